@@ -1,0 +1,2 @@
+checks:
+  - {file: answer.txt, contains: blue}

@@ -1,0 +1,3 @@
+checks:
+  - {file: total.sh}
+  - {grader: sh $MMBT_KEY/grade.sh}

@@ -1,0 +1,3 @@
+checks:
+  - {file: numbers.txt}
+  - {run: seq 5 | diff - numbers.txt}

@@ -1,0 +1,2 @@
+checks:
+  - {file: summary.txt, contains: Thursday, max_words: 15}

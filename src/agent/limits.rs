@@ -1,0 +1,91 @@
+//! Limits on a cell, and which attempts stay valid when they change.
+
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Limit {
+    /// Replies of the model.
+    Turns,
+    WallS,
+    /// Generated over the whole cell.
+    Tokens,
+    /// Generated in one reply.
+    #[serde(alias = "max_tokens")]
+    ReplyTokens,
+    /// For one shell command. The model is told, and goes on.
+    CommandS,
+    /// Near-identical calls in a row that leave the workspace as it was.
+    Repeats,
+    /// Turns in a row that leave the workspace as it was.
+    IdleTurns,
+}
+
+/// Thirty years in seconds: past any use, and far from overflowing a clock.
+pub const MAX: u64 = 1_000_000_000;
+
+/// An absent limit is no limit.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Limits(pub BTreeMap<Limit, u64>);
+
+impl Limit {
+    pub fn name(self) -> String {
+        serde_json::to_value(self).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
+    }
+}
+
+impl Limits {
+    pub fn defaults() -> Self {
+        Self([(Limit::Turns, 200), (Limit::WallS, 7200), (Limit::CommandS, 300), (Limit::Repeats, 30)].into())
+    }
+
+    pub fn get(&self, limit: Limit) -> Option<u64> {
+        self.0.get(&limit).copied()
+    }
+
+    pub fn overridden_by(&self, other: &Self) -> Self {
+        Self(self.0.iter().chain(&other.0).map(|(limit, value)| (*limit, *value)).collect())
+    }
+}
+
+/// How near an attempt came to each limit.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Usage {
+    /// The limits that it ran under.
+    pub limits: Limits,
+    /// For each limit, the lowest value that would not have been hit.
+    pub needed: BTreeMap<Limit, u64>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub hit: Vec<Limit>,
+}
+
+impl Usage {
+    pub fn need(&mut self, limit: Limit, value: u64) {
+        let needed = self.needed.entry(limit).or_default();
+        *needed = value.max(*needed);
+    }
+
+    pub fn record_hit(&mut self, limit: Limit) {
+        if !self.hit.contains(&limit) {
+            self.hit.push(limit);
+        }
+    }
+
+    /// Why the attempt would have gone otherwise under `limits`, if it would.
+    pub fn conflict_with(&self, limits: &Limits) -> Option<String> {
+        let shown = |value: Option<u64>| value.map_or("no limit".to_owned(), |value| value.to_string());
+        self.limits.0.keys().chain(limits.0.keys()).find_map(|&limit| {
+            let (then, now) = (self.limits.get(limit), limits.get(limit));
+            let how = match () {
+                () if then == now => return None,
+                () if self.hit.contains(&limit) => "it hit the old limit",
+                () if now.is_some_and(|now| now < self.needed.get(&limit).copied().unwrap_or(0)) => {
+                    "it would hit the new limit"
+                }
+                () => return None,
+            };
+            Some(format!("limits.{} changed from {} to {}, and {how}", limit.name(), shown(then), shown(now)))
+        })
+    }
+}

@@ -1,0 +1,137 @@
+//! The model's four tools. Whatever a model can feel here is part of `PROTOCOL`.
+
+use crate::base::Result;
+use crate::base::text::{shell_word, shorten};
+use crate::sandbox::workspace::Workspace;
+use crate::sandbox::{Captured, Ending, Kind, Sandbox};
+use crate::serve::reply::Call;
+use serde_json::{Map, Value as Json, json};
+use std::io::{self, Read};
+use std::path::Path;
+use std::sync::LazyLock;
+use std::time::Duration;
+
+const MAX_OUTPUT_BYTES: usize = 40_000;
+const MAX_FILE_BYTES: usize = 90_000;
+
+pub static DEFINITIONS: LazyLock<Json> = LazyLock::new(|| {
+    let tool = |name: &str, description: &str, parameters: &[&str]| {
+        let properties: Map<_, _> =
+            parameters.iter().map(|name| (name.to_string(), json!({"type": "string"}))).collect();
+        let parameters = json!({"type": "object", "properties": properties, "required": parameters});
+        json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}})
+    };
+    json!([
+        tool("bash", "Run a shell command in /workspace", &["command"]),
+        tool("write_file", "Write content to a file", &["path", "content"]),
+        tool("read_file", "Read a file", &["path"]),
+        tool("done", "Finish the task", &["summary"]),
+    ])
+});
+
+pub enum Action {
+    Bash(String),
+    Write { path: String, content: String },
+    Read(String),
+    Done,
+}
+
+impl Action {
+    /// The error is the tool's answer to the model.
+    pub fn of(call: &Call) -> Result<Self, String> {
+        let arguments = call.parsed_arguments().map_err(|cause| {
+            format!("error: the arguments are not a JSON object ({cause}): {}", shorten(&call.arguments, 200))
+        })?;
+        let text = |name: &str| match arguments.get(name) {
+            Some(Json::String(text)) => Ok(text.clone()),
+            _ => Err(format!("error: {} needs the argument `{name}`, as a string", call.name)),
+        };
+        match call.name.as_str() {
+            "bash" => Ok(Self::Bash(text("command")?)),
+            "write_file" => Ok(Self::Write { path: text("path")?, content: text("content")? }),
+            "read_file" => Ok(Self::Read(text("path")?)),
+            "done" => Ok(Self::Done),
+            other => Err(format!(
+                "error: there is no tool `{}`; use bash, write_file, read_file or done",
+                shorten(other, 100)
+            )),
+        }
+    }
+}
+
+pub struct Answer {
+    pub text: String,
+    pub timed_out: bool,
+}
+
+impl From<String> for Answer {
+    fn from(text: String) -> Self {
+        Self { text, timed_out: false }
+    }
+}
+
+/// An error is the sandbox's fault or the disk's. The model's own mistakes are answers.
+pub async fn perform(action: &Action, sandbox: &mut Sandbox, timeout: Duration) -> Result<Answer> {
+    match action {
+        Action::Bash(command) => bash(command, sandbox, timeout, MAX_OUTPUT_BYTES).await,
+        Action::Done => Ok("done".to_owned().into()),
+        Action::Write { path, .. } | Action::Read(path) => {
+            let workspace = match Workspace::open(sandbox.workspace()) {
+                Ok(workspace) => workspace,
+                Err(error) => return file_error(path, error),
+            };
+            let is_elsewhere = workspace.relative(Path::new(path)).is_none() && sandbox.kind() != Kind::None;
+            let done = match action {
+                Action::Write { content, .. } if is_elsewhere => {
+                    let (source, path) = (shell_word(&sandbox.offer(content.as_bytes())?), shell_word(path));
+                    let command =
+                        format!("mkdir -p \"$(dirname {path})\" && cat {source} >{path} && echo wrote {path}");
+                    return bash(&command, sandbox, timeout, MAX_OUTPUT_BYTES).await;
+                }
+                Action::Write { content, .. } => workspace
+                    .write(Path::new(path), content.as_bytes())
+                    .map(|()| format!("wrote {} bytes to {path}", content.len())),
+                _ if is_elsewhere => {
+                    return bash(&format!("cat {}", shell_word(path)), sandbox, timeout, MAX_FILE_BYTES).await;
+                }
+                _ => workspace.read(Path::new(path)).and_then(start_of),
+            };
+            done.map(Answer::from).or_else(|error| file_error(path, error))
+        }
+    }
+}
+
+fn file_error(path: &str, error: io::Error) -> Result<Answer> {
+    match error.kind() {
+        io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Err(error.into()),
+        _ => Ok(format!("error: {}: {error}", shorten(path, 500)).into()),
+    }
+}
+
+fn start_of(file: std::fs::File) -> io::Result<String> {
+    let (size, mut bytes) = (file.metadata()?.len(), Vec::new());
+    file.take(MAX_FILE_BYTES as u64).read_to_end(&mut bytes)?;
+    let mut captured = Captured::new(MAX_FILE_BYTES);
+    captured.push(&bytes);
+    Ok(match size {
+        0 => "(the file is empty)".to_owned(),
+        size if size > MAX_FILE_BYTES as u64 => {
+            format!("{}\n[... output cut: these are the first {MAX_FILE_BYTES} of {size} bytes ...]", captured.text())
+        }
+        _ => captured.text(),
+    })
+}
+
+async fn bash(command: &str, sandbox: &mut Sandbox, timeout: Duration, max_bytes: usize) -> Result<Answer> {
+    let output = sandbox.run(&format!("exec 2>&1; {command}"), timeout, max_bytes).await?;
+    let mut text = output.stdout.text() + &shorten(&output.stderr.text(), 2000);
+    let note = match output.ending {
+        Ending::Exited(0) if text.is_empty() => "(no output)".to_owned(),
+        Ending::Exited(0) => String::new(),
+        Ending::Exited(status) => format!("[exit status {status}]"),
+        Ending::TimedOut => format!("[timed out after {} s; every process was killed]", timeout.as_secs_f64().ceil()),
+        Ending::Killed => "[the shell was killed, and every process with it]".to_owned(),
+    };
+    text.extend((!note.is_empty() && !text.is_empty() && !text.ends_with('\n')).then_some('\n'));
+    Ok(Answer { text: text + &note, timed_out: output.ending == Ending::TimedOut })
+}

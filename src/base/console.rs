@@ -1,0 +1,62 @@
+//! Everything that is printed. Results go to stdout; progress and errors go to stderr.
+//!
+//! A closed stream never stops a build, and no text reaches a terminal with its control characters.
+
+use super::text::printable;
+use super::{Error, secrets};
+use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
+use miette::{GraphicalReportHandler, GraphicalTheme};
+use std::fmt::Display;
+use std::io::{IsTerminal, Write};
+use std::sync::LazyLock;
+
+static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
+
+pub fn is_live() -> bool {
+    !BARS.is_hidden()
+}
+
+/// A live line below the scrolling ones. It is hidden when stderr is not a terminal.
+pub fn bar(length: u64, template: &str) -> ProgressBar {
+    let style = ProgressStyle::with_template(template).unwrap_or(ProgressStyle::default_bar());
+    BARS.add(ProgressBar::new(length).with_style(style.progress_chars("=> ")))
+}
+
+pub fn result(text: impl Display) {
+    let _ = writeln!(std::io::stdout().lock(), "{}", printable(&text.to_string()));
+}
+
+pub fn json(value: &impl serde::Serialize) {
+    let mut stdout = std::io::BufWriter::new(std::io::stdout().lock());
+    let _ = serde_json::to_writer_pretty(&mut stdout, value);
+    let _ = writeln!(stdout);
+}
+
+pub fn say(text: impl Display) {
+    to_stderr(&format!("{}\n", safe(&text.to_string())));
+}
+
+pub fn warn(text: impl Display) {
+    say(format_args!("warning: {text}"));
+}
+
+pub fn error(error: &Error) {
+    let coloured = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let mut theme = if coloured { GraphicalTheme::unicode() } else { GraphicalTheme::none() };
+    theme.characters.error = "error:".to_owned();
+    let shown = Error { class: error.class, message: safe(&error.message), hint: error.hint.as_deref().map(safe) };
+    let mut report = String::new();
+    let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
+    let _ = handler.render_report(&mut report, &shown);
+    to_stderr(&report);
+}
+
+fn safe(text: &str) -> String {
+    printable(&secrets::redact(text))
+}
+
+fn to_stderr(text: &str) {
+    BARS.suspend(|| {
+        let _ = std::io::stderr().write_all(text.as_bytes());
+    });
+}

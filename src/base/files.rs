@@ -1,0 +1,152 @@
+//! Writing files so that a crash leaves the old version or the new one, and never half of either.
+
+use super::{Context, Result};
+use std::fs::{File, Permissions, TryLockError};
+use std::io::{self, Write};
+use std::os::unix::fs::{OpenOptionsExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+use tempfile::NamedTempFile;
+
+/// Temporary files start with this, so that those left by a crash can be recognised.
+pub const TEMP_PREFIX: &str = ".mmbt-tmp";
+
+/// Whether a file must survive a power cut. One that can be made again need not.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Durability {
+    Synced,
+    Remakeable,
+}
+
+pub fn write(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
+    write_with(path, durability, |file| Ok(file.write_all(bytes)?))
+}
+
+pub fn write_with<T>(path: &Path, durability: Durability, fill: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
+    let write = || -> Result<T> {
+        let folder = path.parent().unwrap_or(Path::new("."));
+        let mut temp = temp_file_in(folder, durability)?;
+        let result = fill(temp.as_file_mut())?;
+        if durability == Durability::Synced {
+            temp.as_file().sync_all()?;
+        }
+        temp.persist(path).map_err(|failure| failure.error)?;
+        if durability == Durability::Synced {
+            sync_folder(folder)?;
+        }
+        Ok(result)
+    };
+    write().context(format_args!("cannot write {}", path.display()))
+}
+
+fn temp_file_in(folder: &Path, durability: Durability) -> Result<NamedTempFile> {
+    match durability {
+        Durability::Synced => create_folders_synced(folder)?,
+        Durability::Remakeable if folder.is_dir() => {}
+        Durability::Remakeable => fs_err::create_dir_all(folder)?,
+    }
+    let mut builder = tempfile::Builder::new();
+    builder.prefix(TEMP_PREFIX).permissions(Permissions::from_mode(0o666));
+    Ok(builder.tempfile_in(folder)?)
+}
+
+pub fn sync_folder(folder: &Path) -> Result<()> {
+    Ok(fs_err::File::open(folder)?.sync_all()?)
+}
+
+/// Creates a folder and its parents. A synced file is only as safe as the entries that lead to it.
+pub fn create_folders_synced(folder: &Path) -> Result<()> {
+    let missing: Vec<_> = folder.ancestors().take_while(|path| !path.is_dir()).collect();
+    fs_err::create_dir_all(folder)?;
+    let parents = missing.iter().filter_map(|path| path.parent());
+    parents.filter(|parent| parent.is_dir()).try_for_each(sync_folder)
+}
+
+/// Opens a file for reading, and refuses a FIFO or device, which could block for ever.
+pub fn open_regular(path: &Path) -> io::Result<File> {
+    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    match file.metadata()?.is_file() {
+        true => Ok(file),
+        false => Err(io::Error::other("it is not a regular file")),
+    }
+}
+
+pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
+    let mut bytes = Vec::new();
+    match open_regular(path).and_then(|mut file| io::Read::read_to_end(&mut file, &mut bytes)) {
+        Ok(_) => Ok(Some(bytes)),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) => Err(error).context(format_args!("cannot read {}", path.display())),
+    }
+}
+
+/// The entries of a folder in order, without hidden ones. A missing folder has none.
+pub fn visible_entries(folder: &Path) -> Result<Vec<PathBuf>> {
+    if !folder.is_dir() {
+        return Ok(Vec::new());
+    }
+    let mut paths = Vec::new();
+    for entry in fs_err::read_dir(folder)? {
+        let entry = entry?;
+        if !entry.file_name().as_encoded_bytes().starts_with(b".") {
+            paths.push(entry.path());
+        }
+    }
+    paths.sort();
+    Ok(paths)
+}
+
+pub fn name_of(path: &Path) -> String {
+    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+/// Removes a tree even if its folders were made unreadable. Links are not followed.
+pub fn remove_tree(root: &Path) -> Result<()> {
+    if std::fs::remove_dir_all(root).is_ok() || !root.exists() {
+        return Ok(());
+    }
+    let mut folders = vec![root.to_owned()];
+    while let Some(folder) = folders.pop() {
+        let _ = std::fs::set_permissions(&folder, Permissions::from_mode(0o700));
+        let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
+        let children = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        folders.extend(children.map(|entry| entry.path()));
+    }
+    Ok(fs_err::remove_dir_all(root)?)
+}
+
+/// A private folder that is removed when dropped, whatever a model did to it.
+pub struct Scratch(PathBuf);
+
+impl Scratch {
+    pub fn new_in(parent: &Path) -> Result<Self> {
+        fs_err::create_dir_all(parent)?;
+        let mut builder = tempfile::Builder::new();
+        builder.prefix("mmbt-").permissions(Permissions::from_mode(0o700));
+        Ok(Self(builder.tempdir_in(parent)?.keep()))
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let _ = remove_tree(&self.0);
+    }
+}
+
+pub fn open_lock(path: &Path) -> Result<File> {
+    fs_err::create_dir_all(path.parent().unwrap_or(Path::new(".")))?;
+    let file = File::options().create(true).truncate(false).read(true).write(true).open(path);
+    file.context(format_args!("cannot open {}", path.display()))
+}
+
+/// Takes an exclusive lock, unless another process holds it.
+pub fn try_lock(file: &File) -> Result<bool> {
+    match file.try_lock() {
+        Ok(()) => Ok(true),
+        Err(TryLockError::WouldBlock) => Ok(false),
+        Err(TryLockError::Error(error)) => Err(error).context("cannot take a file lock"),
+    }
+}

@@ -1,0 +1,232 @@
+//! YAML text to a tree, with merge keys applied and each scalar's spelling kept.
+
+use serde::de::{self, Deserialize, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_yaml::{Deserializer, Value};
+use std::fmt;
+
+/// Aliases can make a small file into a huge tree.
+const MAX_NODES: usize = 500_000;
+
+#[derive(Clone, Debug)]
+pub enum Node {
+    Scalar { typed: String, value: Value },
+    List(Vec<Node>),
+    Map(Vec<(String, Node)>),
+}
+
+pub struct Fault {
+    pub line: Option<usize>,
+    pub message: String,
+    pub hint: Option<&'static str>,
+}
+
+pub fn parse(text: &str) -> Result<Node, Fault> {
+    let read = || {
+        let mut root = None;
+        // The parser tells a scalar's type or its spelling, but not both, so it reads twice.
+        let mut passes = Deserializer::from_str(text).zip(Deserializer::from_str(text));
+        let mut budget = MAX_NODES;
+        for ((first, second), counted) in passes.by_ref().zip(Deserializer::from_str(text)) {
+            Counter(&mut budget).deserialize(counted)?;
+            let shape = Value::deserialize(first)?;
+            if !shape.is_null() && root.replace(Spelling(&shape).deserialize(second)?).is_some() {
+                return Err(de::Error::custom("the file holds more than one YAML document"));
+            }
+        }
+        Ok(root.unwrap_or(Node::Map(Vec::new())))
+    };
+    read().map_err(|error| explain(text, &error))
+}
+
+fn explain(text: &str, error: &serde_yaml::Error) -> Fault {
+    let line = error.location().map(|location| location.line());
+    let message = error.to_string();
+    let source = line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default();
+    let indent = &source[..source.len() - source.trim_start().len()];
+    let (message, hint) = if indent.contains('\t') {
+        ("a tab is used for indentation".to_owned(), Some("indent with spaces"))
+    } else if message.contains("duplicate key") {
+        (message, Some("keep one of the two"))
+    } else if message.contains("mapping values are not allowed") {
+        (message, Some("check the indentation, and quote a value that holds `: `"))
+    } else {
+        (message, None)
+    };
+    Fault { line, message, hint }
+}
+
+/// The line of the key or item that `path` leads to.
+pub fn line_of(text: &str, path: &[&str]) -> Option<usize> {
+    // The parser gives positions only in errors, so raise one at the place.
+    let error = Seeker(path).deserialize(Deserializer::from_str(text).next()?).err()?;
+    error.to_string().contains(FOUND).then(|| error.location())?.map(|location| location.line())
+}
+
+const FOUND: &str = "the place that was sought";
+
+/// Reads a map's key, and fails at its position if `objection` has one.
+struct Key<F>(F);
+
+impl<'de, F: FnOnce(&str) -> Option<String>> DeserializeSeed<'de> for Key<F> {
+    type Value = String;
+
+    fn deserialize<D: de::Deserializer<'de>>(self, reader: D) -> Result<String, D::Error> {
+        reader.deserialize_str(self)
+    }
+}
+
+impl<F: FnOnce(&str) -> Option<String>> Visitor<'_> for Key<F> {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a name as the key; quote a value that starts with `{` or `[`")
+    }
+
+    fn visit_str<E: de::Error>(self, key: &str) -> Result<String, E> {
+        self.0(key).map_or(Ok(key.to_owned()), |objection| Err(E::custom(objection)))
+    }
+}
+
+macro_rules! visits_itself {
+    ($visitor:ty) => {
+        impl<'de> DeserializeSeed<'de> for $visitor {
+            type Value = ();
+
+            fn deserialize<D: de::Deserializer<'de>>(self, reader: D) -> Result<(), D::Error> {
+                reader.deserialize_any(self)
+            }
+        }
+    };
+}
+
+struct Seeker<'a>(&'a [&'a str]);
+visits_itself!(Seeker<'_>);
+
+impl<'de> Visitor<'de> for Seeker<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(if self.0.is_empty() { FOUND } else { "a map or a list" })
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let [step, rest @ ..] = self.0 else { return Err(de::Error::custom(FOUND)) };
+        let is_end = |key: &str| (key == *step && rest.is_empty()).then(|| FOUND.to_owned());
+        while let Some(key) = map.next_key_seed(Key(is_end))? {
+            match key == *step {
+                true => map.next_value_seed(Seeker(rest))?,
+                false => map.next_value::<IgnoredAny>().map(drop)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
+        let [step, rest @ ..] = self.0 else { return Err(de::Error::custom(FOUND)) };
+        for _ in 0..step.parse().unwrap_or(0) {
+            list.next_element::<IgnoredAny>()?;
+        }
+        list.next_element_seed(Seeker(rest)).map(drop)
+    }
+}
+
+/// Walks a document without keeping it, to refuse duplicate keys and explosions of aliases.
+struct Counter<'a>(&'a mut usize);
+visits_itself!(Counter<'_>);
+
+impl Counter<'_> {
+    fn spend<E: de::Error>(&mut self, nodes: usize) -> Result<(), E> {
+        let too_many = || E::custom(format!("the file expands to more than {MAX_NODES} values"));
+        *self.0 = self.0.checked_sub(nodes).ok_or_else(too_many)?;
+        Ok(())
+    }
+}
+
+macro_rules! counts_one {
+    ($($method:ident($($kind:ty)?)),*) => {$(
+        fn $method<E: de::Error>(mut self $(, _: $kind)?) -> Result<(), E> {
+            self.spend(1)
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for Counter<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a plain value; quote one that starts with `!` or is a very long number")
+    }
+
+    counts_one!(visit_unit(), visit_none(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64));
+
+    fn visit_str<E: de::Error>(mut self, text: &str) -> Result<(), E> {
+        self.spend(1 + text.len() / 64)
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<(), A::Error> {
+        while list.next_element_seed(Counter(self.0))?.is_some() {}
+        self.spend(1)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
+        let mut seen = std::collections::HashSet::new();
+        let repeated = |key: &str| format!("duplicate key `{key}`");
+        while map.next_key_seed(Key(|key: &str| (!seen.insert(key.to_owned())).then(|| repeated(key))))?.is_some() {
+            map.next_value_seed(Counter(self.0))?;
+        }
+        self.spend(1)
+    }
+}
+
+/// Reads a document of a known shape, asking for every scalar as text.
+struct Spelling<'a>(&'a Value);
+
+impl<'de> DeserializeSeed<'de> for Spelling<'_> {
+    type Value = Node;
+
+    fn deserialize<D: de::Deserializer<'de>>(self, reader: D) -> Result<Node, D::Error> {
+        match self.0 {
+            Value::Sequence(_) | Value::Mapping(_) => reader.deserialize_any(self),
+            value => Ok(Node::Scalar { typed: String::deserialize(reader)?, value: value.clone() }),
+        }
+    }
+}
+
+impl<'de> Visitor<'de> for Spelling<'_> {
+    type Value = Node;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a map or a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Node, A::Error> {
+        let mut items = Vec::new();
+        for shape in self.0.as_sequence().into_iter().flatten() {
+            items.extend(list.next_element_seed(Spelling(shape))?);
+        }
+        Ok(Node::List(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
+        let (mut entries, mut merged) = (Vec::new(), Vec::new());
+        for (_, shape) in self.0.as_mapping().into_iter().flatten() {
+            let key: String = map.next_key()?.unwrap_or_default();
+            match (key.as_str(), map.next_value_seed(Spelling(shape))?) {
+                ("<<", Node::List(maps)) => merged = maps,
+                ("<<", one) => merged = vec![one],
+                (_, node) => entries.push((key, node)),
+            }
+        }
+        for source in merged {
+            let Node::Map(source) = source else {
+                return Err(de::Error::custom("`<<` takes a map or a list of maps"));
+            };
+            for (key, node) in source {
+                if !entries.iter().any(|(known, _)| *known == key) {
+                    entries.push((key, node));
+                }
+            }
+        }
+        Ok(Node::Map(entries))
+    }
+}

@@ -1,0 +1,171 @@
+//! Grading folders that are no evidence: a grader's examples, or any workspace that a user names.
+
+use super::project::Project;
+use super::task::Reader;
+use crate::agent::limits::Limits;
+use crate::base::files::{self, Scratch};
+use crate::base::text::{last_lines, one_line};
+use crate::base::yaml::Document;
+use crate::base::{Error, Result, blocking};
+use crate::checks::{Fill, Judgement, Verdict};
+use crate::engine::{Digest, archive};
+use crate::plan::{Grader, Task};
+use crate::sandbox::{self, Ending, Sandbox};
+use crate::stages::grade::Bench;
+use crate::stages::publish::Snapshots;
+use serde::Deserialize;
+use std::io::Seek;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+const RECIPE_FILE: &str = "_example.yaml";
+
+/// How to make an example that would be bulky or repetitive to keep whole.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Recipe {
+    /// The example's files are laid over the task's input.
+    over_input: bool,
+    /// Run in the sandbox, in the workspace.
+    run: Option<String>,
+    /// Must be among the grader's reasons, so that the example fails for the intended one.
+    because: Option<String>,
+}
+
+pub struct Example {
+    pub name: String,
+    /// Absent for the untouched input.
+    folder: Option<PathBuf>,
+    pub expected: Verdict,
+    recipe: Recipe,
+}
+
+/// A task's grader or a correction, ready to grade.
+pub struct Examiner {
+    folder: PathBuf,
+    task: Arc<Task>,
+    grader: Arc<Grader>,
+    task_key: Option<Digest>,
+    snapshots: Arc<Snapshots>,
+    bench: Bench,
+}
+
+fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+    let mut archived = tempfile::tempfile()?;
+    archive::pack_workspace(from, &mut archived)?;
+    archived.rewind()?;
+    archive::unpack_workspace(archived, to)
+}
+
+/// Moves every file of `from` to the same place below `to`.
+fn lay_over(from: &Path, to: &Path) -> Result<()> {
+    for entry in walkdir::WalkDir::new(from).min_depth(1).into_iter().collect::<Result<Vec<_>, _>>()? {
+        let target = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
+        if target.is_symlink() {
+            fs_err::remove_file(&target)?;
+        }
+        if entry.file_type().is_dir() { fs_err::create_dir_all(target)? } else { fs_err::rename(entry.path(), target)? }
+    }
+    Ok(())
+}
+
+impl Examiner {
+    pub fn new(project: &Project, folder: &Path, sandbox: sandbox::Kind) -> Result<Self> {
+        let mut reader = Reader::new(project, Default::default());
+        let correction = folder.join("correction.yaml").exists().then(|| reader.correction(folder)).transpose()?;
+        let task = reader.task(correction.as_ref().map_or(folder, |(_, task)| task), &Limits::default())?;
+        let (grader, task_key) = correction
+            .map_or((task.grader.clone(), None), |(correction, _)| (correction.grader.clone(), task.grader.key));
+        let bench = Bench {
+            root: project.root.clone(),
+            sandbox,
+            store: project.store.clone(),
+            temp_folder: project.temp_folder(),
+        };
+        Ok(Self { folder: folder.to_owned(), task, grader, task_key, snapshots: Arc::new(reader.snapshots), bench })
+    }
+
+    pub async fn grade(&self, workspace: &Path) -> Result<Judgement> {
+        let (workspace, snapshots) = (workspace.to_owned(), self.snapshots.clone());
+        let fill: Fill = Arc::new(move |copy| copy_folder(&workspace, copy));
+        self.bench
+            .judge(&self.task, &self.grader, self.task_key, fill, move |tree, to| snapshots.copy_tree(tree, to))
+            .await
+    }
+
+    /// The untouched input comes first.
+    pub fn examples(&self, project: &Project) -> Result<Vec<Example>> {
+        let untouched = Recipe { over_input: true, ..Recipe::default() };
+        let mut examples = vec![Example {
+            name: "untouched input".to_owned(),
+            folder: None,
+            expected: Verdict::Fail,
+            recipe: untouched,
+        }];
+        for expected in [Verdict::Pass, Verdict::Fail] {
+            for folder in files::visible_entries(&self.folder.join("examples").join(expected.name()))? {
+                if !folder.is_dir() {
+                    return Err(Error::bad_input(format!("{} is not a folder", project.shown(&folder)))
+                        .hint("an example is a folder that holds a finished workspace"));
+                }
+                let file = folder.join(RECIPE_FILE);
+                let recipe = if file.exists() {
+                    Document::read(&file, &project.shown(&file))?.parse()?
+                } else {
+                    Recipe::default()
+                };
+                examples.push(Example {
+                    name: format!("{}/{}", expected.name(), files::name_of(&folder)),
+                    folder: Some(folder),
+                    expected,
+                    recipe,
+                });
+            }
+        }
+        Ok(examples)
+    }
+
+    async fn make(&self, example: &Example) -> Result<Scratch> {
+        let (snapshots, temp_folder) = (self.snapshots.clone(), self.bench.temp_folder.clone());
+        let (input, folder) = (self.task.input.filter(|_| example.recipe.over_input), example.folder.clone());
+        let workspace = blocking(move || {
+            let (workspace, own) = (Scratch::new_in(&temp_folder)?, Scratch::new_in(&temp_folder)?);
+            input.into_iter().try_for_each(|input| snapshots.copy_tree(input, workspace.path()))?;
+            folder.iter().try_for_each(|folder| copy_folder(folder, own.path()))?;
+            let _ = std::fs::remove_file(own.path().join(RECIPE_FILE));
+            lay_over(own.path(), workspace.path()).map(|()| workspace)
+        })
+        .await?;
+        let Some(command) = &example.recipe.run else { return Ok(workspace) };
+        let access = crate::stages::access_of(&self.task, &self.bench.root, &self.bench.store.stats)?;
+        let mut sandbox = Sandbox::new(self.bench.sandbox, access, workspace.path(), &self.bench.temp_folder)?;
+        let output = sandbox.run(command, Duration::from_secs(600), 4000).await;
+        sandbox.close().await;
+        match output? {
+            output if output.ending == Ending::Exited(0) => Ok(workspace),
+            output => Err(Error::failed(format!("its `run` failed: {}", last_lines(&output.stderr.text(), 5)))),
+        }
+    }
+
+    /// Fails unless the grader treats the example as it should.
+    pub async fn test(&self, example: &Example) -> Result<()> {
+        let judgement = self.grade(self.make(example).await?.path()).await?;
+        let reasons = one_line(&judgement.reasons().cloned().collect::<Vec<_>>().join("; "));
+        match &example.recipe.because {
+            _ if judgement.verdict == Verdict::Unscored => {
+                Err(Error::failed(format!("unscored: {reasons}\n{}", last_lines(&judgement.log, 10))))
+            }
+            _ if judgement.verdict == Verdict::Pass && example.expected != Verdict::Pass => {
+                Err(Error::failed("it should fail, and passes"))
+            }
+            _ if judgement.verdict != example.expected => {
+                Err(Error::failed(format!("it should pass, and fails: {reasons}")))
+            }
+            Some(because) if !reasons.contains(&one_line(because)) => {
+                Err(Error::failed(format!("it should fail because of {because:?}, and fails for: {reasons}")))
+            }
+            _ => Ok(()),
+        }
+    }
+}

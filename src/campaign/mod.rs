@@ -1,0 +1,13 @@
+//! From a project's files to a graph.
+
+pub mod assembly;
+mod claims;
+pub mod examples;
+mod import;
+pub mod load;
+mod nodes;
+pub mod project;
+pub mod rerun;
+pub mod shipped;
+pub mod task;
+pub mod validate;

@@ -1,0 +1,240 @@
+//! Reading a task's folder, or a correction's.
+
+use super::project::Project;
+use super::validate;
+use crate::agent::limits::Limits;
+use crate::base::yaml::Document;
+use crate::base::{Context, Error, Result, files, text};
+use crate::checks::Check;
+use crate::engine::Digest;
+use crate::engine::tree::Tree;
+use crate::plan::pins::Files;
+use crate::plan::{Correction, Grader, Mount, Task, record};
+use crate::stages::publish::Snapshots;
+use crate::stages::{content_of, locate};
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+/// A suite's folder of code that its graders share.
+const LIB: &str = "_lib";
+
+/// Files that a pipeline names are published up to this size, so that a stranger can run it.
+const MAX_PUBLISHED_BYTES: u64 = 1 << 20;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TaskFile {
+    #[serde(rename = "title")]
+    _title: Option<String>,
+    limits: Limits,
+    network: bool,
+    /// From the path inside to the host's, which starts at the task's folder.
+    mounts: BTreeMap<String, String>,
+    programs: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct GradeFile {
+    checks: Vec<Check>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CorrectionFile {
+    task: String,
+    reason: String,
+}
+
+/// Reads rules, and gathers the files that must be published with them.
+pub struct Reader<'a> {
+    pub project: &'a Project,
+    pub snapshots: Snapshots,
+    /// What the lock knows of files that may be absent here.
+    remembered: Files,
+    /// The files that the rules name by path.
+    pub named_files: Files,
+}
+
+pub fn task_names(suite: &Path) -> Result<Vec<String>> {
+    let folders = files::visible_entries(suite)?.into_iter().filter(|path| path.is_dir());
+    Ok(folders.map(|path| files::name_of(&path)).filter(|name| !name.starts_with('_')).collect())
+}
+
+/// Resolves `.` and `..` by the letter, since the path need not exist here.
+fn tidy(path: &Path) -> PathBuf {
+    let mut tidy = PathBuf::new();
+    for part in path.components() {
+        match part {
+            Component::ParentDir => drop(tidy.pop()),
+            part => tidy.push(part),
+        }
+    }
+    tidy
+}
+
+impl<'a> Reader<'a> {
+    pub fn new(project: &'a Project, remembered: Files) -> Self {
+        Self { project, snapshots: Snapshots::default(), remembered, named_files: Files::new() }
+    }
+
+    fn document(&self, path: &Path) -> Result<Document> {
+        let misnamed = path.with_extension("yml");
+        if !path.exists() && misnamed.exists() {
+            return Err(Error::bad_input(format!("{} is not read", self.project.shown(&misnamed)))
+                .hint(format!("name it {}", files::name_of(path))));
+        }
+        Document::read(path, &self.project.shown(path))
+    }
+
+    fn tree(&mut self, folder: PathBuf) -> Result<Option<Digest>> {
+        if !folder.exists() {
+            return Ok(None);
+        }
+        if !folder.is_dir() {
+            return Err(Error::bad_input(format!("{} must be a folder", self.project.shown(&folder)))
+                .hint("move the file into a folder of that name"));
+        }
+        let tree = Tree::scan(&folder, &self.project.store.stats).map_err(Error::into_bad_input)?;
+        Ok(self.snapshots.add_tree(folder, tree))
+    }
+
+    /// The digest of a file or folder that rules name by its path. A clone may lack it, and still regrade.
+    pub fn named(&mut self, typed: &str) -> Result<Digest> {
+        let path = locate(&self.project.root, typed);
+        let digest = match self.remembered.get(typed) {
+            Some(remembered) if !path.exists() => *remembered,
+            _ if !path.exists() => return Err(Error::bad_input(format!("{typed} does not exist"))),
+            _ => content_of(&path, &self.project.store.stats)?,
+        };
+        self.named_files.insert(typed.to_owned(), digest);
+        Ok(digest)
+    }
+
+    /// Like `named`, and publishes the file too if it is small.
+    pub fn named_and_published(&mut self, typed: &str) -> Result<Digest> {
+        let (digest, path) = (self.named(typed)?, locate(&self.project.root, typed));
+        let sizes = walkdir::WalkDir::new(&path)
+            .into_iter()
+            .flatten()
+            .filter_map(|entry| Some(entry.path().metadata().ok()?.len()));
+        match path.exists() && sizes.sum::<u64>() <= MAX_PUBLISHED_BYTES {
+            true if path.is_dir() => drop(self.tree(path)?),
+            true => drop(self.snapshots.add_bytes(record::OTHER_FILE, fs_err::read(path)?)),
+            false => {}
+        }
+        Ok(digest)
+    }
+
+    fn grader(&mut self, folder: &Path, suite: &Path) -> Result<Arc<Grader>> {
+        let document = self.document(&folder.join("grade.yaml"))?;
+        let GradeFile { checks } = document.parse()?;
+        if checks.is_empty() {
+            return Err(document
+                .error_at(&["checks"], "there are no checks, so anything would pass")
+                .hint("add one, such as {file: answer.txt}"));
+        }
+        if let Some((index, flaw)) = checks.iter().enumerate().find_map(|(index, check)| Some((index, check.flaw()?))) {
+            return Err(document.error_at(&["checks", &index.to_string()], flaw));
+        }
+        let lib = if checks.iter().any(Check::is_program) { self.tree(suite.join(LIB))? } else { None };
+        Ok(Arc::new(Grader { checks, key: self.tree(folder.join("key"))?, lib }))
+    }
+
+    fn mount(&mut self, folder: &Path, inside: &str, typed: &str) -> Result<Mount> {
+        let taken = ["/workspace", "/tmp", "/proc", "/dev", "/run/mmbt", "/mmbt"];
+        let is_plain =
+            Path::new(inside).is_absolute() && tidy(Path::new(inside)).as_os_str() == inside && inside != "/";
+        if !is_plain || taken.iter().any(|taken| Path::new(inside).starts_with(taken)) {
+            return Err(Error::bad_input(format!(
+                "a mount needs a plain absolute path inside the sandbox, outside {}",
+                taken.join(", ")
+            )));
+        }
+        let path = tidy(&locate(folder, typed));
+        let real = path.canonicalize().unwrap_or(path.clone());
+        let [suites, own] =
+            [self.project.root.join("rules"), folder.to_owned()].map(|path| path.canonicalize().unwrap_or(path));
+        let is_secret = |part: Component| ["key", "examples", LIB].iter().any(|name| part.as_os_str() == *name);
+        let within_rules = real.strip_prefix(&suites).or(real.strip_prefix(&own)).ok();
+        let holds_a_key = within_rules.is_some()
+            && walkdir::WalkDir::new(&real)
+                .max_depth(3)
+                .into_iter()
+                .flatten()
+                .any(|entry| entry.file_name() == "grade.yaml");
+        let is_published = ["benchmarks", "cache/tmp"].iter().any(|name| real.starts_with(suites.with_file_name(name)));
+        if suites.starts_with(&real)
+            || own.starts_with(&real)
+            || holds_a_key
+            || is_published
+            || within_rules.is_some_and(|rest| rest.components().any(is_secret))
+        {
+            return Err(Error::bad_input(format!("mounting {typed} would show the model a grader's key")));
+        }
+        let from = path.strip_prefix(&self.project.root).unwrap_or(&path).display().to_string();
+        Ok(Mount { content: self.named(&from)?, from })
+    }
+
+    pub fn task(&mut self, folder: &Path, limits: &Limits) -> Result<Arc<Task>> {
+        let prompt_file = self.project.shown(&folder.join("prompt.md"));
+        let prompt = text::read(&folder.join("prompt.md"), &prompt_file)?;
+        if prompt.trim().is_empty() {
+            return Err(Error::bad_input(format!("{prompt_file} is empty")).hint("write the task there"));
+        }
+        let (mut file, mut mounts) = (TaskFile::default(), BTreeMap::new());
+        if ["task.yaml", "task.yml"].iter().any(|name| folder.join(name).exists()) {
+            let document = self.document(&folder.join("task.yaml"))?;
+            file = document.parse()?;
+            validate::limits(&document, &file.limits)?;
+            for (inside, typed) in &file.mounts {
+                let mount =
+                    self.mount(folder, inside, typed).map_err(|error| document.error_at(&["mounts", inside], error));
+                mounts.insert(
+                    inside.clone(),
+                    mount.map_err(|error| {
+                        error.hint("write `/path/inside: path/on/host`; a relative one starts at the task's folder")
+                    })?,
+                );
+            }
+        }
+        file.programs.sort();
+        file.programs.dedup();
+        Ok(Arc::new(Task {
+            prompt: self.snapshots.add_bytes(record::PROMPT_FILE, prompt),
+            input: self.tree(folder.join("input"))?,
+            network: file.network,
+            mounts,
+            programs: file.programs,
+            limits: limits.overridden_by(&file.limits),
+            grader: self.grader(folder, folder.parent().unwrap_or(folder))?,
+        }))
+    }
+
+    /// The correction, and the folder of its task.
+    pub fn correction(&mut self, folder: &Path) -> Result<(Arc<Correction>, PathBuf)> {
+        let document = self.document(&folder.join("correction.yaml"))?;
+        let CorrectionFile { task, reason } = document.parse()?;
+        if reason.trim().is_empty() {
+            return Err(document
+                .error_at(&["reason"], "a correction needs a reason")
+                .hint("say what the grader got wrong"));
+        }
+        let (suite, name) = task.split_once('/').unwrap_or_default();
+        let suite =
+            if crate::plan::is_name(suite) && crate::plan::is_name(name) { self.project.suite(suite)? } else { None };
+        let Some(suite) = suite.filter(|suite| suite.join(name).is_dir()) else {
+            return Err(document
+                .error_at(&["task"], format_args!("there is no task `{task}`"))
+                .hint("write it as SUITE/TASK"));
+        };
+        let grader = self.grader(folder, &suite).context(format_args!("the correction {}", files::name_of(folder)))?;
+        let task_folder = suite.join(name);
+        Ok((
+            Arc::new(Correction { name: files::name_of(folder), task, reason: reason.trim().to_owned(), grader }),
+            task_folder,
+        ))
+    }
+}

@@ -1,0 +1,207 @@
+//! `build` and `plan`: the same pass over the graph, with and without making anything.
+
+use super::progress::Progress;
+use super::{Invocation, Status};
+use crate::base::text::{count, shell_word};
+use crate::base::{Error, Result, console, secrets};
+use crate::campaign::assembly::{Assembly, Options, Placed};
+use crate::campaign::project::Project;
+use crate::engine::outcome::{self, Outcomes, Status as NodeStatus};
+use crate::engine::scheduler::Mode;
+use crate::report::scorecard::{self, Scorecard};
+use crate::report::terminal;
+use crate::serve::launch::Engine;
+use crate::stages::{deploy, run};
+use serde_json::{Value as Json, json};
+use std::io::IsTerminal;
+
+#[derive(clap::Args)]
+struct Selection {
+    /// `scorecards` (the default), NAME, NAME:STAGE, a node's id, or a pipeline's path
+    targets: Vec<String>,
+    /// Measure only the replicates up to this cohort; the rest are pending
+    #[arg(long, value_name = "N")]
+    cohort: Option<u32>,
+    /// Measure only this suite; the rest are pending
+    #[arg(long = "suite", value_name = "SUITE")]
+    suites: Vec<String>,
+}
+
+/// Make what is stale, then print the scorecards
+#[derive(clap::Args)]
+pub struct BuildArguments {
+    #[command(flatten)]
+    selection: Selection,
+    /// Fail rather than start a model
+    #[arg(long)]
+    no_measure: bool,
+    /// Do not ask before measuring anew cells that an edit has made stale
+    #[arg(long, short)]
+    yes: bool,
+}
+
+/// Say what `build` would do and why, and change nothing
+#[derive(clap::Args)]
+pub struct PlanArguments {
+    #[command(flatten)]
+    selection: Selection,
+}
+
+impl Selection {
+    fn assemble(self, project: &Project) -> Result<Assembly> {
+        Assembly::new(
+            project,
+            &self.targets,
+            &Options { cohort: self.cohort, suites: self.suites, ..Options::default() },
+        )
+    }
+}
+
+fn nodes_json(assembly: &Assembly, outcomes: &Outcomes) -> Vec<Json> {
+    let entry = |(node, outcome): (&crate::engine::Node, &outcome::Outcome)| json!({"id": node.id, "stage": node.stage.name, "status": outcome.status, "reason": secrets::redact(&outcome.reason)});
+    outcomes.iter(&assembly.graph).map(entry).collect()
+}
+
+/// "3 run, 3 grade, 1 scorecard".
+fn by_stage(assembly: &Assembly, outcomes: &Outcomes, status: NodeStatus) -> String {
+    let mut counts: Vec<(&str, usize)> = Vec::new();
+    for (node, _) in outcomes.iter(&assembly.graph).filter(|(_, outcome)| outcome.status == status) {
+        match counts.iter_mut().find(|(stage, _)| *stage == node.stage.name) {
+            Some((_, number)) => *number += 1,
+            None => counts.push((node.stage.name, 1)),
+        }
+    }
+    counts.iter().map(|(stage, number)| format!("{number} {stage}")).collect::<Vec<_>>().join(", ")
+}
+
+fn summary(assembly: &Assembly, outcomes: &Outcomes) -> String {
+    let statuses = [NodeStatus::Stale, NodeStatus::Built, NodeStatus::Failed, NodeStatus::Skipped, NodeStatus::Pending];
+    let present = statuses.into_iter().filter(|status| outcomes.count(*status) > 0);
+    let parts: Vec<_> = present
+        .map(|status| match status {
+            NodeStatus::Pending => format!("{} left for later", count(outcomes.count(status), "node")),
+            _ => format!("{}: {}", status.name(), by_stage(assembly, outcomes, status)),
+        })
+        .collect();
+    if parts.is_empty() { "everything is up to date".to_owned() } else { parts.join("; ") }
+}
+
+/// The stale cells that have a valid attempt from before, and the reason that the first is stale.
+pub fn superseded(assembly: &Assembly, outcomes: &Outcomes) -> (usize, String) {
+    let stale = outcomes
+        .iter(&assembly.graph)
+        .filter(|(node, outcome)| node.stage.name == run::STAGE.name && outcome.status == NodeStatus::Stale);
+    let was_measured = |id: &str| {
+        let (campaign, node) = id.split_once(':').unwrap_or_default();
+        let folders = assembly.campaigns.iter().map(|placed| &placed.folder).filter(|folder| folder.name == campaign);
+        folders
+            .into_iter()
+            .any(|folder| folder.ledger().attempts_at(node).next_back().is_some_and(|attempt| attempt.is_valid()))
+    };
+    let cells: Vec<_> = stale.filter(|(node, _)| was_measured(&node.id)).collect();
+    (cells.len(), cells.first().map(|(node, outcome)| format!("{}: {}", node.id, outcome.reason)).unwrap_or_default())
+}
+
+async fn ask_before_superseding(invocation: &Invocation, assembly: &Assembly) -> Result<()> {
+    let outcomes = assembly.run(&invocation.control(Mode::Plan), &mut ()).await;
+    let (cells, example) = superseded(assembly, &outcomes);
+    if cells == 0 || outcomes.count(NodeStatus::Failed) > 0 {
+        return Ok(());
+    }
+    console::say(format_args!(
+        "This build supersedes {} ({example}).\nThe old attempts are kept. Measure anew? [y/N]",
+        count(cells, "measured cell")
+    ));
+    let answer = crate::base::blocking(|| Ok(std::io::stdin().lines().next().transpose()?.unwrap_or_default()));
+    match invocation.unless_interrupted(answer).await?.trim().to_lowercase().as_str() {
+        "y" | "yes" => Ok(()),
+        _ => {
+            Err(Error::failed("nothing was built")
+                .hint("undo the edit to get the old results back, or build with --yes"))
+        }
+    }
+}
+
+/// Runs a build with its progress, and says how it went.
+pub async fn make(invocation: &Invocation, project: &Project, assembly: &Assembly, mode: Mode) -> (Outcomes, Status) {
+    let outcomes = assembly.run(&invocation.control(mode), &mut Progress::default()).await;
+    if let Err(error) = project.store.save() {
+        console::warn(error);
+    }
+    let is_whole = outcomes.count(NodeStatus::Failed) + outcomes.count(NodeStatus::Skipped) == 0;
+    let status = if invocation.cancel.is_cancelled() && !is_whole {
+        Error::interrupted().exit_status()
+    } else {
+        (!is_whole).into()
+    };
+    (outcomes, status)
+}
+
+pub fn scorecard_of(placed: &Placed, outcomes: &Outcomes) -> Result<Option<Scorecard>> {
+    outcomes
+        .values
+        .get(placed.scorecard)
+        .map(|value| placed.folder.read_json(scorecard::FILE, value.digest))
+        .transpose()
+}
+
+pub async fn build(invocation: &Invocation, arguments: BuildArguments) -> Result<Status> {
+    let project = Project::find()?.into_writer(&invocation.cancel).await?;
+    let assembly = arguments.selection.assemble(&project)?;
+    if !arguments.yes && !arguments.no_measure && std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
+        ask_before_superseding(invocation, &assembly).await?;
+    }
+    let (outcomes, status) =
+        make(invocation, &project, &assembly, if arguments.no_measure { Mode::NoMeasure } else { Mode::Build }).await;
+    console::say(summary(&assembly, &outcomes));
+    let seal_of = |placed: &Placed| outcomes.values.get(placed.seal).map(|seal| seal.digest);
+    if invocation.json {
+        let seals: serde_json::Map<_, _> =
+            assembly.campaigns.iter().map(|placed| (placed.folder.name.clone(), json!(seal_of(placed)))).collect();
+        console::json(&json!({"nodes": nodes_json(&assembly, &outcomes), "seals": seals}));
+        return Ok(status);
+    }
+    for placed in &assembly.campaigns {
+        if let Some(card) = scorecard_of(placed, &outcomes)? {
+            let seal = seal_of(placed)
+                .map(|seal| format!("{} is sealed as {seal}\n", placed.folder.shown("")))
+                .unwrap_or_default();
+            console::result(format_args!("{}{seal}", terminal::render(&card)));
+        }
+    }
+    Ok(status)
+}
+
+/// The command lines of the servers that a build would start.
+fn servers(assembly: &Assembly, outcomes: &Outcomes) -> Vec<(String, String)> {
+    let is_stale = |placed: &&Placed| {
+        placed.deploy.and_then(|node| outcomes.get(node)).is_some_and(|outcome| outcome.status == NodeStatus::Stale)
+    };
+    let sites = assembly.campaigns.iter().filter(is_stale).filter_map(|placed| placed.site.as_ref());
+    let line_of = |site: &std::sync::Arc<crate::stages::Site>| {
+        let words = deploy::foreseen_launch(site).command_line("{port}");
+        let quoted: Vec<_> =
+            words.iter().map(|word| if word == "{port}" { word.clone() } else { shell_word(word) }).collect();
+        (site.folder.name.clone(), secrets::redact(&quoted.join(" ")).into_owned())
+    };
+    sites.filter(|site| site.serve.engine != Engine::Endpoint).map(line_of).collect()
+}
+
+pub async fn plan(invocation: &Invocation, arguments: PlanArguments) -> Result<Status> {
+    let project = Project::find()?;
+    let assembly = arguments.selection.assemble(&project)?;
+    let outcomes = assembly.run(&invocation.control(Mode::Plan), &mut Progress::default()).await;
+    let servers = servers(&assembly, &outcomes);
+    let listed: Vec<_> =
+        servers.iter().map(|(campaign, command)| json!({"campaign": campaign, "command": command})).collect();
+    invocation.answer(&json!({"nodes": nodes_json(&assembly, &outcomes), "servers": listed}), || {
+        let stale: Vec<_> =
+            outcomes.iter(&assembly.graph).filter(|(_, outcome)| outcome.status == NodeStatus::Stale).collect();
+        let width = stale.iter().map(|(node, _)| node.id.chars().count()).max().unwrap_or(0).min(200);
+        let mut text: String =
+            stale.iter().map(|(node, outcome)| format!("{:width$}  {}\n", node.id, outcome.reason)).collect();
+        text.extend(servers.iter().map(|(campaign, command)| format!("{campaign} would start: {command}\n")));
+        text + &summary(&assembly, &outcomes)
+    });
+    Ok((outcomes.count(NodeStatus::Failed) > 0).into())
+}

@@ -1,0 +1,117 @@
+//! `init`: a working project. It never overwrites a file.
+
+use super::{Invocation, Status};
+use crate::base::text::shell_word;
+use crate::base::{Error, Result, console, secrets};
+use crate::campaign::project::Project;
+use crate::campaign::{shipped, validate};
+use crate::serve::client::Client;
+use crate::serve::identity;
+use serde_json::json;
+use std::path::PathBuf;
+
+const PIPELINE: &str = "pipelines/demo.yaml";
+const WORKFLOW: &str = ".github/workflows/verify.yml";
+
+/// Make a working project
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// By default, the current folder
+    dir: Option<PathBuf>,
+    /// Use a server that you already run (llama.cpp, vLLM, Ollama, LM Studio)
+    #[arg(long, value_name = "URL")]
+    endpoint: Option<String>,
+    /// The model's name on that server; by default the first that it lists
+    #[arg(long, value_name = "NAME", requires = "endpoint")]
+    model: Option<String>,
+    /// The variable that holds that server's key
+    #[arg(long, value_name = "NAME", requires = "endpoint")]
+    api_key_env: Option<String>,
+    /// Also write a GitHub Actions workflow that verifies; in an existing project, only that
+    #[arg(long)]
+    ci: bool,
+}
+
+async fn first_model(url: &str, arguments: &Arguments) -> Result<Option<String>> {
+    let models = Client::new(url, arguments.api_key_env.as_deref().and_then(secrets::from_env))?.models().await?;
+    let names = identity::listed_names(&models);
+    if let [first, others @ ..] = &names[..]
+        && !others.is_empty()
+    {
+        console::say(format_args!("using the model {first}; the server also has {}", others.join(", ")));
+    }
+    Ok(names.first().map(|name| name.to_string()))
+}
+
+async fn endpoint_pipeline(typed: &str, arguments: &Arguments) -> Result<String> {
+    let url = validate::base_url(&if typed.contains("://") { typed.to_owned() } else { format!("http://{typed}") })?;
+    let name = match &arguments.model {
+        Some(name) => Some(name.clone()),
+        None => first_model(&url, arguments).await.unwrap_or_else(|error| {
+            console::warn(format_args!(
+                "{url} does not answer yet ({error}); if it will serve several models, set `model.name`"
+            ));
+            None
+        }),
+    };
+    // JSON is YAML too, and keeps any name as text.
+    let model = name.map_or("{}".to_owned(), |name| format!("{{name: {}}}", json!(name)));
+    let key = arguments
+        .api_key_env
+        .as_ref()
+        .map_or("# api_key_env: MY_SERVER_KEY".to_owned(), |name| format!("api_key_env: {}", json!(name)));
+    Ok(shipped::template("endpoint.yaml")
+        .replace("@URL@", &json!(url).to_string())
+        .replace("@KEY@", &key)
+        .replace("@MODEL@", &model))
+}
+
+pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
+    let project = Project::at(std::path::absolute(arguments.dir.clone().unwrap_or(".".into()))?);
+    if project.root.exists() && !project.root.is_dir() {
+        return Err(Error::bad_input(format!("{} is a file", project.root.display())).hint("name a folder"));
+    }
+    let exists = !project.pipelines()?.is_empty();
+    if exists && (!arguments.ci || arguments.endpoint.is_some()) {
+        return Err(Error::bad_input(format!("{} is a project already", project.root.display()))
+            .hint("edit its pipelines/, or name another folder"));
+    }
+    let mut files: Vec<(&str, bool, Vec<u8>)> = Vec::new();
+    if !exists {
+        files.push((".gitattributes", false, shipped::template("gitattributes").into()));
+        files.push(("cache/.gitignore", false, crate::engine::store::IGNORE_ALL.into()));
+        match &arguments.endpoint {
+            Some(url) => files.push((
+                PIPELINE,
+                false,
+                invocation.unless_interrupted(endpoint_pipeline(url, &arguments)).await?.into(),
+            )),
+            None => files.extend(
+                shipped::below("templates/local").map(|(path, executable, bytes)| (path, executable, bytes.to_vec())),
+            ),
+        }
+    }
+    files.extend(arguments.ci.then(|| {
+        (WORKFLOW, false, shipped::template("verify.yml").replace("@VERSION@", env!("CARGO_PKG_VERSION")).into())
+    }));
+
+    let mut written = Vec::new();
+    if !exists && !project.root.join("rules/suites/smoke").exists() {
+        shipped::copy_suite("smoke", &project.root.join("rules/suites"))?;
+        written.push("rules/suites/smoke/");
+    }
+    for (path, executable, bytes) in &files {
+        if project.root.join(path).exists() {
+            console::say(format_args!("{path} exists, and is left as it is"));
+        } else {
+            shipped::write_file(&project.root.join(path), *executable, bytes)?;
+            written.push(path);
+        }
+    }
+    invocation.answer(&json!({"root": project.root, "written": written}), || {
+        let place =
+            arguments.dir.as_ref().map(|dir| format!(" -C {}", shell_word(&dir.to_string_lossy()))).unwrap_or_default();
+        written.iter().map(|path| format!("wrote {path}\n")).collect::<String>() + &format!("Next: mmbt{place} build")
+    });
+    Ok(0)
+}

@@ -1,0 +1,126 @@
+//! `reproduce`: a published campaign derived again from its evidence, or measured anew.
+
+use super::{Invocation, Status, build};
+use crate::base::text::count;
+use crate::base::{Error, Result, console};
+use crate::campaign::assembly::{Assembly, Options};
+use crate::campaign::project::Project;
+use crate::campaign::rerun::{self, Machine, Rerun};
+use crate::engine::scheduler::Mode;
+use crate::stages::grade::Bench;
+use crate::verify::reproduce::{self, Comparison};
+use crate::verify::{self, Sound};
+use std::path::PathBuf;
+
+/// Run a campaign's published graders again on its evidence, and compare
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A campaign, or its folder's path
+    name: String,
+    /// Also fetch the pinned weights and measure again, in a separate project
+    #[arg(long)]
+    rerun: bool,
+    /// Allow what the campaign does outside a closed sandbox. It is listed first
+    #[arg(long)]
+    trust: bool,
+    /// Where that project goes [default: reproductions/NAME]
+    #[arg(long, value_name = "DIR", requires = "rerun")]
+    out: Option<PathBuf>,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+fn ask_for_trust(reach: &[String], is_trusted: bool) -> Result<()> {
+    let listed: String = reach.iter().map(|line| format!("\n  {line}")).collect();
+    match (reach.is_empty(), is_trusted) {
+        (true, _) => {}
+        (false, true) => console::say(format_args!("trusting the campaign to reach outside the sandbox:{listed}")),
+        (false, false) => {
+            return Err(Error::bad_input(format!("the campaign reaches outside the sandbox:{listed}"))
+                .hint("nothing was run; if you accept that, add --trust"));
+        }
+    }
+    Ok(())
+}
+
+async fn measure_again(
+    invocation: &Invocation,
+    home: &Project,
+    sound: &Sound,
+    arguments: &Arguments,
+) -> Result<Comparison> {
+    let rerun = Rerun::new(home, &sound.folder, &sound.plan, &arguments.machine)?;
+    ask_for_trust(&rerun.reach, arguments.trust)?;
+    let root =
+        std::path::absolute(arguments.out.clone().unwrap_or(home.root.join("reproductions").join(&sound.folder.name)))?;
+    rerun.write(&root)?;
+    console::say(format_args!("measuring again in {}", home.shown(&root)));
+    let project = Project::at(root).into_writer(&invocation.cancel).await?;
+    let assembly = Assembly::new(&project, &[], &Options::default())?;
+    let (outcomes, _) = build::make(invocation, &project, &assembly, Mode::Build).await;
+    match assembly.campaigns.first().map(|placed| build::scorecard_of(placed, &outcomes)).transpose()?.flatten() {
+        Some(card) => reproduce::compare_with_rerun(sound, &card),
+        None if invocation.cancel.is_cancelled() => Err(Error::interrupted()),
+        None => Err(Error::failed("the rerun did not finish")
+            .hint("its finished cells are kept; run the same command to go on")),
+    }
+}
+
+fn render(comparison: &Comparison, is_rerun: bool) -> String {
+    let mut text = String::new();
+    for pair in comparison.compared.iter().filter(|pair| is_rerun || !pair.agrees) {
+        text += &match pair.agrees {
+            true => format!("agrees   {}: {}\n", pair.id, pair.published),
+            false => format!("DIFFERS  {}: published {}, now {}\n", pair.id, pair.published, pair.reproduced),
+        };
+    }
+    text.extend(comparison.differing_figures.iter().map(|figure| format!("DIFFERS  {figure}\n")));
+    let (what, unit) = if is_rerun { ("pins", "cell") } else { ("environment", "grade") };
+    text.extend(comparison.differing_environment.iter().map(|difference| format!("other {what}: {difference}\n")));
+    let agreeing = comparison.compared.iter().filter(|pair| pair.agrees).count();
+    let figures =
+        if comparison.differing_figures.is_empty() { "the figures are the same" } else { "the figures differ" };
+    let surroundings = if comparison.differing_environment.is_empty() {
+        format!("; no difference in the {what} was found")
+    } else {
+        String::new()
+    };
+    text + &format!(
+        "{}: {agreeing} of {} agree; {figures}{surroundings}",
+        comparison.campaign,
+        count(comparison.compared.len(), unit)
+    )
+}
+
+pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
+    let home = Project::find_loosely()?;
+    let (report, sound) = verify::campaign(&home.published_one(&arguments.name)?, None);
+    super::verify::complain(&report);
+    let sound =
+        sound.ok_or_else(|| Error::failed(format!("{} does not verify, so nothing was run", report.campaign)))?;
+    sound.scorecard()?;
+    let comparison = if arguments.rerun {
+        measure_again(invocation, &home, &sound, &arguments).await?
+    } else {
+        ask_for_trust(
+            &rerun::reach_of_grading(&sound.plan, &crate::plan::record::frozen_graders(&sound.folder, &sound.plan)?),
+            arguments.trust,
+        )?;
+        let sandbox = sound.plan.design.pins.as_ref().map(|pins| pins.sandbox.kind).unwrap_or_default();
+        let bench = Bench {
+            root: home.root.clone(),
+            sandbox,
+            store: sound.folder.store.clone(),
+            temp_folder: home.temp_folder(),
+        };
+        invocation.unless_interrupted(reproduce::regrade(&sound, &bench)).await?
+    };
+    invocation.answer(&comparison, || match sound.plan.design.import {
+        Some(_) => format!(
+            "{}: imported, so there is nothing to grade; its figures follow from its tables",
+            comparison.campaign
+        ),
+        None => render(&comparison, arguments.rerun),
+    });
+    Ok((!comparison.ok).into())
+}

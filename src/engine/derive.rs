@@ -1,0 +1,187 @@
+//! Derive nodes: their outputs are published, cached by key, and made again when edited or lost.
+
+use super::ledger::Files;
+use super::store::Slot;
+use super::{Digest, Folder, Inputs, Job, Key, Recall, Stamp, Value, Values, Work};
+use crate::base::files::{self, Durability};
+use crate::base::{Error, Result, blocking};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// What a derive node made.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Derived {
+    /// By path. One of them is the node's main file.
+    pub files: Vec<(String, Vec<u8>)>,
+    pub tag: Option<String>,
+    /// Why the result is only good until the next build, which tries again.
+    pub problem: Option<String>,
+}
+
+/// One line of the index of derived outputs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Record {
+    pub node: String,
+    pub key: Key,
+    pub files: Files,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tag: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub problem: Option<String>,
+}
+
+pub type Index = BTreeMap<String, Arc<Record>>;
+
+/// How a node treats a result of its own that has a problem.
+#[derive(Clone, Copy, PartialEq)]
+pub enum OnProblem {
+    Fail,
+    /// Another node has the last word.
+    Accept,
+}
+
+#[async_trait::async_trait]
+pub trait Derive: Send + Sync + 'static {
+    /// The output that stands for the node: JSON that holds its stamp.
+    fn main_file(&self) -> String;
+
+    fn inputs(&self, values: &Values) -> Result<Inputs>;
+
+    fn on_problem(&self) -> OnProblem {
+        OnProblem::Fail
+    }
+
+    async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived>;
+}
+
+/// Makes a `Derive` a node's work.
+pub struct Cached<D> {
+    folder: Arc<Folder>,
+    node: String,
+    derive: Arc<D>,
+}
+
+impl<D: Derive> Cached<D> {
+    pub fn new(folder: &Arc<Folder>, node: String, derive: D) -> Self {
+        Self { folder: folder.clone(), node, derive: Arc::new(derive) }
+    }
+
+    fn slot(&self, key: Key) -> Slot {
+        self.folder.store.slot(&self.folder.name, &self.node, key)
+    }
+
+    fn record(&self, key: Key, derived: &Derived) -> Arc<Record> {
+        let files = derived.files.iter().map(|(path, bytes)| (path.clone(), Digest::of(bytes))).collect();
+        Arc::new(Record {
+            node: self.node.clone(),
+            key,
+            files,
+            tag: derived.tag.clone(),
+            problem: derived.problem.clone(),
+        })
+    }
+
+    fn is_settled(&self, problem: &Option<String>) -> bool {
+        problem.is_none() || self.derive.on_problem() == OnProblem::Accept
+    }
+
+    fn first_mismatch<'r>(&self, record: &'r Record) -> Option<&'r String> {
+        let differs = |(path, digest): &(&String, &Digest)| self.folder.digest_on_disk(path) != Some(**digest);
+        record.files.iter().find(differs).map(|(path, _)| path)
+    }
+
+    fn sealed(&self, key: Key) -> Option<&Arc<Record>> {
+        self.folder.sealed_outputs().get(&self.node).filter(|record| record.key == key)
+    }
+
+    fn resolve(&self, record: Arc<Record>) -> Result<Value> {
+        let main = self.derive.main_file();
+        let digest = *record.files.get(&main).ok_or_else(|| Error::failed(format!("{main} was not made")))?;
+        let problem = record.problem.as_deref().filter(|_| self.derive.on_problem() == OnProblem::Fail);
+        let value = Value {
+            file: Some(main.into()),
+            tag: record.tag.as_deref().map(Arc::from),
+            problem: problem.map(Arc::from),
+            ..Value::new(digest)
+        };
+        self.folder.current.lock().insert(self.node.clone(), record);
+        Ok(value)
+    }
+
+    fn why_stale(&self, stamp: &Stamp, known: Option<&Record>) -> String {
+        let main = self.derive.main_file();
+        let bytes = files::read_if_present(&self.folder.path.join(&main)).ok().flatten();
+        let earlier = bytes.as_deref().and_then(|bytes| serde_json::from_slice::<Stamp>(bytes).ok());
+        if let Some(changes) = earlier.and_then(|earlier| stamp.changes_since(&earlier)) {
+            return changes;
+        }
+        match (known.and_then(|record| self.first_mismatch(record)), known) {
+            (Some(path), _) if self.folder.path.join(path).exists() => format!("{path} was edited"),
+            (Some(path), _) => format!("{path} is missing"),
+            (None, Some(_)) => "it had no verdict last time".to_owned(),
+            (None, None) if bytes.is_some() => format!("no seal vouches for {main}"),
+            (None, None) => "not made yet".to_owned(),
+        }
+    }
+
+    /// A pure function cannot give two answers to one question, so the sealed one stands.
+    fn refuse_if_flaky(&self, record: &Record) -> Result<()> {
+        let sealed = self.sealed(record.key).filter(|sealed| sealed.problem.is_none());
+        match sealed.and_then(|sealed| sealed.tag.as_ref().zip(record.tag.as_ref())) {
+            Some((before, now)) if before != now => {
+                let file = self.folder.shown(&self.derive.main_file());
+                let (what, way_out) = match &record.problem {
+                    Some(problem) => (problem.as_str(), "mend that"),
+                    None => ("the grader is flaky", "mend the grader"),
+                };
+                Err(Error::failed(format!(
+                    "{file} was sealed as `{before}`, and the same inputs now give `{now}`: {what}"
+                ))
+                .hint(format!("nothing was replaced; put the file back from git, or {way_out}")))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[async_trait::async_trait]
+impl<D: Derive> Work for Cached<D> {
+    fn inputs(&self, values: &Values) -> Result<Inputs> {
+        self.derive.inputs(values)
+    }
+
+    fn recall(&self, stamp: &Stamp, _: &Values) -> Result<Recall> {
+        let slot = self.slot(stamp.key);
+        let is_good = |record: &&Arc<Record>| self.is_settled(&record.problem) && self.first_mismatch(record).is_none();
+        let sealed = self.sealed(stamp.key);
+        if let Some(record) = sealed.filter(is_good) {
+            return self.resolve(record.clone()).map(Recall::Fresh);
+        }
+        // Made since the last seal, by a build that was cut or that had a narrower target.
+        let cached = self.folder.store.get(slot).map(|derived| self.record(stamp.key, &derived));
+        if let Some(record) = cached.as_ref().filter(is_good).filter(|record| self.refuse_if_flaky(record).is_ok()) {
+            return self.resolve(record.clone()).map(Recall::Fresh);
+        }
+        Ok(Recall::Stale(self.why_stale(stamp, sealed.or(cached.as_ref()).map(Arc::as_ref))))
+    }
+
+    async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
+        let (key, slot) = (job.stamp.key, self.slot(job.stamp.key));
+        let cached = self.folder.store.get::<Derived>(slot).filter(|derived| self.is_settled(&derived.problem));
+        let derived = match cached {
+            Some(derived) => derived,
+            None => self.derive.clone().derive(&job).await?,
+        };
+        blocking(move || {
+            let record = self.record(key, &derived);
+            self.refuse_if_flaky(&record)?;
+            self.folder.store.put(slot, &derived)?;
+            for (path, bytes) in &derived.files {
+                files::write(&self.folder.locate(path)?, bytes, Durability::Remakeable)?;
+            }
+            self.resolve(record)
+        })
+        .await
+    }
+}

@@ -1,0 +1,132 @@
+//! SHA-256 names content, because model hubs and `sha256sum` speak it.
+
+use serde::Serialize;
+use sha2::{Digest as _, Sha256};
+use std::io::{self, Read, Write};
+
+/// Defines a 32-byte identity that is written as `PREFIX:HEX`.
+macro_rules! hash_type {
+    ($(#[$doc:meta])* $name:ident, $prefix:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub [u8; 32]);
+
+        impl $name {
+            /// Reads 64 lower-case hex digits. One spelling only, so equal values are equal bytes.
+            pub fn from_hex(digits: &str) -> Option<Self> {
+                let mut bytes = [0; 32];
+                hex::decode_to_slice(digits, &mut bytes).ok()?;
+                (!digits.bytes().any(|digit| digit.is_ascii_uppercase())).then_some(Self(bytes))
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                let mut digits = [0; 64];
+                hex::encode_to_slice(self.0, &mut digits).map_err(|_| std::fmt::Error)?;
+                write!(f, concat!($prefix, ":{}"), std::str::from_utf8(&digits).unwrap_or_default())
+            }
+        }
+
+        impl std::fmt::Debug for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+                std::fmt::Display::fmt(self, f)
+            }
+        }
+
+        impl serde::Serialize for $name {
+            fn serialize<S: serde::Serializer>(&self, writer: S) -> Result<S::Ok, S::Error> {
+                writer.collect_str(self)
+            }
+        }
+
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
+                let text = String::deserialize(reader)?;
+                let parsed = text.strip_prefix(concat!($prefix, ":")).and_then(Self::from_hex);
+                parsed.ok_or_else(|| {
+                    serde::de::Error::custom(format!("`{text}` is not `{}:` and 64 hex digits", $prefix))
+                })
+            }
+        }
+    };
+}
+pub(super) use hash_type;
+
+hash_type!(
+    /// What came out: the identity of some bytes.
+    Digest,
+    "sha256"
+);
+
+impl Digest {
+    pub fn of(bytes: impl AsRef<[u8]>) -> Self {
+        Self(Sha256::digest(bytes).into())
+    }
+
+    /// The digest of a setting: of its compact JSON, so that the way it was typed does not count.
+    pub fn of_json(value: &impl Serialize) -> Self {
+        let mut hasher = Hashing::new(io::sink());
+        // Settings are plain data with text for keys, and a sink accepts every byte.
+        let _ = serde_json::to_writer(&mut hasher, value);
+        hasher.digest()
+    }
+
+    /// `size_hint` only sizes the buffer: most files are tiny, and a few are enormous.
+    pub fn of_reader(mut reader: impl Read, size_hint: u64) -> io::Result<Self> {
+        let mut hasher = Sha256::new();
+        let mut buffer = vec![0; size_hint.clamp(512, 256 << 10) as usize];
+        loop {
+            match reader.read(&mut buffer) {
+                Ok(0) => return Ok(Self(hasher.finalize().into())),
+                Ok(length) => hasher.update(&buffer[..length]),
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+    }
+
+    pub fn hex(&self) -> String {
+        hex::encode(self.0)
+    }
+
+    pub fn short(&self) -> String {
+        hex::encode(&self.0[..8])
+    }
+}
+
+/// Hashes whatever passes through a reader or a writer.
+pub struct Hashing<T> {
+    inner: T,
+    hasher: Sha256,
+}
+
+impl<T> Hashing<T> {
+    pub fn new(inner: T) -> Self {
+        Self { inner, hasher: Sha256::new() }
+    }
+
+    pub fn digest(self) -> Digest {
+        Digest(self.hasher.finalize().into())
+    }
+}
+
+impl<T: Write> Write for Hashing<T> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let length = self.inner.write(bytes)?;
+        self.hasher.update(&bytes[..length]);
+        Ok(length)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.inner.flush()
+    }
+}
+
+impl<T: Read> Read for Hashing<T> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let length = self.inner.read(buffer)?;
+        self.hasher.update(&buffer[..length]);
+        Ok(length)
+    }
+}

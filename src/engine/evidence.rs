@@ -1,0 +1,221 @@
+//! Observe nodes: each try is an attempt, with a folder of evidence and two lines in the ledger.
+//!
+//! The receipt is written last and names the other files, so an attempt that has one is complete
+//! and can be adopted even if the ledger never heard of its end.
+
+use super::folder::{Format, pretty_json};
+use super::ledger::{Attempt, Ending, Event, Files, Invalidation};
+use super::{Digest, Folder, Stamp, Value};
+use crate::base::files::{self, Durability};
+use crate::base::{Error, Result, now, secrets};
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub const ROOT: &str = "evidence";
+pub const RECEIPT: &str = "receipt.json";
+
+#[derive(Serialize, Deserialize)]
+pub struct Receipt {
+    pub format: Format,
+    pub attempt: String,
+    pub node: String,
+    #[serde(flatten)]
+    pub stamp: Stamp,
+    pub began: String,
+    pub ended: String,
+    pub mmbt: String,
+    /// What was observed, in brief. The ledger repeats it.
+    pub facts: Json,
+    /// How and where: recorded, but no part of the key.
+    pub circumstances: Json,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excluded: Option<String>,
+    pub files: Files,
+}
+
+/// An attempt that has begun. If it is dropped, the next build finds it cut.
+pub struct Draft {
+    folder: Arc<Folder>,
+    pub name: String,
+    node: String,
+    stamp: Stamp,
+    began: String,
+}
+
+impl Draft {
+    pub fn begin(folder: &Arc<Folder>, node: &str, stamp: &Stamp) -> Result<Self> {
+        let mut ledger = folder.ledger();
+        // The random part keeps the attempts of two clones apart when git merges them.
+        let name = format!("{ROOT}/{node}/{}-{:08x}", ledger.attempts_at(node).count() + 1, fastrand::u32(..));
+        ledger.append(Event::Begin { attempt: name.clone(), node: node.to_owned(), key: stamp.key, late: false })?;
+        drop(ledger);
+        files::create_folders_synced(&folder.path.join(&name))?;
+        Ok(Self { folder: folder.clone(), name, node: node.to_owned(), stamp: stamp.clone(), began: now() })
+    }
+
+    pub fn path(&self, file: &str) -> PathBuf {
+        self.folder.path.join(&self.name).join(file)
+    }
+
+    pub fn write_json(&self, file: &str, value: &impl Serialize) -> Result<()> {
+        let text = String::from_utf8_lossy(&pretty_json(value)?).into_owned();
+        files::write(&self.path(file), secrets::redact(&text).as_bytes(), Durability::Synced)
+    }
+
+    /// Syncs the evidence, writes the receipt, and then enters the end in the ledger.
+    pub fn end(self, facts: &impl Serialize, circumstances: Json, excluded: Option<String>) -> Result<Arc<Attempt>> {
+        let receipt = Receipt {
+            format: Format,
+            attempt: self.name.clone(),
+            node: self.node.clone(),
+            stamp: self.stamp.clone(),
+            began: self.began.clone(),
+            ended: now(),
+            mmbt: env!("CARGO_PKG_VERSION").to_owned(),
+            facts: serde_json::to_value(facts)?,
+            circumstances,
+            excluded,
+            files: self.folder.sync_and_list(&self.name)?,
+        };
+        self.write_json(RECEIPT, &receipt)?;
+        let mut files = receipt.files.clone();
+        files.insert(RECEIPT.to_owned(), self.folder.store.stats.digest(&self.path(RECEIPT))?);
+        self.folder.enter_end(&self.name, ending(&receipt, files, false)?)
+    }
+}
+
+fn ending(receipt: &Receipt, files: Files, adopted: bool) -> Result<Ending> {
+    let facts =
+        Some(&receipt.facts).filter(|facts| !facts.is_null()).map(serde_json::value::to_raw_value).transpose()?;
+    Ok(Ending { files, facts, excluded: receipt.excluded.clone(), adopted })
+}
+
+/// An attempt as a node's value. Its receipt's digest covers all its evidence.
+pub fn value_of(attempt: &Arc<Attempt>) -> Result<Value> {
+    let value = Value { file: Some(attempt.path_of(RECEIPT).into()), ..Value::new(attempt.digest_of(RECEIPT)?) };
+    Ok(value.with_detail(attempt.clone()))
+}
+
+impl Folder {
+    pub fn receipt(&self, attempt: &Attempt) -> Result<Receipt> {
+        self.read_json(&attempt.path_of(RECEIPT), attempt.digest_of(RECEIPT)?)
+    }
+
+    /// Why no attempt at `node` will do, when none under this key is valid.
+    pub fn why_unobserved(&self, node: &str, stamp: &Stamp) -> String {
+        let ledger = self.ledger();
+        let under_key = ledger.attempts_at(node).rev().find(|attempt| attempt.key == stamp.key);
+        if let Some(attempt) = under_key {
+            return attempt
+                .exclusion()
+                .map_or("an attempt has not ended".to_owned(), |why| format!("its last attempt was excluded: {why}"));
+        }
+        let earlier = ledger.attempts_at(node).rev().find(|attempt| attempt.is_valid());
+        let changes = earlier.and_then(|attempt| stamp.changes_since(&self.receipt(attempt).ok()?.stamp));
+        changes.unwrap_or_else(|| "not measured yet".to_owned())
+    }
+
+    fn sync_and_list(&self, attempt: &str) -> Result<Files> {
+        let mut listed = Files::new();
+        let folder = self.locate(attempt)?;
+        for entry in std::fs::read_dir(&folder).into_iter().flatten() {
+            let path = entry?.path();
+            let name = files::name_of(&path);
+            if name.starts_with(files::TEMP_PREFIX) {
+                fs_err::remove_file(path)?;
+            } else if path.is_file() {
+                fs_err::File::open(&path)?.sync_all()?;
+                listed.insert(name, self.store.stats.digest(&path)?);
+            }
+        }
+        Ok(listed)
+    }
+
+    fn enter_end(&self, attempt: &str, outcome: Ending) -> Result<Arc<Attempt>> {
+        let mut ledger = self.ledger();
+        ledger.append(Event::End { attempt: attempt.to_owned(), outcome })?;
+        ledger.attempt(attempt).cloned().ok_or_else(|| Error::failed(format!("{attempt} is not in the ledger")))
+    }
+
+    /// Excludes an attempt by a person's decision. Its evidence stays, in whatever state it is.
+    pub fn invalidate(&self, attempt: &Attempt, reason: &str, known_verdict: Option<String>) -> Result<()> {
+        let recorded = attempt.ending.iter().flat_map(|ending| &ending.files);
+        let found = recorded.map(|(name, digest)| (name, digest, self.digest_on_disk(&attempt.path_of(name))));
+        let damaged = found
+            .filter(|(_, digest, found)| *found != Some(**digest))
+            .map(|(name, _, found)| (name.clone(), found))
+            .collect();
+        let invalidation = Invalidation { reason: reason.to_owned(), known_verdict, damaged };
+        self.ledger().append(Event::Invalidate { attempt: attempt.folder.clone(), invalidation }).map(drop)
+    }
+
+    /// Brings the ledger up to date with the disk after a crash or a merge. Returns what it entered.
+    pub fn recover(&self) -> Result<Vec<Arc<Attempt>>> {
+        if self.ledger().is_torn() {
+            self.ledger().open_for_writing()?;
+        }
+        for name in self.unknown_attempts()? {
+            let receipt = self.intact_receipt(&name, &self.sync_and_list(&name)?);
+            let node = name[ROOT.len() + 1..].rsplit_once('/').map_or("", |(node, _)| node).to_owned();
+            let key = receipt.map_or(super::Key([0; 32]), |receipt| receipt.stamp.key);
+            self.ledger().append(Event::Begin { attempt: name, node, key, late: true })?;
+        }
+        let open: Vec<_> =
+            self.ledger().attempts().iter().filter(|attempt| attempt.ending.is_none()).cloned().collect();
+        let close = |attempt: Arc<Attempt>| {
+            let files = self.sync_and_list(&attempt.folder)?;
+            let outcome =
+                match self.intact_receipt(&attempt.folder, &files).filter(|receipt| receipt.stamp.key == attempt.key) {
+                    Some(receipt) => ending(&receipt, files, true)?,
+                    None => Ending {
+                        files,
+                        facts: None,
+                        excluded: Some("mmbt was killed during the attempt".to_owned()),
+                        adopted: false,
+                    },
+                };
+            self.enter_end(&attempt.folder, outcome)
+        };
+        open.into_iter().map(close).collect()
+    }
+
+    fn intact_receipt(&self, attempt: &str, found: &Files) -> Option<Receipt> {
+        let receipt: Receipt = self.read_json(&format!("{attempt}/{RECEIPT}"), *found.get(RECEIPT)?).ok()?;
+        let others = found.iter().filter(|(name, _)| *name != RECEIPT);
+        (receipt.attempt == attempt && receipt.stamp.is_consistent() && others.eq(&receipt.files)).then_some(receipt)
+    }
+
+    /// Attempts' folders that the ledger lacks, in the order in which they were made.
+    fn unknown_attempts(&self) -> Result<Vec<String>> {
+        let root = self.path.join(ROOT);
+        if !root.is_dir() {
+            return Ok(Vec::new());
+        }
+        let ledger = self.ledger();
+        let mut unknown = Vec::new();
+        let mut walk = walkdir::WalkDir::new(root).into_iter();
+        while let Some(entry) = walk.next().transpose()? {
+            let Some(ordinal) = ordinal_of(entry.path()).filter(|_| entry.file_type().is_dir()) else { continue };
+            let name = entry.path().strip_prefix(&self.path).unwrap_or(entry.path()).to_string_lossy();
+            if ledger.attempt(&name).is_some() {
+                walk.skip_current_dir();
+            } else if files::visible_entries(entry.path())?.iter().any(|path| path.is_file()) {
+                unknown.push((ordinal, name.into_owned()));
+            }
+        }
+        unknown.sort();
+        Ok(unknown.into_iter().map(|(_, name)| name).collect())
+    }
+}
+
+fn ordinal_of(folder: &Path) -> Option<u32> {
+    let (ordinal, random) = folder.file_name()?.to_str()?.split_once('-')?;
+    (random.len() == 8 && u32::from_str_radix(random, 16).is_ok()).then(|| ordinal.parse().ok())?
+}
+
+/// Stands in where a node's value has no content of its own.
+pub fn no_content() -> Value {
+    Value::new(Digest::of(""))
+}

@@ -1,0 +1,251 @@
+//! Nodes, edges and resource pools.
+
+use super::{Digest, Inputs, Stamp};
+use crate::base::{Error, Result};
+use petgraph::Direction::Incoming;
+use petgraph::graph::{DiGraph, NodeIndex};
+use petgraph::visit::EdgeRef;
+use std::any::Any;
+use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, OnceLock};
+use tokio_util::sync::CancellationToken;
+
+pub type NodeId = NodeIndex;
+
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    /// A pure function of its inputs. It can be made again.
+    Derive,
+    /// A measurement. It can only be made anew, so it is never replaced.
+    Observe,
+    /// A live resource, given back on every path.
+    Lease,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum When {
+    Stale,
+    /// Only when a stale node needs it.
+    Needed,
+    /// Never in this build. A result that exists is used all the same.
+    Later,
+    /// Once nothing needs the lease any more, if it was taken or taking it was tried.
+    Releasing(NodeId),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Edge {
+    /// The source's digest enters the key, under this name or else under its file's.
+    Keyed(Option<&'static str>),
+    /// The source must have succeeded before the node is made. It does not enter the key.
+    OrderOnly,
+    /// The source must have ended, in any way, before the node is looked at.
+    After,
+}
+
+/// A stage's name, its version (which enters its keys) and its kind.
+#[derive(Clone, Copy, Debug)]
+pub struct Stage {
+    pub name: &'static str,
+    pub version: u32,
+    pub kind: Kind,
+}
+
+impl Stage {
+    pub fn stamp(&self, inputs: Inputs) -> Stamp {
+        Stamp::new(self.name, self.version, inputs)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct PoolId(pub(super) usize);
+
+pub struct Node {
+    pub id: String,
+    pub stage: Stage,
+    pub when: When,
+    /// Limits how many nodes run at once. A lease keeps its place until it is released.
+    pub pool: Option<PoolId>,
+    /// Takes the whole pool.
+    pub alone: bool,
+    /// Lower goes first.
+    pub priority: u64,
+    /// Goes ahead without the inputs that were left for later.
+    pub partial: bool,
+    pub work: Arc<dyn Work>,
+}
+
+impl Node {
+    pub fn new(id: String, stage: Stage, work: impl Work) -> Self {
+        Self {
+            id,
+            stage,
+            when: When::Stale,
+            pool: None,
+            alone: false,
+            priority: 0,
+            partial: false,
+            work: Arc::new(work),
+        }
+    }
+
+    pub fn on_demand(self) -> Self {
+        Self { when: When::Needed, ..self }
+    }
+
+    pub fn in_pool(self, pool: PoolId) -> Self {
+        Self { pool: Some(pool), ..self }
+    }
+}
+
+/// What a node resolved to.
+#[derive(Clone)]
+pub struct Value {
+    pub digest: Digest,
+    /// The published file that has this digest, if there is one.
+    pub file: Option<Arc<str>>,
+    /// A word on the outcome that needs no file to be read, such as a verdict.
+    pub tag: Option<Arc<str>>,
+    /// Set when the node counts as failed although what depends on it can go on.
+    pub problem: Option<Arc<str>>,
+    pub detail: Option<Arc<dyn Any + Send + Sync>>,
+}
+
+impl Value {
+    pub fn new(digest: Digest) -> Self {
+        Self { digest, file: None, tag: None, problem: None, detail: None }
+    }
+
+    pub fn with_detail(self, detail: Arc<impl Any + Send + Sync>) -> Self {
+        Self { detail: Some(detail), ..self }
+    }
+}
+
+/// The values of the nodes that have resolved so far.
+#[derive(Clone)]
+pub struct Values(Arc<[OnceLock<Value>]>);
+
+impl Values {
+    pub(super) fn new(nodes: usize) -> Self {
+        Self((0..nodes).map(|_| OnceLock::new()).collect())
+    }
+
+    pub(super) fn set(&self, node: NodeId, value: Value) {
+        let _ = self.0[node.index()].set(value);
+    }
+
+    pub fn get(&self, node: NodeId) -> Option<&Value> {
+        self.0[node.index()].get()
+    }
+
+    pub fn detail<T: Any + Send + Sync>(&self, node: NodeId) -> Result<Arc<T>> {
+        let detail = self.get(node).and_then(|value| value.detail.clone()?.downcast().ok());
+        detail.ok_or_else(|| {
+            Error::failed(format!("a node was asked for a {} that it does not have", std::any::type_name::<T>()))
+        })
+    }
+}
+
+pub enum Recall {
+    Fresh(Value),
+    /// With the reason.
+    Stale(String),
+}
+
+pub struct Job {
+    pub stamp: Stamp,
+    pub values: Values,
+    pub cancel: CancellationToken,
+}
+
+impl Job {
+    /// Abandons `work` when the build is interrupted.
+    pub async fn unless_interrupted<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.cancel.run_until_cancelled(work).await.unwrap_or(Err(Error::interrupted()))
+    }
+}
+
+#[async_trait::async_trait]
+pub trait Work: Send + Sync + 'static {
+    /// The node's own inputs. Those that come by keyed edges are added to them.
+    fn inputs(&self, _: &Values) -> Result<Inputs> {
+        Ok(Inputs::default())
+    }
+
+    /// Looks for a result under this key. It must change nothing, since `plan` calls it too.
+    fn recall(&self, _: &Stamp, _: &Values) -> Result<Recall> {
+        Ok(Recall::Stale("a stale measurement needs it".to_owned()))
+    }
+
+    async fn make(self: Arc<Self>, job: Job) -> Result<Value>;
+}
+
+/// A node can only depend on nodes that were added before it, so there are no cycles.
+#[derive(Default)]
+pub struct Graph {
+    pub(super) nodes: DiGraph<Node, Edge>,
+    pub(super) pools: Vec<Arc<AtomicUsize>>,
+}
+
+impl Graph {
+    /// The capacity may be changed while the graph runs.
+    pub fn add_pool(&mut self, capacity: Arc<AtomicUsize>) -> PoolId {
+        self.pools.push(capacity);
+        PoolId(self.pools.len() - 1)
+    }
+
+    /// Order-only sources are asked for one at a time, in the order given.
+    pub fn add(&mut self, node: Node, sources: impl IntoIterator<Item = (NodeId, Edge)>) -> NodeId {
+        let added = self.nodes.add_node(node);
+        for (source, edge) in sources {
+            self.nodes.add_edge(source, added, edge);
+        }
+        added
+    }
+
+    /// Adds the node that gives `lease` back. Every node that needs the lease must be there already.
+    pub fn add_release(&mut self, lease: NodeId, node: Node) -> NodeId {
+        let users: Vec<_> = self.nodes.neighbors(lease).collect();
+        let leases = users.iter().filter(|user| self.nodes[**user].stage.kind == Kind::Lease);
+        let their_releases: Vec<_> = leases.filter_map(|user| self.release_of(*user)).collect();
+        let sources = [lease].into_iter().chain(users).chain(their_releases);
+        self.add(Node { when: When::Releasing(lease), ..node }, sources.map(|source| (source, Edge::After)))
+    }
+
+    pub(super) fn release_of(&self, lease: NodeId) -> Option<NodeId> {
+        self.nodes.neighbors(lease).find(|node| self.nodes[*node].when == When::Releasing(lease))
+    }
+
+    pub fn node(&self, node: NodeId) -> &Node {
+        &self.nodes[node]
+    }
+
+    pub fn ids(&self) -> impl Iterator<Item = NodeId> + use<> {
+        self.nodes.node_indices()
+    }
+
+    /// In the order in which they were added.
+    pub fn sources(&self, node: NodeId) -> Vec<(NodeId, Edge)> {
+        let mut sources: Vec<_> =
+            self.nodes.edges_directed(node, Incoming).map(|edge| (edge.source(), *edge.weight())).collect();
+        sources.reverse();
+        sources
+    }
+
+    /// Marks, by index, the targets and everything that making them could involve.
+    pub fn closure(&self, targets: &[NodeId]) -> Vec<bool> {
+        let mut wanted = vec![false; self.nodes.node_count()];
+        let mut unvisited = targets.to_vec();
+        while let Some(node) = unvisited.pop() {
+            if !std::mem::replace(&mut wanted[node.index()], true) {
+                let edges = self.nodes.edges_directed(node, Incoming);
+                unvisited.extend(edges.filter(|edge| *edge.weight() != Edge::After).map(|edge| edge.source()));
+                if self.nodes[node].stage.kind == Kind::Lease {
+                    unvisited.extend(self.release_of(node));
+                }
+            }
+        }
+        wanted
+    }
+}

@@ -1,0 +1,357 @@
+//! A campaign's append-only record. Each line holds the digest of the line before it.
+
+use super::folder::Format;
+use super::{Digest, Key};
+use crate::base::{Context, Error, Result, files, is_default, now, secrets};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use std::collections::{BTreeMap, HashMap};
+use std::io::{BufRead, Read, Write};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub const FILE: &str = "ledger.jsonl";
+const MAX_LINE_BYTES: u64 = 64 << 20;
+
+/// Digests by path. Paths start at an attempt's folder, or at the campaign's in a note.
+pub type Files = BTreeMap<String, Digest>;
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    format: Format,
+    prev: Option<Digest>,
+    /// A seal has no time, so that every byte of the last line can be checked.
+    #[serde(default, skip_serializing_if = "is_default")]
+    at: String,
+    event: Event,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    Begin {
+        attempt: String,
+        node: String,
+        key: Key,
+        /// The attempt was found on disk, so it began at some unknown time before this line.
+        #[serde(default, skip_serializing_if = "is_default")]
+        late: bool,
+    },
+    End {
+        attempt: String,
+        outcome: Ending,
+    },
+    Invalidate {
+        attempt: String,
+        invalidation: Invalidation,
+    },
+    Note(Note),
+    Seal(Seal),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Ending {
+    pub files: Files,
+    /// What was observed, in brief. Absent when the attempt was cut.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub facts: Option<Box<RawValue>>,
+    /// Why the attempt is no result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excluded: Option<String>,
+    /// The attempt was found on disk, and the ledger lacked it or its end.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub adopted: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Invalidation {
+    pub reason: String,
+    /// The attempt's verdict, if it had one by then.
+    pub known_verdict: Option<String>,
+    /// Files that no longer matched the ledger, with what they held by then.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub damaged: BTreeMap<String, Option<Digest>>,
+}
+
+/// Anything else that a stage must put on record.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Note {
+    pub kind: String,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: Files,
+    pub data: Box<RawValue>,
+    /// Notes that only say which rules are in use are no part of what happened.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub routine: bool,
+}
+
+impl Note {
+    pub fn new(kind: &str, data: &impl Serialize) -> Result<Self> {
+        Ok(Self {
+            kind: kind.to_owned(),
+            files: Files::new(),
+            data: serde_json::value::to_raw_value(data)?,
+            routine: false,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Seal {
+    /// Over every published file but the ledger and the sums.
+    pub files: Digest,
+    /// The digest of the index of derived outputs.
+    pub outputs: Digest,
+}
+
+#[derive(Clone, Debug)]
+pub struct Attempt {
+    /// Its folder, from the campaign's.
+    pub folder: String,
+    pub node: String,
+    pub key: Key,
+    pub begun_at_line: usize,
+    pub entered_late: bool,
+    pub ending: Option<Ending>,
+    pub invalidation: Option<Invalidation>,
+}
+
+impl Attempt {
+    pub fn exclusion(&self) -> Option<&str> {
+        let invalidated = self.invalidation.as_ref().map(|invalidation| invalidation.reason.as_str());
+        invalidated.or(self.ending.as_ref()?.excluded.as_deref())
+    }
+
+    /// Whether it ran to its end and nothing excludes it.
+    pub fn is_valid(&self) -> bool {
+        self.ending.is_some() && self.exclusion().is_none()
+    }
+
+    pub fn facts<T: DeserializeOwned>(&self) -> Result<T> {
+        let facts = self.ending.as_ref().and_then(|ending| ending.facts.as_deref());
+        serde_json::from_str(facts.map_or("null", RawValue::get))
+            .context(format_args!("{FILE}: the facts of {}", self.folder))
+    }
+
+    pub fn path_of(&self, name: &str) -> String {
+        format!("{}/{name}", self.folder)
+    }
+
+    pub fn digest_of(&self, name: &str) -> Result<Digest> {
+        let digest = self.ending.as_ref().and_then(|ending| ending.files.get(name).copied());
+        digest.ok_or_else(|| Error::failed(format!("{FILE} names no {}", self.path_of(name))))
+    }
+
+    /// The files that its folder must hold, by their path from the campaign's folder.
+    pub fn files(&self) -> impl Iterator<Item = (String, Digest)> {
+        self.ending.iter().flat_map(|ending| &ending.files).filter_map(|(name, digest)| {
+            let damage = self.invalidation.as_ref().and_then(|invalidation| invalidation.damaged.get(name));
+            Some((self.path_of(name), damage.copied().unwrap_or(Some(*digest))?))
+        })
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Entered {
+    pub note: Note,
+    pub line: usize,
+    pub digest: Digest,
+}
+
+impl Entered {
+    pub fn data<T: DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_str(self.note.data.get()).context(format_args!("{FILE}:{}", self.line))
+    }
+}
+
+#[derive(Default)]
+pub struct Ledger {
+    path: PathBuf,
+    writer: Option<std::fs::File>,
+    /// The length of the whole lines.
+    length: u64,
+    lines: usize,
+    head: Option<Digest>,
+    history: Option<Digest>,
+    torn: bool,
+    attempts: Vec<Arc<Attempt>>,
+    by_folder: HashMap<String, usize>,
+    by_node: HashMap<String, Vec<usize>>,
+    notes: Vec<Entered>,
+    seal: Option<(Seal, usize)>,
+    /// The digests of every seal's line.
+    seals: Vec<Digest>,
+}
+
+impl Ledger {
+    /// Reads and checks the chain. A torn last line is passed over, and cut off by the next append.
+    pub fn read(path: &Path) -> Result<Self> {
+        let mut ledger = Self { path: path.to_owned(), ..Self::default() };
+        if !path.exists() {
+            return Ok(ledger);
+        }
+        let mut reader = std::io::BufReader::new(files::open_regular(path).context(path.display())?);
+        let mut line = Vec::new();
+        while (&mut reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut line)? > 0 {
+            if line.last() != Some(&b'\n') && reader.fill_buf()?.is_empty() {
+                ledger.torn = true;
+                break;
+            }
+            ledger.take_in(&line).map_err(|cause| {
+                Error::failed(format!("{}:{}: {cause}", path.display(), ledger.lines + 1))
+                    .hint("put back the ledger as mmbt wrote it; after a git merge keep one side whole, and the next build adopts the other's attempts")
+            })?;
+            line.clear();
+        }
+        Ok(ledger)
+    }
+
+    fn take_in(&mut self, bytes: &[u8]) -> Result<(), String> {
+        let line: Line = serde_json::from_slice(bytes).map_err(|error| format!("this line cannot be read: {error}"))?;
+        if line.prev != self.head {
+            return Err(
+                "the chain is broken: this line or the one before it was changed, or a line is missing".to_owned()
+            );
+        }
+        let (number, digest) = (self.lines + 1, Digest::of(bytes));
+        if !matches!(line.event, Event::Seal(_) | Event::Note(Note { routine: true, .. })) {
+            self.history = Some(digest);
+        }
+        match line.event {
+            Event::Begin { attempt, node, key, late } => {
+                if self.by_folder.insert(attempt.clone(), self.attempts.len()).is_some() {
+                    return Err(format!("{attempt} begins twice"));
+                }
+                self.by_node.entry(node.clone()).or_default().push(self.attempts.len());
+                self.attempts.push(Arc::new(Attempt {
+                    folder: attempt,
+                    node,
+                    key,
+                    begun_at_line: number,
+                    entered_late: late,
+                    ending: None,
+                    invalidation: None,
+                }));
+            }
+            Event::End { attempt, outcome } => {
+                if self.attempt_mut(&attempt)?.ending.replace(outcome).is_some() {
+                    return Err(format!("{attempt} ends twice"));
+                }
+            }
+            Event::Invalidate { attempt, invalidation } => {
+                self.attempt_mut(&attempt)?.invalidation = Some(invalidation)
+            }
+            Event::Note(note) => self.notes.push(Entered { note, line: number, digest }),
+            Event::Seal(seal) if bytes == self.encode(Event::Seal(seal)).map_err(|error| error.message)? => {
+                self.seal = Some((seal, number));
+                self.seals.push(digest);
+            }
+            Event::Seal(_) => return Err("the seal was changed".to_owned()),
+        }
+        (self.lines, self.head) = (number, Some(digest));
+        self.length += bytes.len() as u64;
+        Ok(())
+    }
+
+    fn attempt_mut(&mut self, folder: &str) -> Result<&mut Attempt, String> {
+        let index = self.by_folder.get(folder).ok_or_else(|| format!("{folder} never began"))?;
+        Ok(Arc::make_mut(&mut self.attempts[*index]))
+    }
+
+    fn encode(&self, event: Event) -> Result<Vec<u8>> {
+        if matches!(event, Event::Seal(_)) {
+            let line = serde_json::to_string(&Line { format: Format, prev: self.head, at: String::new(), event })?;
+            return Ok((line + "\n").into_bytes());
+        }
+        let line = serde_json::to_string(&Line { format: Format, prev: self.head, at: now(), event })?;
+        Ok(format!("{}\n", secrets::redact(&line)).into_bytes())
+    }
+
+    /// Writes a line through to the disk, and returns its digest. The caller holds the project's lock.
+    pub fn append(&mut self, event: Event) -> Result<Digest> {
+        let line = self.encode(event)?;
+        self.write(&line).context(format_args!("cannot write {}", self.path.display()))?;
+        self.take_in(&line).map_err(Error::failed)?;
+        Ok(Digest::of(line))
+    }
+
+    fn write(&mut self, line: &[u8]) -> Result<()> {
+        let mut file = match self.writer.take() {
+            Some(file) => file,
+            None => self.open_for_writing()?,
+        };
+        // After a failure the file is opened again, which cuts off the half-written line.
+        file.write_all(line)?;
+        file.sync_data()?;
+        self.writer = Some(file);
+        Ok(())
+    }
+
+    pub fn open_for_writing(&mut self) -> Result<std::fs::File> {
+        let folder = self.path.parent().unwrap_or(Path::new("."));
+        files::create_folders_synced(folder)?;
+        let file = std::fs::File::options().create(true).append(true).open(&self.path)?;
+        file.set_len(self.length)?;
+        files::sync_folder(folder)?;
+        self.torn = false;
+        Ok(file)
+    }
+
+    pub fn is_torn(&self) -> bool {
+        self.torn
+    }
+
+    pub fn head(&self) -> Option<Digest> {
+        self.head
+    }
+
+    /// Stands for everything that has happened: the last line that is neither a seal nor routine.
+    pub fn history(&self) -> Option<Digest> {
+        self.history
+    }
+
+    pub fn attempts(&self) -> &[Arc<Attempt>] {
+        &self.attempts
+    }
+
+    pub fn attempt(&self, folder: &str) -> Option<&Arc<Attempt>> {
+        self.by_folder.get(folder).map(|index| &self.attempts[*index])
+    }
+
+    /// Oldest first.
+    pub fn attempts_at(&self, node: &str) -> impl DoubleEndedIterator<Item = &Arc<Attempt>> {
+        self.by_node.get(node).into_iter().flatten().map(|index| &self.attempts[*index])
+    }
+
+    /// Oldest first.
+    pub fn notes(&self) -> &[Entered] {
+        &self.notes
+    }
+
+    pub fn last_seal(&self) -> Option<Seal> {
+        self.seal.map(|(seal, _)| seal)
+    }
+
+    pub fn has_seal(&self, line_digest: Digest) -> bool {
+        self.seals.contains(&line_digest)
+    }
+
+    pub fn is_sealed_after(&self, line: usize) -> bool {
+        self.seal.is_some_and(|(_, sealed_at)| sealed_at > line)
+    }
+
+    pub fn ends_with_seal(&self) -> bool {
+        self.seal.is_some_and(|(_, line)| line == self.lines)
+    }
+
+    pub fn noted_digest(&self, path: &str) -> Option<Digest> {
+        self.notes.iter().rev().find_map(|entered| entered.note.files.get(path).copied())
+    }
+
+    /// Every file that the ledger vouches for.
+    pub fn files(&self) -> Files {
+        let noted = self.notes.iter().flat_map(|entered| entered.note.files.clone());
+        noted.chain(self.attempts.iter().flat_map(|attempt| attempt.files())).collect()
+    }
+}

@@ -1,0 +1,23 @@
+//! The build graph: keys, scheduling, and the stores that make work reusable.
+//!
+//! Nothing here knows about models. `docs/architecture.md` gives the reasoning.
+
+pub mod archive;
+pub mod derive;
+pub mod digest;
+pub mod evidence;
+pub mod folder;
+pub mod graph;
+pub mod key;
+pub mod ledger;
+pub mod outcome;
+pub mod scheduler;
+pub mod seal;
+pub mod stat_cache;
+pub mod store;
+pub mod tree;
+
+pub use digest::Digest;
+pub use folder::Folder;
+pub use graph::{Graph, Job, Kind, Node, NodeId, Recall, Value, Values, Work};
+pub use key::{Inputs, Key, Stamp};

@@ -1,0 +1,343 @@
+//! One pass over the graph: finds what is stale and, unless it only plans, makes it.
+//!
+//! A node is looked at once its keyed inputs have resolved. Only if it is stale are its order-only
+//! inputs asked for, and that is how a lease comes to be taken only when a measurement needs it.
+
+use super::graph::{Edge, When};
+use super::outcome::{Observer, Outcome, Outcomes, Status};
+use super::{Graph, Job, Kind, NodeId, Recall, Stamp, Value, Values};
+use crate::base::{Error, Result};
+use petgraph::visit::EdgeRef;
+use std::cmp::Reverse;
+use std::collections::{BinaryHeap, HashMap, VecDeque};
+use std::sync::atomic::Ordering;
+use tokio::task::JoinSet;
+use tokio_util::sync::CancellationToken;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Mode {
+    #[default]
+    Build,
+    /// Fails where it would have to measure.
+    NoMeasure,
+    Plan,
+    /// Plans, and keeps every node's inputs.
+    Explain,
+}
+
+#[derive(Clone, Default)]
+pub struct Control {
+    pub mode: Mode,
+    /// Abandons the work in hand. Leases are still given back.
+    pub cancel: CancellationToken,
+    /// Lets the measurements in flight finish, and leaves the others for later.
+    pub drain: CancellationToken,
+}
+
+pub async fn run(graph: &Graph, targets: &[NodeId], control: &Control, observer: &mut dyn Observer) -> Outcomes {
+    let mut pass = Pass::new(graph, targets, control, observer);
+    loop {
+        pass.settle();
+        if pass.dispatch() {
+            continue;
+        }
+        let Some(joined) = pass.running.join_next_with_id().await else { break };
+        match joined {
+            Ok((task, made)) => pass.complete(task, made),
+            Err(panic) => pass.complete(panic.id(), Err(panic.into())),
+        }
+    }
+    Outcomes { by_node: pass.states.into_iter().map(|state| state.outcome).collect(), values: pass.values }
+}
+
+#[derive(Default)]
+struct State {
+    /// Whether the targets involve this node at all.
+    wanted: bool,
+    /// Keyed and after sources that have not ended.
+    unresolved: usize,
+    /// Dependents that have not ended, and so might still ask for this node.
+    users: usize,
+    asked_for: bool,
+    examined: bool,
+    started: bool,
+    /// Why it is stale, from when that is known until it ends.
+    stale: Option<String>,
+    /// Stale nodes that wait for this one by an order-only edge.
+    waiters: Vec<NodeId>,
+    outcome: Option<Outcome>,
+}
+
+#[derive(Default)]
+struct Pool {
+    used: usize,
+    queue: BinaryHeap<Reverse<(u64, NodeId)>>,
+}
+
+struct Pass<'a> {
+    graph: &'a Graph,
+    control: &'a Control,
+    observer: &'a mut dyn Observer,
+    states: Vec<State>,
+    values: Values,
+    /// Nodes whose situation has changed.
+    agenda: VecDeque<NodeId>,
+    /// The last one is for nodes that name no pool, and has no limit.
+    pools: Vec<Pool>,
+    running: JoinSet<Result<Value>>,
+    tasks: HashMap<tokio::task::Id, NodeId>,
+}
+
+impl<'a> Pass<'a> {
+    fn new(graph: &'a Graph, targets: &[NodeId], control: &'a Control, observer: &'a mut dyn Observer) -> Self {
+        let mut states: Vec<_> =
+            graph.closure(targets).into_iter().map(|wanted| State { wanted, ..State::default() }).collect();
+        for edge in graph.nodes.edge_references() {
+            let (source, target) = (edge.source().index(), edge.target().index());
+            if states[source].wanted && states[target].wanted {
+                match edge.weight() {
+                    Edge::OrderOnly => states[source].users += 1,
+                    _ => states[target].unresolved += 1,
+                }
+            }
+        }
+        targets.iter().for_each(|target| states[target.index()].asked_for = true);
+        Self {
+            agenda: graph.ids().filter(|node| states[node.index()].wanted).collect(),
+            values: Values::new(states.len()),
+            pools: (0..=graph.pools.len()).map(|_| Pool::default()).collect(),
+            running: JoinSet::new(),
+            tasks: HashMap::new(),
+            graph,
+            control,
+            observer,
+            states,
+        }
+    }
+
+    fn only_plans(&self) -> bool {
+        matches!(self.control.mode, Mode::Plan | Mode::Explain)
+    }
+
+    fn status(&self, node: NodeId) -> Option<Status> {
+        self.states[node.index()].outcome.as_ref().map(|outcome| outcome.status)
+    }
+
+    fn settle(&mut self) {
+        while let Some(node) = self.agenda.pop_front() {
+            let state = &mut self.states[node.index()];
+            if state.examined || state.unresolved > 0 {
+                continue;
+            }
+            let on_demand = self.graph.node(node).when == When::Needed;
+            if !on_demand || state.asked_for {
+                state.examined = true;
+                self.examine(node);
+            } else if state.users == 0 {
+                state.examined = true;
+                self.end(node, Outcome::new(Status::Fresh, "not needed"), None);
+            }
+        }
+    }
+
+    fn examine(&mut self, id: NodeId) {
+        let node = self.graph.node(id);
+        if let When::Releasing(lease) = node.when {
+            let is_out = self.states[lease.index()].started || self.status(lease) == Some(Status::Stale);
+            return match is_out {
+                true => self.found_stale(id, format!("gives back {}", self.graph.node(lease).id)),
+                false => self.end(id, Outcome::new(Status::Fresh, "not needed"), None),
+            };
+        }
+        if self.control.cancel.is_cancelled() {
+            return self.end(id, Outcome::failed(Error::interrupted()), None);
+        }
+        for (source, edge) in self.graph.sources(id) {
+            let lacking = matches!(edge, Edge::Keyed(_)) && self.values.get(source).is_none();
+            match self.status(source) {
+                Some(Status::Stale) if lacking => {
+                    return self.found_stale(id, format!("waits for {}", self.graph.node(source).id));
+                }
+                Some(Status::Pending) if node.partial => {}
+                _ if lacking => return self.end_for_lack_of(id, source),
+                _ => {}
+            }
+        }
+        let recalled = self.stamp(id).and_then(|stamp| Ok((node.work.recall(&stamp, &self.values)?, stamp)));
+        let (recall, stamp) = match recalled {
+            Ok(recalled) => recalled,
+            Err(error) => return self.end(id, Outcome::failed(error), None),
+        };
+        match recall {
+            Recall::Fresh(value) => self.end(id, Outcome::new(Status::Fresh, "up to date"), Some(value)),
+            Recall::Stale(reason) => self.found_stale(id, reason),
+        }
+        if let (Mode::Explain, Some(outcome)) = (self.control.mode, &mut self.states[id.index()].outcome) {
+            outcome.stamp = Some(Box::new(stamp));
+        }
+    }
+
+    fn stamp(&self, id: NodeId) -> Result<Stamp> {
+        let node = self.graph.node(id);
+        let mut inputs = node.work.inputs(&self.values)?;
+        for (source, edge) in self.graph.sources(id) {
+            match (edge, self.values.get(source)) {
+                (Edge::Keyed(Some(name)), Some(value)) => inputs.insert(name, value.digest),
+                (Edge::Keyed(None), Some(value)) => {
+                    let name = value.file.as_deref().unwrap_or(&self.graph.node(source).id);
+                    inputs.insert(name.to_owned(), value.digest);
+                }
+                _ => {}
+            }
+        }
+        Ok(node.stage.stamp(inputs))
+    }
+
+    fn order_only_sources(&self, node: NodeId) -> Vec<NodeId> {
+        let sources = self.graph.sources(node).into_iter();
+        sources.filter(|(_, edge)| *edge == Edge::OrderOnly).map(|(source, _)| source).collect()
+    }
+
+    fn ask_for(&mut self, node: NodeId) {
+        if !std::mem::replace(&mut self.states[node.index()].asked_for, true) {
+            self.agenda.push_back(node);
+        }
+    }
+
+    fn found_stale(&mut self, id: NodeId, reason: String) {
+        let node = self.graph.node(id);
+        if node.when == When::Later {
+            self.end(id, Outcome::new(Status::Pending, "left for a later build"), None);
+        } else if self.only_plans() {
+            self.order_only_sources(id).into_iter().for_each(|source| self.ask_for(source));
+            self.end(id, Outcome::new(Status::Stale, reason), None);
+        } else if self.control.mode == Mode::NoMeasure && node.stage.kind != Kind::Derive {
+            let refusal = Error::failed(format!("it would have to be measured ({reason})"));
+            self.end(id, Outcome::failed(refusal.hint("build without --no-measure")), None);
+        } else {
+            self.observer.found_stale(node);
+            self.states[id.index()].stale = Some(reason);
+            self.advance(id);
+        }
+    }
+
+    /// Queues a stale node, or has it wait for the first order-only source that is not there yet.
+    fn advance(&mut self, id: NodeId) {
+        for source in self.order_only_sources(id) {
+            if self.status(source).is_none() {
+                self.states[source.index()].waiters.push(id);
+                return self.ask_for(source);
+            }
+            if self.values.get(source).is_none() {
+                return self.end_for_lack_of(id, source);
+            }
+        }
+        let pool = self.pool_of(id);
+        self.pools[pool].queue.push(Reverse((self.graph.node(id).priority, id)));
+    }
+
+    fn end_for_lack_of(&mut self, node: NodeId, source: NodeId) {
+        let outcome = match &self.states[source.index()].outcome {
+            Some(Outcome { status: status @ (Status::Pending | Status::Skipped), reason, .. }) => {
+                Outcome::new(*status, reason.clone())
+            }
+            _ => Outcome::new(Status::Skipped, format!("{} failed", self.graph.node(source).id)),
+        };
+        self.end(node, outcome, None);
+    }
+
+    fn pool_of(&self, node: NodeId) -> usize {
+        self.graph.node(node).pool.map_or(self.graph.pools.len(), |pool| pool.0)
+    }
+
+    /// Starts what the pools have room for. Says whether a node ended instead of starting.
+    fn dispatch(&mut self) -> bool {
+        let mut any_ended = false;
+        for pool in 0..self.pools.len() {
+            while let Some(&Reverse((_, id))) = self.pools[pool].queue.peek() {
+                let capacity = self.graph.pools.get(pool).map_or(usize::MAX, |size| size.load(Ordering::Relaxed));
+                let (used, alone) = (self.pools[pool].used, self.graph.node(id).alone);
+                let refusal = self.refusal(id);
+                if refusal.is_none() && (used >= capacity || (alone && used > 0)) {
+                    break;
+                }
+                self.pools[pool].queue.pop();
+                // Computed again, not kept, since thousands of nodes may be queued for days.
+                match refusal.map_or_else(|| self.stamp(id).map_err(Outcome::failed), Err) {
+                    Ok(stamp) => {
+                        self.pools[pool].used = if alone { usize::MAX } else { used + 1 };
+                        self.start(id, stamp);
+                    }
+                    Err(outcome) => {
+                        self.end(id, outcome, None);
+                        any_ended = true;
+                    }
+                }
+            }
+        }
+        any_ended
+    }
+
+    fn refusal(&self, id: NodeId) -> Option<Outcome> {
+        let node = self.graph.node(id);
+        if matches!(node.when, When::Releasing(_)) {
+            None
+        } else if self.control.cancel.is_cancelled() {
+            Some(Outcome::failed(Error::interrupted()))
+        } else {
+            let drained = self.control.drain.is_cancelled() && node.stage.kind != Kind::Derive;
+            drained.then(|| Outcome::new(Status::Pending, "the build was asked to stop"))
+        }
+    }
+
+    fn start(&mut self, id: NodeId, stamp: Stamp) {
+        let node = self.graph.node(id);
+        self.states[id.index()].started = true;
+        self.observer.started(node);
+        let job = Job { stamp, values: self.values.clone(), cancel: self.control.cancel.clone() };
+        self.tasks.insert(self.running.spawn(node.work.clone().make(job)).id(), id);
+    }
+
+    fn complete(&mut self, task: tokio::task::Id, made: Result<Value>) {
+        let Some(id) = self.tasks.remove(&task) else { return };
+        let node = self.graph.node(id);
+        let holder = match node.when {
+            When::Releasing(lease) => Some(lease),
+            _ => (node.stage.kind != Kind::Lease).then_some(id),
+        };
+        if let Some(holder) = holder {
+            let (pool, alone) = (self.pool_of(holder), self.graph.node(holder).alone);
+            let used = &mut self.pools[pool].used;
+            *used = if alone { 0 } else { used.saturating_sub(1) };
+        }
+        let reason = self.states[id.index()].stale.take().unwrap_or_default();
+        match made {
+            Ok(value) => {
+                let problem = value.problem.as_deref().map(|problem| Outcome::failed(Error::failed(problem)));
+                self.end(id, problem.unwrap_or(Outcome::new(Status::Built, reason)), Some(value));
+            }
+            Err(error) => self.end(id, Outcome::failed(error), None),
+        }
+    }
+
+    fn end(&mut self, id: NodeId, outcome: Outcome, value: Option<Value>) {
+        self.observer.ended(self.graph.node(id), &outcome, value.as_ref());
+        value.into_iter().for_each(|value| self.values.set(id, value));
+        self.states[id.index()].outcome = Some(outcome);
+        for edge in self.graph.nodes.edges(id).filter(|edge| *edge.weight() != Edge::OrderOnly) {
+            let dependent = &mut self.states[edge.target().index()];
+            if dependent.wanted {
+                dependent.unresolved -= 1;
+                self.agenda.extend((dependent.unresolved == 0).then_some(edge.target()));
+            }
+        }
+        for source in self.order_only_sources(id) {
+            let needed = &mut self.states[source.index()];
+            needed.users -= 1;
+            self.agenda.extend((needed.users == 0).then_some(source));
+        }
+        for waiter in std::mem::take(&mut self.states[id.index()].waiters) {
+            self.advance(waiter);
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! A project's `cache/`: derived outputs by key, the stat cache, and temporary files.
+//!
+//! Deleting it loses nothing, and a damaged file in it is only a miss.
+
+use super::stat_cache::StatCache;
+use super::{Digest, Key};
+use crate::base::files::{self, Durability, Scratch};
+use crate::base::{Error, Result};
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+/// Part of every checksum, so that files of another layout are misses.
+const LAYOUT: &str = "mmbt cache 1";
+
+/// The folder's `.gitignore`.
+pub const IGNORE_ALL: &str = "*\n!.gitignore\n";
+
+pub struct Store {
+    root: PathBuf,
+    pub stats: StatCache,
+    in_use: Mutex<HashSet<Digest>>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Freed {
+    pub files: usize,
+    pub bytes: u64,
+}
+
+/// Where the outputs of one node under one key are kept.
+#[derive(Clone, Copy)]
+pub struct Slot(Digest);
+
+impl Store {
+    pub fn open(root: PathBuf) -> Self {
+        Self { stats: StatCache::load(&root.join("stat")), ..Self::empty(root) }
+    }
+
+    /// One that remembers nothing from earlier processes.
+    pub fn empty(root: PathBuf) -> Self {
+        Self { stats: StatCache::default(), root, in_use: Mutex::default() }
+    }
+
+    /// Makes the folder ready for the one process that may write to it.
+    pub fn prepare_for_writing(&self) -> Result<()> {
+        let ignore = self.root.join(".gitignore");
+        if !ignore.exists() {
+            files::write(&ignore, IGNORE_ALL.as_bytes(), Durability::Remakeable)?;
+        }
+        // Left by a crash. What cannot be removed is in nobody's way.
+        let _ = files::remove_tree(&self.temp_folder());
+        Ok(())
+    }
+
+    pub fn save(&self) -> Result<()> {
+        self.stats.save(&self.root.join("stat"))
+    }
+
+    pub fn temp_folder(&self) -> PathBuf {
+        self.root.join("tmp")
+    }
+
+    pub fn scratch(&self) -> Result<Scratch> {
+        Scratch::new_in(&self.temp_folder())
+    }
+
+    /// Names a slot, and so keeps it from the next `collect_garbage`.
+    pub fn slot(&self, campaign: &str, node: &str, key: Key) -> Slot {
+        let name = Digest::of([campaign.as_bytes(), b":", node.as_bytes(), b":", &key.0].concat());
+        self.in_use.lock().insert(name);
+        Slot(name)
+    }
+
+    fn path(&self, slot: Slot) -> PathBuf {
+        let name = slot.0.hex();
+        self.root.join("derived").join(&name[..2]).join(name)
+    }
+
+    pub fn get<T: DeserializeOwned>(&self, slot: Slot) -> Option<T> {
+        read_checked(&self.path(slot))
+    }
+
+    pub fn put(&self, slot: Slot, value: &impl Serialize) -> Result<()> {
+        files::write(&self.path(slot), &checked(value)?, Durability::Remakeable)
+    }
+
+    /// Removes every derived output whose slot was not named since the store was opened.
+    pub fn collect_garbage(&self) -> Result<Freed> {
+        let mut freed = Freed::default();
+        let in_use = self.in_use.lock();
+        for bucket in files::visible_entries(&self.root.join("derived"))? {
+            for entry in fs_err::read_dir(bucket)? {
+                let entry = entry?;
+                let name = Digest::from_hex(&entry.file_name().to_string_lossy());
+                if !name.is_some_and(|name| in_use.contains(&name)) {
+                    freed.files += 1;
+                    freed.bytes += entry.metadata()?.len();
+                    fs_err::remove_file(entry.path())?;
+                }
+            }
+        }
+        self.stats.forget_unused();
+        Ok(freed)
+    }
+}
+
+pub(super) fn checked(value: &impl Serialize) -> Result<Vec<u8>> {
+    let mut bytes = postcard::to_stdvec(value).map_err(Error::failed)?;
+    bytes.extend(blake3::derive_key(LAYOUT, &bytes));
+    Ok(bytes)
+}
+
+pub(super) fn read_checked<T: DeserializeOwned>(path: &Path) -> Option<T> {
+    let bytes = files::read_if_present(path).ok()??;
+    let (body, checksum) = bytes.split_last_chunk::<32>()?;
+    (blake3::derive_key(LAYOUT, body) == *checksum).then(|| postcard::from_bytes(body).ok())?
+}

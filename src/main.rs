@@ -1,0 +1,23 @@
+//! mmbt: a build tool for benchmark campaigns on self-hosted language models.
+//!
+//! `docs/architecture.md` is the map. Imports point down its list of modules only.
+
+#![cfg_attr(test, allow(clippy::unwrap_used))]
+
+mod agent;
+mod base;
+mod campaign;
+mod checks;
+mod cli;
+mod engine;
+mod plan;
+mod report;
+mod sandbox;
+mod serve;
+mod stages;
+mod stats;
+mod verify;
+
+fn main() -> std::process::ExitCode {
+    cli::main()
+}

@@ -1,0 +1,227 @@
+//! A campaign that was measured elsewhere, from its tables.
+
+use super::record;
+use super::table::{self, Row};
+use crate::base::{Error, Result};
+use crate::checks::Verdict;
+use crate::engine::{Digest, Folder};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, BTreeSet};
+
+pub const CELLS: &str = "cells.csv";
+pub const CORRECTIONS: &str = "corrections.csv";
+pub const EXTENDED: &str = "extended.csv";
+pub const LICENCE: &str = "LICENSE";
+
+const VERDICT_COLUMNS: [&str; 4] = ["family", "replicate", "raw_verdict", "corrected_verdict"];
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Import {
+    pub model: Option<String>,
+    pub suite: String,
+    /// Rising. The last is the number of replicates.
+    pub cohorts: Vec<u32>,
+    pub tasks: BTreeSet<String>,
+    pub credit: Option<String>,
+    /// The tables and their licence, by the name that they are published under.
+    pub files: BTreeMap<String, Digest>,
+}
+
+pub struct ImportedCell {
+    pub raw: Verdict,
+    pub corrected: Verdict,
+    /// The corrected verdict is a pass on form alone.
+    pub structural: bool,
+    pub finish: Option<String>,
+    pub wall_s: Option<f64>,
+    pub completion_tokens: Option<u64>,
+    pub tokens_per_s: Option<f64>,
+    /// Why the verdict was corrected, and the digests that the source gives for that.
+    pub correction: Option<(String, BTreeMap<String, String>)>,
+    line: u64,
+}
+
+/// One attempt at a long task, as its authors audited it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ExtendedRun {
+    pub suite: String,
+    pub replicate: u32,
+    /// `valid`, `excluded` or `unaudited`.
+    pub status: String,
+    pub outcome: Option<String>,
+    pub strict_pass: Option<bool>,
+    pub shipped: Option<bool>,
+    pub expected_verdict: Option<bool>,
+    pub wall_s: Option<f64>,
+    pub completion_tokens: Option<u64>,
+    pub terminal_response_tokens: Option<u64>,
+    pub defects: Option<String>,
+}
+
+pub struct Tables {
+    /// By family and replicate.
+    pub cells: BTreeMap<(String, u32), ImportedCell>,
+    pub extended: Vec<ExtendedRun>,
+}
+
+/// A table's text, and the name by which a user knows its file.
+pub type Source = (String, String);
+
+impl Import {
+    pub fn read_published(&self, folder: &Folder) -> Result<Tables> {
+        let read = |name: &str| -> Result<Option<Source>> {
+            let Some(digest) = self.files.get(name) else { return Ok(None) };
+            let file = record::path(*digest, name);
+            Ok(Some((String::from_utf8_lossy(&folder.read_checked(&file, *digest)?).into_owned(), folder.shown(&file))))
+        };
+        let cells = read(CELLS)?.ok_or_else(|| Error::failed("the plan names no table of cells"))?;
+        let tables = Tables::parse(&cells, read(CORRECTIONS)?.as_ref(), read(EXTENDED)?.as_ref())?;
+        tables.check_complete(self, &cells.1)?;
+        Ok(tables)
+    }
+}
+
+impl Tables {
+    pub fn parse(cells: &Source, corrections: Option<&Source>, extended: Option<&Source>) -> Result<Self> {
+        let mut tables = Self { cells: BTreeMap::new(), extended: Vec::new() };
+        for row in table::read(&cells.0, &cells.1, &VERDICT_COLUMNS)? {
+            let (family, replicate) = place_of(&row, "family")?;
+            if let Some(first) = tables.cells.insert((family.clone(), replicate), cell_of(&row)?) {
+                return Err(row
+                    .error(format_args!("the cell {family}/{replicate} is repeated from line {}", first.line))
+                    .hint("keep one row for each cell"));
+            }
+        }
+        if let Some(corrections) = corrections {
+            tables.add_corrections(corrections)?;
+        }
+        let mut counted = BTreeSet::new();
+        for row in extended.map_or(Ok(Vec::new()), |(text, file)| {
+            table::read(text, file, &["suite", "replicate", "status", "strict_pass"])
+        })? {
+            let run = extended_run_of(&row)?;
+            if run.status == "valid" && !counted.insert((run.suite.clone(), run.replicate)) {
+                return Err(row
+                    .error(format_args!("{}/{} has two valid runs", run.suite, run.replicate))
+                    .hint("keep one, or mark the other `excluded`"));
+            }
+            tables.extended.push(run);
+        }
+        tables.extended.sort_by(|a, b| (&a.suite, a.replicate, &a.status).cmp(&(&b.suite, b.replicate, &b.status)));
+        Ok(tables)
+    }
+
+    fn add_corrections(&mut self, (text, file): &Source) -> Result<()> {
+        for row in table::read(text, file, &[&VERDICT_COLUMNS[..], &["reason"]].concat())? {
+            let (place, stated) = (place_of(&row, "family")?, cell_of(&row)?);
+            let agrees = |cell: &&mut ImportedCell| {
+                (cell.raw, cell.corrected) == (stated.raw, stated.corrected) && cell.correction.is_none()
+            };
+            let Some(cell) = self.cells.get_mut(&place).filter(agrees) else {
+                let error = row.error(format_args!(
+                    "the correction of {}/{} is repeated, or does not match the table of cells",
+                    place.0, place.1
+                ));
+                return Err(error.hint("both tables must give the cell the same two verdicts"));
+            };
+            let bindings =
+                row.values.iter().filter(|(name, _)| name.ends_with("_sha256") || name.ends_with("_commits"));
+            let bindings = bindings.map(|(name, value)| (name.clone(), value.to_lowercase())).collect();
+            cell.correction = Some((row.required("reason")?.to_owned(), bindings));
+        }
+        match self.cells.iter().find(|(_, cell)| cell.raw != cell.corrected && cell.correction.is_none()) {
+            Some(((family, replicate), _)) => Err(Error::bad_input(format!(
+                "{file}: the cell {family}/{replicate} was corrected, and has no row here"
+            ))
+            .hint("add one, with its reason")),
+            None => Ok(()),
+        }
+    }
+
+    pub fn check_complete(&self, import: &Import, file: &str) -> Result<()> {
+        let n = import.cohorts.last().copied().unwrap_or_default();
+        if self.cells.is_empty() {
+            return Err(Error::bad_input(format!("{file} has no rows")).hint("add one for each cell"));
+        }
+        if let Some(((family, replicate), cell)) =
+            self.cells.iter().find(|((family, replicate), _)| *replicate > n || !import.tasks.contains(family))
+        {
+            return Err(Error::bad_input(format!(
+                "{file}:{}: the cell {family}/{replicate} is outside the plan",
+                cell.line
+            ))
+            .hint("add it to `import.cohorts` or `import.tasks`, or remove the row"));
+        }
+        let mut expected = import.tasks.iter().flat_map(|task| (1..=n).map(move |replicate| (task.clone(), replicate)));
+        match expected.find(|place| !self.cells.contains_key(place)) {
+            Some((family, replicate)) => {
+                Err(Error::bad_input(format!("{file}: the cell {family}/{replicate} is missing"))
+                    .hint(format!("every family needs the replicates 1 to {n}")))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn place_of(row: &Row, name_column: &str) -> Result<(String, u32)> {
+    let replicate = row.whole_number("replicate")?.filter(|number| (1..=super::MAX_REPLICATES.into()).contains(number));
+    let replicate = replicate
+        .ok_or_else(|| row.unexpected("replicate", &format!("a whole number from 1 to {}", super::MAX_REPLICATES)))?;
+    Ok((row.required(name_column)?.to_lowercase(), replicate as u32))
+}
+
+fn word(row: &Row, column: &str) -> Option<String> {
+    row.text(column).map(|typed| typed.to_lowercase().replace(' ', "_"))
+}
+
+fn verdict_of(row: &Row, column: &str) -> Result<Verdict> {
+    match word(row, column).as_deref() {
+        Some("pass" | "structural_pass") => Ok(Verdict::Pass),
+        Some("fail" | "structural_fail" | "missing_output" | "invalid_json") => Ok(Verdict::Fail),
+        None | Some("grader_failed" | "unscored") => Ok(Verdict::Unscored),
+        Some(_) => Err(row.unexpected(
+            column,
+            "PASS, STRUCTURAL_PASS, FAIL, STRUCTURAL_FAIL, MISSING_OUTPUT, INVALID_JSON, GRADER_FAILED or empty",
+        )),
+    }
+}
+
+fn cell_of(row: &Row) -> Result<ImportedCell> {
+    let finish = word(row, "finish_reason").map(|reason| match reason.as_str() {
+        "done_signal" => "done".to_owned(),
+        "model_stopped" => "stopped".to_owned(),
+        _ => reason,
+    });
+    Ok(ImportedCell {
+        raw: verdict_of(row, "raw_verdict")?,
+        corrected: verdict_of(row, "corrected_verdict")?,
+        structural: word(row, "corrected_verdict").as_deref() == Some("structural_pass"),
+        finish,
+        wall_s: row.number("wall_s")?,
+        completion_tokens: row.whole_number("completion_tokens")?,
+        tokens_per_s: row.number("model_call_tps")?,
+        correction: None,
+        line: row.line,
+    })
+}
+
+fn extended_run_of(row: &Row) -> Result<ExtendedRun> {
+    let (suite, replicate) = place_of(row, "suite")?;
+    let status = word(row, "status").unwrap_or("unaudited".to_owned());
+    if !["valid", "excluded", "unaudited"].contains(&status.as_str()) {
+        return Err(row.unexpected("status", "valid, excluded or empty"));
+    }
+    Ok(ExtendedRun {
+        suite,
+        replicate,
+        status,
+        outcome: word(row, "outcome"),
+        strict_pass: row.truth("strict_pass")?,
+        shipped: row.truth("shipped")?,
+        expected_verdict: word(row, "expected_disposition").map(|expected| word(row, "disposition") == Some(expected)),
+        wall_s: row.number("wall_s")?,
+        completion_tokens: row.whole_number("completion_tokens")?,
+        terminal_response_tokens: row.whole_number("terminal_response_tokens")?,
+        defects: row.text("defects").map(str::to_owned),
+    })
+}

@@ -1,0 +1,241 @@
+//! A campaign's plan: all that decides its numbers, and nothing that belongs to one machine.
+//!
+//! The plan is published with the rule files that it names. Stages work from those copies, so a
+//! file that is edited during a build cannot change a result, and a stranger needs nothing else.
+
+pub mod claims;
+pub mod diff;
+pub mod import;
+pub mod lock;
+pub mod pins;
+pub mod pipeline;
+pub mod record;
+mod table;
+
+use crate::agent::limits::Limits;
+use crate::base::is_default;
+use crate::checks::Check;
+use crate::engine::folder::Format;
+use crate::engine::{Digest, Inputs};
+use crate::serve::launch::Engine;
+use crate::serve::sampling::Sampling;
+use pins::Pins;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// Part of every frozen plan, so its wording must never change.
+pub const EXCLUSION_POLICY: &str = "The first valid attempt at a cell is its result. An attempt that the infrastructure cut is kept, excluded and tried again. Any other exclusion needs a recorded reason.";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Plan {
+    pub format: Format,
+    pub campaign: String,
+    pub title: Option<String>,
+    pub design: Design,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub corrections: Vec<Arc<Correction>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub notes: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub claims: Vec<claims::Claim>,
+}
+
+/// The part of a plan that a freeze fixes.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Design {
+    pub question: Option<String>,
+    pub exclusion_policy: String,
+    /// Absent until the pin nodes have run, and in an imported campaign.
+    pub pins: Option<Pins>,
+    pub setup: Option<Arc<Setup>>,
+    pub suites: BTreeMap<String, Suite>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub import: Option<import::Import>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Probe {
+    Chat,
+    Tools,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Setup {
+    pub protocol: u32,
+    pub engine: Engine,
+    pub args: Vec<String>,
+    pub context: Option<u64>,
+    /// By their path as the pipeline gives it.
+    pub files: BTreeMap<String, Digest>,
+    pub sampling: Sampling,
+    pub warmup: Vec<Probe>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Suite {
+    /// Rising. The last is the suite's `n`.
+    pub cohorts: Vec<u32>,
+    pub tasks: BTreeMap<String, Arc<Task>>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Task {
+    pub prompt: Digest,
+    pub input: Option<Digest>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub network: bool,
+    /// By their path inside the sandbox.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub mounts: BTreeMap<String, Mount>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub programs: Vec<String>,
+    pub limits: Limits,
+    pub grader: Arc<Grader>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Mount {
+    /// From the project's root.
+    pub from: String,
+    pub content: Digest,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Grader {
+    pub checks: Vec<Check>,
+    pub key: Option<Digest>,
+    /// The suite's `_lib/`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub lib: Option<Digest>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Correction {
+    pub name: String,
+    /// `SUITE/TASK`.
+    pub task: String,
+    pub reason: String,
+    pub grader: Arc<Grader>,
+}
+
+/// One replicate of one task.
+#[derive(Clone)]
+pub struct Cell {
+    pub suite: Arc<str>,
+    pub task_name: Arc<str>,
+    pub replicate: u32,
+    pub task: Arc<Task>,
+}
+
+impl Cell {
+    pub fn task_id(&self) -> String {
+        format!("{}/{}", self.suite, self.task_name)
+    }
+
+    pub fn run_node(&self) -> String {
+        format!("run/{self}")
+    }
+}
+
+impl std::fmt::Display for Cell {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}/{}/{}", self.suite, self.task_name, self.replicate)
+    }
+}
+
+pub const MAX_REPLICATES: u32 = 10_000;
+pub const MAX_CELLS: u64 = 1_000_000;
+
+pub const NAME_RULE: &str =
+    "a name has up to 200 bytes, does not start with `.`, and holds no `/`, `\\`, `:` or control character";
+
+/// Whether a campaign, suite, task or correction may be called this. Names become paths and ids.
+pub fn is_name(name: &str) -> bool {
+    (1..=200).contains(&name.len())
+        && !name.starts_with('.')
+        && !name.contains(|c: char| c.is_control() || "/\\:".contains(c))
+}
+
+impl Plan {
+    /// What is wrong with a plan that was read from a stranger's folder.
+    pub fn flaw(&self) -> Option<String> {
+        let tasks = self.design.suites.iter().flat_map(|(name, suite)| suite.tasks.keys().chain([name]));
+        let mut names = tasks.chain(self.corrections.iter().map(|correction| &correction.name)).chain([&self.campaign]);
+        let stray = self.corrections.iter().find(|correction| self.design.task(&correction.task).is_none());
+        let too_many = self.design.cell_count() > MAX_CELLS
+            || self.design.suites.values().any(|suite| !suite.cohorts.is_sorted_by(|a, b| a < b));
+        let bad_name = names.find(|name| !is_name(name)).map(|name| format!("it names `{name}`, and {NAME_RULE}"));
+        let stray = stray.map(|correction| format!("the correction {} is of no task in it", correction.name));
+        bad_name.or(stray).or(too_many.then(|| format!("its cohorts do not rise, or hold more than {MAX_CELLS} cells")))
+    }
+}
+
+impl Suite {
+    pub fn n(&self) -> u32 {
+        self.cohorts.last().copied().unwrap_or_default()
+    }
+}
+
+impl Design {
+    pub fn cell_count(&self) -> u64 {
+        self.suites.values().map(|suite| u64::from(suite.n()) * suite.tasks.len() as u64).sum()
+    }
+
+    pub fn cells(&self) -> Vec<Cell> {
+        let mut cells = Vec::new();
+        for (name, suite) in &self.suites {
+            let name = Arc::<str>::from(name.as_str());
+            for (task_name, task) in &suite.tasks {
+                let first = Cell {
+                    suite: name.clone(),
+                    task_name: task_name.as_str().into(),
+                    replicate: 1,
+                    task: task.clone(),
+                };
+                cells.extend((1..=suite.n()).map(|replicate| Cell { replicate, ..first.clone() }));
+            }
+        }
+        cells
+    }
+
+    /// By `SUITE/TASK`.
+    pub fn tasks(&self) -> impl Iterator<Item = (String, &Arc<Task>)> {
+        self.suites
+            .iter()
+            .flat_map(|(suite, chosen)| chosen.tasks.iter().map(move |(name, task)| (format!("{suite}/{name}"), task)))
+    }
+
+    pub fn task(&self, id: &str) -> Option<&Arc<Task>> {
+        let (suite, task) = id.split_once('/')?;
+        self.suites.get(suite)?.tasks.get(task)
+    }
+}
+
+impl Setup {
+    /// What a model can feel of its server, apart from the pins.
+    pub fn inputs(&self) -> Inputs {
+        let inputs =
+            Inputs::default().with_setting("serve.args", &self.args).with_setting("serve.context", &self.context);
+        self.files.iter().fold(inputs, |inputs, (path, digest)| inputs.with(format!("serve.files {path}"), *digest))
+    }
+}
+
+impl Task {
+    /// What a program can feel of `task.yaml`.
+    pub fn environment(&self) -> Option<Digest> {
+        let mounts: BTreeMap<_, _> = self.mounts.iter().map(|(inside, mount)| (inside, mount.content)).collect();
+        (self.network || !mounts.is_empty()).then(|| Digest::of_json(&(self.network, mounts)))
+    }
+}
+
+impl Grader {
+    pub fn runs_programs(&self) -> bool {
+        self.checks.iter().any(Check::is_program)
+    }
+
+    pub fn digest(&self) -> Digest {
+        Digest::of_json(self)
+    }
+}

@@ -1,0 +1,105 @@
+//! What exactly was measured: the weights, the server and the sandbox.
+
+use super::pipeline::Prepare;
+use crate::engine::{Digest, Inputs};
+use crate::sandbox;
+use crate::serve::identity::Told;
+use crate::serve::launch::Engine;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// Digests by file name.
+pub type Files = BTreeMap<String, Digest>;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct ModelPin {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hf: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    /// The one among the files that a server is given. Without it, it gets their folder.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: Files,
+    /// The name by which a server picks the model.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub told: Told,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PreparedPin {
+    #[serde(flatten)]
+    pub recipe: Prepare,
+    /// The pinned model, the command and its input files.
+    pub made_from: Inputs,
+    pub files: Files,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct RuntimePin {
+    pub engine: Engine,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
+    /// The executable and its own libraries.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: Files,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub told: Told,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct SandboxPin {
+    pub kind: sandbox::Kind,
+    pub policy: u32,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Pins {
+    pub model: ModelPin,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub prepared: Option<PreparedPin>,
+    pub runtime: RuntimePin,
+    pub sandbox: SandboxPin,
+}
+
+/// One file stands for itself, so that its pin is the digest that a hub shows.
+fn digest_of(files: &Files) -> Digest {
+    match files.values().collect::<Vec<_>>()[..] {
+        [only] => *only,
+        _ => Digest::of_json(files),
+    }
+}
+
+impl ModelPin {
+    /// The identity of what is served: these files, or those that were prepared from them.
+    pub fn digest(&self, prepared: Option<&PreparedPin>) -> Digest {
+        let weights = digest_of(prepared.map_or(&self.files, |prepared| &prepared.files));
+        match (&self.name, self.told.is_empty()) {
+            (None, true) => weights,
+            _ => Digest::of_json(&(weights, &self.name, &self.told)),
+        }
+    }
+
+    pub fn label(&self) -> String {
+        let file = self.file.as_ref().filter(|_| self.hf.is_some() || self.name.is_none());
+        let parts: Vec<_> = self.hf.iter().chain(file).map(String::as_str).collect();
+        match &self.name {
+            _ if !parts.is_empty() => parts.join("/"),
+            Some(name) => name.clone(),
+            None => "a local folder".to_owned(),
+        }
+    }
+}
+
+impl Pins {
+    pub fn inputs(&self) -> Inputs {
+        Inputs::default()
+            .with("model", self.model.digest(self.prepared.as_ref()))
+            .with("runtime", Digest::of_json(&self.runtime))
+            .with("sandbox", Digest::of_json(&self.sandbox))
+    }
+}

@@ -1,0 +1,109 @@
+//! Plans on the record: their published files, and the freeze and amendments that fix them.
+
+use super::{Grader, Plan};
+use crate::base::{Context, Error, Result};
+use crate::engine::ledger::{Entered, Ledger, Note};
+use crate::engine::{Digest, Folder, archive};
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+/// The kinds of note in a ledger that concern plans.
+pub const PLAN: &str = "plan";
+pub const FREEZE: &str = "freeze";
+pub const AMEND: &str = "amend";
+
+/// The names under which rule files are published.
+pub const PLAN_FILE: &str = "plan.json";
+pub const PROMPT_FILE: &str = "prompt.md";
+pub const TREE_FILE: &str = "tree.tar";
+pub const OTHER_FILE: &str = "file";
+
+/// Where a rule file is published. For a tree, `content` is the tree's digest and not the archive's.
+pub fn path(content: Digest, name: &str) -> String {
+    format!("rules/{}/{name}", content.short())
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PlanNote {
+    pub plan: Digest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// From the design that was in force before.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<String>,
+}
+
+impl PlanNote {
+    pub fn as_note(&self, kind: &str) -> Result<Note> {
+        Ok(Note { routine: kind == PLAN, ..Note::new(kind, self)? })
+    }
+}
+
+/// The freeze and then the amendments.
+pub fn commitments(ledger: &Ledger) -> Vec<Entered> {
+    ledger.notes().iter().filter(|entered| [FREEZE, AMEND].contains(&entered.note.kind.as_str())).cloned().collect()
+}
+
+/// The plan that the folder was last built from.
+pub fn latest(ledger: &Ledger) -> Result<Option<Digest>> {
+    let entered = ledger.notes().iter().rev().find(|entered| entered.note.kind == PLAN);
+    entered.map(|entered| Ok(entered.data::<PlanNote>()?.plan)).transpose()
+}
+
+pub fn read_plan(folder: &Folder, digest: Digest) -> Result<Plan> {
+    let plan: Plan = folder.read_json(&path(digest, PLAN_FILE), digest)?;
+    match plan.flaw() {
+        Some(flaw) => Err(Error::failed(format!("{}: {flaw}", folder.shown(&path(digest, PLAN_FILE))))),
+        None => Ok(plan),
+    }
+}
+
+pub fn plan_of(folder: &Folder, commitment: &Entered) -> Result<Plan> {
+    read_plan(folder, commitment.data::<PlanNote>()?.plan)
+}
+
+/// How `plan` departs from the freeze or its last amendment. Empty if there is no freeze.
+pub fn drift(folder: &Folder, plan: &Plan) -> Result<Vec<String>> {
+    let Some(last) = commitments(&folder.ledger()).pop() else { return Ok(Vec::new()) };
+    Ok(super::diff::between(&plan_of(folder, &last)?.design, &plan.design))
+}
+
+pub fn open_tree(folder: &Folder, tree: Digest) -> Result<impl std::io::Read + use<>> {
+    let file = path(tree, TREE_FILE);
+    let noted = folder.ledger().noted_digest(&file);
+    folder.open_checked(
+        &file,
+        noted.ok_or_else(|| Error::failed(format!("the ledger does not name {}", folder.shown(&file))))?,
+    )
+}
+
+pub fn unpack_tree(folder: &Folder, tree: Digest, destination: &Path) -> Result<()> {
+    archive::unpack(open_tree(folder, tree)?, destination).context(folder.shown(&path(tree, TREE_FILE)))
+}
+
+/// How many attempts at cells had run to their end, of those begun before a line of the ledger.
+pub fn results_before(ledger: &Ledger, line: usize) -> usize {
+    let runs =
+        ledger.attempts().iter().filter(|attempt| attempt.node.starts_with("run/") && attempt.begun_at_line < line);
+    runs.filter(|attempt| attempt.ending.as_ref().is_some_and(|ending| ending.excluded.is_none())).count()
+}
+
+/// By `SUITE/TASK`: the graders that were in force when results began to exist, and were amended since.
+pub fn frozen_graders(folder: &Folder, plan: &Plan) -> Result<BTreeMap<String, Arc<Grader>>> {
+    let blind = {
+        let ledger = folder.ledger();
+        let commitments = commitments(&ledger);
+        let blind = commitments.iter().rfind(|entered| results_before(&ledger, entered.line) == 0);
+        blind
+            .or(commitments.first())
+            .filter(|entered| Some(entered.line) != commitments.last().map(|last| last.line))
+            .cloned()
+    };
+    let Some(blind) = blind else { return Ok(BTreeMap::new()) };
+    let frozen = plan_of(folder, &blind)?;
+    let amended =
+        frozen.design.tasks().filter(|(id, then)| plan.design.task(id).is_some_and(|now| now.grader != then.grader));
+    Ok(amended.map(|(id, then)| (id, then.grader.clone())).collect())
+}

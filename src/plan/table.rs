@@ -1,0 +1,137 @@
+//! Tables as spreadsheets save them: any common separator, a title above the header, blank rows.
+
+use crate::base::text::shorten;
+use crate::base::{Error, Result};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// How far down a header is looked for.
+const MAX_TITLE_ROWS: usize = 50;
+
+pub struct Row {
+    file: Arc<str>,
+    pub line: u64,
+    /// The values that are not empty, by column.
+    pub values: BTreeMap<String, String>,
+    /// A comma in a number can only be a decimal one where it does not separate fields.
+    separator: u8,
+}
+
+fn column_name(typed: &str) -> String {
+    typed.trim().to_lowercase().replace([' ', '-'], "_")
+}
+
+pub fn read(text: &str, file: &str, required: &[&str]) -> Result<Vec<Row>> {
+    let mut nearest: Vec<String> = Vec::new();
+    let known = |names: &[String]| required.iter().filter(|name| names.iter().any(|found| found == *name)).count();
+    for separator in [b',', b';', b'\t'] {
+        let mut builder = csv::ReaderBuilder::new();
+        let mut records =
+            builder.delimiter(separator).has_headers(false).flexible(true).from_reader(text.as_bytes()).into_records();
+        for _ in 0..MAX_TITLE_ROWS {
+            let Some(Ok(record)) = records.next() else { break };
+            let names: Vec<_> = record.iter().map(column_name).collect();
+            if known(&names) == required.len() {
+                return rows(records, &names, file, separator);
+            }
+            if known(&names) > known(&nearest) {
+                nearest = names;
+            }
+        }
+    }
+    let missing: Vec<_> = required.iter().copied().filter(|name| !nearest.iter().any(|found| found == name)).collect();
+    Err(Error::bad_input(format!("{file}: the header lacks the columns {}", missing.join(", ")))
+        .hint(format!("save the table as CSV, with a header row that has {}", required.join(", "))))
+}
+
+fn rows(records: csv::StringRecordsIntoIter<&[u8]>, names: &[String], file: &str, separator: u8) -> Result<Vec<Row>> {
+    if let Some(twice) =
+        names.iter().enumerate().find(|(index, name)| !name.is_empty() && names[..*index].contains(name))
+    {
+        return Err(Error::bad_input(format!("{file}: the header has the column {} twice", twice.1)).hint("remove one"));
+    }
+    let (file, mut rows) = (Arc::<str>::from(file), Vec::new());
+    let width = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
+    for record in records {
+        let record = record.map_err(|error| Error::bad_input(format!("{file}: {error}")))?;
+        let fields = names.iter().zip(&record).map(|(name, value)| (name.clone(), value.trim().to_owned()));
+        let values: BTreeMap<_, _> = fields.filter(|(name, value)| !name.is_empty() && !value.is_empty()).collect();
+        let row = Row { file: file.clone(), line: record.position().map_or(0, csv::Position::line), values, separator };
+        if row.values.is_empty() {
+            continue;
+        }
+        if record.len() < width || record.iter().skip(names.len()).any(|value| !value.trim().is_empty()) {
+            let error = row.error(format_args!("this row has {} fields, and the header has {width}", record.len()));
+            return Err(
+                error.hint("put quotes round a value that holds the separator, and check that the file is whole")
+            );
+        }
+        rows.push(row);
+    }
+    Ok(rows)
+}
+
+impl Row {
+    pub fn error(&self, message: impl std::fmt::Display) -> Error {
+        Error::bad_input(format!("{}:{}: {message}", self.file, self.line))
+    }
+
+    pub fn text(&self, column: &str) -> Option<&str> {
+        self.values.get(column).map(String::as_str)
+    }
+
+    pub fn required(&self, column: &str) -> Result<&str> {
+        self.text(column)
+            .ok_or_else(|| self.error(format_args!("{column} is empty")).hint("fill it in, or remove the row"))
+    }
+
+    pub fn unexpected(&self, column: &str, expected: &str) -> Error {
+        let found = shorten(self.text(column).unwrap_or_default(), 60);
+        self.error(format_args!("{column} is `{found}`")).hint(format!("it must be {expected}"))
+    }
+
+    /// With a decimal point or comma, and with or without marks between the thousands.
+    pub fn number(&self, column: &str) -> Result<Option<f64>> {
+        let Some(typed) = self.text(column) else { return Ok(None) };
+        let digits = typed.replace([' ', '\u{a0}', '\u{202f}', '\''], "");
+        let has_decimal_comma = match (digits.rfind(','), digits.rfind('.')) {
+            (Some(comma), Some(point)) => comma > point,
+            (Some(_), None) => self.separator == b';' || !is_grouped(&digits, ','),
+            _ => false,
+        };
+        let digits =
+            if has_decimal_comma { digits.replace('.', "").replace(',', ".") } else { digits.replace(',', "") };
+        let number = digits.parse::<f64>().ok().filter(|number| (0.0..1e15).contains(number));
+        number.map(Some).ok_or_else(|| self.unexpected(column, "a number that is not negative, or empty"))
+    }
+
+    pub fn whole_number(&self, column: &str) -> Result<Option<u64>> {
+        // In a count, `18.475` and `18,475` can only be thousands, unless the group is all zeros.
+        let typed = self.text(column).unwrap_or_default();
+        let thousands = if self.separator == b';' { '.' } else { ',' };
+        if is_grouped(typed, thousands) {
+            return Ok(typed.replace(thousands, "").parse().ok());
+        }
+        match self.number(column)? {
+            Some(number) if number.fract() != 0.0 => Err(self.unexpected(column, "a whole number")),
+            number => Ok(number.map(|number| number as u64)),
+        }
+    }
+
+    pub fn truth(&self, column: &str) -> Result<Option<bool>> {
+        match self.text(column).map(str::to_lowercase).as_deref() {
+            None => Ok(None),
+            Some("true" | "yes" | "1") => Ok(Some(true)),
+            Some("false" | "no" | "0") => Ok(Some(false)),
+            Some(_) => Err(self.unexpected(column, "true, false or empty")),
+        }
+    }
+}
+
+/// Whether `text` is digits in groups of three, as in `1,234,567`.
+fn is_grouped(text: &str, mark: char) -> bool {
+    let groups: Vec<_> = text.split(mark).collect();
+    let are_digits = groups.iter().all(|group| group.bytes().all(|digit| digit.is_ascii_digit()));
+    let leads = (1..=3).contains(&groups[0].len()) && !groups[0].starts_with('0');
+    are_digits && leads && (2..=5).contains(&groups.len()) && groups[1..].iter().all(|group| group.len() == 3)
+}

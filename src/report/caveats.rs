@@ -1,0 +1,76 @@
+//! What a reader must know before trusting a scorecard's numbers, in words.
+
+use super::scorecard::{Evidence, Provenance, Scorecard};
+use crate::base::text::count;
+use crate::checks::Verdict;
+use crate::sandbox;
+use crate::serve::launch::Engine;
+
+pub fn of(card: &Scorecard) -> Vec<String> {
+    if card.evidence == Evidence::Imported {
+        let imported = "Imported: these figures are computed from another party's tables. mmbt measured none of them, and has no transcripts.";
+        return [imported.to_owned()].into_iter().chain(card.credit.clone()).collect();
+    }
+    let mut caveats = vec![preregistration(card)];
+    let mut add = |number: usize, noun: &str, rest: &str| {
+        caveats.extend((number > 0).then(|| format!("{}{rest}", count(number, noun))))
+    };
+    let cells = |test: fn(&Provenance) -> bool| card.cells.iter().filter(|cell| test(&cell.provenance)).count();
+    let excluded_by = |whom: &str| {
+        card.excluded.iter().filter(|attempt| attempt.by == whom && attempt.node.starts_with("run/")).count()
+    };
+    let seen = card.excluded.iter().filter(|attempt| attempt.grade_known).count();
+    add(
+        card.cells.iter().filter(|cell| cell.corrected == Verdict::Unscored).count(),
+        "cell",
+        " got no verdict from the grader, and counted as not passed.",
+    );
+    add(excluded_by("infrastructure"), "attempt", " cut by the infrastructure and excluded.");
+    add(excluded_by("author"), "attempt", &format!(" excluded by the author, {seen} with the grade known."));
+    add(card.superseded.len(), "earlier attempt", " superseded by a change to the plan.");
+    add(
+        cells(|cell| cell.other_limits),
+        "cell",
+        " kept from a run under other limits, which would have ended the same way under these.",
+    );
+    add(cells(|cell| cell.adopted), "attempt", " adopted from the disk after a crash or a merge.");
+    add(
+        cells(|cell| cell.history_dropped),
+        "cell",
+        " ended as context_full because the server silently dropped messages. Raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH).",
+    );
+    add(
+        cells(|cell| cell.tokens_estimated),
+        "cell",
+        " had no token count from the server, so chunks were counted instead.",
+    );
+    if let Some(pins) = &card.pins {
+        match pins.runtime.engine {
+            Engine::Endpoint => caveats.push(
+                "The endpoint is pinned only as far as it tells; mmbt did not see which weights it loaded.".to_owned(),
+            ),
+            Engine::Command if pins.model.files.is_empty() => {
+                caveats.push("The model is pinned by its name alone.".to_owned())
+            }
+            _ => {}
+        }
+        if pins.sandbox.kind == sandbox::Kind::None {
+            caveats.push("There was no sandbox, so the model could have read the graders' keys.".to_owned());
+        }
+    }
+    caveats
+}
+
+fn preregistration(card: &Scorecard) -> String {
+    let record = &card.preregistration;
+    let informed = record.amendments.iter().filter(|amendment| amendment.results_existed).count();
+    let amended = match record.amendments.len() {
+        0 => String::new(),
+        all => format!(" It has {}, {informed} made after results existed.", count(all, "amendment")),
+    };
+    match (record.frozen, record.before_first_attempt) {
+        (false, _) => "The plan was not frozen.".to_owned(),
+        (true, true) => format!("The plan was frozen before the first attempt.{amended}"),
+        (true, false) => format!("The plan was frozen only after attempts had begun.{amended}"),
+    }
+}

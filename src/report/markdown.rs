@@ -1,0 +1,186 @@
+//! `scorecard.md` and `claims.md`. Whatever a model or a user wrote stays text.
+
+use super::scorecard::{Evidence, Scorecard};
+use super::table::{self, Table};
+use crate::base::text::one_line;
+use crate::plan::claims::{Claim, Status};
+use crate::plan::{Plan, import, record};
+use std::fmt::Write;
+
+pub fn escape(text: &str) -> String {
+    let (mut escaped, mut before) = (String::new(), ' ');
+    let line = one_line(text);
+    for (index, c) in line.char_indices() {
+        let is_inside_word =
+            before.is_alphanumeric() && line[index + c.len_utf8()..].starts_with(char::is_alphanumeric);
+        match c {
+            '<' => escaped += "&lt;",
+            '>' => escaped += "&gt;",
+            '&' => escaped += "&amp;",
+            '_' if is_inside_word => escaped.push(c),
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+        before = c;
+    }
+    escaped
+}
+
+fn section(text: &mut String, heading: &str, table: &Table) {
+    if !table.is_empty() {
+        let _ = write!(text, "\n## {heading}\n\n{}", table.for_markdown());
+    }
+}
+
+pub fn scorecard(card: &Scorecard, plan: &Plan) -> String {
+    let mut text = format!("# {}\n\n", escape(card.title.as_ref().unwrap_or(&card.campaign)));
+    text.extend(card.question.iter().map(|question| format!("Question: {}\n\n", escape(question))));
+    text.extend(super::caveats::of(card).iter().map(|caveat| format!("- {}\n", escape(caveat))));
+    text.extend(plan.notes.as_ref().map(|_| "- The author's write-up and limitations: [notes.md](notes.md).\n"));
+    text.extend((!plan.claims.is_empty()).then_some("- What the author concludes: [claims.md](claims.md).\n"));
+    for (name, digest) in plan.design.import.iter().flat_map(|import| &import.files) {
+        let what = if name == import::LICENCE { "The tables' licence" } else { "Source table" };
+        let _ = writeln!(text, "- {what}: [{name}]({}).", record::path(*digest, name));
+    }
+    for (suite, score) in &card.suites {
+        for cohort in &score.cohorts {
+            section(&mut text, &escape(&table::heading(card, suite, cohort)), &table::of_cohort(cohort));
+            let _ = writeln!(text, "\n{} Times, tokens and rates are medians over cells.", table::intervals(cohort));
+        }
+        for pending in &score.pending {
+            let _ = writeln!(
+                text,
+                "\n## {}, n={}\n\nPending: {} of {} cells are measured.",
+                escape(suite),
+                pending.n,
+                pending.measured,
+                pending.cells
+            );
+        }
+    }
+    let imported = if card.evidence == Evidence::Imported { " (imported)" } else { "" };
+    if let Some(extended) = &card.extended {
+        section(&mut text, "Extended suites (imported)", &table::of_extended(extended));
+        let runs = extended.runs.iter().map(|run| {
+            let [outcome, defects] = [&run.outcome, &run.defects].map(|text| text.clone().unwrap_or_default());
+            vec![format!("{}/{}", run.suite, run.replicate), run.status.clone(), outcome, defects]
+        });
+        section(&mut text, "Extended runs (imported)", &Table::new(&["run", "status", "outcome", "defects"], runs));
+    }
+    for (heading, table) in histories(card) {
+        section(&mut text, &format!("{heading}{imported}"), &table);
+    }
+    section(&mut text, "What was measured", &Table::new(&["part", "pin"], pins(card)));
+    let _ = write!(
+        text,
+        "\nCheck this folder with `mmbt verify`. The digests of this page's inputs are in [scorecard.json](scorecard.json), under the key `{}`.\n",
+        card.stamp.key
+    );
+    text
+}
+
+fn histories(card: &Scorecard) -> [(&'static str, Table); 6] {
+    let yes_or_no = |truth: bool| if truth { "yes" } else { "no" }.to_owned();
+    let corrections = card
+        .corrections
+        .iter()
+        .map(|it| vec![it.name.clone(), it.task.clone(), format!("{} of {}", it.changed, it.cells), it.reason.clone()]);
+    let corrected = card.corrected_cells.iter().map(|it| {
+        vec![
+            it.cell.clone(),
+            it.from.name().to_owned(),
+            it.to.name().to_owned(),
+            it.correction.clone().unwrap_or(it.reason.clone()),
+        ]
+    });
+    let amendments = card
+        .preregistration
+        .amendments
+        .iter()
+        .map(|it| vec![it.reason.clone(), yes_or_no(it.results_existed), it.changes.join("; ")]);
+    let excluded = card.excluded.iter().map(|it| {
+        let known = it.known_verdict.clone().unwrap_or(yes_or_no(it.grade_known));
+        vec![
+            it.attempt.clone(),
+            it.by.clone(),
+            it.reason.clone(),
+            known,
+            it.replacement.clone().unwrap_or("none".to_owned()),
+        ]
+    });
+    let superseded = card.superseded.iter().map(|it| vec![it.attempt.clone(), it.cause.clone()]);
+    let missed = card.cells.iter().filter_map(|cell| {
+        Some(vec![
+            cell.id(),
+            cell.raw.name().to_owned(),
+            cell.corrected.name().to_owned(),
+            cell.finish.clone()?,
+            cell.reason.clone()?,
+        ])
+    });
+    [
+        ("Corrections", Table::new(&["correction", "task", "cells changed", "reason"], corrections)),
+        ("Corrected cells", Table::new(&["cell", "from", "to", "why"], corrected)),
+        ("Amendments", Table::new(&["reason", "results existed", "changes"], amendments)),
+        ("Excluded attempts", Table::new(&["attempt", "by", "reason", "grade known", "replacement"], excluded)),
+        ("Superseded attempts", Table::new(&["attempt", "cause"], superseded)),
+        ("Cells that did not pass", Table::new(&["cell", "raw", "corrected", "ended", "why"], missed)),
+    ]
+}
+
+fn pins(card: &Scorecard) -> Vec<Vec<String>> {
+    let (Some(pins), Some(setup)) = (&card.pins, &card.setup) else { return Vec::new() };
+    let digests = pins.inputs();
+    let pinned = |name: &str, label: &str| {
+        format!("{label} ({})", digests.get(name).map(|digest| digest.to_string()).unwrap_or_default())
+    };
+    let commit = pins.model.commit.as_ref().map(|commit| format!(" at {commit}")).unwrap_or_default();
+    let rows = [
+        ("model", pinned("model", &(pins.model.label() + &commit))),
+        ("prepared by", pins.prepared.as_ref().map(|prepared| prepared.recipe.command.clone()).unwrap_or_default()),
+        ("runtime", pinned("runtime", pins.runtime.engine.name())),
+        ("arguments", setup.args.join(" ")),
+        ("context per slot", setup.context.map(|tokens| tokens.to_string()).unwrap_or_default()),
+        ("sampling", serde_json::to_string(&setup.sampling).unwrap_or_default()),
+        ("sandbox", pins.sandbox.kind.name().to_owned()),
+        ("freeze", card.preregistration.digest.map(|digest| digest.to_string()).unwrap_or_default()),
+    ];
+    rows.into_iter().filter(|(_, pin)| !pin.is_empty()).map(|(part, pin)| vec![part.to_owned(), pin]).collect()
+}
+
+pub fn claims(plan: &Plan) -> String {
+    let mut text = format!("# Claims: {}\n", escape(plan.title.as_ref().unwrap_or(&plan.campaign)));
+    text.extend(
+        plan.design
+            .import
+            .as_ref()
+            .map(|_| "\nEvery figure here is imported: mmbt computed it from another party's tables.\n"),
+    );
+    for claim in &plan.claims {
+        let _ = write!(text, "\n## {}\n\n{}", escape(&claim.id), lines_of(claim));
+    }
+    text
+}
+
+fn lines_of(claim: &Claim) -> String {
+    let status = format!("{:?}", claim.status).to_lowercase();
+    let mut text = format!(
+        "{}: {}\n\n- Status: {status}\n",
+        if claim.status == Status::Retracted { "Formerly claimed" } else { "Claim" },
+        escape(&claim.text)
+    );
+    let figures: Vec<_> = claim.figures.iter().map(|(place, value)| format!("{value} is {place}")).collect();
+    let lists = [
+        ("Retracted because", claim.reason.as_slice()),
+        ("Retracted in", claim.retracted_in.as_slice()),
+        ("Scope", claim.scope.as_slice()),
+        ("Figure", &figures),
+        ("Evidence", &claim.evidence),
+        ("Caveat", &claim.caveats),
+        ("Strong when", &claim.promote_to_strong_when),
+    ];
+    text.extend(
+        lists.iter().flat_map(|(label, items)| items.iter().map(move |item| format!("- {label}: {}\n", escape(item)))),
+    );
+    text
+}

@@ -1,0 +1,315 @@
+//! `scorecard.json`. It holds facts and no prose, so that a later mmbt can check it by value.
+
+use crate::base::{is_default, round};
+use crate::checks::Verdict;
+use crate::engine::folder::Format;
+use crate::engine::{Digest, Stamp};
+use crate::plan::Setup;
+use crate::plan::import::ExtendedRun;
+use crate::plan::pins::Pins;
+use crate::stats;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+pub const FILE: &str = "scorecard.json";
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Evidence {
+    Measured,
+    Imported,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Scorecard {
+    pub format: Format,
+    pub campaign: String,
+    pub title: Option<String>,
+    pub question: Option<String>,
+    pub evidence: Evidence,
+    pub credit: Option<String>,
+    pub model: Option<String>,
+    pub pins: Option<Pins>,
+    pub setup: Option<Arc<Setup>>,
+    pub preregistration: Preregistration,
+    pub suites: BTreeMap<String, SuiteScore>,
+    pub extended: Option<Extended>,
+    pub corrections: Vec<CorrectionScore>,
+    pub corrected_cells: Vec<CorrectedCell>,
+    pub excluded: Vec<ExcludedAttempt>,
+    pub superseded: Vec<SupersededAttempt>,
+    /// The cells that have a result.
+    pub cells: Vec<CellScore>,
+    #[serde(flatten)]
+    pub stamp: Stamp,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Preregistration {
+    pub frozen: bool,
+    pub before_first_attempt: bool,
+    /// Of the freeze's line in the ledger.
+    pub digest: Option<Digest>,
+    pub amendments: Vec<Amendment>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Amendment {
+    pub digest: Digest,
+    pub reason: String,
+    pub changes: Vec<String>,
+    pub results_existed: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct SuiteScore {
+    /// Only cohorts with a result in every cell.
+    pub cohorts: Vec<Cohort>,
+    pub pending: Vec<PendingCohort>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PendingCohort {
+    pub n: u32,
+    pub cells: usize,
+    pub measured: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Cohort {
+    pub n: u32,
+    #[serde(flatten)]
+    pub overall: Score,
+    pub excluded_attempts: usize,
+    pub tasks: BTreeMap<String, Score>,
+}
+
+/// A figure that the source lacks for any cell is null, never a figure over the rest.
+#[derive(Serialize, Deserialize)]
+pub struct Score {
+    pub cells: usize,
+    pub raw: usize,
+    pub corrected: usize,
+    /// Raw passes under the graders as they were frozen, where one was amended since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub frozen: Option<usize>,
+    /// Corrected passes that an imported source marks as passes on form alone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub structural: usize,
+    /// After corrections.
+    pub unscored: usize,
+    pub raw_unscored: usize,
+    pub completed: Option<usize>,
+    pub finishes: BTreeMap<String, usize>,
+    pub raw_ci95: [f64; 2],
+    pub corrected_ci95: [f64; 2],
+    pub median_wall_s: Option<f64>,
+    pub median_tokens: Option<f64>,
+    pub median_tokens_per_s: Option<f64>,
+    pub total_wall_s: Option<f64>,
+    pub total_tokens: Option<u64>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CellScore {
+    pub suite: String,
+    pub task: String,
+    pub replicate: u32,
+    pub raw: Verdict,
+    pub corrected: Verdict,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub frozen: Option<Verdict>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub structural: bool,
+    pub finish: Option<String>,
+    pub wall_s: Option<f64>,
+    pub completion_tokens: Option<u64>,
+    /// Over the time spent waiting for replies.
+    pub tokens_per_s: Option<f64>,
+    /// The first reason that the deciding grader gave for not passing it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(flatten)]
+    pub provenance: Provenance,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<String>,
+    /// The ledger lacked the attempt or its end, and took it in from the disk.
+    #[serde(skip_serializing_if = "is_default")]
+    pub adopted: bool,
+    /// It ran under other limits than the plan's, which would have ended it the same way.
+    #[serde(skip_serializing_if = "is_default")]
+    pub other_limits: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub history_dropped: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tokens_estimated: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CorrectionScore {
+    pub name: String,
+    pub task: String,
+    pub reason: String,
+    pub cells: usize,
+    pub changed: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CorrectedCell {
+    pub cell: String,
+    pub correction: Option<String>,
+    pub reason: String,
+    pub from: Verdict,
+    pub to: Verdict,
+    /// The digests that tie the change to what was graded, and by what.
+    pub bound_to: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ExcludedAttempt {
+    pub node: String,
+    pub attempt: String,
+    /// `infrastructure`, or `author` for `mmbt invalidate`.
+    pub by: String,
+    pub reason: String,
+    pub grade_known: bool,
+    pub known_verdict: Option<String>,
+    pub replacement: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SupersededAttempt {
+    pub node: String,
+    pub attempt: String,
+    pub cause: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Extended {
+    #[serde(flatten)]
+    pub overall: ExtendedScore,
+    pub suites: BTreeMap<String, ExtendedScore>,
+    pub runs: Vec<ExtendedRun>,
+}
+
+/// Over the valid runs for which the source gives a value.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Share {
+    pub yes: usize,
+    pub of: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ExtendedScore {
+    pub valid: usize,
+    pub excluded: usize,
+    pub unaudited: usize,
+    pub shipped: Share,
+    pub strict_pass: Share,
+    pub expected_verdict: Share,
+}
+
+impl CellScore {
+    pub fn id(&self) -> String {
+        format!("{}/{}/{}", self.suite, self.task, self.replicate)
+    }
+}
+
+impl Score {
+    fn of(cells: &[&CellScore]) -> Self {
+        let count = |test: fn(&CellScore) -> bool| cells.iter().filter(|cell| test(cell)).count();
+        let all =
+            |figure: fn(&CellScore) -> Option<f64>| cells.iter().map(|cell| figure(cell)).collect::<Option<Vec<_>>>();
+        let median = |figure| all(figure).and_then(stats::median).map(|median| round(median, 3));
+        let total = |figure| all(figure).map(|figures| round(figures.iter().sum(), 3));
+        let tokens: fn(&CellScore) -> Option<f64> = |cell| cell.completion_tokens.map(|tokens| tokens as f64);
+        let (raw, corrected) = (count(|cell| cell.raw == Verdict::Pass), count(|cell| cell.corrected == Verdict::Pass));
+        let mut finishes = BTreeMap::new();
+        cells
+            .iter()
+            .filter_map(|cell| cell.finish.clone())
+            .for_each(|finish| *finishes.entry(finish).or_default() += 1);
+        Self {
+            cells: cells.len(),
+            raw,
+            corrected,
+            frozen: (count(|cell| cell.frozen.is_some()) > 0)
+                .then(|| count(|cell| cell.frozen.unwrap_or(cell.raw) == Verdict::Pass)),
+            structural: count(|cell| cell.structural),
+            unscored: count(|cell| cell.corrected == Verdict::Unscored),
+            raw_unscored: count(|cell| cell.raw == Verdict::Unscored),
+            completed: (count(|cell| cell.finish.is_none()) == 0).then(|| finishes.get("done").copied().unwrap_or(0)),
+            finishes,
+            raw_ci95: stats::wilson(raw, cells.len()),
+            corrected_ci95: stats::wilson(corrected, cells.len()),
+            median_wall_s: median(|cell| cell.wall_s),
+            median_tokens: median(tokens),
+            median_tokens_per_s: median(|cell| cell.tokens_per_s),
+            total_wall_s: total(|cell| cell.wall_s),
+            total_tokens: total(tokens).map(|total| total as u64),
+        }
+    }
+}
+
+impl Scorecard {
+    /// Scores a suite's cohorts from the cells and exclusions that the scorecard holds already.
+    pub fn add_suite(&mut self, suite: &str, cohorts: &[u32], tasks: &[&String]) {
+        let mut score = SuiteScore::default();
+        for &n in cohorts {
+            let cells: Vec<_> = self.cells.iter().filter(|cell| cell.suite == suite && cell.replicate <= n).collect();
+            let planned = tasks.len() * n as usize;
+            if cells.len() < planned {
+                score.pending.push(PendingCohort { n, cells: planned, measured: cells.len() });
+                continue;
+            }
+            let is_inside = |node: &str| match node.split('/').collect::<Vec<_>>()[..] {
+                ["run", its_suite, task, replicate] => {
+                    its_suite == suite
+                        && tasks.iter().any(|known| *known == task)
+                        && replicate.parse().is_ok_and(|number: u32| number <= n)
+                }
+                _ => false,
+            };
+            score.cohorts.push(Cohort {
+                n,
+                overall: Score::of(&cells),
+                excluded_attempts: self.excluded.iter().filter(|attempt| is_inside(&attempt.node)).count(),
+                tasks: cells
+                    .chunk_by(|a, b| a.task == b.task)
+                    .map(|cells| (cells[0].task.clone(), Score::of(cells)))
+                    .collect(),
+            });
+        }
+        self.suites.insert(suite.to_owned(), score);
+    }
+}
+
+impl Extended {
+    /// `runs` are sorted by suite.
+    pub fn of(runs: Vec<ExtendedRun>) -> Self {
+        let score = |runs: &[ExtendedRun]| {
+            let with = |status: &'static str| runs.iter().filter(move |run| run.status == status);
+            let share = |value: fn(&ExtendedRun) -> Option<bool>| Share {
+                yes: with("valid").filter(|run| value(run) == Some(true)).count(),
+                of: with("valid").filter_map(value).count(),
+            };
+            ExtendedScore {
+                valid: with("valid").count(),
+                excluded: with("excluded").count(),
+                unaudited: with("unaudited").count(),
+                shipped: share(|run| run.shipped),
+                strict_pass: share(|run| run.strict_pass),
+                expected_verdict: share(|run| run.expected_verdict),
+            }
+        };
+        let suites =
+            runs.chunk_by(|a, b| a.suite == b.suite).map(|runs| (runs[0].suite.clone(), score(runs))).collect();
+        Self { overall: score(&runs), suites, runs }
+    }
+}

@@ -1,0 +1,103 @@
+//! The tables of a scorecard, written once for both the terminal and Markdown.
+
+use super::markdown::escape;
+use super::scorecard::{Cohort, Evidence, Extended, ExtendedScore, Score, Scorecard, Share};
+use crate::base::text::one_line;
+use unicode_width::UnicodeWidthStr;
+
+pub struct Table {
+    header: Vec<&'static str>,
+    rows: Vec<Vec<String>>,
+}
+
+impl Table {
+    pub fn new(header: &[&'static str], rows: impl IntoIterator<Item = Vec<String>>) -> Self {
+        Self { header: header.to_vec(), rows: rows.into_iter().collect() }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    /// Leaves out the columns that are empty in every row.
+    fn lines(&self, clean: fn(&str) -> String) -> Vec<Vec<String>> {
+        let kept: Vec<_> =
+            (0..self.header.len()).filter(|column| self.rows.iter().any(|row| !row[*column].is_empty())).collect();
+        let header = kept.iter().map(|column| self.header[*column].to_owned()).collect();
+        [header]
+            .into_iter()
+            .chain(self.rows.iter().map(|row| kept.iter().map(|column| clean(&row[*column])).collect()))
+            .collect()
+    }
+
+    pub fn for_terminal(&self) -> String {
+        let lines = self.lines(one_line);
+        let width = |column: usize| lines.iter().map(|line| line[column].width()).max().unwrap_or(0);
+        let widths: Vec<_> = (0..lines[0].len()).map(width).collect();
+        let padded = |(text, width): (&String, &usize)| format!("{text}{}", " ".repeat(width + 2 - text.width()));
+        lines
+            .iter()
+            .map(|line| format!("  {}\n", line.iter().zip(&widths).map(padded).collect::<String>().trim_end()))
+            .collect()
+    }
+
+    pub fn for_markdown(&self) -> String {
+        let mut lines = self.lines(escape);
+        lines.insert(1, vec!["---".to_owned(); lines[0].len()]);
+        lines.iter().map(|line| format!("| {} |\n", line.join(" | "))).collect()
+    }
+}
+
+pub fn heading(card: &Scorecard, suite: &str, cohort: &Cohort) -> String {
+    format!("{suite}, n={}{}", cohort.n, if card.evidence == Evidence::Imported { " (imported)" } else { "" })
+}
+
+fn figure(value: Option<f64>, decimals: usize) -> String {
+    value.map_or(String::new(), |value| format!("{value:.decimals$}"))
+}
+
+fn interval([low, high]: [f64; 2]) -> String {
+    format!("{:.0}% to {:.0}%", low * 100.0, high * 100.0)
+}
+
+pub fn of_cohort(cohort: &Cohort) -> Table {
+    let row = |name: &str, score: &Score| {
+        let share = |passes: usize| format!("{passes}/{}", score.cells);
+        let finishes: Vec<_> = score.finishes.iter().map(|(finish, cells)| format!("{cells} {finish}")).collect();
+        vec![
+            name.to_owned(),
+            score.frozen.or(cohort.overall.frozen.and(Some(score.raw))).map(share).unwrap_or_default(),
+            share(score.raw),
+            share(score.corrected),
+            if score.unscored > 0 { score.unscored.to_string() } else { String::new() },
+            figure(score.median_wall_s, 2),
+            figure(score.median_tokens, 1).trim_end_matches(".0").to_owned(),
+            figure(score.median_tokens_per_s, 2),
+            finishes.join(", "),
+        ]
+    };
+    let rows = cohort.tasks.iter().map(|(name, score)| row(name, score)).chain([row("all", &cohort.overall)]);
+    Table::new(&["task", "as frozen", "raw", "corrected", "unscored", "median s", "tokens", "tok/s", "ended"], rows)
+}
+
+pub fn intervals(cohort: &Cohort) -> String {
+    format!(
+        "95% interval: raw {}, corrected {}.",
+        interval(cohort.overall.raw_ci95),
+        interval(cohort.overall.corrected_ci95)
+    )
+}
+
+pub fn of_extended(extended: &Extended) -> Table {
+    let row = |name: &str, score: &ExtendedScore| {
+        let share = |share: Share| if share.of > 0 { format!("{}/{}", share.yes, share.of) } else { String::new() };
+        let counts = [score.valid, score.excluded, score.unaudited].map(|number| number.to_string());
+        [name.to_owned()]
+            .into_iter()
+            .chain([score.shipped, score.strict_pass, score.expected_verdict].map(share))
+            .chain(counts)
+            .collect()
+    };
+    let rows = extended.suites.iter().map(|(name, score)| row(name, score)).chain([row("all", &extended.overall)]);
+    Table::new(&["suite", "shipped", "strict pass", "expected verdict", "valid", "excluded", "unaudited"], rows)
+}

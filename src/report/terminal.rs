@@ -1,0 +1,55 @@
+//! A scorecard on the terminal.
+
+use super::scorecard::Scorecard;
+use super::{caveats, table};
+use crate::base::text::{count, one_line, shorten};
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+const MAX_REASONS: usize = 12;
+
+pub fn render(card: &Scorecard) -> String {
+    let mut text = one_line(&card.campaign);
+    text.extend(card.title.as_ref().or(card.model.as_ref()).map(|title| format!(": {}", one_line(title))));
+    text.push('\n');
+    for (suite, score) in &card.suites {
+        for cohort in &score.cohorts {
+            let (heading, rows) = (table::heading(card, suite, cohort), table::of_cohort(cohort).for_terminal());
+            let _ = writeln!(text, "\n{heading}\n{rows}  {}", table::intervals(cohort));
+        }
+        for pending in &score.pending {
+            let _ = writeln!(
+                text,
+                "\n{suite}, n={}: pending, with {} of {} cells measured",
+                pending.n, pending.measured, pending.cells
+            );
+        }
+    }
+    if let Some(extended) = &card.extended {
+        let _ = write!(text, "\nextended (imported)\n{}", table::of_extended(extended).for_terminal());
+    }
+    text += &reasons(card);
+    text.push('\n');
+    text.extend(caveats::of(card).iter().map(|caveat| format!("{}\n", one_line(caveat))));
+    text
+}
+
+/// Each different reason once, with the first cell that it was given for.
+fn reasons(card: &Scorecard) -> String {
+    let mut groups = BTreeMap::new();
+    for (cell, reason) in card.cells.iter().filter_map(|cell| Some((cell, cell.reason.as_ref()?))) {
+        groups.entry((&cell.suite, &cell.task, reason)).or_insert((cell, 0)).1 += 1;
+    }
+    if groups.is_empty() {
+        return String::new();
+    }
+    let mut text = "\nWhy cells did not pass (`mmbt show CELL` tells all)\n".to_owned();
+    for ((_, _, reason), (first, cells)) in groups.iter().take(MAX_REASONS) {
+        let others = if *cells > 1 { format!(" and {} more", cells - 1) } else { String::new() };
+        let _ = writeln!(text, "  {}{others}: {}", first.id(), shorten(&one_line(reason), 140));
+    }
+    text.extend(
+        (groups.len() > MAX_REASONS).then(|| format!("  and {}\n", count(groups.len() - MAX_REASONS, "other reason"))),
+    );
+    text
+}

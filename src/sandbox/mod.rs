@@ -1,0 +1,157 @@
+//! Where a model's commands and a grader's programs run.
+
+mod bubblewrap;
+mod capture;
+mod shell;
+pub mod workspace;
+
+pub use capture::Captured;
+
+use crate::base::files::Scratch;
+use crate::base::text::{one_line, shell_word, shorten};
+use crate::base::{Error, Result};
+use serde::{Deserialize, Serialize};
+use shell::Shell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Where the workspace is, as the model sees it.
+pub const WORKSPACE: &str = "/workspace";
+
+/// The version of what a sandbox shows and allows. It is the whole of bubblewrap's pin.
+pub const POLICY: u32 = 1;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    #[default]
+    Bubblewrap,
+    None,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bubblewrap => "bubblewrap",
+            Self::None => "none",
+        }
+    }
+}
+
+/// What a sandbox may reach besides its workspace.
+#[derive(Clone, Default)]
+pub struct Access {
+    pub network: bool,
+    /// Read-only: the path inside, and the one on the host.
+    pub mounts: Vec<(String, PathBuf)>,
+    /// Variables that name a folder of the host, which is mounted read-only for them.
+    pub folders: Vec<(&'static str, PathBuf)>,
+    /// Kept out of sight even where they lie below a system folder.
+    pub hidden: Vec<PathBuf>,
+}
+
+pub struct Output {
+    pub ending: Ending,
+    pub stdout: Captured,
+    pub stderr: Captured,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Ending {
+    Exited(i32),
+    TimedOut,
+    /// The command took down the shell that ran it.
+    Killed,
+}
+
+/// Background processes live from one command to the next, until a timeout or `close`.
+pub struct Sandbox {
+    kind: Kind,
+    access: Access,
+    workspace: PathBuf,
+    shell: Option<Shell>,
+    /// Holds `/tmp` and the files by which commands get in and their output gets out.
+    private: Scratch,
+}
+
+impl Sandbox {
+    /// Nothing starts until the first command.
+    pub fn new(kind: Kind, access: Access, workspace: &Path, temp_folder: &Path) -> Result<Self> {
+        let private = Scratch::new_in(temp_folder)?;
+        for name in ["tmp", "control"] {
+            fs_err::create_dir(private.path().join(name))?;
+        }
+        Ok(Self { kind, access, workspace: workspace.to_owned(), shell: None, private })
+    }
+
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    pub fn workspace(&self) -> &Path {
+        &self.workspace
+    }
+
+    /// Runs a command with bash, keeping the start and end of each stream, `max_bytes` in all.
+    /// An error means that the sandbox is broken, never that the command failed.
+    pub async fn run(&mut self, command: &str, timeout: Duration, max_bytes: usize) -> Result<Output> {
+        let mut shell = match self.shell.take() {
+            Some(shell) => shell,
+            None => Shell::start(self.kind, &self.access, &self.workspace, self.private.path()).await?,
+        };
+        let output = shell.run(command, timeout, max_bytes).await;
+        match &output {
+            Ok(Output { ending: Ending::Exited(_), .. }) => self.shell = Some(shell),
+            _ => shell.kill().await,
+        }
+        output
+    }
+
+    /// Hands a file to the next command, and returns the path by which it can read it.
+    pub fn offer(&self, bytes: &[u8]) -> Result<String> {
+        let control = self.private.path().join("control");
+        fs_err::write(control.join("offered"), bytes)?;
+        Ok(format!("{}/offered", shell::control_path(self.kind, &control)))
+    }
+
+    /// Returns once nothing that was started here runs any more.
+    pub async fn close(mut self) {
+        if let Some(shell) = self.shell.take() {
+            shell.close().await;
+        }
+    }
+
+    /// The first line that each program prints for `--version`, or nothing if it is missing.
+    pub async fn versions(&mut self, programs: &[String]) -> Result<BTreeMap<String, Option<String>>> {
+        const MISSING: i32 = 97;
+        let mut versions = BTreeMap::new();
+        for program in programs {
+            let word = shell_word(program);
+            let ask = format!("command -v {word} >/dev/null || exit {MISSING}; {word} --version 2>&1; true");
+            let output = self.run(&ask, Duration::from_secs(30), 2000).await?;
+            let version = shorten(&one_line(output.stdout.text().lines().next().unwrap_or_default()), 120);
+            versions.insert(program.clone(), (output.ending != Ending::Exited(MISSING)).then_some(version));
+        }
+        Ok(versions)
+    }
+}
+
+/// Proves that a sandbox starts, and finds the versions of `programs` in it.
+pub async fn try_out(
+    kind: Kind,
+    access: Access,
+    programs: &[String],
+    temp_folder: &Path,
+) -> Result<BTreeMap<String, Option<String>>> {
+    let workspace = Scratch::new_in(temp_folder)?;
+    let mut sandbox = Sandbox::new(kind, access, workspace.path(), temp_folder)?;
+    let output = sandbox.run("true", Duration::from_secs(60), 2000).await?;
+    let versions = sandbox.versions(programs).await;
+    sandbox.close().await;
+    match output.ending {
+        Ending::Exited(0) => versions,
+        _ => Err(Error::failed(format!("the sandbox cannot run bash: {}", output.stderr.text().trim()))
+            .hint("install bash under /usr/bin or /bin")),
+    }
+}

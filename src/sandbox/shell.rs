@@ -1,0 +1,203 @@
+//! The first process of a sandbox: a loop that runs one command for each line that it is sent.
+//!
+//! A command's end is the status that the loop reports, not the end of its output, so a background
+//! process cannot hold up a call. When the loop ends, everything that it started ends with it.
+
+use super::{Access, Captured, Ending, Kind, Output, bubblewrap};
+use crate::base::{Error, Result, keeper, process};
+use nix::sys::signal::Signal;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::unix::pipe;
+use tokio::process::{Child, ChildStdin, ChildStdout};
+use tokio::time::timeout;
+
+const LOOP: &str = r#"echo ready; exec 2>/dev/null
+while read -r n; do
+  cd "$MMBT_START" && (unset MMBT_START; exec bash -c 'eval "set --; $(<"$1")"' bash "$0/$n.sh") </dev/null >"$0/$n.out" 2>"$0/$n.err"
+  echo "$n $?"
+done"#;
+
+const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin";
+const START_TIMEOUT: Duration = Duration::from_secs(60);
+
+/// The most that a pipe can hold, and so the most that a finished command can have left in one.
+const PIPE_BYTES: usize = 1 << 20;
+
+pub struct Shell {
+    kind: Kind,
+    child: Child,
+    requests: Option<ChildStdin>,
+    statuses: BufReader<ChildStdout>,
+    control: PathBuf,
+}
+
+pub fn control_path(kind: Kind, control: &Path) -> String {
+    match kind {
+        Kind::Bubblewrap => bubblewrap::CONTROL.to_owned(),
+        Kind::None => control.display().to_string(),
+    }
+}
+
+fn command(kind: Kind, access: &Access, workspace: &Path, private: &Path) -> Result<std::process::Command> {
+    let mut command = match kind {
+        Kind::Bubblewrap => bubblewrap::command(access, workspace, private)?,
+        Kind::None => keeper::command("/bin/sh", Duration::ZERO, None),
+    };
+    command.args(["-c", LOOP, &control_path(kind, &private.join("control"))]).env_clear();
+    command.envs([("LANG", "C.UTF-8"), ("TZ", "UTC"), ("TERM", "dumb"), ("USER", "agent")]);
+    match kind {
+        Kind::Bubblewrap => {
+            command.envs([("PATH", SYSTEM_PATH), ("HOME", "/tmp"), ("MMBT_START", super::WORKSPACE)]);
+            command.envs(access.folders.iter().map(|(variable, _)| (variable, bubblewrap::folder_path(variable))));
+            std::os::unix::process::CommandExt::process_group(&mut command, 0);
+        }
+        Kind::None => {
+            command.env("PATH", std::env::var_os("PATH").unwrap_or(SYSTEM_PATH.into())).env("MMBT_START", workspace);
+            command
+                .envs(["HOME", "TMPDIR"].map(|name| (name, private.join("tmp"))))
+                .envs(access.folders.iter().cloned());
+        }
+    }
+    Ok(command)
+}
+
+impl Shell {
+    pub async fn start(kind: Kind, access: &Access, workspace: &Path, private: &Path) -> Result<Self> {
+        let mut command = tokio::process::Command::from(command(kind, access, workspace, private)?);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = command.spawn().map_err(|error| Error::failed(format!("the sandbox cannot start: {error}")))?;
+        let (requests, Some(statuses), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        else {
+            return Err(Error::failed("the sandbox has no pipes"));
+        };
+        let mut shell =
+            Self { kind, child, requests, statuses: BufReader::new(statuses), control: private.join("control") };
+        if let Ok(Some(line)) = timeout(START_TIMEOUT, next_line(&mut shell.statuses)).await
+            && line == "ready"
+        {
+            return Ok(shell);
+        }
+        shell.kill().await;
+        let mut said = String::new();
+        let _ = timeout(Duration::from_secs(1), stderr.take(4000).read_to_string(&mut said)).await;
+        Err(match kind {
+            Kind::Bubblewrap => bubblewrap::failure(said.trim()),
+            Kind::None => Error::failed(format!("the shell cannot start: {}", said.trim())),
+        })
+    }
+
+    pub async fn run(&mut self, command: &str, limit: Duration, max_bytes: usize) -> Result<Output> {
+        let name = format!("{:016x}", fastrand::u64(..));
+        let [script, out, err] = ["sh", "out", "err"].map(|ending| self.control.join(format!("{name}.{ending}")));
+        fs_err::write(&script, command)?;
+        let (mut stdout, mut stderr) = (Stream::open(&out, max_bytes)?, Stream::open(&err, max_bytes)?);
+        if let Some(requests) = &mut self.requests {
+            // If the loop is gone, the end of its statuses says so.
+            let _ = requests.write_all(format!("{name}\n").as_bytes()).await;
+        }
+        let ending = tokio::select! {
+            ending = timeout(limit, status_of(&mut self.statuses, &name)) => ending.unwrap_or(Ending::TimedOut),
+            error = stdout.collect() => return Err(error),
+            error = stderr.collect() => return Err(error),
+        };
+        [script, out, err].iter().try_for_each(fs_err::remove_file)?;
+        Ok(Output { ending, stdout: stdout.finish(), stderr: stderr.finish() })
+    }
+
+    pub async fn close(mut self) {
+        self.requests = None;
+        if timeout(Duration::from_secs(1), self.child.wait()).await.is_err() {
+            self.kill().await;
+        }
+    }
+
+    pub async fn kill(mut self) {
+        self.signal_end();
+        if timeout(Duration::from_secs(30), self.child.wait()).await.is_err() {
+            let _ = self.child.kill().await;
+        }
+    }
+
+    /// Bubblewrap and the keeper are left alive, since their exit proves that nothing else is left.
+    fn signal_end(&mut self) {
+        self.requests = None;
+        match (self.kind, self.child.id()) {
+            (Kind::Bubblewrap, Some(pid)) => {
+                process::descendants(pid).into_iter().for_each(|pid| process::signal(pid, Signal::SIGKILL))
+            }
+            (Kind::None, Some(pid)) => process::signal(pid, Signal::SIGTERM),
+            (_, None) => {}
+        }
+    }
+}
+
+impl Drop for Shell {
+    fn drop(&mut self) {
+        self.signal_end();
+    }
+}
+
+async fn next_line(statuses: &mut BufReader<ChildStdout>) -> Option<String> {
+    let mut line = Vec::new();
+    let length = statuses.take(256).read_until(b'\n', &mut line).await.ok()?;
+    (length > 0).then(|| String::from_utf8_lossy(&line).trim_end().to_owned())
+}
+
+async fn status_of(statuses: &mut BufReader<ChildStdout>, name: &str) -> Ending {
+    while let Some(line) = next_line(statuses).await {
+        if let Some(status) = line.split_once(name).and_then(|(_, status)| status.trim().parse().ok()) {
+            return Ending::Exited(status);
+        }
+    }
+    Ending::Killed
+}
+
+/// One of a command's two outputs.
+struct Stream {
+    reader: pipe::Receiver,
+    /// Keeps the pipe from reading as ended before the command has opened it.
+    writer: pipe::Sender,
+    captured: Captured,
+    buffer: Vec<u8>,
+}
+
+impl Stream {
+    fn open(path: &Path, max_bytes: usize) -> Result<Self> {
+        nix::unistd::mkfifo(path, nix::sys::stat::Mode::S_IRWXU)?;
+        let options = pipe::OpenOptions::new();
+        let (reader, writer) = (options.open_receiver(path)?, options.open_sender(path)?);
+        Ok(Self { reader, writer, captured: Captured::new(max_bytes), buffer: vec![0; 32 << 10] })
+    }
+
+    async fn collect(&mut self) -> Error {
+        loop {
+            match self.reader.read(&mut self.buffer).await {
+                Ok(length) => self.captured.push(&self.buffer[..length]),
+                Err(error) => return error.into(),
+            }
+        }
+    }
+
+    fn finish(self) -> Captured {
+        let Self { mut reader, writer, mut captured, mut buffer } = self;
+        drop(writer);
+        let mut taken = 0;
+        // Straight from the pipe: the runtime may not have heard yet of what is in it.
+        while taken < PIPE_BYTES {
+            match nix::unistd::read(&reader, &mut buffer) {
+                Ok(0) => return captured,
+                Ok(length) => {
+                    captured.push(&buffer[..length]);
+                    taken += length;
+                }
+                Err(_) => break,
+            }
+        }
+        // A background process still holds the pipe, and would die of writing to a closed one.
+        tokio::spawn(async move { tokio::io::copy(&mut reader, &mut tokio::io::sink()).await });
+        captured
+    }
+}

@@ -1,0 +1,189 @@
+//! A Hugging Face hub, and the cache that its other clients share.
+//!
+//! Weights are served from that cache, so no second copy of them is made.
+
+use super::download::{Checksum, Download};
+use crate::base::{Context, Error, Result, blocking, console, files, secrets};
+use crate::engine::store::Store;
+use reqwest::StatusCode;
+use serde_json::Value as Json;
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+const MAX_PAGES: usize = 1000;
+
+#[derive(Clone, Debug)]
+pub struct RemoteFile {
+    pub path: String,
+    pub size: u64,
+    pub checksum: Checksum,
+}
+
+pub struct Repository {
+    name: String,
+    endpoint: String,
+    token: Option<String>,
+    http: reqwest::Client,
+}
+
+fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().filter(|value| !value.is_empty())
+}
+
+fn home() -> PathBuf {
+    let caches = || {
+        variable("XDG_CACHE_HOME")
+            .map_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"), PathBuf::from)
+    };
+    variable("HF_HOME").map_or_else(|| caches().join("huggingface"), PathBuf::from)
+}
+
+fn cache() -> PathBuf {
+    let cache = variable("HF_HUB_CACHE")
+        .or(variable("HUGGINGFACE_HUB_CACHE"))
+        .map_or_else(|| home().join("hub"), PathBuf::from);
+    std::path::absolute(&cache).unwrap_or(cache)
+}
+
+fn folder_name(repository: &str) -> String {
+    format!("models--{}", repository.replace('/', "--"))
+}
+
+/// Where a commit's files stand under their own names.
+pub fn snapshot(repository: &str, commit: &str) -> PathBuf {
+    cache().join(folder_name(repository)).join("snapshots").join(commit)
+}
+
+pub fn refusal(status: StatusCode) -> Error {
+    let error = Error::failed(format!("the hub answered {status}"));
+    match status.as_u16() {
+        401 | 403 => {
+            error.hint("check the repository's name; if it is gated or private, accept its terms and set HF_TOKEN")
+        }
+        404 => error.hint("check `model.hf`, `model.file` and `model.revision`"),
+        _ => error,
+    }
+}
+
+fn is_hex(text: &str, length: usize) -> bool {
+    text.len() == length && text.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
+impl Repository {
+    pub fn new(name: &str) -> Result<Self> {
+        let endpoint = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".to_owned());
+        let saved = || Some(std::fs::read_to_string(home().join("token")).ok()?.trim().to_owned());
+        let token = secrets::from_env("HF_TOKEN").or_else(saved).filter(|token| !token.is_empty());
+        token.iter().for_each(|token| secrets::register(token));
+        // A cache or mirror may fetch a whole file before it sends the first byte.
+        let http = super::http_client(&endpoint)?.read_timeout(Duration::from_secs(300)).build()?;
+        Ok(Self { name: name.to_owned(), endpoint: endpoint.trim_end_matches('/').to_owned(), token, http })
+    }
+
+    fn get(&self, url: &str) -> reqwest::RequestBuilder {
+        self.token.iter().fold(self.http.get(url), |request, token| request.bearer_auth(token))
+    }
+
+    /// A page of the API, and the address of the next.
+    async fn page(&self, url: &str) -> Result<(Json, Option<String>)> {
+        let unreachable =
+            |error: reqwest::Error| Error::from(error).hint("check the network, HTTPS_PROXY and HF_ENDPOINT");
+        let response = self.get(url).send().await.map_err(unreachable)?;
+        if !response.status().is_success() {
+            return Err(refusal(response.status()));
+        }
+        let links = response.headers().get("link").and_then(|links| links.to_str().ok()).unwrap_or_default();
+        let next = links.split(',').find(|link| link.contains("rel=\"next\""));
+        // Only the query is taken, so that the token goes to no other host.
+        let next = next.and_then(|link| link.split_once('?')?.1.split_once('>'));
+        let next = next.map(|(query, _)| format!("{}?{query}", url.split('?').next().unwrap_or(url)));
+        Ok((serde_json::from_slice(&super::body_of(response, 64 << 20).await?)?, next))
+    }
+
+    pub async fn commit_of(&self, revision: Option<&str>) -> Result<String> {
+        let mut url = format!("{}/api/models/{}", self.endpoint, self.name);
+        match revision {
+            Some(commit) if is_hex(commit, 40) => return Ok(commit.to_owned()),
+            Some(revision) => url += &format!("/revision/{}", revision.replace('/', "%2F")),
+            None => {}
+        }
+        let (info, _) = self.page(&url).await.context(format_args!("cannot look up {}", self.name))?;
+        let commit = info["sha"].as_str().filter(|commit| is_hex(commit, 40));
+        commit.map(str::to_owned).ok_or_else(|| Error::failed(format!("the hub names no commit for {}", self.name)))
+    }
+
+    pub async fn files(&self, commit: &str) -> Result<Vec<RemoteFile>> {
+        let mut next = Some(format!("{}/api/models/{}/tree/{commit}?recursive=true", self.endpoint, self.name));
+        let mut files = Vec::new();
+        for _ in 0..MAX_PAGES {
+            let Some(url) = next else { break };
+            let page;
+            (page, next) = self.page(&url).await.context(format_args!("cannot list {}", self.name))?;
+            for entry in page.as_array().into_iter().flatten().filter(|entry| entry["type"] == "file") {
+                files.push(
+                    remote_file(entry)
+                        .ok_or_else(|| Error::failed(format!("the hub lists a file that mmbt cannot use: {entry}")))?,
+                );
+            }
+        }
+        Ok(files)
+    }
+
+    /// Makes the file stand in the commit's snapshot, downloading it unless the cache has it whole.
+    pub async fn fetch(&self, commit: &str, file: &RemoteFile, store: &Arc<Store>) -> Result<PathBuf> {
+        let named = snapshot(&self.name, commit).join(&file.path);
+        if is_intact(&named, &file.checksum, store).await? {
+            return Ok(named);
+        }
+        let lock = cache().join(".locks").join(folder_name(&self.name)).join(format!("{}.lock", file.checksum.hex()));
+        let lock = files::open_lock(&lock)?;
+        while !files::try_lock(&lock)? {
+            tokio::time::sleep(Duration::from_millis(200)).await;
+        }
+        let blob = cache().join(folder_name(&self.name)).join("blobs").join(file.checksum.hex());
+        if !is_intact(&blob, &file.checksum, store).await? {
+            console::say(format_args!(
+                "downloading {}/{} ({})",
+                self.name,
+                file.path,
+                indicatif::HumanBytes(file.size)
+            ));
+            let escaped = file.path.replace('%', "%25").replace('#', "%23").replace('?', "%3F");
+            let url = format!("{}/{}/resolve/{commit}/{escaped}", self.endpoint, self.name);
+            let request = || self.get(&url);
+            Download {
+                request: &request,
+                shown_as: &file.path,
+                size: file.size,
+                checksum: &file.checksum,
+                destination: &blob,
+                store,
+            }
+            .run()
+            .await?;
+        }
+        fs_err::create_dir_all(named.parent().unwrap_or(&named))?;
+        let _ = std::fs::remove_file(&named);
+        let upward = "../".repeat(file.path.split('/').count() + 1);
+        fs_err::os::unix::fs::symlink(format!("{upward}blobs/{}", file.checksum.hex()), &named)?;
+        Ok(named)
+    }
+}
+
+async fn is_intact(path: &Path, checksum: &Checksum, store: &Arc<Store>) -> Result<bool> {
+    let (path, checksum, store) = (path.to_owned(), checksum.clone(), store.clone());
+    blocking(move || Ok(path.is_file() && checksum.matches(&path, &store.stats)?)).await
+}
+
+fn remote_file(entry: &Json) -> Option<RemoteFile> {
+    let path = entry["path"].as_str()?;
+    let checksum = match entry["lfs"]["oid"].as_str().or(entry["oid"].as_str())? {
+        hex if is_hex(hex, 64) => Checksum::Sha256(hex.to_lowercase()),
+        hex if is_hex(hex, 40) => Checksum::GitBlob(hex.to_lowercase()),
+        _ => return None,
+    };
+    let size = entry["lfs"]["size"].as_u64().or(entry["size"].as_u64())?;
+    let stays_inside = Path::new(path).components().all(|part| matches!(part, Component::Normal(_)));
+    stays_inside.then(|| RemoteFile { path: path.to_owned(), size, checksum })
+}

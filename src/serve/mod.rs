@@ -1,0 +1,39 @@
+//! Model servers: fetching weights, starting servers, and talking to them.
+
+pub mod client;
+pub mod deployment;
+pub mod download;
+pub mod fault;
+pub mod hub;
+pub mod identity;
+pub mod launch;
+pub mod reply;
+pub mod sampling;
+mod sse;
+
+use crate::base::Result;
+use std::time::Duration;
+
+/// Proxies are honoured, but never for this machine's own addresses.
+fn http_client(url: &str) -> Result<reqwest::ClientBuilder> {
+    let parsed = reqwest::Url::parse(url)
+        .map_err(|error| crate::base::Error::bad_input(format!("`{url}` is no URL: {error}")))?;
+    let host = parsed.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let is_local = host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|ip| ip.is_loopback());
+    let builder = reqwest::Client::builder()
+        .user_agent(concat!("mmbt/", env!("CARGO_PKG_VERSION")))
+        .connect_timeout(Duration::from_secs(30));
+    // Loading the system's roots takes longer than a whole short cell.
+    Ok(if is_local { builder.no_proxy().tls_built_in_root_certs(parsed.scheme() == "https") } else { builder })
+}
+
+/// Reads a body, but no more than `max_bytes` of it.
+async fn body_of(mut response: reqwest::Response, max_bytes: usize) -> Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while body.len() < max_bytes
+        && let Some(chunk) = response.chunk().await?
+    {
+        body.extend(chunk);
+    }
+    Ok(body)
+}

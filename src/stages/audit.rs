@@ -1,0 +1,190 @@
+//! Proves what ran, not how well. It fails closed, and no scorecard is made without it.
+
+use super::run::{self, Planned};
+use super::{deploy, stage};
+use crate::agent::Facts;
+use crate::agent::transcript::{self, Entry};
+use crate::base::text::count;
+use crate::base::{Context, Error, Result, blocking};
+use crate::engine::derive::{Derive, Derived};
+use crate::engine::evidence::{self, Receipt};
+use crate::engine::folder::{Format, pretty_json};
+use crate::engine::graph::{Kind, Stage};
+use crate::engine::ledger::Attempt;
+use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values, seal};
+use crate::plan::{Plan, Setup};
+use rayon::prelude::*;
+use serde::Serialize;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+pub const STAGE: Stage = stage("audit", 1, Kind::Derive);
+pub const NODE: &str = "audit";
+pub const FILE: &str = "audit.json";
+
+const SHOWN_FAULTS: usize = 20;
+
+#[derive(Serialize)]
+struct AuditFile<'a> {
+    format: Format,
+    campaign: &'a str,
+    /// Cells whose result was checked, or the rows of an imported table.
+    cells: usize,
+    pending_cells: usize,
+    attempts: usize,
+    excluded_attempts: usize,
+    #[serde(flatten)]
+    stamp: &'a Stamp,
+}
+
+/// All but the receipts. Graders are left out, so that editing one does not reread every transcript.
+pub fn inputs_of(plan: &Plan, folder: &Folder) -> Inputs {
+    let design = &plan.design;
+    let tasks: BTreeMap<_, _> =
+        design.tasks().map(|(id, task)| (id, (task.prompt, task.input, task.environment(), &task.limits))).collect();
+    let cohorts: Vec<_> = design.suites.values().map(|suite| &suite.cohorts).collect();
+    let measured = (&plan.campaign, &design.pins, &design.setup, &design.import, tasks, cohorts);
+    Inputs::default().with("planned cells", Digest::of_json(&measured)).with_some("ledger", folder.ledger().history())
+}
+
+/// Checks that a receipt says what the ledger says of its attempt.
+pub fn checked_receipt(folder: &Folder, attempt: &Attempt) -> Result<Receipt> {
+    let receipt = folder.receipt(attempt)?;
+    let agrees = attempt.ending.as_ref().is_some_and(|ending| {
+        ending.excluded == receipt.excluded
+            && ending.files.iter().filter(|(name, _)| *name != evidence::RECEIPT).eq(&receipt.files)
+    });
+    let is_its_own =
+        receipt.attempt == attempt.folder && receipt.node == attempt.node && receipt.stamp.key == attempt.key;
+    match agrees
+        && is_its_own
+        && receipt.stamp.is_consistent()
+        && attempt.facts::<serde_json::Value>()? == receipt.facts
+    {
+        true => Ok(receipt),
+        false => Err(Error::failed(format!(
+            "{} disagrees with the ledger",
+            folder.shown(&attempt.path_of(evidence::RECEIPT))
+        ))),
+    }
+}
+
+fn check_transcript(folder: &Folder, setup: &Setup, planned: &Planned, attempt: &Attempt, facts: &Facts) -> Result<()> {
+    let file = attempt.path_of(transcript::FILE);
+    let (mut is_sampled, mut is_prompted, mut finish, mut tokens) = (false, false, None, 0u64);
+    for line in transcript::read(folder.open_checked(&file, attempt.digest_of(transcript::FILE)?)?) {
+        match line.context(folder.shown(&file))?.entry {
+            Entry::Start { sampling, .. } => is_sampled = sampling == setup.sampling.fields(planned.cell.replicate),
+            // A secret in a prompt is masked in the transcript, and the key holds the prompt anyway.
+            Entry::User { content } => {
+                is_prompted =
+                    Digest::of(&content) == planned.cell.task.prompt || content.contains(crate::base::secrets::MASK)
+            }
+            Entry::Assistant(reply) => tokens = tokens.saturating_add(reply.tokens()),
+            Entry::End { finish: ended, .. } => finish = ended,
+            Entry::Tool { .. } => {}
+        }
+    }
+    let tests = [
+        (is_sampled, "the plan's sampling"),
+        (is_prompted, "the task's prompt"),
+        (finish == Some(facts.finish), "the finish that its receipt gives"),
+        (tokens == facts.completion_tokens, "the tokens that its receipt counts"),
+    ];
+    match tests.iter().find(|(holds, _)| !holds) {
+        Some((_, what)) => Err(Error::failed(format!("{} does not show {what}", folder.shown(&file)))),
+        None => Ok(()),
+    }
+}
+
+fn check_result(folder: &Folder, setup: &Setup, planned: &Planned) -> Result<()> {
+    let Some((attempt, facts)) = &planned.result else { return Ok(()) };
+    let receipt = checked_receipt(folder, attempt)?;
+    if let Some(changes) = planned.stamp.changes_since(&receipt.stamp) {
+        return Err(Error::failed(format!("its receipt does not match the plan: {changes}")));
+    }
+    for (field, node) in [("deployment", deploy::NODE), ("warmup", super::warmup::NODE)] {
+        let named = receipt.circumstances[field].as_str().and_then(|name| folder.ledger().attempt(name).cloned());
+        if !named.is_some_and(|named| named.node.starts_with(node)) {
+            return Err(Error::failed(format!("its receipt names no {field} that the ledger has")));
+        }
+    }
+    folder.open_checked(&attempt.path_of(run::WORKSPACE_FILE), attempt.digest_of(run::WORKSPACE_FILE)?)?;
+    check_transcript(folder, setup, planned, attempt, facts)
+}
+
+fn faults_of_record(folder: &Folder) -> Result<Vec<String>> {
+    let ledger = folder.ledger();
+    let mut faults = Vec::new();
+    for attempt in ledger.attempts() {
+        if attempt.ending.is_none() {
+            faults.push(format!("{} began and never ended; build again to close it", attempt.folder));
+        } else if attempt.exclusion().is_some_and(|reason| reason.trim().is_empty()) {
+            faults
+                .push(format!("{} is excluded without a reason; put back the ledger as mmbt wrote it", attempt.folder));
+        }
+    }
+    let (root, named): (_, HashSet<_>) = (folder.path.join(evidence::ROOT), ledger.files().into_keys().collect());
+    for (path, _) in if root.is_dir() { seal::list(&root)? } else { Vec::new() } {
+        let path = format!("{}/{path}", evidence::ROOT);
+        faults.extend((!named.contains(&path)).then(|| {
+            format!("{} is not accounted for: no attempt made it; move it out of the folder", folder.shown(&path))
+        }));
+    }
+    Ok(faults)
+}
+
+/// A cohort is reported only when each of its cells has a result, and so a replacement for any excluded attempt.
+pub fn examine(folder: &Folder, plan: &Plan, stamp: &Stamp) -> Result<Derived> {
+    let planned = run::planned(plan, &folder.ledger())?;
+    let fault_of = |planned: &Planned| {
+        let error = check_result(folder, plan.design.setup.as_ref()?, planned).err()?;
+        let way_out = format!("measure it again: mmbt invalidate {} {} --reason ...", folder.name, planned.cell);
+        Some(format!("{}: {}; {}", planned.cell, error.message, error.hint.unwrap_or(way_out)))
+    };
+    let mut faults: Vec<_> = planned.par_iter().filter_map(fault_of).collect();
+    faults.extend(faults_of_record(folder)?);
+    if !faults.is_empty() {
+        let shown: String = faults.iter().take(SHOWN_FAULTS).map(|fault| format!("\n  {fault}")).collect();
+        return Err(Error::failed(format!("the audit found {}:{shown}", count(faults.len(), "fault"))));
+    }
+    let imported = plan.design.import.as_ref().map(|import| import.read_published(folder)).transpose()?;
+    let measured = planned.iter().filter(|planned| planned.result.is_some()).count();
+    let ledger = folder.ledger();
+    let runs = || ledger.attempts().iter().filter(|attempt| attempt.node.starts_with("run/"));
+    let audit = AuditFile {
+        format: Format,
+        campaign: &plan.campaign,
+        cells: imported.map_or(measured, |tables| tables.cells.len()),
+        pending_cells: planned.len() - measured,
+        attempts: runs().count(),
+        excluded_attempts: runs().filter(|attempt| attempt.exclusion().is_some()).count(),
+        stamp,
+    };
+    Ok(Derived { files: vec![(FILE.to_owned(), pretty_json(&audit)?)], ..Derived::default() })
+}
+
+pub struct Audit {
+    pub folder: Arc<Folder>,
+    pub draft: Arc<Plan>,
+    pub pins: Option<super::pin::PinNodes>,
+    pub plan: NodeId,
+}
+
+#[async_trait::async_trait]
+impl Derive for Audit {
+    fn main_file(&self) -> String {
+        FILE.to_owned()
+    }
+
+    fn inputs(&self, values: &Values) -> Result<Inputs> {
+        let mut plan = Plan::clone(&self.draft);
+        plan.design.pins = self.pins.map(|pins| pins.resolve(values)).transpose()?;
+        Ok(inputs_of(&plan, &self.folder))
+    }
+
+    async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
+        let (plan, stamp) = (job.values.detail::<Plan>(self.plan)?, job.stamp.clone());
+        blocking(move || examine(&self.folder, &plan, &stamp)).await
+    }
+}

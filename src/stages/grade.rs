@@ -1,0 +1,220 @@
+//! Grades a cell's stored workspace: with its task's grader, with a correction, or as it was frozen.
+
+use super::run::WORKSPACE_FILE;
+use super::{access_of, stage};
+use crate::base::files::Scratch;
+use crate::base::text::{one_line, shorten};
+use crate::base::{Context, Result, blocking};
+use crate::checks::{Examination, Fill, Judgement, Verdict};
+use crate::engine::derive::{Derive, Derived, OnProblem};
+use crate::engine::evidence::RECEIPT;
+use crate::engine::folder::{Format, pretty_json};
+use crate::engine::graph::{Kind, Stage};
+use crate::engine::ledger::Attempt;
+use crate::engine::store::Store;
+use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values, archive};
+use crate::plan::{Cell, Correction, Grader, Plan, Task, record};
+use crate::sandbox;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub const STAGE: Stage = stage("grade", 1, Kind::Derive);
+pub const CORRECT: Stage = stage("correct", 1, Kind::Derive);
+
+/// The names of the inputs that come by edges.
+pub const RECEIPT_INPUT: &str = "receipt";
+pub const SANDBOX_INPUT: &str = "sandbox";
+pub const RAW_GRADE_INPUT: &str = "raw grade";
+
+#[derive(Serialize, Deserialize)]
+pub struct GradeFile {
+    pub format: Format,
+    pub cell: String,
+    pub attempt: String,
+    #[serde(flatten)]
+    pub judgement: Judgement,
+    #[serde(flatten)]
+    pub stamp: Stamp,
+}
+
+#[derive(Clone)]
+pub enum Role {
+    Raw,
+    /// The grader that an amendment replaced after results existed.
+    Frozen,
+    Correction(Arc<Correction>),
+}
+
+/// One grader on one cell.
+#[derive(Clone)]
+pub struct Grading {
+    pub cell: Cell,
+    pub role: Role,
+    pub grader: Arc<Grader>,
+}
+
+impl Grading {
+    /// The raw grading first, and the corrections last, in their order.
+    pub fn all_of(cell: &Cell, plan: &Plan, frozen: &BTreeMap<String, Arc<Grader>>) -> Vec<Self> {
+        let task = cell.task_id();
+        let grading = |role, grader: &Arc<Grader>| Self { cell: cell.clone(), role, grader: grader.clone() };
+        let corrections = plan.corrections.iter().filter(|correction| correction.task == task);
+        let corrections =
+            corrections.map(|correction| grading(Role::Correction(correction.clone()), &correction.grader));
+        let frozen = frozen.get(&task).map(|grader| grading(Role::Frozen, grader));
+        [grading(Role::Raw, &cell.task.grader)].into_iter().chain(frozen).chain(corrections).collect()
+    }
+
+    pub fn stage(&self) -> Stage {
+        if matches!(self.role, Role::Correction(_)) { CORRECT } else { STAGE }
+    }
+
+    pub fn node(&self) -> String {
+        match &self.role {
+            Role::Raw => format!("grade/{}", self.cell),
+            Role::Frozen => format!("frozen/{}", self.cell),
+            Role::Correction(correction) => format!("correct/{}/{}", correction.name, self.cell),
+        }
+    }
+
+    pub fn file(&self, ending: &str) -> String {
+        match &self.role {
+            Role::Raw => format!("grades/{}.{ending}", self.cell),
+            Role::Frozen => format!("frozen-grades/{}.{ending}", self.cell),
+            Role::Correction(correction) => format!("corrections/{}/{}.{ending}", correction.name, self.cell),
+        }
+    }
+
+    /// A correction's programs can also read the key of the grader that they correct.
+    fn task_key(&self) -> Option<Digest> {
+        self.cell.task.grader.key.filter(|_| matches!(self.role, Role::Correction(_)))
+    }
+
+    /// All but the sandbox's pin and a correction's raw grade.
+    pub fn inputs(&self, attempt: &Attempt) -> Result<Inputs> {
+        let (task, grader) = (&self.cell.task, &self.grader);
+        let mut inputs = Inputs::default()
+            .with(RECEIPT_INPUT, attempt.digest_of(RECEIPT)?)
+            .with("workspace", attempt.digest_of(WORKSPACE_FILE)?)
+            .with("grade.yaml", Digest::of_json(&grader.checks))
+            .with_some("key/", grader.key);
+        if grader.runs_programs() {
+            inputs = inputs
+                .with_some("input/", task.input)
+                .with_some("_lib/", grader.lib)
+                .with_some("task.yaml", task.environment());
+            inputs = inputs.with_setting("programs", &task.programs);
+        }
+        if let Role::Correction(correction) = &self.role {
+            inputs = inputs.with("raw grader", task.grader.digest()).with("correction", Digest::of_json(correction));
+        }
+        Ok(inputs)
+    }
+
+    /// Grades an attempt from the published folder alone.
+    pub async fn judge(&self, folder: &Arc<Folder>, attempt: &Attempt, bench: &Bench) -> Result<Judgement> {
+        let (file, digest) = (attempt.path_of(WORKSPACE_FILE), attempt.digest_of(WORKSPACE_FILE)?);
+        let (evidence, rules) = (folder.clone(), folder.clone());
+        let fill: Fill = Arc::new(move |copy| {
+            archive::unpack_workspace(evidence.open_checked(&file, digest)?, copy).context(evidence.shown(&file))
+        });
+        let unpack = move |tree, destination: &Path| record::unpack_tree(&rules, tree, destination);
+        bench.judge(&self.cell.task, &self.grader, self.task_key(), fill, unpack).await
+    }
+}
+
+/// Where graders run.
+#[derive(Clone)]
+pub struct Bench {
+    pub root: PathBuf,
+    pub sandbox: sandbox::Kind,
+    pub store: Arc<Store>,
+    pub temp_folder: PathBuf,
+}
+
+impl Bench {
+    /// `unpack` puts a rule tree into a folder.
+    pub async fn judge(
+        &self,
+        task: &Arc<Task>,
+        grader: &Grader,
+        task_key: Option<Digest>,
+        fill: Fill,
+        unpack: impl Fn(Digest, &Path) -> Result<()> + Send + 'static,
+    ) -> Result<Judgement> {
+        let trees = [
+            ("MMBT_KEY", grader.key),
+            ("MMBT_INPUT", task.input),
+            ("MMBT_LIB", grader.lib),
+            ("MMBT_TASK_KEY", task_key),
+        ];
+        let (bench, own_task) = (self.clone(), task.clone());
+        let lay_out = move || {
+            let (rules, mut access) =
+                (Scratch::new_in(&bench.temp_folder)?, access_of(&own_task, &bench.root, &bench.store.stats)?);
+            for (variable, tree) in trees {
+                let path = rules.path().join(variable);
+                fs_err::create_dir(&path)?;
+                tree.into_iter().try_for_each(|tree| unpack(tree, &path))?;
+                access.folders.push((variable, path));
+            }
+            Ok((Some(rules), access))
+        };
+        let (_rules, access) = if grader.runs_programs() { blocking(lay_out).await? } else { Default::default() };
+        let examination = Examination {
+            fill,
+            sandbox: self.sandbox,
+            access,
+            programs: task.programs.clone(),
+            temp_folder: self.temp_folder.clone(),
+        };
+        examination.judge(&grader.checks).await
+    }
+}
+
+pub struct Grade {
+    pub folder: Arc<Folder>,
+    pub bench: Arc<Bench>,
+    pub grading: Grading,
+    pub run: NodeId,
+    /// Its verdict is the cell's last word.
+    pub decides: bool,
+}
+
+#[async_trait::async_trait]
+impl Derive for Grade {
+    fn main_file(&self) -> String {
+        self.grading.file("json")
+    }
+
+    fn inputs(&self, values: &Values) -> Result<Inputs> {
+        self.grading.inputs(&*values.detail::<Attempt>(self.run)?)
+    }
+
+    fn on_problem(&self) -> OnProblem {
+        if self.decides { OnProblem::Fail } else { OnProblem::Accept }
+    }
+
+    async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
+        let attempt = job.values.detail::<Attempt>(self.run)?;
+        let judgement = job.unless_interrupted(self.grading.judge(&self.folder, &attempt, &self.bench)).await?;
+        let log_file = self.grading.file("log");
+        let problem = (judgement.verdict == Verdict::Unscored).then(|| {
+            let reason = shorten(&one_line(judgement.reasons().next().map_or("", String::as_str)), 300);
+            format!("unscored: {reason}; see {}", self.folder.shown(&log_file))
+        });
+        let (tag, log) = (Some(judgement.verdict.name().to_owned()), judgement.log.clone());
+        let grade = GradeFile {
+            format: Format,
+            cell: self.grading.cell.to_string(),
+            attempt: attempt.folder.clone(),
+            judgement,
+            stamp: job.stamp.clone(),
+        };
+        let mut files = vec![(self.main_file(), pretty_json(&grade)?)];
+        files.extend((!log.is_empty()).then(|| (log_file, log.into_bytes())));
+        Ok(Derived { files, tag, problem })
+    }
+}

@@ -1,0 +1,107 @@
+//! One file for each stage of a campaign. `docs/architecture.md` has the picture.
+
+pub mod audit;
+pub mod claims;
+pub mod deploy;
+pub mod grade;
+pub mod pin;
+pub mod preflight;
+pub mod prepare;
+pub mod publish;
+pub mod restore;
+pub mod run;
+mod runtime;
+pub mod scorecard;
+pub mod seal;
+pub mod warmup;
+mod weights;
+
+use crate::base::{Error, Result};
+use crate::engine::graph::{Kind, Stage};
+use crate::engine::stat_cache::StatCache;
+use crate::engine::tree::Tree;
+use crate::engine::{Digest, Folder};
+use crate::plan::lock::LockFile;
+use crate::plan::pipeline::{Model, Serve};
+use crate::plan::{Setup, Task};
+use crate::sandbox::{self, Access};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+const fn stage(name: &'static str, version: u32, kind: Kind) -> Stage {
+    Stage { name, version, kind }
+}
+
+/// A measured campaign on this machine: what its nodes need that the plan does not say.
+pub struct Site {
+    pub root: PathBuf,
+    pub folder: Arc<Folder>,
+    pub lock: Arc<LockFile>,
+    /// A frozen campaign's lock is written only once its plan is known not to have drifted.
+    pub is_frozen: bool,
+    pub model: Model,
+    pub serve: Serve,
+    pub sandbox: sandbox::Kind,
+    pub setup: Arc<Setup>,
+}
+
+impl Site {
+    fn save_lock(&self) -> Result<()> {
+        if self.is_frozen { Ok(()) } else { self.lock.save() }
+    }
+
+    fn api_key(&self) -> Result<Option<String>> {
+        let Some(name) = &self.serve.api_key_env else { return Ok(None) };
+        let unset = || {
+            Error::failed(format!("the variable {name}, which `serve.api_key_env` names, is not set")).hint("export it")
+        };
+        crate::base::secrets::from_env(name).map(Some).ok_or_else(unset)
+    }
+
+    fn differs_from_pin(&self, part: &str, how: impl std::fmt::Display) -> Error {
+        Error::failed(format!("the {part} differs from its pin in {}: {how}", self.lock.shown))
+            .hint(format!("put the pinned one back, or move the pin with `mmbt pin {} {part}`", self.folder.name))
+    }
+}
+
+/// A path as a pipeline gives it: from the project's root, or from the home folder with `~/`.
+pub fn locate(root: &Path, typed: &str) -> PathBuf {
+    match typed.strip_prefix("~/").zip(std::env::home_dir()) {
+        Some((rest, home)) => home.join(rest),
+        None => root.join(typed),
+    }
+}
+
+/// The digest of a file or of a folder's tree.
+pub fn content_of(path: &Path, stats: &StatCache) -> Result<Digest> {
+    if path.is_dir() { Ok(Tree::scan(path, stats)?.digest()) } else { stats.digest(path) }
+}
+
+/// Fails unless a file that the plan names by its digest alone still has that digest.
+fn confirm_content(root: &Path, typed: &str, expected: Digest, stats: &StatCache) -> Result<()> {
+    match content_of(&locate(root, typed), stats) {
+        Ok(found) if found == expected => Ok(()),
+        Ok(_) => Err(Error::failed(format!("{typed} is not what the plan says it is"))
+            .hint("if it was edited during the build, build again")),
+        Err(error) => Err(error.hint(format!("the campaign needs {typed} here"))),
+    }
+}
+
+/// What a task's sandbox may reach.
+pub fn access_of(task: &Task, root: &Path, stats: &StatCache) -> Result<Access> {
+    task.mounts.values().try_for_each(|mount| confirm_content(root, &mount.from, mount.content, stats))?;
+    let mounts = task.mounts.iter().map(|(inside, mount)| (inside.clone(), locate(root, &mount.from))).collect();
+    Ok(Access { network: task.network, mounts, folders: Vec::new(), hidden: vec![root.to_owned()] })
+}
+
+/// The first way in which two sets of named things differ.
+fn first_difference<T: PartialEq + std::fmt::Display>(
+    pinned: &std::collections::BTreeMap<String, T>,
+    found: &std::collections::BTreeMap<String, T>,
+) -> Option<String> {
+    pinned.keys().chain(found.keys()).find_map(|name| match (pinned.get(name), found.get(name)) {
+        (Some(pinned), Some(found)) => (pinned != found).then(|| format!("{name} is {found}, not {pinned}")),
+        (Some(_), None) => Some(format!("{name} is missing")),
+        _ => Some(format!("{name} is new")),
+    })
+}

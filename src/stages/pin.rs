@@ -1,0 +1,180 @@
+//! Pins the model, the runtime and the sandbox at first use. After that the lock answers for them.
+
+use super::{Site, locate, runtime, stage, weights};
+use crate::base::{Result, blocking, console};
+use crate::engine::graph::{Kind, Stage};
+use crate::engine::{Digest, Job, NodeId, Recall, Stamp, Value, Values, Work};
+use crate::plan::lock::Pinned;
+use crate::plan::pins::{ModelPin, Pins, RuntimePin, SandboxPin};
+use crate::sandbox;
+use crate::serve::client::Client;
+use crate::serve::identity::{self, Identity};
+use crate::serve::launch::Engine;
+use std::sync::Arc;
+
+pub const STAGE: Stage = stage("pin", 1, Kind::Derive);
+
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+pub enum Part {
+    Model,
+    Runtime,
+    Sandbox,
+}
+
+impl Part {
+    pub const ALL: [Self; 3] = [Self::Model, Self::Runtime, Self::Sandbox];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Model => "model",
+            Self::Runtime => "runtime",
+            Self::Sandbox => "sandbox",
+        }
+    }
+}
+
+/// The nodes whose values are a campaign's pins.
+#[derive(Clone, Copy)]
+pub struct PinNodes {
+    pub model: NodeId,
+    pub prepared: Option<NodeId>,
+    pub runtime: NodeId,
+    pub sandbox: NodeId,
+}
+
+impl PinNodes {
+    pub fn resolve(&self, values: &Values) -> Result<Pins> {
+        fn owned<T: Clone + Send + Sync + 'static>(values: &Values, node: NodeId) -> Result<T> {
+            values.detail(node).map(Arc::unwrap_or_clone)
+        }
+        Ok(Pins {
+            model: owned(values, self.model)?,
+            prepared: self.prepared.map(|node| owned(values, node)).transpose()?,
+            runtime: owned(values, self.runtime)?,
+            sandbox: owned(values, self.sandbox)?,
+        })
+    }
+}
+
+pub struct Pin {
+    pub site: Arc<Site>,
+    pub part: Part,
+    /// `mmbt pin` asked for it.
+    pub anew: bool,
+}
+
+impl Pin {
+    /// The pipeline's words for this part. Another port or URL is the same server.
+    fn source(&self) -> String {
+        let Site { model, serve, sandbox, .. } = &*self.site;
+        let patterns = (!model.files.is_empty()).then(|| model.files.join(" "));
+        let is_asked = (serve.engine == Engine::Endpoint).then(|| "the endpoint".to_owned());
+        let words = match self.part {
+            Part::Model => vec![
+                ("hf", model.hf.clone()),
+                ("revision", model.revision.clone()),
+                ("file", model.file.clone()),
+                ("files", patterns),
+                ("path", model.path.clone()),
+                ("name", self.name_that_picks()),
+                ("told by", is_asked),
+            ],
+            Part::Runtime => vec![
+                ("engine", Some(serve.engine.name().to_owned())),
+                ("binary", serve.binary.clone()),
+                ("command", serve.command.as_ref().map(|command| command.trim().to_owned())),
+                ("serving", is_asked.and(model.name.clone())),
+            ],
+            Part::Sandbox => vec![("sandbox", Some(sandbox.name().to_owned()))],
+        };
+        words.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))).collect::<Vec<_>>().join(", ")
+    }
+
+    /// To llama.cpp a name is only a label. Other servers may choose their model by it.
+    fn name_that_picks(&self) -> Option<String> {
+        self.site.model.name.clone().filter(|_| self.site.serve.engine != Engine::LlamaCpp)
+    }
+
+    /// The source that the lock holds for this part, and its pin.
+    fn locked(&self) -> Option<(String, Value)> {
+        fn entry<T: Clone + Send + Sync + 'static>(pinned: &Pinned<T>, digest: Digest) -> (String, Value) {
+            (pinned.source.clone(), Value::new(digest).with_detail(Arc::new(pinned.pin.clone())))
+        }
+        let lock = self.site.lock.lock.lock();
+        match self.part {
+            Part::Model => lock.model.as_ref().map(|pinned| entry(pinned, pinned.pin.digest(None))),
+            Part::Runtime => lock.runtime.as_ref().map(|pinned| entry(pinned, Digest::of_json(&pinned.pin))),
+            Part::Sandbox => lock.sandbox.as_ref().map(|pinned| entry(pinned, Digest::of_json(&pinned.pin))),
+        }
+    }
+
+    fn warn_of_other_weights(&self, value: &Value) {
+        let pin = value.detail.as_ref().and_then(|detail| detail.downcast_ref::<ModelPin>());
+        let Some((pin, typed)) = pin.zip(self.site.model.path.as_ref()) else { return };
+        let path = locate(&self.site.root, typed);
+        if path.exists() {
+            let departure = weights::departure(&path, &pin.files, &self.site.folder.store.stats);
+            if let Some(how) = departure.unwrap_or_else(|error| Some(error.message)) {
+                console::warn(self.site.differs_from_pin("model", format_args!("in {typed}, {how}")).with_hint());
+            }
+        }
+    }
+
+    async fn ask_endpoint(&self) -> Result<Option<Identity>> {
+        let Some(url) = self.site.serve.urls.first() else { return Ok(None) };
+        let client = Client::new(url, self.site.api_key()?)?;
+        identity::ask(&client, self.site.model.name.as_deref())
+            .await
+            .map(Some)
+            .map_err(super::deploy::with_endpoint_hint)
+    }
+
+    async fn pin_anew(&self) -> Result<()> {
+        let (site, source) = (self.site.clone(), self.source());
+        match self.part {
+            Part::Model => {
+                let mut pin = ModelPin { name: self.name_that_picks(), ..weights::pin(&site).await? };
+                if let Some(identity) = self.ask_endpoint().await? {
+                    (pin.name, pin.told) = (Some(identity.name), identity.model);
+                }
+                site.lock.lock.lock().model = Some(Pinned { source, pin });
+            }
+            Part::Runtime => {
+                let (engine, command) =
+                    (site.serve.engine, site.serve.command.as_ref().map(|command| command.trim().to_owned()));
+                let told = self.ask_endpoint().await?.map(|identity| identity.runtime).unwrap_or_default();
+                let files = blocking(move || {
+                    if engine == Engine::LlamaCpp { runtime::files_of(&site) } else { Ok(Default::default()) }
+                })
+                .await?;
+                self.site.lock.lock.lock().runtime =
+                    Some(Pinned { source, pin: RuntimePin { engine, command, files, told } });
+            }
+            Part::Sandbox => {
+                site.lock.lock.lock().sandbox =
+                    Some(Pinned { source, pin: SandboxPin { kind: site.sandbox, policy: sandbox::POLICY } })
+            }
+        }
+        self.site.save_lock()
+    }
+}
+
+#[async_trait::async_trait]
+impl Work for Pin {
+    fn recall(&self, _: &Stamp, _: &Values) -> Result<Recall> {
+        Ok(match self.locked() {
+            _ if self.anew => Recall::Stale("mmbt pin asked for it".to_owned()),
+            Some((source, value)) if source == self.source() => {
+                self.warn_of_other_weights(&value);
+                Recall::Fresh(value)
+            }
+            Some(_) => Recall::Stale(format!("the pipeline names another {}", self.part.name())),
+            None => Recall::Stale("not pinned yet".to_owned()),
+        })
+    }
+
+    async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
+        job.unless_interrupted(self.pin_anew()).await?;
+        self.locked().map(|(_, value)| value).ok_or_else(|| crate::base::Error::failed("the pin was not kept"))
+    }
+}

@@ -1,0 +1,226 @@
+//! Runs one cell: the model works on a task in a sandbox, and everything is kept as evidence.
+
+use super::preflight::Ready;
+use super::warmup::Prober;
+use super::{Site, access_of, stage};
+use crate::agent::{self, Assignment, Facts, tools, transcript};
+use crate::base::files::{self, Durability};
+use crate::base::{Error, Result, blocking, console};
+use crate::engine::evidence::{self, Draft};
+use crate::engine::graph::{Kind, Stage};
+use crate::engine::ledger::{Attempt, Ledger};
+use crate::engine::{Digest, Inputs, Job, Key, NodeId, Recall, Stamp, Value, Values, Work, archive};
+use crate::plan::{Cell, Plan, Setup, record};
+use crate::sandbox::Sandbox;
+use crate::serve::deployment::{Deployment, Slot};
+use crate::serve::fault::SILENCE;
+use serde_json::json;
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+/// Its version must never change: that would make every user's model run again.
+pub const STAGE: Stage = stage("run", 1, Kind::Observe);
+pub const WORKSPACE_FILE: &str = "workspace.tar.gz";
+
+/// At one cell in one build.
+const MAX_ATTEMPTS: u32 = 4;
+
+static TOOLS: LazyLock<Digest> = LazyLock::new(|| Digest::of_json(&*tools::DEFINITIONS));
+
+/// All that the model could feel, apart from the pins.
+fn inputs_of(setup: &Setup, cell: &Cell) -> Inputs {
+    setup
+        .inputs()
+        .with("sampling", Digest::of_json(&setup.sampling))
+        .with("replicate", Digest::of_json(&cell.replicate))
+        .with("prompt.md", cell.task.prompt)
+        .with_some("input/", cell.task.input)
+        .with_some("task.yaml", cell.task.environment())
+        .with("tools", *TOOLS)
+        .with("protocol", Digest::of_json(&setup.protocol))
+}
+
+/// The first valid attempt under a key that the cell's limits would have ended the same way.
+fn result_of(ledger: &Ledger, cell: &Cell, key: Key) -> Result<Option<(Arc<Attempt>, Facts)>> {
+    for attempt in ledger.attempts_at(&cell.run_node()).filter(|attempt| attempt.key == key && attempt.is_valid()) {
+        let facts: Facts = attempt.facts()?;
+        if facts.usage.conflict_with(&cell.task.limits).is_none() {
+            return Ok(Some((attempt.clone(), facts)));
+        }
+    }
+    Ok(None)
+}
+
+/// A cell of a published plan, and its result if it has one.
+pub struct Planned {
+    pub cell: Cell,
+    pub stamp: Stamp,
+    pub result: Option<(Arc<Attempt>, Facts)>,
+}
+
+pub fn planned(plan: &Plan, ledger: &Ledger) -> Result<Vec<Planned>> {
+    let (Some(pins), Some(setup)) = (&plan.design.pins, &plan.design.setup) else { return Ok(Vec::new()) };
+    let pins = pins.inputs();
+    let resolve = |cell: Cell| {
+        let stamp = STAGE.stamp(inputs_of(setup, &cell).merged(&pins));
+        Ok(Planned { result: result_of(ledger, &cell, stamp.key)?, cell, stamp })
+    };
+    plan.design.cells().into_iter().map(resolve).collect()
+}
+
+/// The nodes that give every cell its server.
+#[derive(Clone, Copy)]
+pub struct Serving {
+    pub preflight: NodeId,
+    pub deploy: NodeId,
+    pub warmup: NodeId,
+}
+
+pub struct Run {
+    pub site: Arc<Site>,
+    pub cell: Cell,
+    pub serving: Serving,
+}
+
+impl Run {
+    /// The inner error is the infrastructure's, and the attempt that it cut is on the record.
+    async fn attempt(
+        self: &Arc<Self>,
+        job: &Job,
+        deployment: &Deployment,
+        slot: &Slot,
+    ) -> Result<Result<Arc<Attempt>>> {
+        let (this, stamp) = (self.clone(), job.stamp.clone());
+        let (workspace, prompt, access, draft) = blocking(move || {
+            let (folder, task) = (&this.site.folder, &this.cell.task);
+            let workspace = folder.store.scratch()?;
+            task.input.iter().try_for_each(|input| record::unpack_tree(folder, *input, workspace.path()))?;
+            let prompt = folder.read_checked(&record::path(task.prompt, record::PROMPT_FILE), task.prompt)?;
+            let access = access_of(task, &this.site.root, &folder.store.stats)?;
+            Ok((
+                workspace,
+                String::from_utf8_lossy(&prompt).into_owned(),
+                access,
+                Draft::begin(folder, &this.cell.run_node(), &stamp)?,
+            ))
+        })
+        .await?;
+
+        let assignment = Assignment {
+            prompt: &prompt,
+            sampling: self.site.setup.sampling.fields(self.cell.replicate),
+            limits: &self.cell.task.limits,
+            client: &slot.client,
+            context: *slot.replica.context.lock(),
+            silence: self.site.serve.silence(),
+            cancel: &job.cancel,
+        };
+        let mut sandbox =
+            Sandbox::new(self.site.sandbox, access, workspace.path(), &self.site.folder.store.temp_folder())?;
+        let outcome =
+            agent::converse(&assignment, &mut sandbox, transcript::Writer::create(&draft.path(transcript::FILE))?)
+                .await;
+        sandbox.close().await;
+
+        let ready = job.values.detail::<Ready>(self.serving.preflight)?;
+        let programs: BTreeMap<_, _> =
+            ready.programs.iter().filter(|(name, _)| self.cell.task.programs.contains(name)).collect();
+        let mut circumstances = json!({
+            "deployment": deployment.name,
+            "warmup": slot.probed_by,
+            "replica": slot.replica.number,
+            "url": slot.client.base,
+            "sampling": assignment.sampling,
+            "programs": programs,
+        });
+        let this = self.clone();
+        blocking(move || {
+            // A mount that changed under the model makes the attempt one of no known task.
+            let outcome = outcome.and_then(|facts| {
+                access_of(&this.cell.task, &this.site.root, &this.site.folder.store.stats).map(|_| facts)
+            });
+            let pack = |file: &mut std::fs::File| archive::pack_workspace(workspace.path(), file);
+            let left_out = files::write_with(&draft.path(WORKSPACE_FILE), Durability::Remakeable, pack)?;
+            if !left_out.is_empty() {
+                circumstances["not_archived"] =
+                    json!({"count": left_out.len(), "first": left_out[..left_out.len().min(100)]});
+            }
+            let attempt = draft.end(
+                &outcome.as_ref().ok(),
+                circumstances,
+                outcome.as_ref().err().map(|error| error.message.clone()),
+            )?;
+            Ok(outcome.map(|_| attempt))
+        })
+        .await
+    }
+
+    fn value_of(attempt: &Arc<Attempt>, facts: &Facts) -> Result<Value> {
+        Ok(Value { tag: Some(facts.finish.name().into()), ..evidence::value_of(attempt)? })
+    }
+}
+
+#[async_trait::async_trait]
+impl Work for Run {
+    fn inputs(&self, _: &Values) -> Result<Inputs> {
+        Ok(inputs_of(&self.site.setup, &self.cell))
+    }
+
+    fn recall(&self, stamp: &Stamp, _: &Values) -> Result<Recall> {
+        let (ledger, node) = (self.site.folder.ledger(), self.cell.run_node());
+        if let Some((attempt, facts)) = result_of(&ledger, &self.cell, stamp.key)? {
+            return Self::value_of(&attempt, &facts).map(Recall::Fresh);
+        }
+        let under_other_limits =
+            ledger.attempts_at(&node).rfind(|attempt| attempt.key == stamp.key && attempt.is_valid());
+        let conflict = under_other_limits
+            .and_then(|attempt| attempt.facts::<Facts>().ok()?.usage.conflict_with(&self.cell.task.limits));
+        drop(ledger);
+        Ok(Recall::Stale(conflict.unwrap_or_else(|| self.site.folder.why_unobserved(&node, stamp))))
+    }
+
+    async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
+        let deployment = job.values.detail::<Deployment>(self.serving.deploy)?;
+        let prober = job.values.detail::<Prober>(self.serving.warmup)?;
+        let id = format!("{}:{}", self.site.folder.name, self.cell.run_node());
+        for number in 1.. {
+            let slot = job.unless_interrupted(deployment.slot()).await?;
+            let fault = match self.attempt(&job, &deployment, &slot).await? {
+                Ok(attempt) => {
+                    slot.finished_a_cell();
+                    let facts: Facts = attempt.facts()?;
+                    if facts.history_dropped {
+                        console::warn(format_args!(
+                            "{id}: the server silently dropped messages, so the cell ends as context_full; raise the server's context"
+                        ));
+                    }
+                    return Self::value_of(&attempt, &facts);
+                }
+                Err(fault) if fault.is_interrupt() => return Err(fault),
+                Err(fault) => fault,
+            };
+            let is_last = number == MAX_ATTEMPTS;
+            console::warn(format_args!("{id}: attempt {number} of {MAX_ATTEMPTS} is excluded: {fault}"));
+            let recover = async {
+                let is_stuck = (is_last || fault.message.starts_with(SILENCE)) && prober.is_stuck(&slot.client).await;
+                deployment.mend(slot, is_stuck, &*prober).await;
+                tokio::time::sleep(Duration::from_secs(if is_last { 0 } else { 1 << (number - 1) })).await;
+                Ok(())
+            };
+            job.unless_interrupted(recover).await?;
+            if is_last {
+                break;
+            }
+        }
+        let cause = self
+            .site
+            .folder
+            .ledger()
+            .attempts_at(&self.cell.run_node())
+            .next_back()
+            .and_then(|last| Some(last.exclusion()?.to_owned()));
+        Err(Error::failed(format!("{MAX_ATTEMPTS} attempts were cut; the last: {}", cause.unwrap_or_default()))
+            .hint("finished cells are kept; build again to try this one"))
+    }
+}

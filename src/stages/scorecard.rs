@@ -1,0 +1,311 @@
+//! Counts a campaign up, from its published folder alone. `verify` counts with the same code.
+
+use super::grade::{GradeFile, Grading, RAW_GRADE_INPUT, Role};
+use super::run::{self, Planned};
+use super::stage;
+use crate::agent::Facts;
+use crate::base::text::shorten;
+use crate::base::{Error, Result, blocking, round};
+use crate::checks::Verdict;
+use crate::engine::derive::{Derive, Derived, Index};
+use crate::engine::folder::{Format, pretty_json};
+use crate::engine::graph::{Kind, Stage};
+use crate::engine::ledger::Attempt;
+use crate::engine::{Folder, Inputs, Job, NodeId, Stamp, Values};
+use crate::plan::Plan;
+use crate::plan::import::Import;
+use crate::plan::record::{self, PlanNote};
+use crate::report::markdown;
+use crate::report::scorecard::*;
+use rayon::prelude::*;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+pub const STAGE: Stage = stage("scorecard", 1, Kind::Derive);
+pub const NODE: &str = "scorecard";
+pub const MARKDOWN_FILE: &str = "scorecard.md";
+pub const NOTES_FILE: &str = "notes.md";
+
+/// Gives the grade of one grading of one cell.
+pub type Grades<'a> = dyn Fn(&Grading) -> Result<GradeFile> + Sync + 'a;
+
+pub fn read_grade(folder: &Folder, index: &Index, grading: &Grading) -> Result<GradeFile> {
+    let file = grading.file("json");
+    let digest = index.get(&grading.node()).and_then(|record| record.files.get(&file));
+    folder.read_json(
+        &file,
+        *digest.ok_or_else(|| {
+            Error::failed(format!(
+                "{} has a result, and {} is not among the outputs",
+                grading.cell,
+                folder.shown(&file)
+            ))
+        })?,
+    )
+}
+
+/// A cell's row, and each change that a correction made to it.
+fn score_cell(
+    gradings: &[Grading],
+    attempt: &Attempt,
+    facts: &Facts,
+    grades: &Grades,
+) -> Result<(CellScore, Vec<CorrectedCell>)> {
+    let cell = &gradings[0].cell;
+    let mut score = CellScore {
+        suite: cell.suite.to_string(),
+        task: cell.task_name.to_string(),
+        replicate: cell.replicate,
+        raw: Verdict::Unscored,
+        corrected: Verdict::Unscored,
+        frozen: None,
+        structural: false,
+        finish: Some(facts.finish.name().to_owned()),
+        wall_s: Some(facts.wall_s),
+        completion_tokens: Some(facts.completion_tokens),
+        tokens_per_s: Some(round(facts.completion_tokens as f64 / facts.model_s.max(0.001), 2)),
+        reason: None,
+        provenance: Provenance {
+            attempt: Some(attempt.folder.clone()),
+            adopted: attempt.ending.as_ref().is_some_and(|ending| ending.adopted),
+            other_limits: facts.usage.limits != cell.task.limits,
+            history_dropped: facts.history_dropped,
+            tokens_estimated: facts.tokens_estimated,
+        },
+    };
+    let mut changes = Vec::new();
+    for grading in gradings {
+        let GradeFile { judgement, stamp, .. } = grades(grading)?;
+        match &grading.role {
+            Role::Frozen => {
+                score.frozen = Some(judgement.verdict);
+                continue;
+            }
+            Role::Raw => score.raw = judgement.verdict,
+            Role::Correction(correction) if judgement.verdict != score.corrected => {
+                let inputs = [RAW_GRADE_INPUT, "raw grader", "workspace", "correction"]
+                    .map(|name| (name.to_owned(), stamp.inputs.get(name)));
+                let files = judgement.files.iter().map(|(name, digest)| (format!("file {name}"), *digest));
+                let bound_to = inputs
+                    .into_iter()
+                    .chain(files)
+                    .map(|(name, digest)| (name, digest.map_or("absent".to_owned(), |it| it.to_string())));
+                changes.push(CorrectedCell {
+                    cell: cell.to_string(),
+                    correction: Some(correction.name.clone()),
+                    reason: correction.reason.clone(),
+                    from: score.corrected,
+                    to: judgement.verdict,
+                    bound_to: bound_to.collect(),
+                });
+            }
+            Role::Correction(_) => {}
+        }
+        score.corrected = judgement.verdict;
+        score.reason = judgement.reasons().next().map(|reason| shorten(reason, 300));
+    }
+    Ok((score, changes))
+}
+
+fn add_measured(card: &mut Scorecard, folder: &Folder, plan: &Plan, grades: &Grades) -> Result<()> {
+    let planned = run::planned(plan, &folder.ledger())?;
+    let frozen = record::frozen_graders(folder, plan)?;
+    let results = planned.par_iter().filter_map(|planned| Some((&planned.cell, planned.result.as_ref()?)));
+    let scored = results
+        .map(|(cell, (attempt, facts))| score_cell(&Grading::all_of(cell, plan, &frozen), attempt, facts, grades));
+    for (cell, changes) in scored.collect::<Result<Vec<_>>>()? {
+        card.cells.push(cell);
+        card.corrected_cells.extend(changes);
+    }
+    for correction in &plan.corrections {
+        let cells =
+            card.cells.iter().filter(|cell| correction.task.split_once('/') == Some((&cell.suite, &cell.task))).count();
+        let changed =
+            card.corrected_cells.iter().filter(|cell| cell.correction.as_ref() == Some(&correction.name)).count();
+        card.corrections.push(CorrectionScore {
+            name: correction.name.clone(),
+            task: correction.task.clone(),
+            reason: correction.reason.clone(),
+            cells,
+            changed,
+        });
+    }
+    add_other_attempts(card, folder, &planned)?;
+    for (name, suite) in &plan.design.suites {
+        card.add_suite(name, &suite.cohorts, &suite.tasks.keys().collect::<Vec<_>>());
+    }
+    Ok(())
+}
+
+/// Every attempt at a cell that is not its result, and any other observation that the author excluded.
+fn add_other_attempts(card: &mut Scorecard, folder: &Folder, planned: &[Planned]) -> Result<()> {
+    let by_node: HashMap<_, _> = planned.iter().map(|planned| (planned.cell.run_node(), planned)).collect();
+    let attempts = folder.ledger().attempts().to_vec();
+    for attempt in attempts.iter().filter(|attempt| attempt.node.starts_with("run/") || attempt.invalidation.is_some())
+    {
+        let planned = by_node.get(&attempt.node);
+        let result = planned.and_then(|planned| planned.result.as_ref()).map(|(result, _)| result.folder.clone());
+        let (node, name) = (attempt.node.clone(), attempt.folder.clone());
+        if let Some(reason) = attempt.exclusion() {
+            let known_verdict =
+                attempt.invalidation.as_ref().and_then(|invalidation| invalidation.known_verdict.clone());
+            let later = || {
+                attempts
+                    .iter()
+                    .find(|later| later.node == node && later.is_valid() && later.begun_at_line > attempt.begun_at_line)
+            };
+            let replacement = if planned.is_some() { result } else { later().map(|later| later.folder.clone()) };
+            let by = if attempt.invalidation.is_some() { "author" } else { "infrastructure" }.to_owned();
+            card.excluded.push(ExcludedAttempt {
+                node,
+                attempt: name,
+                by,
+                reason: reason.to_owned(),
+                grade_known: known_verdict.is_some(),
+                known_verdict,
+                replacement,
+            });
+        } else if result.as_ref() != Some(&name) {
+            let cause = match planned {
+                None => Some("its cell is no longer in the plan".to_owned()),
+                Some(planned) if planned.stamp.key == attempt.key => {
+                    attempt.facts::<Facts>()?.usage.conflict_with(&planned.cell.task.limits)
+                }
+                Some(planned) => planned.stamp.changes_since(&folder.receipt(attempt)?.stamp),
+            };
+            card.superseded.push(SupersededAttempt {
+                node,
+                attempt: name,
+                cause: cause.unwrap_or("an earlier attempt is the result".to_owned()),
+            });
+        }
+    }
+    Ok(())
+}
+
+fn add_imported(card: &mut Scorecard, folder: &Folder, import: &Import) -> Result<()> {
+    let tables = import.read_published(folder)?;
+    for ((task, replicate), cell) in tables.cells {
+        let score = CellScore {
+            suite: import.suite.clone(),
+            task,
+            replicate,
+            raw: cell.raw,
+            corrected: cell.corrected,
+            frozen: None,
+            structural: cell.structural,
+            finish: cell.finish,
+            wall_s: cell.wall_s,
+            completion_tokens: cell.completion_tokens,
+            tokens_per_s: cell.tokens_per_s,
+            reason: None,
+            provenance: Provenance::default(),
+        };
+        if cell.raw != cell.corrected {
+            let (reason, bound_to) =
+                cell.correction.unwrap_or(("the source gives no reason".to_owned(), Default::default()));
+            card.corrected_cells.push(CorrectedCell {
+                cell: score.id(),
+                correction: None,
+                reason,
+                from: cell.raw,
+                to: cell.corrected,
+                bound_to,
+            });
+        }
+        card.cells.push(score);
+    }
+    card.extended = (!tables.extended.is_empty()).then(|| Extended::of(tables.extended));
+    card.add_suite(&import.suite, &import.cohorts, &import.tasks.iter().collect::<Vec<_>>());
+    Ok(())
+}
+
+fn preregistration(folder: &Folder) -> Result<Preregistration> {
+    let ledger = folder.ledger();
+    let commitments = record::commitments(&ledger);
+    let Some((freeze, amendments)) = commitments.split_first() else { return Ok(Preregistration::default()) };
+    let amendment = |entered: &crate::engine::ledger::Entered| {
+        let PlanNote { reason, changes, .. } = entered.data()?;
+        let results_existed = record::results_before(&ledger, entered.line) > 0;
+        Ok(Amendment { digest: entered.digest, reason: reason.unwrap_or_default(), changes, results_existed })
+    };
+    // An adopted attempt may be older than its place in the ledger.
+    let may_precede = |attempt: &Arc<Attempt>| attempt.begun_at_line < freeze.line || attempt.entered_late;
+    Ok(Preregistration {
+        frozen: true,
+        before_first_attempt: !ledger
+            .attempts()
+            .iter()
+            .any(|attempt| attempt.node.starts_with("run/") && may_precede(attempt)),
+        digest: Some(freeze.digest),
+        amendments: amendments.iter().map(amendment).collect::<Result<_>>()?,
+    })
+}
+
+pub fn count_up(folder: &Folder, plan: &Plan, stamp: Stamp, grades: &Grades) -> Result<Scorecard> {
+    let (design, import) = (&plan.design, plan.design.import.as_ref());
+    let mut card = Scorecard {
+        format: Format,
+        campaign: plan.campaign.clone(),
+        title: plan.title.clone(),
+        question: design.question.clone(),
+        evidence: if import.is_some() { Evidence::Imported } else { Evidence::Measured },
+        credit: import.and_then(|import| import.credit.clone()),
+        model: design.pins.as_ref().map(|pins| pins.model.label()).or(import.and_then(|import| import.model.clone())),
+        pins: design.pins.clone(),
+        setup: design.setup.clone(),
+        preregistration: preregistration(folder)?,
+        suites: Default::default(),
+        extended: None,
+        corrections: Vec::new(),
+        corrected_cells: Vec::new(),
+        excluded: Vec::new(),
+        superseded: Vec::new(),
+        cells: Vec::new(),
+        stamp,
+    };
+    match import {
+        Some(import) => add_imported(&mut card, folder, import)?,
+        None => add_measured(&mut card, folder, plan, grades)?,
+    }
+    Ok(card)
+}
+
+pub fn render(card: &Scorecard, plan: &Plan) -> Result<Derived> {
+    let mut files = vec![
+        (FILE.to_owned(), pretty_json(card)?),
+        (MARKDOWN_FILE.to_owned(), markdown::scorecard(card, plan).into_bytes()),
+    ];
+    files.extend(plan.notes.clone().map(|notes| (NOTES_FILE.to_owned(), notes.into_bytes())));
+    Ok(Derived { files, ..Derived::default() })
+}
+
+/// All but the plan, the audit and the grades, which come by edges.
+pub fn inputs_of(folder: &Folder) -> Inputs {
+    Inputs::default().with_some("ledger", folder.ledger().history())
+}
+
+pub struct Count {
+    pub folder: Arc<Folder>,
+    pub plan: NodeId,
+}
+
+#[async_trait::async_trait]
+impl Derive for Count {
+    fn main_file(&self) -> String {
+        FILE.to_owned()
+    }
+
+    fn inputs(&self, _: &Values) -> Result<Inputs> {
+        Ok(inputs_of(&self.folder))
+    }
+
+    async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
+        let (plan, stamp) = (job.values.detail::<Plan>(self.plan)?, job.stamp.clone());
+        blocking(move || {
+            let index = self.folder.current_outputs();
+            render(&count_up(&self.folder, &plan, stamp, &|grading| read_grade(&self.folder, &index, grading))?, &plan)
+        })
+        .await
+    }
+}

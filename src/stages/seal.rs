@@ -1,0 +1,58 @@
+//! Ends a build with the ledger line that vouches for the whole folder.
+
+use super::{audit, claims, scorecard, stage};
+use crate::base::{Result, blocking};
+use crate::engine::evidence::no_content;
+use crate::engine::graph::{Kind, Stage};
+use crate::engine::{Folder, Job, NodeId, Recall, Stamp, Value, Values, Work};
+use crate::plan::Plan;
+use std::sync::Arc;
+
+pub const STAGE: Stage = stage("seal", 1, Kind::Derive);
+
+/// What mmbt removes when nothing names it: derived outputs, and rules that a cut build left unnamed.
+const REMAKEABLE: [&str; 10] = [
+    "grades/",
+    "frozen-grades/",
+    "corrections/",
+    "rules/",
+    audit::FILE,
+    crate::report::scorecard::FILE,
+    scorecard::MARKDOWN_FILE,
+    scorecard::NOTES_FILE,
+    claims::FILE,
+    claims::MARKDOWN_FILE,
+];
+
+pub fn seal(folder: &Folder) -> Result<()> {
+    folder.seal(folder.survey(&REMAKEABLE)?)
+}
+
+pub struct Seal {
+    pub folder: Arc<Folder>,
+    pub plan: NodeId,
+}
+
+impl Seal {
+    fn value(&self) -> Value {
+        self.folder.ledger().head().map_or_else(no_content, Value::new)
+    }
+}
+
+#[async_trait::async_trait]
+impl Work for Seal {
+    fn recall(&self, _: &Stamp, _: &Values) -> Result<Recall> {
+        let why = self.folder.why_unsealed(self.folder.survey(&REMAKEABLE)?)?;
+        Ok(why.map_or_else(|| Recall::Fresh(self.value()), Recall::Stale))
+    }
+
+    async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
+        let plan = job.values.detail::<Plan>(self.plan)?;
+        blocking(move || {
+            claims::note_new_ids(&self.folder, &plan)?;
+            seal(&self.folder)?;
+            Ok(self.value())
+        })
+        .await
+    }
+}

@@ -1,0 +1,247 @@
+//! Walks every edge from the plan and the evidence to the claims, and computes every figure again.
+
+use super::Report;
+use crate::base::{Context, Error, Result};
+use crate::checks::Verdict;
+use crate::engine::derive::{Derived, Index, Record};
+use crate::engine::evidence::RECEIPT;
+use crate::engine::graph::Stage;
+use crate::engine::{Digest, Folder, Inputs, Stamp, archive};
+use crate::plan::{Plan, record};
+use crate::report::scorecard::FILE as SCORECARD;
+use crate::stages::grade::{self, Grading, Role};
+use crate::stages::run::{self, Planned};
+use crate::stages::{audit, claims, scorecard};
+use rayon::prelude::*;
+use serde_json::Value as Json;
+use std::collections::{BTreeMap, BTreeSet};
+
+struct Walk<'a> {
+    folder: &'a Folder,
+    plan: &'a Plan,
+    index: &'a Index,
+}
+
+pub fn check(folder: &Folder, plan: &Plan, plan_digest: Digest, index: &Index, report: &mut Report) -> Result<()> {
+    let walk = Walk { folder, plan, index };
+    walk.rules()?;
+    let attempts = folder.ledger().attempts().to_vec();
+    // An excluded attempt's receipt may be absent, or damaged and on record as such.
+    attempts
+        .par_iter()
+        .filter(|attempt| attempt.is_valid())
+        .try_for_each(|attempt| audit::checked_receipt(folder, attempt).map(drop))?;
+    if index.is_empty() && attempts.is_empty() && !record::commitments(&folder.ledger()).is_empty() {
+        report.notes.push("the folder holds a frozen plan, and no results yet".to_owned());
+        return Ok(());
+    }
+
+    let planned = run::planned(plan, &folder.ledger())?;
+    let (grades, mut nodes) = walk.grades(&planned)?;
+    let mut audited =
+        audit::inputs_of(plan, folder).merged(&plan.design.pins.as_ref().map(|pins| pins.inputs()).unwrap_or_default());
+    for (attempt, _) in planned.iter().filter_map(|planned| planned.result.as_ref()) {
+        audited.insert(attempt.path_of(RECEIPT), attempt.digest_of(RECEIPT)?);
+    }
+    let audit =
+        walk.output(audit::NODE, audit::FILE, audit::STAGE, audited, |stamp| audit::examine(folder, plan, stamp))?;
+
+    let from_plan = Inputs::default().with(record::path(plan_digest, record::PLAN_FILE), plan_digest);
+    let counted = grades.merged(&scorecard::inputs_of(folder)).merged(&from_plan).with(audit::FILE, audit);
+    let card = walk.output(scorecard::NODE, SCORECARD, scorecard::STAGE, counted, |stamp| {
+        let card =
+            scorecard::count_up(folder, plan, stamp.clone(), &|grading| scorecard::read_grade(folder, index, grading))?;
+        report.cells = card.cells.len();
+        scorecard::render(&card, plan)
+    })?;
+    nodes.extend([audit::NODE, scorecard::NODE].map(str::to_owned));
+    if !plan.claims.is_empty() || !claims::published_ids(folder)?.is_empty() {
+        walk.output(claims::NODE, claims::FILE, claims::STAGE, from_plan.with(SCORECARD, card), |stamp| {
+            claims::check(folder, plan, index, card, stamp)
+        })?;
+        nodes.insert(claims::NODE.to_owned());
+    }
+    match index.values().find(|record| !nodes.contains(&record.node)) {
+        Some(record) => {
+            Err(Error::failed(format!("the plan has no node that makes {:?}", record.files.keys().collect::<Vec<_>>())))
+        }
+        None => Ok(()),
+    }
+}
+
+/// The first place at which `published` says something that `computed` does not. More fields are no fault.
+fn departure(published: &Json, computed: &Json) -> Option<String> {
+    let within = |step: &dyn std::fmt::Display, rest: String| format!("/{step}{rest}");
+    match (published, computed) {
+        (Json::Object(fields), Json::Object(_)) => {
+            fields.iter().find_map(|(name, value)| Some(within(name, departure(value, &computed[name])?)))
+        }
+        (Json::Array(published), Json::Array(computed)) if published.len() == computed.len() => published
+            .iter()
+            .zip(computed)
+            .enumerate()
+            .find_map(|(index, (published, computed))| Some(within(&index, departure(published, computed)?))),
+        _ if published == computed || published.as_f64().is_some_and(|number| computed.as_f64() == Some(number)) => {
+            None
+        }
+        _ => {
+            let [published, computed] =
+                [published, computed].map(|value| crate::base::text::shorten(&value.to_string(), 100));
+            Some(format!(" is {published}, and the evidence gives {computed}"))
+        }
+    }
+}
+
+impl Walk<'_> {
+    /// The plan is the one that was frozen, and every rule that it names is there.
+    fn rules(&self) -> Result<()> {
+        let drift = record::drift(self.folder, self.plan)?;
+        if !drift.is_empty() {
+            return Err(Error::failed(format!("the plan is not the frozen one: {}", drift.join("; "))));
+        }
+        let commitments = record::commitments(&self.folder.ledger());
+        if commitments.iter().enumerate().any(|(index, entered)| (entered.note.kind == record::FREEZE) != (index == 0))
+        {
+            return Err(Error::failed("the ledger must have one freeze, before any amendment"));
+        }
+        for pair in commitments.windows(2) {
+            let changes = crate::plan::diff::between(
+                &record::plan_of(self.folder, &pair[0])?.design,
+                &record::plan_of(self.folder, &pair[1])?.design,
+            );
+            if changes != pair[1].data::<record::PlanNote>()?.changes {
+                return Err(Error::failed(format!(
+                    "the amendment on line {} of the ledger misstates what it changed",
+                    pair[1].line
+                )));
+            }
+        }
+        let tasks = || self.plan.design.tasks().map(|(_, task)| task);
+        tasks().try_for_each(|task| {
+            self.folder.read_checked(&record::path(task.prompt, record::PROMPT_FILE), task.prompt).map(drop)
+        })?;
+        let graders =
+            tasks().map(|task| &task.grader).chain(self.plan.corrections.iter().map(|correction| &correction.grader));
+        let trees: BTreeSet<_> = graders
+            .flat_map(|grader| [grader.key, grader.lib])
+            .chain(tasks().map(|task| task.input))
+            .flatten()
+            .collect();
+        trees.into_par_iter().try_for_each(|tree| {
+            let shown = self.folder.shown(&record::path(tree, record::TREE_FILE));
+            match archive::tree_of(record::open_tree(self.folder, tree)?).context(&shown)?.digest() == tree {
+                true => Ok(()),
+                false => Err(Error::failed(format!("{shown} does not hold the files that the plan names"))),
+            }
+        })
+    }
+
+    fn record(&self, node: &str, file: &str) -> Result<(&Record, Digest)> {
+        let found = self.index.get(node).and_then(|record| Some((&**record, *record.files.get(file)?)));
+        found.ok_or_else(|| Error::failed(format!("{} is not among the sealed outputs", self.folder.shown(file))))
+    }
+
+    /// An older version of a stage may have had other inputs. Those that both know must agree.
+    fn check_stamp(&self, file: &str, record: &Record, found: &Stamp, expected: &Stamp) -> Result<()> {
+        let shown = self.folder.shown(file);
+        if found.stage_version > expected.stage_version {
+            return Err(Error::failed(format!("{shown} was made by a newer mmbt")).hint("verify it with that one"));
+        }
+        let changes = match found.stage_version == expected.stage_version {
+            true => expected.changes_since(found),
+            false => found
+                .inputs
+                .iter()
+                .find(|(name, digest)| expected.inputs.get(name).is_some_and(|now| now != *digest))
+                .map(|(name, _)| format!("{name} changed")),
+        };
+        match changes {
+            Some(changes) => Err(Error::failed(format!("{shown} was not made from the published inputs: {changes}"))),
+            None if found.is_consistent() && found.key == record.key && found.stage == expected.stage => Ok(()),
+            None => Err(Error::failed(format!("the key of {shown} does not follow from its inputs"))),
+        }
+    }
+
+    /// Checks one output against what `make` gives now, and returns its digest.
+    fn output(
+        &self,
+        node: &str,
+        file: &str,
+        stage: Stage,
+        inputs: Inputs,
+        make: impl FnOnce(&Stamp) -> Result<Derived>,
+    ) -> Result<Digest> {
+        let (record, digest) = self.record(node, file)?;
+        let (published, stamp): (Json, Stamp) =
+            (self.folder.read_json(file, digest)?, self.folder.read_json(file, digest)?);
+        self.check_stamp(file, record, &stamp, &stage.stamp(inputs))?;
+        let made: BTreeMap<_, _> = make(&stamp)?.files.into_iter().collect();
+        if let Some(place) =
+            departure(&published, &serde_json::from_slice(made.get(file).map_or(b"null", Vec::as_slice))?)
+        {
+            return Err(Error::failed(format!("{}: {}", self.folder.shown(file), place.trim_start_matches('/'))));
+        }
+        let mut paths = record.files.keys().chain(made.keys()).filter(|_| stamp.stage_version == stage.version);
+        match paths.find(|path| record.files.get(*path).copied() != made.get(*path).map(Digest::of)) {
+            Some(path) => Err(Error::failed(format!("{} is not what its inputs give", self.folder.shown(path)))),
+            None => Ok(digest),
+        }
+    }
+
+    /// Checks every grade's edges, and returns the grades as the scorecard's inputs, and their nodes.
+    fn grades(&self, planned: &[Planned]) -> Result<(Inputs, BTreeSet<String>)> {
+        let frozen = record::frozen_graders(self.folder, self.plan)?;
+        let sandbox = self.plan.design.pins.as_ref().map(|pins| Digest::of_json(&pins.sandbox));
+        let check_cell = |planned: &Planned| {
+            let mut checked: Vec<(String, String, Digest)> = Vec::new();
+            let Some((attempt, _)) = &planned.result else { return Ok(checked) };
+            for grading in Grading::all_of(&planned.cell, self.plan, &frozen) {
+                let (node, file) = (grading.node(), grading.file("json"));
+                let raw = checked
+                    .first()
+                    .filter(|_| matches!(grading.role, Role::Correction(_)))
+                    .map(|(_, _, digest)| *digest);
+                let inputs = grading.inputs(attempt)?.with_some(grade::RAW_GRADE_INPUT, raw);
+                let inputs = inputs.with_some(grade::SANDBOX_INPUT, sandbox.filter(|_| grading.grader.runs_programs()));
+                let ((record, digest), grade) =
+                    (self.record(&node, &file)?, scorecard::read_grade(self.folder, self.index, &grading)?);
+                self.check_stamp(&file, record, &grade.stamp, &grading.stage().stamp(inputs))?;
+                let (findings, verdict) = (&grade.judgement.checks, grade.judgement.verdict);
+                let follows = findings.iter().map(|finding| &finding.check).eq(&grading.grader.checks)
+                    && Verdict::of_all(findings) == verdict;
+                if !follows || record.tag.as_deref() != Some(verdict.name()) || grade.attempt != attempt.folder {
+                    return Err(Error::failed(format!(
+                        "the verdict in {} does not follow from its checks",
+                        self.folder.shown(&file)
+                    )));
+                }
+                checked.push((node, file, digest));
+            }
+            Ok(checked)
+        };
+        let (mut inputs, mut nodes) = (Inputs::default(), BTreeSet::new());
+        for (node, file, digest) in
+            planned.par_iter().map(check_cell).collect::<Result<Vec<_>>>()?.into_iter().flatten()
+        {
+            inputs.insert(file, digest);
+            nodes.insert(node);
+        }
+        Ok((inputs, nodes))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use serde_json::json;
+
+    #[test]
+    fn an_older_output_passes_by_value_and_a_wrong_figure_is_named() {
+        let computed = json!({"cohorts": [{"n": 3, "raw": 29.0, "added_later": 1}], "also_new": []});
+        assert_eq!(departure(&json!({"cohorts": [{"n": 3, "raw": 29}]}), &computed), None);
+        let wrong = departure(&json!({"cohorts": [{"n": 3, "raw": 30}]}), &computed);
+        assert_eq!(wrong.as_deref(), Some("/cohorts/0/raw is 30, and the evidence gives 29.0"));
+        assert!(departure(&json!({"cohorts": []}), &computed).is_some());
+        assert!(departure(&json!({"invented": 1}), &computed).is_some());
+    }
+}

@@ -1,0 +1,87 @@
+//! Checks a published campaign from its folder alone. Nothing in the folder is executed or trusted.
+
+mod bytes;
+mod derivation;
+mod publication;
+pub mod reproduce;
+
+use crate::base::{Error, Result, files};
+use crate::engine::derive::Index;
+use crate::engine::store::Store;
+use crate::engine::{Digest, Folder};
+use crate::plan::{Plan, record};
+use serde::Serialize;
+use std::path::Path;
+use std::sync::Arc;
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub campaign: String,
+    pub ok: bool,
+    /// The digest of the ledger's last line.
+    pub seal: Option<Digest>,
+    pub evidence: Option<&'static str>,
+    pub files: usize,
+    pub cells: usize,
+    pub claims: Vec<String>,
+    /// Each of these fails the campaign.
+    pub problems: Vec<String>,
+    /// Reasons not to publish it as it is.
+    pub warnings: Vec<String>,
+    /// What the check does not show.
+    pub notes: Vec<String>,
+}
+
+/// A campaign in which `verify` found nothing wrong.
+pub struct Sound {
+    pub folder: Arc<Folder>,
+    pub plan: Plan,
+    pub index: Index,
+}
+
+pub fn campaign(path: &Path, expected: Option<Digest>) -> (Report, Option<Sound>) {
+    let mut report = Report { campaign: files::name_of(path), ..Report::default() };
+    let sound = examine(path, expected, &mut report).unwrap_or_else(|error| {
+        report.problems.push(error.with_hint());
+        None
+    });
+    report.ok = report.problems.is_empty();
+    let sound = sound.filter(|_| report.ok);
+    (report, sound)
+}
+
+fn examine(path: &Path, expected: Option<Digest>, report: &mut Report) -> Result<Option<Sound>> {
+    // No stat cache is read, so every byte is.
+    let folder = Arc::new(Folder::open(path.to_owned(), Arc::new(Store::empty(std::env::temp_dir())))?);
+    let Some((index, covered)) = bytes::check(&folder, &mut report.problems)? else { return Ok(None) };
+    (report.seal, report.files) = (folder.ledger().head(), covered.len());
+    if let Some(expected) = expected {
+        report.notes.extend(tie_to(&folder, expected)?);
+    }
+    let latest = record::latest(&folder.ledger())?.ok_or_else(|| Error::failed("the ledger names no plan"))?;
+    let plan = record::read_plan(&folder, latest)?;
+    report.evidence = Some(if plan.design.import.is_some() { "imported" } else { "measured" });
+    report.claims = plan.claims.iter().map(|claim| claim.id.clone()).collect();
+    derivation::check(&folder, &plan, latest, &index, report)?;
+    report.warnings = publication::check(&folder, &covered);
+    Ok(Some(Sound { folder, plan, index }))
+}
+
+/// Holds the campaign against a digest that the reader got elsewhere, and says what that leaves open.
+fn tie_to(folder: &Folder, expected: Digest) -> Result<Option<String>> {
+    let ledger = folder.ledger();
+    let commitments = record::commitments(&ledger);
+    if let Some(position) = commitments.iter().position(|entered| entered.digest == expected) {
+        let later = crate::base::text::count(commitments.len() - position - 1, "amendment");
+        return Ok(Some(format!(
+            "the expected digest is a freeze's or an amendment's: it binds only the plan, not the results ({later} since)"
+        )));
+    }
+    match ledger.head() {
+        Some(head) if head == expected => Ok(None),
+        Some(head) if ledger.has_seal(expected) => Err(Error::failed(format!(
+            "the expected digest is an earlier seal: the campaign has changed since, and its seal is now {head}"
+        ))),
+        head => Err(Error::failed(format!("the seal is {}, not the expected {expected}", head.unwrap_or(expected)))),
+    }
+}

@@ -1,0 +1,83 @@
+//! What would go wrong on a git host: broken links, files that are too large, and credentials.
+
+use crate::base::files;
+use crate::engine::Folder;
+use crate::engine::ledger::{self, Files};
+use rayon::prelude::*;
+use regex::bytes::Regex;
+use std::io::Read;
+use std::path::Path;
+use std::sync::LazyLock;
+
+/// GitHub warns from 50 MiB, and refuses a push from 100 MiB.
+const LARGE_BYTES: u64 = 50 << 20;
+
+/// Longer than the start by which any credential is known.
+const OVERLAP: usize = 256;
+
+const CREDENTIALS: [(&str, &str); 7] = [
+    ("a Hugging Face token", r"hf_[A-Za-z0-9]{30}"),
+    ("a GitHub token", r"gh[pousr]_[A-Za-z0-9]{36}|github_pat_[A-Za-z0-9_]{40}"),
+    ("an API key", r"\bsk-[A-Za-z0-9_-]{24}|AIza[A-Za-z0-9_-]{35}"),
+    ("an AWS access key", r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
+    ("a Slack token", r"xox[abprs]-[A-Za-z0-9-]{20}"),
+    ("a private key", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----"),
+    ("a bearer token", r"Bearer [A-Za-z0-9._~+/-]{32}"),
+];
+
+static CREDENTIAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(&format!("(?-u){}", CREDENTIALS.map(|(_, pattern)| format!("({pattern})")).join("|"))).ok()
+});
+
+/// The target of `[text](target)`, or of `[name]: target`.
+static LINK: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new(r"(?m)(?:[^\\]\]\(|^ {0,3}\[[^\]^]+\]: +)(?:<([^>\n]+)>|([^)\s]+))").ok());
+
+pub fn check(folder: &Folder, covered: &Files) -> Vec<String> {
+    let paths: Vec<_> = covered.keys().map(String::as_str).chain([ledger::FILE]).collect();
+    let warnings_of = |path: &&str| {
+        let (file, mut warnings) = (folder.path.join(path), Vec::new());
+        let size = file.metadata().map_or(0, |meta| meta.len());
+        warnings.extend(
+            (size > LARGE_BYTES)
+                .then(|| format!("has {} MiB; git hosts warn from 50 MiB and refuse 100 MiB", size >> 20)),
+        );
+        warnings.extend(credential_in(&file).map(|kind| format!("holds what looks like {kind}")));
+        // Prompts are Markdown too, but their links are the task's.
+        if path.ends_with(".md") && !path.contains('/') {
+            warnings
+                .extend(broken_links(&file).into_iter().map(|target| format!("links to {target}, which is not there")));
+        }
+        warnings.into_iter().map(|warning| format!("{} {warning}", folder.shown(path))).collect::<Vec<_>>()
+    };
+    paths.par_iter().flat_map_iter(warnings_of).collect()
+}
+
+fn credential_in(path: &Path) -> Option<&'static str> {
+    let file = files::open_regular(path).ok()?;
+    let is_packed = path.extension().is_some_and(|ending| ending == "gz");
+    let reader: Box<dyn Read> = if is_packed { Box::new(flate2::read::GzDecoder::new(file)) } else { Box::new(file) };
+    let (mut reader, mut window) = (reader.take(crate::engine::archive::MAX_BYTES), Vec::new());
+    while (&mut reader).take(1 << 20).read_to_end(&mut window).ok()? > 0 {
+        if let Some(found) = CREDENTIAL.as_ref()?.captures(&window) {
+            return found.iter().skip(1).position(|group| group.is_some()).map(|index| CREDENTIALS[index].0);
+        }
+        window.drain(..window.len().saturating_sub(OVERLAP));
+    }
+    None
+}
+
+fn broken_links(page: &Path) -> Vec<String> {
+    let text = String::from_utf8_lossy(&std::fs::read(page).unwrap_or_default()).into_owned();
+    let outside_code: String = text.split('`').step_by(2).collect();
+    let base = reqwest::Url::from_file_path(page).ok();
+    let is_broken = |target: &String| {
+        let local = base.as_ref().and_then(|base| base.join(target).ok()).filter(|url| url.scheme() == "file");
+        local.and_then(|url| url.to_file_path().ok()).is_some_and(|path| !path.exists())
+    };
+    let links = LINK.iter().flat_map(|link| link.captures_iter(outside_code.as_bytes()));
+    links
+        .filter_map(|found| Some(String::from_utf8_lossy(found.get(1).or(found.get(2))?.as_bytes()).into_owned()))
+        .filter(is_broken)
+        .collect()
+}

@@ -1,0 +1,160 @@
+//! Derives a verified campaign again, or compares it with one that was measured anew.
+
+use super::Sound;
+use crate::base::{Error, Result};
+use crate::engine::Folder;
+use crate::engine::ledger::Attempt;
+use crate::plan::{diff, record};
+use crate::report::scorecard::{self as card, CellScore, Scorecard};
+use crate::sandbox::{self, Access};
+use crate::stages::grade::{Bench, GradeFile, Grading};
+use crate::stages::{run, scorecard};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde::Serialize;
+use serde_json::{Value as Json, json};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+#[derive(Default, Serialize)]
+pub struct Comparison {
+    pub campaign: String,
+    pub ok: bool,
+    /// Grades, or with `--rerun` cells.
+    pub compared: Vec<Pair>,
+    pub differing_figures: Vec<String>,
+    /// Pins, and the versions of declared programs.
+    pub differing_environment: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Pair {
+    pub id: String,
+    pub published: String,
+    pub reproduced: String,
+    pub agrees: bool,
+}
+
+impl Pair {
+    fn new(id: String, published: String, reproduced: String) -> Self {
+        Self { agrees: published == reproduced, id, published, reproduced }
+    }
+}
+
+impl Comparison {
+    fn new(sound: &Sound, compared: Vec<Pair>, figures: [Json; 2], differing_environment: Vec<String>) -> Self {
+        let mut differing_figures = Vec::new();
+        diff::compare("", &figures[0], &figures[1], &mut differing_figures);
+        let ok = differing_figures.is_empty() && compared.iter().all(|pair| pair.agrees);
+        Self { campaign: sound.folder.name.clone(), ok, compared, differing_figures, differing_environment }
+    }
+}
+
+impl Sound {
+    pub fn scorecard(&self) -> Result<Scorecard> {
+        let digest = self.index.get(scorecard::NODE).and_then(|record| record.files.get(card::FILE));
+        self.folder.read_json(
+            card::FILE,
+            *digest.ok_or_else(|| Error::failed(format!("{} has no results yet", self.folder.name)))?,
+        )
+    }
+}
+
+/// The counts that a verdict can change, by suite and cohort.
+fn figures_of(card: &Scorecard) -> Json {
+    let cohorts = card.suites.iter().flat_map(|(suite, score)| score.cohorts.iter().map(move |cohort| (suite, cohort)));
+    let figures = |score: &card::Score| json!({"raw": score.raw, "corrected": score.corrected, "unscored": score.unscored, "frozen": score.frozen});
+    cohorts.map(|(suite, cohort)| (format!("{suite} n={}", cohort.n), figures(&cohort.overall))).collect()
+}
+
+async fn differing_programs(folder: &Folder, attempts: &[&Attempt], bench: &Bench) -> Result<Vec<String>> {
+    let mut then = BTreeSet::new();
+    for attempt in attempts {
+        let programs = serde_json::from_value::<BTreeMap<String, String>>(
+            folder.receipt(attempt)?.circumstances["programs"].take(),
+        );
+        then.extend(programs.unwrap_or_default());
+    }
+    if then.is_empty() {
+        return Ok(Vec::new());
+    }
+    let names: Vec<_> = then.iter().map(|(name, _)| name.clone()).collect();
+    // Always confined: the names are a stranger's, and each is run.
+    let Ok(now) = sandbox::try_out(sandbox::Kind::Bubblewrap, Access::default(), &names, &bench.temp_folder).await
+    else {
+        return Ok(vec!["the versions of programs were not compared, since bubblewrap does not start".to_owned()]);
+    };
+    let differing = then.iter().filter(|(name, version)| now[name].as_ref() != Some(version));
+    Ok(differing
+        .map(|(name, version)| format!("{name}: {version} -> {}", now[name].as_deref().unwrap_or("missing")))
+        .collect())
+}
+
+/// Runs the published graders on the published workspaces. Nothing is written to the folder.
+pub async fn regrade(sound: &Sound, bench: &Bench) -> Result<Comparison> {
+    let Sound { folder, plan, index } = sound;
+    let published = sound.scorecard()?;
+    let (planned, frozen) = (run::planned(plan, &folder.ledger())?, record::frozen_graders(folder, plan)?);
+    let results: Vec<_> =
+        planned.iter().filter_map(|planned| Some((&planned.cell, &*planned.result.as_ref()?.0))).collect();
+    let gradings = results.iter().flat_map(|(cell, attempt)| {
+        Grading::all_of(cell, plan, &frozen).into_iter().map(|grading| (grading, *attempt))
+    });
+    let judged = stream::iter(gradings).map(|(grading, attempt)| async move {
+        Ok::<_, Error>((grading.judge(folder, attempt, bench).await?, grading))
+    });
+    let judged: Vec<_> = judged.buffered(crate::base::processors()).try_collect().await?;
+
+    let mut compared = Vec::new();
+    for (judgement, grading) in &judged {
+        let sealed = scorecard::read_grade(folder, index, grading)?.judgement;
+        let each_check = |judgement: &crate::checks::Judgement| {
+            let verdicts: Vec<_> = judgement.checks.iter().map(|finding| finding.verdict.name()).collect();
+            if verdicts.len() > 1 {
+                format!("{} ({})", judgement.verdict.name(), verdicts.join(", "))
+            } else {
+                verdicts.concat()
+            }
+        };
+        compared.push(Pair::new(grading.node(), each_check(&sealed), each_check(judgement)));
+    }
+    let by_node: HashMap<_, _> = judged.iter().map(|(judgement, grading)| (grading.node(), judgement)).collect();
+    let regraded = |grading: &Grading| {
+        let sealed = scorecard::read_grade(folder, index, grading)?;
+        Ok(GradeFile {
+            judgement: by_node.get(&grading.node()).map_or(sealed.judgement, |judgement| (*judgement).clone()),
+            ..sealed
+        })
+    };
+    let recounted = scorecard::count_up(folder, plan, published.stamp.clone(), &regraded)?;
+    let attempts: Vec<_> = results.iter().map(|(_, attempt)| *attempt).collect();
+    let mut environment = differing_programs(folder, &attempts, bench).await?;
+    let policy = plan.design.pins.as_ref().map(|pins| pins.sandbox.policy).filter(|policy| *policy != sandbox::POLICY);
+    environment.extend(policy.map(|policy| format!("sandbox policy: {policy} -> {}", sandbox::POLICY)));
+    Ok(Comparison::new(sound, compared, [&published, &recounted].map(figures_of), environment))
+}
+
+pub fn compare_with_rerun(sound: &Sound, rerun: &Scorecard) -> Result<Comparison> {
+    let published = sound.scorecard()?;
+    let verdicts = |cell: &CellScore| match cell.raw == cell.corrected {
+        true => cell.raw.name().to_owned(),
+        false => format!("{}, corrected to {}", cell.raw.name(), cell.corrected.name()),
+    };
+    let again: HashMap<_, _> = rerun.cells.iter().map(|cell| (cell.id(), verdicts(cell))).collect();
+    let pair = |cell: &CellScore| {
+        Pair::new(cell.id(), verdicts(cell), again.get(&cell.id()).cloned().unwrap_or("not measured".to_owned()))
+    };
+    let mut pins = Vec::new();
+    diff::compare(
+        "",
+        &json!({"pins": published.pins, "setup": published.setup}),
+        &json!({"pins": rerun.pins, "setup": rerun.setup}),
+        &mut pins,
+    );
+    let [mut then, mut now] = [&published, rerun].map(figures_of);
+    // A rerun has no freeze of its own, and may finish cohorts that the author left pending.
+    now.as_object_mut().into_iter().for_each(|cohorts| cohorts.retain(|name, _| !then[name].is_null()));
+    then.as_object_mut()
+        .into_iter()
+        .flat_map(|cohorts| cohorts.values_mut())
+        .for_each(|figures| figures["frozen"] = Json::Null);
+    Ok(Comparison::new(sound, published.cells.iter().map(pair).collect(), [then, now], pins))
+}
