@@ -31,7 +31,9 @@ def read_tensors(path: Path) -> Iterator[tuple[str, Weights]]:
 def interleave_rotary_halves(weights: Weights, heads: int) -> Weights:
     """Transformers rotates each head's two halves; llama.cpp rotates neighbouring pairs."""
     rows, columns = weights.shape
-    return weights.reshape(heads, 2, rows // heads // 2, columns).swapaxes(1, 2).reshape(rows, columns)
+    return (
+        weights.reshape(heads, 2, rows // heads // 2, columns).swapaxes(1, 2).reshape(rows, columns)
+    )
 
 
 def add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
@@ -48,7 +50,9 @@ def add_shape(writer: gguf.GGUFWriter, config: dict[str, Any]) -> None:
     writer.add_rope_dimension_count(config["hidden_size"] // config["num_attention_heads"])
 
 
-def add_vocabulary(writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any]) -> None:
+def add_vocabulary(
+    writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: dict[str, Any]
+) -> None:
     vocabulary: dict[str, int] = tokenizer["model"]["vocab"]
     tokens = sorted(vocabulary, key=vocabulary.__getitem__)
     special = {token["content"] for token in tokenizer["added_tokens"] if token["special"]}
@@ -56,8 +60,12 @@ def add_vocabulary(writer: gguf.GGUFWriter, config: dict[str, Any], tokenizer: d
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
-    writer.add_token_merges([merge if isinstance(merge, str) else " ".join(merge) for merge in merges])
+    writer.add_token_types(
+        [gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens]
+    )
+    writer.add_token_merges(
+        [merge if isinstance(merge, str) else " ".join(merge) for merge in merges]
+    )
     writer.add_bos_token_id(config["bos_token_id"])
     writer.add_eos_token_id(config["eos_token_id"])
     writer.add_add_bos_token(False)
@@ -73,7 +81,9 @@ def add_weights(writer: gguf.GGUFWriter, config: dict[str, Any], path: Path) -> 
             weights = interleave_rotary_halves(weights, config["num_attention_heads"])
         elif name.endswith("k_proj.weight"):
             weights = interleave_rotary_halves(weights, config["num_key_value_heads"])
-        kind = gguf.GGMLQuantizationType.Q8_0 if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
+        kind = (
+            gguf.GGMLQuantizationType.Q8_0 if weights.ndim == 2 else gguf.GGMLQuantizationType.F32
+        )
         writer.add_tensor(gguf_name, gguf.quants.quantize(weights, kind), raw_dtype=kind)
 
 

@@ -1,0 +1,3 @@
+//! Measuring and grading: the graph, the agent, the sandbox and the files that users write.
+
+mod graph;

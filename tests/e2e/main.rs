@@ -1,0 +1,7 @@
+//! Drives the real binary, in a project of its own for each test.
+
+#![allow(clippy::unwrap_used)]
+
+mod building;
+mod publishing;
+mod support;

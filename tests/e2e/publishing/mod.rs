@@ -1,0 +1,3 @@
+//! What makes a result checkable: the record, corrections, `verify`, `reproduce` and claims.
+
+mod verify;
