@@ -10,6 +10,7 @@ mod campaign;
 mod checks;
 mod cli;
 mod engine;
+mod machine;
 mod plan;
 mod report;
 mod sandbox;

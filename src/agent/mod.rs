@@ -72,6 +72,9 @@ pub struct Facts {
     #[serde(default, skip_serializing_if = "is_default")]
     pub history_dropped: bool,
     pub usage: Usage,
+    /// Filled in by the caller, where there are GPUs to sample.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub energy: Option<crate::machine::telemetry::Energy>,
 }
 
 pub struct Assignment<'a> {
@@ -126,6 +129,7 @@ pub async fn converse(
             completion_tokens: 0,
             tokens_estimated: false,
             history_dropped: false,
+            energy: None,
             usage,
         },
         deadline: assignment.limits.get(Limit::WallS).map(|seconds| began + Duration::from_secs(seconds)),
@@ -260,7 +264,7 @@ impl Conversation<'_> {
             }
             Err(endless @ Fault::Endless) => return Err(End::Result(Finish::TokenLimit, Some(endless.to_string()))),
         }
-        if let Some(loss) = self.memory.loss(reply.prompt_tokens) {
+        if let Some(loss) = self.memory.loss(reply.prompt_tokens, reply.tokens()) {
             self.facts.history_dropped = true;
             return Err(End::Result(Finish::ContextFull, Some(loss)));
         }
@@ -300,13 +304,13 @@ impl Conversation<'_> {
         }
         let (seconds, content) = (round(began.elapsed().as_secs_f64(), 3), answer.text);
         self.memory.sent(&content);
+        let repeats = self.progress.repeats(call, &content).await?;
         self.messages.push(json!({"role": "tool", "tool_call_id": call.id, "content": content}));
         self.transcript.push(Entry::Tool { call_id: call.id.clone(), name: call.name.clone(), content, seconds })?;
         if matches!(action, Ok(Action::Done)) {
             return Err(End::Result(Finish::Done, None));
         }
         self.time_left()?;
-        let repeats = self.progress.repeats().await?;
         self.count(Limit::Repeats, repeats, Finish::Loop)
     }
 }

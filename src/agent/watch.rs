@@ -18,9 +18,20 @@ pub struct Progress {
     last_call: String,
     /// The workspace before the call in hand, known only if that call is like the last.
     before_call: Option<Digest>,
+    /// Every call's arguments, and every masked answer.
+    seen: std::collections::HashSet<Digest>,
     repeats: u64,
     after_last_turn: Option<Digest>,
     idle_turns: u64,
+}
+
+/// With each run of digits as one `0`.
+fn masked(text: &str) -> impl Iterator<Item = char> {
+    let mut in_number = false;
+    text.chars().filter_map(move |c| {
+        let was_in_number = std::mem::replace(&mut in_number, c.is_ascii_digit());
+        if in_number { (!was_in_number).then_some('0') } else { Some(c) }
+    })
 }
 
 impl Progress {
@@ -31,6 +42,7 @@ impl Progress {
             stats,
             last_call: String::new(),
             before_call: None,
+            seen: Default::default(),
             repeats: 0,
             after_last_turn: None,
             idle_turns: 0,
@@ -43,18 +55,20 @@ impl Progress {
     }
 
     pub async fn before(&mut self, call: &Call) -> Result<()> {
-        let mut masked: Vec<_> =
-            call.arguments.chars().take(4 * COMPARED_CHARS).map(|c| if c.is_ascii_digit() { '0' } else { c }).collect();
-        masked.dedup_by(|a, b| *a == '0' && *b == '0');
-        let likeness = call.name.chars().chain(masked.into_iter().take(COMPARED_CHARS)).collect::<String>();
+        let likeness = format!("{} {}", call.name, masked(&call.arguments).take(COMPARED_CHARS).collect::<String>());
         self.before_call = if likeness == self.last_call { Some(self.glance().await?) } else { None };
         self.last_call = likeness;
         Ok(())
     }
 
-    /// How many like calls in a row have now got nowhere.
-    pub async fn repeats(&mut self) -> Result<u64> {
-        let is_repeat = self.before_call.is_some() && self.before_call == Some(self.glance().await?);
+    /// How many like calls in a row have now got nowhere. Reading numbered files gets somewhere:
+    /// each call is another one, and its answer says something new.
+    pub async fn repeats(&mut self, call: &Call, answer: &str) -> Result<u64> {
+        let [is_new_call, is_new_answer] =
+            [call.arguments.clone(), masked(answer).collect()].map(|text| self.seen.insert(Digest::of(text)));
+        let is_repeat = self.before_call.is_some()
+            && !(is_new_call && is_new_answer)
+            && self.before_call == Some(self.glance().await?);
         self.repeats = if is_repeat { self.repeats + 1 } else { 1 };
         Ok(self.repeats)
     }
@@ -73,6 +87,8 @@ impl Progress {
 pub struct Memory {
     prompt_tokens: u64,
     new_words: u64,
+    /// The most tokens that the whole history could be.
+    most_tokens: u64,
 }
 
 impl Memory {
@@ -81,14 +97,18 @@ impl Memory {
 
     pub fn sent(&mut self, text: &str) {
         self.new_words += text.split_whitespace().count() as u64;
+        self.most_tokens += text.len() as u64;
     }
 
     /// Says how the server's count shows that it dropped messages, if it does.
-    pub fn loss(&mut self, prompt_tokens: Option<u64>) -> Option<String> {
+    pub fn loss(&mut self, prompt_tokens: Option<u64>, reply_tokens: u64) -> Option<String> {
         let now = prompt_tokens.filter(|tokens| *tokens > 0)?;
+        let could_overflow = self.most_tokens >= Self::SMALLEST_CONTEXT;
+        self.most_tokens = self.most_tokens.max(now).saturating_add(reply_tokens);
         let (before, words) = (std::mem::replace(&mut self.prompt_tokens, now), std::mem::take(&mut self.new_words));
         // A word is at least one token in common tokenisers. Half of that leaves a wide margin.
-        let is_short = now < before || (now >= Self::SMALLEST_CONTEXT && now - before < (words / 2).max(1));
+        let is_short = (could_overflow && now < before)
+            || (now >= Self::SMALLEST_CONTEXT && now.saturating_sub(before) < (words / 2).max(1));
         is_short.then(|| {
             format!("the server dropped part of the conversation without saying so: its prompt went from {before} to {now} tokens when {words} words were added")
         })

@@ -57,6 +57,11 @@ impl Error {
         }
     }
 
+    /// For the record. What follows it may be a log, which is kept elsewhere.
+    pub fn first_line(&self) -> String {
+        self.message.lines().next().unwrap_or_default().trim_end_matches("; the end of its log:").to_owned()
+    }
+
     /// The message and the hint together, for places that have one field of text.
     pub fn with_hint(&self) -> String {
         match &self.hint {

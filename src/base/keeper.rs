@@ -10,7 +10,7 @@ use nix::sys::signal::{SigSet, Signal};
 use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -22,12 +22,24 @@ const POLL: Duration = Duration::from_millis(50);
 /// How long a program may take to leave by itself once nobody waits for it.
 const ORPHAN_GRACE: Duration = Duration::from_secs(2);
 
-/// A command that runs `program` under a keeper. SIGTERM to the child ends the whole tree, giving it
-/// `grace` to leave by itself. The keeper holds a shared lock on `presence` until the tree is gone.
-pub fn command(program: impl AsRef<OsStr>, grace: Duration, presence: Option<&Path>) -> Command {
+#[derive(Default)]
+pub struct Duties {
+    /// How long the program gets to leave by itself.
+    pub grace: Duration,
+    /// A file on which to hold a shared lock until everything is gone.
+    pub presence: Option<PathBuf>,
+    /// A shell command for what is no process of the tree, such as a container.
+    pub cleanup: Option<String>,
+}
+
+/// A command that runs `program` under a keeper. SIGTERM to the child ends the whole tree.
+pub fn command(program: impl AsRef<OsStr>, duties: &Duties) -> Command {
     let mut command = this_program();
-    command.arg(VERB).arg(std::process::id().to_string()).arg(grace.as_millis().to_string());
-    command.arg(presence.unwrap_or(Path::new(""))).arg(program);
+    command.arg(VERB).arg(std::process::id().to_string()).arg(duties.grace.as_millis().to_string());
+    command
+        .arg(duties.presence.clone().unwrap_or_default())
+        .arg(duties.cleanup.clone().unwrap_or_default())
+        .arg(program);
     in_own_session(&mut command);
     command
 }
@@ -43,13 +55,14 @@ pub async fn end(keeper: &mut tokio::process::Child) {
 /// The keeper's `main`. Its exit status is the program's.
 pub fn main(arguments: &[OsString]) -> u8 {
     let number = |text: &OsString| text.to_str().and_then(|text| text.parse::<u64>().ok());
-    let [parent, grace, presence, program, arguments @ ..] = arguments else { return 2 };
+    let [parent, grace, presence, cleanup, program, arguments @ ..] = arguments else { return 2 };
     let (Some(parent), Some(grace)) = (number(parent), number(grace)) else { return 2 };
     let orphaned = || u64::from(std::os::unix::process::parent_id()) != parent;
 
     let signals = SigSet::from_iter([Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP, Signal::SIGCHLD]);
     let _ = signals.thread_block();
     let _ = prctl::set_child_subreaper(true);
+    let _ = prctl::set_name(c"keeper");
     let _presence = std::fs::File::open(PathBuf::from(presence)).inspect(|file| drop(file.lock_shared()));
     if orphaned() {
         return 1;
@@ -76,6 +89,9 @@ pub fn main(arguments: &[OsString]) -> u8 {
     }
     let grace = Duration::from_millis(grace);
     end_tree(if orphaned() { grace.min(ORPHAN_GRACE) } else { grace });
+    if !cleanup.is_empty() {
+        let _ = Command::new("/bin/sh").arg("-c").arg(cleanup).status();
+    }
     status.unwrap_or(143)
 }
 

@@ -1,6 +1,7 @@
 //! Plumbing that knows nothing about graphs or models.
 
 pub mod console;
+pub mod container;
 pub mod error;
 pub mod files;
 pub mod keeper;

@@ -49,10 +49,36 @@ pub fn descendants(root: u32) -> Vec<u32> {
     found
 }
 
-fn parent_of(pid: u32) -> Option<u32> {
+/// The fields of `/proc/PID/stat` from the state on.
+fn status_fields(pid: u32) -> Option<Vec<String>> {
     let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
     // The name before these fields is in brackets and may hold anything.
-    String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()
+    Some(String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().map(str::to_owned).collect())
+}
+
+fn parent_of(pid: u32) -> Option<u32> {
+    status_fields(pid)?.get(1)?.parse().ok()
+}
+
+/// A process, told apart from any later one that gets its id, after a reboot too.
+#[derive(Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Identity {
+    pub pid: u32,
+    started: u64,
+    boot: u32,
+}
+
+impl Identity {
+    pub fn of(pid: u32) -> Option<Self> {
+        let fields = status_fields(pid).filter(|fields| fields.first().is_some_and(|state| state != "Z"))?;
+        let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
+        let boot = boot.get(..8).and_then(|digits| u32::from_str_radix(digits, 16).ok()).unwrap_or_default();
+        Some(Self { pid, started: fields.get(19)?.parse().ok()?, boot })
+    }
+
+    pub fn is_alive(self) -> bool {
+        Self::of(self.pid) == Some(self)
+    }
 }
 
 /// Each cell in flight holds several files open, and the usual soft limit is only 1,024.

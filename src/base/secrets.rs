@@ -55,6 +55,6 @@ pub fn in_arguments(arguments: &[String]) -> Vec<(&str, &str)> {
         }
     }
     // `$NAME` only points at a secret.
-    found.retain(|(_, value)| !value.starts_with('$'));
+    found.retain(|(_, value)| !value.is_empty() && !value.starts_with('$'));
     found
 }

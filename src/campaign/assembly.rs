@@ -1,8 +1,8 @@
 //! From the targets on a command line to one graph, and the nodes in it that were asked for.
 
 use super::load::Campaign;
+use super::nodes;
 pub use super::nodes::Placed;
-use super::nodes::{self, Pools};
 use super::project::{Project, campaign_name, is_pipeline};
 use crate::base::text::suggest;
 use crate::base::{Error, Result};
@@ -12,8 +12,6 @@ use crate::engine::{Graph, NodeId};
 use crate::stages::pin::Part;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
 
 #[derive(Default)]
 pub struct Options {
@@ -80,18 +78,15 @@ impl Assembly {
             }
         }
         let paths: Vec<_> = paths.into_values().collect();
-        let loaded = paths.iter().map(|path| Campaign::load(project, path)).collect::<Result<Vec<_>>>()?;
+        let mut loaded = paths.iter().map(|path| Campaign::load(project, path)).collect::<Result<Vec<_>>>()?;
         check_parts(&loaded, options)?;
         let mut claims = super::claims::of_project(project, &paths)?;
 
         let mut graph = Graph::default();
-        let [machine, processors] =
-            [1, crate::base::processors()].map(|size| graph.add_pool(Arc::new(AtomicUsize::new(size))));
-        let mut campaigns = Vec::new();
-        for mut campaign in loaded {
+        for campaign in &mut loaded {
             campaign.draft.claims = claims.remove(&campaign.draft.campaign).unwrap_or_default();
-            campaigns.push(nodes::add(&mut graph, project, campaign, Pools { machine, processors }, options)?);
         }
+        let campaigns = nodes::add_all(&mut graph, project, loaded, options)?;
         let mut assembly = Self { graph, campaigns, targets: Vec::new() };
         for (path, part) in &wishes {
             let found = assembly.find(&campaign_name(path), part.as_deref())?;

@@ -11,7 +11,7 @@ use crate::checks::{Fill, Judgement, Verdict};
 use crate::engine::{Digest, archive};
 use crate::plan::{Grader, Task};
 use crate::sandbox::{self, Ending, Sandbox};
-use crate::stages::grade::Bench;
+use crate::stages::grade::Room;
 use crate::stages::publish::Snapshots;
 use serde::Deserialize;
 use std::io::Seek;
@@ -48,7 +48,7 @@ pub struct Examiner {
     grader: Arc<Grader>,
     task_key: Option<Digest>,
     snapshots: Arc<Snapshots>,
-    bench: Bench,
+    room: Room,
 }
 
 fn copy_folder(from: &Path, to: &Path) -> Result<()> {
@@ -77,19 +77,19 @@ impl Examiner {
         let task = reader.task(correction.as_ref().map_or(folder, |(_, task)| task), &Limits::default())?;
         let (grader, task_key) = correction
             .map_or((task.grader.clone(), None), |(correction, _)| (correction.grader.clone(), task.grader.key));
-        let bench = Bench {
+        let room = Room {
             root: project.root.clone(),
             sandbox,
             store: project.store.clone(),
             temp_folder: project.temp_folder(),
         };
-        Ok(Self { folder: folder.to_owned(), task, grader, task_key, snapshots: Arc::new(reader.snapshots), bench })
+        Ok(Self { folder: folder.to_owned(), task, grader, task_key, snapshots: Arc::new(reader.snapshots), room })
     }
 
     pub async fn grade(&self, workspace: &Path) -> Result<Judgement> {
         let (workspace, snapshots) = (workspace.to_owned(), self.snapshots.clone());
         let fill: Fill = Arc::new(move |copy| copy_folder(&workspace, copy));
-        self.bench
+        self.room
             .judge(&self.task, &self.grader, self.task_key, fill, move |tree, to| snapshots.copy_tree(tree, to))
             .await
     }
@@ -127,7 +127,7 @@ impl Examiner {
     }
 
     async fn make(&self, example: &Example) -> Result<Scratch> {
-        let (snapshots, temp_folder) = (self.snapshots.clone(), self.bench.temp_folder.clone());
+        let (snapshots, temp_folder) = (self.snapshots.clone(), self.room.temp_folder.clone());
         let (input, folder) = (self.task.input.filter(|_| example.recipe.over_input), example.folder.clone());
         let workspace = blocking(move || {
             let (workspace, own) = (Scratch::new_in(&temp_folder)?, Scratch::new_in(&temp_folder)?);
@@ -138,8 +138,8 @@ impl Examiner {
         })
         .await?;
         let Some(command) = &example.recipe.run else { return Ok(workspace) };
-        let access = crate::stages::access_of(&self.task, &self.bench.root, &self.bench.store.stats)?;
-        let mut sandbox = Sandbox::new(self.bench.sandbox, access, workspace.path(), &self.bench.temp_folder)?;
+        let access = crate::stages::access_of(&self.task, &self.room.root, &self.room.store.stats)?;
+        let mut sandbox = Sandbox::new(self.room.sandbox, access, workspace.path(), &self.room.temp_folder)?;
         let output = sandbox.run(command, Duration::from_secs(600), 4000).await;
         sandbox.close().await;
         match output? {

@@ -6,13 +6,15 @@ use super::validate;
 use crate::base::text::{self, suggest};
 use crate::base::yaml::Document;
 use crate::base::{Error, Result, files};
+use crate::engine::Folder;
 use crate::engine::folder::Format;
 use crate::plan::lock::{Lock, LockFile};
 use crate::plan::pins::Files;
 use crate::plan::pipeline::{Pipeline, Serve, SuiteChoice};
+use crate::plan::speed::{Layout, Topology};
 use crate::plan::{self, Correction, Design, Plan, Probe, Setup, Suite};
-use crate::stages::locate;
 use crate::stages::publish::Snapshots;
+use crate::stages::{Site, Sites, locate};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -33,6 +35,47 @@ struct Loader<'a> {
 }
 
 impl Campaign {
+    /// The campaign on this machine, and each of its candidates. An imported one has none.
+    pub fn sites(&self, project: &Project, folder: &Arc<Folder>, is_frozen: bool) -> Option<Sites> {
+        let (pipeline, design) = (&self.pipeline, &self.draft.design);
+        let (serve, setup) = pipeline.serve.clone().zip(design.setup.clone())?;
+        let candidates: Vec<_> = pipeline
+            .topology
+            .iter()
+            .flat_map(|topology| &topology.candidates)
+            .map(|(name, candidate)| (name, candidate.over(&serve)))
+            .collect();
+        let takes_gpus = candidates
+            .iter()
+            .map(|(_, serve)| serve)
+            .chain([&serve])
+            .any(|serve| serve.names_gpus() || serve.power_limit_w.is_some());
+        let base = Site {
+            root: project.root.clone(),
+            folder: folder.clone(),
+            lock: self.lock.clone(),
+            is_frozen,
+            model: pipeline.model.clone().unwrap_or_default(),
+            serve,
+            sandbox: pipeline.sandbox,
+            setup,
+            production: pipeline.production.clone(),
+            needs_lease: takes_gpus || pipeline.production.is_some(),
+        };
+        let site_of = |(name, serve): (&String, Serve)| {
+            Some((
+                name.clone(),
+                Arc::new(Site {
+                    serve,
+                    setup: design.topology.as_ref()?.candidates.get(name)?.setup.clone(),
+                    ..base.clone()
+                }),
+            ))
+        };
+        let candidates = candidates.into_iter().map(site_of).collect::<Option<_>>()?;
+        Some(Sites { base: Arc::new(base), candidates, select: None })
+    }
+
     pub fn load(project: &Project, path: &Path) -> Result<Self> {
         let (name, shown) = (campaign_name(path), project.shown(path));
         if !plan::is_name(&name) || name == "scorecards" {
@@ -90,6 +133,13 @@ impl Loader<'_> {
             question: pipeline.question.as_ref().map(|question| question.trim().to_owned()),
             exclusion_policy: format!("{}{own_policy}", plan::EXCLUSION_POLICY),
             pins: None,
+            operating: pipeline
+                .serve
+                .as_ref()
+                .filter(|_| pipeline.bench.is_some() && pipeline.topology.is_none())
+                .map(Serve::operating),
+            bench: pipeline.bench.clone(),
+            topology: self.topology()?,
             setup: pipeline.serve.as_ref().map(|serve| self.setup(serve)).transpose()?,
             suites: pipeline
                 .suites
@@ -109,6 +159,17 @@ impl Loader<'_> {
                 .hint("lower `n`")),
             _ => Ok(design),
         }
+    }
+
+    fn topology(&mut self) -> Result<Option<Topology>> {
+        let Some((topology, base)) = self.pipeline.topology.as_ref().zip(self.pipeline.serve.as_ref()) else {
+            return Ok(None);
+        };
+        let mut candidates = BTreeMap::new();
+        for (name, serve) in topology.candidates.iter().map(|(name, candidate)| (name, candidate.over(base))) {
+            candidates.insert(name.clone(), Layout { setup: self.setup(&serve)?, operating: serve.operating() });
+        }
+        Ok(Some(Topology { rule: topology.rule, candidates }))
     }
 
     fn files(&mut self, place: &[&str], paths: &[String]) -> Result<Files> {
@@ -131,6 +192,7 @@ impl Loader<'_> {
             protocol: self.lock.protocol,
             engine: serve.engine,
             args: serve.args.clone(),
+            env: serve.env.clone(),
             context: serve.context,
             files: self.files(&["serve", "files"], &serve.files)?,
             sampling,

@@ -1,150 +1,154 @@
-//! One campaign's nodes and edges.
+//! The nodes and edges of a build's campaigns.
+//!
+//! A node can only follow nodes that are there already, and campaigns share the machine. So all of
+//! them go through each phase before any starts the next.
 
 use super::assembly::Options;
 use super::load::Campaign;
 use super::project::Project;
 use crate::base::Result;
 use crate::engine::derive::{Cached, Derive};
-use crate::engine::graph::Edge::{After, Keyed, OrderOnly};
+use crate::engine::graph::Edge::{After, Informs, Keyed, OrderOnly};
 use crate::engine::graph::{Edge, PoolId, Stage, When};
 use crate::engine::{Folder, Graph, Node, NodeId, Work};
 use crate::plan::pins::Files;
 use crate::plan::{Cell, Plan, record};
-use crate::stages::grade::{self, Bench, Grade, Grading, Role};
+use crate::stages::grade::{self, Grade, Grading, Role};
 use crate::stages::pin::{Part, Pin, PinNodes};
-use crate::stages::run::{Run, Serving};
 use crate::stages::*;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
-
-/// The pools that all campaigns of a build share.
-#[derive(Clone, Copy)]
-pub struct Pools {
-    /// Has room for one deployment.
-    pub machine: PoolId,
-    pub processors: PoolId,
-}
 
 /// A campaign in a graph.
 pub struct Placed {
     pub folder: Arc<Folder>,
-    pub site: Option<Arc<Site>>,
     pub pins: Vec<NodeId>,
     pub plan: NodeId,
-    pub deploy: Option<NodeId>,
+    /// The nodes that start servers, each with what it would start. A deployment's may wait for a selection.
+    pub launchers: Vec<(NodeId, Arc<Sites>)>,
     pub scorecard: NodeId,
     pub seal: NodeId,
 }
 
+/// A campaign while its nodes are added.
+struct Growing {
+    folder: Arc<Folder>,
+    draft: Arc<Plan>,
+    plan: NodeId,
+    measured: Option<Measured>,
+    /// The results that the audit examines.
+    observations: Vec<NodeId>,
+    /// What the scorecard counts.
+    counted: Vec<NodeId>,
+    /// They write to the ledger, which the audit and the scorecard read.
+    releases: Vec<NodeId>,
+    launchers: Vec<(NodeId, Arc<Sites>)>,
+}
+
+#[derive(Clone)]
+struct Measured {
+    site: Arc<Site>,
+    candidates: BTreeMap<String, Arc<Site>>,
+    pins: PinNodes,
+    preflight: NodeId,
+    lease: Option<NodeId>,
+}
+
 struct Builder<'a> {
     graph: &'a mut Graph,
-    folder: Arc<Folder>,
-    pools: Pools,
     options: &'a Options,
+    /// Each has room for one.
+    leases: PoolId,
+    deployments: PoolId,
+    processors: PoolId,
 }
 
-/// What the audit and the scorecard wait for.
-#[derive(Default)]
-struct Cells {
-    runs: Vec<NodeId>,
-    grades: Vec<NodeId>,
-    deploy: Option<NodeId>,
-    restore: Option<NodeId>,
+fn node(folder: &Folder, name: &str, stage: Stage, work: impl Work) -> Node {
+    Node::new(format!("{}:{name}", folder.name), stage, work)
 }
 
-pub fn add(
+fn derive(folder: &Arc<Folder>, name: &str, stage: Stage, derive: impl Derive) -> Node {
+    node(folder, name, stage, Cached::new(folder, name.to_owned(), derive))
+}
+
+fn edges<'a>(nodes: impl IntoIterator<Item = &'a NodeId>, edge: Edge) -> Vec<(NodeId, Edge)> {
+    nodes.into_iter().map(|node| (*node, edge)).collect()
+}
+
+fn keyed(pins: Option<PinNodes>) -> Vec<(NodeId, Edge)> {
+    let named = |pins: PinNodes| {
+        [(pins.prepared.unwrap_or(pins.model), "model"), (pins.runtime, "runtime"), (pins.sandbox, "sandbox")]
+    };
+    pins.into_iter().flat_map(named).map(|(node, name)| (node, Keyed(Some(name)))).collect()
+}
+
+pub fn add_all(
     graph: &mut Graph,
     project: &Project,
-    campaign: Campaign,
-    pools: Pools,
+    campaigns: Vec<Campaign>,
     options: &Options,
-) -> Result<Placed> {
-    let Campaign { pipeline, draft, snapshots, lock, prepare_inputs } = campaign;
-    let (folder, draft) = (project.folder(&draft.campaign)?, Arc::new(draft));
-    let site = draft.design.setup.clone().zip(pipeline.serve).map(|(setup, serve)| {
-        let is_frozen = !record::commitments(&folder.ledger()).is_empty() && options.repin.is_empty();
-        let (root, model) = (project.root.clone(), pipeline.model.unwrap_or_default());
-        Arc::new(Site {
-            root,
-            folder: folder.clone(),
-            lock: lock.clone(),
-            is_frozen,
-            model,
-            serve,
-            sandbox: pipeline.sandbox,
-            setup,
-        })
-    });
-    let mut builder = Builder { graph, folder: folder.clone(), pools, options };
-    let pins = site.as_ref().map(|site| builder.pins(site, prepare_inputs));
-    let keyed_pins: Vec<_> = pins.iter().flat_map(keyed).collect();
-    let publish = publish::Publish {
-        folder: folder.clone(),
-        draft: draft.clone(),
-        snapshots,
-        pins: pins.map(|pins| (pins, lock)),
-        accepts_drift: options.accepts_drift,
-    };
-    let plan = builder.graph.add(builder.node("plan", publish::STAGE, publish), keyed_pins.clone());
-    let cells = match site.as_ref().zip(pins) {
-        Some((site, pins)) => builder.cells(site, &draft, pins, plan)?,
-        None => Cells::default(),
-    };
-
-    let by_file = |nodes: &[NodeId]| nodes.iter().map(|node| (*node, Keyed(None))).collect::<Vec<_>>();
-    // The ledger is read as an input, so it must be still: the deployment's record is the last to close.
-    let settled = Vec::from_iter(cells.restore.map(|restore| (restore, After)));
-    let audit = builder.derive(
-        audit::NODE,
-        audit::STAGE,
-        audit::Audit { folder: folder.clone(), draft: draft.clone(), pins, plan },
-    );
-    let audit = builder.graph.add(
-        Node { partial: true, ..audit },
-        [keyed_pins.clone(), by_file(&cells.runs), settled, vec![(plan, OrderOnly)]].concat(),
-    );
-    let scorecard =
-        builder.derive(scorecard::NODE, scorecard::STAGE, scorecard::Count { folder: folder.clone(), plan });
-    let scorecard = builder
-        .graph
-        .add(Node { partial: true, ..scorecard }, [by_file(&[plan, audit]), by_file(&cells.grades)].concat());
-    let mut outputs = vec![scorecard];
-    if !draft.claims.is_empty() || !claims::published_ids(&folder)?.is_empty() {
-        let claims = builder.derive(claims::NODE, claims::STAGE, claims::Claims { folder: folder.clone(), plan });
-        outputs.push(builder.graph.add(claims, by_file(&[plan, scorecard])));
+) -> Result<Vec<Placed>> {
+    let [leases, deployments, processors] =
+        [1, 1, crate::base::processors()].map(|size| graph.add_pool(Arc::new(AtomicUsize::new(size))));
+    let mut builder = Builder { graph, options, leases, deployments, processors };
+    let mut campaigns =
+        campaigns.into_iter().map(|campaign| builder.beginning(project, campaign)).collect::<Result<Vec<_>>>()?;
+    let leases = builder.leases(&mut campaigns);
+    campaigns.iter_mut().try_for_each(|campaign| builder.measurements(campaign))?;
+    for (taken, lease) in leases {
+        let restore = builder.graph.add_release(
+            taken,
+            node(&lease.campaigns[0].0.folder, "restore", lease::RESTORE, lease::Restore(lease.clone())),
+        );
+        let users = campaigns
+            .iter_mut()
+            .filter(|campaign| campaign.measured.as_ref().is_some_and(|measured| measured.lease == Some(taken)));
+        users.for_each(|campaign| campaign.releases.push(restore));
     }
-    let seal = builder
-        .graph
-        .add(builder.node("seal", seal::STAGE, seal::Seal { folder: folder.clone(), plan }), by_file(&outputs));
-    Ok(Placed {
-        folder,
-        site,
-        pins: keyed_pins.iter().map(|(node, _)| *node).collect(),
-        plan,
-        deploy: cells.deploy,
-        scorecard,
-        seal,
-    })
-}
-
-fn keyed(pins: &PinNodes) -> [(NodeId, Edge); 3] {
-    [(pins.prepared.unwrap_or(pins.model), "model"), (pins.runtime, "runtime"), (pins.sandbox, "sandbox")]
-        .map(|(node, name)| (node, Keyed(Some(name))))
+    campaigns.into_iter().map(|campaign| builder.ending(campaign)).collect()
 }
 
 impl Builder<'_> {
-    fn node(&self, name: &str, stage: Stage, work: impl Work) -> Node {
-        Node::new(format!("{}:{name}", self.folder.name), stage, work)
-    }
-
-    fn derive(&self, name: &str, stage: Stage, derive: impl Derive) -> Node {
-        self.node(name, stage, Cached::new(&self.folder, name.to_owned(), derive))
+    /// The pins, the plan and the preflight.
+    fn beginning(&mut self, project: &Project, campaign: Campaign) -> Result<Growing> {
+        let folder = project.folder(&campaign.draft.campaign)?;
+        let is_frozen = !record::commitments(&folder.ledger()).is_empty() && self.options.repin.is_empty();
+        let sites = campaign.sites(project, &folder, is_frozen);
+        let Campaign { draft, snapshots, lock, prepare_inputs, .. } = campaign;
+        let (draft, pins) = (Arc::new(draft), sites.as_ref().map(|sites| self.pins(&sites.base, prepare_inputs)));
+        let accepts_drift = self.options.accepts_drift;
+        let publish = publish::Publish {
+            folder: folder.clone(),
+            draft: draft.clone(),
+            snapshots,
+            pins: pins.map(|pins| (pins, lock)),
+            accepts_drift,
+        };
+        let plan = self.graph.add(node(&folder, "plan", publish::STAGE, publish), keyed(pins));
+        let measured = sites.zip(pins).map(|(Sites { base: site, candidates, .. }, pins)| {
+            let preflight =
+                preflight::Preflight { site: site.clone(), candidates: candidates.values().cloned().collect(), plan };
+            let preflight = node(&folder, "preflight", preflight::STAGE, preflight).on_demand();
+            let preflight = self.graph.add(preflight, [keyed(Some(pins)), edges([&plan], OrderOnly)].concat());
+            Measured { site, candidates, pins, preflight, lease: None }
+        });
+        Ok(Growing {
+            folder,
+            draft,
+            plan,
+            measured,
+            observations: Vec::new(),
+            counted: Vec::new(),
+            releases: Vec::new(),
+            launchers: Vec::new(),
+        })
     }
 
     fn pins(&mut self, site: &Arc<Site>, input_files: Files) -> PinNodes {
         let [model, runtime, sandbox] = Part::ALL.map(|part| {
             let pin = Pin { site: site.clone(), part, anew: self.options.repin.contains(&part) };
-            self.graph.add(self.node(&format!("pin/{}", part.name()), pin::STAGE, pin), [])
+            self.graph.add(node(&site.folder, &format!("pin/{}", part.name()), pin::STAGE, pin), [])
         });
         let prepared = site.model.prepare.clone().map(|recipe| {
             let prepare = prepare::Prepare {
@@ -154,9 +158,135 @@ impl Builder<'_> {
                 model,
                 anew: self.options.repin.contains(&Part::Model),
             };
-            self.graph.add(self.node("prepare", prepare::STAGE, prepare), [(model, Keyed(Some("model")))])
+            self.graph.add(node(&site.folder, "prepare", prepare::STAGE, prepare), [(model, Keyed(Some("model")))])
         });
         PinNodes { model, prepared, runtime, sandbox }
+    }
+
+    /// One lease for all campaigns with the same production. It is taken only after all their preflights.
+    fn leases(&mut self, campaigns: &mut [Growing]) -> Vec<(NodeId, Arc<lease::Lease>)> {
+        let mut waiting: Vec<_> = campaigns
+            .iter_mut()
+            .filter_map(|campaign| campaign.measured.as_mut())
+            .filter(|measured| measured.site.needs_lease)
+            .collect();
+        let mut leases = Vec::new();
+        while let Some(first) = waiting.first().map(|measured| measured.site.clone()) {
+            let users: Vec<_> =
+                waiting.extract_if(.., |measured| measured.site.production == first.production).collect();
+            let lease = Arc::new(lease::Lease {
+                campaigns: users.iter().map(|user| (user.site.clone(), user.preflight)).collect(),
+                guardian: None.into(),
+            });
+            let take =
+                node(&first.folder, "lease", lease::STAGE, lease::Take(lease.clone())).on_demand().in_pool(self.leases);
+            let taken = self.graph.add(take, users.iter().map(|user| (user.preflight, After)));
+            users.into_iter().for_each(|user| user.lease = Some(taken));
+            leases.push((taken, lease));
+        }
+        leases
+    }
+
+    /// The trials, and the node that selects among them.
+    fn topology(&mut self, campaign: &mut Growing, measured: &Measured) -> Option<NodeId> {
+        let (folder, topology) = (&campaign.folder, campaign.draft.design.topology.clone()?);
+        let needs =
+            [keyed(Some(measured.pins)), edges([measured.preflight].iter().chain(&measured.lease), OrderOnly)].concat();
+        let mut trials = Vec::new();
+        for (candidate, site) in &measured.candidates {
+            let trial = topology::Trial {
+                site: site.clone(),
+                candidate: candidate.clone(),
+                rule: topology.rule,
+                preflight: measured.preflight,
+            };
+            let trial = self.graph.add(
+                node(folder, &topology::trial_node(candidate), topology::TRIAL, trial).in_pool(self.deployments),
+                needs.clone(),
+            );
+            campaign
+                .launchers
+                .push((trial, Arc::new(Sites { base: site.clone(), candidates: BTreeMap::new(), select: None })));
+            trials.push(trial);
+        }
+        let select = derive(
+            folder,
+            topology::NODE,
+            topology::SELECT,
+            topology::Select { folder: folder.clone(), topology, pins: measured.pins },
+        );
+        let select = self.graph.add(select, [keyed(Some(measured.pins)), edges(&trials, Keyed(None))].concat());
+        campaign.observations.extend(trials);
+        campaign.counted.push(select);
+        Some(select)
+    }
+
+    fn measurements(&mut self, campaign: &mut Growing) -> Result<()> {
+        let Some(measured) = campaign.measured.clone() else { return Ok(()) };
+        let select = self.topology(campaign, &measured);
+        let Measured { site, candidates, pins, preflight, lease } = measured;
+        let (folder, draft) = (campaign.folder.clone(), campaign.draft.clone());
+        let sites = Arc::new(Sites { base: site.clone(), candidates, select });
+        let sources = |needs: &[NodeId]| [keyed(Some(pins)), edges(&select, Informs), edges(needs, OrderOnly)].concat();
+
+        let (record, capacity) = (deploy::Record::default(), Arc::new(AtomicUsize::new(1)));
+        let slots = self.graph.add_pool(capacity.clone());
+        let deploy = node(
+            &folder,
+            deploy::NODE,
+            deploy::STAGE,
+            deploy::Deploy { sites: sites.clone(), preflight, record: record.clone(), capacity },
+        );
+        let deploy = self.graph.add(
+            deploy.on_demand().in_pool(self.deployments),
+            sources(&[preflight].into_iter().chain(lease).collect::<Vec<_>>()),
+        );
+        let warmup = node(&folder, warmup::NODE, warmup::STAGE, warmup::Warmup { sites: sites.clone(), deploy });
+        let warmup = self.graph.add(warmup.on_demand(), sources(&[deploy]));
+        let served = sources(&[deploy, warmup]);
+        campaign.launchers.push((deploy, sites.clone()));
+
+        for (name, load) in draft.design.bench.iter().flat_map(|bench| bench.loads()) {
+            let bench = node(
+                &folder,
+                &name,
+                bench::STAGE,
+                bench::Bench { sites: sites.clone(), node: name.clone(), load, warmup },
+            )
+            .in_pool(slots);
+            let when = if self.options.suites.is_empty() { When::Stale } else { When::Later };
+            campaign.observations.push(self.graph.add(Node { alone: true, when, ..bench }, served.clone()));
+        }
+        let (frozen, store) = (record::frozen_graders(&folder, &draft)?, folder.store.clone());
+        let room = Arc::new(grade::Room {
+            root: site.root.clone(),
+            sandbox: site.sandbox,
+            temp_folder: store.temp_folder(),
+            store,
+        });
+        for cell in draft.design.cells() {
+            let run = node(
+                &folder,
+                &cell.run_node(),
+                run::STAGE,
+                run::Run { sites: sites.clone(), cell: cell.clone(), warmup },
+            )
+            .in_pool(slots);
+            // Earlier cohorts first, and within one a whole replicate of every task before the next.
+            let cohort = draft.design.suites[&*cell.suite].cohorts.partition_point(|n| *n < cell.replicate);
+            let (priority, when) = (
+                ((cohort as u64) << 32) | u64::from(cell.replicate),
+                if self.is_for_later(&cell) { When::Later } else { When::Stale },
+            );
+            let run = self.graph.add(Node { priority, when, ..run }, served.clone());
+            campaign.observations.push(run);
+            self.grades(campaign, Grading::all_of(&cell, &draft, &frozen), &room, [run, pins.sandbox]);
+        }
+        let stage = if lease.is_some() { deploy::UNDEPLOY } else { lease::RESTORE };
+        campaign
+            .releases
+            .push(self.graph.add_release(deploy, node(&folder, stage.name, stage, deploy::Undeploy { record })));
+        Ok(())
     }
 
     fn is_for_later(&self, cell: &Cell) -> bool {
@@ -165,71 +295,69 @@ impl Builder<'_> {
             || !(suites.is_empty() || suites.iter().any(|suite| **suite == *cell.suite))
     }
 
-    fn cells(&mut self, site: &Arc<Site>, draft: &Plan, pins: PinNodes, plan: NodeId) -> Result<Cells> {
-        let sources = |needs: &[NodeId]| {
-            keyed(&pins).into_iter().chain(needs.iter().map(|node| (*node, OrderOnly))).collect::<Vec<_>>()
-        };
-        let (lease, capacity) = (
-            deploy::Lease::default(),
-            Arc::new(AtomicUsize::new(site.serve.slots() as usize * site.serve.replica_count())),
-        );
-        let slots = self.graph.add_pool(capacity.clone());
-        let preflight = self.node("preflight", preflight::STAGE, preflight::Preflight { site: site.clone(), plan });
-        let preflight = self.graph.add(preflight.on_demand(), sources(&[plan]));
-        let deploy = self.node(
-            deploy::NODE,
-            deploy::STAGE,
-            deploy::Deploy { site: site.clone(), preflight, lease: lease.clone(), capacity },
-        );
-        let deploy = self.graph.add(deploy.on_demand().in_pool(self.pools.machine), sources(&[preflight]));
-        let warmup = self.node(warmup::NODE, warmup::STAGE, warmup::Warmup { site: site.clone(), preflight, deploy });
-        let warmup = self.graph.add(warmup.on_demand(), sources(&[deploy]));
-
-        let frozen = record::frozen_graders(&self.folder, draft)?;
-        let store = self.folder.store.clone();
-        let bench =
-            Arc::new(Bench { root: site.root.clone(), sandbox: site.sandbox, temp_folder: store.temp_folder(), store });
-        let mut cells = Cells { deploy: Some(deploy), ..Cells::default() };
-        for cell in draft.design.cells() {
-            let run = Run { site: site.clone(), cell: cell.clone(), serving: Serving { preflight, deploy, warmup } };
-            let mut run = self.node(&cell.run_node(), run::STAGE, run).in_pool(slots);
-            // Earlier cohorts first, and within one a whole replicate of every task before the next.
-            let cohort = draft.design.suites[&*cell.suite].cohorts.partition_point(|n| *n < cell.replicate);
-            run.priority = ((cohort as u64) << 32) | u64::from(cell.replicate);
-            run.when = if self.is_for_later(&cell) { When::Later } else { When::Stale };
-            let run = self.graph.add(run, sources(&[deploy, warmup]));
-            cells.runs.push(run);
-            self.grades(Grading::all_of(&cell, draft, &frozen), &bench, [run, pins.sandbox, plan], &mut cells.grades);
-        }
-        cells.restore =
-            Some(self.graph.add_release(deploy, self.node("restore", restore::STAGE, restore::Restore { lease })));
-        Ok(cells)
-    }
-
     fn grades(
         &mut self,
+        campaign: &mut Growing,
         gradings: Vec<Grading>,
-        bench: &Arc<Bench>,
-        [run, sandbox, plan]: [NodeId; 3],
-        added: &mut Vec<NodeId>,
+        room: &Arc<grade::Room>,
+        [run, sandbox]: [NodeId; 2],
     ) {
         let decider = gradings.iter().rposition(|grading| !matches!(grading.role, Role::Frozen));
-        let raw = added.len();
+        let raw = campaign.counted.len();
         for (index, grading) in gradings.into_iter().enumerate() {
-            let mut sources = vec![(run, Keyed(Some(grade::RECEIPT_INPUT))), (plan, OrderOnly)];
+            let mut sources = vec![(run, Keyed(Some(grade::RECEIPT_INPUT))), (campaign.plan, OrderOnly)];
             sources.extend(grading.grader.runs_programs().then_some((sandbox, Keyed(Some(grade::SANDBOX_INPUT)))));
             if matches!(grading.role, Role::Correction(_)) {
-                sources.push((added[raw], Keyed(Some(grade::RAW_GRADE_INPUT))));
+                sources.push((campaign.counted[raw], Keyed(Some(grade::RAW_GRADE_INPUT))));
             }
             let (name, stage) = (grading.node(), grading.stage());
             let grade = Grade {
-                folder: self.folder.clone(),
-                bench: bench.clone(),
+                folder: campaign.folder.clone(),
+                room: room.clone(),
                 grading,
                 run,
                 decides: decider == Some(index),
             };
-            added.push(self.graph.add(self.derive(&name, stage, grade).in_pool(self.pools.processors), sources));
+            campaign
+                .counted
+                .push(self.graph.add(derive(&campaign.folder, &name, stage, grade).in_pool(self.processors), sources));
         }
+    }
+
+    /// The audit, the scorecard, the claims and the seal.
+    fn ending(&mut self, campaign: Growing) -> Result<Placed> {
+        let Growing { folder, draft, plan, measured, observations, counted, releases, launchers } = campaign;
+        let pins = measured.map(|measured| measured.pins);
+        let audit = derive(
+            &folder,
+            audit::NODE,
+            audit::STAGE,
+            audit::Audit { folder: folder.clone(), draft: draft.clone(), pins, plan },
+        );
+        let sources =
+            [keyed(pins), edges(&observations, Keyed(None)), edges(&releases, After), edges([&plan], OrderOnly)];
+        let audit = self.graph.add(Node { partial: true, ..audit }, sources.concat());
+        let scorecard =
+            derive(&folder, scorecard::NODE, scorecard::STAGE, scorecard::Count { folder: folder.clone(), plan });
+        let scorecard = self
+            .graph
+            .add(Node { partial: true, ..scorecard }, edges([plan, audit].iter().chain(&counted), Keyed(None)));
+        let mut outputs = vec![scorecard];
+        if !draft.claims.is_empty() || !claims::published_ids(&folder)?.is_empty() {
+            let claims = derive(&folder, claims::NODE, claims::STAGE, claims::Claims { folder: folder.clone(), plan });
+            outputs.push(self.graph.add(claims, edges(&[plan, scorecard], Keyed(None))));
+        }
+        let seal = self.graph.add(
+            node(&folder, "seal", seal::STAGE, seal::Seal { folder: folder.clone(), plan }),
+            edges(&outputs, Keyed(None)),
+        );
+        Ok(Placed {
+            folder,
+            pins: keyed(pins).into_iter().map(|(node, _)| node).collect(),
+            plan,
+            launchers,
+            scorecard,
+            seal,
+        })
     }
 }

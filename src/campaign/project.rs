@@ -113,6 +113,9 @@ impl Project {
                 None => console::say(format_args!("{name}: adopted {}, which the ledger lacked", attempt.folder)),
             }
         }
+        if self.writes() {
+            crate::stages::lease::adopt_restorations(&folder)?;
+        }
         Ok(Arc::new(folder))
     }
 

@@ -86,6 +86,8 @@ impl<'a> Rerun<'a> {
             return Err(Error::bad_input(format!("{} is imported, so it has no tasks or weights to run", folder.name))
                 .hint("leave out --rerun"));
         };
+        let layout = crate::stages::topology::layout(plan, &folder.ledger())?;
+        let setup = layout.as_ref().map_or(setup, |layout| &layout.setup);
         let local = home
             .pipeline(&plan.campaign)
             .and_then(|path| Document::read(&path, &folder.name)?.parse::<Pipeline>())
@@ -164,10 +166,17 @@ impl<'a> Rerun<'a> {
             "context": setup.context,
             "slots": own.and_then(|serve| serve.slots),
             "args": setup.args,
+            "env": setup.env,
+            "image": pins.runtime.image,
+            "replicas": own.map(|serve| serve.operating().replicas.iter().map(|gpus| json!({"gpus": gpus})).collect::<Vec<_>>()),
             "files": setup.files.keys().collect::<Vec<_>>(),
         });
         self.files.extend(setup.files.clone());
         self.reach.extend(pins.runtime.command.iter().map(|command| format!("serve.command runs {command}")));
+        self.reach.extend(
+            pins.runtime.image.iter().map(|image| format!("serve.image runs {image}, on this machine's network")),
+        );
+        self.reach.extend(setup.env.iter().map(|(name, value)| format!("the server gets the variable {name}={value}")));
         // A server's flags can write files, load code and reach other hosts.
         self.reach.extend(
             (!setup.args.is_empty()).then(|| format!("the server gets the arguments {}", setup.args.join(" "))),

@@ -166,7 +166,11 @@ impl Examination {
                     untouched = Some(copy);
                     finding
                 }
-                None => program::examine(check, copy.path(), self, &mut judgement.log).await?,
+                None => {
+                    let root = copy.path().to_owned();
+                    blocking(move || Ok(sandbox::workspace::Workspace::open(&root)?.cut_links_out()?)).await?;
+                    program::examine(check, copy.path(), self, &mut judgement.log).await?
+                }
             };
             judgement.checks.push(finding);
         }

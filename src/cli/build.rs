@@ -1,17 +1,17 @@
 //! `build` and `plan`: the same pass over the graph, with and without making anything.
 
 use super::progress::Progress;
-use super::{Invocation, Status};
-use crate::base::text::{count, shell_word};
+use super::{Invocation, Status, watch};
+use crate::base::text::count;
 use crate::base::{Error, Result, console, secrets};
 use crate::campaign::assembly::{Assembly, Options, Placed};
 use crate::campaign::project::Project;
 use crate::engine::outcome::{self, Outcomes, Status as NodeStatus};
 use crate::engine::scheduler::Mode;
+use crate::machine::restore::{self, Effort};
 use crate::report::scorecard::{self, Scorecard};
 use crate::report::terminal;
-use crate::serve::launch::Engine;
-use crate::stages::{deploy, run};
+use crate::stages::{live, run};
 use serde_json::{Value as Json, json};
 use std::io::IsTerminal;
 
@@ -38,6 +38,9 @@ pub struct BuildArguments {
     /// Do not ask before measuring anew cells that an edit has made stale
     #[arg(long, short)]
     yes: bool,
+    /// Go on in the background, and after a logout. `mmbt status` shows how far it is
+    #[arg(long)]
+    detach: bool,
 }
 
 /// Say what `build` would do and why, and change nothing
@@ -48,11 +51,11 @@ pub struct PlanArguments {
 }
 
 impl Selection {
-    fn assemble(self, project: &Project) -> Result<Assembly> {
+    fn assemble(&self, project: &Project) -> Result<Assembly> {
         Assembly::new(
             project,
             &self.targets,
-            &Options { cohort: self.cohort, suites: self.suites, ..Options::default() },
+            &Options { cohort: self.cohort, suites: self.suites.clone(), ..Options::default() },
         )
     }
 }
@@ -124,7 +127,8 @@ async fn ask_before_superseding(invocation: &Invocation, assembly: &Assembly) ->
 
 /// Runs a build with its progress, and says how it went.
 pub async fn make(invocation: &Invocation, project: &Project, assembly: &Assembly, mode: Mode) -> (Outcomes, Status) {
-    let outcomes = assembly.run(&invocation.control(mode), &mut Progress::default()).await;
+    let mut progress = Progress::posted_at(watch::bulletin_path(project), invocation.drain.clone());
+    let outcomes = assembly.run(&invocation.control(mode), &mut progress).await;
     if let Err(error) = project.store.save() {
         console::warn(error);
     }
@@ -134,6 +138,7 @@ pub async fn make(invocation: &Invocation, project: &Project, assembly: &Assembl
     } else {
         (!is_whole).into()
     };
+    progress.finish(status);
     (outcomes, status)
 }
 
@@ -145,14 +150,39 @@ pub fn scorecard_of(placed: &Placed, outcomes: &Outcomes) -> Result<Option<Score
         .transpose()
 }
 
-pub async fn build(invocation: &Invocation, arguments: BuildArguments) -> Result<Status> {
-    let project = Project::find()?.into_writer(&invocation.cancel).await?;
-    let assembly = arguments.selection.assemble(&project)?;
-    if !arguments.yes && !arguments.no_measure && std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
-        ask_before_superseding(invocation, &assembly).await?;
+impl BuildArguments {
+    async fn assemble(&self, invocation: &Invocation, project: &Project) -> Result<Assembly> {
+        let assembly = self.selection.assemble(project)?;
+        if !self.yes && !self.no_measure && std::io::stdin().is_terminal() && std::io::stderr().is_terminal() {
+            ask_before_superseding(invocation, &assembly).await?;
+        }
+        Ok(assembly)
     }
+
+    /// The same build, for a process that nobody watches.
+    fn unattended(&self) -> Vec<String> {
+        let Selection { targets, cohort, suites } = &self.selection;
+        let flags =
+            cohort.iter().map(|n| format!("--cohort={n}")).chain(suites.iter().map(|suite| format!("--suite={suite}")));
+        let flags = flags.chain(self.no_measure.then(|| "--no-measure".to_owned()));
+        ["build".to_owned()].into_iter().chain(flags).chain(["--".to_owned()]).chain(targets.clone()).collect()
+    }
+}
+
+pub async fn build(invocation: &Invocation, arguments: BuildArguments) -> Result<Status> {
+    // The machine comes first, even if the project is gone or its files are broken.
+    let left_open = restore::finish_open_lease(Effort::Full, &invocation.cancel).await.err();
+    left_open.iter().for_each(console::error);
+    let project = Project::find()?;
+    if arguments.detach {
+        arguments.assemble(invocation, &project).await?;
+        return watch::detach(invocation, &project, &arguments.unattended()).await;
+    }
+    let project = project.into_writer(&invocation.cancel).await?;
+    let assembly = arguments.assemble(invocation, &project).await?;
     let (outcomes, status) =
         make(invocation, &project, &assembly, if arguments.no_measure { Mode::NoMeasure } else { Mode::Build }).await;
+    let status = status.max(left_open.map_or(0, |error| error.exit_status()));
     console::say(summary(&assembly, &outcomes));
     let seal_of = |placed: &Placed| outcomes.values.get(placed.seal).map(|seal| seal.digest);
     if invocation.json {
@@ -172,19 +202,16 @@ pub async fn build(invocation: &Invocation, arguments: BuildArguments) -> Result
     Ok(status)
 }
 
-/// The command lines of the servers that a build would start.
+/// The command lines of the servers that a build would start, each with its node.
 fn servers(assembly: &Assembly, outcomes: &Outcomes) -> Vec<(String, String)> {
-    let is_stale = |placed: &&Placed| {
-        placed.deploy.and_then(|node| outcomes.get(node)).is_some_and(|outcome| outcome.status == NodeStatus::Stale)
-    };
-    let sites = assembly.campaigns.iter().filter(is_stale).filter_map(|placed| placed.site.as_ref());
-    let line_of = |site: &std::sync::Arc<crate::stages::Site>| {
-        let words = deploy::foreseen_launch(site).command_line("{port}");
-        let quoted: Vec<_> =
-            words.iter().map(|word| if word == "{port}" { word.clone() } else { shell_word(word) }).collect();
-        (site.folder.name.clone(), secrets::redact(&quoted.join(" ")).into_owned())
-    };
-    sites.filter(|site| site.serve.engine != Engine::Endpoint).map(line_of).collect()
+    let launchers = assembly.campaigns.iter().flat_map(|placed| &placed.launchers);
+    let stale =
+        launchers.filter(|(node, _)| outcomes.get(*node).is_some_and(|outcome| outcome.status == NodeStatus::Stale));
+    let sites =
+        stale.filter_map(|(node, sites)| Some((&assembly.graph.node(*node).id, sites.settled(&outcomes.values).ok()?)));
+    sites
+        .flat_map(|(id, site)| live::foreseen_launches(site).into_iter().map(|launch| (id.clone(), launch.shown())))
+        .collect()
 }
 
 pub async fn plan(invocation: &Invocation, arguments: PlanArguments) -> Result<Status> {
@@ -192,15 +219,17 @@ pub async fn plan(invocation: &Invocation, arguments: PlanArguments) -> Result<S
     let assembly = arguments.selection.assemble(&project)?;
     let outcomes = assembly.run(&invocation.control(Mode::Plan), &mut Progress::default()).await;
     let servers = servers(&assembly, &outcomes);
-    let listed: Vec<_> =
-        servers.iter().map(|(campaign, command)| json!({"campaign": campaign, "command": command})).collect();
+    let listed: Vec<_> = servers
+        .iter()
+        .map(|(node, command)| json!({"node": node, "campaign": node.split(':').next(), "command": command}))
+        .collect();
     invocation.answer(&json!({"nodes": nodes_json(&assembly, &outcomes), "servers": listed}), || {
         let stale: Vec<_> =
             outcomes.iter(&assembly.graph).filter(|(_, outcome)| outcome.status == NodeStatus::Stale).collect();
         let width = stale.iter().map(|(node, _)| node.id.chars().count()).max().unwrap_or(0).min(200);
         let mut text: String =
             stale.iter().map(|(node, outcome)| format!("{:width$}  {}\n", node.id, outcome.reason)).collect();
-        text.extend(servers.iter().map(|(campaign, command)| format!("{campaign} would start: {command}\n")));
+        text.extend(servers.iter().map(|(node, command)| format!("{node} would start: {command}\n")));
         text + &summary(&assembly, &outcomes)
     });
     Ok((outcomes.count(NodeStatus::Failed) > 0).into())

@@ -5,16 +5,19 @@ mod check;
 mod gc;
 mod graph;
 mod init;
+mod machine;
 mod pin;
 mod progress;
 mod record;
 mod reproduce;
 mod show;
 mod verify;
+mod watch;
 mod why;
 
 use crate::base::{Error, Result, console, keeper};
 use crate::engine::scheduler::{Control, Mode};
+use crate::machine::guardian;
 use clap::{CommandFactory, Parser, Subcommand};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -54,6 +57,12 @@ enum Verb {
     Invalidate(record::InvalidateArguments),
     Verify(verify::Arguments),
     Reproduce(reproduce::Arguments),
+    /// Show a running build's progress, and any open lease on the machine
+    Status,
+    Stop(watch::StopArguments),
+    Restore(machine::RestoreArguments),
+    /// Report what this machine can do: servers, sandboxes, GPUs, disk, an open lease
+    Doctor,
     /// Remove from cache/ what no pipeline needs any more
     Gc,
     /// Print a completion script for a shell
@@ -66,11 +75,13 @@ enum Verb {
 struct Invocation {
     json: bool,
     cancel: CancellationToken,
+    /// `mmbt stop` was typed.
+    drain: CancellationToken,
 }
 
 impl Invocation {
     fn control(&self, mode: Mode) -> Control {
-        Control { mode, cancel: self.cancel.clone(), ..Control::default() }
+        Control { mode, cancel: self.cancel.clone(), drain: self.drain.clone() }
     }
 
     /// Prints the verb's result in the form that was asked for.
@@ -87,7 +98,13 @@ impl Invocation {
 /// A verb's exit status.
 type Status = u8;
 
-fn cancel_on_signals(cancel: &CancellationToken) -> Result<()> {
+fn heed_signals(Invocation { cancel, drain, .. }: &Invocation) -> Result<()> {
+    let (mut stops, drain) = (signal(SignalKind::user_defined1())?, drain.clone());
+    tokio::spawn(async move {
+        stops.recv().await;
+        console::say("stopping after the cells in flight");
+        drain.cancel();
+    });
     // Under `nohup` a hang-up is ignored, and must stay so.
     let is_ignored = |kind: &SignalKind| {
         // SAFETY: with a null new action, `sigaction` only reads the current one into a zeroed struct.
@@ -117,10 +134,11 @@ async fn dispatch(arguments: Arguments) -> Result<Status> {
         std::env::set_current_dir(directory)
             .map_err(|error| Error::bad_input(format!("-C {}: {error}", directory.display())))?;
     }
-    let invocation = Invocation { json: arguments.json, cancel: CancellationToken::new() };
+    let invocation =
+        Invocation { json: arguments.json, cancel: CancellationToken::new(), drain: CancellationToken::new() };
     // A verb that only reads has nothing to clean up, and is left to die of a signal at once.
     if !matches!(arguments.verb, Verb::Plan(_) | Verb::Why(_) | Verb::Graph(_) | Verb::Show(_) | Verb::Verify(_)) {
-        cancel_on_signals(&invocation.cancel)?;
+        heed_signals(&invocation)?;
     }
     match arguments.verb {
         Verb::Init(arguments) => init::run(&invocation, arguments).await,
@@ -137,6 +155,10 @@ async fn dispatch(arguments: Arguments) -> Result<Status> {
         Verb::Invalidate(arguments) => record::invalidate(&invocation, arguments).await,
         Verb::Verify(arguments) => verify::run(&invocation, arguments),
         Verb::Reproduce(arguments) => reproduce::run(&invocation, arguments).await,
+        Verb::Status => watch::status(&invocation),
+        Verb::Stop(arguments) => invocation.unless_interrupted(watch::stop(&invocation, arguments)).await,
+        Verb::Restore(arguments) => machine::restore(&invocation, arguments).await,
+        Verb::Doctor => machine::doctor(&invocation).await,
         Verb::Gc => gc::run(&invocation).await,
         Verb::Completions { shell } => {
             let mut script = Vec::new();
@@ -149,8 +171,10 @@ async fn dispatch(arguments: Arguments) -> Result<Status> {
 
 pub fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
-    if words.get(1).is_some_and(|verb| verb == keeper::VERB) {
-        return keeper::main(&words[2..]).into();
+    match words.get(1).and_then(|verb| verb.to_str()) {
+        Some(keeper::VERB) => return keeper::main(&words[2..]).into(),
+        Some(guardian::VERB) => return guardian::main().into(),
+        _ => {}
     }
     let arguments = Arguments::parse_from(words);
     let json = arguments.json;

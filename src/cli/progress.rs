@@ -1,5 +1,7 @@
-//! What a build says while it runs: a live line on a terminal, and plain lines anywhere.
+//! What a build says while it runs: a live line on a terminal, plain lines anywhere, and its bulletin.
 
+use super::watch::Bulletin;
+use crate::base::process::Identity;
 use crate::base::{Error, console};
 use crate::engine::outcome::{Observer, Outcome, Status};
 use crate::engine::{Kind, Node, Value};
@@ -8,9 +10,11 @@ use crate::stages::{grade, pin, preflight, run};
 use indicatif::{HumanDuration, ProgressBar};
 use parking_lot::Mutex;
 use std::collections::{HashMap, VecDeque};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
+use tokio_util::sync::CancellationToken;
 
 const TICK: Duration = Duration::from_millis(500);
 /// The live rate is over this many ticks.
@@ -20,66 +24,84 @@ const SHOWN_ALIKE: usize = 3;
 /// They may read all of the weights.
 const SLOW_STAGES: [&str; 2] = [pin::STAGE.name, preflight::STAGE.name];
 
+/// A moment, and the chunks received by then.
+type Mark = (Instant, u64);
+
+fn now() -> Mark {
+    (Instant::now(), CHUNKS_RECEIVED.load(Ordering::Relaxed))
+}
+
 #[derive(Default)]
 struct Tally {
-    cells: usize,
-    done: usize,
-    passes: usize,
-    /// When the first cell started, and the chunks received by then.
-    began: Option<(Instant, u64)>,
+    bulletin: Bulletin,
+    /// Where the bulletin is posted, until the build has ended.
+    path: Option<PathBuf>,
+    /// When the first cell started.
+    began: Option<Mark>,
+    bar: Option<ProgressBar>,
 }
 
 impl Tally {
-    fn line(&self, since: Option<(Instant, u64)>) -> String {
-        let mut line = format!("{}/{} cells, {} passed", self.done, self.cells, self.passes);
+    fn line(&self, since: Option<Mark>) -> String {
+        let Bulletin { cells, done, passes, .. } = self.bulletin;
+        let mut line = format!("{done}/{cells} cells, {passes} passed");
         if let Some((then, chunks)) = since.or(self.began) {
-            let rate =
-                (CHUNKS_RECEIVED.load(Ordering::Relaxed) - chunks) as f64 / then.elapsed().as_secs_f64().max(0.001);
-            line += &format!(", {rate:.0} tok/s");
+            line += &format!(", {:.0} tok/s", (now().1 - chunks) as f64 / then.elapsed().as_secs_f64().max(0.001));
         }
-        if let Some((began, _)) = self.began.filter(|_| (1..self.cells).contains(&self.done)) {
-            line += &format!(
-                ", {} left",
-                HumanDuration(began.elapsed().mul_f64((self.cells - self.done) as f64 / self.done as f64))
-            );
+        if let Some((began, _)) = self.began.filter(|_| (1..cells).contains(&done)) {
+            line += &format!(", {} left", HumanDuration(began.elapsed().mul_f64((cells - done) as f64 / done as f64)));
         }
         line
+    }
+
+    fn show(&mut self, since: Option<Mark>) {
+        self.bulletin.progress = self.line(since);
+        self.path.iter().for_each(|path| self.bulletin.post(path));
+        if let Some(bar) = &self.bar {
+            bar.set_length(self.bulletin.cells as u64);
+            bar.set_position(self.bulletin.done as u64);
+            bar.set_message(self.bulletin.progress.clone());
+        }
     }
 }
 
 #[derive(Default)]
 pub struct Progress {
     tally: Arc<Mutex<Tally>>,
-    live: Option<(ProgressBar, tokio::task::JoinHandle<()>)>,
     /// How each cell that was measured in this build ended, until it is graded.
     ungraded: HashMap<String, Arc<str>>,
     errors: HashMap<String, usize>,
 }
 
-fn now() -> (Instant, u64) {
-    (Instant::now(), CHUNKS_RECEIVED.load(Ordering::Relaxed))
-}
-
 impl Progress {
-    fn go_live(&mut self) {
-        let bar = console::bar(0, "[{bar:24}] {wide_msg}");
-        let (shown, tally) = (bar.clone(), self.tally.clone());
-        let ticker = tokio::spawn(async move {
-            let mut recent = VecDeque::new();
+    /// One that `status` can follow.
+    pub fn posted_at(path: PathBuf, drain: CancellationToken) -> Self {
+        let bulletin =
+            Bulletin { process: Identity::of(std::process::id()), since: crate::base::now(), ..Bulletin::default() };
+        let tally = Arc::new(Mutex::new(Tally { bulletin, path: Some(path), ..Tally::default() }));
+        tally.lock().show(None);
+        let watched = Arc::downgrade(&tally);
+        tokio::spawn(async move {
+            let mut recent = VecDeque::from([now()]);
             loop {
+                tokio::time::sleep(TICK).await;
+                let Some(tally) = watched.upgrade() else { return };
+                let mut tally = tally.lock();
+                tally.bulletin.stopping = drain.is_cancelled();
+                tally.show(recent.front().copied());
                 recent.push_back(now());
                 recent.drain(..recent.len().saturating_sub(RATE_TICKS));
-                let (cells, done, line) = {
-                    let tally = tally.lock();
-                    (tally.cells, tally.done, tally.line(recent.front().copied()))
-                };
-                shown.set_length(cells as u64);
-                shown.set_position(done as u64);
-                shown.set_message(line);
-                tokio::time::sleep(TICK).await;
             }
         });
-        self.live = Some((bar, ticker));
+        Self { tally, ..Self::default() }
+    }
+
+    pub fn finish(self, exit_status: u8) {
+        let mut tally = self.tally.lock();
+        tally.bulletin.exit_status = Some(exit_status);
+        tally.show(None);
+        tally.path = None;
+        tally.bar.take().iter().for_each(ProgressBar::finish_and_clear);
     }
 
     fn report_error(&mut self, node: &Node, error: &Error) {
@@ -91,25 +113,18 @@ impl Progress {
     }
 }
 
-impl Drop for Progress {
-    fn drop(&mut self) {
-        if let Some((bar, ticker)) = &self.live {
-            ticker.abort();
-            bar.finish_and_clear();
-        }
-    }
-}
-
 impl Observer for Progress {
     fn found_stale(&mut self, node: &Node) {
-        self.tally.lock().cells += usize::from(node.stage.name == run::STAGE.name);
+        self.tally.lock().bulletin.cells += usize::from(node.stage.name == run::STAGE.name);
     }
 
     fn started(&mut self, node: &Node) {
+        let mut tally = self.tally.lock();
+        tally.bulletin.working_on.push(node.id.clone());
         if node.stage.name == run::STAGE.name {
-            self.tally.lock().began.get_or_insert_with(now);
-            if self.live.is_none() && console::is_live() {
-                self.go_live();
+            tally.began.get_or_insert_with(now);
+            if tally.bar.is_none() && console::is_live() {
+                tally.bar = Some(console::bar(0, "[{bar:24}] {wide_msg}"));
             }
         } else if node.stage.kind != Kind::Derive || SLOW_STAGES.contains(&node.stage.name) {
             console::say(&node.id);
@@ -117,20 +132,22 @@ impl Observer for Progress {
     }
 
     fn ended(&mut self, node: &Node, outcome: &Outcome, value: Option<&Value>) {
+        if outcome.status == Status::Fresh {
+            return;
+        }
         if let Some(error) = &outcome.error {
             self.report_error(node, error);
         }
-        let tag = value.and_then(|value| value.tag.clone());
+        let (tag, mut tally) = (value.and_then(|value| value.tag.clone()), self.tally.lock());
+        tally.bulletin.working_on.retain(|id| *id != node.id);
         if node.stage.name == run::STAGE.name && matches!(outcome.status, Status::Built | Status::Failed) {
-            self.tally.lock().done += 1;
+            tally.bulletin.done += 1;
             self.ungraded.extend(tag.map(|finish| (node.id.replacen(":run/", ":grade/", 1), finish)));
         } else if node.stage.name == grade::STAGE.name
             && let Some((finish, verdict)) = self.ungraded.remove(&node.id).zip(tag)
         {
-            let mut tally = self.tally.lock();
-            tally.passes += usize::from(&*verdict == "pass");
+            tally.bulletin.passes += usize::from(&*verdict == "pass");
             let standing = if console::is_live() { String::new() } else { format!("  [{}]", tally.line(None)) };
-            drop(tally);
             console::say(format_args!("{} {verdict} ({finish}){standing}", node.id.replacen(":grade/", ":", 1)));
         }
     }

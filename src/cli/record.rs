@@ -84,7 +84,7 @@ async fn commit(invocation: &Invocation, name: &str, reason: Option<String>) -> 
     let plan = outcomes.values.detail::<Plan>(node)?;
     let (kind, verb) = if reason.is_some() { (record::AMEND, "amended") } else { (record::FREEZE, "frozen") };
     let note = PlanNote { plan: published.digest, reason, changes: record::drift(&folder, &plan)? };
-    let digest = folder.ledger().append(Event::Note(note.as_note(kind)?))?;
+    let digest = folder.append(Event::Note(note.as_note(kind)?))?;
     let results = record::results_before(&folder.ledger(), usize::MAX);
     // A plan without results is a whole folder already, fit to commit as a preregistration.
     if folder.ledger().attempts().is_empty() && folder.sealed_outputs().is_empty() {

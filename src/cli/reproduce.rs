@@ -7,7 +7,7 @@ use crate::campaign::assembly::{Assembly, Options};
 use crate::campaign::project::Project;
 use crate::campaign::rerun::{self, Machine, Rerun};
 use crate::engine::scheduler::Mode;
-use crate::stages::grade::Bench;
+use crate::stages::grade::Room;
 use crate::verify::reproduce::{self, Comparison};
 use crate::verify::{self, Sound};
 use std::path::PathBuf;
@@ -107,13 +107,13 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
             arguments.trust,
         )?;
         let sandbox = sound.plan.design.pins.as_ref().map(|pins| pins.sandbox.kind).unwrap_or_default();
-        let bench = Bench {
+        let room = Room {
             root: home.root.clone(),
             sandbox,
             store: sound.folder.store.clone(),
             temp_folder: home.temp_folder(),
         };
-        invocation.unless_interrupted(reproduce::regrade(&sound, &bench)).await?
+        invocation.unless_interrupted(reproduce::regrade(&sound, &room)).await?
     };
     invocation.answer(&comparison, || match sound.plan.design.import {
         Some(_) => format!(

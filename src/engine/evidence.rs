@@ -5,7 +5,7 @@
 
 use super::folder::{Format, pretty_json};
 use super::ledger::{Attempt, Ending, Event, Files, Invalidation};
-use super::{Digest, Folder, Stamp, Value};
+use super::{Digest, Folder, Recall, Stamp, Value};
 use crate::base::files::{self, Durability};
 use crate::base::{Error, Result, now, secrets};
 use serde::{Deserialize, Serialize};
@@ -46,7 +46,7 @@ pub struct Draft {
 
 impl Draft {
     pub fn begin(folder: &Arc<Folder>, node: &str, stamp: &Stamp) -> Result<Self> {
-        let mut ledger = folder.ledger();
+        let mut ledger = folder.ledger.write();
         // The random part keeps the attempts of two clones apart when git merges them.
         let name = format!("{ROOT}/{node}/{}-{:08x}", ledger.attempts_at(node).count() + 1, fastrand::u32(..));
         ledger.append(Event::Begin { attempt: name.clone(), node: node.to_owned(), key: stamp.key, late: false })?;
@@ -103,6 +103,14 @@ impl Folder {
         self.read_json(&attempt.path_of(RECEIPT), attempt.digest_of(RECEIPT)?)
     }
 
+    pub fn recall_observation(&self, node: &str, stamp: &Stamp) -> Result<Recall> {
+        let result = self.ledger().result_at(node, stamp.key).cloned();
+        result.map_or_else(
+            || Ok(Recall::Stale(self.why_unobserved(node, stamp))),
+            |attempt| value_of(&attempt).map(Recall::Fresh),
+        )
+    }
+
     /// Why no attempt at `node` will do, when none under this key is valid.
     pub fn why_unobserved(&self, node: &str, stamp: &Stamp) -> String {
         let ledger = self.ledger();
@@ -134,7 +142,7 @@ impl Folder {
     }
 
     fn enter_end(&self, attempt: &str, outcome: Ending) -> Result<Arc<Attempt>> {
-        let mut ledger = self.ledger();
+        let mut ledger = self.ledger.write();
         ledger.append(Event::End { attempt: attempt.to_owned(), outcome })?;
         ledger.attempt(attempt).cloned().ok_or_else(|| Error::failed(format!("{attempt} is not in the ledger")))
     }
@@ -148,19 +156,19 @@ impl Folder {
             .map(|(name, _, found)| (name.clone(), found))
             .collect();
         let invalidation = Invalidation { reason: reason.to_owned(), known_verdict, damaged };
-        self.ledger().append(Event::Invalidate { attempt: attempt.folder.clone(), invalidation }).map(drop)
+        self.append(Event::Invalidate { attempt: attempt.folder.clone(), invalidation }).map(drop)
     }
 
     /// Brings the ledger up to date with the disk after a crash or a merge. Returns what it entered.
     pub fn recover(&self) -> Result<Vec<Arc<Attempt>>> {
         if self.ledger().is_torn() {
-            self.ledger().open_for_writing()?;
+            self.ledger.write().open_for_writing()?;
         }
         for name in self.unknown_attempts()? {
             let receipt = self.intact_receipt(&name, &self.sync_and_list(&name)?);
             let node = name[ROOT.len() + 1..].rsplit_once('/').map_or("", |(node, _)| node).to_owned();
             let key = receipt.map_or(super::Key([0; 32]), |receipt| receipt.stamp.key);
-            self.ledger().append(Event::Begin { attempt: name, node, key, late: true })?;
+            self.append(Event::Begin { attempt: name, node, key, late: true })?;
         }
         let open: Vec<_> =
             self.ledger().attempts().iter().filter(|attempt| attempt.ending.is_none()).cloned().collect();

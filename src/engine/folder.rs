@@ -5,7 +5,7 @@ use super::derive::Index;
 use super::ledger::{self, Ledger};
 use super::store::Store;
 use crate::base::{Context, Error, Result, files};
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::path::{Component, Path, PathBuf};
@@ -15,7 +15,7 @@ pub struct Folder {
     pub name: String,
     pub path: PathBuf,
     pub store: Arc<Store>,
-    ledger: Mutex<Ledger>,
+    pub(super) ledger: RwLock<Ledger>,
     /// The derived outputs as last sealed.
     pub(super) sealed: Index,
     /// The derived outputs that this pass has found fresh or made.
@@ -27,11 +27,17 @@ impl Folder {
         let ledger = Ledger::read(&path.join(ledger::FILE))?;
         let sealed = ledger.last_seal().and_then(|seal| super::seal::read_index(&path, seal).ok());
         let (name, sealed) = (files::name_of(&path), sealed.unwrap_or_default());
-        Ok(Self { name, path, store, ledger: Mutex::new(ledger), sealed, current: Mutex::default() })
+        Ok(Self { name, path, store, ledger: RwLock::new(ledger), sealed, current: Mutex::default() })
     }
 
-    pub fn ledger(&self) -> MutexGuard<'_, Ledger> {
-        self.ledger.lock()
+    /// Readers may nest, but none may be held across `append`.
+    pub fn ledger(&self) -> RwLockReadGuard<'_, Ledger> {
+        self.ledger.read_recursive()
+    }
+
+    /// Writes a line through to the disk, and returns its digest.
+    pub fn append(&self, event: ledger::Event) -> Result<Digest> {
+        self.ledger.write().append(event)
     }
 
     pub fn sealed_outputs(&self) -> &Index {

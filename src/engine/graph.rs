@@ -38,6 +38,8 @@ pub enum When {
 pub enum Edge {
     /// The source's digest enters the key, under this name or else under its file's.
     Keyed(Option<&'static str>),
+    /// The node's own inputs depend on the source's value, whose digest does not enter the key.
+    Informs,
     /// The source must have succeeded before the node is made. It does not enter the key.
     OrderOnly,
     /// The source must have ended, in any way, before the node is looked at.

@@ -324,6 +324,11 @@ impl Ledger {
         self.by_node.get(node).into_iter().flatten().map(|index| &self.attempts[*index])
     }
 
+    /// The first valid attempt under a key.
+    pub fn result_at(&self, node: &str, key: Key) -> Option<&Arc<Attempt>> {
+        self.attempts_at(node).find(|attempt| attempt.key == key && attempt.is_valid())
+    }
+
     /// Oldest first.
     pub fn notes(&self) -> &[Entered] {
         &self.notes

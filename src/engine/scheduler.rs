@@ -153,7 +153,7 @@ impl<'a> Pass<'a> {
             return self.end(id, Outcome::failed(Error::interrupted()), None);
         }
         for (source, edge) in self.graph.sources(id) {
-            let lacking = matches!(edge, Edge::Keyed(_)) && self.values.get(source).is_none();
+            let lacking = matches!(edge, Edge::Keyed(_) | Edge::Informs) && self.values.get(source).is_none();
             match self.status(source) {
                 Some(Status::Stale) if lacking => {
                     return self.found_stale(id, format!("waits for {}", self.graph.node(source).id));

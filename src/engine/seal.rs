@@ -148,7 +148,7 @@ impl Folder {
         }
         files::write(&self.path.join(INDEX), &survey.index, Durability::Synced)?;
         if !self.holds_seal(survey.seal) {
-            self.ledger().append(Event::Seal(survey.seal))?;
+            self.append(Event::Seal(survey.seal))?;
         }
         let sums = self.sums_with_ledger(survey.files).context("cannot write the sums")?;
         files::write(&self.path.join(SUMS), sums.as_bytes(), Durability::Remakeable)

@@ -10,6 +10,7 @@ pub mod lock;
 pub mod pins;
 pub mod pipeline;
 pub mod record;
+pub mod speed;
 mod table;
 
 use crate::agent::limits::Limits;
@@ -50,6 +51,13 @@ pub struct Design {
     pub pins: Option<Pins>,
     pub setup: Option<Arc<Setup>>,
     pub suites: BTreeMap<String, Suite>,
+    /// Part of the plan only where speed is measured. Elsewhere slots and replicas may change freely.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub operating: Option<speed::Operating>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bench: Option<speed::Bench>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub topology: Option<speed::Topology>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub import: Option<import::Import>,
 }
@@ -59,6 +67,9 @@ pub struct Design {
 pub enum Probe {
     Chat,
     Tools,
+    Recall,
+    Concurrency,
+    Restart,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -66,6 +77,8 @@ pub struct Setup {
     pub protocol: u32,
     pub engine: Engine,
     pub args: Vec<String>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub env: BTreeMap<String, String>,
     pub context: Option<u64>,
     /// By their path as the pipeline gives it.
     pub files: BTreeMap<String, Digest>,
@@ -216,8 +229,10 @@ impl Design {
 impl Setup {
     /// What a model can feel of its server, apart from the pins.
     pub fn inputs(&self) -> Inputs {
-        let inputs =
-            Inputs::default().with_setting("serve.args", &self.args).with_setting("serve.context", &self.context);
+        let inputs = Inputs::default()
+            .with_setting("serve.args", &self.args)
+            .with_setting("serve.context", &self.context)
+            .with_setting("serve.env", &self.env);
         self.files.iter().fold(inputs, |inputs, (path, digest)| inputs.with(format!("serve.files {path}"), *digest))
     }
 }

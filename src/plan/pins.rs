@@ -44,6 +44,8 @@ pub struct RuntimePin {
     pub engine: Engine,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
     /// The executable and its own libraries.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub files: Files,

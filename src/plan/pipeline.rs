@@ -1,7 +1,9 @@
 //! `pipelines/NAME.yaml`, as it is typed.
 
 use super::Probe;
+use super::speed::{Bench, Operating, Rule};
 use crate::agent::limits::Limits;
+use crate::machine::production::Production;
 use crate::sandbox;
 use crate::serve::launch::Engine;
 use crate::serve::sampling::Sampling;
@@ -24,6 +26,9 @@ pub struct Pipeline {
     pub sandbox: sandbox::Kind,
     pub suites: BTreeMap<String, SuiteChoice>,
     pub corrections: Vec<String>,
+    pub production: Option<Production>,
+    pub bench: Option<Bench>,
+    pub topology: Option<Topology>,
     pub claims: Option<String>,
     /// A Markdown file's path, or the text itself.
     pub notes: Option<String>,
@@ -57,7 +62,12 @@ pub struct Serve {
     pub engine: Engine,
     pub context: Option<u64>,
     pub slots: Option<u32>,
+    pub replicas: Option<Vec<Replica>>,
+    pub power_limit_w: Option<u32>,
     pub binary: Option<String>,
+    pub image: Option<String>,
+    #[serde(default)]
+    pub env: BTreeMap<String, String>,
     pub command: Option<String>,
     #[serde(default)]
     pub urls: Vec<String>,
@@ -79,8 +89,23 @@ impl Serve {
         self.slots.unwrap_or(1)
     }
 
-    pub fn replica_count(&self) -> usize {
-        self.urls.len().max(1)
+    pub fn names_gpus(&self) -> bool {
+        self.replicas.iter().flatten().any(|replica| !replica.gpus.is_empty())
+    }
+
+    pub fn operating(&self) -> Operating {
+        let named =
+            self.replicas.as_ref().map(|replicas| replicas.iter().map(|replica| replica.gpus.clone()).collect());
+        let secrets = crate::base::secrets::in_arguments(&self.operational_args);
+        let masked = |argument: &String| {
+            secrets.iter().fold(argument.clone(), |text, (_, value)| text.replace(value, crate::base::secrets::MASK))
+        };
+        Operating {
+            slots: self.slots(),
+            replicas: named.unwrap_or(vec![Vec::new(); self.urls.len().max(1)]),
+            power_limit_w: self.power_limit_w,
+            operational_args: self.operational_args.iter().map(masked).collect(),
+        }
     }
 
     pub fn startup(&self) -> std::time::Duration {
@@ -115,4 +140,47 @@ pub struct Import {
     pub credit: Option<String>,
     #[serde(alias = "license")]
     pub licence: Option<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Replica {
+    /// Numbers or UUIDs.
+    pub gpus: Vec<String>,
+}
+
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Topology {
+    pub candidates: BTreeMap<String, Candidate>,
+    pub rule: Rule,
+}
+
+/// Each key that is set replaces the same key of `serve`.
+#[derive(Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Candidate {
+    pub context: Option<u64>,
+    pub slots: Option<u32>,
+    pub replicas: Option<Vec<Replica>>,
+    pub power_limit_w: Option<u32>,
+    pub args: Option<Vec<String>>,
+    pub operational_args: Option<Vec<String>>,
+    pub env: Option<BTreeMap<String, String>>,
+}
+
+impl Candidate {
+    pub fn over(&self, base: &Serve) -> Serve {
+        let (own, base) = (self.clone(), base.clone());
+        Serve {
+            context: own.context.or(base.context),
+            slots: own.slots.or(base.slots),
+            replicas: own.replicas.or(base.replicas),
+            power_limit_w: own.power_limit_w.or(base.power_limit_w),
+            args: own.args.unwrap_or(base.args),
+            operational_args: own.operational_args.unwrap_or(base.operational_args),
+            env: own.env.unwrap_or(base.env),
+            ..base
+        }
+    }
 }

@@ -16,9 +16,7 @@ pub fn of(card: &Scorecard) -> Vec<String> {
         caveats.extend((number > 0).then(|| format!("{}{rest}", count(number, noun))))
     };
     let cells = |test: fn(&Provenance) -> bool| card.cells.iter().filter(|cell| test(&cell.provenance)).count();
-    let excluded_by = |whom: &str| {
-        card.excluded.iter().filter(|attempt| attempt.by == whom && attempt.node.starts_with("run/")).count()
-    };
+    let excluded_by = |whom: &str| card.excluded.iter().filter(|attempt| attempt.by == whom).count();
     let seen = card.excluded.iter().filter(|attempt| attempt.grade_known).count();
     add(
         card.cells.iter().filter(|cell| cell.corrected == Verdict::Unscored).count(),
@@ -44,6 +42,7 @@ pub fn of(card: &Scorecard) -> Vec<String> {
         "cell",
         " had no token count from the server, so chunks were counted instead.",
     );
+    caveats.extend(super::operation::caveats(card));
     if let Some(pins) = &card.pins {
         match pins.runtime.engine {
             Engine::Endpoint => caveats.push(

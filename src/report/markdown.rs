@@ -45,7 +45,7 @@ pub fn scorecard(card: &Scorecard, plan: &Plan) -> String {
     for (suite, score) in &card.suites {
         for cohort in &score.cohorts {
             section(&mut text, &escape(&table::heading(card, suite, cohort)), &table::of_cohort(cohort));
-            let _ = writeln!(text, "\n{} Times, tokens and rates are medians over cells.", table::intervals(cohort));
+            let _ = writeln!(text, "\n{}", table::footnotes(cohort).join(" "));
         }
         for pending in &score.pending {
             let _ = writeln!(
@@ -61,16 +61,20 @@ pub fn scorecard(card: &Scorecard, plan: &Plan) -> String {
     let imported = if card.evidence == Evidence::Imported { " (imported)" } else { "" };
     if let Some(extended) = &card.extended {
         section(&mut text, "Extended suites (imported)", &table::of_extended(extended));
+        let _ = writeln!(text, "\n{}", table::EXTENDED_FOOTNOTE);
         let runs = extended.runs.iter().map(|run| {
             let [outcome, defects] = [&run.outcome, &run.defects].map(|text| text.clone().unwrap_or_default());
             vec![format!("{}/{}", run.suite, run.replicate), run.status.clone(), outcome, defects]
         });
         section(&mut text, "Extended runs (imported)", &Table::new(&["run", "status", "outcome", "defects"], runs));
     }
+    card.operation.tables().iter().for_each(|(heading, table)| section(&mut text, heading, table));
+    section(&mut text, "Putting the machine back", &card.operation.restores_table());
     for (heading, table) in histories(card) {
         section(&mut text, &format!("{heading}{imported}"), &table);
     }
     section(&mut text, "What was measured", &Table::new(&["part", "pin"], pins(card)));
+    section(&mut text, "Deployments", &card.operation.deployments_table());
     let _ = write!(
         text,
         "\nCheck this folder with `mmbt verify`. The digests of this page's inputs are in [scorecard.json](scorecard.json), under the key `{}`.\n",
@@ -169,18 +173,33 @@ fn lines_of(claim: &Claim) -> String {
         if claim.status == Status::Retracted { "Formerly claimed" } else { "Claim" },
         escape(&claim.text)
     );
-    let figures: Vec<_> = claim.figures.iter().map(|(place, value)| format!("{value} is {place}")).collect();
+    let figures: Vec<_> = claim.figures.iter().map(|(place, value)| format!("{place} = {value}")).collect();
     let lists = [
         ("Retracted because", claim.reason.as_slice()),
         ("Retracted in", claim.retracted_in.as_slice()),
         ("Scope", claim.scope.as_slice()),
         ("Figure", &figures),
-        ("Evidence", &claim.evidence),
         ("Caveat", &claim.caveats),
         ("Strong when", &claim.promote_to_strong_when),
     ];
     text.extend(
         lists.iter().flat_map(|(label, items)| items.iter().map(move |item| format!("- {label}: {}\n", escape(item)))),
     );
+    // A retracted claim's evidence may be gone, and is not checked.
+    let link = |path: &String| match claim.status {
+        Status::Retracted => escape(path),
+        _ => format!(
+            "[{}](./{})",
+            escape(path),
+            path.bytes()
+                .map(|byte| if byte.is_ascii_alphanumeric() || b"/._-".contains(&byte) {
+                    char::from(byte).to_string()
+                } else {
+                    format!("%{byte:02X}")
+                })
+                .collect::<String>()
+        ),
+    };
+    text.extend(claim.evidence.iter().map(|path| format!("- Evidence: {}\n", link(path))));
     text
 }

@@ -2,6 +2,7 @@
 
 pub mod caveats;
 pub mod markdown;
+pub mod operation;
 pub mod scorecard;
 pub mod table;
 pub mod terminal;

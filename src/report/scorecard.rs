@@ -34,6 +34,8 @@ pub struct Scorecard {
     pub setup: Option<Arc<Setup>>,
     pub preregistration: Preregistration,
     pub suites: BTreeMap<String, SuiteScore>,
+    #[serde(flatten)]
+    pub operation: super::operation::Operation,
     pub extended: Option<Extended>,
     pub corrections: Vec<CorrectionScore>,
     pub corrected_cells: Vec<CorrectedCell>,
@@ -81,7 +83,8 @@ pub struct Cohort {
     pub n: u32,
     #[serde(flatten)]
     pub overall: Score,
-    pub excluded_attempts: usize,
+    /// An imported table has no rows for them, so there it is unknown.
+    pub excluded_attempts: Option<usize>,
     pub tasks: BTreeMap<String, Score>,
 }
 
@@ -91,6 +94,8 @@ pub struct Score {
     pub cells: usize,
     pub raw: usize,
     pub corrected: usize,
+    /// Cells whose corrected verdict is not their raw one.
+    pub changed: usize,
     /// Raw passes under the graders as they were frozen, where one was amended since.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub frozen: Option<usize>,
@@ -109,6 +114,9 @@ pub struct Score {
     pub median_tokens_per_s: Option<f64>,
     pub total_wall_s: Option<f64>,
     pub total_tokens: Option<u64>,
+    pub median_joules: Option<f64>,
+    /// All the cells' joules over all their tokens.
+    pub joules_per_token: Option<f64>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -130,6 +138,8 @@ pub struct CellScore {
     /// The first reason that the deciding grader gave for not passing it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub energy: Option<crate::machine::telemetry::Energy>,
     #[serde(flatten)]
     pub provenance: Provenance,
 }
@@ -230,6 +240,7 @@ impl Score {
         let total = |figure| all(figure).map(|figures| round(figures.iter().sum(), 3));
         let tokens: fn(&CellScore) -> Option<f64> = |cell| cell.completion_tokens.map(|tokens| tokens as f64);
         let (raw, corrected) = (count(|cell| cell.raw == Verdict::Pass), count(|cell| cell.corrected == Verdict::Pass));
+        let joules: fn(&CellScore) -> Option<f64> = |cell| cell.energy.as_ref()?.joules;
         let mut finishes = BTreeMap::new();
         cells
             .iter()
@@ -239,6 +250,7 @@ impl Score {
             cells: cells.len(),
             raw,
             corrected,
+            changed: count(|cell| cell.raw != cell.corrected),
             frozen: (count(|cell| cell.frozen.is_some()) > 0)
                 .then(|| count(|cell| cell.frozen.unwrap_or(cell.raw) == Verdict::Pass)),
             structural: count(|cell| cell.structural),
@@ -253,6 +265,10 @@ impl Score {
             median_tokens_per_s: median(|cell| cell.tokens_per_s),
             total_wall_s: total(|cell| cell.wall_s),
             total_tokens: total(tokens).map(|total| total as u64),
+            median_joules: median(joules),
+            joules_per_token: total(joules)
+                .zip(total(tokens))
+                .map(|(joules, tokens)| round(joules / tokens.max(1.0), 4)),
         }
     }
 }
@@ -279,7 +295,8 @@ impl Scorecard {
             score.cohorts.push(Cohort {
                 n,
                 overall: Score::of(&cells),
-                excluded_attempts: self.excluded.iter().filter(|attempt| is_inside(&attempt.node)).count(),
+                excluded_attempts: (self.evidence == Evidence::Measured)
+                    .then(|| self.excluded.iter().filter(|attempt| is_inside(&attempt.node)).count()),
                 tasks: cells
                     .chunk_by(|a, b| a.task == b.task)
                     .map(|cells| (cells[0].task.clone(), Score::of(cells)))

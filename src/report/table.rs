@@ -2,7 +2,7 @@
 
 use super::markdown::escape;
 use super::scorecard::{Cohort, Evidence, Extended, ExtendedScore, Score, Scorecard, Share};
-use crate::base::text::one_line;
+use crate::base::text::{count, one_line};
 use unicode_width::UnicodeWidthStr;
 
 pub struct Table {
@@ -73,20 +73,51 @@ pub fn of_cohort(cohort: &Cohort) -> Table {
             figure(score.median_wall_s, 2),
             figure(score.median_tokens, 1).trim_end_matches(".0").to_owned(),
             figure(score.median_tokens_per_s, 2),
+            figure(score.median_joules, 0),
+            figure(score.joules_per_token, 2),
             finishes.join(", "),
         ]
     };
     let rows = cohort.tasks.iter().map(|(name, score)| row(name, score)).chain([row("all", &cohort.overall)]);
-    Table::new(&["task", "as frozen", "raw", "corrected", "unscored", "median s", "tokens", "tok/s", "ended"], rows)
-}
-
-pub fn intervals(cohort: &Cohort) -> String {
-    format!(
-        "95% interval: raw {}, corrected {}.",
-        interval(cohort.overall.raw_ci95),
-        interval(cohort.overall.corrected_ci95)
+    Table::new(
+        &[
+            "task",
+            "as frozen",
+            "raw",
+            "corrected",
+            "unscored",
+            "median s",
+            "tokens",
+            "tok/s",
+            "joules",
+            "J/token",
+            "ended",
+        ],
+        rows,
     )
 }
+
+/// What goes under a cohort's table.
+pub fn footnotes(Cohort { overall, .. }: &Cohort) -> Vec<String> {
+    let notes = [
+        Some(format!(
+            "95% interval: raw {}, corrected {}.",
+            interval(overall.raw_ci95),
+            interval(overall.corrected_ci95)
+        )),
+        (overall.raw_unscored > overall.unscored).then(|| {
+            format!(
+                "The raw grader gave no verdict for {}; raw counts those as not passed.",
+                count(overall.raw_unscored, "cell")
+            )
+        }),
+        (overall.structural > 0).then(|| format!("Of the corrected passes, {} are on form alone.", overall.structural)),
+        overall.median_wall_s.map(|_| "Seconds, tokens and tok/s are medians over cells.".to_owned()),
+    ];
+    notes.into_iter().flatten().collect()
+}
+
+pub const EXTENDED_FOOTNOTE: &str = "Each share is over the valid runs for which the source gives that value.";
 
 pub fn of_extended(extended: &Extended) -> Table {
     let row = |name: &str, score: &ExtendedScore| {

@@ -15,7 +15,7 @@ pub fn render(card: &Scorecard) -> String {
     for (suite, score) in &card.suites {
         for cohort in &score.cohorts {
             let (heading, rows) = (table::heading(card, suite, cohort), table::of_cohort(cohort).for_terminal());
-            let _ = writeln!(text, "\n{heading}\n{rows}  {}", table::intervals(cohort));
+            let _ = writeln!(text, "\n{heading}\n{rows}  {}", table::footnotes(cohort).join("\n  "));
         }
         for pending in &score.pending {
             let _ = writeln!(
@@ -26,8 +26,16 @@ pub fn render(card: &Scorecard) -> String {
         }
     }
     if let Some(extended) = &card.extended {
-        let _ = write!(text, "\nextended (imported)\n{}", table::of_extended(extended).for_terminal());
+        let _ = write!(
+            text,
+            "\nextended (imported)\n{}  {}\n",
+            table::of_extended(extended).for_terminal(),
+            table::EXTENDED_FOOTNOTE
+        );
     }
+    text.extend(
+        card.operation.tables().iter().map(|(heading, table)| format!("\n{heading}\n{}", table.for_terminal())),
+    );
     text += &reasons(card);
     text.push('\n');
     text.extend(caveats::of(card).iter().map(|caveat| format!("{}\n", one_line(caveat))));

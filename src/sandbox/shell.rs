@@ -44,7 +44,7 @@ pub fn control_path(kind: Kind, control: &Path) -> String {
 fn command(kind: Kind, access: &Access, workspace: &Path, private: &Path) -> Result<std::process::Command> {
     let mut command = match kind {
         Kind::Bubblewrap => bubblewrap::command(access, workspace, private)?,
-        Kind::None => keeper::command("/bin/sh", Duration::ZERO, None),
+        Kind::None => keeper::command("/bin/sh", &Default::default()),
     };
     command.args(["-c", LOOP, &control_path(kind, &private.join("control"))]).env_clear();
     command.envs([("LANG", "C.UTF-8"), ("TZ", "UTC"), ("TERM", "dumb"), ("USER", "agent")]);

@@ -50,6 +50,21 @@ impl Workspace {
         Err(io::Error::other("it is a loop of links"))
     }
 
+    /// Removes the links that lead out, so that no program follows one to a key. Those to the system's
+    /// programs stay, since a virtual environment is made of them.
+    pub fn cut_links_out(&self) -> io::Result<()> {
+        let is_program = |path: PathBuf| path.starts_with("/usr") && crate::base::process::is_executable(&path);
+        let entries = walkdir::WalkDir::new(&self.path)
+            .into_iter()
+            .filter(|entry| entry.as_ref().map_or(true, |entry| entry.path_is_symlink()));
+        let links = entries.map(|entry| Ok(entry?.into_path())).collect::<io::Result<Vec<_>>>()?;
+        let outward: Vec<_> = links
+            .into_iter()
+            .filter(|link| self.resolve(link).is_err() && !link.canonicalize().is_ok_and(is_program))
+            .collect();
+        outward.iter().try_for_each(std::fs::remove_file)
+    }
+
     fn open_regular(&self, path: &Path, options: &mut OpenOptions) -> io::Result<File> {
         let file = self.root.open_with(path, options.custom_flags(libc::O_NONBLOCK))?.into_std();
         match file.metadata()? {

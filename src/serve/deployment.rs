@@ -1,10 +1,10 @@
 //! The servers of one campaign while they run: who gets which slot, and what happens when one dies.
 
 use super::client::Client;
-use super::launch::{Launch, Server};
+pub use super::server::Managed;
+use super::server::Server;
 use crate::base::{Error, Result, console};
 use parking_lot::Mutex;
-use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -15,13 +15,6 @@ const MAX_RESTARTS_IN_A_ROW: u32 = 5;
 
 /// How long a server that mmbt did not start may be away.
 const ENDPOINT_PATIENCE: Duration = Duration::from_secs(30);
-
-/// A server that mmbt starts.
-pub struct Managed {
-    pub launch: Launch,
-    pub api_key: Option<String>,
-    pub log: PathBuf,
-}
 
 #[derive(Clone, PartialEq)]
 enum Health {
@@ -68,7 +61,7 @@ impl Replica {
     }
 
     pub fn start(number: usize, managed: Managed) -> Result<Arc<Self>> {
-        let server = Server::start(&managed.launch, managed.api_key.clone(), managed.log.clone())?;
+        let server = Server::start(&managed)?;
         Ok(Self::new(number, server.client.clone(), Some(managed), Some(server)))
     }
 
@@ -93,6 +86,21 @@ impl Replica {
             (Some(server), Some(managed)) => server.wait_until_ready(managed.launch.patience).await,
             _ => self.client().models().await.map(drop),
         }
+    }
+
+    async fn start_again(&self, managed: &Managed, server: &mut Option<Server>) -> Result<()> {
+        let new = server.insert(Server::start(managed)?);
+        self.state.lock().client = new.client.clone();
+        new.wait_until_ready(managed.launch.patience).await
+    }
+
+    /// A cold restart on purpose, which counts as no failure.
+    pub async fn restart(&self) -> Result<()> {
+        let (Some(managed), mut server) = (&self.managed, self.server.lock().await) else { return Ok(()) };
+        if let Some(old) = &mut *server {
+            old.stop().await;
+        }
+        self.start_again(managed, &mut server).await
     }
 
     pub async fn log_tail(&self) -> String {
@@ -139,7 +147,8 @@ impl Drop for Slot {
 }
 
 impl Deployment {
-    pub fn new(name: String, slots: u32, capacity: Arc<AtomicUsize>) -> Arc<Self> {
+    pub fn new(name: String, slots: u32, replicas: usize, capacity: Arc<AtomicUsize>) -> Arc<Self> {
+        capacity.store(slots as usize * replicas, Ordering::Relaxed);
         Arc::new(Self { name, replicas: Mutex::default(), slots: slots as usize, changed: Notify::new(), capacity })
     }
 
@@ -180,6 +189,9 @@ impl Deployment {
     }
 
     fn set_health(&self, replica: &Replica, health: Health) {
+        if matches!(replica.state.lock().health, Health::Lost(_)) {
+            return;
+        }
         if matches!(health, Health::Lost(_)) && self.capacity.load(Ordering::Relaxed) > self.slots {
             self.capacity.fetch_sub(self.slots, Ordering::Relaxed);
         }
@@ -187,10 +199,35 @@ impl Deployment {
         self.changed.notify_waiters();
     }
 
-    /// Looks into a replica after a fault, and restarts it or waits for it if it is gone.
+    /// No cell starts from now on.
+    pub fn give_up(&self, why: &str) {
+        self.replicas().iter().for_each(|replica| self.set_health(replica, Health::Lost(why.to_owned())));
+    }
+
+    /// For a measurement that needs every replica.
+    pub fn all_clients(&self) -> Result<Vec<Client>> {
+        let client_of = |replica: &Arc<Replica>| match &*replica.state.lock() {
+            State { health: Health::Lost(why), .. } => {
+                Err(Error::failed(format!("replica {} is lost: {why}", replica.number)))
+            }
+            state => Ok(state.client.clone()),
+        };
+        self.replicas().iter().map(client_of).collect()
+    }
+
+    pub async fn mend_all(&self, qualify: &dyn Qualify) {
+        for replica in self.replicas() {
+            self.mend_replica(replica.clone(), replica.restarts(), false, qualify).await;
+        }
+    }
+
+    /// Looks into a slot's replica after a fault, and restarts it or waits for it if it is gone.
     /// `is_stuck` says that it fails even simple requests, whatever its health check says.
     pub async fn mend(&self, slot: Slot, is_stuck: bool, qualify: &dyn Qualify) {
-        let (replica, restarts_seen) = (slot.replica.clone(), slot.restarts);
+        self.mend_replica(slot.replica.clone(), slot.restarts, is_stuck, qualify).await;
+    }
+
+    async fn mend_replica(&self, replica: Arc<Replica>, restarts_seen: u32, is_stuck: bool, qualify: &dyn Qualify) {
         let mut server = replica.server.lock().await;
         if replica.restarts() != restarts_seen || replica.state.lock().health != Health::Up {
             return;
@@ -200,7 +237,6 @@ impl Deployment {
             return;
         }
         self.set_health(&replica, Health::Mending);
-        drop(slot);
         let back = self.bring_back(&replica, &mut server).await;
         drop(server);
         let qualified = match back {
@@ -211,7 +247,7 @@ impl Deployment {
             Ok(()) => self.set_health(&replica, Health::Up),
             Err(error) => {
                 console::warn(format_args!("replica {} is given up: {error}", replica.number));
-                self.set_health(&replica, Health::Lost(error.message.lines().next().unwrap_or_default().to_owned()));
+                self.set_health(&replica, Health::Lost(error.first_line()));
             }
         }
     }
@@ -231,9 +267,7 @@ impl Deployment {
         }
         let Some(managed) = &replica.managed else { return wait_for_endpoint(&replica.client()).await };
         console::warn(format_args!("replica {} failed, and is started again{tail}", replica.number));
-        let new = server.insert(Server::start(&managed.launch, managed.api_key.clone(), managed.log.clone())?);
-        replica.state.lock().client = new.client.clone();
-        new.wait_until_ready(managed.launch.patience).await
+        replica.start_again(managed, server).await
     }
 
     pub async fn stop(&self) {

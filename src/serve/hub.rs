@@ -39,7 +39,7 @@ fn home() -> PathBuf {
     variable("HF_HOME").map_or_else(|| caches().join("huggingface"), PathBuf::from)
 }
 
-fn cache() -> PathBuf {
+pub fn cache() -> PathBuf {
     let cache = variable("HF_HUB_CACHE")
         .or(variable("HUGGINGFACE_HUB_CACHE"))
         .map_or_else(|| home().join("hub"), PathBuf::from);

@@ -1,28 +1,18 @@
-//! Starting one server process, and knowing when it is ready.
+//! The command line and environment that start a server.
 
-use super::client::Client;
-use crate::base::text::{last_lines, shell_word};
-use crate::base::{Error, Result, keeper, secrets};
-use parking_lot::Mutex;
+use crate::base::text::shell_word;
+use crate::base::{container, secrets};
 use serde::{Deserialize, Serialize};
-use std::io::{BufRead, Read, Write};
-use std::path::PathBuf;
-use std::process::Stdio;
-use std::sync::Arc;
-use std::time::{Duration, Instant};
-
-/// How long a server may take to leave after SIGTERM.
-const GRACE: Duration = Duration::from_secs(10);
-const TAIL_LINES: usize = 20;
-
-/// A log stops growing here, so that a chatty server cannot fill the disk or the repository.
-const MAX_LOG_BYTES: usize = 32 << 20;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Engine {
     #[serde(rename = "llama.cpp")]
     LlamaCpp,
+    Vllm,
     Command,
     Endpoint,
 }
@@ -31,166 +21,148 @@ impl Engine {
     pub fn name(self) -> &'static str {
         match self {
             Self::LlamaCpp => "llama.cpp",
+            Self::Vllm => "vllm",
             Self::Command => "command",
             Self::Endpoint => "endpoint",
         }
     }
+
+    /// Whether mmbt itself gives the server its weights, and a name for them.
+    pub fn loads_weights(self) -> bool {
+        matches!(self, Self::LlamaCpp | Self::Vllm)
+    }
 }
 
-/// All that it takes to start a server, but for its port.
+/// All that it takes to start one replica, but for its port.
 #[derive(Clone)]
 pub struct Launch {
     pub engine: Engine,
-    /// The executable, or for `command` the text for the shell.
+    /// The executable or image, or for `command` the text for the shell.
     pub program: String,
+    pub is_image: bool,
     pub model_path: String,
     pub model_name: String,
     pub context: Option<u64>,
     pub slots: u32,
     pub arguments: Vec<String>,
+    pub environment: BTreeMap<String, String>,
+    /// Empty where the pipeline names none.
+    pub gpu_numbers: Vec<String>,
+    pub gpu_uuids: Vec<String>,
+    /// Those that the arguments name.
+    pub files: Vec<PathBuf>,
     pub folder: PathBuf,
     pub patience: Duration,
 }
 
+fn owned<'a>(words: impl IntoIterator<Item = &'a str>) -> Vec<String> {
+    words.into_iter().map(str::to_owned).collect()
+}
+
 impl Launch {
-    pub fn command_line(&self, port: &str) -> Vec<String> {
-        if self.engine == Engine::Command {
-            let filled = |text: &str, model: &str| {
-                let text = text.replace("{port}", port).replace("{slots}", &self.slots.to_string());
-                text.replace("{context}", &self.context.unwrap_or_default().to_string()).replace("{model}", model)
-            };
-            let mut text = filled(self.program.trim_end(), &shell_word(&self.model_path));
-            text.extend(
-                self.arguments.iter().map(|argument| format!(" {}", shell_word(&filled(argument, &self.model_path)))),
-            );
-            return vec!["sh".to_owned(), "-c".to_owned(), text];
+    /// For a server that is not in a container.
+    pub fn variables(&self) -> BTreeMap<String, String> {
+        // CUDA counts the fastest card first unless told to count as NVML does. vLLM fails on UUIDs.
+        let mut variables = BTreeMap::new();
+        if !self.gpu_numbers.is_empty() {
+            variables.insert("CUDA_VISIBLE_DEVICES".to_owned(), self.gpu_numbers.join(","));
         }
-        let slots = self.slots.to_string();
-        let fixed = [
-            &self.program,
-            "--model",
-            &self.model_path,
-            "--alias",
-            &self.model_name,
-            "--host",
-            "127.0.0.1",
-            "--port",
-            port,
-        ];
-        // Each slot gets a context of its own, and a full one is an error rather than a silent loss.
-        let per_slot = ["--parallel", &slots, "--no-kv-unified", "--no-context-shift", "--jinja"];
-        let mut line: Vec<_> = fixed.into_iter().chain(per_slot).map(str::to_owned).collect();
-        if let Some(context) = self.context {
-            line.extend(["--ctx-size".to_owned(), (context * u64::from(self.slots)).to_string()]);
+        if !self.gpu_numbers.is_empty() || std::env::var_os("CUDA_VISIBLE_DEVICES").is_some() {
+            variables.insert("CUDA_DEVICE_ORDER".to_owned(), "PCI_BUS_ID".to_owned());
         }
+        variables.extend(self.environment.clone());
+        variables
+    }
+
+    /// `container` names the container, if the program is an image.
+    pub fn command_line(&self, port: &str, container: &str) -> Vec<String> {
+        let (slots, address) = (self.slots.to_string(), ["--host", "127.0.0.1", "--port", port]);
+        let (mut line, context_flag, context) = match self.engine {
+            Engine::Command | Engine::Endpoint => return owned(["sh", "-c", &self.shell_text(port)]),
+            Engine::LlamaCpp => {
+                // Each slot gets a context of its own, and a full one is an error rather than a silent loss.
+                let per_slot = ["--parallel", &slots, "--no-kv-unified", "--no-context-shift", "--jinja"];
+                let line = [&self.program, "--model", &self.model_path, "--alias", &self.model_name]
+                    .into_iter()
+                    .chain(address)
+                    .chain(per_slot);
+                (owned(line), "--ctx-size", self.context.map(|context| context * u64::from(self.slots)))
+            }
+            Engine::Vllm => {
+                let mut line = if self.is_image { self.in_container(container) } else { vec![self.program.clone()] };
+                line.extend(owned(
+                    ["serve", &self.model_path, "--served-model-name", &self.model_name, "--max-num-seqs", &slots]
+                        .into_iter()
+                        .chain(address),
+                ));
+                (line, "--max-model-len", self.context)
+            }
+        };
+        line.extend(context.into_iter().flat_map(|context| [context_flag.to_owned(), context.to_string()]));
         line.extend(self.arguments.iter().cloned());
         line
     }
-}
 
-/// A server under a keeper. It ends with mmbt, however that ends.
-pub struct Server {
-    keeper: tokio::process::Child,
-    pub client: Client,
-    tail: Arc<Mutex<Vec<String>>>,
-    logger: Option<std::thread::JoinHandle<()>>,
-}
-
-fn free_port() -> Result<u16> {
-    Ok(std::net::TcpListener::bind(("127.0.0.1", 0))?.local_addr()?.port())
-}
-
-impl Server {
-    pub fn start(launch: &Launch, api_key: Option<String>, log: PathBuf) -> Result<Self> {
-        let port = free_port()?;
-        let mut client = Client::new(&format!("http://127.0.0.1:{port}/v1"), api_key)?;
-        client.model.clone_from(&launch.model_name);
-        let line = launch.command_line(&port.to_string());
-        let mut command = keeper::command(&line[0], GRACE, None);
-        if launch.engine == Engine::LlamaCpp {
-            // These are flags by another name, and no key would hold them.
-            let names = std::env::vars_os().map(|(name, _)| name);
-            for name in names.filter(|name| name.as_encoded_bytes().starts_with(b"LLAMA_ARG_")) {
-                command.env_remove(name);
-            }
-        }
-        let (reader, writer) = std::io::pipe()?;
-        command
-            .args(&line[1..])
-            .current_dir(&launch.folder)
-            .stdin(Stdio::null())
-            .stdout(writer.try_clone()?)
-            .stderr(writer);
-        let log = fs_err::OpenOptions::new().create(true).append(true).open(log)?;
-        let keeper = tokio::process::Command::from(command).spawn()?;
-        let tail = Arc::new(Mutex::new(Vec::new()));
-        let kept = tail.clone();
-        Ok(Self { keeper, client, tail, logger: Some(std::thread::spawn(move || copy_log(reader, log, &kept))) })
-    }
-
-    pub fn has_exited(&mut self) -> bool {
-        !matches!(self.keeper.try_wait(), Ok(None))
-    }
-
-    pub async fn wait_until_ready(&mut self, patience: Duration) -> Result<()> {
-        let began = Instant::now();
-        let what = loop {
-            if let Ok(Some(status)) = self.keeper.try_wait() {
-                break format!("the server ended before it was ready ({status})");
-            }
-            match self.client.models().await {
-                Ok(_) => return Ok(()),
-                Err(error) if error.hint.is_some() => return Err(error),
-                Err(_) if began.elapsed() > patience => {
-                    break format!(
-                        "the server was not ready after {} s (`serve.startup_s` sets this)",
-                        patience.as_secs()
-                    );
-                }
-                Err(_) => {
-                    tokio::time::sleep(
-                        (began.elapsed() / 10).clamp(Duration::from_millis(10), Duration::from_millis(500)),
-                    )
-                    .await
-                }
-            }
+    fn shell_text(&self, port: &str) -> String {
+        let filled = |text: &str, model: &str| {
+            let text = text.replace("{port}", port).replace("{slots}", &self.slots.to_string());
+            text.replace("{context}", &self.context.unwrap_or_default().to_string()).replace("{model}", model)
         };
-        self.stop().await;
-        Err(Error::failed(format!("{what}{}", self.log_tail())))
+        let mut text = filled(self.program.trim_end(), &shell_word(&self.model_path));
+        text.extend(
+            self.arguments.iter().map(|argument| format!(" {}", shell_word(&filled(argument, &self.model_path)))),
+        );
+        text
     }
 
-    /// To follow a message.
-    pub fn log_tail(&self) -> String {
-        match last_lines(&self.tail.lock().concat(), TAIL_LINES) {
-            tail if tail.is_empty() => "; its log is empty".to_owned(),
-            tail => format!("; the end of its log:\n{tail}"),
-        }
+    /// Paths are the same inside as outside, so that the arguments need no rewriting.
+    fn in_container(&self, name: &str) -> Vec<String> {
+        let engine = container::installed();
+        // Tensor parallelism needs the host's shared memory.
+        let mut line = owned([
+            engine,
+            "run",
+            "--rm",
+            "--pull=never",
+            "--name",
+            name,
+            "--network=host",
+            "--ipc=host",
+            "--entrypoint=vllm",
+        ]);
+        line.extend(match (engine, &self.gpu_uuids[..]) {
+            (_, []) => Vec::new(),
+            ("podman", uuids) => uuids.iter().map(|uuid| format!("--device=nvidia.com/gpu={uuid}")).collect(),
+            (_, uuids) => vec![format!("--gpus=\"device={}\"", uuids.join(","))],
+        });
+        line.extend(self.environment.iter().map(|(name, value)| format!("--env={name}={value}")));
+        // A hub snapshot's files are links into the repository's folder above it.
+        let weights = Path::new(&self.model_path);
+        let weights = weights
+            .ancestors()
+            .find(|folder| folder.join("snapshots").is_dir() && folder.join("blobs").is_dir())
+            .unwrap_or(weights);
+        line.extend(
+            self.files
+                .iter()
+                .map(PathBuf::as_path)
+                .chain([weights])
+                .map(|path| container::bind(path, &path.to_string_lossy(), false)),
+        );
+        line.extend([format!("--workdir={}", self.folder.display()), self.program.clone()]);
+        line
     }
 
-    /// Returns once the server's whole tree is gone and its log is complete.
-    pub async fn stop(&mut self) {
-        keeper::end(&mut self.keeper).await;
-        if let Some(logger) = self.logger.take() {
-            let _ = tokio::time::timeout(GRACE, tokio::task::spawn_blocking(|| logger.join())).await;
-        }
-    }
-}
-
-fn copy_log(output: std::io::PipeReader, mut log: fs_err::File, tail: &Mutex<Vec<String>>) {
-    let (mut output, mut line, mut written) = (std::io::BufReader::new(output), Vec::new(), 0);
-    while (&mut output).take(1 << 20).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
-        let text = secrets::redact(&String::from_utf8_lossy(&line)).into_owned();
-        if written <= MAX_LOG_BYTES {
-            let _ = log.write_all(text.as_bytes());
-        }
-        written += text.len();
-        let mut tail = tail.lock();
-        let excess = (tail.len() + 1).saturating_sub(TAIL_LINES);
-        tail.drain(..excess);
-        tail.push(text);
-        line.clear();
-    }
-    if written > MAX_LOG_BYTES {
-        let _ = write!(log, "[mmbt cut this log; its last lines follow]\n{}", tail.lock().concat());
+    /// As it could be typed, with secrets masked.
+    pub fn shown(&self) -> String {
+        let variables = self
+            .variables()
+            .into_iter()
+            .filter(|_| !self.is_image)
+            .map(|(name, value)| format!("{name}={}", shell_word(&value)));
+        let quoted = |word: String| {
+            if ["{port}", "{name}"].contains(&word.as_str()) { word } else { shell_word(&secrets::redact(&word)) }
+        };
+        variables.chain(self.command_line("{port}", "{name}").into_iter().map(quoted)).collect::<Vec<_>>().join(" ")
     }
 }

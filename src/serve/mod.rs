@@ -4,11 +4,14 @@ pub mod client;
 pub mod deployment;
 pub mod download;
 pub mod fault;
+pub mod filler;
 pub mod hub;
 pub mod identity;
 pub mod launch;
 pub mod reply;
 pub mod sampling;
+pub mod server;
+pub mod speed;
 mod sse;
 
 use crate::base::Result;
@@ -36,4 +39,10 @@ async fn body_of(mut response: reqwest::Response, max_bytes: usize) -> Result<Ve
         body.extend(chunk);
     }
     Ok(body)
+}
+
+/// The status with which a URL answers a GET.
+pub async fn status_of(url: &str, api_key: Option<String>) -> Result<u16> {
+    let request = api_key.iter().fold(http_client(url)?.build()?.get(url), |request, key| request.bearer_auth(key));
+    Ok(request.timeout(Duration::from_secs(20)).send().await?.status().as_u16())
 }

@@ -168,6 +168,13 @@ impl Reply {
         }
     }
 
+    /// The reply as history, and the same made-up result for each of its calls.
+    pub fn with_results(&self, result: &str) -> Vec<Json> {
+        let results =
+            self.tool_calls.iter().map(|call| json!({"role": "tool", "tool_call_id": call.id, "content": result}));
+        [self.as_message()].into_iter().chain(results).collect()
+    }
+
     /// The reply as history. Broken arguments go back as `{}`, or every later request would fail.
     pub fn as_message(&self) -> Json {
         let mut message = json!({"role": "assistant", "content": self.content});

@@ -1,6 +1,8 @@
 //! Proves what ran, not how well. It fails closed, and no scorecard is made without it.
 
+use super::bench::{self, Measured};
 use super::run::{self, Planned};
+use super::topology::{self, Tried};
 use super::{deploy, stage};
 use crate::agent::Facts;
 use crate::agent::transcript::{self, Entry};
@@ -44,6 +46,7 @@ pub fn inputs_of(plan: &Plan, folder: &Folder) -> Inputs {
         design.tasks().map(|(id, task)| (id, (task.prompt, task.input, task.environment(), &task.limits))).collect();
     let cohorts: Vec<_> = design.suites.values().map(|suite| &suite.cohorts).collect();
     let measured = (&plan.campaign, &design.pins, &design.setup, &design.import, tasks, cohorts);
+    let measured = (measured, &design.operating, &design.bench, &design.topology);
     Inputs::default().with("planned cells", Digest::of_json(&measured)).with_some("ledger", folder.ledger().history())
 }
 
@@ -113,6 +116,28 @@ fn check_result(folder: &Folder, setup: &Setup, planned: &Planned) -> Result<()>
     check_transcript(folder, setup, planned, attempt, facts)
 }
 
+/// The results of the benchmarks and trials that a plan asks for, with the stamps that they must have.
+pub fn speed_results(plan: &Plan, folder: &Folder) -> Result<Vec<(Stamp, Arc<Attempt>)>> {
+    let ledger = folder.ledger();
+    let topology = plan.design.topology.as_ref().zip(plan.design.pins.as_ref());
+    let trials = topology
+        .into_iter()
+        .flat_map(|(topology, pins)| topology::trials(topology, pins, &ledger))
+        .map(|(_, stamp, result)| (stamp, result));
+    let benches = bench::planned(plan, &ledger)?.into_iter().map(|planned| (planned.stamp, planned.result));
+    Ok(trials.chain(benches).filter_map(|(stamp, result)| Some((stamp, result?))).collect())
+}
+
+fn check_speed(folder: &Folder, stamp: &Stamp, attempt: &Attempt) -> Result<()> {
+    checked_receipt(folder, attempt)?;
+    let measured = if stamp.stage == topology::TRIAL.name {
+        attempt.facts::<Tried>()?.measured
+    } else {
+        Some(attempt.facts::<Measured>()?)
+    };
+    measured.map_or(Ok(()), |measured| measured.check_against_samples(folder, attempt))
+}
+
 fn faults_of_record(folder: &Folder) -> Result<Vec<String>> {
     let ledger = folder.ledger();
     let mut faults = Vec::new();
@@ -143,6 +168,12 @@ pub fn examine(folder: &Folder, plan: &Plan, stamp: &Stamp) -> Result<Derived> {
         Some(format!("{}: {}; {}", planned.cell, error.message, error.hint.unwrap_or(way_out)))
     };
     let mut faults: Vec<_> = planned.par_iter().filter_map(fault_of).collect();
+    for (stamp, attempt) in speed_results(plan, folder)? {
+        let way_out = format!("measure it again: mmbt invalidate {} {} --reason ...", folder.name, attempt.node);
+        faults.extend(
+            check_speed(folder, &stamp, &attempt).err().map(|error| format!("{}: {error}; {way_out}", attempt.node)),
+        );
+    }
     faults.extend(faults_of_record(folder)?);
     if !faults.is_empty() {
         let shown: String = faults.iter().take(SHOWN_FAULTS).map(|fault| format!("\n  {fault}")).collect();

@@ -31,7 +31,7 @@ pub fn note_new_ids(folder: &Folder, plan: &Plan) -> Result<()> {
     let published = published_ids(folder)?;
     let new: Vec<_> = plan.claims.iter().map(|claim| &claim.id).filter(|id| !published.contains(*id)).collect();
     if !new.is_empty() {
-        folder.ledger().append(Event::Note(Note { routine: true, ..Note::new(NOTE, &new)? }))?;
+        folder.append(Event::Note(Note { routine: true, ..Note::new(NOTE, &new)? }))?;
     }
     Ok(())
 }

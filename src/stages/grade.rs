@@ -114,27 +114,27 @@ impl Grading {
     }
 
     /// Grades an attempt from the published folder alone.
-    pub async fn judge(&self, folder: &Arc<Folder>, attempt: &Attempt, bench: &Bench) -> Result<Judgement> {
+    pub async fn judge(&self, folder: &Arc<Folder>, attempt: &Attempt, room: &Room) -> Result<Judgement> {
         let (file, digest) = (attempt.path_of(WORKSPACE_FILE), attempt.digest_of(WORKSPACE_FILE)?);
         let (evidence, rules) = (folder.clone(), folder.clone());
         let fill: Fill = Arc::new(move |copy| {
             archive::unpack_workspace(evidence.open_checked(&file, digest)?, copy).context(evidence.shown(&file))
         });
         let unpack = move |tree, destination: &Path| record::unpack_tree(&rules, tree, destination);
-        bench.judge(&self.cell.task, &self.grader, self.task_key(), fill, unpack).await
+        room.judge(&self.cell.task, &self.grader, self.task_key(), fill, unpack).await
     }
 }
 
 /// Where graders run.
 #[derive(Clone)]
-pub struct Bench {
+pub struct Room {
     pub root: PathBuf,
     pub sandbox: sandbox::Kind,
     pub store: Arc<Store>,
     pub temp_folder: PathBuf,
 }
 
-impl Bench {
+impl Room {
     /// `unpack` puts a rule tree into a folder.
     pub async fn judge(
         &self,
@@ -150,10 +150,10 @@ impl Bench {
             ("MMBT_LIB", grader.lib),
             ("MMBT_TASK_KEY", task_key),
         ];
-        let (bench, own_task) = (self.clone(), task.clone());
+        let (room, own_task) = (self.clone(), task.clone());
         let lay_out = move || {
             let (rules, mut access) =
-                (Scratch::new_in(&bench.temp_folder)?, access_of(&own_task, &bench.root, &bench.store.stats)?);
+                (Scratch::new_in(&room.temp_folder)?, access_of(&own_task, &room.root, &room.store.stats)?);
             for (variable, tree) in trees {
                 let path = rules.path().join(variable);
                 fs_err::create_dir(&path)?;
@@ -176,7 +176,7 @@ impl Bench {
 
 pub struct Grade {
     pub folder: Arc<Folder>,
-    pub bench: Arc<Bench>,
+    pub room: Arc<Room>,
     pub grading: Grading,
     pub run: NodeId,
     /// Its verdict is the cell's last word.
@@ -199,7 +199,7 @@ impl Derive for Grade {
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
         let attempt = job.values.detail::<Attempt>(self.run)?;
-        let judgement = job.unless_interrupted(self.grading.judge(&self.folder, &attempt, &self.bench)).await?;
+        let judgement = job.unless_interrupted(self.grading.judge(&self.folder, &attempt, &self.room)).await?;
         let log_file = self.grading.file("log");
         let problem = (judgement.verdict == Verdict::Unscored).then(|| {
             let reason = shorten(&one_line(judgement.reasons().next().map_or("", String::as_str)), 300);

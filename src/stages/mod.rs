@@ -1,18 +1,23 @@
 //! One file for each stage of a campaign. `docs/architecture.md` has the picture.
 
 pub mod audit;
+pub mod bench;
 pub mod claims;
 pub mod deploy;
 pub mod grade;
+pub mod lease;
+pub mod live;
+mod operation;
 pub mod pin;
 pub mod preflight;
 pub mod prepare;
+mod probes;
 pub mod publish;
-pub mod restore;
 pub mod run;
 mod runtime;
 pub mod scorecard;
 pub mod seal;
+pub mod topology;
 pub mod warmup;
 mod weights;
 
@@ -20,11 +25,14 @@ use crate::base::{Error, Result};
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::stat_cache::StatCache;
 use crate::engine::tree::Tree;
-use crate::engine::{Digest, Folder};
+use crate::engine::{Digest, Folder, NodeId, Values};
+use crate::machine::production::Production;
 use crate::plan::lock::LockFile;
 use crate::plan::pipeline::{Model, Serve};
+use crate::plan::speed::Layout;
 use crate::plan::{Setup, Task};
 use crate::sandbox::{self, Access};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -33,6 +41,7 @@ const fn stage(name: &'static str, version: u32, kind: Kind) -> Stage {
 }
 
 /// A measured campaign on this machine: what its nodes need that the plan does not say.
+#[derive(Clone)]
 pub struct Site {
     pub root: PathBuf,
     pub folder: Arc<Folder>,
@@ -43,9 +52,39 @@ pub struct Site {
     pub serve: Serve,
     pub sandbox: sandbox::Kind,
     pub setup: Arc<Setup>,
+    pub production: Option<Production>,
+    /// It stops production, or uses GPUs by name or changes their limits.
+    pub needs_lease: bool,
+}
+
+/// A campaign's site, or with `topology` one for each candidate.
+pub struct Sites {
+    pub base: Arc<Site>,
+    pub candidates: BTreeMap<String, Arc<Site>>,
+    pub select: Option<NodeId>,
+}
+
+impl Sites {
+    fn winner<'a>(&self, values: &'a Values) -> Option<&'a str> {
+        values.get(self.select?)?.tag.as_deref()
+    }
+
+    /// The one on which the suites run.
+    pub fn settled(&self, values: &Values) -> Result<&Arc<Site>> {
+        let site = if self.select.is_some() {
+            self.winner(values).and_then(|winner| self.candidates.get(winner))
+        } else {
+            Some(&self.base)
+        };
+        site.ok_or_else(|| Error::failed("no topology is selected yet"))
+    }
 }
 
 impl Site {
+    fn layout(&self) -> Layout {
+        Layout { setup: self.setup.clone(), operating: self.serve.operating() }
+    }
+
     fn save_lock(&self) -> Result<()> {
         if self.is_frozen { Ok(()) } else { self.lock.save() }
     }
@@ -96,8 +135,8 @@ pub fn access_of(task: &Task, root: &Path, stats: &StatCache) -> Result<Access> 
 
 /// The first way in which two sets of named things differ.
 fn first_difference<T: PartialEq + std::fmt::Display>(
-    pinned: &std::collections::BTreeMap<String, T>,
-    found: &std::collections::BTreeMap<String, T>,
+    pinned: &BTreeMap<String, T>,
+    found: &BTreeMap<String, T>,
 ) -> Option<String> {
     pinned.keys().chain(found.keys()).find_map(|name| match (pinned.get(name), found.get(name)) {
         (Some(pinned), Some(found)) => (pinned != found).then(|| format!("{name} is {found}, not {pinned}")),

@@ -82,6 +82,7 @@ impl Pin {
             Part::Runtime => vec![
                 ("engine", Some(serve.engine.name().to_owned())),
                 ("binary", serve.binary.clone()),
+                ("image", serve.image.clone()),
                 ("command", serve.command.as_ref().map(|command| command.trim().to_owned())),
                 ("serving", is_asked.and(model.name.clone())),
             ],
@@ -90,9 +91,9 @@ impl Pin {
         words.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))).collect::<Vec<_>>().join(", ")
     }
 
-    /// To llama.cpp a name is only a label. Other servers may choose their model by it.
+    /// Where mmbt gives a server its weights, a name is only a label. Other servers may choose their model by it.
     fn name_that_picks(&self) -> Option<String> {
-        self.site.model.name.clone().filter(|_| self.site.serve.engine != Engine::LlamaCpp)
+        self.site.model.name.clone().filter(|_| !self.site.serve.engine.loads_weights())
     }
 
     /// The source that the lock holds for this part, and its pin.
@@ -123,10 +124,7 @@ impl Pin {
     async fn ask_endpoint(&self) -> Result<Option<Identity>> {
         let Some(url) = self.site.serve.urls.first() else { return Ok(None) };
         let client = Client::new(url, self.site.api_key()?)?;
-        identity::ask(&client, self.site.model.name.as_deref())
-            .await
-            .map(Some)
-            .map_err(super::deploy::with_endpoint_hint)
+        identity::ask(&client, self.site.model.name.as_deref()).await.map(Some).map_err(super::live::with_endpoint_hint)
     }
 
     async fn pin_anew(&self) -> Result<()> {
@@ -140,15 +138,9 @@ impl Pin {
                 site.lock.lock.lock().model = Some(Pinned { source, pin });
             }
             Part::Runtime => {
-                let (engine, command) =
-                    (site.serve.engine, site.serve.command.as_ref().map(|command| command.trim().to_owned()));
                 let told = self.ask_endpoint().await?.map(|identity| identity.runtime).unwrap_or_default();
-                let files = blocking(move || {
-                    if engine == Engine::LlamaCpp { runtime::files_of(&site) } else { Ok(Default::default()) }
-                })
-                .await?;
-                self.site.lock.lock.lock().runtime =
-                    Some(Pinned { source, pin: RuntimePin { engine, command, files, told } });
+                let pin = RuntimePin { told, ..blocking(move || runtime::pin(&site)).await? };
+                self.site.lock.lock.lock().runtime = Some(Pinned { source, pin });
             }
             Part::Sandbox => {
                 site.lock.lock.lock().sandbox =

@@ -1,11 +1,12 @@
 //! Finds what would stop a measurement (a bad pin, a missing binary, a broken sandbox) before
 //! anything on the machine is touched.
 
-use super::{Site, access_of, confirm_content, first_difference, prepare, runtime, stage, weights};
+use super::{Site, access_of, confirm_content, live, prepare, runtime, stage, weights};
 use crate::base::{Error, Result, blocking};
 use crate::engine::evidence::no_content;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Job, NodeId, Value, Work};
+use crate::machine::gpu::{self, Gpu};
 use crate::plan::Plan;
 use crate::plan::pins::Pins;
 use crate::sandbox::{self, Access};
@@ -20,17 +21,42 @@ pub const STAGE: Stage = stage("preflight", 1, Kind::Derive);
 pub struct Ready {
     pub pins: Pins,
     pub weights: Option<PathBuf>,
-    pub executable: Option<PathBuf>,
+    /// The executable or image.
+    pub program: Option<String>,
+    /// Those whose power limits must be as they were, afterwards.
+    pub gpus: Vec<Gpu>,
     /// The versions of the programs that tasks declare.
     pub programs: BTreeMap<String, String>,
 }
 
 pub struct Preflight {
     pub site: Arc<Site>,
+    pub candidates: Vec<Arc<Site>>,
     pub plan: NodeId,
 }
 
+fn checked_gpus(site: &Site) -> Result<Vec<Gpu>> {
+    let gpus = live::distinct(&live::gpus_of(site)?);
+    let Some(watts) = site.serve.power_limit_w else { return Ok(gpus) };
+    if gpus.is_empty() {
+        let error = Error::failed(format!(
+            "serve.power_limit_w cannot be held: there is no GPU ({})",
+            gpu::absence().unwrap_or("NVML lists none")
+        ));
+        return Err(error.hint("remove it, or install NVIDIA's driver"));
+    }
+    gpus.iter().try_for_each(|gpu| gpu.check_power_limit(watts)).map(|()| gpus)
+}
+
 impl Preflight {
+    /// A candidate that this machine cannot serve is only rejected, by its trial.
+    fn gpus(&self) -> Result<Vec<Gpu>> {
+        match self.candidates.is_empty() {
+            true => checked_gpus(&self.site),
+            false => Ok(self.candidates.iter().flat_map(|site| checked_gpus(site).unwrap_or_default()).collect()),
+        }
+    }
+
     async fn programs(&self, plan: &Plan) -> Result<BTreeMap<String, String>> {
         let declared: BTreeSet<_> = plan.design.tasks().flat_map(|(_, task)| task.programs.clone()).collect();
         let access = Access { hidden: vec![self.site.root.clone()], ..Access::default() };
@@ -63,27 +89,24 @@ impl Preflight {
         let pins = plan.design.pins.clone().ok_or_else(|| Error::failed("the plan has no pins"))?;
         site.api_key()?;
         let programs = self.programs(&plan).await?;
-        let runtime = pins.runtime.clone();
-        let executable = blocking(move || {
+        let (runtime, gpus) = (pins.runtime.clone(), self.gpus()?);
+        let program = blocking(move || {
             let stats = &site.folder.store.stats;
             site.setup.files.iter().try_for_each(|(path, digest)| confirm_content(&site.root, path, *digest, stats))?;
             plan.design.tasks().try_for_each(|(_, task)| access_of(task, &site.root, stats).map(drop))?;
-            if runtime.engine != Engine::LlamaCpp {
-                return Ok(None);
-            }
-            match first_difference(&runtime.files, &runtime::files_of(&site)?) {
-                Some(how) => Err(site.differs_from_pin("runtime", how)),
-                None => runtime::executable(&site).map(Some),
-            }
+            runtime::obtain(&site, &runtime)
         })
         .await?;
         let (found, files) = match &pins.prepared {
             Some(prepared) => (Some(prepare::obtain(&self.site, &pins.model, prepared).await?), &prepared.files),
             None => (weights::obtain(&self.site, &pins.model).await?, &pins.model.files),
         };
-        let weights =
-            if executable.is_some() { found.map(|path| weights::gguf_in(path, files)).transpose()? } else { found };
-        Ok(Ready { pins, weights, executable, programs })
+        let weights = if pins.runtime.engine == Engine::LlamaCpp {
+            found.map(|path| weights::gguf_in(path, files)).transpose()?
+        } else {
+            found
+        };
+        Ok(Ready { pins, weights, program, gpus, programs })
     }
 }
 

@@ -13,7 +13,6 @@ use crate::sandbox::Captured;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
-use std::time::Duration;
 use tokio::io::AsyncReadExt;
 
 pub const STAGE: Stage = stage("prepare", 1, Kind::Derive);
@@ -95,7 +94,7 @@ async fn execute(site: &Arc<Site>, model: &ModelPin, prepared: &PreparedPin) -> 
     console::say(format_args!("preparing {}", prepared.recipe.output));
     let [source_word, output_word] = [&source, &output].map(|path| shell_word(&path.to_string_lossy()));
     let text = prepared.recipe.command.replace("{model}", &source_word).replace("{output}", &output_word);
-    let mut command = keeper::command("sh", Duration::ZERO, None);
+    let mut command = keeper::command("sh", &Default::default());
     command
         .args(["-c", &format!("exec 2>&1; {text}")])
         .current_dir(&site.root)

@@ -156,12 +156,11 @@ impl Publish {
                 new.insert(path.clone(), written);
             }
         }
-        let mut ledger = self.folder.ledger();
-        if !new.is_empty() || record::latest(&ledger)? != Some(digest) {
+        let latest = record::latest(&self.folder.ledger())?;
+        if !new.is_empty() || latest != Some(digest) {
             let note = PlanNote { plan: digest, reason: None, changes: Vec::new() }.as_note(record::PLAN)?;
-            ledger.append(Event::Note(crate::engine::ledger::Note { files: new, ..note }))?;
+            self.folder.append(Event::Note(crate::engine::ledger::Note { files: new, ..note }))?;
         }
-        drop(ledger);
         self.pins.iter().try_for_each(|(_, lock)| lock.save())
     }
 }

@@ -1,8 +1,8 @@
 //! Runs one cell: the model works on a task in a sandbox, and everything is kept as evidence.
 
-use super::preflight::Ready;
+use super::live::Live;
 use super::warmup::Prober;
-use super::{Site, access_of, stage};
+use super::{Sites, access_of, stage, topology};
 use crate::agent::{self, Assignment, Facts, tools, transcript};
 use crate::base::files::{self, Durability};
 use crate::base::{Error, Result, blocking, console};
@@ -12,7 +12,7 @@ use crate::engine::ledger::{Attempt, Ledger};
 use crate::engine::{Digest, Inputs, Job, Key, NodeId, Recall, Stamp, Value, Values, Work, archive};
 use crate::plan::{Cell, Plan, Setup, record};
 use crate::sandbox::Sandbox;
-use crate::serve::deployment::{Deployment, Slot};
+use crate::serve::deployment::Slot;
 use crate::serve::fault::SILENCE;
 use serde_json::json;
 use std::collections::BTreeMap;
@@ -61,84 +61,72 @@ pub struct Planned {
 
 pub fn planned(plan: &Plan, ledger: &Ledger) -> Result<Vec<Planned>> {
     let (Some(pins), Some(setup)) = (&plan.design.pins, &plan.design.setup) else { return Ok(Vec::new()) };
-    let pins = pins.inputs();
+    let (pins, layout) = (pins.inputs(), topology::layout(plan, ledger)?);
+    let is_settled = plan.design.topology.is_none() || layout.is_some();
     let resolve = |cell: Cell| {
-        let stamp = STAGE.stamp(inputs_of(setup, &cell).merged(&pins));
-        Ok(Planned { result: result_of(ledger, &cell, stamp.key)?, cell, stamp })
+        let stamp = STAGE.stamp(inputs_of(layout.as_ref().map_or(setup, |layout| &layout.setup), &cell).merged(&pins));
+        Ok(Planned { result: result_of(ledger, &cell, stamp.key)?.filter(|_| is_settled), cell, stamp })
     };
     plan.design.cells().into_iter().map(resolve).collect()
 }
 
-/// The nodes that give every cell its server.
-#[derive(Clone, Copy)]
-pub struct Serving {
-    pub preflight: NodeId,
-    pub deploy: NodeId,
-    pub warmup: NodeId,
-}
-
 pub struct Run {
-    pub site: Arc<Site>,
+    pub sites: Arc<Sites>,
     pub cell: Cell,
-    pub serving: Serving,
+    pub warmup: NodeId,
 }
 
 impl Run {
     /// The inner error is the infrastructure's, and the attempt that it cut is on the record.
-    async fn attempt(
-        self: &Arc<Self>,
-        job: &Job,
-        deployment: &Deployment,
-        slot: &Slot,
-    ) -> Result<Result<Arc<Attempt>>> {
-        let (this, stamp) = (self.clone(), job.stamp.clone());
+    async fn attempt(&self, job: &Job, live: &Arc<Live>, slot: &Slot) -> Result<Result<Arc<Attempt>>> {
+        let (site, cell, stamp) = (live.site.clone(), self.cell.clone(), job.stamp.clone());
         let (workspace, prompt, access, draft) = blocking(move || {
-            let (folder, task) = (&this.site.folder, &this.cell.task);
+            let (folder, task) = (&site.folder, &cell.task);
             let workspace = folder.store.scratch()?;
             task.input.iter().try_for_each(|input| record::unpack_tree(folder, *input, workspace.path()))?;
             let prompt = folder.read_checked(&record::path(task.prompt, record::PROMPT_FILE), task.prompt)?;
-            let access = access_of(task, &this.site.root, &folder.store.stats)?;
+            let access = access_of(task, &site.root, &folder.store.stats)?;
             Ok((
                 workspace,
                 String::from_utf8_lossy(&prompt).into_owned(),
                 access,
-                Draft::begin(folder, &this.cell.run_node(), &stamp)?,
+                Draft::begin(folder, &cell.run_node(), &stamp)?,
             ))
         })
         .await?;
 
+        let (site, task) = (live.site.clone(), self.cell.task.clone());
         let assignment = Assignment {
             prompt: &prompt,
-            sampling: self.site.setup.sampling.fields(self.cell.replicate),
-            limits: &self.cell.task.limits,
+            sampling: site.setup.sampling.fields(self.cell.replicate),
+            limits: &task.limits,
             client: &slot.client,
             context: *slot.replica.context.lock(),
-            silence: self.site.serve.silence(),
+            silence: site.serve.silence(),
             cancel: &job.cancel,
         };
-        let mut sandbox =
-            Sandbox::new(self.site.sandbox, access, workspace.path(), &self.site.folder.store.temp_folder())?;
-        let outcome =
-            agent::converse(&assignment, &mut sandbox, transcript::Writer::create(&draft.path(transcript::FILE))?)
-                .await;
+        let mut sandbox = Sandbox::new(site.sandbox, access, workspace.path(), &site.folder.store.temp_folder())?;
+        let (transcript, meter) =
+            (transcript::Writer::create(&draft.path(transcript::FILE))?, live.meter(Some(slot.replica.number)));
+        let outcome = agent::converse(&assignment, &mut sandbox, transcript).await;
+        let energy = live.read_meter(meter, &draft);
         sandbox.close().await;
 
-        let ready = job.values.detail::<Ready>(self.serving.preflight)?;
         let programs: BTreeMap<_, _> =
-            ready.programs.iter().filter(|(name, _)| self.cell.task.programs.contains(name)).collect();
+            live.ready.programs.iter().filter(|(name, _)| task.programs.contains(name)).collect();
         let mut circumstances = json!({
-            "deployment": deployment.name,
+            "deployment": live.deployment.name,
             "warmup": slot.probed_by,
             "replica": slot.replica.number,
             "url": slot.client.base,
+            "gpus": live.gpus(Some(slot.replica.number)).0,
             "sampling": assignment.sampling,
             "programs": programs,
         });
-        let this = self.clone();
         blocking(move || {
             // A mount that changed under the model makes the attempt one of no known task.
             let outcome = outcome.and_then(|facts| {
-                access_of(&this.cell.task, &this.site.root, &this.site.folder.store.stats).map(|_| facts)
+                access_of(&task, &site.root, &site.folder.store.stats).and(Ok(Facts { energy: energy?, ..facts }))
             });
             let pack = |file: &mut std::fs::File| archive::pack_workspace(workspace.path(), file);
             let left_out = files::write_with(&draft.path(WORKSPACE_FILE), Durability::Remakeable, pack)?;
@@ -163,12 +151,12 @@ impl Run {
 
 #[async_trait::async_trait]
 impl Work for Run {
-    fn inputs(&self, _: &Values) -> Result<Inputs> {
-        Ok(inputs_of(&self.site.setup, &self.cell))
+    fn inputs(&self, values: &Values) -> Result<Inputs> {
+        Ok(inputs_of(&self.sites.settled(values)?.setup, &self.cell))
     }
 
     fn recall(&self, stamp: &Stamp, _: &Values) -> Result<Recall> {
-        let (ledger, node) = (self.site.folder.ledger(), self.cell.run_node());
+        let (ledger, node) = (self.sites.base.folder.ledger(), self.cell.run_node());
         if let Some((attempt, facts)) = result_of(&ledger, &self.cell, stamp.key)? {
             return Self::value_of(&attempt, &facts).map(Recall::Fresh);
         }
@@ -177,16 +165,16 @@ impl Work for Run {
         let conflict = under_other_limits
             .and_then(|attempt| attempt.facts::<Facts>().ok()?.usage.conflict_with(&self.cell.task.limits));
         drop(ledger);
-        Ok(Recall::Stale(conflict.unwrap_or_else(|| self.site.folder.why_unobserved(&node, stamp))))
+        Ok(Recall::Stale(conflict.unwrap_or_else(|| self.sites.base.folder.why_unobserved(&node, stamp))))
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
-        let deployment = job.values.detail::<Deployment>(self.serving.deploy)?;
-        let prober = job.values.detail::<Prober>(self.serving.warmup)?;
-        let id = format!("{}:{}", self.site.folder.name, self.cell.run_node());
+        let prober = job.values.detail::<Prober>(self.warmup)?;
+        let deployment = &prober.live.deployment;
+        let id = format!("{}:{}", self.sites.base.folder.name, self.cell.run_node());
         for number in 1.. {
             let slot = job.unless_interrupted(deployment.slot()).await?;
-            let fault = match self.attempt(&job, &deployment, &slot).await? {
+            let fault = match self.attempt(&job, &prober.live, &slot).await? {
                 Ok(attempt) => {
                     slot.finished_a_cell();
                     let facts: Facts = attempt.facts()?;
@@ -214,7 +202,8 @@ impl Work for Run {
             }
         }
         let cause = self
-            .site
+            .sites
+            .base
             .folder
             .ledger()
             .attempts_at(&self.cell.run_node())

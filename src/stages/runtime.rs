@@ -1,29 +1,48 @@
-//! Finding a server's executable, and the files that make up its pin.
+//! Finding a server's executable or image, and what makes up its pin.
 
-use super::{Site, locate};
-use crate::base::{Error, Result, files, process};
-use crate::plan::pins::Files;
+use super::{Site, first_difference, locate};
+use crate::base::{Error, Result, container, files, process};
+use crate::engine::tree::Tree;
+use crate::plan::pins::{Files, RuntimePin};
+use crate::serve::launch::Engine;
 use rayon::prelude::*;
 use std::collections::BTreeSet;
+use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 /// The libraries that llama.cpp is built from. The system's own (libc, CUDA) are no part of it.
 const OWN_LIBRARIES: [&str; 3] = ["libllama", "libggml", "libmtmd"];
 
-pub fn typed(site: &Site) -> &str {
-    site.serve.binary.as_deref().unwrap_or("llama-server")
+/// What the engine's executable is called, where it has one.
+fn usual_name(site: &Site) -> Option<&'static str> {
+    match site.serve.engine {
+        Engine::LlamaCpp => Some("llama-server"),
+        Engine::Vllm if site.serve.image.is_none() => Some("vllm"),
+        _ => None,
+    }
 }
 
-pub fn executable(site: &Site) -> Result<PathBuf> {
-    let typed = typed(site);
+fn executable(site: &Site, usual: &str) -> Result<PathBuf> {
+    let typed = site.serve.binary.as_deref().unwrap_or(usual);
     let found = match typed.contains('/') {
         true => Some(locate(&site.root, typed)).filter(|path| process::is_executable(path)),
         false => process::find_on_path(typed),
     };
     found.ok_or_else(|| {
-        Error::failed(format!("the server `{typed}` was not found, or is not executable"))
-            .hint("install llama.cpp and put llama-server on PATH, or give its path as `serve.binary`")
+        Error::failed(format!("the server `{typed}` was not found, or is not executable")).hint(format!(
+            "install {} and put {usual} on PATH, or give its path as `serve.binary`",
+            site.serve.engine.name()
+        ))
     })
+}
+
+pub fn foreseen_program(site: &Site) -> Option<String> {
+    let found = |usual| {
+        executable(site, usual)
+            .map_or(site.serve.binary.clone().unwrap_or(usual.to_owned()), |path| path.display().to_string())
+    };
+    usual_name(site).map(found).or(site.serve.image.clone())
 }
 
 fn is_own(path: &Path) -> bool {
@@ -31,18 +50,20 @@ fn is_own(path: &Path) -> bool {
     name.contains(".so") && OWN_LIBRARIES.iter().any(|start| name.starts_with(start))
 }
 
-pub fn files_of(site: &Site) -> Result<Files> {
-    let executable = fs_err::canonicalize(executable(site)?)?;
+fn llama_libraries(executable: &Path) -> Result<BTreeSet<PathBuf>> {
     // A script or a static binary has no libraries, and `ldd` fails on it.
-    let listing =
-        std::process::Command::new("ldd").arg(&executable).output().map(|output| output.stdout).unwrap_or_default();
+    let listing = Command::new("ldd").arg(executable).output().map(|output| output.stdout).unwrap_or_default();
     let listing = String::from_utf8_lossy(&listing);
     let linked =
         listing.lines().filter_map(|line| Some(PathBuf::from(line.split_once(" => ")?.1.rsplit_once(" (")?.0)));
     let mut libraries: BTreeSet<_> = linked.filter(|path| is_own(path)).collect();
     // ggml loads its backends at run time, from beside itself or the executable.
-    let folders: BTreeSet<_> =
-        libraries.iter().chain([&executable]).filter_map(|path| Some(path.parent()?.to_owned())).collect();
+    let folders: BTreeSet<_> = libraries
+        .iter()
+        .map(PathBuf::as_path)
+        .chain([executable])
+        .filter_map(|path| Some(path.parent()?.to_owned()))
+        .collect();
     for folder in folders {
         libraries.extend(
             files::visible_entries(&folder)?
@@ -50,10 +71,55 @@ pub fn files_of(site: &Site) -> Result<Files> {
                 .filter(|path| files::name_of(path).starts_with("libggml-") && is_own(path)),
         );
     }
-    let libraries: BTreeSet<_> = libraries.iter().filter_map(|path| path.canonicalize().ok()).collect();
-    let named = libraries
-        .into_par_iter()
-        .map(|path| (files::name_of(&path), path))
-        .chain([("llama-server".to_owned(), executable)]);
-    named.map(|(name, path)| Ok((name, site.folder.store.stats.digest(&path)?))).collect()
+    Ok(libraries.iter().filter_map(|path| path.canonicalize().ok()).collect())
+}
+
+/// `vllm` is a few lines that name an interpreter. The server is the package that it imports.
+fn vllm_package(script: &Path) -> Option<PathBuf> {
+    let mut start = Vec::new();
+    std::fs::File::open(script).ok()?.take(1000).read_to_end(&mut start).ok()?;
+    let line = String::from_utf8_lossy(&start).lines().next()?.strip_prefix("#!")?.trim().to_owned();
+    let words: Vec<_> = line.split_whitespace().filter(|_| line.contains("python")).collect();
+    let find = "import importlib.util as u; print(u.find_spec('vllm').submodule_search_locations[0])";
+    let output = Command::new(words.first()?)
+        .args(&words[1..])
+        .args(["-c", find])
+        .current_dir(script.parent()?)
+        .output()
+        .ok()?;
+    Some(PathBuf::from(String::from_utf8(output.stdout).ok()?.trim_end())).filter(|path| path.is_dir())
+}
+
+fn files_of(site: &Site, usual: &str) -> Result<Files> {
+    let (executable, stats) = (fs_err::canonicalize(executable(site, usual)?)?, &site.folder.store.stats);
+    if let Some(package) = (site.serve.engine == Engine::Vllm).then(|| vllm_package(&executable)).flatten() {
+        return Ok([("vllm/".to_owned(), Tree::scan(&package, stats)?.digest())].into());
+    }
+    let libraries = if site.serve.engine == Engine::LlamaCpp { llama_libraries(&executable)? } else { BTreeSet::new() };
+    let named =
+        libraries.into_par_iter().map(|path| (files::name_of(&path), path)).chain([(usual.to_owned(), executable)]);
+    named.map(|(name, path)| Ok((name, stats.digest(&path)?))).collect()
+}
+
+/// All of the pin but what an endpoint tells.
+pub fn pin(site: &Site) -> Result<RuntimePin> {
+    Ok(RuntimePin {
+        engine: site.serve.engine,
+        command: site.serve.command.as_ref().map(|command| command.trim().to_owned()),
+        image: site.serve.image.as_ref().map(|image| container::pin(container::installed(), image)).transpose()?,
+        files: usual_name(site).map(|usual| files_of(site, usual)).transpose()?.unwrap_or_default(),
+        told: Default::default(),
+    })
+}
+
+/// The executable or image to start, once it is known to be the pinned one.
+pub fn obtain(site: &Site, pin: &RuntimePin) -> Result<Option<String>> {
+    if let Some(image) = &pin.image {
+        return container::obtain(container::installed(), image).map(|()| Some(image.clone()));
+    }
+    let Some(usual) = usual_name(site) else { return Ok(None) };
+    match first_difference(&pin.files, &files_of(site, usual)?) {
+        Some(how) => Err(site.differs_from_pin("runtime", how)),
+        None => Ok(Some(executable(site, usual)?.display().to_string())),
+    }
 }

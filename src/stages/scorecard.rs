@@ -65,6 +65,7 @@ fn score_cell(
         completion_tokens: Some(facts.completion_tokens),
         tokens_per_s: Some(round(facts.completion_tokens as f64 / facts.model_s.max(0.001), 2)),
         reason: None,
+        energy: facts.energy.clone(),
         provenance: Provenance {
             attempt: Some(attempt.folder.clone()),
             adopted: attempt.ending.as_ref().is_some_and(|ending| ending.adopted),
@@ -130,21 +131,28 @@ fn add_measured(card: &mut Scorecard, folder: &Folder, plan: &Plan, grades: &Gra
             changed,
         });
     }
-    add_other_attempts(card, folder, &planned)?;
+    add_other_attempts(card, folder, plan, &planned)?;
     for (name, suite) in &plan.design.suites {
         card.add_suite(name, &suite.cohorts, &suite.tasks.keys().collect::<Vec<_>>());
     }
     Ok(())
 }
 
-/// Every attempt at a cell that is not its result, and any other observation that the author excluded.
-fn add_other_attempts(card: &mut Scorecard, folder: &Folder, planned: &[Planned]) -> Result<()> {
-    let by_node: HashMap<_, _> = planned.iter().map(|planned| (planned.cell.run_node(), planned)).collect();
+/// Every attempt at a cell or at speed that is no result, and any other observation that the author excluded.
+fn add_other_attempts(card: &mut Scorecard, folder: &Folder, plan: &Plan, planned: &[Planned]) -> Result<()> {
+    let speed = super::audit::speed_results(plan, folder)?;
+    let cells = planned.iter().map(|it| {
+        (it.cell.run_node(), (&it.stamp, it.result.as_ref().map(|(result, _)| result), Some(&it.cell.task.limits)))
+    });
+    let by_node: HashMap<_, _> =
+        cells.chain(speed.iter().map(|(stamp, result)| (result.node.clone(), (stamp, Some(result), None)))).collect();
     let attempts = folder.ledger().attempts().to_vec();
-    for attempt in attempts.iter().filter(|attempt| attempt.node.starts_with("run/") || attempt.invalidation.is_some())
-    {
+    let is_counted = |attempt: &&Arc<Attempt>| {
+        ["run/", "bench/", "trial/"].iter().any(|kind| attempt.node.starts_with(kind)) || attempt.invalidation.is_some()
+    };
+    for attempt in attempts.iter().filter(is_counted) {
         let planned = by_node.get(&attempt.node);
-        let result = planned.and_then(|planned| planned.result.as_ref()).map(|(result, _)| result.folder.clone());
+        let result = planned.and_then(|(_, result, _)| Some((*result)?.folder.clone()));
         let (node, name) = (attempt.node.clone(), attempt.folder.clone());
         if let Some(reason) = attempt.exclusion() {
             let known_verdict =
@@ -167,11 +175,11 @@ fn add_other_attempts(card: &mut Scorecard, folder: &Folder, planned: &[Planned]
             });
         } else if result.as_ref() != Some(&name) {
             let cause = match planned {
-                None => Some("its cell is no longer in the plan".to_owned()),
-                Some(planned) if planned.stamp.key == attempt.key => {
-                    attempt.facts::<Facts>()?.usage.conflict_with(&planned.cell.task.limits)
+                None => Some("it is no longer in the plan".to_owned()),
+                Some((stamp, _, Some(limits))) if stamp.key == attempt.key => {
+                    attempt.facts::<Facts>()?.usage.conflict_with(limits)
                 }
-                Some(planned) => planned.stamp.changes_since(&folder.receipt(attempt)?.stamp),
+                Some((stamp, ..)) => stamp.changes_since(&folder.receipt(attempt)?.stamp),
             };
             card.superseded.push(SupersededAttempt {
                 node,
@@ -199,6 +207,7 @@ fn add_imported(card: &mut Scorecard, folder: &Folder, import: &Import) -> Resul
             completion_tokens: cell.completion_tokens,
             tokens_per_s: cell.tokens_per_s,
             reason: None,
+            energy: None,
             provenance: Provenance::default(),
         };
         if cell.raw != cell.corrected {
@@ -244,6 +253,8 @@ fn preregistration(folder: &Folder) -> Result<Preregistration> {
 
 pub fn count_up(folder: &Folder, plan: &Plan, stamp: Stamp, grades: &Grades) -> Result<Scorecard> {
     let (design, import) = (&plan.design, plan.design.import.as_ref());
+    let preregistration = preregistration(folder)?;
+    let setup = super::topology::layout(plan, &folder.ledger())?.map(|layout| layout.setup).or(design.setup.clone());
     let mut card = Scorecard {
         format: Format,
         campaign: plan.campaign.clone(),
@@ -253,9 +264,10 @@ pub fn count_up(folder: &Folder, plan: &Plan, stamp: Stamp, grades: &Grades) -> 
         credit: import.and_then(|import| import.credit.clone()),
         model: design.pins.as_ref().map(|pins| pins.model.label()).or(import.and_then(|import| import.model.clone())),
         pins: design.pins.clone(),
-        setup: design.setup.clone(),
-        preregistration: preregistration(folder)?,
+        setup,
+        preregistration,
         suites: Default::default(),
+        operation: super::operation::of(plan, &folder.ledger())?,
         extended: None,
         corrections: Vec::new(),
         corrected_cells: Vec::new(),

@@ -21,6 +21,20 @@ pub fn median(mut values: Vec<f64>) -> Option<f64> {
     Some((lower + upper) / 2.0)
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
+pub struct Spread {
+    pub median: f64,
+    pub min: f64,
+    pub max: f64,
+}
+
+impl Spread {
+    pub fn of(values: Vec<f64>) -> Option<Self> {
+        let [min, max] = [f64::min, f64::max].map(|pick| values.iter().copied().reduce(pick));
+        Some(Self { median: round(median(values)?, 4), min: round(min?, 4), max: round(max?, 4) })
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -11,7 +11,7 @@ use crate::plan::{Plan, record};
 use crate::report::scorecard::FILE as SCORECARD;
 use crate::stages::grade::{self, Grading, Role};
 use crate::stages::run::{self, Planned};
-use crate::stages::{audit, claims, scorecard};
+use crate::stages::{audit, claims, scorecard, topology};
 use rayon::prelude::*;
 use serde_json::Value as Json;
 use std::collections::{BTreeMap, BTreeSet};
@@ -37,10 +37,19 @@ pub fn check(folder: &Folder, plan: &Plan, plan_digest: Digest, index: &Index, r
     }
 
     let planned = run::planned(plan, &folder.ledger())?;
-    let (grades, mut nodes) = walk.grades(&planned)?;
+    let (mut grades, mut nodes) = walk.grades(&planned)?;
+    if let Some(selected) = walk.selection()? {
+        grades.insert(topology::FILE, selected);
+        nodes.insert(topology::NODE.to_owned());
+    }
     let mut audited =
         audit::inputs_of(plan, folder).merged(&plan.design.pins.as_ref().map(|pins| pins.inputs()).unwrap_or_default());
-    for (attempt, _) in planned.iter().filter_map(|planned| planned.result.as_ref()) {
+    let speed = audit::speed_results(plan, folder)?;
+    for attempt in planned
+        .iter()
+        .filter_map(|planned| Some(&planned.result.as_ref()?.0))
+        .chain(speed.iter().map(|(_, attempt)| attempt))
+    {
         audited.insert(attempt.path_of(RECEIPT), attempt.digest_of(RECEIPT)?);
     }
     let audit =
@@ -186,6 +195,23 @@ impl Walk<'_> {
             Some(path) => Err(Error::failed(format!("{} is not what its inputs give", self.folder.shown(path)))),
             None => Ok(digest),
         }
+    }
+
+    fn selection(&self) -> Result<Option<Digest>> {
+        let Some((candidates, pins)) = self.plan.design.topology.as_ref().zip(self.plan.design.pins.as_ref()) else {
+            return Ok(None);
+        };
+        let Some(selection) = topology::selection(candidates, pins, &self.folder.ledger())? else { return Ok(None) };
+        let mut inputs = topology::select_inputs(candidates, Some(&selection)).merged(&pins.inputs());
+        for attempt in
+            topology::trials(candidates, pins, &self.folder.ledger()).into_iter().filter_map(|(.., result)| result)
+        {
+            inputs.insert(attempt.path_of(RECEIPT), attempt.digest_of(RECEIPT)?);
+        }
+        self.output(topology::NODE, topology::FILE, topology::SELECT, inputs, |stamp| {
+            topology::select(Some(selection), stamp)
+        })
+        .map(Some)
     }
 
     /// Checks every grade's edges, and returns the grades as the scorecard's inputs, and their nodes.

@@ -7,7 +7,7 @@ use crate::engine::ledger::Attempt;
 use crate::plan::{diff, record};
 use crate::report::scorecard::{self as card, CellScore, Scorecard};
 use crate::sandbox::{self, Access};
-use crate::stages::grade::{Bench, GradeFile, Grading};
+use crate::stages::grade::{GradeFile, Grading, Room};
 use crate::stages::{run, scorecard};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
@@ -65,7 +65,7 @@ fn figures_of(card: &Scorecard) -> Json {
     cohorts.map(|(suite, cohort)| (format!("{suite} n={}", cohort.n), figures(&cohort.overall))).collect()
 }
 
-async fn differing_programs(folder: &Folder, attempts: &[&Attempt], bench: &Bench) -> Result<Vec<String>> {
+async fn differing_programs(folder: &Folder, attempts: &[&Attempt], room: &Room) -> Result<Vec<String>> {
     let mut then = BTreeSet::new();
     for attempt in attempts {
         let programs = serde_json::from_value::<BTreeMap<String, String>>(
@@ -78,7 +78,7 @@ async fn differing_programs(folder: &Folder, attempts: &[&Attempt], bench: &Benc
     }
     let names: Vec<_> = then.iter().map(|(name, _)| name.clone()).collect();
     // Always confined: the names are a stranger's, and each is run.
-    let Ok(now) = sandbox::try_out(sandbox::Kind::Bubblewrap, Access::default(), &names, &bench.temp_folder).await
+    let Ok(now) = sandbox::try_out(sandbox::Kind::Bubblewrap, Access::default(), &names, &room.temp_folder).await
     else {
         return Ok(vec!["the versions of programs were not compared, since bubblewrap does not start".to_owned()]);
     };
@@ -89,7 +89,7 @@ async fn differing_programs(folder: &Folder, attempts: &[&Attempt], bench: &Benc
 }
 
 /// Runs the published graders on the published workspaces. Nothing is written to the folder.
-pub async fn regrade(sound: &Sound, bench: &Bench) -> Result<Comparison> {
+pub async fn regrade(sound: &Sound, room: &Room) -> Result<Comparison> {
     let Sound { folder, plan, index } = sound;
     let published = sound.scorecard()?;
     let (planned, frozen) = (run::planned(plan, &folder.ledger())?, record::frozen_graders(folder, plan)?);
@@ -99,7 +99,7 @@ pub async fn regrade(sound: &Sound, bench: &Bench) -> Result<Comparison> {
         Grading::all_of(cell, plan, &frozen).into_iter().map(|grading| (grading, *attempt))
     });
     let judged = stream::iter(gradings).map(|(grading, attempt)| async move {
-        Ok::<_, Error>((grading.judge(folder, attempt, bench).await?, grading))
+        Ok::<_, Error>((grading.judge(folder, attempt, room).await?, grading))
     });
     let judged: Vec<_> = judged.buffered(crate::base::processors()).try_collect().await?;
 
@@ -126,7 +126,7 @@ pub async fn regrade(sound: &Sound, bench: &Bench) -> Result<Comparison> {
     };
     let recounted = scorecard::count_up(folder, plan, published.stamp.clone(), &regraded)?;
     let attempts: Vec<_> = results.iter().map(|(_, attempt)| *attempt).collect();
-    let mut environment = differing_programs(folder, &attempts, bench).await?;
+    let mut environment = differing_programs(folder, &attempts, room).await?;
     let policy = plan.design.pins.as_ref().map(|pins| pins.sandbox.policy).filter(|policy| *policy != sandbox::POLICY);
     environment.extend(policy.map(|policy| format!("sandbox policy: {policy} -> {}", sandbox::POLICY)));
     Ok(Comparison::new(sound, compared, [&published, &recounted].map(figures_of), environment))

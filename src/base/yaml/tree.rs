@@ -20,7 +20,25 @@ pub struct Fault {
     pub hint: Option<&'static str>,
 }
 
+/// The parser takes quadratic time in the depth of brackets before it applies its own limit of 128.
+/// This count does not know quotes, so it leaves a wide margin.
+fn refuse_deep_brackets(text: &str) -> Result<(), Fault> {
+    const MAX_OPEN: usize = 1000;
+    let mut open = 0usize;
+    for (line, byte) in
+        text.lines().enumerate().flat_map(|(index, line)| line.bytes().map(move |byte| (index + 1, byte)))
+    {
+        open = (open + usize::from(b"[{".contains(&byte))).saturating_sub(b"]}".contains(&byte).into());
+        if open > MAX_OPEN {
+            let message = format!("recursion limit exceeded: more than {MAX_OPEN} brackets are open");
+            return Err(Fault { line: Some(line), message, hint: Some("nest less deeply") });
+        }
+    }
+    Ok(())
+}
+
 pub fn parse(text: &str) -> Result<Node, Fault> {
+    refuse_deep_brackets(text)?;
     let read = || {
         let mut root = None;
         // The parser tells a scalar's type or its spelling, but not both, so it reads twice.

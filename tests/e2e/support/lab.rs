@@ -148,7 +148,15 @@ impl Ran {
     }
 
     pub fn wait(child: Child) -> Self {
+        // The limit only keeps a hang from holding up the other tests for ever.
+        let (pid, (ended, watched)) = (nix::unistd::Pid::from_raw(child.id() as i32), std::sync::mpsc::channel::<()>());
+        std::thread::spawn(move || {
+            if watched.recv_timeout(Duration::from_secs(900)) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+                let _ = nix::sys::signal::kill(pid, nix::sys::signal::SIGKILL);
+            }
+        });
         let output = child.wait_with_output().unwrap();
+        drop(ended);
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert!(!stderr.contains("panicked"), "{stderr}");
         Self { status: output.status.code(), stdout, stderr }

@@ -1,24 +1,14 @@
 //! What a pipeline's types cannot say: which keys go together, and how large a number may be.
 
+mod serve;
+
 use crate::agent::limits::{self, Limit, Limits};
 use crate::base::yaml::Document;
 use crate::base::{Error, Result, secrets};
 use crate::plan::MAX_REPLICATES;
-use crate::plan::pipeline::{Model, Pipeline, Serve};
+use crate::plan::pipeline::{Model, Pipeline};
 use crate::serve::launch::Engine;
 use crate::serve::sampling::{RESERVED, Sampling};
-
-const MAX_SLOTS: u64 = 4096;
-const MAX_CONTEXT: u64 = 1 << 28;
-
-/// Flags that mmbt gives llama-server, with the key that sets each.
-const OWN_FLAGS: [(&[&str], &str); 5] = [
-    (&["-m", "--model", "-hf", "--hf-repo", "-mu", "--model-url"], "the key `model`"),
-    (&["-c", "--ctx-size"], "`serve.context`"),
-    (&["-np", "--parallel"], "`serve.slots`"),
-    (&["-a", "--alias"], "`model.name`"),
-    (&["--port", "--host"], "nothing: mmbt picks a free port on loopback"),
-];
 
 /// An error at `path` unless `holds`.
 fn require(document: &Document, holds: bool, path: &[&str], message: &str, hint: &str) -> Result<()> {
@@ -90,7 +80,7 @@ fn model(document: &Document, model: &Model, engine: Engine) -> Result<()> {
     };
     let has_weights = model.hf.is_some() || model.path.is_some();
     require(model.hf.is_none() || model.path.is_none(), "path", "`hf` and `path` both name the weights", "keep one")?;
-    require(has_weights || engine != Engine::LlamaCpp, "", "this engine needs weights", "give `hf` or `path`")?;
+    require(has_weights || !engine.loads_weights(), "", "this engine needs weights", "give `hf` or `path`")?;
     require(
         has_weights || model.name.is_some() || engine == Engine::Endpoint,
         "",
@@ -144,82 +134,6 @@ fn refuse_secrets(document: &Document, path: &[&str], arguments: &[String]) -> R
     }
 }
 
-fn serve(document: &Document, serve: &mut Serve) -> Result<()> {
-    secrets::in_arguments(&serve.operational_args).iter().for_each(|(_, value)| secrets::register(value));
-    let has_arguments = !serve.args.is_empty() || !serve.operational_args.is_empty();
-    let keys = [
-        ("binary", serve.binary.is_some(), serve.engine == Engine::LlamaCpp),
-        ("command", serve.command.is_some(), serve.engine == Engine::Command),
-        ("urls", !serve.urls.is_empty(), serve.engine == Engine::Endpoint),
-        ("args", has_arguments, serve.engine != Engine::Endpoint),
-    ];
-    for (key, is_set, belongs) in keys {
-        let message = format!("the engine `{}` does not use `{key}`", serve.engine.name());
-        require(document, belongs || !is_set, &["serve", key], &message, "remove it, or change the engine")?;
-        let is_needed = belongs && ["command", "urls"].contains(&key);
-        require(
-            document,
-            is_set || !is_needed,
-            &["serve"],
-            &format!("the engine `{}` needs `{key}`", serve.engine.name()),
-            "add it",
-        )?;
-    }
-    let has_port = serve.command.as_ref().is_none_or(|command| {
-        serve.args.iter().chain(&serve.operational_args).chain([command]).any(|text| text.contains("{port}"))
-    });
-    require(
-        document,
-        has_port,
-        &["serve", "command"],
-        "the command is not told its port",
-        "put {port} where the port goes",
-    )?;
-    let numbers = [("slots", serve.slots.map(u64::from), MAX_SLOTS), ("context", serve.context, MAX_CONTEXT)];
-    let times = [("startup_s", serve.startup_s), ("silence_s", serve.silence_s)]
-        .map(|(key, value)| (key, value.map(u64::from), limits::MAX));
-    numbers
-        .into_iter()
-        .chain(times)
-        .try_for_each(|(key, value, most)| in_range(document, &["serve", key], value, most))?;
-    refuse_secrets(document, &["serve", "args"], &serve.args)?;
-    refuse_secrets(
-        document,
-        &["serve", "command"],
-        &serve.command.as_deref().and_then(shlex::split).unwrap_or_default(),
-    )?;
-    if let Some(name) = serve
-        .api_key_env
-        .as_ref()
-        .filter(|name| name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'))
-    {
-        secrets::register(name);
-        return Err(document
-            .error_at(&["serve", "api_key_env"], "this is not a variable's name")
-            .hint("give the name of the variable that holds the key, not the key"));
-    }
-    for (key, arguments) in [("args", &serve.args), ("operational_args", &serve.operational_args)] {
-        for flag in arguments
-            .iter()
-            .filter(|_| serve.engine == Engine::LlamaCpp)
-            .filter_map(|argument| argument.split('=').next())
-        {
-            if let Some((_, setting)) = OWN_FLAGS.iter().find(|(flags, _)| flags.contains(&flag)) {
-                return Err(document
-                    .error_at(&["serve", key], format_args!("mmbt sets {flag} itself"))
-                    .hint(format!("in its place, use {setting}")));
-            }
-        }
-    }
-    for (index, url) in serve.urls.iter_mut().enumerate() {
-        *url = base_url(url).map_err(|error| Error {
-            hint: error.hint.clone(),
-            ..document.error_at(&["serve", "urls", &index.to_string()], error)
-        })?;
-    }
-    Ok(())
-}
-
 fn sampling(document: &Document, sampling: &Sampling) -> Result<()> {
     let ranges =
         [("temperature", sampling.temperature, 100.0), ("top_p", sampling.top_p, 1.0), ("min_p", sampling.min_p, 1.0)];
@@ -254,11 +168,13 @@ fn sampling(document: &Document, sampling: &Sampling) -> Result<()> {
 pub fn pipeline(document: &Document, pipeline: &mut Pipeline) -> Result<()> {
     if pipeline.import.is_some() {
         let measures = pipeline.serve.is_some() || !pipeline.suites.is_empty() || !pipeline.corrections.is_empty();
+        let measures =
+            measures || pipeline.production.is_some() || pipeline.bench.is_some() || pipeline.topology.is_some();
         return require(
             document,
             !measures,
             &["import"],
-            "an imported campaign has no `serve`, `suites` or `corrections`",
+            "an imported campaign measures nothing, so it has no `serve`, `suites`, `corrections` or the like",
             "its corrections are a table, `import.corrections`",
         );
     }
@@ -267,9 +183,9 @@ pub fn pipeline(document: &Document, pipeline: &mut Pipeline) -> Result<()> {
             .error_at(&[], format_args!("the key `{key}` is missing"))
             .hint("a pipeline needs `model`, `serve` and `suites`")
     };
-    let its_serve = pipeline.serve.as_mut().ok_or_else(|| missing("serve"))?;
-    serve(document, its_serve)?;
-    model(document, pipeline.model.as_ref().ok_or_else(|| missing("model"))?, its_serve.engine)?;
+    let engine = pipeline.serve.as_ref().ok_or_else(|| missing("serve"))?.engine;
+    serve::all(document, pipeline)?;
+    model(document, pipeline.model.as_ref().ok_or_else(|| missing("model"))?, engine)?;
     if pipeline.suites.is_empty() {
         return Err(missing("suites"));
     }

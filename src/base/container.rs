@@ -1,0 +1,90 @@
+//! Container images, through the `docker` or `podman` command.
+
+use super::text::last_lines;
+use super::{Error, Result, console, process};
+use std::process::{Command, Stdio};
+
+/// Docker, unless only Podman is there.
+pub fn installed() -> &'static str {
+    if process::find_on_path("docker").is_none() && process::find_on_path("podman").is_some() {
+        "podman"
+    } else {
+        "docker"
+    }
+}
+
+fn ask(engine: &str, arguments: &[&str]) -> Result<String> {
+    let absent = |error| {
+        Error::failed(format!("cannot run {engine}: {error}"))
+            .hint(format!("install {engine}, and let this user use it"))
+    };
+    let output = Command::new(engine).args(arguments).stdin(Stdio::null()).output().map_err(absent)?;
+    match output.status.success() {
+        true => Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned()),
+        false => Err(Error::failed(format!(
+            "`{engine} {}` failed: {}",
+            arguments.join(" "),
+            last_lines(&String::from_utf8_lossy(&output.stderr), 5)
+        ))),
+    }
+}
+
+pub fn version(engine: &str) -> Result<String> {
+    ask(
+        engine,
+        &["version", "--format", if engine == "podman" { "{{.Client.Version}}" } else { "{{.Server.Version}}" }],
+    )
+}
+
+/// The id of an image that is on this machine. Podman leaves out the `sha256:`.
+fn id_of(engine: &str, image: &str) -> Result<String> {
+    Ok(format!(
+        "sha256:{}",
+        ask(engine, &["image", "inspect", "--format", "{{.Id}}", "--", image])?.trim_start_matches("sha256:")
+    ))
+}
+
+/// A name for an image that no later push can change: its registry's digest as typed, or else its id.
+/// A bare name is never pulled, since it may mean an image that was to be built here.
+pub fn pin(engine: &str, image: &str) -> Result<String> {
+    if image.contains("@sha256:") {
+        return Ok(image.to_owned());
+    }
+    id_of(engine, image).map_err(|error| {
+        let hint = error
+            .hint
+            .clone()
+            .unwrap_or(format!("build or pull {image} first, or name it as REPOSITORY@sha256:DIGEST"));
+        error.hint(hint)
+    })
+}
+
+/// Makes sure that a pinned image is on this machine.
+pub fn obtain(engine: &str, pinned: &str) -> Result<()> {
+    match id_of(engine, pinned) {
+        Err(error) if error.hint.is_none() && pinned.contains('@') => {
+            console::say(format_args!("pulling {pinned}"));
+            ask(engine, &["pull", "--quiet", "--", pinned]).map(drop)
+        }
+        Err(error) if error.hint.is_none() => Err(error.hint("load the pinned image, or move the pin with `mmbt pin`")),
+        found => found.map(drop),
+    }
+}
+
+/// A name for a container that no other has.
+pub fn new_name() -> String {
+    format!("mmbt-{}-{:08x}", std::process::id(), fastrand::u32(..))
+}
+
+/// A shell command that removes a container, running or not.
+pub fn removal(engine: &str, name: &str) -> String {
+    format!("{engine} rm --force {name} >/dev/null 2>&1")
+}
+
+/// A bind mount's flag. Its fields are CSV, so a path with a comma or a quote needs quoting.
+pub fn bind(host: &std::path::Path, inside: &str, writable: bool) -> String {
+    let quoted =
+        |field: String| if field.contains([',', '"']) { format!("\"{}\"", field.replace('"', "\"\"")) } else { field };
+    let (source, target) = (quoted(format!("source={}", host.display())), quoted(format!("target={inside}")));
+    format!("--mount=type=bind,{source},{target}{}", if writable { "" } else { ",readonly" })
+}

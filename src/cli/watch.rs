@@ -1,0 +1,159 @@
+//! A build as other terminals see it: `status`, `stop`, and `build --detach`.
+
+use super::{Invocation, Status};
+use crate::base::files::{self, Durability};
+use crate::base::process::{self, Identity};
+use crate::base::{Error, Result};
+use crate::campaign::project::Project;
+use crate::machine::journal::Journal;
+use nix::sys::signal::Signal;
+use serde::{Deserialize, Serialize};
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::time::Duration;
+
+const POLL: Duration = Duration::from_millis(50);
+
+/// End the running build after the cells in flight; it then restores the machine
+#[derive(clap::Args)]
+pub struct StopArguments {
+    /// Do not let the cells in flight finish. They are excluded, and run again by the next build
+    #[arg(long)]
+    now: bool,
+    /// Return only when the build has ended
+    #[arg(long)]
+    wait: bool,
+}
+
+/// What a build leaves in `cache/` for `status` to read.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Bulletin {
+    pub process: Option<Identity>,
+    pub since: String,
+    pub cells: usize,
+    pub done: usize,
+    pub passes: usize,
+    pub progress: String,
+    /// The nodes in hand.
+    pub working_on: Vec<String>,
+    pub stopping: bool,
+    pub exit_status: Option<u8>,
+}
+
+pub fn bulletin_path(project: &Project) -> PathBuf {
+    project.root.join("cache/build.json")
+}
+
+fn log_path(project: &Project) -> PathBuf {
+    project.root.join("cache/build.log")
+}
+
+impl Bulletin {
+    fn read(project: &Project) -> Option<Self> {
+        serde_json::from_slice(&files::read_if_present(&bulletin_path(project)).ok()??).ok()
+    }
+
+    /// A build goes on without its bulletin.
+    pub fn post(&self, path: &Path) {
+        let _ = serde_json::to_vec(self).map(|bytes| files::write(path, &bytes, Durability::Remakeable));
+    }
+
+    fn running_process(&self) -> Option<Identity> {
+        self.process.filter(|process| process.is_alive() && self.exit_status.is_none())
+    }
+}
+
+/// What the state folder says of the machine, and whether that needs someone's attention.
+pub fn lease_line() -> Result<Option<(String, bool)>> {
+    Ok(Journal::read()?.map(|journal| {
+        let taken = if journal.order.production.is_some() { "production is stopped" } else { "the GPUs are taken" };
+        let line = format!("{taken} since {}, by a build in {}", journal.since, journal.order.project.display());
+        if journal.is_owned() {
+            (line, false)
+        } else {
+            (format!("{line} that is gone; `mmbt restore` finishes the job"), true)
+        }
+    }))
+}
+
+pub fn status(invocation: &Invocation) -> Result<Status> {
+    let project = Project::find()?;
+    let (bulletin, lease) = (Bulletin::read(&project), lease_line()?.map(|(line, _)| line));
+    let is_running = bulletin.as_ref().and_then(Bulletin::running_process).is_some();
+    invocation.answer(&serde_json::json!({"running": is_running, "build": bulletin, "lease": lease}), || {
+        let mut text = match &bulletin {
+            Some(build) if is_running => {
+                let (state, pid) = (
+                    if build.stopping { "stopping" } else { "running" },
+                    build.process.map_or(0, |process| process.pid),
+                );
+                let nodes = crate::base::text::shorten(&build.working_on.join(", "), 400);
+                format!(
+                    "a build is {state} since {}, as process {pid}\n{}\nin hand: {nodes}\n",
+                    build.since, build.progress
+                )
+            }
+            Some(build) => {
+                let end =
+                    build.exit_status.map_or("was killed".to_owned(), |status| format!("ended with status {status}"));
+                format!(
+                    "no build is running; the last began at {} and {end}, at {}/{} cells\n",
+                    build.since, build.done, build.cells
+                )
+            }
+            None => "no build is running\n".to_owned(),
+        };
+        text.extend(log_path(&project).exists().then_some("the last detached build's output is in cache/build.log\n"));
+        text + lease.as_deref().unwrap_or_default()
+    });
+    Ok(0)
+}
+
+pub async fn stop(invocation: &Invocation, arguments: StopArguments) -> Result<Status> {
+    let build = Bulletin::read(&Project::find()?).and_then(|bulletin| bulletin.running_process());
+    build
+        .iter()
+        .for_each(|build| process::signal(build.pid, if arguments.now { Signal::SIGTERM } else { Signal::SIGUSR1 }));
+    while arguments.wait && build.is_some_and(Identity::is_alive) {
+        tokio::time::sleep(POLL).await;
+    }
+    invocation.answer(&serde_json::json!({"stopped": build.is_some()}), || {
+        match (build, arguments.wait, arguments.now) {
+            (None, ..) => "no build is running",
+            (_, true, _) => "the build has ended",
+            (_, _, true) => "the build ends now, and restores the machine",
+            _ => "the build ends after the cells in flight, and then restores the machine; `mmbt status` shows when",
+        }
+        .to_owned()
+    });
+    Ok(0)
+}
+
+/// Starts `mmbt` with these arguments in a session of its own, out of reach of a logout's hang-up.
+pub async fn detach(invocation: &Invocation, project: &Project, arguments: &[String]) -> Result<Status> {
+    if let Some(build) = Bulletin::read(project).and_then(|bulletin| bulletin.running_process()) {
+        return Err(Error::failed(format!("a build is running already, as process {}", build.pid))
+            .hint("watch it with `mmbt status`, or end it with `mmbt stop`"));
+    }
+    fs_err::create_dir_all(project.root.join("cache"))?;
+    let log = fs_err::File::create(log_path(project))?.into_file();
+    let mut command = process::this_program();
+    command.args(arguments).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+    process::in_own_session(&mut command);
+    let mut child = command.spawn()?;
+    // So that a `status` or `stop` typed next finds it. One that waits for another's lock is not waited for.
+    for _ in 0..100 {
+        if child.try_wait()?.is_some()
+            || Bulletin::read(project)
+                .and_then(|bulletin| bulletin.process)
+                .is_some_and(|process| process.pid == child.id())
+        {
+            break;
+        }
+        tokio::time::sleep(POLL).await;
+    }
+    invocation.answer(&serde_json::json!({"pid": child.id(), "log": log_path(project), "nodes": []}), || {
+        format!("building as process {}; its output goes to cache/build.log\nWatch it with `mmbt status`, and end it with `mmbt stop`.", child.id())
+    });
+    Ok(0)
+}

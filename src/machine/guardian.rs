@@ -1,0 +1,224 @@
+//! A second process that takes the machine for a build, and gives it back however the build ends.
+//!
+//! It alone stops and starts production, so that happens once. Its cue is the end of its standard
+//! input, which the kernel gives it even after `kill -9` of the build.
+
+use super::journal::{self, Journal, Order};
+use super::production::{Check, Surroundings};
+use super::restore::{Effort, give_back};
+use crate::base::{Context, Error, Result, console, process};
+use serde::{Deserialize, Serialize};
+use std::io::{Read, Write};
+use std::process::Stdio;
+use std::time::Duration;
+use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, Lines};
+use tokio::process::{Child, ChildStdin, ChildStdout};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+/// The first argument that makes this binary a guardian.
+pub const VERB: &str = "__guard";
+
+/// How long a fallback may take to pick up production's users.
+const FALLBACK_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Serialize, Deserialize)]
+enum Word {
+    Say(String),
+    /// The machine is locked, and nothing is changed yet. The build answers with a line once it has that on record.
+    Locked,
+    Taken,
+    Refused(String, Option<String>),
+    GivenBack,
+    NotGivenBack(String, Option<String>),
+}
+
+/// The build's end.
+pub struct Guardian {
+    child: Child,
+    orders: Option<ChildStdin>,
+    words: Lines<BufReader<ChildStdout>>,
+    id: String,
+}
+
+fn error_of(message: String, hint: Option<String>) -> Error {
+    Error { hint, ..Error::failed(message) }
+}
+
+impl Guardian {
+    pub async fn start(order: &Order) -> Result<Self> {
+        let mut command = process::this_program();
+        command.arg(VERB).current_dir("/").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        process::in_own_session(&mut command);
+        let mut child = tokio::process::Command::from(command).spawn().context("cannot start the guardian")?;
+        let words =
+            BufReader::new(child.stdout.take().ok_or_else(|| Error::failed("the guardian has no pipe"))?).lines();
+        let mut guardian = Self { orders: child.stdin.take(), child, words, id: order.id.clone() };
+        guardian.send(&serde_json::to_string(order)?).await?;
+        Ok(guardian)
+    }
+
+    async fn send(&mut self, line: &str) -> Result<()> {
+        let orders = self.orders.as_mut().ok_or_else(|| Error::failed("the guardian was dismissed"))?;
+        orders.write_all(format!("{line}\n").as_bytes()).await.context("the guardian is gone")
+    }
+
+    async fn next_word(&mut self) -> Option<Word> {
+        loop {
+            match serde_json::from_str(&self.words.next_line().await.ok()??).ok()? {
+                Word::Say(text) => console::say(text),
+                word => return Some(word),
+            }
+        }
+    }
+
+    /// `put_on_record` is called once the machine is this build's, and before anything is changed.
+    pub async fn take(&mut self, put_on_record: impl Fn() -> Result<()>) -> Result<()> {
+        loop {
+            match self.next_word().await {
+                Some(Word::Locked) => {
+                    put_on_record()?;
+                    self.send("go").await?;
+                }
+                Some(Word::Taken) => return Ok(()),
+                Some(Word::Refused(message, hint)) => return Err(error_of(message, hint)),
+                _ => return Err(Error::failed("the guardian ended before it had taken the machine")),
+            }
+        }
+    }
+
+    pub async fn give_back(mut self) -> Result<()> {
+        self.orders = None;
+        let mut outcome = None;
+        while let Some(word) = self.next_word().await {
+            match word {
+                Word::GivenBack => outcome = Some(Ok(())),
+                Word::NotGivenBack(message, hint) => outcome = Some(Err(error_of(message, hint))),
+                _ => {}
+            }
+        }
+        let _ = self.child.wait().await;
+        if let Some(outcome) = outcome {
+            return outcome;
+        }
+        // The guardian itself was killed, so its work falls to the build.
+        while Journal::read()?.is_some_and(|journal| journal.order.id == self.id) {
+            match journal::try_lock_machine()?.zip(Journal::read()?) {
+                Some((_lock, journal)) => return give_back(journal, Effort::Full, console::say).await,
+                None => tokio::time::sleep(Duration::from_millis(20)).await,
+            }
+        }
+        Ok(())
+    }
+}
+
+fn tell(word: &Word) {
+    let _ = writeln!(std::io::stdout(), "{}", serde_json::to_string(word).unwrap_or_default());
+}
+
+fn say(text: String) {
+    tell(&Word::Say(text));
+}
+
+async fn all_hold(checks: &[Check], surroundings: &Surroundings<'_>, patience: Duration) -> Result<()> {
+    for check in checks {
+        check.holds(surroundings, patience).await?;
+    }
+    Ok(())
+}
+
+/// Waits for the machine, finishes any restore that a dead build left, and sees that production works.
+async fn claim(order: &Order, dismissed: &CancellationToken) -> Result<std::fs::File> {
+    let mut has_waited = false;
+    let lock = loop {
+        match (journal::try_lock_machine()?, Journal::read()?) {
+            (Some(lock), None) => break lock,
+            (Some(_), Some(journal)) if journal.order.owner == order.owner => {
+                return Err(Error::failed("the machine was not put back after the last campaign"));
+            }
+            (Some(lock), Some(journal)) if !journal.is_owned() => {
+                break give_back(journal, Effort::Full, say).await.map(|()| lock)?;
+            }
+            _ if !std::mem::replace(&mut has_waited, true) => {
+                say("another build has the machine's production and GPUs; waiting for it".to_owned())
+            }
+            _ => {}
+        }
+        dismissed
+            .run_until_cancelled(tokio::time::sleep(Duration::from_millis(100)))
+            .await
+            .ok_or_else(Error::interrupted)?;
+    };
+    let surroundings = Surroundings { project: &order.project, path_variable: &order.path_variable };
+    let checks = order.production.as_ref().map_or(&[][..], |production| &production.checks);
+    let checked = dismissed
+        .run_until_cancelled(all_hold(checks, &surroundings, Duration::ZERO))
+        .await
+        .ok_or_else(Error::interrupted)?;
+    checked
+        .context("production fails a check as it is")
+        .map_err(|error| error.hint("nothing was stopped; mend production or the check"))?;
+    Ok(lock)
+}
+
+/// A `stop` that has begun is let finish, so that `start` never races it.
+async fn stop_production(journal: &Journal, dismissed: &CancellationToken) -> Result<()> {
+    let Some(production) = &journal.order.production else { return Ok(()) };
+    let surroundings = journal.surroundings();
+    say("stopping production".to_owned());
+    surroundings.run(&production.stop).await.context("production.stop")?;
+    let served =
+        dismissed.run_until_cancelled(all_hold(&production.fallback_checks, &surroundings, FALLBACK_PATIENCE)).await;
+    served.ok_or_else(Error::interrupted)?.context("production's users are not served elsewhere")
+}
+
+async fn guard(order: Order) -> Result<()> {
+    // Handled and not ignored, since production's commands would inherit an ignored signal.
+    let _deaf: Vec<_> =
+        [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()].into_iter().flat_map(signal).collect();
+    let (dismissed, (go, on_record)) = (CancellationToken::new(), tokio::sync::oneshot::channel());
+    let dismiss = dismissed.clone();
+    std::thread::spawn(move || {
+        if std::io::stdin().read_line(&mut String::new()).is_ok_and(|length| length > 0) {
+            let _ = go.send(());
+        }
+        let _ = std::io::stdin().read_to_end(&mut Vec::new());
+        dismiss.cancel();
+    });
+    let _lock = claim(&order, &dismissed).await?;
+    let journal = Journal::open(order).inspect_err(|_| drop(Journal::close()))?;
+    tell(&Word::Locked);
+    if on_record.await.is_err() {
+        return Journal::close();
+    }
+    match stop_production(&journal, &dismissed).await {
+        Ok(()) => {
+            tell(&Word::Taken);
+            dismissed.cancelled().await;
+        }
+        Err(error) => tell(&Word::Refused(error.message, error.hint)),
+    }
+    match give_back(journal, Effort::Full, say).await {
+        Ok(()) => tell(&Word::GivenBack),
+        Err(error) => {
+            let _ = journal::open_log().map(|mut log| writeln!(log, "{}", error.with_hint()));
+            tell(&Word::NotGivenBack(error.message, error.hint));
+        }
+    }
+    Ok(())
+}
+
+/// The guardian's `main`.
+pub fn main() -> u8 {
+    // Not `mmbt`, so that `pkill mmbt` leaves it to do its job.
+    let _ = nix::sys::prctl::set_name(c"guardian");
+    let outcome = (|| {
+        let mut line = String::new();
+        std::io::stdin().read_line(&mut line)?;
+        tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build()?
+            .block_on(guard(serde_json::from_str(&line)?))
+    })();
+    outcome.map_err(|error| tell(&Word::Refused(error.message, error.hint))).is_err().into()
+}

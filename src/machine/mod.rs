@@ -1,0 +1,8 @@
+//! What belongs to the machine and not to a project: its production service and its GPUs.
+
+pub mod gpu;
+pub mod guardian;
+pub mod journal;
+pub mod production;
+pub mod restore;
+pub mod telemetry;

@@ -1,0 +1,197 @@
+//! What normally runs on this machine: how to stop and start it, and how to tell that it works.
+
+use super::journal;
+use crate::agent::tools;
+use crate::base::text::{last_lines, one_line, shorten};
+use crate::base::{Error, Result, process, secrets};
+use crate::serve::client::{Client, Request};
+use crate::serve::reply::Reply;
+use crate::serve::{identity, status_of};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use std::io::{Read, Seek, Write};
+use std::path::Path;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
+
+/// For one run of `stop`, `start` or a check.
+const COMMAND_TIMEOUT: Duration = Duration::from_secs(900);
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Production {
+    pub stop: String,
+    pub start: String,
+    #[serde(default)]
+    pub files: Vec<String>,
+    #[serde(default)]
+    pub checks: Vec<Check>,
+    /// They must hold while production is stopped.
+    #[serde(default)]
+    pub fallback_checks: Vec<Check>,
+    /// How long each check may take to come good after `start`.
+    pub ready_s: Option<u32>,
+}
+
+/// Exactly one of the first four is set.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Check {
+    pub run: Option<String>,
+    /// A URL that must answer with a success.
+    pub http: Option<String>,
+    /// A chat API that must list `model`, with `context` if that is given.
+    pub serves: Option<String>,
+    /// A chat API on which `model` itself must make a tool call and reply to its result.
+    pub tool_call: Option<String>,
+    pub model: Option<String>,
+    pub context: Option<u64>,
+    pub api_key_env: Option<String>,
+}
+
+/// Where production's commands run.
+pub struct Surroundings<'a> {
+    pub project: &'a Path,
+    pub path_variable: &'a str,
+}
+
+impl Surroundings<'_> {
+    /// Output goes to the private log, since it may hold secrets and a daemon may keep it open.
+    pub async fn run(&self, command: &str) -> Result<()> {
+        let mut log = journal::open_log()?;
+        // A full disk must not keep production from starting.
+        let _ = writeln!(log, "{} $ {command}", crate::base::now());
+        let start = log.metadata()?.len();
+        let mut shell = std::process::Command::new("/bin/sh");
+        shell
+            .args(["-c", command])
+            .env("PATH", self.path_variable)
+            .stdin(Stdio::null())
+            .stdout(log.try_clone()?)
+            .stderr(log);
+        shell.current_dir(if self.project.is_dir() { self.project } else { Path::new("/") });
+        process::in_own_session(&mut shell);
+        let how = match tokio::time::timeout(COMMAND_TIMEOUT, tokio::process::Command::from(shell).status()).await {
+            Ok(status) if status.as_ref().is_ok_and(|status| status.success()) => return Ok(()),
+            Ok(status) => format!("failed ({})", status?),
+            Err(_) => {
+                format!("did not return within {} s; a server must be put in the background", COMMAND_TIMEOUT.as_secs())
+            }
+        };
+        let (mut log, mut printed) = (journal::open_log()?, Vec::new());
+        log.seek(std::io::SeekFrom::Start(start.max(log.metadata()?.len().saturating_sub(4000))))?;
+        log.take(4000).read_to_end(&mut printed)?;
+        let printed = last_lines(&String::from_utf8_lossy(&printed), 10);
+        Err(Error::failed(format!(
+            "`{}` {how}{}{printed}",
+            one_line(command),
+            if printed.is_empty() { "" } else { ":\n" }
+        )))
+    }
+}
+
+impl Check {
+    pub fn kind(&self) -> &'static str {
+        let kinds =
+            [("run", &self.run), ("http", &self.http), ("serves", &self.serves), ("tool_call", &self.tool_call)];
+        match kinds.iter().filter(|(_, subject)| subject.is_some()).collect::<Vec<_>>()[..] {
+            [(kind, _)] => kind,
+            _ => "",
+        }
+    }
+
+    pub fn flaw(&self) -> Option<&'static str> {
+        match self.kind() {
+            "" => Some("a check needs exactly one of `run`, `http`, `serves` and `tool_call`"),
+            "serves" | "tool_call" if self.model.is_none() => {
+                Some("this check needs `model`, the name of the one that must answer")
+            }
+            "run" | "http" if self.model.is_some() => Some("`model` goes with `serves` or `tool_call`"),
+            kind if kind != "serves" && self.context.is_some() => Some("`context` goes with `serves`"),
+            _ => None,
+        }
+    }
+
+    /// A server that loads a model is away for minutes. A command is expected to do its own waiting.
+    pub fn usual_patience(&self) -> Duration {
+        Duration::from_secs(if self.run.is_some() { 30 } else { 600 })
+    }
+
+    async fn once(&self, surroundings: &Surroundings<'_>) -> Result<()> {
+        let key = self.api_key_env.as_deref().and_then(secrets::from_env);
+        match (&self.run, &self.http, self.serves.as_ref().or(self.tool_call.as_ref())) {
+            (Some(command), ..) => surroundings.run(command).await,
+            (_, Some(url), _) => match status_of(url, key).await? {
+                200..300 => Ok(()),
+                status => Err(Error::failed(format!("{url} answered {status}"))),
+            },
+            (.., Some(url)) => {
+                let mut client = Client::new(url, key)?;
+                client.model = self.model.clone().unwrap_or_default();
+                if self.serves.is_some() { self.check_served(&client).await } else { round_trip(&client).await }
+            }
+            _ => Err(Error::failed("the check names nothing")),
+        }
+    }
+
+    async fn check_served(&self, client: &Client) -> Result<()> {
+        let told = identity::ask(client, Some(&client.model)).await?.context;
+        match self.context.filter(|wanted| told != Some(*wanted)) {
+            Some(wanted) => {
+                Err(Error::failed(format!("{} has a context of {}, not {wanted}", client.base, json!(told))))
+            }
+            None => Ok(()),
+        }
+    }
+
+    /// Tries until it holds, or until `patience` has passed.
+    pub async fn holds(&self, surroundings: &Surroundings<'_>, patience: Duration) -> Result<()> {
+        let began = Instant::now();
+        loop {
+            match self.once(surroundings).await {
+                Err(_) if began.elapsed() < patience => {
+                    tokio::time::sleep((began.elapsed() / 4).clamp(Duration::from_millis(100), Duration::from_secs(5)))
+                        .await
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+}
+
+/// A new conversation with a marker in it, so that no cache or canned answer can pass.
+async fn round_trip(client: &Client) -> Result<()> {
+    let marker = fastrand::u32(100_000..1_000_000).to_string();
+    let mut messages = vec![
+        json!({"role": "user", "content": format!("Use write_file with path \"out.txt\" and content \"banana {marker}\".")}),
+    ];
+    let sampling = serde_json::Map::from_iter([("temperature".to_owned(), 0.into())]);
+    for is_first in [true, false] {
+        let silence = Duration::from_secs(300);
+        let request = Request {
+            messages: &messages,
+            tools: Some(&tools::DEFINITIONS),
+            sampling: &sampling,
+            max_tokens: Some(1024),
+            silence,
+            deadline: None,
+        };
+        let mut reply = Reply::default();
+        client.chat(&request, &mut reply).await.map_err(Error::failed)?;
+        if reply.model != client.model {
+            return Err(Error::failed(format!(
+                "{} was answered by `{}`, not by `{}`",
+                client.base, reply.model, client.model
+            )));
+        }
+        if reply.is_empty() || (is_first && !reply.tool_calls.iter().any(|call| call.arguments.contains(&marker))) {
+            return Err(Error::failed(format!(
+                "{} did not complete a tool call; it said: {}",
+                client.base,
+                shorten(&one_line(&reply.content), 200)
+            )));
+        }
+        messages.extend(reply.with_results("wrote 13 bytes to out.txt"));
+    }
+    Ok(())
+}

@@ -1,0 +1,209 @@
+//! Puts the machine back from its journal. Every step is tried, whatever became of the one before.
+
+use super::journal::{self, Journal, Restoration, SavedFile, Step};
+use super::production::{Production, Surroundings};
+use crate::base::files::{self, Durability};
+use crate::base::{Error, Result, console};
+use crate::engine::Digest;
+use crate::engine::folder::Format;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::time::{Duration, Instant};
+use tokio_util::sync::CancellationToken;
+
+/// A server that even SIGKILL does not end must not keep production down for ever.
+const SERVER_PATIENCE: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(20);
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Effort {
+    Full,
+    /// Production was started by hand.
+    ChecksOnly,
+}
+
+#[derive(Default)]
+struct Record {
+    steps: Vec<Step>,
+    troubles: Vec<String>,
+}
+
+impl Record {
+    fn add(&mut self, step: String, digest: Option<Digest>, outcome: Result<()>) -> bool {
+        let ok = outcome.is_ok();
+        self.troubles.extend(outcome.err().map(|error| format!("{step}: {}", error.with_hint())));
+        self.steps.push(Step { step, digest, ok });
+        ok
+    }
+}
+
+impl Journal {
+    pub fn surroundings(&self) -> Surroundings<'_> {
+        Surroundings { project: &self.order.project, path_variable: &self.order.path_variable }
+    }
+}
+
+async fn servers_gone() -> Result<()> {
+    let (presence, began) = (files::open_lock(&journal::presence()?)?, Instant::now());
+    while !files::try_lock(&presence)? {
+        if began.elapsed() > SERVER_PATIENCE {
+            return Err(Error::failed("a server of the campaign's is still running"));
+        }
+        tokio::time::sleep(POLL).await;
+    }
+    Ok(())
+}
+
+impl SavedFile {
+    fn check(&self) -> Result<()> {
+        let by_hand = format!("copy {} over it, with the mode {:o}", self.copy().display(), self.mode);
+        let has_mode = self.path.metadata().is_ok_and(|meta| meta.mode() & 0o7777 == self.mode);
+        match files::read_if_present(&self.path)? {
+            Some(bytes) if Digest::of(&bytes) == self.digest && has_mode => Ok(()),
+            _ => Err(Error::failed(format!("{} is not as it was", self.path.display())).hint(by_hand)),
+        }
+    }
+
+    fn put_back(&self, say: fn(String)) -> Result<()> {
+        let bytes = fs_err::read(self.copy())?;
+        if Digest::of(&bytes) != self.digest {
+            return Err(Error::failed(format!("{} is damaged", self.copy().display())));
+        }
+        if let Some(changed) = files::read_if_present(&self.path)?.filter(|found| *found != bytes) {
+            let kept = journal::write_private(&format!("displaced/{}", Digest::of(&changed).hex()), &changed)?;
+            say(format!(
+                "{} was changed; it is put back, and the changed one is kept as {}",
+                self.path.display(),
+                kept.display()
+            ));
+        }
+        files::write_with(&self.path, Durability::Synced, |file| {
+            // Only root can give a file away, and anyone else's was theirs before.
+            let _ = std::os::unix::fs::fchown(&*file, Some(self.owner.0), Some(self.owner.1));
+            file.set_permissions(std::fs::Permissions::from_mode(self.mode))?;
+            Ok(std::io::Write::write_all(file, &bytes)?)
+        })
+    }
+}
+
+fn power_limit(uuid: &str, milliwatts: u32, may_set: bool) -> Result<()> {
+    match super::gpu::named(&[uuid.to_owned()])?.first() {
+        Some(gpu) if may_set => gpu.hold_power_limit(milliwatts),
+        Some(gpu) if gpu.power_limit_mw() == Some(milliwatts) => Ok(()),
+        _ => Err(Error::failed(format!("{uuid} is not at {} W", milliwatts / 1000))
+            .hint(format!("sudo nvidia-smi -i {uuid} -pl {}", milliwatts / 1000))),
+    }
+}
+
+async fn run_checks(production: &Production, journal: &Journal, mut is_coming: bool, record: &mut Record) -> bool {
+    let mut all_hold = true;
+    for (number, check) in (1..).zip(&production.checks) {
+        let patience = production.ready_s.map_or(check.usual_patience(), |seconds| Duration::from_secs(seconds.into()));
+        let outcome = check.holds(&journal.surroundings(), if is_coming { patience } else { Duration::ZERO }).await;
+        all_hold &= record.add(format!("check {number} ({})", check.kind()), Some(Digest::of_json(check)), outcome);
+        is_coming &= all_hold;
+    }
+    all_hold
+}
+
+async fn start_production(
+    production: &Production,
+    journal: &mut Journal,
+    effort: Effort,
+    say: fn(String),
+    record: &mut Record,
+) {
+    // It was started before, so it is started again only if it is not up.
+    if journal.started || effort == Effort::ChecksOnly {
+        let mut first_look = Record::default();
+        if run_checks(production, journal, false, &mut first_look).await || effort == Effort::ChecksOnly {
+            record.steps.extend(first_look.steps);
+            return record.troubles.extend(first_look.troubles);
+        }
+    }
+    say("starting production".to_owned());
+    let outcome = journal.surroundings().run(&production.start).await;
+    journal.started = record.add("start".to_owned(), Some(Digest::of(&production.start)), outcome);
+    let _ = journal.save();
+    run_checks(production, journal, journal.started, record).await;
+}
+
+/// The caller holds the machine's lock. After a failure the journal stays, for another try.
+pub async fn give_back(mut journal: Journal, effort: Effort, say: fn(String)) -> Result<()> {
+    let mut record = Record::default();
+    record.add("servers gone".to_owned(), None, servers_gone().await);
+    // What fails here shows in the checks below.
+    for (uuid, milliwatts) in &journal.power_limits {
+        let _ = power_limit(uuid, *milliwatts, effort == Effort::Full);
+    }
+    for file in journal.files.iter().filter(|file| effort == Effort::Full && file.check().is_err()) {
+        file.put_back(say).unwrap_or_else(|error| say(error.message));
+    }
+    if let Some(production) = journal.order.production.clone() {
+        start_production(&production, &mut journal, effort, say, &mut record).await;
+    }
+    for (number, file) in (1..).zip(&journal.files) {
+        record.add(format!("file {number} (digest and mode)"), Some(file.digest), file.check());
+    }
+    for (number, (uuid, milliwatts)) in (1..).zip(&journal.power_limits) {
+        record.add(
+            format!("power limit {number} ({} W)", milliwatts / 1000),
+            None,
+            power_limit(uuid, *milliwatts, false),
+        );
+    }
+    let ok = record.troubles.is_empty();
+    let restoration = Restoration {
+        format: Format,
+        lease: journal.order.id.clone(),
+        ok,
+        after_crash: !journal.is_owned(),
+        steps: record.steps,
+    };
+    restoration.save().unwrap_or_else(|error| say(error.message));
+    if ok {
+        return Journal::close();
+    }
+    let start = journal
+        .order
+        .production
+        .as_ref()
+        .map(|production| format!("in {}, run `{}`; ", journal.order.project.display(), production.start));
+    Err(Error::failed(format!("THE MACHINE IS NOT BACK AS IT WAS:\n{}", record.troubles.join("\n"))).hint(format!(
+        "run `mmbt restore` to try again. By hand: {}mend what is listed above, and then run `mmbt restore --checks-only`. The commands' output is in {}",
+        start.unwrap_or_default(),
+        journal::log_path().display()
+    )))
+}
+
+/// What became of a lease that was left open.
+pub enum Found {
+    Nothing,
+    /// A running build has it.
+    InUse(Box<Journal>),
+    Restored,
+}
+
+/// Finishes what a dead build left, or waits for its guardian to.
+pub async fn finish_open_lease(effort: Effort, cancel: &CancellationToken) -> Result<Found> {
+    let mut has_waited = false;
+    loop {
+        match Journal::read()? {
+            None => return Ok(if has_waited { Found::Restored } else { Found::Nothing }),
+            Some(journal) if journal.is_owned() => return Ok(Found::InUse(Box::new(journal))),
+            Some(_) => {}
+        }
+        if let Some(_lock) = journal::try_lock_machine()? {
+            let Some(journal) = Journal::read()? else { return Ok(Found::Restored) };
+            console::say(format_args!(
+                "a build in {} has had the machine since {}, and is gone; restoring",
+                journal.order.project.display(),
+                journal.since
+            ));
+            return give_back(journal, effort, console::say).await.map(|()| Found::Restored);
+        }
+        if !std::mem::replace(&mut has_waited, true) {
+            console::say("the guardian of an earlier build is cleaning up; waiting for it");
+        }
+        cancel.run_until_cancelled(tokio::time::sleep(POLL)).await.ok_or_else(Error::interrupted)?;
+    }
+}

@@ -1,0 +1,226 @@
+//! Samples a deployment's GPUs, and shares their energy among the measurements in flight.
+//!
+//! Between two samples a GPU's energy is split equally among the meters that run on it. A sample is
+//! taken whenever a meter starts or ends, so each interval has one set of meters.
+
+use super::gpu::{Gpu, Reading};
+use crate::base::{process, round};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, HashSet};
+use std::fmt::Write;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+pub const FILE: &str = "telemetry.csv";
+const HEADER: &str = "t_s,gpu,power_w,power_limit_w,utilisation,memory_utilisation,memory_used_mib,temperature_c,sm_clock_mhz,memory_clock_mhz,sharers,foreign_processes\n";
+
+const INTERVAL: Duration = Duration::from_secs(1);
+/// Power between two samples further apart than this is unknown.
+const MAX_GAP: Duration = Duration::from_secs(5);
+/// Below this share of the time there is no energy figure.
+const MIN_COVERAGE: f64 = 0.8;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Energy {
+    /// This measurement's share, scaled up over any uncovered time.
+    pub joules: Option<f64>,
+    /// The share of the time for which power is known, on the worst-covered GPU.
+    pub coverage: f64,
+    /// The most measurements that shared a GPU with it at once, itself included.
+    pub sharers: usize,
+    pub peak_memory_mib: Option<u64>,
+    pub peak_temperature_c: Option<u32>,
+    /// Absent where it cannot be told.
+    pub foreign_process: Option<bool>,
+}
+
+pub struct Metered {
+    pub energy: Energy,
+    pub csv: String,
+    /// How a GPU left the power limit that it had to hold.
+    pub breach: Option<String>,
+}
+
+struct Card {
+    gpu: Gpu,
+    last: Option<(Instant, Option<f64>)>,
+    /// What ran on it before the deployment.
+    earlier: HashSet<u32>,
+    own: HashSet<u32>,
+}
+
+struct Running {
+    began: Instant,
+    /// By GPU: joules, and the seconds that they cover.
+    shares: BTreeMap<u32, (f64, f64)>,
+    result: Metered,
+}
+
+struct State {
+    cards: Vec<Card>,
+    meters: BTreeMap<u64, Running>,
+    next_meter: u64,
+    power_limit_w: Option<u32>,
+    /// An endpoint's processes cannot be told from anyone else's.
+    knows_own: bool,
+}
+
+pub struct Telemetry(Arc<Mutex<State>>);
+
+/// Stops counting when dropped.
+pub struct Meter {
+    state: Arc<Mutex<State>>,
+    id: u64,
+    is_attributable: bool,
+}
+
+fn field(value: Option<impl ToString>) -> String {
+    value.map(|value| value.to_string()).unwrap_or_default()
+}
+
+impl Card {
+    fn foreign_among(&mut self, processes: &[u32]) -> usize {
+        if processes.iter().any(|pid| !self.own.contains(pid)) {
+            self.own.extend(process::descendants(std::process::id()).into_iter().filter(|pid| processes.contains(pid)));
+        }
+        processes.iter().filter(|pid| !self.own.contains(pid)).count()
+    }
+}
+
+impl State {
+    fn sample(&mut self) {
+        for card in &mut self.cards {
+            let mut meters: Vec<_> =
+                self.meters.values_mut().filter(|meter| meter.shares.contains_key(&card.gpu.index)).collect();
+            let (reading, now, sharers) = (card.gpu.read(), Instant::now(), meters.len());
+            let span = card.last.replace((now, reading.power_w)).filter(|(then, _)| now - *then <= MAX_GAP);
+            let span =
+                span.and_then(|(then, before)| Some(((before? + reading.power_w?) / 2.0, (now - then).as_secs_f64())));
+            let foreign = reading
+                .processes
+                .as_ref()
+                .filter(|_| self.knows_own && sharers > 0)
+                .map(|processes| card.foreign_among(processes));
+            let departed =
+                self.power_limit_w.zip(reading.power_limit_mw).filter(|(wanted, found)| wanted * 1000 != *found);
+            let breach = departed.map(|(wanted, found)| {
+                format!("GPU {} has a power limit of {} W, not {wanted} W", card.gpu.index, found / 1000)
+            });
+            for meter in &mut meters {
+                if let (Some((watts, seconds)), Some(share)) = (span, meter.shares.get_mut(&card.gpu.index)) {
+                    *share = (share.0 + watts * seconds / sharers as f64, share.1 + seconds);
+                }
+                meter.result.breach = meter.result.breach.take().or(breach.clone());
+                meter.note(card.gpu.index, &reading, sharers, foreign);
+            }
+        }
+    }
+}
+
+impl Running {
+    fn note(&mut self, gpu: u32, reading: &Reading, sharers: usize, foreign: Option<usize>) {
+        let Metered { energy, csv, .. } = &mut self.result;
+        energy.sharers = energy.sharers.max(sharers);
+        energy.peak_memory_mib = energy.peak_memory_mib.max(reading.memory_used_mib);
+        energy.peak_temperature_c = energy.peak_temperature_c.max(reading.temperature_c);
+        energy.foreign_process = energy.foreign_process.max(foreign.map(|processes| processes > 0));
+        let fields = [
+            field(reading.power_w),
+            field(reading.power_limit_mw.map(|milliwatts| f64::from(milliwatts) / 1000.0)),
+            field(reading.utilisation),
+            field(reading.memory_utilisation),
+            field(reading.memory_used_mib),
+            field(reading.temperature_c),
+            field(reading.sm_clock_mhz),
+            field(reading.memory_clock_mhz),
+        ];
+        let _ = writeln!(
+            csv,
+            "{:.3},{gpu},{},{sharers},{}",
+            self.began.elapsed().as_secs_f64(),
+            fields.join(","),
+            field(foreign)
+        );
+    }
+}
+
+fn keep_sampling(state: &Weak<Mutex<State>>) {
+    loop {
+        std::thread::sleep(INTERVAL);
+        let Some(state) = state.upgrade() else { return };
+        state.lock().sample();
+    }
+}
+
+impl Telemetry {
+    /// To be started before the servers, so that their processes can be told from earlier ones.
+    pub fn start(gpus: Vec<Gpu>, power_limit_w: Option<u32>, knows_own: bool) -> Self {
+        let card = |gpu: Gpu| Card {
+            earlier: gpu.read().processes.into_iter().flatten().collect(),
+            own: HashSet::new(),
+            last: None,
+            gpu,
+        };
+        let cards: Vec<_> = gpus.into_iter().map(card).collect();
+        let has_cards = !cards.is_empty();
+        let state =
+            Arc::new(Mutex::new(State { cards, meters: BTreeMap::new(), next_meter: 0, power_limit_w, knows_own }));
+        if has_cards {
+            let watched = Arc::downgrade(&state);
+            std::thread::spawn(move || keep_sampling(&watched));
+        }
+        Self(state)
+    }
+
+    /// Called when a server is ready. Returns the GPUs on which the deployment has a process.
+    ///
+    /// NVML gives the host's process ids, which mean nothing across a container's edge. There, what
+    /// appeared while the server started is taken to be the server.
+    pub fn claim_processes(&self, is_in_container: bool) -> Vec<u32> {
+        let mut state = self.0.lock();
+        let is_used = |card: &mut Card| {
+            let processes = card.gpu.read().processes.unwrap_or_default();
+            let is_untraceable =
+                |pid: &&u32| !card.earlier.contains(pid) && (is_in_container || process::Identity::of(**pid).is_none());
+            card.own.extend(processes.iter().filter(is_untraceable));
+            (card.foreign_among(&processes) < processes.len()).then_some(card.gpu.index)
+        };
+        state.cards.iter_mut().filter_map(is_used).collect()
+    }
+
+    /// `is_attributable` says that the server is known to run on these GPUs. Otherwise there are no joules.
+    pub fn meter(&self, gpus: &[u32], is_attributable: bool) -> Option<Meter> {
+        if gpus.is_empty() {
+            return None;
+        }
+        let mut state = self.0.lock();
+        state.sample();
+        state.next_meter += 1;
+        let result = Metered { energy: Energy::default(), csv: HEADER.to_owned(), breach: None };
+        let (id, shares) = (state.next_meter, gpus.iter().map(|gpu| (*gpu, (0.0, 0.0))).collect());
+        state.meters.insert(id, Running { began: Instant::now(), shares, result });
+        Some(Meter { state: self.0.clone(), id, is_attributable })
+    }
+}
+
+impl Meter {
+    pub fn finish(self) -> Option<Metered> {
+        let mut state = self.state.lock();
+        let window = state.meters.get(&self.id)?.began.elapsed().as_secs_f64();
+        state.sample();
+        let Running { shares, mut result, .. } = state.meters.remove(&self.id)?;
+        let coverage_of = |seconds: f64| (seconds / window).min(1.0);
+        let coverage = shares.values().map(|(_, seconds)| coverage_of(*seconds)).fold(1.0, f64::min);
+        let joules = shares.values().map(|(joules, seconds)| joules / coverage_of(*seconds)).sum();
+        result.energy.coverage = round(coverage, 3);
+        result.energy.joules = (coverage >= MIN_COVERAGE && self.is_attributable).then(|| round(joules, 2));
+        Some(result)
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.state.lock().meters.remove(&self.id);
+    }
+}

@@ -1,0 +1,99 @@
+//! Takes production and the GPUs for all the campaigns of a build that share them, and gives them back.
+
+use super::preflight::Ready;
+use super::{Site, stage};
+use crate::base::process::Identity;
+use crate::base::{Result, console};
+use crate::engine::evidence::no_content;
+use crate::engine::graph::{Kind, Stage};
+use crate::engine::ledger::{Event, Ledger, Note};
+use crate::engine::{Folder, Job, NodeId, Value, Work};
+use crate::machine::guardian::Guardian;
+use crate::machine::journal::{Order, Restoration};
+use serde::{Deserialize, Serialize};
+use std::sync::Arc;
+
+pub const STAGE: Stage = stage("lease", 1, Kind::Lease);
+pub const RESTORE: Stage = stage("restore", 1, Kind::Lease);
+
+/// The kinds of note in a ledger.
+const TAKEN: &str = "lease";
+const RESTORED: &str = "restored";
+
+#[derive(Serialize, Deserialize)]
+pub struct Taken {
+    pub lease: String,
+    pub stops_production: bool,
+}
+
+/// Each lease in a ledger, with every attempt at ending it.
+pub fn history(ledger: &Ledger) -> Result<Vec<(Taken, Vec<Restoration>)>> {
+    let of_kind = |kind| ledger.notes().iter().filter(move |entered| entered.note.kind == kind);
+    let restorations = of_kind(RESTORED).map(|entered| entered.data()).collect::<Result<Vec<Restoration>>>()?;
+    let with_endings = |taken: Taken| {
+        let own = restorations.iter().filter(|restoration| restoration.lease == taken.lease).cloned().collect();
+        (taken, own)
+    };
+    of_kind(TAKEN).map(|entered| entered.data().map(with_endings)).collect()
+}
+
+/// Enters in the ledger how its leases ended, as far as this machine's state folder knows.
+pub fn adopt_restorations(folder: &Folder) -> Result<()> {
+    let leases = history(&folder.ledger())?;
+    for (taken, known) in leases.iter().filter(|(_, known)| !known.last().is_some_and(|last| last.ok)) {
+        if let Some(found) = Restoration::read(&taken.lease)?.filter(|found| known.last() != Some(found)) {
+            folder.append(Event::Note(Note::new(RESTORED, &found)?))?;
+        }
+    }
+    Ok(())
+}
+
+pub struct Lease {
+    /// With each one's preflight, which has a value only if the campaign has something to measure.
+    pub campaigns: Vec<(Arc<Site>, NodeId)>,
+    pub guardian: tokio::sync::Mutex<Option<Guardian>>,
+}
+
+pub struct Take(pub Arc<Lease>);
+pub struct Restore(pub Arc<Lease>);
+
+#[async_trait::async_trait]
+impl Work for Take {
+    async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
+        let users: Vec<_> = self
+            .0
+            .campaigns
+            .iter()
+            .filter_map(|(site, preflight)| Some((site, job.values.detail::<Ready>(*preflight).ok()?)))
+            .collect();
+        let Some((site, _)) = users.first() else { return Ok(no_content()) };
+        let order = Order {
+            id: format!("{:016x}", fastrand::u64(..)),
+            owner: Identity::of(std::process::id()),
+            project: site.root.clone(),
+            path_variable: std::env::var("PATH").unwrap_or_default(),
+            production: site.production.clone(),
+            gpus: users.iter().flat_map(|(_, ready)| &ready.gpus).map(|gpu| gpu.uuid.clone()).collect(),
+        };
+        let note = Note::new(TAKEN, &Taken { lease: order.id.clone(), stops_production: order.production.is_some() })?;
+        let put_on_record =
+            || users.iter().try_for_each(|(site, _)| site.folder.append(Event::Note(note.clone())).map(drop));
+        let mut held = self.0.guardian.lock().await;
+        let guardian = held.insert(Guardian::start(&order).await?);
+        job.unless_interrupted(guardian.take(put_on_record)).await?;
+        Ok(no_content())
+    }
+}
+
+#[async_trait::async_trait]
+impl Work for Restore {
+    async fn make(self: Arc<Self>, _: Job) -> Result<Value> {
+        let Some(guardian) = self.0.guardian.lock().await.take() else { return Ok(no_content()) };
+        let outcome = guardian.give_back().await;
+        for (site, _) in &self.0.campaigns {
+            // The machine's state matters more than the record of it, which the next build can take in.
+            adopt_restorations(&site.folder).unwrap_or_else(console::warn);
+        }
+        outcome.map(|()| no_content())
+    }
+}

@@ -1,0 +1,231 @@
+//! A deployment from start to stop: its servers, its GPUs, and the check that it is what is pinned.
+
+use super::preflight::Ready;
+use super::{Site, first_difference, locate, runtime};
+use crate::base::{Context, Error, Result, blocking};
+use crate::engine::evidence::Draft;
+use crate::engine::ledger::{Event, Note};
+use crate::machine::gpu::{self, Gpu};
+use crate::machine::journal;
+use crate::machine::telemetry::{self, Energy, Meter, Telemetry};
+use crate::report::operation::Description;
+use crate::serve::client::Client;
+use crate::serve::deployment::{Deployment, Managed, Replica};
+use crate::serve::launch::{Engine, Launch};
+use crate::serve::{hub, identity};
+use parking_lot::Mutex;
+use serde_json::{Value as Json, json};
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+
+/// The kind of ledger note that describes a deployment once it is up.
+pub const NOTE: &str = "deployed";
+
+pub struct Live {
+    pub site: Arc<Site>,
+    pub ready: Arc<Ready>,
+    pub deployment: Arc<Deployment>,
+    /// By replica: those that the pipeline names, or else all that it can see.
+    gpus: Vec<Vec<Gpu>>,
+    /// Those on which a process of the deployment was seen.
+    occupied: Mutex<Vec<u32>>,
+    telemetry: Telemetry,
+}
+
+pub fn with_endpoint_hint(error: Error) -> Error {
+    let hint = error.hint.clone().unwrap_or("start the server, or correct `serve.urls`".to_owned());
+    error.hint(hint)
+}
+
+/// Each replica's GPUs. Nothing says that an endpoint is on this machine's, unless the pipeline does.
+pub fn gpus_of(site: &Site) -> Result<Vec<Vec<Gpu>>> {
+    let of_replica = |named: &Vec<String>| match named.is_empty() {
+        true if site.serve.engine != Engine::Endpoint => Ok(gpu::visible()),
+        _ => gpu::named(named),
+    };
+    site.serve.operating().replicas.iter().map(of_replica).collect()
+}
+
+/// One for each replica that mmbt starts.
+fn launches(site: &Site, program: Option<String>, weights: Option<PathBuf>) -> Vec<Launch> {
+    let serve = &site.serve;
+    let launch = |named: Vec<String>| {
+        let cards = gpu::named(&named).unwrap_or_default();
+        let by = |identify: fn(&Gpu) -> String| {
+            if cards.is_empty() { named.clone() } else { cards.iter().map(identify).collect() }
+        };
+        Launch {
+            engine: serve.engine,
+            program: program.clone().or(serve.command.clone()).unwrap_or_default(),
+            is_image: serve.image.is_some(),
+            model_path: weights.as_ref().map(|path| path.display().to_string()).unwrap_or_default(),
+            model_name: site.model.name.clone().unwrap_or(site.folder.name.clone()),
+            context: serve.context,
+            slots: serve.slots(),
+            arguments: [&serve.args[..], &serve.operational_args].concat(),
+            environment: serve.env.clone(),
+            gpu_numbers: by(|gpu| gpu.index.to_string()),
+            gpu_uuids: by(|gpu| gpu.uuid.clone()),
+            files: site.setup.files.keys().map(|path| locate(&site.root, path)).collect(),
+            folder: site.root.clone(),
+            patience: serve.startup(),
+        }
+    };
+    serve.operating().replicas.into_iter().filter(|_| serve.engine != Engine::Endpoint).map(launch).collect()
+}
+
+/// The launches as far as they can be told with no weights, binary or GPU present.
+pub fn foreseen_launches(site: &Site) -> Vec<Launch> {
+    let (model, lock) = (&site.model, site.lock.lock.lock().clone());
+    let commit = lock.model.and_then(|pinned| pinned.pin.commit).or(model.revision.clone());
+    let snapshot = model.hf.as_ref().map(|name| hub::snapshot(name, commit.as_deref().unwrap_or("{commit}")));
+    let local = model
+        .prepare
+        .as_ref()
+        .map(|recipe| &recipe.output)
+        .or(model.path.as_ref())
+        .map(|path| locate(&site.root, path));
+    let weights = local.or(snapshot.map(|folder| model.file.iter().fold(folder, |folder, file| folder.join(file))));
+    launches(site, runtime::foreseen_program(site), weights)
+}
+
+fn cpu_name() -> Option<String> {
+    let info = std::fs::read_to_string("/proc/cpuinfo").ok()?;
+    Some(info.lines().find(|line| line.starts_with("model name"))?.split_once(':')?.1.trim().to_owned())
+}
+
+impl Live {
+    /// Starts nothing yet. `name` is the attempt that holds its logs.
+    pub fn new(site: Arc<Site>, ready: Arc<Ready>, name: String, capacity: Arc<AtomicUsize>) -> Result<Arc<Self>> {
+        let gpus = gpus_of(&site)?;
+        let telemetry =
+            Telemetry::start(distinct(&gpus), site.serve.power_limit_w, site.serve.engine != Engine::Endpoint);
+        let deployment = Deployment::new(name, site.serve.slots(), gpus.len(), capacity);
+        Ok(Arc::new(Self { site, ready, deployment, gpus, occupied: Mutex::default(), telemetry }))
+    }
+
+    fn launches(&self) -> Vec<Launch> {
+        launches(&self.site, self.ready.program.clone(), self.ready.weights.clone())
+    }
+
+    pub fn command_lines(&self) -> Vec<String> {
+        self.launches().iter().map(Launch::shown).collect()
+    }
+
+    /// Returns what each replica tells of itself. `stop` must follow, whatever this returns.
+    pub async fn start(&self) -> Result<Vec<Json>> {
+        let (site, api_key) = (&self.site, self.site.api_key()?);
+        if let Some(watts) = site.serve.power_limit_w {
+            distinct(&self.gpus).iter().try_for_each(|gpu| gpu.hold_power_limit(watts * 1000))?;
+        }
+        for (number, url) in (1..).zip(&site.serve.urls) {
+            self.deployment.add(Replica::at_endpoint(number, Client::new(url, api_key.clone())?));
+        }
+        let presence = site.needs_lease.then(journal::presence).transpose()?;
+        for (number, launch) in (1..).zip(self.launches()) {
+            let log = site.folder.path.join(&self.deployment.name).join(format!("server-{number}.log"));
+            self.deployment.add(Replica::start(
+                number,
+                Managed { launch, api_key: api_key.clone(), log, presence: presence.clone() },
+            )?);
+        }
+        let told = futures_util::future::try_join_all(
+            self.deployment.replicas().into_iter().map(|replica| self.bring_up(replica)),
+        )
+        .await?;
+        let gpus = gpu::named(&distinct(&self.gpus).into_iter().map(|gpu| gpu.uuid).collect::<Vec<_>>())?;
+        let description = Description {
+            attempt: self.deployment.name.clone(),
+            operating: site.serve.operating(),
+            gpus,
+            cpu: cpu_name(),
+            cores: crate::base::processors(),
+        };
+        site.folder.append(Event::Note(Note::new(NOTE, &description)?))?;
+        Ok(told)
+    }
+
+    async fn bring_up(&self, replica: Arc<Replica>) -> Result<Json> {
+        *replica.context.lock() = self.site.serve.context;
+        match replica.wait_until_ready().await {
+            Err(error) if self.site.serve.engine == Engine::Endpoint => return Err(with_endpoint_hint(error)),
+            other if self.gpus.len() > 1 => other.context(format_args!("replica {}", replica.number))?,
+            other => other?,
+        }
+        Ok(json!({"url": replica.client().base, "told": self.confirm(&replica).await?}))
+    }
+
+    /// Asks a ready server what it serves, and holds that against the pins and the pipeline.
+    pub async fn confirm(&self, replica: &Replica) -> Result<Json> {
+        let (site, pins, client) = (&self.site, &self.ready.pins, replica.client());
+        *self.occupied.lock() = self.telemetry.claim_processes(site.serve.image.is_some());
+        let told = match identity::ask(&client, pins.model.name.as_deref()).await {
+            Ok(told) => told,
+            Err(error) if site.serve.engine == Engine::Endpoint => return Err(error),
+            // A server that mmbt started need only answer `/v1/models`, with anything.
+            Err(_) => return Ok(Json::Null),
+        };
+        if site.serve.engine == Engine::Endpoint {
+            for (part, pinned, found) in
+                [("model", &pins.model.told, &told.model), ("runtime", &pins.runtime.told, &told.runtime)]
+            {
+                if let Some(how) = first_difference(pinned, found) {
+                    return Err(site.differs_from_pin(part, format_args!("at {}, {how}", client.base)));
+                }
+            }
+        }
+        if let Some((asked, given)) = site.serve.context.zip(told.context).filter(|(asked, given)| given < asked) {
+            return Err(Error::failed(format!(
+                "serve.context is {asked}, and the server gives each slot only {given} tokens"
+            ))
+            .hint("lower `serve.context`; a server gives no more than the model was trained for"));
+        }
+        replica.set_model(&told.name);
+        *replica.context.lock() = told.context.or(site.serve.context);
+        Ok(json!({"name": told.name, "model": told.model, "runtime": told.runtime}))
+    }
+
+    /// The GPUs of one replica or of all, and whether the server is known to run on them.
+    pub fn gpus(&self, replica: Option<usize>) -> (Vec<Gpu>, bool) {
+        let (occupied, are_named) = (self.occupied.lock(), self.site.serve.names_gpus());
+        let mut gpus = replica.map_or_else(|| distinct(&self.gpus), |number| self.gpus[number - 1].clone());
+        gpus.retain(|gpu| are_named || occupied.is_empty() || occupied.contains(&gpu.index));
+        gpus.iter_mut()
+            .for_each(|gpu| gpu.power_limit_w = self.site.serve.power_limit_w.map(f64::from).or(gpu.power_limit_w));
+        (gpus, are_named || !occupied.is_empty())
+    }
+
+    pub fn meter(&self, replica: Option<usize>) -> Option<Meter> {
+        let (gpus, is_attributable) = self.gpus(replica);
+        self.telemetry.meter(&gpus.iter().map(|gpu| gpu.index).collect::<Vec<_>>(), is_attributable)
+    }
+
+    /// Keeps a meter's samples as evidence. A power limit that did not hold ends the whole deployment.
+    pub fn read_meter(&self, meter: Option<Meter>, draft: &Draft) -> Result<Option<Energy>> {
+        let Some(metered) = meter.and_then(Meter::finish) else { return Ok(None) };
+        fs_err::write(draft.path(telemetry::FILE), metered.csv)?;
+        let Some(breach) = metered.breach else { return Ok(Some(metered.energy)) };
+        self.deployment.give_up(&breach);
+        Err(Error::failed(breach))
+    }
+
+    /// The guardian puts power limits back too, but the next deployment must not inherit this one's.
+    pub async fn stop(&self) -> Result<()> {
+        self.deployment.stop().await;
+        let changed = if self.site.serve.power_limit_w.is_some() { distinct(&self.gpus) } else { Vec::new() };
+        blocking(move || {
+            changed.iter().try_for_each(|gpu| {
+                gpu.power_limit_w.map_or(Ok(()), |watts| gpu.hold_power_limit((watts * 1000.0).round() as u32))
+            })
+        })
+        .await
+    }
+}
+
+pub fn distinct(gpus: &[Vec<Gpu>]) -> Vec<Gpu> {
+    let mut all = gpus.concat();
+    all.sort_by_key(|gpu| gpu.index);
+    all.dedup_by_key(|gpu| gpu.index);
+    all
+}

@@ -1,0 +1,45 @@
+//! Gathers the machine's side of a scorecard from the ledger.
+
+use super::bench::{self, Measured};
+use super::{lease, live, topology};
+use crate::base::{Result, round};
+use crate::engine::ledger::Ledger;
+use crate::plan::Plan;
+use crate::report::operation::{Operation, Restore, SpeedRow};
+
+pub fn of(plan: &Plan, ledger: &Ledger) -> Result<Operation> {
+    let mut operation = Operation::default();
+    for planned in bench::planned(plan, ledger)? {
+        let measured = planned.result.as_ref().map(|attempt| attempt.facts::<Measured>()).transpose()?;
+        let Some((attempt, mut measured)) = planned.result.zip(measured) else {
+            operation.pending_speed.push(planned.node);
+            continue;
+        };
+        let joules = measured.energy.as_ref().and_then(|energy| energy.joules);
+        operation.speed.extend(measured.figures.pop().map(|figures| SpeedRow {
+            node: planned.node,
+            attempt: attempt.folder.clone(),
+            deployment: measured.deployment,
+            load: planned.load,
+            figures,
+            joules_per_token: joules.map(|joules| round(joules / measured.completion_tokens.max(1) as f64, 4)),
+            energy: measured.energy,
+        }));
+    }
+    if let Some((topology, pins)) = plan.design.topology.as_ref().zip(plan.design.pins.as_ref()) {
+        operation.topology = topology::selection(topology, pins, ledger)?;
+    }
+    let described = ledger.notes().iter().filter(|entered| entered.note.kind == live::NOTE);
+    operation.deployments = described.map(|entered| entered.data()).collect::<Result<_>>()?;
+    for (taken, tries) in lease::history(ledger)? {
+        operation.restores.push(Restore {
+            lease: taken.lease,
+            stopped_production: taken.stops_production,
+            ok: tries.last().map(|last| last.ok),
+            after_crash: tries.first().is_some_and(|first| first.after_crash),
+            failed_tries: tries.iter().filter(|restoration| !restoration.ok).count(),
+            steps: tries.last().map(|last| last.steps.clone()).unwrap_or_default(),
+        });
+    }
+    Ok(operation)
+}
