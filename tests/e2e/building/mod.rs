@@ -1,3 +1,18 @@
 //! Measuring and grading: the graph, the agent, the sandbox and the files that users write.
 
+mod caches;
+mod checks;
+mod crashes;
+mod downloads;
+mod faults;
 mod graph;
+mod incremental;
+mod kit;
+mod limits;
+mod pins;
+mod sandbox;
+mod servers;
+mod shells;
+mod streams;
+mod verbs;
+mod yaml;
