@@ -1,3 +1,22 @@
 //! What makes a result checkable: the record, corrections, `verify`, `reproduce` and claims.
 
+mod fixtures;
+mod forger;
+
+mod adoption;
+mod archives;
+mod audit;
+mod ci;
+mod claims;
+mod corrections;
+mod damage;
+mod exclusions;
+mod flaky;
+mod forgery;
+mod freeze;
+mod imports;
+mod publication;
+mod published;
+mod reproduce;
+mod text;
 mod verify;
