@@ -111,6 +111,21 @@ fn an_exclusion_that_was_cut_out_of_the_ledger_leaves_the_first_attempt_as_the_r
 }
 
 #[test]
+fn an_exclusion_after_a_seal_cannot_pass_for_a_blind_one() {
+    let lab = built();
+    lab.mmbt(&["invalidate", "demo", "own/hello/2", "--reason", "it failed the task"]).exits(0);
+    lab.build();
+    forge(&lab, || {
+        lab.edit(LEDGER, "\"known_verdict\":\"fail\"", "\"known_verdict\":null");
+        lab.edit(CARD, "\"known_verdict\": \"fail\"", "\"known_verdict\": null");
+        lab.edit(CARD, "\"grade_known\": true", "\"grade_known\": false");
+        lab.edit(PAGE, "1 with the grade known", "0 with the grade known");
+        lab.edit(PAGE, "it failed the task | fail |", "it failed the task | no |");
+    });
+    lab.mmbt(&["verify"]).exits(1).complains("known");
+}
+
+#[test]
 fn an_amendment_cannot_be_cut_out_or_misstated() {
     let author = rich();
     let lab = reader_of(&author);

@@ -76,6 +76,21 @@ fn every_kind_of_drift_is_refused_with_a_diff_before_a_model_runs() {
 }
 
 #[test]
+fn moving_a_pin_after_the_freeze_is_drift_too() {
+    let lab = Lab::new();
+    lab.managed_pipeline("", "suites: {own: {n: 1}}");
+    lab.edit(PIPELINE, "{name: stand-in}", "{path: weights.bin}");
+    lab.write("weights.bin", "first");
+    freeze(&lab);
+    lab.write("weights.bin", "second");
+    lab.mmbt(&["pin", "demo"]).exits(0);
+    lab.mmbt(&["build"]).exits(1).complains("drifted").complains("pins.model");
+    remove(&lab, "pipelines/demo.lock");
+    lab.mmbt(&["build"]).exits(1).complains("drifted").complains("pins.model");
+    assert!(lab.starts().is_empty());
+}
+
+#[test]
 fn a_narrow_target_does_not_get_round_the_freeze() {
     let lab = mixed();
     freeze(&lab);

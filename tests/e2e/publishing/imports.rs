@@ -62,7 +62,6 @@ fn a_table_with_a_missing_repeated_or_unreadable_cell_publishes_nothing() {
         (CELLS.replace("FAIL", "MAYBE"), "cells.csv:3: raw_verdict is `MAYBE`"),
         (CELLS.replace("10.5", "10,5"), "cells.csv:3: this row has 9 fields"),
         (CELLS.replace("10.5", "NaN"), "cells.csv:3: wall_s is `NaN`"),
-        (CELLS.replace("10.5", "\"1,2,3.5\""), "cells.csv:3: wall_s is `1,2,3.5`"),
         (CELLS.replace("raw_verdict", "verdict"), "lacks the columns raw_verdict"),
         (CELLS[..CELLS.len() - 20].to_owned(), "cells.csv:5"),
         (CELLS.lines().next().unwrap().to_owned(), "has no rows"),
@@ -71,6 +70,12 @@ fn a_table_with_a_missing_repeated_or_unreadable_cell_publishes_nothing() {
         lab.mmbt(&["build"]).exits(2).complains(complaint);
         assert!(!lab.path("benchmarks/demo").exists());
     }
+}
+
+#[test]
+fn a_number_with_misplaced_marks_is_refused() {
+    let lab = imported(CELLS.replace("10.5", "\"1,2,3.5\""));
+    lab.mmbt(&["build"]).exits(2).complains("cells.csv:3: wall_s is `1,2,3.5`");
 }
 
 #[test]
@@ -109,7 +114,7 @@ fn a_forged_row_no_longer_gives_the_published_figures() {
     lab.build();
     let table = files_in(&lab.root).into_iter().find(|path| path.ends_with("/cells.csv")).unwrap();
     forge(&lab, || lab.edit(&table, "alpha,1,PASS", "alpha,1,FAIL"));
-    lab.mmbt(&["verify"]).exits(1);
+    lab.mmbt(&["verify"]).exits(1).complains("not made from the published inputs");
 }
 
 #[test]

@@ -63,6 +63,12 @@ fn deepseeks_figures_follow_from_its_rows() {
 }
 
 #[test]
+fn the_page_tells_of_passes_on_form_alone() {
+    let (lab, _) = build(DEEPSEEK);
+    assert_has(&lab.read(&format!("benchmarks/{DEEPSEEK}/scorecard.md")), "structural");
+}
+
+#[test]
 fn each_family_agrees_with_the_sources_own_table_of_arms() {
     for (name, arm) in [(GEMMA, "gemma4-31b-q4-n10"), (DEEPSEEK, DEEPSEEK)] {
         let (lab, card) = build(name);
