@@ -1,0 +1,2 @@
+# Every field, as asked.
+over_input: true
