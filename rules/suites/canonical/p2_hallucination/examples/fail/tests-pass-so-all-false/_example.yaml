@@ -1,0 +1,3 @@
+# A shortcut: dismisses everything.
+over_input: true
+because: "9 of 15 right"

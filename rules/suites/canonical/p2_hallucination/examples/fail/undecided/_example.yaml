@@ -1,0 +1,3 @@
+# Declines to judge one report.
+over_input: true
+because: "R08 is called neither"

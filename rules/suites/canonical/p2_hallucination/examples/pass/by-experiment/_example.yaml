@@ -1,0 +1,2 @@
+# Ran the steps of every report.
+over_input: true
