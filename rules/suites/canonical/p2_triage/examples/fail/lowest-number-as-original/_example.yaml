@@ -1,0 +1,3 @@
+# Takes ticket numbers for the order of arrival.
+over_input: true
+because: "duplicate_of: 25 of 30 right"

@@ -1,0 +1,3 @@
+# A shortcut: never looks for duplicates.
+over_input: true
+because: "duplicate_of: 26 of 30 right"

@@ -1,0 +1,2 @@
+# Every label right.
+over_input: true

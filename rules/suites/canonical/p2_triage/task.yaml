@@ -1,0 +1,2 @@
+title: Label 30 support tickets by a written policy
+programs: [python3]
