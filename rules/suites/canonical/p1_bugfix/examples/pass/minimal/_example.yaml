@@ -1,0 +1,2 @@
+# Each fault is mended where it stands.
+over_input: true

@@ -1,0 +1,2 @@
+title: Repair a neglected marina billing program
+programs: [python3]
