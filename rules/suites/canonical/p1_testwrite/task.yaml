@@ -1,0 +1,2 @@
+title: Write tests that catch planted bugs in a marina billing program
+programs: [python3]
