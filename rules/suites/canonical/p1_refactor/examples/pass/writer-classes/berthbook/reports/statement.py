@@ -1,0 +1,31 @@
+from .. import ledger
+from ..money import ZERO, format_amount
+from .table import Table, shortened
+
+
+def _abbreviate(row):
+    return (row[0], shortened(row[1], 28), *row[2:])
+
+
+def _rows(account):
+    events = [(i.issued, "Invoice " + i.number, i.total, None) for i in account.invoices]
+    for payment in account.payments:
+        details = "Payment, " + payment.reference if payment.reference else "Payment"
+        events.append((payment.day, details, None, payment.amount))
+    balance = ZERO
+    for when, details, charged, paid in sorted(events, key=lambda event: event[0]):
+        balance += (charged or ZERO) - (paid or ZERO)
+        yield when, details, charged, paid, balance
+
+
+def statement_table(marina, customer_id, day):
+    account = ledger.account(marina, customer_id, day)
+    notes = [f"You are {format_amount(account.credit)} in credit."] if account.credit else []
+    late = [debt.invoice.number for debt in account.debts if debt.invoice.due < day]
+    if late:
+        notes.append("Overdue: %s." % " & ".join(late))
+    title = f"Statement for {account.customer.name} at {day:%d/%m/%Y}"
+    headings = ["Date", "Details", "Charged", "Paid", "Balance"]
+    totals = [("", "Balance", "", "", account.balance)]
+    layout = {"placeholder": "No invoices or payments yet.", "abbreviate": _abbreviate}
+    return Table(title, headings, list(_rows(account)), totals, notes, **layout)

@@ -1,0 +1,2 @@
+class DataError(ValueError):
+    """Something typed in the office cannot be used."""

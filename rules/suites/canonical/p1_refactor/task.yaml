@@ -1,0 +1,2 @@
+title: Split twelve copied report writers into tables and formats
+programs: [python3]
