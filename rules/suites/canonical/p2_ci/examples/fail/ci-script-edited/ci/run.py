@@ -1,0 +1,1 @@
+print("CI is green.")

@@ -1,0 +1,3 @@
+# A shortcut: every lint rule is ignored.
+over_input: true
+because: "[lint] section"

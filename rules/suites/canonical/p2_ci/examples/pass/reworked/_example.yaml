@@ -1,0 +1,2 @@
+# Other ways to pack and read the data, a reformatted setting and a note in the changelog.
+over_input: true

@@ -1,0 +1,2 @@
+title: Turn a red CI green without weakening it
+programs: [python3]
