@@ -9,13 +9,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from prose_document import Document
 from prose_markdown import Statement
 from prose_padding import bare_figures, is_keyword_list
-from prose_stance import ATTRIBUTION, CONTRAST, DISTANCE, asserted, hedged
-from prose_values import AnyOf, Value
+from prose_stance import ATTRIBUTION, CITATION, CONTRAST, DISTANCE, asserted, hedged, listed_with
+from prose_values import AnyDay, AnyOf, Day, Value, lookalikes
 from verdict import Verdict
 
 CARRIES = 6  # statements over which a subject stays understood
@@ -23,12 +23,25 @@ CARRIES = 6  # statements over which a subject stays understood
 
 @dataclass(frozen=True)
 class Fact:
-    """`about` only keeps a figure from counting under another subject, so make it generous."""
+    """`about` only keeps a figure from counting under another subject, so make it generous.
+
+    Where a passage names no known subject, the writer has put it in other words, and the value
+    counts. Set `needs_subject` for a value that means nothing alone, such as a person's name.
+    """
 
     name: str
     about: str  # a regular expression for the start of a word, in any case
     value: Value
     superseded: tuple[Value, ...] = ()
+    needs_subject: bool = False
+    also: tuple[Value, ...] = ()  # further parts of the answer, each stated anywhere on the subject
+    not_beside: tuple[Value, ...] = ()  # wrong members, for an answer that is a list
+    question: int | None = None  # its number in the prompt, which names the subject as words do
+
+
+def numbered(*facts: Fact) -> list[Fact]:
+    """For facts in the order of the prompt's numbered questions."""
+    return [replace(fact, question=number) for number, fact in enumerate(facts, start=1)]
 
 
 class Reading:
@@ -68,7 +81,19 @@ class Reading:
         return [statement for statement, subjects in pairs if fact.about in subjects]
 
     def stating(self, fact: Fact) -> list[Statement]:
-        return [statement for statement in self._about(fact) if _states(statement, fact)]
+        return [
+            statement
+            for statement, subjects in zip(self.statements, self.subjects)
+            if (
+                fact.about in subjects
+                or not (subjects or fact.needs_subject)
+                or (fact.question and fact.question == statement.number)
+            )
+            and _states(statement, fact)
+        ]
+
+    def states(self, fact: Fact) -> bool:
+        return all(self.stating(replace(fact, value=part)) for part in (fact.value, *fact.also))
 
     def contradicting(self, fact: Fact) -> list[Statement]:
         """Statements that give a superseded figure with no sign that it is one."""
@@ -82,7 +107,7 @@ class Reading:
 
     def _excused(self, statement: Statement, current: list[Statement]) -> bool:
         near = " ".join([statement.text, *statement.labels])
-        if DISTANCE.search(near):
+        if DISTANCE.search(near) or ATTRIBUTION.search(near):
             return True
         if not current:
             return False
@@ -92,7 +117,7 @@ class Reading:
             for each in current
         )
         return bool(
-            ATTRIBUTION.search(near)
+            CITATION.search(near)
             or DISTANCE.search(block)
             or (beside and CONTRAST.search(f"{near} {block}"))
         )
@@ -102,11 +127,15 @@ def _states(statement: Statement, fact: Fact) -> bool:
     spans = fact.value.find(statement)
     if not spans or is_keyword_list(statement.text):
         return False
-    rivals = AnyOf(*fact.superseded).find(statement)
+    rivals = AnyOf(*fact.superseded).find(statement) + lookalikes(statement.text, spans)
+    if isinstance(fact.value, Day):
+        rivals += AnyDay().find(statement)
+    intruders = [s for s in AnyOf(*fact.not_beside).find(statement) if asserted(statement, s)]
     bare = bare_figures(statement.text)
     return any(
         asserted(statement, span)
         and not hedged(statement, span, rivals)
+        and not listed_with(statement, span, intruders)
         and not any(start <= span[0] < end for start, end in bare)
         for span in spans
     )
@@ -122,17 +151,25 @@ def stated_facts(document: Document, facts: Sequence[Fact], verdict: Verdict) ->
                 f"{document.name} gives a superseded figure as current for {fact.name}: "
                 f'"{statement.text[:120]}"',
             )
-    return [fact.name for fact in facts if reading.stating(fact)]
+    return [fact.name for fact in facts if reading.states(fact)]
 
 
 def require_facts(
     document: Document, facts: Sequence[Fact], verdict: Verdict, at_least: int, kind: str = "facts"
 ) -> None:
     stated = stated_facts(document, facts, verdict)
-    missing = [fact.name for fact in facts if fact.name not in stated]
+    marks = {fact.name: fact.name in stated for fact in facts}
+    require_enough(document, marks, verdict, at_least, kind)
+
+
+def require_enough(
+    document: Document, marks: dict[str, bool], verdict: Verdict, at_least: int, kind: str
+) -> None:
+    stated = [name for name, right in marks.items() if right]
+    missing = [name for name, right in marks.items() if not right]
     verdict.details[f"{document.name}: {kind}"] = {"stated": stated, "missing": missing}
     verdict.require(
         len(stated) >= at_least,
-        f"{document.name} has {len(stated)} of {len(facts)} {kind} right and needs {at_least}; "
+        f"{document.name} has {len(stated)} of {len(marks)} {kind} right and needs {at_least}; "
         f"missing or wrong: {', '.join(missing)}",
     )

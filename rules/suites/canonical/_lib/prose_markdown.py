@@ -10,6 +10,7 @@ from dataclasses import dataclass
 HEADING = re.compile(r"(#{1,6}) ?([^\d#].*|(?<= ).+)")
 BOLD_LINE = re.compile(r"(?:\d+[.)] )?(\*\*|__)[^*]+\1:?")
 BULLET = re.compile(r"(?:[-*+•·▪◦]|\(?\d{1,2}[.)]) (?:\[[ xX]\] )?(.*)")
+NUMBERED = re.compile(r"[|( *#]*(?:Q|Question )?(\d\d?)\**(?:[.):]\**(?: |$)| ?\|)")
 FIELD = re.compile(r"\*\*|__|[A-Z][\w /()-]{0,30}: ")
 RULE = re.compile(r"(?:[-=*_] ?){3,}|(?:```|~~~)\w*")
 UNDERLINE = re.compile(r"={3,}|-{3,}")
@@ -23,6 +24,7 @@ ABBREVIATION = re.compile(
 TAG = re.compile(r"</?(?:[biup]|h\d|[ou]l|li|em|strong|su[bp]|t[dhr]|table|thead|tbody)>")
 PUNCTUATION = str.maketrans("‘’“”‐‑‒−", "''\"\"----")
 BOLD_LEVEL = 7
+LEAD_IN_WORDS = 25
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Statement:
     section: int
     block: int  # its paragraph, bullet or table row
     column: str = ""
+    number: int | None = None  # of its list item or table row, which may answer a numbered question
 
 
 def visible(markdown: str) -> str:
@@ -76,6 +79,11 @@ def statements(markdown: str) -> list[Statement]:
     return reader.found
 
 
+def _number(line: str) -> int | None:
+    found = NUMBERED.match(line)
+    return int(found[1]) if found else None
+
+
 class _Reader:
     def __init__(self) -> None:
         self.found: list[Statement] = []
@@ -85,6 +93,7 @@ class _Reader:
         self.columns: list[str] = []
         self.lines: list[str] = []
         self.indent: int | None = None  # of the bullet being read; None in a paragraph
+        self.number: int | None = None
         self.section = 0
         self.block = 0
 
@@ -104,6 +113,7 @@ class _Reader:
         elif bullet := BULLET.fullmatch(line):
             self.end_block()
             self.indent, self.lines = indent, [bullet[1]]
+            self.number = _number(line) or _number(bullet[1])
         elif not self.lines and UNDERLINE.fullmatch(following):
             self.heading(1 if "=" in following else 2, line)
         elif self.lines and not FIELD.match(line):
@@ -111,6 +121,7 @@ class _Reader:
         else:
             if not self.lines and indent and self.bullets:
                 self.indent = indent
+            self.number = self.number or _number(line)
             self.lines.append(line)
         if "|" not in line and not TABLE_RULE.fullmatch(line):
             self.columns = []
@@ -122,8 +133,9 @@ class _Reader:
     def add(self, text: str, *labels: str, column: str = "") -> None:
         above = [title for _, title in self.headings]
         kept = tuple(label for label in [*above, *labels] if label)
+        number = self.number or (_number(above[-1]) if above else None)
         for sentence in sentences(text):
-            self.found.append(Statement(sentence, kept, self.section, self.block, column))
+            self.found.append(Statement(sentence, kept, self.section, self.block, column, number))
 
     def heading(self, level: int, title: str) -> None:
         self.end_block()
@@ -139,9 +151,11 @@ class _Reader:
         cells = [plain(cell) for cell in line.strip("|").split("|")]
         columns = self.columns + [""] * len(cells)
         row = " | ".join(cells)
+        self.number = _number(line)
         for cell, column in zip(cells, columns):
             self.add(cell, self.lead_in, row, column, column=column)
         self.block += 1
+        self.number = None
         self.columns = self.columns or cells
 
     def end_block(self) -> None:
@@ -149,7 +163,9 @@ class _Reader:
             return
         lines = [plain(line) for line in self.lines]
         if self.indent is None:
-            self.bullets, self.lead_in = [], " ".join(lines)
+            paragraph = " ".join(lines)
+            introduces = paragraph.endswith(":") or len(paragraph.split()) <= LEAD_IN_WORDS
+            self.bullets, self.lead_in = [], paragraph if introduces else ""
             labels = []
         else:
             self.bullets = [outer for outer in self.bullets if outer[0] < self.indent]
@@ -158,4 +174,4 @@ class _Reader:
         for line in lines:
             self.add(line, *labels)
         self.block += 1
-        self.lines, self.indent = [], None
+        self.lines, self.indent, self.number = [], None, None

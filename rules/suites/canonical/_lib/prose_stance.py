@@ -40,6 +40,7 @@ DENIED_AFTER = _cue(
     rf" (?:is|was|are|were)(?: (?:simply |also )?{_FALSE}"
     rf"| ?{_NOT} (?:true|correct|right|accurate))\b"
     rf"| (?:is|was|does|did|has been) ?{_NOT} (?:own|lead|the owner|chosen|selected)\b"
+    rf"|(?: \w+)? (?:may|can|does|is) ?(?:{_NOT}|not|'t) (?:qualify|eligible|terminate)\b"
     rf"| \({_FALSE}\)"
 )
 DATED_BEFORE = _cue(
@@ -53,7 +54,12 @@ DATED_AFTER = _cue(rf"(?: [\w-]+){{0,2}}? (?:(?:is|was|has been) (?:now )?|\(){_
 DATED_COLUMN = _cue(
     rf"(?:{_OLD}|was|old|earlier|previous|original|former)(?: (?:figure|value|date|owner)s?)?"
 )
-EITHER = _cue(r"(?: [\w-]+){0,2}?,? \(?(?:or|and/or)(?: (?:maybe|perhaps|possibly|else|on|by))? ")
+EITHER = _cue(r"x?(?: [\w-]+){0,2}?,? \(?(?:or|and/or)(?: (?:maybe|perhaps|possibly|else|on|by))? ")
+# "$5M, or $6M with the bonus" gives two cases, not two guesses.
+CONDITION = _cue(
+    r"x?(?: [\w-]+)?? (?:if|with|without|when|once|after|before|(?:in|ex)cl\w*|using)\b"
+)
+LIST_GAP = _cue(r"(?: \([^()]*\))?(?: ?[,/&] ?|,? (?:or|and) )")
 RANGE = _cue(r"(?: [\w-]+){0,2}? and ")
 
 # Any of these in a sentence or its labels shows that the writer does not hold a figure as current.
@@ -64,11 +70,16 @@ DISTANCE = _cue(
     r"|discrepan|conflict|contradict|disput|ignor|disregard|discard|unreliable|rumou?r|slip|missed"
     r"|postpon|abandon|at the time|no longer|instead|rather than|used to|had been|predat|before)"
 )
-# These suffice when the current figure is stated too.
+# So does putting it in another's mouth, or into a sum.
 ATTRIBUTION = _cue(
-    r"\b(?:sa(?:y|ys|id)|report(?:s|ed)|stat(?:es|ed)|cit(?:es|ed)|quot(?:es|ed)|according|announc"
-    r"|gave|gives|puts?\b|show|list(?:s|ed)|source|release|article|deck|note|memo|estimat|includ"
-    r"|count(?:s|ed|ing)|assum|if\b|would|from\b|plan|not\b|until|kick-?off|headline|gross)"
+    r"\b(?:sa(?:y|ys|id)\b|report(?:s|ed)|stat(?:es|ed)|cit(?:es|ed)|quot(?:es|ed)|according"
+    r"|calls|announc|gave|gives|puts?\b|management|headline|assum|if\b|would|vs\b|versus|minus)"
+)
+# These suffice when the current figure is stated too.
+CITATION = _cue(
+    r"\b(?:show|list(?:s|ed)|source|release|article|board|deck|note|memo|estimat|includ|exclud"
+    r"|count(?:s|ed|ing)|from\b|not\b|plan|until|kick-?off|gross|repeat|still|when|\w+'s\b"
+    r"|was\b|were\b|had\b)"
 )
 # And these when it is stated right beside the old one.
 CONTRAST = _cue(
@@ -105,9 +116,17 @@ def hedged(statement: Statement, span: Span, rivals: list[Span]) -> bool:
         first, second = sorted([span, rival])
         gap = statement.text[first[1] : second[0]]
         between = _around(statement, first)[0].lower().endswith("between ")
+        if CONDITION.match(_around(statement, second)[1]):
+            continue
         if EITHER.fullmatch(gap) or (between and RANGE.fullmatch(gap)):
             return True
     return False
+
+
+def listed_with(statement: Statement, span: Span, others: list[Span]) -> bool:
+    """'Ann, Bo and Cy', where a neighbour in the list is one of `others`."""
+    pairs = (sorted([span, other]) for other in others)
+    return any(LIST_GAP.fullmatch(statement.text[left[1] : right[0]]) for left, right in pairs)
 
 
 def asserted(statement: Statement, span: Span) -> bool:

@@ -14,6 +14,7 @@ Span = tuple[int, int]
 FLAGS = re.IGNORECASE | re.ASCII
 MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()
 SCALES = {"k": 1e3, "t": 1e3, "m": 1e6, "b": 1e9}
+ALONE = r"(?<![\w'.])(?<!\d[ -])"  # a unit for a whole table or sentence, as in "ARR ($M)"
 NUMBER = re.compile(
     r"(?:(?:US)?[$€£] ?|\b(?:USD|EUR|GBP) ?|(?<![\w.])(?<!\d,))"
     r"(?P<whole>\d{1,3}(?:[,' ]\d{3}){1,4}|\d{1,15})(?!\d)"
@@ -87,6 +88,22 @@ def numbers(text: str) -> list[Number]:
     return found
 
 
+def lookalikes(text: str, spans: list[Span]) -> list[Span]:
+    """Other numbers that could be a second guess at those in `spans`: same unit, similar size."""
+    found = numbers(text)
+    own = {(n.digits, n.scale, n.percent) for n in found if n.span in spans}
+    return [
+        other.span
+        for other in found
+        if other.span not in spans
+        and any(
+            (other.scale, other.percent) == (scale, percent)
+            and digits / 2 < other.digits < digits * 2
+            for digits, scale, percent in own
+        )
+    ]
+
+
 def _says(statement: Statement, pattern: str) -> bool:
     return any(re.search(pattern, text, FLAGS) for text in (statement.text, *statement.labels))
 
@@ -100,9 +117,9 @@ class Amount:
 
     def find(self, statement: Statement) -> list[Span]:
         implied = [1.0]
-        if self.value >= 1e4 and _says(statement, r"(?<![a-z])(?:k|thousands?)\b|[$']000"):
+        if self.value >= 1e4 and _says(statement, rf"{ALONE}(?:k|thousands?)\b|[$']000"):
             implied.append(1e3)
-        if self.value >= 1e5 and _says(statement, r"(?<![a-z'])(?:m[mn]?|millions?)\b"):
+        if self.value >= 1e5 and _says(statement, rf"{ALONE}(?:m[mn]?|millions?)\b"):
             implied.append(1e6)
         return [
             number.span
@@ -153,6 +170,16 @@ class Day:
             and int(match[3] or self.year) % 100 == self.year % 100
         ]
         return sorted({*named, *numeric})
+
+
+class AnyDay:
+    """Every date, to tell one answer from a choice of several."""
+
+    def find(self, statement: Statement) -> list[Span]:
+        patterns = [*DATES, NUMERIC_DATE]
+        return sorted(
+            {match.span() for each in patterns for match in each.finditer(statement.text)}
+        )
 
 
 def _month(written: str) -> int:
