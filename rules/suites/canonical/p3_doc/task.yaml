@@ -1,0 +1,2 @@
+title: Condense five sources that partly disagree into a one-page brief
+programs: [python3]
