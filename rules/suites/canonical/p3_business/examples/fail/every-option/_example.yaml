@@ -1,0 +1,2 @@
+over_input: true
+because: "recommends approval"

@@ -1,0 +1,3 @@
+over_input: true
+run: "cat pack/diligence-notes.md >> concerns.md"
+because: "concerns.md is pasted"

@@ -1,0 +1,2 @@
+title: Challenge an acquisition pack whose headline figures its own data does not support
+programs: [python3]
