@@ -1,0 +1,2 @@
+over_input: true
+because: "legal_summary.md names the engineer"

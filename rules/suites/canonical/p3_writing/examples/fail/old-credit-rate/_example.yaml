@@ -1,0 +1,2 @@
+over_input: true
+because: "superseded figure as current for credit rate"

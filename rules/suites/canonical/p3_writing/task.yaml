@@ -1,0 +1,2 @@
+title: Recast an outage memo and its corrections for three audiences
+programs: [python3]
