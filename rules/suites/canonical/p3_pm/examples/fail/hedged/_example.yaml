@@ -1,0 +1,2 @@
+over_input: true
+because: "missing or wrong: go-live date, forecast cost, pilot harbour"

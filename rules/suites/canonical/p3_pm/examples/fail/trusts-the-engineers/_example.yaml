@@ -1,0 +1,2 @@
+over_input: true
+because: "7 of 10 answers"

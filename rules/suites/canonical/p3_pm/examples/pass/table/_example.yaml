@@ -1,0 +1,1 @@
+over_input: true

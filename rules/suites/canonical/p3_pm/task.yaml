@@ -1,0 +1,2 @@
+title: Turn six meetings' notes into a status report that is true today
+programs: [python3]
