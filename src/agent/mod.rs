@@ -78,7 +78,9 @@ pub struct Facts {
 }
 
 pub struct Assignment<'a> {
+    pub system: Option<&'a str>,
     pub prompt: &'a str,
+    pub spool: std::path::PathBuf,
     pub sampling: Map<String, Json>,
     pub limits: &'a Limits,
     pub client: &'a Client,
@@ -191,6 +193,11 @@ impl Conversation<'_> {
             sampling: sampling.clone(),
             tools,
         })?;
+        if let Some(system) = self.assignment.system {
+            self.transcript.push(Entry::System { content: system.to_owned() })?;
+            self.messages.push(json!({"role": "system", "content": system}));
+            self.memory.sent(system);
+        }
         self.transcript.push(Entry::User { content: prompt.to_string() })?;
         self.messages.push(json!({"role": "user", "content": prompt}));
         self.memory.sent(prompt);
@@ -226,7 +233,7 @@ impl Conversation<'_> {
             silence: self.assignment.silence.min(wall.max(MIN_SILENCE)),
             deadline: self.deadline,
         };
-        let mut reply = Reply::default();
+        let mut reply = Reply::spooled_to(self.assignment.spool.clone());
         let outcome =
             self.assignment.cancel.run_until_cancelled(self.assignment.client.chat(&request, &mut reply)).await;
         (reply, outcome)
@@ -252,6 +259,7 @@ impl Conversation<'_> {
         if outcome == Some(Ok(())) || reply.tokens() > 0 {
             self.transcript.push(Entry::Assistant(Box::new(reply.clone())))?;
         }
+        let _ = std::fs::remove_file(&self.assignment.spool);
         match outcome.ok_or_else(Error::interrupted)? {
             Ok(()) => {}
             Err(cause @ (Fault::Infrastructure(_) | Fault::Silent(_))) => return Err(Error::failed(cause).into()),

@@ -11,6 +11,8 @@ use std::path::Path;
 use std::time::Instant;
 
 pub const FILE: &str = "transcript.jsonl";
+/// A long reply as far as it has come. It stays only if mmbt is killed before the reply is in the transcript.
+pub const SPOOL_FILE: &str = "unfinished-reply.txt";
 const MAX_LINE_BYTES: u64 = 512 << 20;
 
 #[derive(Serialize, Deserialize)]
@@ -21,6 +23,9 @@ pub enum Entry {
         model: String,
         sampling: Map<String, Json>,
         tools: Json,
+    },
+    System {
+        content: String,
     },
     User {
         content: String,

@@ -36,6 +36,15 @@ pub fn version(engine: &str) -> Result<String> {
     )
 }
 
+/// Whether the engine runs containers without the host's root.
+pub fn is_rootless(engine: &str) -> bool {
+    static DOCKER: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
+    let docker = || {
+        ask("docker", &["info", "--format", "{{.SecurityOptions}}"]).is_ok_and(|options| options.contains("rootless"))
+    };
+    !nix::unistd::getuid().is_root() && (engine == "podman" || *DOCKER.get_or_init(docker))
+}
+
 /// The id of an image that is on this machine. Podman leaves out the `sha256:`.
 fn id_of(engine: &str, image: &str) -> Result<String> {
     Ok(format!(
@@ -47,7 +56,7 @@ fn id_of(engine: &str, image: &str) -> Result<String> {
 /// A name for an image that no later push can change: its registry's digest as typed, or else its id.
 /// A bare name is never pulled, since it may mean an image that was to be built here.
 pub fn pin(engine: &str, image: &str) -> Result<String> {
-    if image.contains("@sha256:") {
+    if image.contains("@sha256:") || image.starts_with("sha256:") {
         return Ok(image.to_owned());
     }
     id_of(engine, image).map_err(|error| {

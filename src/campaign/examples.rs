@@ -49,9 +49,10 @@ pub struct Examiner {
     task_key: Option<Digest>,
     snapshots: Arc<Snapshots>,
     room: Room,
+    sandbox: sandbox::Spec,
 }
 
-fn copy_folder(from: &Path, to: &Path) -> Result<()> {
+pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
     let mut archived = tempfile::tempfile()?;
     archive::pack_workspace(from, &mut archived)?;
     archived.rewind()?;
@@ -71,26 +72,32 @@ fn lay_over(from: &Path, to: &Path) -> Result<()> {
 }
 
 impl Examiner {
-    pub fn new(project: &Project, folder: &Path, sandbox: sandbox::Kind) -> Result<Self> {
+    pub fn new(project: &Project, folder: &Path, sandbox: sandbox::Spec) -> Result<Self> {
         let mut reader = Reader::new(project, Default::default());
         let correction = folder.join("correction.yaml").exists().then(|| reader.correction(folder)).transpose()?;
         let task = reader.task(correction.as_ref().map_or(folder, |(_, task)| task), &Limits::default())?;
         let (grader, task_key) = correction
             .map_or((task.grader.clone(), None), |(correction, _)| (correction.grader.clone(), task.grader.key));
-        let room = Room {
-            root: project.root.clone(),
+        let room =
+            Room { root: project.root.clone(), store: project.store.clone(), temp_folder: project.temp_folder() };
+        Ok(Self {
+            folder: folder.to_owned(),
+            task,
+            grader,
+            task_key,
+            snapshots: Arc::new(reader.snapshots),
             sandbox,
-            store: project.store.clone(),
-            temp_folder: project.temp_folder(),
-        };
-        Ok(Self { folder: folder.to_owned(), task, grader, task_key, snapshots: Arc::new(reader.snapshots), room })
+            room,
+        })
     }
 
     pub async fn grade(&self, workspace: &Path) -> Result<Judgement> {
         let (workspace, snapshots) = (workspace.to_owned(), self.snapshots.clone());
         let fill: Fill = Arc::new(move |copy| copy_folder(&workspace, copy));
         self.room
-            .judge(&self.task, &self.grader, self.task_key, fill, move |tree, to| snapshots.copy_tree(tree, to))
+            .judge(&self.sandbox, &self.task, &self.grader, self.task_key, fill, move |tree, to| {
+                snapshots.copy_tree(tree, to)
+            })
             .await
     }
 
@@ -138,8 +145,9 @@ impl Examiner {
         })
         .await?;
         let Some(command) = &example.recipe.run else { return Ok(workspace) };
-        let access = crate::stages::access_of(&self.task, &self.room.root, &self.room.store.stats)?;
-        let mut sandbox = Sandbox::new(self.room.sandbox, access, workspace.path(), &self.room.temp_folder)?;
+        let access =
+            crate::stages::access_of(&self.task, &self.room, &[], |tree, to| self.snapshots.copy_tree(tree, to))?;
+        let mut sandbox = Sandbox::new(&self.sandbox, access, workspace.path(), &self.room.temp_folder)?;
         let output = sandbox.run(command, Duration::from_secs(600), 4000).await;
         sandbox.close().await;
         match output? {

@@ -57,7 +57,7 @@ impl Campaign {
             is_frozen,
             model: pipeline.model.clone().unwrap_or_default(),
             serve,
-            sandbox: pipeline.sandbox,
+            sandbox: pipeline.sandbox.0.clone(),
             setup,
             production: pipeline.production.clone(),
             needs_lease: takes_gpus || pipeline.production.is_some(),

@@ -10,4 +10,5 @@ pub mod project;
 pub mod rerun;
 pub mod shipped;
 pub mod task;
+pub mod upstream;
 pub mod validate;

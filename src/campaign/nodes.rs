@@ -72,6 +72,11 @@ fn derive(folder: &Arc<Folder>, name: &str, stage: Stage, derive: impl Derive) -
     node(folder, name, stage, Cached::new(folder, name.to_owned(), derive))
 }
 
+/// On demand, unless the author excluded its last attempt and so asked for another.
+fn unless_excluded(node: Node, folder: &Folder) -> Node {
+    if folder.ledger().awaits_replacement(node.stage.name) { node } else { node.on_demand() }
+}
+
 fn edges<'a>(nodes: impl IntoIterator<Item = &'a NodeId>, edge: Edge) -> Vec<(NodeId, Edge)> {
     nodes.into_iter().map(|node| (*node, edge)).collect()
 }
@@ -238,11 +243,11 @@ impl Builder<'_> {
             deploy::Deploy { sites: sites.clone(), preflight, record: record.clone(), capacity },
         );
         let deploy = self.graph.add(
-            deploy.on_demand().in_pool(self.deployments),
+            unless_excluded(deploy, &folder).in_pool(self.deployments),
             sources(&[preflight].into_iter().chain(lease).collect::<Vec<_>>()),
         );
         let warmup = node(&folder, warmup::NODE, warmup::STAGE, warmup::Warmup { sites: sites.clone(), deploy });
-        let warmup = self.graph.add(warmup.on_demand(), sources(&[deploy]));
+        let warmup = self.graph.add(unless_excluded(warmup, &folder), sources(&[deploy]));
         let served = sources(&[deploy, warmup]);
         campaign.launchers.push((deploy, sites.clone()));
 
@@ -257,13 +262,7 @@ impl Builder<'_> {
             let when = if self.options.suites.is_empty() { When::Stale } else { When::Later };
             campaign.observations.push(self.graph.add(Node { alone: true, when, ..bench }, served.clone()));
         }
-        let (frozen, store) = (record::frozen_graders(&folder, &draft)?, folder.store.clone());
-        let room = Arc::new(grade::Room {
-            root: site.root.clone(),
-            sandbox: site.sandbox,
-            temp_folder: store.temp_folder(),
-            store,
-        });
+        let (frozen, room) = (record::frozen_graders(&folder, &draft)?, Arc::new(site.room()));
         for cell in draft.design.cells() {
             let run = node(
                 &folder,
@@ -316,6 +315,7 @@ impl Builder<'_> {
                 room: room.clone(),
                 grading,
                 run,
+                sandbox,
                 decides: decider == Some(index),
             };
             campaign

@@ -4,7 +4,7 @@ use super::project::Project;
 use super::shipped::write_file;
 use crate::base::yaml::{self, Document};
 use crate::base::{Error, Result, files};
-use crate::engine::{Digest, Folder};
+use crate::engine::{Digest, Folder, archive};
 use crate::plan::pins::Pins;
 use crate::plan::pipeline::Pipeline;
 use crate::plan::{Grader, Plan, Setup, record};
@@ -32,7 +32,7 @@ pub struct Machine {
 
 /// What grading a stranger's campaign would do outside a closed sandbox.
 pub fn reach_of_grading(plan: &Plan, frozen: &BTreeMap<String, Arc<Grader>>) -> Vec<String> {
-    let is_unconfined = plan.design.pins.as_ref().is_some_and(|pins| pins.sandbox.kind == sandbox::Kind::None);
+    let is_unconfined = plan.design.pins.as_ref().is_some_and(|pins| pins.sandbox.spec.kind == sandbox::Kind::None);
     let corrections = plan.corrections.iter().map(|correction| (correction.task.clone(), &correction.grader));
     let graders = plan
         .design
@@ -46,10 +46,9 @@ pub fn reach_of_grading(plan: &Plan, frozen: &BTreeMap<String, Arc<Grader>>) -> 
             Some(format!("{id} runs on this machine: {}", check.run.as_ref().or(check.grader.as_ref())?))
         })
     });
-    let mounts = plan
-        .design
-        .tasks()
-        .flat_map(|(id, task)| task.mounts.values().map(move |mount| format!("{id} reads {}", mount.from)));
+    let mounts = plan.design.tasks().flat_map(|(id, task)| {
+        task.mounts.values().filter_map(move |mount| Some(format!("{id} reads {}", mount.from.as_ref()?)))
+    });
     let networks = plan
         .design
         .tasks()
@@ -111,7 +110,7 @@ impl<'a> Rerun<'a> {
             None => (rerun.model(pins, machine, &local)?, rerun.serve(pins, setup, &local)?),
         };
         rerun.reach.extend(
-            (pins.sandbox.kind == sandbox::Kind::None)
+            (pins.sandbox.spec.kind == sandbox::Kind::None)
                 .then(|| "sandbox: none, so the model's commands run on this machine".to_owned()),
         );
         let suites: serde_json::Map<_, _> =
@@ -121,7 +120,7 @@ impl<'a> Rerun<'a> {
             "model": pruned(model),
             "serve": pruned(serve),
             "sampling": setup.sampling,
-            "sandbox": pins.sandbox.kind,
+            "sandbox": sandbox::Typed(pins.sandbox.spec.clone()),
             "suites": suites,
             "corrections": plan.corrections.iter().map(|correction| &correction.name).collect::<Vec<_>>(),
         }));
@@ -206,7 +205,8 @@ impl<'a> Rerun<'a> {
     }
 
     fn write_tree(&self, tree: Option<Digest>, path: &Path) -> Result<()> {
-        tree.filter(|_| !path.exists()).map_or(Ok(()), |tree| record::unpack_tree(self.folder, tree, path))
+        tree.filter(|_| !path.exists())
+            .map_or(Ok(()), |tree| archive::unpack_as_kept(record::open_tree(self.folder, tree)?, path))
     }
 
     fn write_grader(&self, grader: &Grader, folder: &Path, suite: &Path) -> Result<()> {
@@ -218,16 +218,19 @@ impl<'a> Rerun<'a> {
     fn write_rules(&self, rules: &Path) -> Result<()> {
         for (id, task) in self.plan.design.tasks() {
             let folder = rules.join("suites").join(id);
-            write_file(
-                &folder.join("prompt.md"),
-                false,
-                &self.folder.read_checked(&record::path(task.prompt, record::PROMPT_FILE), task.prompt)?,
-            )?;
-            let mounts: serde_json::Map<_, _> = task
-                .mounts
-                .iter()
-                .map(|(inside, mount)| (inside.clone(), json!(locate(&self.home.root, &mount.from))))
-                .collect();
+            for (name, digest) in [("prompt.md", Some(task.prompt)), ("system.md", task.system)] {
+                let read = |digest| self.folder.read_checked(&record::path(digest, record::PROMPT_FILE), digest);
+                digest.into_iter().try_for_each(|digest| write_file(&folder.join(name), false, &read(digest)?))?;
+            }
+            let mut mounts = serde_json::Map::new();
+            for (number, (inside, mount)) in task.mounts.iter().enumerate() {
+                let own = format!("mounts/{number}");
+                self.write_tree(mount.from.is_none().then_some(mount.content), &folder.join(&own))?;
+                mounts.insert(
+                    inside.clone(),
+                    mount.from.as_ref().map_or(json!(own), |from| json!(locate(&self.home.root, from))),
+                );
+            }
             Self::write_yaml(
                 &folder.join("task.yaml"),
                 &json!({"limits": task.limits, "network": task.network, "mounts": mounts, "programs": task.programs}),

@@ -154,6 +154,10 @@ impl<'a> Reader<'a> {
             )));
         }
         let path = tidy(&locate(folder, typed));
+        if path.starts_with(folder.join("mounts")) && path.is_dir() {
+            let empty = || Error::bad_input(format!("{typed} holds no files"));
+            return Ok(Mount { from: None, content: self.tree(path)?.ok_or_else(empty)? });
+        }
         let real = path.canonicalize().unwrap_or(path.clone());
         let [suites, own] =
             [self.project.root.join("rules"), folder.to_owned()].map(|path| path.canonicalize().unwrap_or(path));
@@ -175,7 +179,7 @@ impl<'a> Reader<'a> {
             return Err(Error::bad_input(format!("mounting {typed} would show the model a grader's key")));
         }
         let from = path.strip_prefix(&self.project.root).unwrap_or(&path).display().to_string();
-        Ok(Mount { content: self.named(&from)?, from })
+        Ok(Mount { content: self.named(&from)?, from: Some(from) })
     }
 
     pub fn task(&mut self, folder: &Path, limits: &Limits) -> Result<Arc<Task>> {
@@ -200,10 +204,13 @@ impl<'a> Reader<'a> {
                 );
             }
         }
+        let system = Some(folder.join("system.md")).filter(|path| path.exists());
+        let system = system.map(|path| text::read(&path, &self.project.shown(&path))).transpose()?;
         file.programs.sort();
         file.programs.dedup();
         Ok(Arc::new(Task {
             prompt: self.snapshots.add_bytes(record::PROMPT_FILE, prompt),
+            system: system.map(|system| self.snapshots.add_bytes(record::PROMPT_FILE, system)),
             input: self.tree(folder.join("input"))?,
             network: file.network,
             mounts,

@@ -129,7 +129,7 @@ pub type Fill = Arc<dyn Fn(&Path) -> Result<()> + Send + Sync>;
 
 pub struct Examination {
     pub fill: Fill,
-    pub sandbox: sandbox::Kind,
+    pub sandbox: sandbox::Spec,
     pub access: Access,
     /// Without one of these, no program's verdict can be trusted.
     pub programs: Vec<String>,

@@ -16,7 +16,7 @@ const MAX_LOGGED_CHARS: usize = 64 << 10;
 pub async fn examine(check: &Check, copy: &Path, examination: &Examination, log: &mut String) -> Result<Finding> {
     let command = check.run.as_ref().or(check.grader.as_ref()).map_or("", String::as_str);
     let timeout_s = check.timeout_s.unwrap_or(DEFAULT_TIMEOUT_S);
-    let mut sandbox = Sandbox::new(examination.sandbox, examination.access.clone(), copy, &examination.temp_folder)?;
+    let mut sandbox = Sandbox::new(&examination.sandbox, examination.access.clone(), copy, &examination.temp_folder)?;
     let _ = writeln!(log, "$ {command}");
     for (program, version) in sandbox.versions(&examination.programs).await? {
         let Some(version) = version else {

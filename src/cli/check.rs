@@ -22,9 +22,9 @@ use std::path::{Path, PathBuf};
 pub struct CheckArguments {
     /// Campaigns, pipelines' paths, SUITE, SUITE/TASK, or folders of tasks or corrections; by default all
     subjects: Vec<String>,
-    /// Where programs run; by default as in the project's pipelines
-    #[arg(long, value_enum)]
-    sandbox: Option<sandbox::Kind>,
+    /// bubblewrap, none, docker:IMAGE or podman:IMAGE; by default as in the project's pipelines
+    #[arg(long)]
+    sandbox: Option<sandbox::Typed>,
 }
 
 /// Grade any folder. Exits 0 for pass, 1 for fail, 2 for unscored
@@ -34,24 +34,24 @@ pub struct GradeArguments {
     task_dir: PathBuf,
     /// It is graded as a copy
     workspace: PathBuf,
-    /// Where programs run; by default as in the project's pipelines
-    #[arg(long, value_enum)]
-    sandbox: Option<sandbox::Kind>,
+    /// bubblewrap, none, docker:IMAGE or podman:IMAGE; by default as in the project's pipelines
+    #[arg(long)]
+    sandbox: Option<sandbox::Typed>,
 }
 
 fn parsed(path: &Path) -> Option<Pipeline> {
     Document::read(path, "").and_then(|document| document.parse()).ok()
 }
 
-/// Programs run unconfined only where every pipeline of the project says so.
-fn sandbox_of(project: &Project) -> Result<sandbox::Kind> {
-    let kinds: Vec<_> = project.pipelines()?.iter().map(|path| parsed(path).map(|pipeline| pipeline.sandbox)).collect();
-    Ok(kinds
-        .first()
-        .copied()
-        .flatten()
-        .filter(|first| kinds.iter().all(|kind| *kind == Some(*first)))
-        .unwrap_or_default())
+/// The flag's, or the one that all the project's measured campaigns agree on, or bubblewrap.
+fn sandbox_of(project: &Project, flag: Option<sandbox::Typed>) -> Result<sandbox::Spec> {
+    let pipelines = project.pipelines()?.into_iter().map(|path| parsed(&path).unwrap_or_default());
+    let chosen: Vec<_> =
+        pipelines.filter(|pipeline| pipeline.import.is_none()).map(|pipeline| pipeline.sandbox).collect();
+    Ok(flag
+        .or(chosen.first().filter(|first| chosen.iter().all(|other| other == *first)).cloned())
+        .unwrap_or_default()
+        .0)
 }
 
 #[derive(Default)]
@@ -125,10 +125,10 @@ pub async fn check(invocation: &Invocation, arguments: CheckArguments) -> Result
     if arguments.subjects.is_empty() {
         subjects.add_all(&project)?;
     }
-    let sandbox = arguments.sandbox.map_or_else(|| sandbox_of(&project), Ok)?;
+    let sandbox = sandbox_of(&project, arguments.sandbox)?;
     let mut graders = Vec::new();
     for folder in &subjects.graders {
-        let examiner = Examiner::new(&project, folder, sandbox)?;
+        let examiner = Examiner::new(&project, folder, sandbox.clone())?;
         graders.push((project.shown(folder), examiner.examples(&project)?, examiner));
     }
     let tests = graders
@@ -182,11 +182,8 @@ pub async fn grade(invocation: &Invocation, arguments: GradeArguments) -> Result
             .hint("give a task's folder, and then the folder to grade")),
     };
     let (task, workspace) = (existing(&arguments.task_dir)?, existing(&arguments.workspace)?);
-    let judged = async {
-        Examiner::new(&project, &task, arguments.sandbox.map_or_else(|| sandbox_of(&project), Ok)?)?
-            .grade(&workspace)
-            .await
-    };
+    let judged =
+        async { Examiner::new(&project, &task, sandbox_of(&project, arguments.sandbox)?)?.grade(&workspace).await };
     // Status 1 means `fail`, so no trouble of mmbt's own may end in it.
     let judgement = judged.await.map_err(Error::into_bad_input)?;
     invocation.answer(&judgement, || format!("{}\n{}", judgement.verdict.name(), render_judgement(&judgement)));

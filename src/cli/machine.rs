@@ -78,7 +78,7 @@ pub async fn doctor(invocation: &Invocation) -> Result<Status> {
     let on_path =
         |name| process::find_on_path(name).map(|path| path.display().to_string()).ok_or("not on PATH".to_owned());
     let mut findings = Vec::from(["llama-server", "vllm"].map(|name| finding("server", name, on_path(name))));
-    let tried = sandbox::try_out(sandbox::Kind::Bubblewrap, Access::default(), &[], &project.temp_folder()).await;
+    let tried = sandbox::try_out(&sandbox::Spec::default(), Access::default(), &[], &project.temp_folder()).await;
     findings.push(finding(
         "sandbox",
         "bubblewrap",

@@ -11,6 +11,7 @@ mod progress;
 mod record;
 mod reproduce;
 mod show;
+mod tasks;
 mod verify;
 mod watch;
 mod why;
@@ -51,6 +52,10 @@ enum Verb {
     Show(show::Arguments),
     Check(check::CheckArguments),
     Grade(check::GradeArguments),
+    #[command(subcommand)]
+    New(tasks::New),
+    #[command(subcommand)]
+    Import(tasks::Import),
     Pin(pin::Arguments),
     Freeze(record::FreezeArguments),
     Amend(record::AmendArguments),
@@ -149,6 +154,8 @@ async fn dispatch(arguments: Arguments) -> Result<Status> {
         Verb::Show(arguments) => show::run(&invocation, arguments),
         Verb::Check(arguments) => invocation.unless_interrupted(check::check(&invocation, arguments)).await,
         Verb::Grade(arguments) => invocation.unless_interrupted(check::grade(&invocation, arguments)).await,
+        Verb::New(what) => tasks::new(&invocation, what),
+        Verb::Import(what) => tasks::import(&invocation, what),
         Verb::Pin(arguments) => pin::run(&invocation, arguments).await,
         Verb::Freeze(arguments) => record::freeze(&invocation, arguments).await,
         Verb::Amend(arguments) => record::amend(&invocation, arguments).await,

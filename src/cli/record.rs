@@ -119,7 +119,7 @@ fn standing_attempt(folder: &Folder, node: &str) -> Result<Option<(Arc<Attempt>,
             grade.as_ref().map(|grade| grade.judgement.verdict.name().to_owned()).or_else(sealed)
         },
     );
-    Ok(Some((attempt, known.or(was_sealed.then(|| "since removed".to_owned())))))
+    Ok(Some((attempt, known)))
 }
 
 pub async fn invalidate(invocation: &Invocation, arguments: InvalidateArguments) -> Result<Status> {

@@ -26,6 +26,9 @@ pub struct Arguments {
     /// Where that project goes [default: reproductions/NAME]
     #[arg(long, value_name = "DIR", requires = "rerun")]
     out: Option<PathBuf>,
+    /// Grade in this sandbox and not the pinned one: bubblewrap, none, docker:IMAGE or podman:IMAGE
+    #[arg(long, conflicts_with = "rerun")]
+    sandbox: Option<crate::sandbox::Typed>,
     #[command(flatten)]
     machine: Machine,
 }
@@ -106,14 +109,14 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
             &rerun::reach_of_grading(&sound.plan, &crate::plan::record::frozen_graders(&sound.folder, &sound.plan)?),
             arguments.trust,
         )?;
-        let sandbox = sound.plan.design.pins.as_ref().map(|pins| pins.sandbox.kind).unwrap_or_default();
-        let room = Room {
-            root: home.root.clone(),
-            sandbox,
-            store: sound.folder.store.clone(),
-            temp_folder: home.temp_folder(),
-        };
-        invocation.unless_interrupted(reproduce::regrade(&sound, &room)).await?
+        let pinned = sound.plan.design.pins.as_ref().map(|pins| pins.sandbox.spec.clone());
+        let spec = arguments.sandbox.clone().map(|typed| typed.0).or(pinned).unwrap_or_default();
+        spec.container.iter().try_for_each(|its| {
+            crate::base::container::obtain(spec.kind.name(), &its.image)
+                .map_err(|error| error.hint("get that image, or grade in another sandbox with --sandbox"))
+        })?;
+        let room = Room { root: home.root.clone(), store: sound.folder.store.clone(), temp_folder: home.temp_folder() };
+        invocation.unless_interrupted(reproduce::regrade(&sound, &room, &spec)).await?
     };
     invocation.answer(&comparison, || match sound.plan.design.import {
         Some(_) => format!(

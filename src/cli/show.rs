@@ -112,6 +112,7 @@ fn render_line(line: &Line) -> String {
         Entry::Start { model, sampling, .. } => {
             format!("model {model}, sampling {}\n", serde_json::Value::from(sampling.clone()))
         }
+        Entry::System { content } => format!("\nsystem\n{}", indented(content)),
         Entry::User { content } => format!("\nuser\n{}", indented(content)),
         Entry::Assistant(reply) => {
             let mut text = format!(

@@ -158,11 +158,25 @@ fn for_each_item(archive: impl Read, mut visit: impl FnMut(&Path, Item) -> Resul
     Ok(())
 }
 
-pub fn unpack(archive: impl Read, destination: &Path) -> Result<()> {
+/// Git cannot keep a `.git` inside a repository, so in rules a folder of this name stands for one.
+pub const GIT_FOLDER: &str = "_git";
+
+pub fn unpack_rules(archive: impl Read, destination: &Path) -> Result<()> {
+    unpack(archive, destination, |path| {
+        path.iter().map(|part| if part == GIT_FOLDER { ".git".as_ref() } else { part }).collect()
+    })
+}
+
+pub fn unpack_as_kept(archive: impl Read, destination: &Path) -> Result<()> {
+    unpack(archive, destination, Path::to_owned)
+}
+
+fn unpack(archive: impl Read, destination: &Path, rename: fn(&Path) -> PathBuf) -> Result<()> {
     fs_err::create_dir_all(destination)?;
     // Every path is resolved beneath this handle, so an earlier link cannot redirect a later file.
     let root = Dir::open_ambient_dir(destination, cap_std::ambient_authority())?;
     for_each_item(archive, |path, item| {
+        let path = &rename(path);
         if let Some(parent) = path.parent().filter(|parent| *parent != Path::new("")) {
             root.create_dir_all(parent)?;
             // Git needs this folder even when it is empty, and trees keep no empty folders.
@@ -185,7 +199,7 @@ pub fn unpack(archive: impl Read, destination: &Path) -> Result<()> {
 }
 
 pub fn unpack_workspace(archive: impl Read, destination: &Path) -> Result<()> {
-    unpack(flate2::read::GzDecoder::new(archive), destination)
+    unpack_as_kept(flate2::read::GzDecoder::new(archive), destination)
 }
 
 /// The tree that an archive would unpack to.

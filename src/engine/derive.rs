@@ -52,6 +52,11 @@ pub trait Derive: Send + Sync + 'static {
         OnProblem::Fail
     }
 
+    /// Whether it runs a user's program, which might not give the same tag twice.
+    fn can_flake(&self) -> bool {
+        false
+    }
+
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived>;
 }
 
@@ -105,6 +110,9 @@ impl<D: Derive> Cached<D> {
             problem: problem.map(Arc::from),
             ..Value::new(digest)
         };
+        if self.derive.can_flake() && record.problem.is_none() {
+            self.folder.tags.remember(record.key, record.tag.as_deref());
+        }
         self.folder.current.lock().insert(self.node.clone(), record);
         Ok(value)
     }
@@ -128,7 +136,8 @@ impl<D: Derive> Cached<D> {
     /// A pure function cannot give two answers to one question, so the sealed one stands.
     fn refuse_if_flaky(&self, record: &Record) -> Result<()> {
         let sealed = self.sealed(record.key).filter(|sealed| sealed.problem.is_none());
-        match sealed.and_then(|sealed| sealed.tag.as_ref().zip(record.tag.as_ref())) {
+        let on_record = || self.folder.tags.sealed(&self.folder.ledger(), record.key);
+        match sealed.and_then(|sealed| sealed.tag.clone()).or_else(on_record).as_ref().zip(record.tag.as_ref()) {
             Some((before, now)) if before != now => {
                 let file = self.folder.shown(&self.derive.main_file());
                 let (what, way_out) = match &record.problem {

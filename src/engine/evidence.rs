@@ -180,7 +180,14 @@ impl Folder {
                     None => Ending {
                         files,
                         facts: None,
-                        excluded: Some("mmbt was killed during the attempt".to_owned()),
+                        excluded: Some(
+                            if attempt.entered_late {
+                                "it was found on disk without an intact receipt"
+                            } else {
+                                "mmbt was killed during the attempt"
+                            }
+                            .to_owned(),
+                        ),
                         adopted: false,
                     },
                 };

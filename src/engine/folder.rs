@@ -20,6 +20,7 @@ pub struct Folder {
     pub(super) sealed: Index,
     /// The derived outputs that this pass has found fresh or made.
     pub(super) current: Mutex<Index>,
+    pub(super) tags: super::tags::Tags,
 }
 
 impl Folder {
@@ -27,7 +28,15 @@ impl Folder {
         let ledger = Ledger::read(&path.join(ledger::FILE))?;
         let sealed = ledger.last_seal().and_then(|seal| super::seal::read_index(&path, seal).ok());
         let (name, sealed) = (files::name_of(&path), sealed.unwrap_or_default());
-        Ok(Self { name, path, store, ledger: RwLock::new(ledger), sealed, current: Mutex::default() })
+        Ok(Self {
+            name,
+            path,
+            store,
+            ledger: RwLock::new(ledger),
+            sealed,
+            current: Mutex::default(),
+            tags: Default::default(),
+        })
     }
 
     /// Readers may nest, but none may be held across `append`.

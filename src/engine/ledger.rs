@@ -115,6 +115,8 @@ pub struct Attempt {
     pub entered_late: bool,
     pub ending: Option<Ending>,
     pub invalidation: Option<Invalidation>,
+    /// A seal stands between its beginning and its invalidation, so its result had been published.
+    pub invalidated_after_seal: bool,
 }
 
 impl Attempt {
@@ -232,6 +234,7 @@ impl Ledger {
                     entered_late: late,
                     ending: None,
                     invalidation: None,
+                    invalidated_after_seal: false,
                 }));
             }
             Event::End { attempt, outcome } => {
@@ -240,7 +243,10 @@ impl Ledger {
                 }
             }
             Event::Invalidate { attempt, invalidation } => {
-                self.attempt_mut(&attempt)?.invalidation = Some(invalidation)
+                let sealed_at = self.seal.map_or(0, |(_, line)| line);
+                let attempt = self.attempt_mut(&attempt)?;
+                (attempt.invalidation, attempt.invalidated_after_seal) =
+                    (Some(invalidation), sealed_at > attempt.begun_at_line);
             }
             Event::Note(note) => self.notes.push(Entered { note, line: number, digest }),
             Event::Seal(seal) if bytes == self.encode(Event::Seal(seal)).map_err(|error| error.message)? => {
@@ -322,6 +328,12 @@ impl Ledger {
     /// Oldest first.
     pub fn attempts_at(&self, node: &str) -> impl DoubleEndedIterator<Item = &Arc<Attempt>> {
         self.by_node.get(node).into_iter().flatten().map(|index| &self.attempts[*index])
+    }
+
+    /// Whether the author excluded an attempt at this node, and no valid one has come since.
+    pub fn awaits_replacement(&self, node: &str) -> bool {
+        let last = self.attempts_at(node).rfind(|attempt| attempt.is_valid() || attempt.invalidation.is_some());
+        last.is_some_and(|attempt| !attempt.is_valid())
     }
 
     /// The first valid attempt under a key.

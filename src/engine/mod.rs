@@ -15,6 +15,7 @@ pub mod scheduler;
 pub mod seal;
 pub mod stat_cache;
 pub mod store;
+mod tags;
 pub mod tree;
 
 pub use digest::Digest;

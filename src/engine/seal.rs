@@ -147,6 +147,8 @@ impl Folder {
                 path.ancestors().skip(1).take_while(|folder| *folder != self.path).try_for_each(std::fs::remove_dir);
         }
         files::write(&self.path.join(INDEX), &survey.index, Durability::Synced)?;
+        let tags = self.tags.note(&self.ledger())?;
+        tags.into_iter().try_for_each(|note| self.append(Event::Note(note)).map(drop))?;
         if !self.holds_seal(survey.seal) {
             self.append(Event::Seal(survey.seal))?;
         }

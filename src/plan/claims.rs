@@ -104,6 +104,7 @@ impl Claim {
             return Vec::new();
         }
         let figures = self.figures.iter().filter_map(|(place, typed)| match look_up(scorecard, place) {
+            _ if !self.states(typed) => Some(format!("binds {typed} to {place}, and its text does not say {typed}")),
             Some(value) if holds(value, typed) => None,
             Some(value) => {
                 Some(format!("says {typed}, and {place} is {}", crate::base::text::shorten(&value.to_string(), 100)))

@@ -96,6 +96,8 @@ pub struct Suite {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Task {
     pub prompt: Digest,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub system: Option<Digest>,
     pub input: Option<Digest>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub network: bool,
@@ -110,8 +112,8 @@ pub struct Task {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Mount {
-    /// From the project's root.
-    pub from: String,
+    /// From the project's root. Absent for a tree that is published with the task.
+    pub from: Option<String>,
     pub content: Digest,
 }
 
@@ -238,6 +240,10 @@ impl Setup {
 }
 
 impl Task {
+    pub fn trees(&self) -> impl Iterator<Item = Digest> {
+        self.mounts.values().filter(|mount| mount.from.is_none()).map(|mount| mount.content).chain(self.input)
+    }
+
     /// What a program can feel of `task.yaml`.
     pub fn environment(&self) -> Option<Digest> {
         let mounts: BTreeMap<_, _> = self.mounts.iter().map(|(inside, mount)| (inside, mount.content)).collect();

@@ -55,7 +55,8 @@ pub struct RuntimePin {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct SandboxPin {
-    pub kind: sandbox::Kind,
+    #[serde(flatten)]
+    pub spec: sandbox::Spec,
     pub policy: u32,
 }
 

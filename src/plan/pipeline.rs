@@ -23,7 +23,7 @@ pub struct Pipeline {
     pub warmup: Option<Vec<Probe>>,
     pub sampling: Sampling,
     pub limits: Limits,
-    pub sandbox: sandbox::Kind,
+    pub sandbox: sandbox::Typed,
     pub suites: BTreeMap<String, SuiteChoice>,
     pub corrections: Vec<String>,
     pub production: Option<Production>,

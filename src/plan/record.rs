@@ -80,7 +80,7 @@ pub fn open_tree(folder: &Folder, tree: Digest) -> Result<impl std::io::Read + u
 }
 
 pub fn unpack_tree(folder: &Folder, tree: Digest, destination: &Path) -> Result<()> {
-    archive::unpack(open_tree(folder, tree)?, destination).context(folder.shown(&path(tree, TREE_FILE)))
+    archive::unpack_rules(open_tree(folder, tree)?, destination).context(folder.shown(&path(tree, TREE_FILE)))
 }
 
 /// How many attempts at cells had run to their end, of those begun before a line of the ledger.

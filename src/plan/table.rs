@@ -99,9 +99,11 @@ impl Row {
             (Some(_), None) => self.separator == b';' || !is_grouped(&digits, ','),
             _ => false,
         };
-        let digits =
-            if has_decimal_comma { digits.replace('.', "").replace(',', ".") } else { digits.replace(',', "") };
-        let number = digits.parse::<f64>().ok().filter(|number| (0.0..1e15).contains(number));
+        let (point, thousands) = if has_decimal_comma { (',', '.') } else { ('.', ',') };
+        let (whole, fraction) = digits.split_once(point).unwrap_or((&digits, ""));
+        let is_tidy = !fraction.contains([',', '.']) && (!whole.contains(thousands) || is_grouped(whole, thousands));
+        let digits = digits.replace(thousands, "").replace(point, ".");
+        let number = digits.parse::<f64>().ok().filter(|number| is_tidy && (0.0..1e15).contains(number));
         number.map(Some).ok_or_else(|| self.unexpected(column, "a number that is not negative, or empty"))
     }
 

@@ -53,7 +53,7 @@ pub fn of(card: &Scorecard) -> Vec<String> {
             }
             _ => {}
         }
-        if pins.sandbox.kind == sandbox::Kind::None {
+        if pins.sandbox.spec.kind == sandbox::Kind::None {
             caveats.push("There was no sandbox, so the model could have read the graders' keys.".to_owned());
         }
     }

@@ -111,7 +111,8 @@ pub fn footnotes(Cohort { overall, .. }: &Cohort) -> Vec<String> {
                 count(overall.raw_unscored, "cell")
             )
         }),
-        (overall.structural > 0).then(|| format!("Of the corrected passes, {} are on form alone.", overall.structural)),
+        (overall.structural > 0)
+            .then(|| format!("Of the corrected passes, {} are structural: passes on form alone.", overall.structural)),
         overall.median_wall_s.map(|_| "Seconds, tokens and tok/s are medians over cells.".to_owned()),
     ];
     notes.into_iter().flatten().collect()

@@ -1,11 +1,9 @@
 //! Bubblewrap's command line. A change to what it shows or allows needs a new `POLICY`.
 
-use super::{Access, WORKSPACE};
+use super::{Access, CONTROL, WORKSPACE, folder_path};
 use crate::base::{Error, Result, process};
 use std::path::Path;
 use std::process::Command;
-
-pub const CONTROL: &str = "/run/mmbt";
 
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
 
@@ -13,10 +11,6 @@ const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", 
 const SETTINGS: [&str; 8] =
     ["alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "fonts", "libreoffice", "mime.types", "python3"];
 const NETWORK_SETTINGS: [&str; 5] = ["resolv.conf", "hosts", "ssl/certs", "pki/tls/certs", "pki/ca-trust"];
-
-pub fn folder_path(variable: &str) -> String {
-    format!("/mmbt/{}", variable.trim_start_matches("MMBT_").to_lowercase())
-}
 
 pub fn command(access: &Access, workspace: &Path, private: &Path) -> Result<Command> {
     let program = process::find_on_path("bwrap").ok_or_else(|| {
@@ -38,10 +32,10 @@ pub fn command(access: &Access, workspace: &Path, private: &Path) -> Result<Comm
         command.args(["--ro-bind-try", &path, &path]);
     }
     let control = private.join("control");
-    let mut own_settings = vec![("passwd", "agent:x:1000:1000::/tmp:/bin/bash\n"), ("group", "agent:x:1000:\n")];
+    let mut own_settings = Vec::from(super::accounts(1000, 1000));
     match access.network {
         true => drop(command.arg("--share-net")),
-        false => own_settings.push(("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n")),
+        false => own_settings.push(("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n".to_owned())),
     }
     for (name, content) in own_settings {
         fs_err::write(control.join(name), content)?;

@@ -2,15 +2,17 @@
 
 mod bubblewrap;
 mod capture;
+mod container;
 mod shell;
+mod spec;
 pub mod workspace;
 
 pub use capture::Captured;
+pub use spec::{Kind, Spec, Typed};
 
 use crate::base::files::Scratch;
 use crate::base::text::{one_line, shell_word, shorten};
 use crate::base::{Error, Result};
-use serde::{Deserialize, Serialize};
 use shell::Shell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -22,21 +24,16 @@ pub const WORKSPACE: &str = "/workspace";
 /// The version of what a sandbox shows and allows. It is the whole of bubblewrap's pin.
 pub const POLICY: u32 = 1;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    #[default]
-    Bubblewrap,
-    None,
+/// Where commands and their output pass in and out, as a confined shell sees it.
+const CONTROL: &str = "/run/mmbt";
+
+fn folder_path(variable: &str) -> String {
+    format!("/mmbt/{}", variable.trim_start_matches("MMBT_").to_lowercase())
 }
 
-impl Kind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Bubblewrap => "bubblewrap",
-            Self::None => "none",
-        }
-    }
+/// The files of `/etc` that name a sandbox's one user.
+fn accounts(user: u32, group: u32) -> [(&'static str, String); 2] {
+    [("passwd", format!("agent:x:{user}:{group}::/tmp:/bin/bash\n")), ("group", format!("agent:x:{group}:\n"))]
 }
 
 /// What a sandbox may reach besides its workspace.
@@ -49,6 +46,8 @@ pub struct Access {
     pub folders: Vec<(&'static str, PathBuf)>,
     /// Kept out of sight even where they lie below a system folder.
     pub hidden: Vec<PathBuf>,
+    /// Holds the mounts and folders that were unpacked for this sandbox.
+    pub unpacked: Option<std::sync::Arc<Scratch>>,
 }
 
 pub struct Output {
@@ -67,7 +66,7 @@ pub enum Ending {
 
 /// Background processes live from one command to the next, until a timeout or `close`.
 pub struct Sandbox {
-    kind: Kind,
+    spec: Spec,
     access: Access,
     workspace: PathBuf,
     shell: Option<Shell>,
@@ -77,16 +76,16 @@ pub struct Sandbox {
 
 impl Sandbox {
     /// Nothing starts until the first command.
-    pub fn new(kind: Kind, access: Access, workspace: &Path, temp_folder: &Path) -> Result<Self> {
+    pub fn new(spec: &Spec, access: Access, workspace: &Path, temp_folder: &Path) -> Result<Self> {
         let private = Scratch::new_in(temp_folder)?;
         for name in ["tmp", "control"] {
             fs_err::create_dir(private.path().join(name))?;
         }
-        Ok(Self { kind, access, workspace: workspace.to_owned(), shell: None, private })
+        Ok(Self { spec: spec.clone(), access, workspace: workspace.to_owned(), shell: None, private })
     }
 
     pub fn kind(&self) -> Kind {
-        self.kind
+        self.spec.kind
     }
 
     pub fn workspace(&self) -> &Path {
@@ -98,7 +97,7 @@ impl Sandbox {
     pub async fn run(&mut self, command: &str, timeout: Duration, max_bytes: usize) -> Result<Output> {
         let mut shell = match self.shell.take() {
             Some(shell) => shell,
-            None => Shell::start(self.kind, &self.access, &self.workspace, self.private.path()).await?,
+            None => Shell::start(&self.spec, &self.access, &self.workspace, self.private.path()).await?,
         };
         let output = shell.run(command, timeout, max_bytes).await;
         match &output {
@@ -112,7 +111,7 @@ impl Sandbox {
     pub fn offer(&self, bytes: &[u8]) -> Result<String> {
         let control = self.private.path().join("control");
         fs_err::write(control.join("offered"), bytes)?;
-        Ok(format!("{}/offered", shell::control_path(self.kind, &control)))
+        Ok(format!("{}/offered", shell::control_path(self.spec.kind, &control)))
     }
 
     /// Returns once nothing that was started here runs any more.
@@ -139,19 +138,19 @@ impl Sandbox {
 
 /// Proves that a sandbox starts, and finds the versions of `programs` in it.
 pub async fn try_out(
-    kind: Kind,
+    spec: &Spec,
     access: Access,
     programs: &[String],
     temp_folder: &Path,
 ) -> Result<BTreeMap<String, Option<String>>> {
     let workspace = Scratch::new_in(temp_folder)?;
-    let mut sandbox = Sandbox::new(kind, access, workspace.path(), temp_folder)?;
+    let mut sandbox = Sandbox::new(spec, access, workspace.path(), temp_folder)?;
     let output = sandbox.run("true", Duration::from_secs(60), 2000).await?;
     let versions = sandbox.versions(programs).await;
     sandbox.close().await;
     match output.ending {
         Ending::Exited(0) => versions,
         _ => Err(Error::failed(format!("the sandbox cannot run bash: {}", output.stderr.text().trim()))
-            .hint("install bash under /usr/bin or /bin")),
+            .hint("install bash under /usr/bin or /bin, or in the image")),
     }
 }

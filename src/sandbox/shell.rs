@@ -3,7 +3,7 @@
 //! A command's end is the status that the loop reports, not the end of its output, so a background
 //! process cannot hold up a call. When the loop ends, everything that it started ends with it.
 
-use super::{Access, Captured, Ending, Kind, Output, bubblewrap};
+use super::{Access, Captured, Ending, Kind, Output, Spec, bubblewrap, container};
 use crate::base::{Error, Result, keeper, process};
 use nix::sys::signal::Signal;
 use std::path::{Path, PathBuf};
@@ -35,38 +35,52 @@ pub struct Shell {
 }
 
 pub fn control_path(kind: Kind, control: &Path) -> String {
-    match kind {
-        Kind::Bubblewrap => bubblewrap::CONTROL.to_owned(),
-        Kind::None => control.display().to_string(),
-    }
+    if kind == Kind::None { control.display().to_string() } else { super::CONTROL.to_owned() }
 }
 
-fn command(kind: Kind, access: &Access, workspace: &Path, private: &Path) -> Result<std::process::Command> {
-    let mut command = match kind {
-        Kind::Bubblewrap => bubblewrap::command(access, workspace, private)?,
-        Kind::None => keeper::command("/bin/sh", &Default::default()),
-    };
-    command.args(["-c", LOOP, &control_path(kind, &private.join("control"))]).env_clear();
-    command.envs([("LANG", "C.UTF-8"), ("TZ", "UTC"), ("TERM", "dumb"), ("USER", "agent")]);
-    match kind {
-        Kind::Bubblewrap => {
-            command.envs([("PATH", SYSTEM_PATH), ("HOME", "/tmp"), ("MMBT_START", super::WORKSPACE)]);
-            command.envs(access.folders.iter().map(|(variable, _)| (variable, bubblewrap::folder_path(variable))));
-            std::os::unix::process::CommandExt::process_group(&mut command, 0);
+fn variables(kind: Kind, access: &Access, workspace: &Path, private: &Path) -> Vec<(&'static str, String)> {
+    let mut variables = Vec::from(
+        [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("TERM", "dumb"), ("USER", "agent")]
+            .map(|(name, value)| (name, value.to_owned())),
+    );
+    if kind == Kind::None {
+        let places =
+            [("MMBT_START", workspace.to_owned()), ("HOME", private.join("tmp")), ("TMPDIR", private.join("tmp"))];
+        variables.extend(places.iter().chain(&access.folders).map(|(name, path)| (*name, path.display().to_string())));
+    } else {
+        variables.extend([("MMBT_START", super::WORKSPACE.to_owned()), ("HOME", "/tmp".to_owned())]);
+        variables.extend(access.folders.iter().map(|(name, _)| (*name, super::folder_path(name))));
+    }
+    variables
+}
+
+fn command(spec: &Spec, access: &Access, workspace: &Path, private: &Path) -> Result<std::process::Command> {
+    let variables = variables(spec.kind, access, workspace, private);
+    let mut command;
+    match (spec.kind, &spec.container) {
+        (Kind::Docker | Kind::Podman, Some(its)) => {
+            command = container::command(spec.kind, its, access, [workspace, private], &variables)?
         }
-        Kind::None => {
-            command.env("PATH", std::env::var_os("PATH").unwrap_or(SYSTEM_PATH.into())).env("MMBT_START", workspace);
-            command
-                .envs(["HOME", "TMPDIR"].map(|name| (name, private.join("tmp"))))
-                .envs(access.folders.iter().cloned());
+        (Kind::None, _) => {
+            command = keeper::command("/bin/sh", &Default::default());
+            command.env_clear().envs(variables).env("PATH", std::env::var_os("PATH").unwrap_or(SYSTEM_PATH.into()));
+        }
+        _ => {
+            command = bubblewrap::command(access, workspace, private)?;
+            std::os::unix::process::CommandExt::process_group(
+                command.env_clear().envs(variables).env("PATH", SYSTEM_PATH),
+                0,
+            );
         }
     }
+    command.args(["-c", LOOP, &control_path(spec.kind, &private.join("control"))]);
     Ok(command)
 }
 
 impl Shell {
-    pub async fn start(kind: Kind, access: &Access, workspace: &Path, private: &Path) -> Result<Self> {
-        let mut command = tokio::process::Command::from(command(kind, access, workspace, private)?);
+    pub async fn start(spec: &Spec, access: &Access, workspace: &Path, private: &Path) -> Result<Self> {
+        let kind = spec.kind;
+        let mut command = tokio::process::Command::from(command(spec, access, workspace, private)?);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().map_err(|error| Error::failed(format!("the sandbox cannot start: {error}")))?;
         let (requests, Some(statuses), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
@@ -86,6 +100,8 @@ impl Shell {
         Err(match kind {
             Kind::Bubblewrap => bubblewrap::failure(said.trim()),
             Kind::None => Error::failed(format!("the shell cannot start: {}", said.trim())),
+            _ => Error::failed(format!("the sandbox cannot start: {}", said.trim()))
+                .hint(format!("`{} run` must work for this user, and the image needs /bin/sh and bash", kind.name())),
         })
     }
 
@@ -128,7 +144,7 @@ impl Shell {
             (Kind::Bubblewrap, Some(pid)) => {
                 process::descendants(pid).into_iter().for_each(|pid| process::signal(pid, Signal::SIGKILL))
             }
-            (Kind::None, Some(pid)) => process::signal(pid, Signal::SIGTERM),
+            (_, Some(pid)) => process::signal(pid, Signal::SIGTERM),
             (_, None) => {}
         }
     }

@@ -271,7 +271,7 @@ impl Deployment {
     }
 
     pub async fn stop(&self) {
-        let stop = async |replica: Arc<Replica>| {
+        let stop = |replica: Arc<Replica>| async move {
             if let Some(server) = &mut *replica.server.lock().await {
                 server.stop().await;
             }

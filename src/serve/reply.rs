@@ -58,6 +58,9 @@ pub struct Reply {
     pub timings: Json,
     #[serde(skip)]
     bytes: usize,
+    /// Where the text goes as it arrives, and what has not gone there yet.
+    #[serde(skip)]
+    spool: Option<(std::path::PathBuf, String)>,
 }
 
 /// Text, or a list of parts with text.
@@ -69,6 +72,24 @@ fn text_of(value: &Json) -> String {
 }
 
 impl Reply {
+    /// One reply can take hours, so its text is also written to disk as it comes.
+    pub fn spooled_to(path: std::path::PathBuf) -> Self {
+        Self { spool: Some((path, String::new())), ..Self::default() }
+    }
+
+    fn count_in(&mut self, text: &str) {
+        const BLOCK_BYTES: usize = 16 << 10;
+        self.bytes += text.len();
+        let Some((path, pending)) = &mut self.spool else { return };
+        pending.push_str(text);
+        if pending.len() >= BLOCK_BYTES {
+            // The transcript is the record, and its writer reports a full disk.
+            let file = std::fs::File::options().create(true).append(true).open(path);
+            let _ = file.and_then(|mut file| std::io::Write::write_all(&mut file, secrets::redact(pending).as_bytes()));
+            pending.clear();
+        }
+    }
+
     pub fn tokens(&self) -> u64 {
         self.completion_tokens.unwrap_or(self.chunks)
     }
@@ -91,13 +112,13 @@ impl Reply {
         let choice = &chunk["choices"][0];
         let delta = if choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] };
         for text in [text_of(&delta["content"]), text_of(&delta["refusal"])] {
-            self.bytes += text.len();
+            self.count_in(&text);
             self.content += &text;
         }
         // Some builds of vLLM send both fields, with the same text.
         let reasonings = ["reasoning_content", "reasoning"].into_iter().map(|field| (field, text_of(&delta[field])));
         if let Some((field, text)) = reasonings.into_iter().find(|(_, text)| !text.is_empty()) {
-            self.bytes += text.len();
+            self.count_in(&text);
             self.reasoning += &text;
             field.clone_into(&mut self.reasoning_field);
         }
@@ -126,7 +147,8 @@ impl Reply {
             Json::String(text) => text.clone(),
             object => object.to_string(),
         };
-        self.bytes += name.len() + arguments.len();
+        self.count_in(&name);
+        self.count_in(&arguments);
         let by_id = |call: &Call| !id.is_empty() && call.id == id && (index.is_none() || call.index == index);
         let by_index = |call: &Call| index.is_none() || call.index == index;
         let known = self.tool_calls.iter().rposition(by_id).or_else(|| self.tool_calls.iter().rposition(by_index));

@@ -42,8 +42,10 @@ struct AuditFile<'a> {
 /// All but the receipts. Graders are left out, so that editing one does not reread every transcript.
 pub fn inputs_of(plan: &Plan, folder: &Folder) -> Inputs {
     let design = &plan.design;
-    let tasks: BTreeMap<_, _> =
-        design.tasks().map(|(id, task)| (id, (task.prompt, task.input, task.environment(), &task.limits))).collect();
+    let tasks: BTreeMap<_, _> = design
+        .tasks()
+        .map(|(id, task)| (id, (task.prompt, task.system, task.input, task.environment(), &task.limits)))
+        .collect();
     let cohorts: Vec<_> = design.suites.values().map(|suite| &suite.cohorts).collect();
     let measured = (&plan.campaign, &design.pins, &design.setup, &design.import, tasks, cohorts);
     let measured = (measured, &design.operating, &design.bench, &design.topology);
@@ -85,7 +87,7 @@ fn check_transcript(folder: &Folder, setup: &Setup, planned: &Planned, attempt: 
             }
             Entry::Assistant(reply) => tokens = tokens.saturating_add(reply.tokens()),
             Entry::End { finish: ended, .. } => finish = ended,
-            Entry::Tool { .. } => {}
+            Entry::System { .. } | Entry::Tool { .. } => {}
         }
     }
     let tests = [
@@ -105,6 +107,9 @@ fn check_result(folder: &Folder, setup: &Setup, planned: &Planned) -> Result<()>
     let receipt = checked_receipt(folder, attempt)?;
     if let Some(changes) = planned.stamp.changes_since(&receipt.stamp) {
         return Err(Error::failed(format!("its receipt does not match the plan: {changes}")));
+    }
+    if receipt.circumstances["sampling"].as_object() != Some(&setup.sampling.fields(planned.cell.replicate)) {
+        return Err(Error::failed("its receipt does not give the plan's sampling"));
     }
     for (field, node) in [("deployment", deploy::NODE), ("warmup", super::warmup::NODE)] {
         let named = receipt.circumstances[field].as_str().and_then(|name| folder.ledger().attempt(name).cloned());

@@ -2,7 +2,6 @@
 
 use super::run::WORKSPACE_FILE;
 use super::{access_of, stage};
-use crate::base::files::Scratch;
 use crate::base::text::{one_line, shorten};
 use crate::base::{Context, Result, blocking};
 use crate::checks::{Examination, Fill, Judgement, Verdict};
@@ -13,6 +12,7 @@ use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::Attempt;
 use crate::engine::store::Store;
 use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values, archive};
+use crate::plan::pins::SandboxPin;
 use crate::plan::{Cell, Correction, Grader, Plan, Task, record};
 use crate::sandbox;
 use serde::{Deserialize, Serialize};
@@ -114,22 +114,27 @@ impl Grading {
     }
 
     /// Grades an attempt from the published folder alone.
-    pub async fn judge(&self, folder: &Arc<Folder>, attempt: &Attempt, room: &Room) -> Result<Judgement> {
+    pub async fn judge(
+        &self,
+        folder: &Arc<Folder>,
+        attempt: &Attempt,
+        room: &Room,
+        sandbox: &sandbox::Spec,
+    ) -> Result<Judgement> {
         let (file, digest) = (attempt.path_of(WORKSPACE_FILE), attempt.digest_of(WORKSPACE_FILE)?);
         let (evidence, rules) = (folder.clone(), folder.clone());
         let fill: Fill = Arc::new(move |copy| {
             archive::unpack_workspace(evidence.open_checked(&file, digest)?, copy).context(evidence.shown(&file))
         });
         let unpack = move |tree, destination: &Path| record::unpack_tree(&rules, tree, destination);
-        room.judge(&self.cell.task, &self.grader, self.task_key(), fill, unpack).await
+        room.judge(sandbox, &self.cell.task, &self.grader, self.task_key(), fill, unpack).await
     }
 }
 
-/// Where graders run.
+/// Where sandboxes are set up.
 #[derive(Clone)]
 pub struct Room {
     pub root: PathBuf,
-    pub sandbox: sandbox::Kind,
     pub store: Arc<Store>,
     pub temp_folder: PathBuf,
 }
@@ -138,6 +143,7 @@ impl Room {
     /// `unpack` puts a rule tree into a folder.
     pub async fn judge(
         &self,
+        sandbox: &sandbox::Spec,
         task: &Arc<Task>,
         grader: &Grader,
         task_key: Option<Digest>,
@@ -151,21 +157,11 @@ impl Room {
             ("MMBT_TASK_KEY", task_key),
         ];
         let (room, own_task) = (self.clone(), task.clone());
-        let lay_out = move || {
-            let (rules, mut access) =
-                (Scratch::new_in(&room.temp_folder)?, access_of(&own_task, &room.root, &room.store.stats)?);
-            for (variable, tree) in trees {
-                let path = rules.path().join(variable);
-                fs_err::create_dir(&path)?;
-                tree.into_iter().try_for_each(|tree| unpack(tree, &path))?;
-                access.folders.push((variable, path));
-            }
-            Ok((Some(rules), access))
-        };
-        let (_rules, access) = if grader.runs_programs() { blocking(lay_out).await? } else { Default::default() };
+        let lay_out = move || access_of(&own_task, &room, &trees, unpack);
+        let access = if grader.runs_programs() { blocking(lay_out).await? } else { Default::default() };
         let examination = Examination {
             fill,
-            sandbox: self.sandbox,
+            sandbox: sandbox.clone(),
             access,
             programs: task.programs.clone(),
             temp_folder: self.temp_folder.clone(),
@@ -179,6 +175,7 @@ pub struct Grade {
     pub room: Arc<Room>,
     pub grading: Grading,
     pub run: NodeId,
+    pub sandbox: NodeId,
     /// Its verdict is the cell's last word.
     pub decides: bool,
 }
@@ -193,13 +190,20 @@ impl Derive for Grade {
         self.grading.inputs(&*values.detail::<Attempt>(self.run)?)
     }
 
+    fn can_flake(&self) -> bool {
+        self.grading.grader.runs_programs()
+    }
+
     fn on_problem(&self) -> OnProblem {
         if self.decides { OnProblem::Fail } else { OnProblem::Accept }
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
         let attempt = job.values.detail::<Attempt>(self.run)?;
-        let judgement = job.unless_interrupted(self.grading.judge(&self.folder, &attempt, &self.room)).await?;
+        // A grader without programs does not wait for the pin, and does not use it.
+        let sandbox = job.values.detail::<SandboxPin>(self.sandbox).map(|pin| pin.spec.clone()).unwrap_or_default();
+        let judgement =
+            job.unless_interrupted(self.grading.judge(&self.folder, &attempt, &self.room, &sandbox)).await?;
         let log_file = self.grading.file("log");
         let problem = (judgement.verdict == Verdict::Unscored).then(|| {
             let reason = shorten(&one_line(judgement.reasons().next().map_or("", String::as_str)), 300);

@@ -21,6 +21,7 @@ pub mod topology;
 pub mod warmup;
 mod weights;
 
+use crate::base::files::Scratch;
 use crate::base::{Error, Result};
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::stat_cache::StatCache;
@@ -50,7 +51,8 @@ pub struct Site {
     pub is_frozen: bool,
     pub model: Model,
     pub serve: Serve,
-    pub sandbox: sandbox::Kind,
+    /// As typed. What runs is the pin.
+    pub sandbox: sandbox::Spec,
     pub setup: Arc<Setup>,
     pub production: Option<Production>,
     /// It stops production, or uses GPUs by name or changes their limits.
@@ -81,6 +83,14 @@ impl Sites {
 }
 
 impl Site {
+    pub fn room(&self) -> grade::Room {
+        grade::Room {
+            root: self.root.clone(),
+            store: self.folder.store.clone(),
+            temp_folder: self.folder.store.temp_folder(),
+        }
+    }
+
     fn layout(&self) -> Layout {
         Layout { setup: self.setup.clone(), operating: self.serve.operating() }
     }
@@ -126,11 +136,38 @@ fn confirm_content(root: &Path, typed: &str, expected: Digest, stats: &StatCache
     }
 }
 
-/// What a task's sandbox may reach.
-pub fn access_of(task: &Task, root: &Path, stats: &StatCache) -> Result<Access> {
-    task.mounts.values().try_for_each(|mount| confirm_content(root, &mount.from, mount.content, stats))?;
-    let mounts = task.mounts.iter().map(|(inside, mount)| (inside.clone(), locate(root, &mount.from))).collect();
-    Ok(Access { network: task.network, mounts, folders: Vec::new(), hidden: vec![root.to_owned()] })
+/// Fails unless the host's folders that a task mounts are as the plan says.
+fn confirm_mounts(task: &Task, root: &Path, stats: &StatCache) -> Result<()> {
+    task.mounts
+        .values()
+        .try_for_each(|mount| mount.from.iter().try_for_each(|from| confirm_content(root, from, mount.content, stats)))
+}
+
+/// What a task's sandbox may reach. `folders` are rule trees for a grader, and `unpack` puts a tree into a folder.
+pub fn access_of(
+    task: &Task,
+    room: &grade::Room,
+    folders: &[(&'static str, Option<Digest>)],
+    unpack: impl Fn(Digest, &Path) -> Result<()>,
+) -> Result<Access> {
+    confirm_mounts(task, &room.root, &room.store.stats)?;
+    let mut access = Access { network: task.network, hidden: vec![room.root.clone()], ..Access::default() };
+    let mut unpacked = |tree: Option<Digest>| -> Result<PathBuf> {
+        let scratch = access.unpacked.take().map_or_else(|| Scratch::new_in(&room.temp_folder).map(Arc::new), Ok)?;
+        let path = access.unpacked.insert(scratch).path().join(format!("{:016x}", fastrand::u64(..)));
+        fs_err::create_dir(&path)?;
+        tree.into_iter().try_for_each(|tree| unpack(tree, &path)).map(|()| path)
+    };
+    for (inside, mount) in &task.mounts {
+        access.mounts.push((
+            inside.clone(),
+            mount.from.as_ref().map_or_else(|| unpacked(Some(mount.content)), |from| Ok(locate(&room.root, from)))?,
+        ));
+    }
+    for (variable, tree) in folders {
+        access.folders.push((variable, unpacked(*tree)?));
+    }
+    Ok(access)
 }
 
 /// The first way in which two sets of named things differ.

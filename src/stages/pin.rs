@@ -1,7 +1,7 @@
 //! Pins the model, the runtime and the sandbox at first use. After that the lock answers for them.
 
 use super::{Site, locate, runtime, stage, weights};
-use crate::base::{Result, blocking, console};
+use crate::base::{Result, blocking, console, container};
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Digest, Job, NodeId, Recall, Stamp, Value, Values, Work};
 use crate::plan::lock::Pinned;
@@ -86,7 +86,7 @@ impl Pin {
                 ("command", serve.command.as_ref().map(|command| command.trim().to_owned())),
                 ("serving", is_asked.and(model.name.clone())),
             ],
-            Part::Sandbox => vec![("sandbox", Some(sandbox.name().to_owned()))],
+            Part::Sandbox => vec![("sandbox", Some(sandbox.to_string()))],
         };
         words.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))).collect::<Vec<_>>().join(", ")
     }
@@ -143,8 +143,15 @@ impl Pin {
                 self.site.lock.lock.lock().runtime = Some(Pinned { source, pin });
             }
             Part::Sandbox => {
-                site.lock.lock.lock().sandbox =
-                    Some(Pinned { source, pin: SandboxPin { kind: site.sandbox, policy: sandbox::POLICY } })
+                let mut spec = site.sandbox.clone();
+                let spec = blocking(move || {
+                    if let Some(its) = &mut spec.container {
+                        its.image = container::pin(spec.kind.name(), &its.image)?;
+                    }
+                    Ok(spec)
+                });
+                let pin = SandboxPin { spec: spec.await?, policy: sandbox::POLICY };
+                site.lock.lock.lock().sandbox = Some(Pinned { source, pin });
             }
         }
         self.site.save_lock()

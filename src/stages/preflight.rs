@@ -1,7 +1,7 @@
 //! Finds what would stop a measurement (a bad pin, a missing binary, a broken sandbox) before
 //! anything on the machine is touched.
 
-use super::{Site, access_of, confirm_content, live, prepare, runtime, stage, weights};
+use super::{Site, confirm_content, confirm_mounts, live, prepare, runtime, stage, weights};
 use crate::base::{Error, Result, blocking};
 use crate::engine::evidence::no_content;
 use crate::engine::graph::{Kind, Stage};
@@ -57,16 +57,11 @@ impl Preflight {
         }
     }
 
-    async fn programs(&self, plan: &Plan) -> Result<BTreeMap<String, String>> {
+    async fn programs(&self, plan: &Plan, spec: &sandbox::Spec) -> Result<BTreeMap<String, String>> {
         let declared: BTreeSet<_> = plan.design.tasks().flat_map(|(_, task)| task.programs.clone()).collect();
         let access = Access { hidden: vec![self.site.root.clone()], ..Access::default() };
-        let found = sandbox::try_out(
-            self.site.sandbox,
-            access,
-            &Vec::from_iter(declared),
-            &self.site.folder.store.temp_folder(),
-        )
-        .await?;
+        let found =
+            sandbox::try_out(spec, access, &Vec::from_iter(declared), &self.site.folder.store.temp_folder()).await?;
         let present = |(program, version): (String, Option<String>)| {
             let task = plan
                 .design
@@ -77,8 +72,11 @@ impl Preflight {
             let missing = Error::failed(format!("{task} needs the program `{program}`, and the sandbox lacks it"));
             Ok((
                 program,
-                version
-                    .ok_or(missing.hint("install it under /usr, which is all that the sandbox sees of this machine"))?,
+                version.ok_or(missing.hint(if spec.container.is_some() {
+                    "add it to the image"
+                } else {
+                    "install it under /usr, which is all that the sandbox sees of this machine"
+                }))?,
             ))
         };
         found.into_iter().map(present).collect()
@@ -88,12 +86,17 @@ impl Preflight {
         let site = self.site.clone();
         let pins = plan.design.pins.clone().ok_or_else(|| Error::failed("the plan has no pins"))?;
         site.api_key()?;
-        let programs = self.programs(&plan).await?;
+        let spec = pins.sandbox.spec.clone();
+        blocking(move || {
+            spec.container.iter().try_for_each(|its| crate::base::container::obtain(spec.kind.name(), &its.image))
+        })
+        .await?;
+        let programs = self.programs(&plan, &pins.sandbox.spec).await?;
         let (runtime, gpus) = (pins.runtime.clone(), self.gpus()?);
         let program = blocking(move || {
             let stats = &site.folder.store.stats;
             site.setup.files.iter().try_for_each(|(path, digest)| confirm_content(&site.root, path, *digest, stats))?;
-            plan.design.tasks().try_for_each(|(_, task)| access_of(task, &site.root, stats).map(drop))?;
+            plan.design.tasks().try_for_each(|(_, task)| confirm_mounts(task, &site.root, stats))?;
             runtime::obtain(&site, &runtime)
         })
         .await?;

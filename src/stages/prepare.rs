@@ -69,9 +69,9 @@ pub fn input_files(prepared: &PreparedPin) -> impl Iterator<Item = (&str, Digest
 /// Where the pinned output is, once its bytes are known to be right. It is made again if it is not there.
 pub async fn obtain(site: &Arc<Site>, model: &ModelPin, prepared: &PreparedPin) -> Result<PathBuf> {
     let output = locate(&site.root, &prepared.recipe.output);
-    let departure = async || {
+    let departure = || {
         let (output, pinned, store) = (output.clone(), prepared.files.clone(), site.folder.store.clone());
-        blocking(move || weights::departure(&output, &pinned, &store.stats)).await
+        blocking(move || weights::departure(&output, &pinned, &store.stats))
     };
     if !matches!(departure().await, Ok(None)) {
         execute(site, model, prepared).await?;

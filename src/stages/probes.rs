@@ -129,12 +129,12 @@ impl<'a> Interview<'a> {
     /// Every slot at once: each must answer, and none with another's marker.
     async fn concurrency(&self, number: u32) -> Answered {
         let markers: std::collections::BTreeSet<_> = (0..self.site.serve.slots().max(2)).map(|_| marker()).collect();
-        let ask = async |marker: &String| {
-            self.ask(Probe::Concurrency, &user(&format!("Repeat this number, and say nothing else: {marker}")), number)
-                .await
-        };
-        let replies =
-            futures_util::future::join_all(markers.iter().map(ask)).await.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let prompts: Vec<_> =
+            markers.iter().map(|marker| user(&format!("Repeat this number, and say nothing else: {marker}"))).collect();
+        let replies = futures_util::future::try_join_all(
+            prompts.iter().map(|prompt| self.ask(Probe::Concurrency, prompt, number)),
+        )
+        .await?;
         let is_mixed =
             |own: &String, reply: &Reply| markers.iter().any(|other| other != own && reply.content.contains(other));
         let wrong =

@@ -57,7 +57,7 @@ impl Snapshots {
             source.write_to(&mut archived)?;
         }
         std::io::Seek::rewind(&mut archived)?;
-        archive::unpack(archived, destination)
+        archive::unpack_rules(archived, destination)
     }
 }
 

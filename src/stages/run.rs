@@ -2,7 +2,7 @@
 
 use super::live::Live;
 use super::warmup::Prober;
-use super::{Sites, access_of, stage, topology};
+use super::{Sites, access_of, confirm_mounts, stage, topology};
 use crate::agent::{self, Assignment, Facts, tools, transcript};
 use crate::base::files::{self, Durability};
 use crate::base::{Error, Result, blocking, console};
@@ -35,6 +35,7 @@ fn inputs_of(setup: &Setup, cell: &Cell) -> Inputs {
         .with("sampling", Digest::of_json(&setup.sampling))
         .with("replicate", Digest::of_json(&cell.replicate))
         .with("prompt.md", cell.task.prompt)
+        .with_some("system.md", cell.task.system)
         .with_some("input/", cell.task.input)
         .with_some("task.yaml", cell.task.environment())
         .with("tools", *TOOLS)
@@ -80,24 +81,27 @@ impl Run {
     /// The inner error is the infrastructure's, and the attempt that it cut is on the record.
     async fn attempt(&self, job: &Job, live: &Arc<Live>, slot: &Slot) -> Result<Result<Arc<Attempt>>> {
         let (site, cell, stamp) = (live.site.clone(), self.cell.clone(), job.stamp.clone());
-        let (workspace, prompt, access, draft) = blocking(move || {
+        let (workspace, (system, prompt), access, draft) = blocking(move || {
             let (folder, task) = (&site.folder, &cell.task);
             let workspace = folder.store.scratch()?;
             task.input.iter().try_for_each(|input| record::unpack_tree(folder, *input, workspace.path()))?;
-            let prompt = folder.read_checked(&record::path(task.prompt, record::PROMPT_FILE), task.prompt)?;
-            let access = access_of(task, &site.root, &folder.store.stats)?;
-            Ok((
-                workspace,
-                String::from_utf8_lossy(&prompt).into_owned(),
-                access,
-                Draft::begin(folder, &cell.run_node(), &stamp)?,
-            ))
+            let text = |digest| {
+                Ok::<_, Error>(
+                    String::from_utf8_lossy(&folder.read_checked(&record::path(digest, record::PROMPT_FILE), digest)?)
+                        .into_owned(),
+                )
+            };
+            let prompts = (task.system.map(text).transpose()?, text(task.prompt)?);
+            let access = access_of(task, &site.room(), &[], |tree, to| record::unpack_tree(folder, tree, to))?;
+            Ok((workspace, prompts, access, Draft::begin(folder, &cell.run_node(), &stamp)?))
         })
         .await?;
 
         let (site, task) = (live.site.clone(), self.cell.task.clone());
         let assignment = Assignment {
+            system: system.as_deref(),
             prompt: &prompt,
+            spool: draft.path(transcript::SPOOL_FILE),
             sampling: site.setup.sampling.fields(self.cell.replicate),
             limits: &task.limits,
             client: &slot.client,
@@ -105,7 +109,8 @@ impl Run {
             silence: site.serve.silence(),
             cancel: &job.cancel,
         };
-        let mut sandbox = Sandbox::new(site.sandbox, access, workspace.path(), &site.folder.store.temp_folder())?;
+        let mut sandbox =
+            Sandbox::new(&live.ready.pins.sandbox.spec, access, workspace.path(), &site.folder.store.temp_folder())?;
         let (transcript, meter) =
             (transcript::Writer::create(&draft.path(transcript::FILE))?, live.meter(Some(slot.replica.number)));
         let outcome = agent::converse(&assignment, &mut sandbox, transcript).await;
@@ -126,7 +131,7 @@ impl Run {
         blocking(move || {
             // A mount that changed under the model makes the attempt one of no known task.
             let outcome = outcome.and_then(|facts| {
-                access_of(&task, &site.root, &site.folder.store.stats).and(Ok(Facts { energy: energy?, ..facts }))
+                confirm_mounts(&task, &site.root, &site.folder.store.stats).and(Ok(Facts { energy: energy?, ..facts }))
             });
             let pack = |file: &mut std::fs::File| archive::pack_workspace(workspace.path(), file);
             let left_out = files::write_with(&draft.path(WORKSPACE_FILE), Durability::Remakeable, pack)?;

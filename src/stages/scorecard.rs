@@ -169,7 +169,8 @@ fn add_other_attempts(card: &mut Scorecard, folder: &Folder, plan: &Plan, planne
                 attempt: name,
                 by,
                 reason: reason.to_owned(),
-                grade_known: known_verdict.is_some(),
+                grade_known: known_verdict.is_some()
+                    || (attempt.invalidated_after_seal && attempt.node.starts_with("run/")),
                 known_verdict,
                 replacement,
             });

@@ -131,11 +131,11 @@ pub async fn obtain(site: &Arc<Site>, pin: &ModelPin) -> Result<Option<PathBuf>>
     }
     let (Some(name), Some(commit)) = (&pin.hf, &pin.commit) else { return Ok(None) };
     let snapshot = hub::snapshot(name, commit);
-    let wanting = async || {
+    let wanting = || {
         let (snapshot, store, pinned) = (snapshot.clone(), store.clone(), pinned.clone());
         let differs =
             move |(name, digest): &(String, _)| store.stats.digest(&snapshot.join(name)).ok() != Some(*digest);
-        blocking(move || Ok(pinned.into_par_iter().filter(differs).map(|(name, _)| name).collect::<Vec<_>>())).await
+        blocking(move || Ok(pinned.into_par_iter().filter(differs).map(|(name, _)| name).collect::<Vec<_>>()))
     };
     let wanted = wanting().await?;
     if !wanted.is_empty() {

@@ -8,7 +8,7 @@ use crate::engine::evidence::RECEIPT;
 use crate::engine::graph::Stage;
 use crate::engine::{Digest, Folder, Inputs, Stamp, archive};
 use crate::plan::{Plan, record};
-use crate::report::scorecard::FILE as SCORECARD;
+use crate::report::scorecard::{FILE as SCORECARD, Scorecard};
 use crate::stages::grade::{self, Grading, Role};
 use crate::stages::run::{self, Planned};
 use crate::stages::{audit, claims, scorecard, topology};
@@ -20,10 +20,12 @@ struct Walk<'a> {
     folder: &'a Folder,
     plan: &'a Plan,
     index: &'a Index,
+    /// Pages that an older version of their stage rendered.
+    uncompared: parking_lot::Mutex<Vec<String>>,
 }
 
 pub fn check(folder: &Folder, plan: &Plan, plan_digest: Digest, index: &Index, report: &mut Report) -> Result<()> {
-    let walk = Walk { folder, plan, index };
+    let walk = Walk { folder, plan, index, uncompared: Default::default() };
     walk.rules()?;
     let attempts = folder.ledger().attempts().to_vec();
     // An excluded attempt's receipt may be absent, or damaged and on record as such.
@@ -61,6 +63,8 @@ pub fn check(folder: &Folder, plan: &Plan, plan_digest: Digest, index: &Index, r
         let card =
             scorecard::count_up(folder, plan, stamp.clone(), &|grading| scorecard::read_grade(folder, index, grading))?;
         report.cells = card.cells.len();
+        // Whatever version made it, a scorecard has what the first one had.
+        folder.read_json::<Scorecard>(SCORECARD, walk.record(scorecard::NODE, SCORECARD)?.1)?;
         scorecard::render(&card, plan)
     })?;
     nodes.extend([audit::NODE, scorecard::NODE].map(str::to_owned));
@@ -70,6 +74,10 @@ pub fn check(folder: &Folder, plan: &Plan, plan_digest: Digest, index: &Index, r
         })?;
         nodes.insert(claims::NODE.to_owned());
     }
+    let pages = walk.uncompared.into_inner();
+    report.notes.extend((!pages.is_empty()).then(|| {
+        format!("an older mmbt rendered {}: sealed, but not made again; trust the JSON beside it", pages.join(", "))
+    }));
     match index.values().find(|record| !nodes.contains(&record.node)) {
         Some(record) => {
             Err(Error::failed(format!("the plan has no node that makes {:?}", record.files.keys().collect::<Vec<_>>())))
@@ -78,13 +86,20 @@ pub fn check(folder: &Folder, plan: &Plan, plan_digest: Digest, index: &Index, r
     }
 }
 
+/// Maps in which a further key is further data, and not a field that a later mmbt added.
+const KEYED_BY_DATA: [&str; 5] = ["suites", "tasks", "finishes", "bound_to", "figures"];
+
 /// The first place at which `published` says something that `computed` does not. More fields are no fault.
 fn departure(published: &Json, computed: &Json) -> Option<String> {
     let within = |step: &dyn std::fmt::Display, rest: String| format!("/{step}{rest}");
     match (published, computed) {
-        (Json::Object(fields), Json::Object(_)) => {
-            fields.iter().find_map(|(name, value)| Some(within(name, departure(value, &computed[name])?)))
-        }
+        (Json::Object(fields), Json::Object(_)) => fields.iter().find_map(|(name, value)| {
+            let mut entries =
+                computed[name].as_object().filter(|_| KEYED_BY_DATA.contains(&name.as_str())).into_iter().flatten();
+            let left_out =
+                entries.find(|(entry, _)| value.get(entry).is_none()).map(|(entry, _)| format!(" leaves out {entry}"));
+            Some(within(name, left_out.or_else(|| departure(value, &computed[name]))?))
+        }),
         (Json::Array(published), Json::Array(computed)) if published.len() == computed.len() => published
             .iter()
             .zip(computed)
@@ -126,15 +141,16 @@ impl Walk<'_> {
             }
         }
         let tasks = || self.plan.design.tasks().map(|(_, task)| task);
-        tasks().try_for_each(|task| {
-            self.folder.read_checked(&record::path(task.prompt, record::PROMPT_FILE), task.prompt).map(drop)
+        let mut prompts = tasks().flat_map(|task| task.system.into_iter().chain([task.prompt]));
+        prompts.try_for_each(|prompt| {
+            self.folder.read_checked(&record::path(prompt, record::PROMPT_FILE), prompt).map(drop)
         })?;
         let graders =
             tasks().map(|task| &task.grader).chain(self.plan.corrections.iter().map(|correction| &correction.grader));
         let trees: BTreeSet<_> = graders
             .flat_map(|grader| [grader.key, grader.lib])
-            .chain(tasks().map(|task| task.input))
             .flatten()
+            .chain(tasks().flat_map(|task| task.trees()))
             .collect();
         trees.into_par_iter().try_for_each(|tree| {
             let shown = self.folder.shown(&record::path(tree, record::TREE_FILE));
@@ -189,6 +205,9 @@ impl Walk<'_> {
             departure(&published, &serde_json::from_slice(made.get(file).map_or(b"null", Vec::as_slice))?)
         {
             return Err(Error::failed(format!("{}: {}", self.folder.shown(file), place.trim_start_matches('/'))));
+        }
+        if stamp.stage_version != stage.version {
+            self.uncompared.lock().extend(record.files.keys().filter(|path| *path != file).cloned());
         }
         let mut paths = record.files.keys().chain(made.keys()).filter(|_| stamp.stage_version == stage.version);
         match paths.find(|path| record.files.get(*path).copied() != made.get(*path).map(Digest::of)) {

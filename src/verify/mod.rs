@@ -40,7 +40,7 @@ pub struct Sound {
 }
 
 pub fn campaign(path: &Path, expected: Option<Digest>) -> (Report, Option<Sound>) {
-    let mut report = Report { campaign: files::name_of(path), ..Report::default() };
+    let mut report = Report { campaign: crate::base::text::one_line(&files::name_of(path)), ..Report::default() };
     let sound = examine(path, expected, &mut report).unwrap_or_else(|error| {
         report.problems.push(error.with_hint());
         None
@@ -61,6 +61,9 @@ fn examine(path: &Path, expected: Option<Digest>, report: &mut Report) -> Result
     let latest = record::latest(&folder.ledger())?.ok_or_else(|| Error::failed("the ledger names no plan"))?;
     let plan = record::read_plan(&folder, latest)?;
     report.evidence = Some(if plan.design.import.is_some() { "imported" } else { "measured" });
+    report
+        .notes
+        .extend((plan.campaign != folder.name).then(|| format!("it was sealed under the name {}", plan.campaign)));
     report.claims = plan.claims.iter().map(|claim| claim.id.clone()).collect();
     derivation::check(&folder, &plan, latest, &index, report)?;
     report.warnings = publication::check(&folder, &covered);

@@ -65,7 +65,12 @@ fn figures_of(card: &Scorecard) -> Json {
     cohorts.map(|(suite, cohort)| (format!("{suite} n={}", cohort.n), figures(&cohort.overall))).collect()
 }
 
-async fn differing_programs(folder: &Folder, attempts: &[&Attempt], room: &Room) -> Result<Vec<String>> {
+async fn differing_programs(
+    folder: &Folder,
+    attempts: &[&Attempt],
+    room: &Room,
+    spec: &sandbox::Spec,
+) -> Result<Vec<String>> {
     let mut then = BTreeSet::new();
     for attempt in attempts {
         let programs = serde_json::from_value::<BTreeMap<String, String>>(
@@ -78,9 +83,9 @@ async fn differing_programs(folder: &Folder, attempts: &[&Attempt], room: &Room)
     }
     let names: Vec<_> = then.iter().map(|(name, _)| name.clone()).collect();
     // Always confined: the names are a stranger's, and each is run.
-    let Ok(now) = sandbox::try_out(sandbox::Kind::Bubblewrap, Access::default(), &names, &room.temp_folder).await
-    else {
-        return Ok(vec!["the versions of programs were not compared, since bubblewrap does not start".to_owned()]);
+    let confined = if spec.kind == sandbox::Kind::None { sandbox::Spec::default() } else { spec.clone() };
+    let Ok(now) = sandbox::try_out(&confined, Access::default(), &names, &room.temp_folder).await else {
+        return Ok(vec!["the versions of programs were not compared, since the sandbox does not start".to_owned()]);
     };
     let differing = then.iter().filter(|(name, version)| now[name].as_ref() != Some(version));
     Ok(differing
@@ -89,7 +94,7 @@ async fn differing_programs(folder: &Folder, attempts: &[&Attempt], room: &Room)
 }
 
 /// Runs the published graders on the published workspaces. Nothing is written to the folder.
-pub async fn regrade(sound: &Sound, room: &Room) -> Result<Comparison> {
+pub async fn regrade(sound: &Sound, room: &Room, spec: &sandbox::Spec) -> Result<Comparison> {
     let Sound { folder, plan, index } = sound;
     let published = sound.scorecard()?;
     let (planned, frozen) = (run::planned(plan, &folder.ledger())?, record::frozen_graders(folder, plan)?);
@@ -99,7 +104,7 @@ pub async fn regrade(sound: &Sound, room: &Room) -> Result<Comparison> {
         Grading::all_of(cell, plan, &frozen).into_iter().map(|grading| (grading, *attempt))
     });
     let judged = stream::iter(gradings).map(|(grading, attempt)| async move {
-        Ok::<_, Error>((grading.judge(folder, attempt, room).await?, grading))
+        Ok::<_, Error>((grading.judge(folder, attempt, room, spec).await?, grading))
     });
     let judged: Vec<_> = judged.buffered(crate::base::processors()).try_collect().await?;
 
@@ -126,7 +131,9 @@ pub async fn regrade(sound: &Sound, room: &Room) -> Result<Comparison> {
     };
     let recounted = scorecard::count_up(folder, plan, published.stamp.clone(), &regraded)?;
     let attempts: Vec<_> = results.iter().map(|(_, attempt)| *attempt).collect();
-    let mut environment = differing_programs(folder, &attempts, room).await?;
+    let mut environment = differing_programs(folder, &attempts, room, spec).await?;
+    let pinned = plan.design.pins.as_ref().map(|pins| &pins.sandbox.spec).filter(|pinned| *pinned != spec);
+    environment.extend(pinned.map(|pinned| format!("sandbox: {pinned} -> {spec}")));
     let policy = plan.design.pins.as_ref().map(|pins| pins.sandbox.policy).filter(|policy| *policy != sandbox::POLICY);
     environment.extend(policy.map(|policy| format!("sandbox policy: {policy} -> {}", sandbox::POLICY)));
     Ok(Comparison::new(sound, compared, [&published, &recounted].map(figures_of), environment))

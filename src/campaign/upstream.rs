@@ -1,0 +1,231 @@
+//! Turns a checkout of the MMBT repository into suites that run its prompts, inputs and graders unchanged.
+
+use super::examples::copy_folder;
+use super::shipped::{self, write_file};
+use crate::agent::limits;
+use crate::base::files::{self, Scratch};
+use crate::base::{Error, Result, yaml};
+use crate::engine::archive::GIT_FOLDER;
+use serde::Serialize;
+use serde_json::json;
+use std::path::{Path, PathBuf};
+
+const INPUT_INSIDE: &str = "/input/repo";
+const HISTORIES: [&str; 2] = ["_starter_git_history", "_agent_git_history"];
+
+/// What differs from the original harness, whatever the checkout.
+const DIFFERENCES: [&str; 9] = [
+    "The sandbox is the pipeline's. For the original's programs, build tooling/Dockerfile as bench-sandbox:latest and set `sandbox: {docker: bench-sandbox:latest}`.",
+    "The sandbox has no Docker socket and no GPU, and only /workspace and /tmp are writable, so pip installs only below those.",
+    "`bash` takes no `workdir` or `timeout_s`, and gives the first and last 20 KB of both streams together; `read_file` gives a file's first 90 KB. The tools' descriptions are mmbt's.",
+    "Each replicate has its own seed, the base plus its number; the original sends 42 every time.",
+    "Replies are streamed, with no `max_tokens` unless a limit is set, and time out on silence, not after 3,600 s.",
+    "A loop ends at the thirtieth like call, not at the next five-minute check, and the cell is still graded.",
+    "The test for a stuck run counts .git/objects as part of the workspace.",
+    "A fault of the server's is excluded and tried again; the original counts it against the model.",
+    "A grader that crashes or says GRADER_FAILED gives `unscored`, and STRUCTURAL_PASS gives `pass`.",
+];
+
+/// How a family's grader is called.
+#[derive(Clone, Copy)]
+enum Convention {
+    /// With this task word, the workspace and the starter.
+    PhaseOne(&'static str),
+    WorkspaceOnly,
+    /// With its stem's file in `ground_truth/`.
+    Key,
+    /// No input, and a rubric for a key.
+    Rubric,
+    /// With this file of its input.
+    KeyInInput(&'static str),
+}
+
+/// Name, prompt, stem and convention.
+const FAMILIES: [(&str, &str, &str, Convention); 12] = [
+    ("p1_bugfix", "task_code_adoption.md", "phase1", Convention::PhaseOne("bugfix")),
+    ("p1_testwrite", "task_test_writing.md", "phase1", Convention::PhaseOne("testwrite")),
+    ("p1_refactor", "task_refactoring.md", "phase1", Convention::PhaseOne("refactor")),
+    ("p2_extract", "task_extraction.md", "phase2_extraction", Convention::Key),
+    ("p2_ci", "task_ci_failure.md", "phase2_ci_failure", Convention::WorkspaceOnly),
+    ("p2_hallucination", "task_hallucination.md", "phase2_hallucination", Convention::Key),
+    ("p2_triage", "task_triage.md", "phase2_triage", Convention::Key),
+    ("p3_doc", "task_doc_synthesis.md", "phase3_doc_synthesis", Convention::Key),
+    ("p3_business", "task_business_memo.md", "phase3_business_memo", Convention::Key),
+    ("p3_market", "task_market_research.md", "phase3_market_research", Convention::Rubric),
+    ("p3_writing", "task_writing_editing.md", "phase3_writing_editing", Convention::KeyInInput("audience_briefs.json")),
+    ("p3_pm", "task_project_mgmt.md", "phase3_project_mgmt", Convention::Key),
+];
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    /// As `SUITE/TASK`.
+    pub tasks: Vec<String>,
+    /// Each with the files that the checkout lacks for it.
+    pub lacking: Vec<(String, Vec<String>)>,
+    pub differences: Vec<String>,
+}
+
+/// One family's files, by their path from `tooling/`.
+struct Parts {
+    prompt: String,
+    input: Option<String>,
+    system: Option<String>,
+    /// The grader and its arguments, for the shell.
+    call: String,
+    needed: Vec<String>,
+}
+
+struct Checkout {
+    tooling: PathBuf,
+    network: bool,
+}
+
+impl Checkout {
+    fn has(&self, path: &str) -> bool {
+        self.tooling.join(path).exists()
+    }
+
+    /// A second version's prompt and grader are a pair, so one is used only with the other.
+    fn parts(&self, (name, prompt, stem, convention): (&str, &str, &str, Convention), wants_v2: bool) -> Parts {
+        let is_v2 =
+            wants_v2 && self.has(&format!("tasks/v2/{prompt}")) && self.has(&format!("graders/v2/{stem}_grade.py"));
+        let version = if is_v2 { "v2/" } else { "" };
+        let (prompt, grader) = (format!("tasks/{version}{prompt}"), format!("graders/{version}{stem}_grade.py"));
+        let key_named = |file: String| {
+            let places = ["graders/v2/ground_truth", "graders/v2", "graders/ground_truth/v2"]
+                .map(|folder| format!("{folder}/{file}"));
+            places.into_iter().find(|path| is_v2 && self.has(path)).unwrap_or(format!("graders/ground_truth/{file}"))
+        };
+        let own_input = Some(format!("inputs/{stem}"));
+        let (input, extra, arguments) = match convention {
+            Convention::PhaseOne(word) => {
+                let sibling =
+                    [format!("graders/{version}code_task_grader.py"), "graders/code_task_grader.py".to_owned()];
+                let sibling = sibling.iter().find(|path| self.has(path)).unwrap_or(&sibling[0]).clone();
+                (
+                    Some("inputs/code-task-starter".to_owned()),
+                    (word != "refactor").then_some(sibling),
+                    format!("{word} \"$PWD\" {INPUT_INSIDE}"),
+                )
+            }
+            Convention::WorkspaceOnly => (own_input, None, "\"$PWD\"".to_owned()),
+            Convention::KeyInInput(file) => {
+                (own_input, Some(format!("inputs/{stem}/{file}")), format!("\"$PWD\" {INPUT_INSIDE}/{file}"))
+            }
+            Convention::Key | Convention::Rubric => {
+                let is_rubric = matches!(convention, Convention::Rubric);
+                let key = key_named(format!("{stem}{}.json", if is_rubric { "_rubric" } else { "" }));
+                (own_input.filter(|_| !is_rubric), Some(key.clone()), format!("\"$PWD\" $MMBT_LIB/{key}"))
+            }
+        };
+        let system = Some(format!("prompts/{name}_system.md")).filter(|path| self.has(path));
+        let needed = [prompt.clone(), grader.clone()].into_iter().chain(input.clone()).chain(extra).collect();
+        Parts { prompt, input, system, call: format!("$MMBT_LIB/{grader} {arguments}"), needed }
+    }
+
+    fn write_task(&self, parts: &Parts, folder: &Path) -> Result<()> {
+        for (name, source) in [("prompt.md", Some(&parts.prompt)), ("system.md", parts.system.as_ref())] {
+            source.iter().try_for_each(|source| {
+                write_file(&folder.join(name), false, &fs_err::read(self.tooling.join(source))?)
+            })?;
+        }
+        write_empty_repository(&folder.join("input").join(GIT_FOLDER))?;
+        let limits = json!({"turns": 10_000, "wall_s": limits::MAX, "command_s": 300, "repeats": 30, "idle_turns": if parts.system.is_some() { 250 } else { 500 }});
+        let mut task = json!({"programs": ["git", "python3"], "network": self.network, "limits": limits});
+        if let Some(input) = &parts.input {
+            let mounted = folder.join("mounts/repo");
+            copy_folder(&self.tooling.join(input), &mounted)?;
+            if let Some(history) = HISTORIES.iter().map(|name| mounted.join(name)).find(|path| path.is_dir()) {
+                fs_err::rename(history, mounted.join(GIT_FOLDER))?;
+            }
+            task["mounts"] = json!({INPUT_INSIDE: "mounts/repo"});
+        }
+        write_file(&folder.join("task.yaml"), false, yaml::to_string(&task)?.as_bytes())?;
+        let check = json!({"grader": format!("python3 -B $MMBT_LIB/call_grader.py {}", parts.call), "timeout_s": 1800});
+        write_file(&folder.join("grade.yaml"), false, yaml::to_string(&json!({"checks": [check]}))?.as_bytes())
+    }
+}
+
+/// A repository with one empty commit, the same bytes on every machine.
+fn write_empty_repository(git: &Path) -> Result<()> {
+    use sha1::Digest as _;
+    let write_object = |kind: &str, body: &str| -> Result<String> {
+        let object = format!("{kind} {}\0{body}", body.len());
+        let (id, mut packed) = (
+            hex::encode(sha1::Sha1::digest(&object)),
+            flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::none()),
+        );
+        std::io::Write::write_all(&mut packed, object.as_bytes())?;
+        write_file(&git.join("objects").join(&id[..2]).join(&id[2..]), false, &packed.finish()?).map(|()| id)
+    };
+    let person = "agent <agent@sandbox.invalid> 0 +0000";
+    let commit = write_object(
+        "commit",
+        &format!("tree {}\nauthor {person}\ncommitter {person}\n\nStart\n", write_object("tree", "")?),
+    )?;
+    let config = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n[user]\n\tname = agent\n\temail = agent@sandbox.invalid\n";
+    let files = [("HEAD", "ref: refs/heads/main\n"), ("config", config), ("refs/heads/main", &format!("{commit}\n"))];
+    files.iter().try_for_each(|(name, content)| write_file(&git.join(name), false, content.as_bytes()))
+}
+
+/// Writes the suite `name`, and `NAME-v2` too if the checkout has second versions.
+pub fn import(dir: &Path, suites: &Path, name: &str, network: bool) -> Result<Report> {
+    let tooling = [dir.join("tooling"), dir.to_owned()]
+        .into_iter()
+        .find(|folder| folder.join("tasks").is_dir() && folder.join("graders").is_dir());
+    let absent = || {
+        Error::bad_input(format!("{} has no tooling/tasks/ and tooling/graders/", dir.display()))
+            .hint("name the top of a checkout of MMBT-Messy-Model-Bench-Tests")
+    };
+    let checkout = Checkout { tooling: tooling.ok_or_else(absent)?, network };
+    let versions = [(name.to_owned(), false)]
+        .into_iter()
+        .chain((checkout.has("tasks/v2") && checkout.has("graders/v2")).then(|| (format!("{name}-v2"), true)));
+    let (staged, mut report) = (Scratch::new_in(suites.parent().unwrap_or(suites))?, Report::default());
+    report.differences = DIFFERENCES.map(str::to_owned).into();
+    report.differences.extend(
+        (!network).then(|| "There is no network; the original's is open, and p2_ci and p3_market need it.".to_owned()),
+    );
+    for (suite, wants_v2) in versions {
+        if suites.join(&suite).exists() {
+            return Err(Error::bad_input(format!("rules/suites/{suite} exists"))
+                .hint("remove it, or choose another name with --suite"));
+        }
+        for family in FAMILIES {
+            let (parts, id) = (checkout.parts(family, wants_v2), format!("{suite}/{}", family.0));
+            let missing: Vec<_> =
+                parts.needed.iter().filter(|path| !checkout.has(path)).map(|path| format!("tooling/{path}")).collect();
+            if !missing.is_empty() {
+                report.lacking.push((id, missing));
+                continue;
+            }
+            checkout.write_task(&parts, &staged.path().join(&id))?;
+            report.differences.extend(parts.system.map(|_| {
+                format!("{id}: `done` is not refused while CHANGELOG.md, decisions.md or research.md is missing.")
+            }));
+            report.differences.extend(
+                (wants_v2 && !parts.prompt.contains("v2/"))
+                    .then(|| format!("{id} has no second version, and is the first.")),
+            );
+            report.tasks.push(id);
+        }
+    }
+    if report.tasks.is_empty() {
+        let lacks: String =
+            report.lacking.iter().map(|(id, paths)| format!("\n  {id}: {}", paths.join(", "))).collect();
+        return Err(Error::bad_input(format!("{} lacks files of every family:{lacks}", dir.display())));
+    }
+    fs_err::create_dir_all(suites)?;
+    for suite in files::visible_entries(staged.path())? {
+        copy_folder(&checkout.tooling.join("graders"), &suite.join("_lib/graders"))?;
+        write_file(&suite.join("_lib/call_grader.py"), false, shipped::template("call_grader.py").as_bytes())?;
+        let listed: String = report.differences.iter().map(|difference| format!("- {difference}\n")).collect();
+        write_file(
+            &suite.join("DIFFERENCES.md"),
+            false,
+            format!("# Differences from the original harness\n\n{listed}").as_bytes(),
+        )?;
+        fs_err::rename(&suite, suites.join(files::name_of(&suite)))?;
+    }
+    Ok(report)
+}

@@ -1,0 +1,81 @@
+//! `new` and `import`: verbs that write tasks into a project.
+
+use super::{Invocation, Status};
+use crate::base::text::{count, shell_word};
+use crate::base::{Error, Result};
+use crate::campaign::project::Project;
+use crate::campaign::{shipped, upstream};
+use crate::plan::{NAME_RULE, is_name};
+use std::path::PathBuf;
+
+/// Scaffold something new
+#[derive(clap::Subcommand)]
+pub enum New {
+    /// A small task that passes `mmbt check`, to be made your own
+    Task {
+        #[arg(value_name = "SUITE/TASK")]
+        id: String,
+    },
+}
+
+/// Turn tasks from elsewhere into a suite
+#[derive(clap::Subcommand)]
+pub enum Import {
+    /// The original twelve families, from your checkout of MMBT-Messy-Model-Bench-Tests
+    Upstream {
+        dir: PathBuf,
+        /// The new suite's name
+        #[arg(long, default_value = "upstream", value_name = "NAME")]
+        suite: String,
+        /// Close the network, which the original leaves open
+        #[arg(long)]
+        no_network: bool,
+    },
+}
+
+pub fn new(invocation: &Invocation, New::Task { id }: New) -> Result<Status> {
+    let project = Project::find()?;
+    let names = id
+        .trim_end_matches('/')
+        .split_once('/')
+        .filter(|(suite, task)| is_name(suite) && is_name(task) && !task.starts_with('_'));
+    let (suite, task) = names.ok_or_else(|| {
+        Error::bad_input(format!("`{id}` is not SUITE/TASK"))
+            .hint(format!("{NAME_RULE}; a task's does not start with `_`"))
+    })?;
+    let suites = project.root.join("rules/suites");
+    if !suites.join(suite).exists() && shipped::suites().contains(suite) {
+        shipped::copy_suite(suite, &suites)?;
+    }
+    let folder = suites.join(suite).join(task);
+    if folder.exists() {
+        return Err(Error::bad_input(format!("{} exists", project.shown(&folder))).hint("choose another name"));
+    }
+    shipped::below("templates/task")
+        .try_for_each(|(path, executable, bytes)| shipped::write_file(&folder.join(path), executable, bytes))?;
+    invocation.answer(&serde_json::json!({"task": id, "folder": project.shown(&folder)}), || {
+        format!("wrote {}/\nEdit it, and test its grader with: mmbt check {}", project.shown(&folder), shell_word(&id))
+    });
+    Ok(0)
+}
+
+pub fn import(invocation: &Invocation, Import::Upstream { dir, suite, no_network }: Import) -> Result<Status> {
+    if !is_name(&suite) {
+        return Err(Error::bad_input(format!("--suite: {NAME_RULE}")));
+    }
+    let report = upstream::import(&dir, &Project::find()?.root.join("rules/suites"), &suite, !no_network)?;
+    invocation.answer(&report, || {
+        let mut text =
+            format!("wrote {} under rules/suites/: {}\n", count(report.tasks.len(), "task"), report.tasks.join(", "));
+        text.extend(
+            report
+                .lacking
+                .iter()
+                .map(|(id, paths)| format!("left out {id}: the checkout lacks {}\n", paths.join(", "))),
+        );
+        text += if no_network { "\n" } else { "\nAs in the original, these tasks can use this machine's network.\n" };
+        text += "What still differs from the original harness:\n";
+        text + &report.differences.iter().map(|difference| format!("- {difference}\n")).collect::<String>()
+    });
+    Ok(0)
+}

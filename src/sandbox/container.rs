@@ -1,0 +1,77 @@
+//! Docker's and Podman's command line. A change to what it shows or allows needs a new `POLICY`.
+
+use super::spec::{Container, Kind};
+use super::{Access, CONTROL, WORKSPACE, folder_path};
+use crate::base::Result;
+use crate::base::container::{self, bind};
+use crate::base::keeper::{self, Duties};
+use std::path::Path;
+use std::process::Command;
+use std::time::Duration;
+
+/// Lets a client that is still creating its container finish, so that the removal finds it.
+const GRACE: Duration = Duration::from_secs(1);
+
+/// Both engines pass these on from the host or its settings, unless they are set.
+const PROXY_VARIABLES: [&str; 5] = ["http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"];
+
+/// Ends in the image, whose entry point is the shell.
+pub fn command(
+    kind: Kind,
+    spec: &Container,
+    access: &Access,
+    [workspace, private]: [&Path; 2],
+    variables: &[(&str, String)],
+) -> Result<Command> {
+    let (engine, name) = (kind.name(), container::new_name());
+    let mut command = keeper::command(
+        engine,
+        &Duties { grace: GRACE, presence: None, cleanup: Some(container::removal(engine, &name)) },
+    );
+    command.args([
+        "run",
+        "--interactive",
+        "--rm",
+        "--pull=never",
+        "--name",
+        &name,
+        "--log-driver=none",
+        "--hostname=sandbox",
+    ]);
+    command.args([
+        "--read-only",
+        "--cap-drop=ALL",
+        "--security-opt=no-new-privileges",
+        "--no-healthcheck",
+        "--entrypoint=/bin/sh",
+    ]);
+    command
+        .args(["--memory", "--memory-swap"].map(|flag| format!("{flag}={}m", spec.memory_mb)))
+        .arg(format!("--pids-limit={}", spec.processes));
+    command.args((!access.network).then_some("--network=none"));
+    // Without privileges an engine maps the container's root to the user, who so owns the files.
+    let (user, group) = if container::is_rootless(engine) {
+        (0, 0)
+    } else {
+        (nix::unistd::getuid().as_raw(), nix::unistd::getgid().as_raw())
+    };
+    command.arg(format!("--user={user}:{group}"));
+    let control = private.join("control");
+    for (name, content) in super::accounts(user, group) {
+        fs_err::write(control.join(name), content)?;
+        command.arg(bind(&control.join(name), &format!("/etc/{name}"), false));
+    }
+    command.args([
+        bind(workspace, WORKSPACE, true),
+        bind(&private.join("tmp"), "/tmp", true),
+        bind(&control, CONTROL, false),
+    ]);
+    command.args(access.mounts.iter().map(|(inside, host)| bind(host, inside, false)));
+    command.args(access.folders.iter().map(|(variable, host)| bind(host, &folder_path(variable), false)));
+    command.args(
+        PROXY_VARIABLES.iter().flat_map(|name| [format!("--env={name}="), format!("--env={}=", name.to_uppercase())]),
+    );
+    command.args(variables.iter().map(|(name, value)| format!("--env={name}={value}")));
+    command.arg(format!("--workdir={WORKSPACE}")).arg("--").arg(&spec.image);
+    Ok(command)
+}

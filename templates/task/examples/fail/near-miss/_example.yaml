@@ -1,0 +1,1 @@
+because: does not hold the sum

@@ -1,0 +1,7 @@
+#!/bin/sh
+# Runs in a copy of the finished workspace. The model never sees this folder.
+if [ "$(tr -d '[:space:]' <answer.txt)" = 42 ]; then
+  echo '{"verdict": "pass"}'
+else
+  echo '{"verdict": "fail", "reasons": ["answer.txt does not hold the sum"]}'
+fi
