@@ -152,3 +152,12 @@ fn edited_evidence_is_an_error_and_is_never_graded_or_silently_measured_again() 
     assert_eq!(build.ids("run", "built"), NONE);
     assert_eq!(cells_with(&build, "grade", "built"), ["hello/2"]);
 }
+
+#[test]
+fn a_task_file_reruns_only_for_what_the_model_could_feel() {
+    let lab = built_lab();
+    lab.write("rules/suites/own/hello/task.yaml", "title: Hello\nnetwork: false\nlimits: {wall_s: 999}");
+    assert_eq!(measured(&lab), NONE);
+    lab.edit("rules/suites/own/hello/task.yaml", "false", "true");
+    assert_eq!(measured(&lab), BOTH);
+}

@@ -128,3 +128,16 @@ fn a_cell_that_always_fails_gives_up_stops_only_its_dependents_and_is_tried_by_t
     assert_eq!(measured(&lab), ["doomed/1"]);
     assert_eq!([&lab.cohort()["raw"], &lab.cohort()["excluded_attempts"]], [2, 4]);
 }
+
+#[test]
+fn an_allowance_that_would_not_fit_is_no_full_context() {
+    let lab = lab_with(&[("hello", WRITE_BLUE, BLUE)]);
+    append(&lab, PIPELINE, "limits: {tokens: 5000}");
+    let said = "This model's maximum context length is 2048 tokens. However, you requested 5300 tokens.";
+    lab.server.intercept(move |request| {
+        let is_too_much = request.is_task() && request.body["max_tokens"].as_u64() > Some(2048);
+        is_too_much.then(|| Response::json(400, json!({"object": "error", "message": said})))
+    });
+    lab.build();
+    assert_eq!(ending(&lab, "hello"), "pass done");
+}

@@ -14,5 +14,6 @@ mod sandbox;
 mod servers;
 mod shells;
 mod streams;
+mod terminal;
 mod verbs;
 mod yaml;

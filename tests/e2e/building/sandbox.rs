@@ -2,6 +2,7 @@
 
 use super::kit::*;
 use crate::support::{Lab, Ran};
+use std::io::Write;
 use std::os::unix::process::CommandExt;
 
 const AWKWARD_FILES: &str = "bash mkfifo pipe; mkdir locked; echo blue >locked/in; echo blue >unreadable; \
@@ -10,6 +11,11 @@ const AWKWARD_FILES: &str = "bash mkfifo pipe; mkdir locked; echo blue >locked/i
      chmod 000 locked unreadable; chmod 500 .";
 const AWKWARD_CHECKS: &str = r#"{file: answer.txt}, {file: "new\nline"}, {file: hard, contains: blue}, {run: ./tool},
      {run: "chmod -R u+rwX locked unreadable; grep blue locked/in && grep blue unreadable && test -L dangling"}"#;
+
+/// Written past the test runner's capture, which would hide it.
+fn skip(why: &str) {
+    writeln!(std::io::stderr(), "skipped {}: {why}", std::thread::current().name().unwrap_or_default()).unwrap();
+}
 
 #[test]
 fn the_model_sees_no_host_variable_home_project_or_key() {
@@ -112,7 +118,7 @@ fn fifos_unreadable_folders_and_odd_names_still_archive() {
 fn a_user_who_is_not_root_can_build_and_archive_unreadable_folders() {
     const NOBODY: u32 = 65534;
     if !nix::unistd::geteuid().is_root() {
-        return eprintln!("skipped: only root can switch user, and every other test already runs without it");
+        return skip("only root can switch user, and every other test already runs without it");
     }
     let lab = lab_with(&[("odd", AWKWARD_FILES, AWKWARD_CHECKS)]);
     // The build folder may lie where only root can reach.
@@ -127,7 +133,7 @@ fn a_user_who_is_not_root_can_build_and_archive_unreadable_folders() {
         command.envs(lab.command(&[]).get_envs().filter_map(|(name, value)| Some((name, value?)))).output().unwrap()
     };
     if !as_nobody("bwrap".as_ref(), &["--unshare-all", "--ro-bind", "/", "/", "true"]).status.success() {
-        return eprintln!("skipped: this machine gives user namespaces only to root");
+        return skip("this machine gives user namespaces only to root");
     }
     let built = as_nobody(&binary, &["build"]);
     assert!(built.status.success(), "{}", String::from_utf8_lossy(&built.stderr));
@@ -172,4 +178,32 @@ fn sandbox_none_needs_no_bubblewrap_leaves_no_process_and_is_owned_up_to() {
 
     lab.edit(PIPELINE, "sandbox: none", "");
     assert_eq!(measured(&lab), ["bare/1"]);
+}
+
+#[test]
+fn a_link_in_the_input_does_not_hand_over_the_key() {
+    let lab = lab_with(&[("hello", "bash cat hint\nread hint", BLUE)]);
+    lab.write("rules/suites/own/hello/key/answer", "key-only");
+    lab.write("rules/suites/own/hello/input/given", "given");
+    std::os::unix::fs::symlink("../key/answer", lab.path("rules/suites/own/hello/input/hint")).unwrap();
+    lab.mmbt(&["build"]);
+    assert!(!lab.server.requests().iter().any(|request| request.body.to_string().contains("key-only")));
+}
+
+#[test]
+fn a_workspace_that_is_very_deep_sparse_or_locked_still_gives_a_result() {
+    let wrecks = [
+        ("deep", "for i in {1..300}; do mkdir a-rather-long-name; cd a-rather-long-name; done; touch leaf"),
+        ("sparse", "truncate -s 200G hole"),
+        ("locked", "chmod 000 /workspace"),
+        ("repository", "mkdir -p .git/refs empty; echo '*' >.gitignore"),
+    ];
+    let lab = lab_with(&[]);
+    for (name, command) in wrecks {
+        lab.task(&format!("own/{name}"), &format!("{WRITE_BLUE}\nbash {command}\nbash true"), BLUE);
+    }
+    lab.build();
+    assert_eq!(wrecks.map(|(name, _)| ending(&lab, name)), ["pass done"; 4]);
+    assert_eq!(lab.cohort()["excluded_attempts"], 0);
+    assert_eq!(std::fs::read_dir(lab.path("cache/tmp")).map_or(0, Iterator::count), 0);
 }

@@ -209,3 +209,25 @@ fn a_key_typed_into_a_pipeline_is_refused_or_kept_out_of_all_that_is_published()
     assert_eq!(flag(&lab, "--api-key"), SECRET);
     assert_eq!(files_holding(&lab.root, SECRET), [lab.path(PIPELINE)]);
 }
+
+#[test]
+fn a_server_that_is_healthy_but_silent_is_restarted() {
+    let lab = Lab::new();
+    lab.managed_pipeline(", silence_s: 2", "suites: {own: {n: 1}}\nwarmup: []");
+    let record = lab.outer.path().join("starts");
+    lab.server.intercept(move |request| {
+        let is_stuck = request.body.is_object() && std::fs::read_to_string(&record).unwrap().lines().count() == 1;
+        is_stuck.then(|| Response::usual(request).after(std::time::Duration::from_secs(60)))
+    });
+    lab.build().complains("silent");
+    assert_eq!(pids(&lab).len(), 2);
+    assert_eq!([&lab.cohort()["raw"], &lab.cohort()["excluded_attempts"]], [1, 1]);
+}
+
+#[test]
+fn a_server_that_ignores_sigterm_is_gone_all_the_same() {
+    let lab = Lab::new();
+    command_pipeline(&lab, &format!("trap '' TERM; {} --port {{port}}", lab.relay()), "");
+    lab.build();
+    assert!(!is_alive(pids(&lab)[0]));
+}
