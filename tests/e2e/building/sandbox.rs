@@ -14,7 +14,7 @@ const AWKWARD_CHECKS: &str = r#"{file: answer.txt}, {file: "new\nline"}, {file: 
 
 /// Written past the test runner's capture, which would hide it.
 fn skip(why: &str) {
-    writeln!(std::io::stderr(), "skipped {}: {why}", std::thread::current().name().unwrap_or_default()).unwrap();
+    let _ = writeln!(std::io::stderr(), "skipped {}: {why}", std::thread::current().name().unwrap_or_default());
 }
 
 #[test]
