@@ -106,7 +106,7 @@ fn a_mistake_in_a_pipeline_exits_2_naming_the_file_and_the_cause() {
         (plus("title: \"unclosed"), &[]),
         (plus("title: *absent"), &[]),
         (plus("title: &own [*own]"), &[]),
-        (plus(&format!("title: {}", "[".repeat(1000))), &[]),
+        (plus(&format!("title: {}", "[".repeat(50_000))), &[]),
         (plus("---\ntitle: second"), &["document"]),
         (String::new(), &[]),
         ("\0\u{1}binary".to_owned(), &[]),
