@@ -3,5 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod building;
+mod operating;
 mod publishing;
 mod support;
+mod tasks;

@@ -1,0 +1,1 @@
+//! Serving like an operator: production, replicas, probes, speed, topology and GPUs.

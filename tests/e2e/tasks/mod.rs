@@ -1,0 +1,1 @@
+//! Writing and running tasks: containers, runaways, scaffolding and imports.
