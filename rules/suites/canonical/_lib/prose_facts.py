@@ -27,6 +27,7 @@ class Fact:
 
     Where a passage names no known subject, the writer has put it in other words, and the value
     counts. Set `needs_subject` for a value that means nothing alone, such as a person's name.
+    Set `names_itself` for one whose unit gives its subject, such as the only duration asked for.
     """
 
     name: str
@@ -34,6 +35,7 @@ class Fact:
     value: Value
     superseded: tuple[Value, ...] = ()
     needs_subject: bool = False
+    names_itself: bool = False
     also: tuple[Value, ...] = ()  # further parts of the answer, each stated anywhere on the subject
     not_beside: tuple[Value, ...] = ()  # wrong members, for an answer that is a list
     question: int | None = None  # its number in the prompt, which names the subject as words do
@@ -78,14 +80,15 @@ class Reading:
 
     def _about(self, fact: Fact) -> list[Statement]:
         pairs = zip(self.statements, self.subjects)
-        return [statement for statement, subjects in pairs if fact.about in subjects]
+        return [each for each, subjects in pairs if fact.names_itself or fact.about in subjects]
 
     def stating(self, fact: Fact) -> list[Statement]:
         return [
             statement
             for statement, subjects in zip(self.statements, self.subjects)
             if (
-                fact.about in subjects
+                fact.names_itself
+                or fact.about in subjects
                 or not (subjects or fact.needs_subject)
                 or (fact.question and fact.question == statement.number)
             )

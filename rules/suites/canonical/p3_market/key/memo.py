@@ -16,19 +16,31 @@ FILE = "recommendation.md"
 MIN_WORDS = 150
 MIN_PAGES = 5
 
-# The ways of naming each requirement, or the fact that fails it.
+# The ways of naming each requirement. One explains a loss beside a word of SHORTFALL.
 SUBJECTS = {
     "scim": r"scim|provision|leaver|(?:remov|clos|creat)\w* (?:\w+ ){0,2}(?:user|account|staff)",
-    "eu_data": r"\beu\b|eu_data|europe|backup|london|\buk\b|united kingdom|britain|residency",
-    "audit_log": r"\blog|audit_log|audit (?:trail|history)|retention|180|six months|6 months",
+    "eu_data": r"\beu\b|eu_data|europe|back(?:s|ed)?[ -]?up|residency",
+    "audit_log": r"\blog|audit_log|audit (?:trail|history)|retention|(?:event|activity) history",
     "linux_offline": r"linux|offline",
     "soc2": r"soc ?-?(?:2|ii)|type (?:ii?|[12])\b",
+}
+# The facts that fail each requirement. One explains a loss alone, in however neutral a sentence.
+FAILINGS = {
+    "scim": r"(?:leaver|account|user|staff|remov|clos).{0,60}\b(?<!than )(?:by hand|manual)"
+    r"|\bmanual\w* (?:\w+ ){0,2}(?:remov|clos|deprovision|offboard)"
+    r"|scim.{0,60}\b(?:beta|planned|roadmap|waiting list|third quarter|q3)\b",
+    "eu_data": r"\b(?:london|uk|u\.k|united kingdom|britain|british|england)\b",
+    "audit_log": r"\b180\b|\b(?:6[ -]months?|half a year)\b",
+    "linux_offline": r"linux.{0,80}\b(?:(?:to|use) (?:an?|the|its) browser extension"
+    r"|(?:need|requir)\w* (?:an? )?(?:internet |network )?connection)",
+    "soc2": r"\btype (?:i|1)\b"
+    r"|\btype (?:ii|2)\b.{0,60}\b(?:autumn|pending|belongs to|(?:host|provider)'s)\b",
 }
 SHORTFALL = (
     r"\b(?:no|not|none|neither|never|cannot|only|just|without|out|outside|short\w*|under|less|below"
     r"|fail\w*|lack\w*|miss\w*|breach\w*|break\w*|violat\w*|unmet|reject\w*|exclud\w*|eliminat\w*"
     r"|disqualif\w*|ineligible|los[et]\w*|retir\w*|discontinu\w*|drop\w*|withdr\w*|ended|stop\w*"
-    r"|beta|london|uk|united kingdom|britain|180|type (?:i|1))\b|n't|[✗✘❌]"
+    r"|beta)\b|n't|[✗✘❌]"
 )
 REFUSAL = r"(?:\b(?:not|never|avoid|reject|against|except|anything but)|n't) (?:\w+ ){0,2}"
 
@@ -127,5 +139,7 @@ def _explains_loss(text: str, facts: dict[str, Any], best_cost: float) -> bool:
         # A memo may round a rival's price to the nearest hundred, or say how much more it is.
         rounded = any(abs(amount - facts["cost"]) <= 50 for amount in _amounts(text))
         return rounded or bool(re.search(rf"\b{int(facts['cost'] - best_cost)}\b", text))
+    if any(re.search(FAILINGS[name], text) for name in failed):
+        return True
     subject = "|".join(SUBJECTS[name] for name in failed)
     return bool(re.search(subject, text) and re.search(SHORTFALL, text))

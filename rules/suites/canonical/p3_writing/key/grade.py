@@ -13,6 +13,7 @@ from verdict import Verdict
 OUTAGE = (
     r"outage|down|unavailab|offline|incident|disrupt|interrupt|last|duration|length|lock|log|sign"
     r"|access|service|fail|beg[aiu]n|start|end|restor|resolv|recover|utc|when|date|time"
+    r"|unable|could(?: not|n't)"
 )
 CREDIT = r"credit|owe|refund|rebate|compensat|sla\b|fee|invoice|bill"
 EXPOSURE = r"pay ?slip|expos|disclos|data|privacy|breach|leak|personal|people|individual|employee"
@@ -23,12 +24,12 @@ PAYMENTS = r"pay|paid|salar|wage|late\b|delay|transfer"
 # 15 minutes before the 13:20 alarm, to 22 minutes after the 16:10 all-clear.
 START = Fact("start time", OUTAGE, Clock(13, 5))
 END = Fact("end time", OUTAGE, Clock(16, 32))
-DURATION = Fact("duration", OUTAGE, Minutes(207), superseded=(Minutes(170),))
+DURATION = Fact("duration", OUTAGE, Minutes(207), superseded=(Minutes(170),), names_itself=True)
 DATE = Fact("date of the outage", OUTAGE, Day(2031, 6, 17))
 # 1,260 less 74 test accounts.
 CUSTOMERS = Fact(
     "customers hit",
-    r"customer|client|account|compan|employer|business|affect|impact|hit\b",
+    r"customer|client|account|compan|employer|business|firms|organi[sz]ation|affect|impact|hit\b",
     Amount(1_186),
     superseded=(Amount(1_260),),
 )
