@@ -1,0 +1,216 @@
+//! Campaigns on a real llama-server and a real model. `scripts/test` installs the one; mmbt downloads the other.
+//!
+//! The model is weak, so these assert that the machinery worked and not that the model did.
+
+#![allow(clippy::unwrap_used)]
+
+use serde_json::Value as Json;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+const WEIGHTS: &str = "cache/smollm2-360m-q8_0.gguf";
+
+struct Project {
+    folder: tempfile::TempDir,
+}
+
+impl Project {
+    fn path(&self, path: &str) -> PathBuf {
+        self.folder.path().join(path)
+    }
+
+    fn read(&self, path: &str) -> String {
+        std::fs::read_to_string(self.path(path)).unwrap_or_default()
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_mmbt"));
+        command
+            .args(arguments)
+            .current_dir(self.folder.path())
+            .env("XDG_STATE_HOME", self.path("state"))
+            .stdin(Stdio::null());
+        command
+    }
+
+    fn mmbt(&self, arguments: &[&str]) -> Json {
+        let output = self.command(arguments).arg("--json").output().unwrap();
+        assert!(output.status.success(), "mmbt {arguments:?}:\n{}", String::from_utf8_lossy(&output.stderr));
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
+    fn shell(&self, command: &str) -> bool {
+        Command::new("sh").args(["-c", command]).current_dir(self.folder.path()).status().unwrap().success()
+    }
+
+    /// The llama-servers that run in this folder.
+    fn servers(&self) -> usize {
+        let is_ours =
+            |process: &Path| std::fs::read_link(process.join("cwd")).is_ok_and(|folder| folder == self.folder.path());
+        let is_server =
+            |process: &Path| std::fs::read_to_string(process.join("comm")).is_ok_and(|name| name == "llama-server\n");
+        std::fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter(|entry| is_server(&entry.path()) && is_ours(&entry.path()))
+            .count()
+    }
+}
+
+impl Drop for Project {
+    fn drop(&mut self) {
+        self.shell("[ ! -f production.pid ] || kill $(cat production.pid)");
+    }
+}
+
+fn stages(build: &Json, status: &str) -> Vec<String> {
+    let nodes = build["nodes"].as_array().unwrap().iter().filter(|node| node["status"] == status);
+    nodes.map(|node| node["stage"].as_str().unwrap().to_owned()).collect()
+}
+
+/// The limit only keeps a broken test from hanging.
+fn wait_until(what: &str, holds: impl Fn() -> bool) {
+    let began = Instant::now();
+    while !holds() {
+        assert!(began.elapsed() < Duration::from_secs(600), "waited in vain until {what}");
+        std::thread::sleep(Duration::from_millis(50));
+    }
+}
+
+fn lists_production(port: u16) -> bool {
+    let mut answer = String::new();
+    let asked = std::net::TcpStream::connect(("127.0.0.1", port)).and_then(|mut stream| {
+        stream.write_all(b"GET /v1/models HTTP/1.0\r\n\r\n")?;
+        stream.read_to_string(&mut answer)
+    });
+    asked.is_ok() && answer.contains("\"id\":\"in-production\"")
+}
+
+fn the_new_projects_campaign_runs_once(project: &Project) {
+    project.mmbt(&["init"]);
+    let pipeline = project.read("pipelines/demo.yaml").replace("smoke: {n: 3}", "smoke: {n: 1, tasks: [echo]}");
+    std::fs::write(project.path("pipelines/demo.yaml"), pipeline).unwrap();
+    let built = stages(&project.mmbt(&["build"]), "built");
+    for stage in ["pin", "prepare", "deploy", "warmup", "run", "grade", "restore", "scorecard", "seal"] {
+        assert!(built.iter().any(|built| built == stage), "{stage} is not among {built:?}");
+    }
+    let shown = project.mmbt(&["show", "smoke/echo/1"]);
+    let reply = shown["transcript"].as_array().unwrap().iter().find(|line| line["type"] == "assistant").unwrap();
+    assert!(reply["prompt_tokens"].as_u64().unwrap() > 200, "the tools are part of the prompt: {reply}");
+    assert_eq!(reply["completion_tokens"], reply["timings"]["predicted_n"]);
+    assert_ne!(shown["grades"]["grade/smoke/echo/1"]["verdict"], "unscored");
+    assert!(
+        project
+            .read("pipelines/demo.lock")
+            .contains("sha256:e6bffe7435d7ddc10fd3b9a9efd429dafbacb1cb17015fb5562664e7532bf86e")
+    );
+    assert_eq!(project.servers(), 0);
+
+    assert_eq!(stages(&project.mmbt(&["build"]), "built"), [""; 0]);
+    assert_eq!(project.mmbt(&["verify"])["ok"], true);
+    assert_eq!(project.mmbt(&["reproduce", "demo"])["ok"], true);
+}
+
+/// Returns production's port.
+fn write_operated_pipeline(project: &Project) -> u16 {
+    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let serve = format!(
+        "llama-server --model {WEIGHTS} --alias in-production --port {port} --ctx-size 2048 --parallel 1 --chat-template-file model/tools.jinja"
+    );
+    let scripts = [
+        ("start.sh", format!("echo start >>history\n{serve} >production.log 2>&1 &\necho $! >production.pid")),
+        ("stop.sh", "echo stop >>history\npid=$(cat production.pid)\nrm production.pid\nkill $pid\nwhile [ -e /proc/$pid/cwd ]; do sleep 0.05; done".to_owned()),
+    ];
+    scripts.iter().for_each(|(name, script)| std::fs::write(project.path(name), script).unwrap());
+    let pipeline = format!(
+        "model: {{path: {WEIGHTS}}}
+serve:
+  engine: llama.cpp
+  context: 1024
+  replicas: [{{}}, {{}}]
+  args: [--chat-template-file, model/tools.jinja]
+  operational_args: [--threads, 1]
+  files: [model/tools.jinja]
+warmup: [chat]
+sampling: {{temperature: 0}}
+limits: {{turns: 1, tokens: 60}}
+bench: {{concurrency: [2], batch_prompt_tokens: 48, output_tokens: 8, repeats: 1}}
+suites: {{smoke: {{n: 2, tasks: [echo]}}}}
+production:
+  stop: sh stop.sh
+  start: sh start.sh
+  files: [model/tools.jinja]
+  checks:
+    - {{http: 'http://127.0.0.1:{port}/health'}}
+    - {{serves: 'http://127.0.0.1:{port}/v1', model: in-production, context: 2048}}
+"
+    );
+    std::fs::write(project.path("pipelines/operated.yaml"), pipeline).unwrap();
+    port
+}
+
+/// Kills a build once it has printed `cue` and the ledger has `entry`, and waits for the guardian.
+fn kill_at(project: &Project, cue: &str, entry: &str) {
+    let mut build =
+        project.command(&["build", "operated"]).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let mut lines = BufReader::new(build.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let before: Vec<_> = lines.by_ref().take_while(|line| line != cue).collect();
+    assert!(build.try_wait().unwrap().is_none(), "the build ended before {cue}: {before:#?}");
+    wait_until(entry, || project.read("benchmarks/operated/ledger.jsonl").contains(entry));
+    build.kill().unwrap();
+    build.wait().unwrap();
+    wait_until("the guardian has closed the lease", || !project.path("state/mmbt/lease/journal.json").exists());
+}
+
+fn production_comes_back_after_a_kill_at_each_stage(project: &Project) {
+    let port = write_operated_pipeline(project);
+    assert!(project.shell("sh start.sh"));
+    wait_until("production is up", || lists_production(port));
+    let bench = "operated:bench/concurrency/2";
+    let kills = [
+        ("stopping production", "lease"),
+        ("operated:deploy", "evidence/deploy/"),
+        ("operated:warmup", "evidence/warmup/"),
+        (bench, "evidence/bench/"),
+        (bench, "evidence/run/"),
+        ("starting production", "lease"),
+    ];
+    for (round, (cue, entry)) in kills.into_iter().enumerate() {
+        kill_at(project, cue, entry);
+        assert!(lists_production(port), "after a kill at {cue}");
+        assert_eq!(project.servers(), 1, "after a kill at {cue}");
+        assert_eq!(project.read("history"), format!("start\n{}", "stop\nstart\n".repeat(round + 1)));
+    }
+
+    let check = format!("    - {{tool_call: 'http://127.0.0.1:{port}/v1', model: in-production}}\n");
+    std::fs::write(
+        project.path("pipelines/operated.yaml"),
+        project.read("pipelines/operated.yaml").replace("n: 2", "n: 3") + &check,
+    )
+    .unwrap();
+    project.mmbt(&["build", "operated"]);
+    let card: Json = serde_json::from_str(&project.read("benchmarks/operated/scorecard.json")).unwrap();
+    let restores = card["restores"].as_array().unwrap();
+    assert_eq!(restores.len(), kills.len() + 1);
+    assert!(restores.iter().all(|restore| restore["ok"] == true), "{restores:#?}");
+    assert!(restores[kills.len()]["steps"].to_string().contains("tool_call"));
+    assert_eq!(
+        (card["cells"].as_array().unwrap().len(), &card["speed"][0]["completion_tokens"]["median"]),
+        (3, &8.0.into())
+    );
+    assert_eq!(project.mmbt(&["verify", "operated"])["ok"], true);
+}
+
+/// One test, since two cores serve one campaign at a time and the second part uses the first's weights.
+#[test]
+fn real_campaigns() {
+    if Command::new("llama-server").arg("--version").output().is_err() {
+        assert!(std::env::var_os("MMBT_TEST_REAL").is_none(), "llama-server is not on PATH");
+        return writeln!(std::io::stderr(), "SKIPPED: llama-server is not on PATH; scripts/test installs it").unwrap();
+    }
+    let project = Project { folder: tempfile::tempdir().unwrap() };
+    the_new_projects_campaign_runs_once(&project);
+    production_comes_back_after_a_kill_at_each_stage(&project);
+}
