@@ -1,5 +1,6 @@
 //! Notices a model that goes round in circles, and a server that forgets the conversation's start.
 
+use super::tools::Action;
 use crate::base::{Result, blocking};
 use crate::engine::Digest;
 use crate::engine::stat_cache::StatCache;
@@ -64,8 +65,12 @@ impl Progress {
     /// How many like calls in a row have now got nowhere. Reading numbered files gets somewhere:
     /// each call is another one, and its answer says something new.
     pub async fn repeats(&mut self, call: &Call, answer: &str) -> Result<u64> {
-        let [is_new_call, is_new_answer] =
-            [call.arguments.clone(), masked(answer).collect()].map(|text| self.seen.insert(Digest::of(text)));
+        // A command's digits may be a clock or a counter. A file's are its content, but an error names its path.
+        let news = match Action::of(call) {
+            Ok(Action::Read(path)) => answer.replace(&path, ""),
+            _ => masked(answer).collect(),
+        };
+        let [is_new_call, is_new_answer] = [&call.arguments, &news].map(|text| self.seen.insert(Digest::of(text)));
         let is_repeat = self.before_call.is_some()
             && !(is_new_call && is_new_answer)
             && self.before_call == Some(self.glance().await?);
@@ -87,7 +92,7 @@ impl Progress {
 pub struct Memory {
     prompt_tokens: u64,
     new_words: u64,
-    /// The most tokens that the whole history could be.
+    /// The most tokens that the history could be: the last count, and one for each byte since.
     most_tokens: u64,
 }
 
@@ -104,7 +109,7 @@ impl Memory {
     pub fn loss(&mut self, prompt_tokens: Option<u64>, reply_tokens: u64) -> Option<String> {
         let now = prompt_tokens.filter(|tokens| *tokens > 0)?;
         let could_overflow = self.most_tokens >= Self::SMALLEST_CONTEXT;
-        self.most_tokens = self.most_tokens.max(now).saturating_add(reply_tokens);
+        self.most_tokens = now.saturating_add(reply_tokens);
         let (before, words) = (std::mem::replace(&mut self.prompt_tokens, now), std::mem::take(&mut self.new_words));
         // A word is at least one token in common tokenisers. Half of that leaves a wide margin.
         let is_short = (could_overflow && now < before)

@@ -85,9 +85,9 @@ pub fn new_name() -> String {
     format!("mmbt-{}-{:08x}", std::process::id(), fastrand::u32(..))
 }
 
-/// A shell command that removes a container, running or not.
+/// A shell command that removes a container, running or not, and the volumes that its image made for it.
 pub fn removal(engine: &str, name: &str) -> String {
-    format!("{engine} rm --force {name} >/dev/null 2>&1")
+    format!("{engine} rm --force --volumes {name} >/dev/null 2>&1")
 }
 
 /// A bind mount's flag. Its fields are CSV, so a path with a comma or a quote needs quoting.

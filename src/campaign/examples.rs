@@ -8,13 +8,15 @@ use crate::base::text::{last_lines, one_line};
 use crate::base::yaml::Document;
 use crate::base::{Error, Result, blocking};
 use crate::checks::{Fill, Judgement, Verdict};
-use crate::engine::{Digest, archive};
+use crate::engine::Digest;
+use crate::engine::archive::GIT_FOLDER;
 use crate::plan::{Grader, Task};
 use crate::sandbox::{self, Ending, Sandbox};
 use crate::stages::grade::Room;
 use crate::stages::publish::Snapshots;
 use serde::Deserialize;
-use std::io::Seek;
+use std::fs::Permissions;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -52,19 +54,36 @@ pub struct Examiner {
     sandbox: sandbox::Spec,
 }
 
+/// Copies what a workspace's archive would keep. Archiving changes modes, and `from` is the user's.
 pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
-    let mut archived = tempfile::tempfile()?;
-    archive::pack_workspace(from, &mut archived)?;
-    archived.rewind()?;
-    archive::unpack_workspace(archived, to)
+    let entries = walkdir::WalkDir::new(from).min_depth(1).into_iter().collect::<Result<Vec<_>, _>>()?;
+    fs_err::create_dir_all(to)?;
+    for entry in entries {
+        let (kind, target) = (entry.file_type(), to.join(entry.path().strip_prefix(from).unwrap_or(entry.path())));
+        if kind.is_dir() {
+            fs_err::create_dir(target)?;
+        } else if kind.is_symlink() {
+            fs_err::os::unix::fs::symlink(fs_err::read_link(entry.path())?, target)?;
+        } else if kind.is_file() {
+            std::io::copy(&mut fs_err::File::open(entry.path())?, &mut fs_err::File::create(&target)?)?;
+            fs_err::set_permissions(target, Permissions::from_mode(entry.metadata()?.mode() & 0o777 | 0o400))?;
+        }
+    }
+    Ok(())
 }
 
-/// Moves every file of `from` to the same place below `to`.
+/// Moves every file of `from` to the same place below `to`, where a `_git` becomes the `.git` that it stands for.
 fn lay_over(from: &Path, to: &Path) -> Result<()> {
     for entry in walkdir::WalkDir::new(from).min_depth(1).into_iter().collect::<Result<Vec<_>, _>>()? {
-        let target = to.join(entry.path().strip_prefix(from).unwrap_or(entry.path()));
+        let parts = entry.path().strip_prefix(from).unwrap_or(entry.path()).iter();
+        let target =
+            to.join(PathBuf::from_iter(parts.map(|part| if part == GIT_FOLDER { ".git".as_ref() } else { part })));
         if target.is_symlink() {
             fs_err::remove_file(&target)?;
+        }
+        // Git needs this folder even when it is empty, and a clone has no empty folders.
+        if target.ends_with(".git/HEAD") {
+            fs_err::create_dir_all(target.with_file_name("refs"))?;
         }
         if entry.file_type().is_dir() { fs_err::create_dir_all(target)? } else { fs_err::rename(entry.path(), target)? }
     }

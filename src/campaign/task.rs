@@ -154,13 +154,14 @@ impl<'a> Reader<'a> {
             )));
         }
         let path = tidy(&locate(folder, typed));
-        if path.starts_with(folder.join("mounts")) && path.is_dir() {
-            let empty = || Error::bad_input(format!("{typed} holds no files"));
-            return Ok(Mount { from: None, content: self.tree(path)?.ok_or_else(empty)? });
-        }
         let real = path.canonicalize().unwrap_or(path.clone());
         let [suites, own] =
             [self.project.root.join("rules"), folder.to_owned()].map(|path| path.canonicalize().unwrap_or(path));
+        // By the real path, so that a link in mounts/ meets the same tests as any other folder.
+        if path.starts_with(folder.join("mounts")) && real.starts_with(own.join("mounts")) && path.is_dir() {
+            let empty = || Error::bad_input(format!("{typed} holds no files"));
+            return Ok(Mount { from: None, content: self.tree(path)?.ok_or_else(empty)? });
+        }
         let is_secret = |part: Component| ["key", "examples", LIB].iter().any(|name| part.as_os_str() == *name);
         let within_rules = real.strip_prefix(&suites).or(real.strip_prefix(&own)).ok();
         let holds_a_key = within_rules.is_some()

@@ -14,7 +14,7 @@ const INPUT_INSIDE: &str = "/input/repo";
 const HISTORIES: [&str; 2] = ["_starter_git_history", "_agent_git_history"];
 
 /// What differs from the original harness, whatever the checkout.
-const DIFFERENCES: [&str; 9] = [
+const DIFFERENCES: [&str; 10] = [
     "The sandbox is the pipeline's. For the original's programs, build tooling/Dockerfile as bench-sandbox:latest and set `sandbox: {docker: bench-sandbox:latest}`.",
     "The sandbox has no Docker socket and no GPU, and only /workspace and /tmp are writable, so pip installs only below those.",
     "`bash` takes no `workdir` or `timeout_s`, and gives the first and last 20 KB of both streams together; `read_file` gives a file's first 90 KB. The tools' descriptions are mmbt's.",
@@ -22,6 +22,7 @@ const DIFFERENCES: [&str; 9] = [
     "Replies are streamed, with no `max_tokens` unless a limit is set, and time out on silence, not after 3,600 s.",
     "A loop ends at the thirtieth like call, not at the next five-minute check, and the cell is still graded.",
     "The test for a stuck run counts .git/objects as part of the workspace.",
+    "The graders of phase 1 get the starter as the model saw it, with its history as .git.",
     "A fault of the server's is excluded and tried again; the original counts it against the model.",
     "A grader that crashes or says GRADER_FAILED gives `unscored`, and STRUCTURAL_PASS gives `pass`.",
 ];
@@ -81,8 +82,10 @@ struct Checkout {
 }
 
 impl Checkout {
+    /// An empty folder, such as a submodule that was never fetched, does not count.
     fn has(&self, path: &str) -> bool {
-        self.tooling.join(path).exists()
+        let path = self.tooling.join(path);
+        path.is_file() || std::fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some())
     }
 
     /// A second version's prompt and grader are a pair, so one is used only with the other.
@@ -118,7 +121,7 @@ impl Checkout {
                 (own_input.filter(|_| !is_rubric), Some(key.clone()), format!("\"$PWD\" $MMBT_LIB/{key}"))
             }
         };
-        let system = Some(format!("prompts/{name}_system.md")).filter(|path| self.has(path));
+        let system = Some(format!("prompts/{name}_system.md")).filter(|path| name == "p1_testwrite" && self.has(path));
         let needed = [prompt.clone(), grader.clone()].into_iter().chain(input.clone()).chain(extra).collect();
         Parts { prompt, input, system, call: format!("$MMBT_LIB/{grader} {arguments}"), needed }
     }
@@ -215,11 +218,16 @@ pub fn import(dir: &Path, suites: &Path, name: &str, network: bool) -> Result<Re
             report.lacking.iter().map(|(id, paths)| format!("\n  {id}: {}", paths.join(", "))).collect();
         return Err(Error::bad_input(format!("{} lacks files of every family:{lacks}", dir.display())));
     }
+    let differences = report.differences.iter().map(|difference| format!("- {difference}\n"));
+    let lacking = report
+        .lacking
+        .iter()
+        .map(|(id, paths)| format!("- {id} is left out: the checkout lacks {}.\n", paths.join(", ")));
+    let listed: String = differences.chain(lacking).collect();
     fs_err::create_dir_all(suites)?;
     for suite in files::visible_entries(staged.path())? {
         copy_folder(&checkout.tooling.join("graders"), &suite.join("_lib/graders"))?;
         write_file(&suite.join("_lib/call_grader.py"), false, shipped::template("call_grader.py").as_bytes())?;
-        let listed: String = report.differences.iter().map(|difference| format!("- {difference}\n")).collect();
         write_file(
             &suite.join("DIFFERENCES.md"),
             false,

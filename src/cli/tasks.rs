@@ -6,7 +6,7 @@ use crate::base::{Error, Result};
 use crate::campaign::project::Project;
 use crate::campaign::{shipped, upstream};
 use crate::plan::{NAME_RULE, is_name};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 /// Scaffold something new
 #[derive(clap::Subcommand)]
@@ -44,17 +44,26 @@ pub fn new(invocation: &Invocation, New::Task { id }: New) -> Result<Status> {
             .hint(format!("{NAME_RULE}; a task's does not start with `_`"))
     })?;
     let suites = project.root.join("rules/suites");
-    if !suites.join(suite).exists() && shipped::suites().contains(suite) {
-        shipped::copy_suite(suite, &suites)?;
-    }
+    let is_shipped = !suites.join(suite).exists() && shipped::suites().contains(suite);
     let folder = suites.join(suite).join(task);
-    if folder.exists() {
-        return Err(Error::bad_input(format!("{} exists", project.shown(&folder))).hint("choose another name"));
+    let ships_it = shipped::below(&format!("rules/suites/{suite}")).any(|(path, ..)| Path::new(path).starts_with(task));
+    if folder.symlink_metadata().is_ok() || (is_shipped && ships_it) {
+        return Err(Error::bad_input(format!("{suite}/{task} exists")).hint("choose another name"));
+    }
+    let mut text = String::new();
+    // A project's suite replaces the shipped one of its name, so it must start with all of that one's tasks.
+    if is_shipped {
+        shipped::copy_suite(suite, &suites)?;
+        text = format!("copied the shipped suite to rules/suites/{suite}/, which now replaces it\n");
     }
     shipped::below("templates/task")
         .try_for_each(|(path, executable, bytes)| shipped::write_file(&folder.join(path), executable, bytes))?;
     invocation.answer(&serde_json::json!({"task": id, "folder": project.shown(&folder)}), || {
-        format!("wrote {}/\nEdit it, and test its grader with: mmbt check {}", project.shown(&folder), shell_word(&id))
+        format!(
+            "{text}wrote {}/\nEdit it, and test its grader with: mmbt check {}",
+            project.shown(&folder),
+            shell_word(&id)
+        )
     });
     Ok(0)
 }

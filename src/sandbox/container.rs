@@ -43,6 +43,8 @@ pub fn command(
         "--cap-drop=ALL",
         "--security-opt=no-new-privileges",
         "--no-healthcheck",
+        // The shell ignores SIGTERM, and Podman's removal would wait for it.
+        "--stop-timeout=0",
         "--entrypoint=/bin/sh",
     ]);
     command
