@@ -90,6 +90,12 @@ pub fn removal(engine: &str, name: &str) -> String {
     format!("{engine} rm --force --volumes {name} >/dev/null 2>&1")
 }
 
+/// Like `removal`, for a container that may not exist yet: an engine goes on creating one after
+/// its client is gone. The tries come later, in the background.
+pub fn late_removal(engine: &str, name: &str) -> String {
+    format!("for s in 1 2 4 8; do sleep $s; {}; done >/dev/null 2>&1 &", removal(engine, name))
+}
+
 /// A bind mount's flag. Its fields are CSV, so a path with a comma or a quote needs quoting.
 pub fn bind(host: &std::path::Path, inside: &str, writable: bool) -> String {
     let quoted =

@@ -5,12 +5,16 @@ use super::{Access, CONTROL, WORKSPACE, folder_path};
 use crate::base::Result;
 use crate::base::container::{self, bind};
 use crate::base::keeper::{self, Duties};
+use crate::base::text::shell_word;
 use std::path::Path;
 use std::process::Command;
 use std::time::Duration;
 
-/// Lets a client that is still creating its container finish, so that the removal finds it.
+/// How long a client gets to leave by itself.
 const GRACE: Duration = Duration::from_secs(1);
+
+/// A file in the private folder, there once the container runs and so can be removed at the first try.
+pub const STARTED: &str = "started";
 
 /// Both engines pass these on from the host or its settings, unless they are set.
 const PROXY_VARIABLES: [&str; 5] = ["http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"];
@@ -24,10 +28,15 @@ pub fn command(
     variables: &[(&str, String)],
 ) -> Result<Command> {
     let (engine, name) = (kind.name(), container::new_name());
-    let mut command = keeper::command(
-        engine,
-        &Duties { grace: GRACE, presence: None, cleanup: Some(container::removal(engine, &name)) },
+    let started = private.join(STARTED);
+    let _ = std::fs::remove_file(&started);
+    let cleanup = format!(
+        "if [ -e {} ]; then {}; else {} fi",
+        shell_word(&started.to_string_lossy()),
+        container::removal(engine, &name),
+        container::late_removal(engine, &name)
     );
+    let mut command = keeper::command(engine, &Duties { grace: GRACE, presence: None, cleanup: Some(cleanup) });
     command.args([
         "run",
         "--interactive",

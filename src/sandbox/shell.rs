@@ -92,6 +92,9 @@ impl Shell {
         if let Ok(Some(line)) = timeout(START_TIMEOUT, next_line(&mut shell.statuses)).await
             && line == "ready"
         {
+            if spec.container.is_some() {
+                fs_err::write(private.join(container::STARTED), "")?;
+            }
             return Ok(shell);
         }
         shell.kill().await;

@@ -217,6 +217,23 @@ fn files_made_in_docker_belong_to_the_user() {
 }
 
 #[test]
+fn a_container_that_appears_only_after_the_kill_is_removed_too() {
+    for signal in [Signal::SIGKILL, Signal::SIGINT] {
+        let lab = lab_with(&[("hello", WRITE_BLUE, "{run: 'true'}")]);
+        // An engine that finishes creating the container just after the first try at removing it.
+        let engine = "case $1 in run) touch creating; exec sleep 200;; rm) mv created removed || touch created;; esac";
+        script(&lab, "bin/docker", engine);
+        lab.write("finished/answer.txt", "blue");
+        let path = format!("{}:{}", lab.path("bin").display(), std::env::var("PATH").unwrap());
+        let mut command = lab.command(&["grade", "rules/suites/own/hello", "finished", "--sandbox", "docker:any"]);
+        let grade = Background::start(command.env("PATH", path).env("TMPDIR", lab.outer.path()));
+        wait_until("the container is being created", || lab.path("creating").exists());
+        grade.signal(signal);
+        wait_until("it is removed", || lab.path("removed").exists());
+    }
+}
+
+#[test]
 fn a_sandbox_that_is_written_wrongly_or_lacks_its_engine_is_refused() {
     let cases = [
         ("docker", "needs an image"),
