@@ -80,6 +80,14 @@ pub fn obtain(engine: &str, pinned: &str) -> Result<()> {
     }
 }
 
+/// As root, Podman asks for a million files and processes, and fails where the machine allows fewer.
+pub fn ulimits(engine: &str) -> Vec<String> {
+    use nix::sys::resource::{Resource, getrlimit};
+    let flag = |(name, resource)| Some(format!("--ulimit={name}={}", getrlimit(resource).ok()?.1.min(1 << 14)));
+    let limits = [("nofile", Resource::RLIMIT_NOFILE), ("nproc", Resource::RLIMIT_NPROC)];
+    limits.into_iter().filter(|_| engine == "podman").filter_map(flag).collect()
+}
+
 /// A name for a container that no other has.
 pub fn new_name() -> String {
     format!("mmbt-{}-{:08x}", std::process::id(), fastrand::u32(..))

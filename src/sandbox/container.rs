@@ -59,6 +59,7 @@ pub fn command(
     command
         .args(["--memory", "--memory-swap"].map(|flag| format!("{flag}={}m", spec.memory_mb)))
         .arg(format!("--pids-limit={}", spec.processes));
+    command.args(container::ulimits(engine));
     command.args((!access.network).then_some("--network=none"));
     // Without privileges an engine maps the container's root to the user, who so owns the files.
     let (user, group) = if container::is_rootless(engine) {

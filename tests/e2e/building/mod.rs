@@ -7,7 +7,7 @@ mod downloads;
 mod faults;
 mod graph;
 mod incremental;
-mod kit;
+pub mod kit;
 mod limits;
 mod pins;
 mod sandbox;

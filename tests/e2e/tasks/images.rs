@@ -55,7 +55,20 @@ impl Image {
         };
         let trial = TRIALS[usize::from(engine == "podman")].get_or_init(|| {
             let image = make(&[])?;
-            image.ask(&["run", "--rm", "--network=none", &image.id, "/bin/sh", "-c", ":"], &[])
+            image.ask(
+                &[
+                    "run",
+                    "--rm",
+                    "--network=none",
+                    "--ulimit=nofile=1024",
+                    "--ulimit=nproc=4096",
+                    &image.id,
+                    "/bin/sh",
+                    "-c",
+                    ":",
+                ],
+                &[],
+            )
         });
         match trial {
             Ok(_) => Some(make(files).unwrap()),
