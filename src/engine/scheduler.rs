@@ -5,11 +5,12 @@
 
 use super::graph::{Edge, When};
 use super::outcome::{Observer, Outcome, Outcomes, Status};
-use super::{Graph, Job, Kind, NodeId, Recall, Stamp, Value, Values};
+use super::{Graph, Job, Kind, NodeId, Recall, Stamp, Value, Values, Work};
 use crate::base::{Error, Result};
 use petgraph::visit::EdgeRef;
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap, VecDeque};
+use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
@@ -34,6 +35,8 @@ pub struct Control {
     pub drain: CancellationToken,
 }
 
+const DRAINED: &str = "the build was asked to stop";
+
 pub async fn run(graph: &Graph, targets: &[NodeId], control: &Control, observer: &mut dyn Observer) -> Outcomes {
     let mut pass = Pass::new(graph, targets, control, observer);
     loop {
@@ -48,6 +51,17 @@ pub async fn run(graph: &Graph, targets: &[NodeId], control: &Control, observer:
         }
     }
     Outcomes { by_node: pass.states.into_iter().map(|state| state.outcome).collect(), values: pass.values }
+}
+
+/// What is only made for others is abandoned by a drain, since none of them would start.
+async fn make(work: Arc<dyn Work>, job: Job, abandon: Option<CancellationToken>) -> Result<Value> {
+    let (cancel, abandon) = (job.cancel.clone(), abandon.unwrap_or_default());
+    let mut making = work.make(job);
+    if let Some(made) = abandon.run_until_cancelled(&mut making).await {
+        return made;
+    }
+    cancel.cancel();
+    making.await
 }
 
 #[derive(Default)]
@@ -286,7 +300,7 @@ impl<'a> Pass<'a> {
             Some(Outcome::failed(Error::interrupted()))
         } else {
             let drained = self.control.drain.is_cancelled() && node.stage.kind != Kind::Derive;
-            drained.then(|| Outcome::new(Status::Pending, "the build was asked to stop"))
+            drained.then(|| Outcome::new(Status::Pending, DRAINED))
         }
     }
 
@@ -294,8 +308,9 @@ impl<'a> Pass<'a> {
         let node = self.graph.node(id);
         self.states[id.index()].started = true;
         self.observer.started(node);
-        let job = Job { stamp, values: self.values.clone(), cancel: self.control.cancel.clone() };
-        self.tasks.insert(self.running.spawn(node.work.clone().make(job)).id(), id);
+        let job = Job { stamp, values: self.values.clone(), cancel: self.control.cancel.child_token() };
+        let abandon = (node.when == When::Needed).then(|| self.control.drain.clone());
+        self.tasks.insert(self.running.spawn(make(node.work.clone(), job, abandon)).id(), id);
     }
 
     fn complete(&mut self, task: tokio::task::Id, made: Result<Value>) {
@@ -315,6 +330,9 @@ impl<'a> Pass<'a> {
             Ok(value) => {
                 let problem = value.problem.as_deref().map(|problem| Outcome::failed(Error::failed(problem)));
                 self.end(id, problem.unwrap_or(Outcome::new(Status::Built, reason)), Some(value));
+            }
+            Err(error) if error.is_interrupt() && !self.control.cancel.is_cancelled() => {
+                self.end(id, Outcome::new(Status::Pending, DRAINED), None)
             }
             Err(error) => self.end(id, Outcome::failed(error), None),
         }

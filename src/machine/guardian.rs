@@ -104,7 +104,7 @@ impl Guardian {
         // The guardian itself was killed, so its work falls to the build.
         while Journal::read()?.is_some_and(|journal| journal.order.id == self.id) {
             match journal::try_lock_machine()?.zip(Journal::read()?) {
-                Some((_lock, journal)) => return give_back(journal, Effort::Full, console::say).await,
+                Some((_lock, journal)) => return give_back(journal, Effort::TakeOver, console::say).await,
                 None => tokio::time::sleep(Duration::from_millis(20)).await,
             }
         }
@@ -166,7 +166,7 @@ async fn stop_production(journal: &Journal, dismissed: &CancellationToken) -> Re
     let Some(production) = &journal.order.production else { return Ok(()) };
     let surroundings = journal.surroundings();
     say("stopping production".to_owned());
-    surroundings.run(&production.stop).await.context("production.stop")?;
+    surroundings.switch(&production.stop, None).await.context("production.stop")?;
     let served =
         dismissed.run_until_cancelled(all_hold(&production.fallback_checks, &surroundings, FALLBACK_PATIENCE)).await;
     served.ok_or_else(Error::interrupted)?.context("production's users are not served elsewhere")

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::fs::File;
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 pub fn folder() -> PathBuf {
     let given = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
@@ -58,6 +58,11 @@ pub fn presence() -> Result<PathBuf> {
     private("servers.lock").and_then(|path| files::open_lock(&path).map(|_| path))
 }
 
+/// Locked while production's `stop` or `start` runs.
+pub fn switch_lock() -> Result<File> {
+    files::open_lock(&private("switch.lock")?)
+}
+
 pub fn log_path() -> PathBuf {
     folder().join("production.log")
 }
@@ -82,7 +87,12 @@ pub struct Order {
 
 #[derive(Serialize, Deserialize)]
 pub struct SavedFile {
+    /// With no link in it.
     pub path: PathBuf,
+    /// As the pipeline names it.
+    pub named: PathBuf,
+    /// Where `named` points, if it is a link.
+    pub link: Option<PathBuf>,
     pub digest: Digest,
     pub mode: u32,
     pub owner: (u32, u32),
@@ -96,19 +106,17 @@ pub struct Journal {
     pub files: Vec<SavedFile>,
     /// In milliwatts, by UUID.
     pub power_limits: BTreeMap<String, u32>,
-    /// Production's `start` has succeeded, and only its checks are left.
-    pub started: bool,
 }
 
 const JOURNAL: &str = "lease/journal.json";
 
 impl SavedFile {
-    fn save(path: &Path) -> Result<Self> {
-        let path = fs_err::canonicalize(path)?;
+    fn save(named: PathBuf) -> Result<Self> {
+        let (path, link) = (fs_err::canonicalize(&named)?, named.read_link().ok());
         let bytes = files::read_if_present(&path)?.unwrap_or_default();
         let (meta, digest) = (fs_err::metadata(&path)?, Digest::of(&bytes));
         write_private(&format!("lease/{}", digest.hex()), &bytes)?;
-        Ok(Self { path, digest, mode: meta.mode() & 0o7777, owner: (meta.uid(), meta.gid()) })
+        Ok(Self { path, named, link, digest, mode: meta.mode() & 0o7777, owner: (meta.uid(), meta.gid()) })
     }
 
     pub fn copy(&self) -> PathBuf {
@@ -121,12 +129,12 @@ impl Journal {
     pub fn open(order: Order) -> Result<Self> {
         let named = order.production.iter().flat_map(|production| &production.files);
         let files = named
-            .map(|path| SavedFile::save(&order.project.join(path)).context("production.files"))
+            .map(|path| SavedFile::save(order.project.join(path)).context("production.files"))
             .collect::<Result<_>>()?;
         let gpus = super::gpu::named(&order.gpus)?.into_iter();
         let power_limits = gpus.filter_map(|gpu| Some((gpu.uuid.clone(), gpu.power_limit_mw()?))).collect();
-        let journal = Self { format: Format, order, since: crate::base::now(), files, power_limits, started: false };
-        journal.save()?;
+        let journal = Self { format: Format, order, since: crate::base::now(), files, power_limits };
+        write_private(JOURNAL, &pretty_json(&journal)?)?;
         Ok(journal)
     }
 
@@ -135,8 +143,9 @@ impl Journal {
             .map_err(|error: Error| error.hint("put production back by hand, and then run `mmbt restore --forget`"))
     }
 
-    pub fn save(&self) -> Result<()> {
-        write_private(JOURNAL, &pretty_json(self)?).map(drop)
+    /// This file exists once production's `start` has succeeded, and only its checks are left.
+    pub fn started_mark(&self) -> PathBuf {
+        folder().join(format!("lease/started-{}", self.order.id))
     }
 
     /// Whether the build that took the lease still runs.

@@ -15,7 +15,11 @@ use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 /// For one run of `stop`, `start` or a check.
-const COMMAND_TIMEOUT: Duration = Duration::from_secs(900);
+pub const COMMAND_TIMEOUT: Duration = Duration::from_secs(900);
+
+/// Runs `$1`, and creates any file `$2` if that succeeds. Its standard input is a lock, which lasts
+/// as long as the command even if mmbt dies, and which no daemon that the command starts inherits.
+const WRAPPER: &str = r#"/bin/sh -c "$1" < /dev/null || exit; [ -z "$2" ] || true > "$2"; exit 0"#;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -56,17 +60,32 @@ pub struct Surroundings<'a> {
 }
 
 impl Surroundings<'_> {
+    async fn run(&self, command: &str) -> Result<()> {
+        self.run_holding(command, Stdio::null(), None).await
+    }
+
+    /// For `stop` and `start`, which whoever takes over from a dead guardian must not race or repeat.
+    pub async fn switch(&self, command: &str, mark_of_success: Option<&Path>) -> Result<()> {
+        let lock = journal::switch_lock().ok().filter(|lock| lock.try_lock().is_ok());
+        let held = lock.as_ref().and_then(|lock| lock.try_clone().ok()).map_or(Stdio::null(), Stdio::from);
+        let outcome = self.run_holding(command, held, mark_of_success).await;
+        // One that has run out of time is waited for no longer.
+        let _ = lock.map(|lock| lock.unlock());
+        outcome
+    }
+
     /// Output goes to the private log, since it may hold secrets and a daemon may keep it open.
-    pub async fn run(&self, command: &str) -> Result<()> {
+    async fn run_holding(&self, command: &str, lock: Stdio, mark_of_success: Option<&Path>) -> Result<()> {
         let mut log = journal::open_log()?;
         // A full disk must not keep production from starting.
         let _ = writeln!(log, "{} $ {command}", crate::base::now());
         let start = log.metadata()?.len();
         let mut shell = std::process::Command::new("/bin/sh");
         shell
-            .args(["-c", command])
+            .args(["-c", WRAPPER, "sh", command])
+            .args(mark_of_success)
             .env("PATH", self.path_variable)
-            .stdin(Stdio::null())
+            .stdin(lock)
             .stdout(log.try_clone()?)
             .stderr(log);
         shell.current_dir(if self.project.is_dir() { self.project } else { Path::new("/") });

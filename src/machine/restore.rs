@@ -1,12 +1,13 @@
 //! Puts the machine back from its journal. Every step is tried, whatever became of the one before.
 
 use super::journal::{self, Journal, Restoration, SavedFile, Step};
-use super::production::{Production, Surroundings};
+use super::production::{COMMAND_TIMEOUT, Production, Surroundings};
 use crate::base::files::{self, Durability};
 use crate::base::{Error, Result, console};
 use crate::engine::Digest;
 use crate::engine::folder::Format;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::path::Path;
 use std::time::{Duration, Instant};
 use tokio_util::sync::CancellationToken;
 
@@ -17,6 +18,8 @@ const POLL: Duration = Duration::from_millis(20);
 #[derive(Clone, Copy, PartialEq)]
 pub enum Effort {
     Full,
+    /// From a guardian that has just died, so production may be loading.
+    TakeOver,
     /// Production was started by hand.
     ChecksOnly,
 }
@@ -42,13 +45,41 @@ impl Journal {
     }
 }
 
-async fn servers_gone() -> Result<()> {
-    let (presence, began) = (files::open_lock(&journal::presence()?)?, Instant::now());
-    while !files::try_lock(&presence)? {
-        if began.elapsed() > SERVER_PATIENCE {
-            return Err(Error::failed("a server of the campaign's is still running"));
+async fn is_freed(lock: &std::fs::File, patience: Duration) -> Result<bool> {
+    let began = Instant::now();
+    while !files::try_lock(lock)? {
+        if began.elapsed() > patience {
+            return Ok(false);
         }
         tokio::time::sleep(POLL).await;
+    }
+    Ok(lock.unlock().is_ok())
+}
+
+async fn servers_gone() -> Result<()> {
+    match is_freed(&files::open_lock(&journal::presence()?)?, SERVER_PATIENCE).await? {
+        true => Ok(()),
+        false => Err(Error::failed("a server of the campaign's is still running")),
+    }
+}
+
+async fn wait_for_orphaned_command(say: fn(String)) -> Result<bool> {
+    let lock = journal::switch_lock()?;
+    if !files::try_lock(&lock)? {
+        say("production's `stop` or `start` is still running; waiting for it".to_owned());
+    }
+    is_freed(&lock, COMMAND_TIMEOUT).await
+}
+
+/// Keeps what somebody put in a file's place, since it may be an edit that they meant.
+fn keep_displaced(path: &Path, original: &[u8], say: fn(String)) -> Result<()> {
+    if let Some(changed) = files::read_if_present(path)?.filter(|found| found != original) {
+        let kept = journal::write_private(&format!("displaced/{}", Digest::of(&changed).hex()), &changed)?;
+        say(format!(
+            "{} was changed; it is put back, and the changed one is kept as {}",
+            path.display(),
+            kept.display()
+        ));
     }
     Ok(())
 }
@@ -56,10 +87,14 @@ async fn servers_gone() -> Result<()> {
 impl SavedFile {
     fn check(&self) -> Result<()> {
         let by_hand = format!("copy {} over it, with the mode {:o}", self.copy().display(), self.mode);
-        let has_mode = self.path.metadata().is_ok_and(|meta| meta.mode() & 0o7777 == self.mode);
-        match files::read_if_present(&self.path)? {
-            Some(bytes) if Digest::of(&bytes) == self.digest && has_mode => Ok(()),
-            _ => Err(Error::failed(format!("{} is not as it was", self.path.display())).hint(by_hand)),
+        let has_mode = self.named.metadata().is_ok_and(|meta| meta.mode() & 0o7777 == self.mode);
+        match files::read_if_present(&self.named)? {
+            Some(bytes)
+                if Digest::of(&bytes) == self.digest && has_mode && self.named.read_link().ok() == self.link =>
+            {
+                Ok(())
+            }
+            _ => Err(Error::failed(format!("{} is not as it was", self.named.display())).hint(by_hand)),
         }
     }
 
@@ -68,14 +103,16 @@ impl SavedFile {
         if Digest::of(&bytes) != self.digest {
             return Err(Error::failed(format!("{} is damaged", self.copy().display())));
         }
-        if let Some(changed) = files::read_if_present(&self.path)?.filter(|found| *found != bytes) {
-            let kept = journal::write_private(&format!("displaced/{}", Digest::of(&changed).hex()), &changed)?;
-            say(format!(
-                "{} was changed; it is put back, and the changed one is kept as {}",
-                self.path.display(),
-                kept.display()
-            ));
+        if let Some(target) = self.link.as_ref().filter(|_| self.named.read_link().ok() != self.link) {
+            keep_displaced(&self.named, &bytes, say)?;
+            let _ = std::fs::remove_file(&self.named);
+            self.named.parent().into_iter().try_for_each(files::create_folders_synced)?;
+            fs_err::os::unix::fs::symlink(target, &self.named)?;
         }
+        if self.check().is_ok() {
+            return Ok(());
+        }
+        keep_displaced(&self.path, &bytes, say)?;
         files::write_with(&self.path, Durability::Synced, |file| {
             // Only root can give a file away, and anyone else's was theirs before.
             let _ = std::os::unix::fs::fchown(&*file, Some(self.owner.0), Some(self.owner.1));
@@ -107,39 +144,43 @@ async fn run_checks(production: &Production, journal: &Journal, mut is_coming: b
 
 async fn start_production(
     production: &Production,
-    journal: &mut Journal,
+    journal: &Journal,
     effort: Effort,
     say: fn(String),
     record: &mut Record,
 ) {
     // It was started before, so it is started again only if it is not up.
-    if journal.started || effort == Effort::ChecksOnly {
+    let mark = journal.started_mark();
+    if mark.exists() || effort == Effort::ChecksOnly {
         let mut first_look = Record::default();
-        if run_checks(production, journal, false, &mut first_look).await || effort == Effort::ChecksOnly {
+        if run_checks(production, journal, effort == Effort::TakeOver, &mut first_look).await
+            || effort == Effort::ChecksOnly
+        {
             record.steps.extend(first_look.steps);
             return record.troubles.extend(first_look.troubles);
         }
     }
     say("starting production".to_owned());
-    let outcome = journal.surroundings().run(&production.start).await;
-    journal.started = record.add("start".to_owned(), Some(Digest::of(&production.start)), outcome);
-    let _ = journal.save();
-    run_checks(production, journal, journal.started, record).await;
+    let _ = std::fs::remove_file(&mark);
+    let outcome = journal.surroundings().switch(&production.start, Some(&mark)).await;
+    let is_coming = record.add("start".to_owned(), Some(Digest::of(&production.start)), outcome);
+    run_checks(production, journal, is_coming, record).await;
 }
 
 /// The caller holds the machine's lock. After a failure the journal stays, for another try.
-pub async fn give_back(mut journal: Journal, effort: Effort, say: fn(String)) -> Result<()> {
-    let mut record = Record::default();
+pub async fn give_back(journal: Journal, effort: Effort, say: fn(String)) -> Result<()> {
+    let (mut record, may_change) = (Record::default(), effort != Effort::ChecksOnly);
+    let _ = wait_for_orphaned_command(say).await;
     record.add("servers gone".to_owned(), None, servers_gone().await);
     // What fails here shows in the checks below.
     for (uuid, milliwatts) in &journal.power_limits {
-        let _ = power_limit(uuid, *milliwatts, effort == Effort::Full);
+        let _ = power_limit(uuid, *milliwatts, may_change);
     }
-    for file in journal.files.iter().filter(|file| effort == Effort::Full && file.check().is_err()) {
+    for file in journal.files.iter().filter(|file| may_change && file.check().is_err()) {
         file.put_back(say).unwrap_or_else(|error| say(error.message));
     }
-    if let Some(production) = journal.order.production.clone() {
-        start_production(&production, &mut journal, effort, say, &mut record).await;
+    if let Some(production) = &journal.order.production {
+        start_production(production, &journal, effort, say, &mut record).await;
     }
     for (number, file) in (1..).zip(&journal.files) {
         record.add(format!("file {number} (digest and mode)"), Some(file.digest), file.check());

@@ -89,11 +89,13 @@ impl Card {
 }
 
 impl State {
-    fn sample(&mut self) {
+    /// Returns the moment that the samples stand for.
+    fn sample(&mut self) -> Instant {
+        let now = Instant::now();
         for card in &mut self.cards {
             let mut meters: Vec<_> =
                 self.meters.values_mut().filter(|meter| meter.shares.contains_key(&card.gpu.index)).collect();
-            let (reading, now, sharers) = (card.gpu.read(), Instant::now(), meters.len());
+            let (reading, sharers) = (card.gpu.read(), meters.len());
             let span = card.last.replace((now, reading.power_w)).filter(|(then, _)| now - *then <= MAX_GAP);
             let span =
                 span.and_then(|(then, before)| Some(((before? + reading.power_w?) / 2.0, (now - then).as_secs_f64())));
@@ -112,14 +114,15 @@ impl State {
                     *share = (share.0 + watts * seconds / sharers as f64, share.1 + seconds);
                 }
                 meter.result.breach = meter.result.breach.take().or(breach.clone());
-                meter.note(card.gpu.index, &reading, sharers, foreign);
+                meter.note(now, card.gpu.index, &reading, sharers, foreign);
             }
         }
+        now
     }
 }
 
 impl Running {
-    fn note(&mut self, gpu: u32, reading: &Reading, sharers: usize, foreign: Option<usize>) {
+    fn note(&mut self, now: Instant, gpu: u32, reading: &Reading, sharers: usize, foreign: Option<usize>) {
         let Metered { energy, csv, .. } = &mut self.result;
         energy.sharers = energy.sharers.max(sharers);
         energy.peak_memory_mib = energy.peak_memory_mib.max(reading.memory_used_mib);
@@ -138,7 +141,7 @@ impl Running {
         let _ = writeln!(
             csv,
             "{:.3},{gpu},{},{sharers},{}",
-            self.began.elapsed().as_secs_f64(),
+            (now - self.began).as_secs_f64(),
             fields.join(","),
             field(foreign)
         );
@@ -195,11 +198,11 @@ impl Telemetry {
             return None;
         }
         let mut state = self.0.lock();
-        state.sample();
+        let began = state.sample();
         state.next_meter += 1;
         let result = Metered { energy: Energy::default(), csv: HEADER.to_owned(), breach: None };
         let (id, shares) = (state.next_meter, gpus.iter().map(|gpu| (*gpu, (0.0, 0.0))).collect());
-        state.meters.insert(id, Running { began: Instant::now(), shares, result });
+        state.meters.insert(id, Running { began, shares, result });
         Some(Meter { state: self.0.clone(), id, is_attributable })
     }
 }
@@ -207,9 +210,9 @@ impl Telemetry {
 impl Meter {
     pub fn finish(self) -> Option<Metered> {
         let mut state = self.state.lock();
-        let window = state.meters.get(&self.id)?.began.elapsed().as_secs_f64();
-        state.sample();
-        let Running { shares, mut result, .. } = state.meters.remove(&self.id)?;
+        let ended = state.sample();
+        let Running { began, shares, mut result } = state.meters.remove(&self.id)?;
+        let window = (ended - began).as_secs_f64();
         let coverage_of = |seconds: f64| (seconds / window).min(1.0);
         let coverage = shares.values().map(|(_, seconds)| coverage_of(*seconds)).fold(1.0, f64::min);
         let joules = shares.values().map(|(joules, seconds)| joules / coverage_of(*seconds)).sum();

@@ -161,17 +161,18 @@ impl Deployment {
     }
 
     /// Waits for a slot on the least busy replica. Fails once every replica is lost.
-    pub async fn slot(self: &Arc<Self>) -> Result<Slot> {
+    /// The replica numbered `shunned` is used only if no other is left.
+    pub async fn slot(self: &Arc<Self>, shunned: Option<usize>) -> Result<Slot> {
         loop {
             let changed = self.changed.notified();
-            if let Some(slot) = self.free_slot()? {
+            if let Some(slot) = self.free_slot(shunned)? {
                 return Ok(slot);
             }
             changed.await;
         }
     }
 
-    fn free_slot(self: &Arc<Self>) -> Result<Option<Slot>> {
+    fn free_slot(self: &Arc<Self>, shunned: Option<usize>) -> Result<Option<Slot>> {
         let replicas = self.replicas.lock();
         let mut states: Vec<_> = replicas.iter().map(|replica| (replica, replica.state.lock())).collect();
         if let Some(Health::Lost(why)) = states.first().map(|(_, state)| &state.health)
@@ -179,6 +180,10 @@ impl Deployment {
         {
             return Err(Error::failed(format!("no server is left: {why}"))
                 .hint("finished cells are kept; build again to go on"));
+        }
+        states.retain(|(_, state)| !matches!(state.health, Health::Lost(_)));
+        if states.len() > 1 {
+            states.retain(|(replica, _)| Some(replica.number) != shunned);
         }
         let free = states.iter_mut().filter(|(_, state)| state.health == Health::Up && state.busy < self.slots);
         Ok(free.min_by_key(|(_, state)| state.busy).map(|(replica, state)| {

@@ -1,7 +1,7 @@
 //! Takes production and the GPUs for all the campaigns of a build that share them, and gives them back.
 
 use super::preflight::Ready;
-use super::{Site, stage};
+use super::{Site, locate, stage};
 use crate::base::process::Identity;
 use crate::base::{Result, console};
 use crate::engine::evidence::no_content;
@@ -67,12 +67,16 @@ impl Work for Take {
             .filter_map(|(site, preflight)| Some((site, job.values.detail::<Ready>(*preflight).ok()?)))
             .collect();
         let Some((site, _)) = users.first() else { return Ok(no_content()) };
+        let mut production = site.production.clone();
+        for file in production.iter_mut().flat_map(|it| &mut it.files).filter(|file| file.starts_with("~/")) {
+            *file = locate(&site.root, file).display().to_string();
+        }
         let order = Order {
             id: format!("{:016x}", fastrand::u64(..)),
             owner: Identity::of(std::process::id()),
             project: site.root.clone(),
             path_variable: std::env::var("PATH").unwrap_or_default(),
-            production: site.production.clone(),
+            production,
             gpus: users.iter().flat_map(|(_, ready)| &ready.gpus).map(|gpu| gpu.uuid.clone()).collect(),
         };
         let note = Note::new(TAKEN, &Taken { lease: order.id.clone(), stops_production: order.production.is_some() })?;

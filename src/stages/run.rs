@@ -177,8 +177,12 @@ impl Work for Run {
         let prober = job.values.detail::<Prober>(self.warmup)?;
         let deployment = &prober.live.deployment;
         let id = format!("{}:{}", self.sites.base.folder.name, self.cell.run_node());
+        let mut last_replica = None;
         for number in 1.. {
-            let slot = job.unless_interrupted(deployment.slot()).await?;
+            // A sick replica is the one with a free slot, and must not use up all of a cell's attempts.
+            let is_last = number == MAX_ATTEMPTS;
+            let slot = job.unless_interrupted(deployment.slot(last_replica.filter(|_| is_last))).await?;
+            last_replica = Some(slot.replica.number);
             let fault = match self.attempt(&job, &prober.live, &slot).await? {
                 Ok(attempt) => {
                     slot.finished_a_cell();
@@ -193,7 +197,6 @@ impl Work for Run {
                 Err(fault) if fault.is_interrupt() => return Err(fault),
                 Err(fault) => fault,
             };
-            let is_last = number == MAX_ATTEMPTS;
             console::warn(format_args!("{id}: attempt {number} of {MAX_ATTEMPTS} is excluded: {fault}"));
             let recover = async {
                 let is_stuck = (is_last || fault.message.starts_with(SILENCE)) && prober.is_stuck(&slot.client).await;
