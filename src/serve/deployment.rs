@@ -103,6 +103,10 @@ impl Replica {
         self.start_again(managed, &mut server).await
     }
 
+    pub async fn has_exited(&self) -> bool {
+        self.server.lock().await.as_mut().is_some_and(Server::has_exited)
+    }
+
     pub async fn log_tail(&self) -> String {
         self.server.lock().await.as_ref().map(Server::log_tail).unwrap_or_default()
     }

@@ -7,6 +7,8 @@ use crate::base::text::last_lines;
 use crate::base::{Error, Result, container, secrets};
 use parking_lot::Mutex;
 use std::io::{BufRead, Read, Write};
+use std::os::linux::net::SocketAddrExt;
+use std::os::unix::net::{SocketAddr, UnixDatagram};
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
@@ -32,28 +34,26 @@ pub struct Managed {
 pub struct Server {
     keeper: tokio::process::Child,
     pub client: Client,
+    _port: UnixDatagram,
     tail: Arc<Mutex<Vec<String>>>,
     logger: Option<std::thread::JoinHandle<()>>,
 }
 
-/// A server binds its port only later, so the kernel could offer the same one for the next replica.
-fn free_port() -> Result<u16> {
-    static RECENT: Mutex<Vec<u16>> = Mutex::new(Vec::new());
-    let mut recent = RECENT.lock();
-    let excess = recent.len().saturating_sub(1000);
-    recent.drain(..excess);
+/// A server binds its port only later, so the kernel could offer the same one to another replica or
+/// another build. The abstract socket is a claim that all of them see, and that ends with this process.
+fn claim_port() -> Result<(u16, UnixDatagram)> {
     loop {
         let port = std::net::TcpListener::bind(("127.0.0.1", 0))?.local_addr()?.port();
-        if !recent.contains(&port) {
-            recent.push(port);
-            return Ok(port);
+        match UnixDatagram::bind_addr(&SocketAddr::from_abstract_name(format!("mmbt-port-{port}"))?) {
+            Err(error) if error.kind() == std::io::ErrorKind::AddrInUse => {}
+            claim => return Ok((port, claim?)),
         }
     }
 }
 
 impl Server {
     pub fn start(Managed { launch, api_key, log, presence }: &Managed) -> Result<Self> {
-        let port = free_port()?;
+        let (port, _port) = claim_port()?;
         let mut client = Client::new(&format!("http://127.0.0.1:{port}/v1"), api_key.clone())?;
         client.model.clone_from(&launch.model_name);
         let name = container::new_name();
@@ -79,7 +79,7 @@ impl Server {
         let keeper = tokio::process::Command::from(command).spawn()?;
         let tail = Arc::new(Mutex::new(Vec::new()));
         let kept = tail.clone();
-        Ok(Self { keeper, client, tail, logger: Some(std::thread::spawn(move || copy_log(reader, log, &kept))) })
+        Ok(Self { keeper, client, _port, tail, logger: Some(std::thread::spawn(move || copy_log(reader, log, &kept))) })
     }
 
     pub fn has_exited(&mut self) -> bool {

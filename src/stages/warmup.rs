@@ -67,7 +67,10 @@ impl Prober {
                 interview.probe(*probe).await.map_err(|error| probes::failure(Probe::Restart, &error.message))?;
             }
         }
-        Ok(())
+        match replica.has_exited().await {
+            true => Err(Error::failed("the server has ended, so another program may have answered on its port")),
+            false => Ok(()),
+        }
     }
 
     async fn probe(&self, replica: &Arc<Replica>, is_first: bool) -> Result<()> {

@@ -142,6 +142,34 @@ fn a_command_that_outlives_its_guardian_ends_before_production_is_started_again(
 }
 
 #[test]
+fn a_guardian_killed_while_production_loads_causes_no_second_start() {
+    let (lab, service) = Service::with_lab("");
+    lab.edit(PIPELINE, ", ready_s: 1", "");
+    service.set("hold-recheck");
+    let build = Background::build(&lab);
+    service.wait_at("recheck");
+    service.set("fail-check");
+    kill_9(build_and_guardian(&lab).1);
+    let failures = || lab.read("../home/.local/state/mmbt/production.log").matches("check went wrong").count();
+    wait_until("the build has checked twice", || failures() >= 2);
+    ["fail-check", "hold-recheck"].into_iter().for_each(|switch| service.clear(switch));
+    build.finish().exits(0);
+    service.assert_came_back_once();
+}
+
+#[test]
+fn a_daemon_that_production_leaves_running_holds_up_no_later_build() {
+    let (lab, service) = Service::with_lab("");
+    let daemon = format!("while test -e {}; do sleep 0.1; done &", service.path("control").display());
+    lab.edit(PIPELINE, "start: ", &format!("start: {daemon} "));
+    for prompt in ["say one", "say two"] {
+        lab.write(PROMPT, prompt);
+        lab.build();
+        service.assert_came_back_once();
+    }
+}
+
+#[test]
 fn a_build_that_finds_the_guardian_cleaning_up_waits_for_it() {
     let (lab, service) = Service::with_lab("");
     service.set("hold-start");

@@ -108,3 +108,31 @@ fn a_server_that_gives_each_slot_less_context_than_asked_runs_nothing() {
     lab.build();
     verify(&lab);
 }
+
+#[test]
+fn a_server_that_dies_at_every_cell_is_restarted_five_times_and_no_more() {
+    let (lab, cards) = lab_with_a_sick_replica(2);
+    lab.edit(PIPELINE, ", {gpus: [1]}", "");
+    cards.build(&lab).exits(1).complains("after 5 recoveries");
+    assert_eq!(lab.starts().len(), 6);
+}
+
+#[test]
+fn another_program_that_took_the_server_s_port_is_not_measured() {
+    let lab = Lab::new();
+    lab.managed_pipeline("", "suites: {own: {n: 1}}");
+    let losing = "echo $PPID {port} > draft; mv draft port; until [ -e taken ]; do sleep 0.02; done; false &&";
+    lab.edit(PIPELINE, "python3 -S", &format!("{losing} python3 -S"));
+    let (gate, build) = (Gate::before(&lab, |request| request.is_probe()), Background::build(&lab));
+    crate::support::wait_until("the port is chosen", || lab.path("port").exists());
+    let told = lab.read("port");
+    let (keeper, port) = told.trim().split_once(' ').unwrap();
+    let relay = format!("exec {} --port {port} > /dev/null", lab.relay());
+    let _stranger = Background::start(std::process::Command::new("sh").args(["-c", &relay]));
+    gate.wait();
+    lab.write("taken", "");
+    crate::support::wait_until("the server has ended", || !is_alive(keeper.parse().unwrap()));
+    gate.open();
+    assert_has(&reason(&build.finish().exits(1), "demo:warmup"), "another program");
+    assert_eq!(lab.server.task_requests().len(), 0);
+}
