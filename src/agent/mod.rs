@@ -39,6 +39,8 @@ pub enum Finish {
     ContextFull,
     /// The server could not parse the model's call, and so gave no reply.
     MalformedCall,
+    /// The cell that it builds on left nothing to build on, so the model was not asked.
+    DependencyFailure,
 }
 
 impl Finish {
@@ -52,6 +54,7 @@ impl Finish {
             Self::TokenLimit => "token_limit",
             Self::ContextFull => "context_full",
             Self::MalformedCall => "malformed_call",
+            Self::DependencyFailure => "dependency_failure",
         }
     }
 }
@@ -72,12 +75,23 @@ pub struct Facts {
     #[serde(default, skip_serializing_if = "is_default")]
     pub history_dropped: bool,
     pub usage: Usage,
+    /// Filled in by the caller: entries of the workspace that its archive lacks.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub not_archived: usize,
     /// Filled in by the caller, where there are GPUs to sample.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub energy: Option<crate::machine::telemetry::Energy>,
 }
 
+#[async_trait::async_trait]
+pub trait Gate: Sync {
+    /// What keeps the work from being done.
+    async fn missing(&self) -> Result<Vec<String>>;
+}
+
 pub struct Assignment<'a> {
+    pub gate: &'a dyn Gate,
+    pub dependency_failure: Option<String>,
     pub system: Option<&'a str>,
     pub prompt: &'a str,
     pub spool: std::path::PathBuf,
@@ -132,6 +146,7 @@ pub async fn converse(
             tokens_estimated: false,
             history_dropped: false,
             energy: None,
+            not_archived: 0,
             usage,
         },
         deadline: assignment.limits.get(Limit::WallS).map(|seconds| began + Duration::from_secs(seconds)),
@@ -201,6 +216,9 @@ impl Conversation<'_> {
         self.transcript.push(Entry::User { content: prompt.to_string() })?;
         self.messages.push(json!({"role": "user", "content": prompt}));
         self.memory.sent(prompt);
+        if let Some(why) = &self.assignment.dependency_failure {
+            return Err(End::Result(Finish::DependencyFailure, Some(why.clone())));
+        }
         loop {
             // Where no limit asks for it the workspace is not watched, and every turn may have been idle.
             let idle = if self.limit(Limit::IdleTurns).is_some() {
@@ -293,11 +311,32 @@ impl Conversation<'_> {
         }
     }
 
+    /// Turns a `done` that comes too early into the refusal that the model gets.
+    async fn past_the_gate(&self, action: Result<Action, String>) -> Result<Result<Action, String>> {
+        const LISTED: usize = 30;
+        if !matches!(action, Ok(Action::Done)) {
+            return Ok(action);
+        }
+        let missing = self
+            .assignment
+            .cancel
+            .run_until_cancelled(self.assignment.gate.missing())
+            .await
+            .ok_or_else(Error::interrupted)??;
+        let mut list: String = missing
+            .iter()
+            .take(LISTED)
+            .map(|reason| format!("\n- {}", crate::base::text::shorten(reason, 500)))
+            .collect();
+        list.extend((missing.len() > LISTED).then(|| format!("\n- and {} more", missing.len() - LISTED)));
+        Ok(if missing.is_empty() { action } else { Err(format!("error: the task is not done yet:{list}")) })
+    }
+
     async fn answer(&mut self, call: &Call) -> Result<(), End> {
         let time_left = self.time_left()?;
         let timeout = self.limit(Limit::CommandS).map_or(time_left, |most| Duration::from_secs(most).min(time_left));
         self.progress.before(call).await?;
-        let (action, began) = (Action::of(call), Instant::now());
+        let (action, began) = (self.past_the_gate(Action::of(call)).await?, Instant::now());
         let answer = match &action {
             Ok(action) => {
                 let performed =

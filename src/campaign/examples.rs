@@ -7,7 +7,7 @@ use crate::base::files::{self, Scratch};
 use crate::base::text::{last_lines, one_line};
 use crate::base::yaml::Document;
 use crate::base::{Error, Result, blocking};
-use crate::checks::{Fill, Judgement, Verdict};
+use crate::checks::{Class, Fill, Judgement, Verdict};
 use crate::engine::Digest;
 use crate::engine::archive::GIT_FOLDER;
 use crate::plan::{Grader, Task};
@@ -33,6 +33,9 @@ struct Recipe {
     run: Option<String>,
     /// Must be among the grader's reasons, so that the example fails for the intended one.
     because: Option<String>,
+    class: Option<Class>,
+    /// An example of the task that this one builds on, such as `pass/full`.
+    builds_on: Option<String>,
 }
 
 pub struct Example {
@@ -46,6 +49,8 @@ pub struct Example {
 /// A task's grader or a correction, ready to grade.
 pub struct Examiner {
     folder: PathBuf,
+    /// Of the task that it builds on.
+    base_folder: Option<PathBuf>,
     task: Arc<Task>,
     grader: Arc<Grader>,
     task_key: Option<Digest>,
@@ -94,13 +99,15 @@ impl Examiner {
     pub fn new(project: &Project, folder: &Path, sandbox: sandbox::Spec) -> Result<Self> {
         let mut reader = Reader::new(project, Default::default());
         let correction = folder.join("correction.yaml").exists().then(|| reader.correction(folder)).transpose()?;
-        let task = reader.task(correction.as_ref().map_or(folder, |(_, task)| task), &Limits::default())?;
+        let task_folder = correction.as_ref().map_or(folder, |(_, task)| task).to_owned();
+        let task = reader.task(&task_folder, &Limits::default())?;
+        let base_folder = task.builds_on.as_ref().map(|base| task_folder.with_file_name(&base.task));
         let (grader, task_key) = correction
             .map_or((task.grader.clone(), None), |(correction, _)| (correction.grader.clone(), task.grader.key));
-        let room =
-            Room { root: project.root.clone(), store: project.store.clone(), temp_folder: project.temp_folder() };
+        let room = project.room();
         Ok(Self {
             folder: folder.to_owned(),
+            base_folder,
             task,
             grader,
             task_key,
@@ -110,10 +117,18 @@ impl Examiner {
         })
     }
 
-    pub async fn grade(&self, workspace: &Path) -> Result<Judgement> {
+    fn room_on(&self, foundation: Option<&Path>) -> Room {
+        let fill = |from: PathBuf| -> Fill { Arc::new(move |copy| copy_folder(&from, copy)) };
+        Room { foundation: foundation.map(Path::to_owned).map(fill), ..self.room.clone() }
+    }
+
+    pub async fn grade(&self, workspace: &Path, foundation: Option<&Path>) -> Result<Judgement> {
+        if foundation.is_some() && self.base_folder.is_none() {
+            return Err(Error::bad_input("this task builds on no other"));
+        }
         let (workspace, snapshots) = (workspace.to_owned(), self.snapshots.clone());
         let fill: Fill = Arc::new(move |copy| copy_folder(&workspace, copy));
-        self.room
+        self.room_on(foundation)
             .judge(&self.sandbox, &self.task, &self.grader, self.task_key, fill, move |tree, to| {
                 snapshots.copy_tree(tree, to)
             })
@@ -152,7 +167,27 @@ impl Examiner {
         Ok(examples)
     }
 
-    async fn make(&self, example: &Example) -> Result<Scratch> {
+    /// The workspace of the other task's example that this one builds on.
+    async fn make_foundation(&self, project: &Project, example: &Example) -> Result<Option<Scratch>> {
+        let Some(name) = &example.recipe.builds_on else { return Ok(None) };
+        let base = Self::new(
+            project,
+            self.base_folder.as_ref().ok_or_else(|| Error::bad_input("this task builds on no other"))?,
+            self.sandbox.clone(),
+        )?;
+        let examples = base.examples(project)?;
+        let named = examples.iter().find(|example| example.name == *name && example.recipe.builds_on.is_none());
+        base.make(
+            named.ok_or_else(|| {
+                Error::bad_input(format!("the task that it builds on has no example {name} that stands alone"))
+            })?,
+            None,
+        )
+        .await
+        .map(Some)
+    }
+
+    async fn make(&self, example: &Example, foundation: Option<&Path>) -> Result<Scratch> {
         let (snapshots, temp_folder) = (self.snapshots.clone(), self.room.temp_folder.clone());
         let (input, folder) = (self.task.input.filter(|_| example.recipe.over_input), example.folder.clone());
         let workspace = blocking(move || {
@@ -164,8 +199,11 @@ impl Examiner {
         })
         .await?;
         let Some(command) = &example.recipe.run else { return Ok(workspace) };
-        let access =
-            crate::stages::access_of(&self.task, &self.room, &[], |tree, to| self.snapshots.copy_tree(tree, to))?;
+        let trees = [("MMBT_KEY", self.grader.key), ("MMBT_INPUT", self.task.input), ("MMBT_LIB", self.grader.lib)];
+        let mut access = crate::stages::access_of(&self.task, &self.room_on(foundation), &trees, |tree, to| {
+            self.snapshots.copy_tree(tree, to)
+        })?;
+        access.folders.push(("MMBT_EXAMPLES", self.folder.join("examples")));
         let mut sandbox = Sandbox::new(&self.sandbox, access, workspace.path(), &self.room.temp_folder)?;
         let output = sandbox.run(command, Duration::from_secs(600), 4000).await;
         sandbox.close().await;
@@ -176,8 +214,10 @@ impl Examiner {
     }
 
     /// Fails unless the grader treats the example as it should.
-    pub async fn test(&self, example: &Example) -> Result<()> {
-        let judgement = self.grade(self.make(example).await?.path()).await?;
+    pub async fn test(&self, project: &Project, example: &Example) -> Result<()> {
+        let foundation = self.make_foundation(project, example).await?;
+        let foundation = foundation.as_ref().map(Scratch::path);
+        let judgement = self.grade(self.make(example, foundation).await?.path(), foundation).await?;
         let reasons = one_line(&judgement.reasons().cloned().collect::<Vec<_>>().join("; "));
         match &example.recipe.because {
             _ if judgement.verdict == Verdict::Unscored => {
@@ -192,7 +232,14 @@ impl Examiner {
             Some(because) if !reasons.contains(&one_line(because)) => {
                 Err(Error::failed(format!("it should fail because of {because:?}, and fails for: {reasons}")))
             }
-            _ => Ok(()),
+            _ => match example.recipe.class.filter(|class| judgement.class() != Some(*class)) {
+                Some(class) => Err(Error::failed(format!(
+                    "it should be a {}, and is a {}: {reasons}",
+                    class.name(),
+                    judgement.class().map_or("cell of no class", Class::name)
+                ))),
+                None => Ok(()),
+            },
         }
     }
 }

@@ -98,6 +98,7 @@ impl Campaign {
         let prepare_inputs =
             loader.files(&["model", "prepare", "inputs"], recipe.map_or(&[], |recipe| &recipe.inputs))?;
         let notes = pipeline.notes.as_ref().map(|notes| notes_of(project, notes)).transpose()?;
+        let steps = super::steps::read(&mut loader.reader, &document, &pipeline.steps)?;
         let Reader { snapshots, named_files, .. } = loader.reader;
         let mut lock = lock_file.lock.lock();
         lock.files = named_files;
@@ -111,6 +112,7 @@ impl Campaign {
             corrections,
             notes,
             claims: Vec::new(),
+            steps,
         };
         Ok(Self { pipeline, draft, snapshots, lock: lock_file, prepare_inputs })
     }
@@ -222,11 +224,25 @@ impl Loader<'_> {
             }
             tasks.insert(task.clone(), self.reader.task(&folder.join(task), &limits)?);
         }
-        match tasks.is_empty() {
+        let suite = Suite { cohorts, tasks };
+        let ordered = suite.tasks_in_order();
+        if let Some((name, base)) = suite
+            .tasks
+            .iter()
+            .filter(|(name, _)| !ordered.iter().any(|(placed, _)| placed == name))
+            .find_map(|(name, task)| Some((name, task.builds_on.as_ref()?)))
+        {
+            let error = document.error_at(
+                &place,
+                format_args!("{name} builds on `{}`, which is not among the tasks that can run before it", base.task),
+            );
+            return Err(error.hint("add that task, or mend `builds_on` in task.yaml"));
+        }
+        match suite.tasks.is_empty() {
             true => Err(document
                 .error_at(&place, "there are no tasks to run")
                 .hint(format!("a task is a folder in rules/suites/{name}/ with prompt.md and grade.yaml"))),
-            false => Ok(Suite { cohorts, tasks }),
+            false => Ok(suite),
         }
     }
 

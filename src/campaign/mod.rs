@@ -9,6 +9,7 @@ mod nodes;
 pub mod project;
 pub mod rerun;
 pub mod shipped;
+mod steps;
 pub mod task;
 pub mod upstream;
 pub mod validate;

@@ -111,7 +111,7 @@ pub fn add_all(
             .filter(|campaign| campaign.measured.as_ref().is_some_and(|measured| measured.lease == Some(taken)));
         users.for_each(|campaign| campaign.releases.push(restore));
     }
-    campaigns.into_iter().map(|campaign| builder.ending(campaign)).collect()
+    campaigns.into_iter().map(|campaign| builder.ending(project, campaign)).collect()
 }
 
 impl Builder<'_> {
@@ -263,12 +263,14 @@ impl Builder<'_> {
             campaign.observations.push(self.graph.add(Node { alone: true, when, ..bench }, served.clone()));
         }
         let (frozen, room) = (record::frozen_graders(&folder, &draft)?, Arc::new(site.room()));
+        let mut runs = std::collections::HashMap::new();
         for cell in draft.design.cells() {
+            let foundation = cell.foundation_node().and_then(|node| runs.get(&node).copied());
             let run = node(
                 &folder,
                 &cell.run_node(),
                 run::STAGE,
-                run::Run { sites: sites.clone(), cell: cell.clone(), warmup },
+                run::Run { sites: sites.clone(), cell: cell.clone(), warmup, foundation },
             )
             .in_pool(slots);
             // Earlier cohorts first, and within one a whole replicate of every task before the next.
@@ -277,7 +279,9 @@ impl Builder<'_> {
                 ((cohort as u64) << 32) | u64::from(cell.replicate),
                 if self.is_for_later(&cell) { When::Later } else { When::Stale },
             );
-            let run = self.graph.add(Node { priority, when, ..run }, served.clone());
+            let run =
+                self.graph.add(Node { priority, when, ..run }, [served.clone(), edges(&foundation, Informs)].concat());
+            runs.insert(cell.run_node(), run);
             campaign.observations.push(run);
             self.grades(campaign, Grading::all_of(&cell, &draft, &frozen), &room, [run, pins.sandbox]);
         }
@@ -324,8 +328,8 @@ impl Builder<'_> {
         }
     }
 
-    /// The audit, the scorecard, the claims and the seal.
-    fn ending(&mut self, campaign: Growing) -> Result<Placed> {
+    /// The audit, the scorecard, the steps, the claims and the seal.
+    fn ending(&mut self, project: &Project, campaign: Growing) -> Result<Placed> {
         let Growing { folder, draft, plan, measured, observations, counted, releases, launchers } = campaign;
         let pins = measured.map(|measured| measured.pins);
         let audit = derive(
@@ -342,10 +346,32 @@ impl Builder<'_> {
         let scorecard = self
             .graph
             .add(Node { partial: true, ..scorecard }, edges([plan, audit].iter().chain(&counted), Keyed(None)));
-        let mut outputs = vec![scorecard];
+        let mut steps = BTreeMap::new();
+        for (name, step) in crate::plan::in_order(&draft.steps, |step| step.earlier_steps()) {
+            let (sandbox, earlier) =
+                (pins.map(|pins| pins.sandbox), step.earlier_steps().into_iter().filter_map(|name| steps.get(name)));
+            let sources =
+                [edges(earlier.chain([&scorecard]), Informs), edges(&sandbox, Keyed(Some(grade::SANDBOX_INPUT)))]
+                    .concat();
+            let run = step::Run {
+                folder: folder.clone(),
+                room: project.room(),
+                name: name.clone(),
+                step: step.clone(),
+                sandbox,
+            };
+            steps.insert(
+                name.as_str(),
+                self.graph.add(derive(&folder, &step::node(name), step::STAGE, run).in_pool(self.processors), sources),
+            );
+        }
+        let mut outputs: Vec<_> = steps.values().copied().chain([scorecard]).collect();
         if !draft.claims.is_empty() || !claims::published_ids(&folder)?.is_empty() {
             let claims = derive(&folder, claims::NODE, claims::STAGE, claims::Claims { folder: folder.clone(), plan });
-            outputs.push(self.graph.add(claims, edges(&[plan, scorecard], Keyed(None))));
+            outputs.push(
+                self.graph
+                    .add(claims, [edges(&[plan, scorecard], Keyed(None)), edges(steps.values(), Informs)].concat()),
+            );
         }
         let seal = self.graph.add(
             node(&folder, "seal", seal::STAGE, seal::Seal { folder: folder.clone(), plan }),

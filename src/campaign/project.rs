@@ -6,6 +6,7 @@ use crate::base::text::suggest;
 use crate::base::{Error, Result, console};
 use crate::engine::store::Store;
 use crate::engine::{Folder, ledger};
+use crate::stages::grade::Room;
 use parking_lot::Mutex;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -72,6 +73,10 @@ impl Project {
 
     pub fn temp_folder(&self) -> PathBuf {
         if self.writes() { self.store.temp_folder() } else { std::env::temp_dir() }
+    }
+
+    pub fn room(&self) -> Room {
+        Room { root: self.root.clone(), store: self.store.clone(), temp_folder: self.temp_folder(), foundation: None }
     }
 
     /// How users know a path.

@@ -43,7 +43,10 @@ pub fn reach_of_grading(plan: &Plan, frozen: &BTreeMap<String, Arc<Grader>>) -> 
         .filter(|_| is_unconfined);
     let commands = graders.flat_map(|(id, grader)| {
         grader.checks.iter().filter_map(move |check| {
-            Some(format!("{id} runs on this machine: {}", check.run.as_ref().or(check.grader.as_ref())?))
+            Some(format!(
+                "{id} runs on this machine: {}",
+                check.run.as_deref().or(check.grader.as_deref()).or(check.completion_tag.as_ref().and(Some("git")))?
+            ))
         })
     });
     let mounts = plan.design.tasks().flat_map(|(id, task)| {
@@ -54,7 +57,12 @@ pub fn reach_of_grading(plan: &Plan, frozen: &BTreeMap<String, Arc<Grader>>) -> 
         .tasks()
         .filter(|(_, task)| task.network)
         .map(|(id, _)| format!("{id} can use this machine's network"));
-    commands.chain(mounts).chain(networks).collect()
+    let steps = plan
+        .steps
+        .iter()
+        .filter(|_| is_unconfined)
+        .map(|(name, step)| format!("the step {name} runs on this machine: {}", step.command));
+    commands.chain(steps).chain(mounts).chain(networks).collect()
 }
 
 pub struct Rerun<'a> {
@@ -233,7 +241,7 @@ impl<'a> Rerun<'a> {
             }
             Self::write_yaml(
                 &folder.join("task.yaml"),
-                &json!({"limits": task.limits, "network": task.network, "mounts": mounts, "programs": task.programs}),
+                &json!({"limits": task.limits, "network": task.network, "mounts": mounts, "programs": task.programs, "gate": task.gate, "builds_on": task.builds_on}),
             )?;
             self.write_tree(task.input, &folder.join("input"))?;
             self.write_grader(&task.grader, &folder, folder.parent().unwrap_or(&folder))?;

@@ -9,7 +9,7 @@ use crate::checks::Check;
 use crate::engine::Digest;
 use crate::engine::tree::Tree;
 use crate::plan::pins::Files;
-use crate::plan::{Correction, Grader, Mount, Task, record};
+use crate::plan::{Correction, Foundation, Grader, Mount, RuleFile, Task, record};
 use crate::stages::publish::Snapshots;
 use crate::stages::{content_of, locate};
 use serde::Deserialize;
@@ -33,11 +33,15 @@ struct TaskFile {
     /// From the path inside to the host's, which starts at the task's folder.
     mounts: BTreeMap<String, String>,
     programs: Vec<String>,
+    gate: Vec<Check>,
+    builds_on: Option<Foundation>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct GradeFile {
+    #[serde(default)]
+    shipped: Vec<Check>,
     checks: Vec<Check>,
 }
 
@@ -73,6 +77,23 @@ fn tidy(path: &Path) -> PathBuf {
         }
     }
     tidy
+}
+
+fn refuse_flaws(document: &Document, list: &str, checks: &[Check]) -> Result<()> {
+    let flawed = checks.iter().enumerate().find_map(|(index, check)| Some((index, check.flaw()?)));
+    flawed.map_or(Ok(()), |(index, flaw)| Err(document.error_at(&[list, &index.to_string()], flaw)))
+}
+
+fn check_mount_point(inside: &str) -> Result<()> {
+    let taken = ["/workspace", "/tmp", "/proc", "/dev", "/run/mmbt", "/mmbt"];
+    let is_plain = Path::new(inside).is_absolute() && tidy(Path::new(inside)).as_os_str() == inside && inside != "/";
+    match is_plain && !taken.iter().any(|taken| Path::new(inside).starts_with(taken)) {
+        true => Ok(()),
+        false => Err(Error::bad_input(format!(
+            "a mount needs a plain absolute path inside the sandbox, outside {}",
+            taken.join(", ")
+        ))),
+    }
 }
 
 impl<'a> Reader<'a> {
@@ -128,31 +149,41 @@ impl<'a> Reader<'a> {
         Ok(digest)
     }
 
+    /// A file or folder of the project that is published whole.
+    pub fn published(&mut self, typed: &str) -> Result<RuleFile> {
+        let path = self.project.root.join(typed);
+        let content = match path.is_dir() {
+            true => self.tree(path.clone())?,
+            false => files::read_if_present(&path)?.map(|bytes| self.snapshots.add_bytes(record::OTHER_FILE, bytes)),
+        };
+        Ok(RuleFile {
+            content: content.ok_or_else(|| Error::bad_input(format!("{typed} does not exist, or holds no files")))?,
+            is_folder: path.is_dir(),
+        })
+    }
+
+    fn optional_text(&mut self, path: PathBuf) -> Result<Option<Digest>> {
+        let text = path.exists().then(|| text::read(&path, &self.project.shown(&path))).transpose()?;
+        Ok(text.map(|text| self.snapshots.add_bytes(record::PROMPT_FILE, text)))
+    }
+
     fn grader(&mut self, folder: &Path, suite: &Path) -> Result<Arc<Grader>> {
         let document = self.document(&folder.join("grade.yaml"))?;
-        let GradeFile { checks } = document.parse()?;
+        let GradeFile { shipped, checks } = document.parse()?;
         if checks.is_empty() {
             return Err(document
                 .error_at(&["checks"], "there are no checks, so anything would pass")
                 .hint("add one, such as {file: answer.txt}"));
         }
-        if let Some((index, flaw)) = checks.iter().enumerate().find_map(|(index, check)| Some((index, check.flaw()?))) {
-            return Err(document.error_at(&["checks", &index.to_string()], flaw));
-        }
+        refuse_flaws(&document, "shipped", &shipped)?;
+        refuse_flaws(&document, "checks", &checks)?;
+        let checks: Vec<_> = shipped.into_iter().map(|check| Check { shipped: true, ..check }).chain(checks).collect();
         let lib = if checks.iter().any(Check::is_program) { self.tree(suite.join(LIB))? } else { None };
         Ok(Arc::new(Grader { checks, key: self.tree(folder.join("key"))?, lib }))
     }
 
     fn mount(&mut self, folder: &Path, inside: &str, typed: &str) -> Result<Mount> {
-        let taken = ["/workspace", "/tmp", "/proc", "/dev", "/run/mmbt", "/mmbt"];
-        let is_plain =
-            Path::new(inside).is_absolute() && tidy(Path::new(inside)).as_os_str() == inside && inside != "/";
-        if !is_plain || taken.iter().any(|taken| Path::new(inside).starts_with(taken)) {
-            return Err(Error::bad_input(format!(
-                "a mount needs a plain absolute path inside the sandbox, outside {}",
-                taken.join(", ")
-            )));
-        }
+        check_mount_point(inside)?;
         let path = tidy(&locate(folder, typed));
         let real = path.canonicalize().unwrap_or(path.clone());
         let [suites, own] =
@@ -194,6 +225,13 @@ impl<'a> Reader<'a> {
             let document = self.document(&folder.join("task.yaml"))?;
             file = document.parse()?;
             validate::limits(&document, &file.limits)?;
+            refuse_flaws(&document, "gate", &file.gate)?;
+            file.builds_on
+                .iter()
+                .try_for_each(|base| check_mount_point(&base.at))
+                .map_err(|error| document.error_at(&["builds_on", "at"], error))?;
+            file.programs
+                .extend(file.gate.iter().filter(|check| check.completion_tag.is_some()).map(|_| "git".to_owned()));
             for (inside, typed) in &file.mounts {
                 let mount =
                     self.mount(folder, inside, typed).map_err(|error| document.error_at(&["mounts", inside], error));
@@ -205,13 +243,14 @@ impl<'a> Reader<'a> {
                 );
             }
         }
-        let system = Some(folder.join("system.md")).filter(|path| path.exists());
-        let system = system.map(|path| text::read(&path, &self.project.shown(&path))).transpose()?;
         file.programs.sort();
         file.programs.dedup();
         Ok(Arc::new(Task {
             prompt: self.snapshots.add_bytes(record::PROMPT_FILE, prompt),
-            system: system.map(|system| self.snapshots.add_bytes(record::PROMPT_FILE, system)),
+            system: self.optional_text(folder.join("system.md"))?,
+            rubric: self.optional_text(folder.join("rubric.md"))?,
+            gate: file.gate,
+            builds_on: file.builds_on,
             input: self.tree(folder.join("input"))?,
             network: file.network,
             mounts,

@@ -135,6 +135,11 @@ impl Checkout {
         write_empty_repository(&folder.join("input").join(GIT_FOLDER))?;
         let limits = json!({"turns": 10_000, "wall_s": limits::MAX, "command_s": 300, "repeats": 30, "idle_turns": if parts.system.is_some() { 250 } else { 500 }});
         let mut task = json!({"programs": ["git", "python3"], "network": self.network, "limits": limits});
+        if parts.system.is_some() {
+            task["gate"] = ["CHANGELOG.md", "decisions.md", "research.md"]
+                .map(|name| json!({"run": format!("find . -maxdepth 3 -name {name} | grep -q .")}))
+                .into();
+        }
         if let Some(input) = &parts.input {
             let mounted = folder.join("mounts/repo");
             copy_folder(&self.tooling.join(input), &mounted)?;
@@ -203,9 +208,6 @@ pub fn import(dir: &Path, suites: &Path, name: &str, network: bool) -> Result<Re
                 continue;
             }
             checkout.write_task(&parts, &staged.path().join(&id))?;
-            report.differences.extend(parts.system.map(|_| {
-                format!("{id}: `done` is not refused while CHANGELOG.md, decisions.md or research.md is missing.")
-            }));
             report.differences.extend(
                 (wants_v2 && !parts.prompt.contains("v2/"))
                     .then(|| format!("{id} has no second version, and is the first.")),

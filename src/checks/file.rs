@@ -48,17 +48,23 @@ fn read(file: impl Read, sought: &str) -> Result<(Reading, Digest)> {
     }
 }
 
+/// The inner error completes "NAME ...", and is the model's fault. The outer one is the machine's.
+pub fn open(workspace: &Workspace, name: &str) -> Result<Result<std::fs::File, String>> {
+    match workspace.read(Path::new(name)) {
+        Ok(file) => Ok(Ok(file)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Err("is missing".to_owned())),
+        Err(error) if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM | libc::EIO)) => {
+            Err(error.into())
+        }
+        Err(error) => Ok(Err(format!("cannot be read: {error}"))),
+    }
+}
+
 pub fn examine(check: &Check, workspace: &Path) -> Result<(Finding, Option<Digest>)> {
     let name = check.file.as_deref().unwrap_or_default();
-    let failed = |reason| Ok((Finding::new(check, Verdict::Fail, [reason]), None));
-    let file = match Workspace::open(workspace)?.read(Path::new(name)) {
+    let file = match open(&Workspace::open(workspace)?, name)? {
         Ok(file) => file,
-        Err(error) if error.kind() == ErrorKind::NotFound => return failed(format!("{name} is missing")),
-        // These are the machine's troubles, and say nothing of the model's work.
-        Err(error) if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM | libc::EIO)) => {
-            return Err(error.into());
-        }
-        Err(error) => return failed(format!("{name} cannot be read: {error}")),
+        Err(fault) => return Ok((Finding::new(check, Verdict::Fail, [format!("{name} {fault}")]), None)),
     };
     let sought = check.contains.as_deref().unwrap_or_default();
     let (reading, digest) = read(file, &sought.replace('\r', ""))?;

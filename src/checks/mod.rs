@@ -1,128 +1,21 @@
 //! The checks of `grade.yaml`, and the verdict that they give a workspace.
 
+mod check;
+pub mod document;
+mod each;
 mod file;
+mod finding;
 mod program;
+
+pub use check::Check;
+pub use finding::{Class, Defect, Finding, Judgement, Verdict};
 
 use crate::base::files::Scratch;
 use crate::base::{Result, blocking};
-use crate::engine::Digest;
 use crate::sandbox::{self, Access};
-use serde::{Deserialize, Serialize};
-use serde_json::Value as Json;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Verdict {
-    Pass,
-    Fail,
-    Unscored,
-}
-
-impl Verdict {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Pass => "pass",
-            Self::Fail => "fail",
-            Self::Unscored => "unscored",
-        }
-    }
-
-    /// All checks must hold, so one that failed decides, even if another gave no verdict.
-    pub fn of_all(findings: &[Finding]) -> Self {
-        let any = |verdict| findings.iter().any(|finding| finding.verdict == verdict);
-        [Self::Fail, Self::Unscored].into_iter().find(|verdict| any(*verdict)).unwrap_or(Self::Pass)
-    }
-}
-
-/// Exactly one of `file`, `run` and `grader` is set.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Check {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub file: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub contains: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub max_words: Option<u64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub run: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub grader: Option<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub timeout_s: Option<u32>,
-}
-
-impl Check {
-    pub fn is_program(&self) -> bool {
-        self.file.is_none()
-    }
-
-    pub fn flaw(&self) -> Option<&'static str> {
-        let subjects: Vec<_> = [&self.file, &self.run, &self.grader].into_iter().flatten().collect();
-        let escapes = |file: &str| {
-            let path = Path::new(file);
-            file.split('/').any(|part| part == "..") || (path.is_absolute() && !path.starts_with(sandbox::WORKSPACE))
-        };
-        match subjects[..] {
-            [subject] if subject.trim().is_empty() => Some("this check names nothing"),
-            [file] if self.file.is_some() && escapes(file) => Some("`file` must lie inside the workspace"),
-            [_] if self.is_program() && (self.contains.is_some() || self.max_words.is_some()) => {
-                Some("`contains` and `max_words` go with `file`")
-            }
-            [_] if self.contains.as_deref() == Some("") => Some("`contains` is empty, so it would always hold"),
-            [_] if self.timeout_s == Some(0) || (self.timeout_s.is_some() && !self.is_program()) => {
-                Some("`timeout_s` goes with `run` or `grader`, and must be at least 1")
-            }
-            [_] => None,
-            _ => Some("a check needs exactly one of `file`, `run` and `grader`"),
-        }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Finding {
-    pub check: Check,
-    pub verdict: Verdict,
-    /// Why it did not pass.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub reasons: Vec<String>,
-    /// Whatever else a grader printed.
-    #[serde(default, skip_serializing_if = "Json::is_null")]
-    pub details: Json,
-}
-
-impl Finding {
-    fn new(check: &Check, verdict: Verdict, reasons: impl IntoIterator<Item = String>) -> Self {
-        Self { check: check.clone(), verdict, reasons: reasons.into_iter().collect(), details: Json::Null }
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Judgement {
-    pub verdict: Verdict,
-    pub checks: Vec<Finding>,
-    /// The files that checks name, with their digests where they exist.
-    pub files: BTreeMap<String, Option<Digest>>,
-    /// What programs printed. It holds times, so it is kept apart and never compared.
-    #[serde(skip)]
-    pub log: String,
-}
-
-impl Judgement {
-    /// The reasons for the verdict, most telling first.
-    pub fn reasons(&self) -> impl Iterator<Item = &String> {
-        let (deciding, other): (Vec<_>, Vec<_>) =
-            self.checks.iter().partition(|finding| finding.verdict == self.verdict);
-        deciding
-            .into_iter()
-            .chain(other)
-            .filter(|finding| finding.verdict != Verdict::Pass)
-            .flat_map(|finding| &finding.reasons)
-    }
-}
 
 /// Puts a copy of the workspace into an empty folder.
 pub type Fill = Arc<dyn Fn(&Path) -> Result<()> + Send + Sync>;
@@ -158,19 +51,20 @@ impl Examination {
                 Some(copy) => copy,
                 None => self.copy().await?,
             };
-            let finding = match check.file.clone() {
-                Some(name) => {
-                    let (check, root) = (check.clone(), copy.path().to_owned());
-                    let (finding, digest) = blocking(move || file::examine(&check, &root)).await?;
-                    judgement.files.insert(name, digest);
-                    untouched = Some(copy);
-                    finding
-                }
-                None => {
-                    let root = copy.path().to_owned();
-                    blocking(move || Ok(sandbox::workspace::Workspace::open(&root)?.cut_links_out()?)).await?;
-                    program::examine(check, copy.path(), self, &mut judgement.log).await?
-                }
+            let (own, root) = (check.clone(), copy.path().to_owned());
+            let finding = if check.is_program() {
+                blocking(move || Ok(sandbox::workspace::Workspace::open(&root)?.cut_links_out()?)).await?;
+                program::examine(check, copy.path(), self, &mut judgement.log).await?
+            } else {
+                let (finding, digest) = blocking(move || match (&own.file, &own.each) {
+                    (Some(_), _) => file::examine(&own, &root),
+                    (_, Some(_)) => Ok((each::examine(&own, &root)?, None)),
+                    _ => document::examine(&own, &root),
+                })
+                .await?;
+                judgement.files.extend(check.named_file().map(|name| (name.clone(), digest)));
+                untouched = Some(copy);
+                finding
             };
             judgement.checks.push(finding);
         }

@@ -34,6 +34,9 @@ pub struct GradeArguments {
     task_dir: PathBuf,
     /// It is graded as a copy
     workspace: PathBuf,
+    /// For a task that builds on another: that one's finished workspace
+    #[arg(long, value_name = "DIR")]
+    builds_on: Option<PathBuf>,
     /// bubblewrap, none, docker:IMAGE or podman:IMAGE; by default as in the project's pipelines
     #[arg(long)]
     sandbox: Option<sandbox::Typed>,
@@ -131,11 +134,12 @@ pub async fn check(invocation: &Invocation, arguments: CheckArguments) -> Result
         let examiner = Examiner::new(&project, folder, sandbox.clone())?;
         graders.push((project.shown(folder), examiner.examples(&project)?, examiner));
     }
+    let project = &project;
     let tests = graders
         .iter()
         .flat_map(|(shown, examples, examiner)| examples.iter().map(move |example| (shown, example, examiner)));
     let outcomes = stream::iter(tests)
-        .map(|(shown, example, examiner)| async move { (shown, example, examiner.test(example).await.err()) });
+        .map(|(shown, example, examiner)| async move { (shown, example, examiner.test(project, example).await.err()) });
     let outcomes: Vec<_> = outcomes.buffered(crate::base::processors()).collect().await;
 
     let mut text = String::new();
@@ -182,8 +186,12 @@ pub async fn grade(invocation: &Invocation, arguments: GradeArguments) -> Result
             .hint("give a task's folder, and then the folder to grade")),
     };
     let (task, workspace) = (existing(&arguments.task_dir)?, existing(&arguments.workspace)?);
-    let judged =
-        async { Examiner::new(&project, &task, sandbox_of(&project, arguments.sandbox)?)?.grade(&workspace).await };
+    let foundation = arguments.builds_on.as_deref().map(existing).transpose()?;
+    let judged = async {
+        Examiner::new(&project, &task, sandbox_of(&project, arguments.sandbox)?)?
+            .grade(&workspace, foundation.as_deref())
+            .await
+    };
     // Status 1 means `fail`, so no trouble of mmbt's own may end in it.
     let judgement = judged.await.map_err(Error::into_bad_input)?;
     invocation.answer(&judgement, || format!("{}\n{}", judgement.verdict.name(), render_judgement(&judgement)));

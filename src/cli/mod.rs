@@ -10,6 +10,7 @@ mod pin;
 mod progress;
 mod record;
 mod reproduce;
+mod review;
 mod show;
 mod tasks;
 mod verify;
@@ -17,6 +18,7 @@ mod watch;
 mod why;
 
 use crate::base::{Error, Result, console, keeper};
+use crate::checks::document;
 use crate::engine::scheduler::{Control, Mode};
 use crate::machine::guardian;
 use clap::{CommandFactory, Parser, Subcommand};
@@ -60,6 +62,7 @@ enum Verb {
     Freeze(record::FreezeArguments),
     Amend(record::AmendArguments),
     Invalidate(record::InvalidateArguments),
+    Review(review::Arguments),
     Verify(verify::Arguments),
     Reproduce(reproduce::Arguments),
     /// Show a running build's progress, and any open lease on the machine
@@ -160,6 +163,7 @@ async fn dispatch(arguments: Arguments) -> Result<Status> {
         Verb::Freeze(arguments) => record::freeze(&invocation, arguments).await,
         Verb::Amend(arguments) => record::amend(&invocation, arguments).await,
         Verb::Invalidate(arguments) => record::invalidate(&invocation, arguments).await,
+        Verb::Review(arguments) => review::run(&invocation, arguments).await,
         Verb::Verify(arguments) => verify::run(&invocation, arguments),
         Verb::Reproduce(arguments) => reproduce::run(&invocation, arguments).await,
         Verb::Status => watch::status(&invocation),
@@ -180,6 +184,9 @@ pub fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
     match words.get(1).and_then(|verb| verb.to_str()) {
         Some(keeper::VERB) => return keeper::main(&words[2..]).into(),
+        Some(document::VERB) => {
+            return document::main(words.get(2).and_then(|kind| kind.to_str()).unwrap_or_default()).into();
+        }
         Some(guardian::VERB) => return guardian::main().into(),
         _ => {}
     }

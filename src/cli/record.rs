@@ -41,7 +41,7 @@ pub struct InvalidateArguments {
     reason: String,
 }
 
-fn reason(typed: &str) -> Result<String, &'static str> {
+pub fn reason(typed: &str) -> Result<String, &'static str> {
     if typed.trim().is_empty() { Err("a reason cannot be empty") } else { Ok(typed.trim().to_owned()) }
 }
 

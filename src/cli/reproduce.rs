@@ -115,15 +115,22 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
             crate::base::container::obtain(spec.kind.name(), &its.image)
                 .map_err(|error| error.hint("get that image, or grade in another sandbox with --sandbox"))
         })?;
-        let room = Room { root: home.root.clone(), store: sound.folder.store.clone(), temp_folder: home.temp_folder() };
+        let room = Room {
+            root: home.root.clone(),
+            store: sound.folder.store.clone(),
+            temp_folder: home.temp_folder(),
+            foundation: None,
+        };
         invocation.unless_interrupted(reproduce::regrade(&sound, &room, &spec)).await?
     };
-    invocation.answer(&comparison, || match sound.plan.design.import {
-        Some(_) => format!(
-            "{}: imported, so there is nothing to grade; its figures follow from its tables",
-            comparison.campaign
-        ),
-        None => render(&comparison, arguments.rerun),
+    invocation.answer(&comparison, || {
+        match sound.plan.design.import.as_ref().filter(|_| comparison.compared.is_empty()) {
+            Some(_) => format!(
+                "{}: imported, so there is nothing to grade; its figures follow from its tables",
+                comparison.campaign
+            ),
+            None => render(&comparison, arguments.rerun),
+        }
     });
     Ok((!comparison.ok).into())
 }

@@ -26,7 +26,7 @@ pub struct Arguments {
     attempt: Option<usize>,
 }
 
-fn find(project: &Project, typed: &str) -> Result<(Folder, String)> {
+pub fn find(project: &Project, typed: &str) -> Result<(Folder, String)> {
     let (campaign, rest) = typed.split_once(':').map_or((None, typed), |(campaign, rest)| (Some(campaign), rest));
     let steps: Vec<_> = rest.trim_matches('/').split('/').collect();
     let (before, cell) = steps.split_at(steps.len().saturating_sub(3));
@@ -149,6 +149,8 @@ pub fn render_judgement(judgement: &Judgement) -> String {
         );
         text.extend(finding.reasons.iter().map(|reason| indented(&indented(reason))));
     }
+    let class = judgement.class().filter(|_| judgement.checks.iter().any(|finding| finding.check.shipped));
+    text.extend(class.map(|class| format!("  class: {}\n", class.name())));
     if judgement.verdict != Verdict::Pass && !judgement.log.is_empty() {
         let _ = write!(text, "  what its programs printed:\n{}", indented(&indented(&last_lines(&judgement.log, 30))));
     }

@@ -40,6 +40,8 @@ pub struct Plan {
     pub notes: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub claims: Vec<claims::Claim>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub steps: BTreeMap<String, Arc<Step>>,
 }
 
 /// The part of a plan that a freeze fixes.
@@ -107,6 +109,14 @@ pub struct Task {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub programs: Vec<String>,
     pub limits: Limits,
+    /// `done` is refused until these hold.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub gate: Vec<Check>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub builds_on: Option<Foundation>,
+    /// What a person reviews by.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rubric: Option<Digest>,
     pub grader: Arc<Grader>,
 }
 
@@ -135,6 +145,74 @@ pub struct Correction {
     pub grader: Arc<Grader>,
 }
 
+/// The final workspace of the same replicate of another task of the suite.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Foundation {
+    pub task: String,
+    /// Where it is mounted, read-only.
+    pub at: String,
+    /// Without one of these files there is nothing to build on.
+    #[serde(default)]
+    pub needs: Vec<String>,
+}
+
+/// A stage of the pipeline's own.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Step {
+    pub command: String,
+    /// Paths in the campaign's folder.
+    pub reads: Vec<String>,
+    /// Files and folders of the project, by their path.
+    pub files: BTreeMap<String, RuleFile>,
+    pub outputs: Vec<String>,
+    pub timeout_s: u32,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RuleFile {
+    pub content: Digest,
+    pub is_folder: bool,
+}
+
+impl Step {
+    pub fn earlier_steps(&self) -> Vec<&str> {
+        self.reads.iter().filter_map(|path| path.strip_prefix("steps/")?.split('/').next()).collect()
+    }
+
+    pub fn flaw(&self) -> Option<String> {
+        let leads_out = |path: &&String| {
+            std::path::Path::new(path).components().any(|part| !matches!(part, std::path::Component::Normal(_)))
+        };
+        let is_nested = |path: &&String| {
+            self.files.keys().any(|other| other != *path && std::path::Path::new(path).starts_with(other))
+        };
+        self.files
+            .keys()
+            .find(|path| leads_out(path) || is_nested(path))
+            .map(|path| format!("the input {path} lies within another, or outside the project"))
+    }
+}
+
+/// Each after those that it needs. One whose needs are absent, or go round in a circle, is left out.
+pub fn in_order<'a, T>(
+    items: &'a BTreeMap<String, T>,
+    needs: impl Fn(&'a T) -> Vec<&'a str>,
+) -> Vec<(&'a String, &'a T)> {
+    let (mut ordered, mut placed) = (Vec::new(), std::collections::HashSet::new());
+    loop {
+        let is_ready = |(name, item): &(&'a String, &'a T)| {
+            !placed.contains(name.as_str()) && needs(item).iter().all(|need| placed.contains(need))
+        };
+        let ready: Vec<_> = items.iter().filter(is_ready).collect();
+        if ready.is_empty() {
+            return ordered;
+        }
+        placed.extend(ready.iter().map(|(name, _)| name.as_str()));
+        ordered.extend(ready);
+    }
+}
+
 /// One replicate of one task.
 #[derive(Clone)]
 pub struct Cell {
@@ -147,6 +225,11 @@ pub struct Cell {
 impl Cell {
     pub fn task_id(&self) -> String {
         format!("{}/{}", self.suite, self.task_name)
+    }
+
+    /// The run whose workspace this one builds on.
+    pub fn foundation_node(&self) -> Option<String> {
+        self.task.builds_on.as_ref().map(|base| format!("run/{}/{}/{}", self.suite, base.task, self.replicate))
     }
 
     pub fn run_node(&self) -> String {
@@ -177,17 +260,28 @@ impl Plan {
     /// What is wrong with a plan that was read from a stranger's folder.
     pub fn flaw(&self) -> Option<String> {
         let tasks = self.design.suites.iter().flat_map(|(name, suite)| suite.tasks.keys().chain([name]));
-        let mut names = tasks.chain(self.corrections.iter().map(|correction| &correction.name)).chain([&self.campaign]);
+        let mut names = tasks
+            .chain(self.corrections.iter().map(|correction| &correction.name))
+            .chain(self.steps.keys())
+            .chain([&self.campaign]);
         let stray = self.corrections.iter().find(|correction| self.design.task(&correction.task).is_none());
         let too_many = self.design.cell_count() > MAX_CELLS
             || self.design.suites.values().any(|suite| !suite.cohorts.is_sorted_by(|a, b| a < b));
         let bad_name = names.find(|name| !is_name(name)).map(|name| format!("it names `{name}`, and {NAME_RULE}"));
         let stray = stray.map(|correction| format!("the correction {} is of no task in it", correction.name));
+        let is_tangled = self.design.suites.values().any(|suite| suite.tasks_in_order().len() != suite.tasks.len());
+        let stray = stray
+            .or(self.steps.values().find_map(|step| step.flaw()))
+            .or(is_tangled.then(|| "a task builds on one that it lacks".to_owned()));
         bad_name.or(stray).or(too_many.then(|| format!("its cohorts do not rise, or hold more than {MAX_CELLS} cells")))
     }
 }
 
 impl Suite {
+    pub fn tasks_in_order(&self) -> Vec<(&String, &Arc<Task>)> {
+        in_order(&self.tasks, |task| task.builds_on.iter().map(|base| base.task.as_str()).collect())
+    }
+
     pub fn n(&self) -> u32 {
         self.cohorts.last().copied().unwrap_or_default()
     }
@@ -202,7 +296,7 @@ impl Design {
         let mut cells = Vec::new();
         for (name, suite) in &self.suites {
             let name = Arc::<str>::from(name.as_str());
-            for (task_name, task) in &suite.tasks {
+            for (task_name, task) in suite.tasks_in_order() {
                 let first = Cell {
                     suite: name.clone(),
                     task_name: task_name.as_str().into(),
@@ -248,6 +342,13 @@ impl Task {
     pub fn environment(&self) -> Option<Digest> {
         let mounts: BTreeMap<_, _> = self.mounts.iter().map(|(inside, mount)| (inside, mount.content)).collect();
         (self.network || !mounts.is_empty()).then(|| Digest::of_json(&(self.network, mounts)))
+    }
+
+    /// The inputs of its runs that only some tasks have.
+    pub fn edges(&self) -> Inputs {
+        Inputs::default()
+            .with_setting("task.yaml gate", &self.gate)
+            .with_some("task.yaml builds_on", self.builds_on.as_ref().map(Digest::of_json))
     }
 }
 

@@ -29,6 +29,7 @@ pub struct Pipeline {
     pub production: Option<Production>,
     pub bench: Option<Bench>,
     pub topology: Option<Topology>,
+    pub steps: BTreeMap<String, Step>,
     pub claims: Option<String>,
     /// A Markdown file's path, or the text itself.
     pub notes: Option<String>,
@@ -183,4 +184,14 @@ impl Candidate {
             ..base
         }
     }
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Step {
+    #[serde(default)]
+    pub inputs: Vec<String>,
+    pub command: String,
+    pub outputs: Vec<String>,
+    pub timeout_s: Option<u32>,
 }

@@ -46,6 +46,8 @@ pub fn scorecard(card: &Scorecard, plan: &Plan) -> String {
         for cohort in &score.cohorts {
             section(&mut text, &escape(&table::heading(card, suite, cohort)), &table::of_cohort(cohort));
             let _ = writeln!(text, "\n{}", table::footnotes(cohort).join(" "));
+            let strictness = table::of_strictness(cohort);
+            text.extend((!strictness.is_empty()).then(|| format!("\n{}", strictness.for_markdown())));
         }
         for pending in &score.pending {
             let _ = writeln!(
@@ -83,7 +85,7 @@ pub fn scorecard(card: &Scorecard, plan: &Plan) -> String {
     text
 }
 
-fn histories(card: &Scorecard) -> [(&'static str, Table); 6] {
+fn histories(card: &Scorecard) -> [(&'static str, Table); 8] {
     let yes_or_no = |truth: bool| if truth { "yes" } else { "no" }.to_owned();
     let corrections = card
         .corrections
@@ -113,6 +115,10 @@ fn histories(card: &Scorecard) -> [(&'static str, Table); 6] {
         ]
     });
     let superseded = card.superseded.iter().map(|it| vec![it.attempt.clone(), it.cause.clone()]);
+    let defects = card
+        .cells
+        .iter()
+        .flat_map(|cell| cell.defects.iter().map(|defect| vec![cell.id(), defect.place.clone(), defect.what.clone()]));
     let missed = card.cells.iter().filter_map(|cell| {
         Some(vec![
             cell.id(),
@@ -128,6 +134,8 @@ fn histories(card: &Scorecard) -> [(&'static str, Table); 6] {
         ("Amendments", Table::new(&["reason", "results existed", "changes"], amendments)),
         ("Excluded attempts", Table::new(&["attempt", "by", "reason", "grade known", "replacement"], excluded)),
         ("Superseded attempts", Table::new(&["attempt", "cause"], superseded)),
+        (table::REVIEWS_HEADING, table::of_reviews(card)),
+        ("Defects", Table::new(&["cell", "place", "defect"], defects)),
         ("Cells that did not pass", Table::new(&["cell", "raw", "corrected", "ended", "why"], missed)),
     ]
 }

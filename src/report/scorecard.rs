@@ -1,7 +1,7 @@
 //! `scorecard.json`. It holds facts and no prose, so that a later mmbt can check it by value.
 
 use crate::base::{is_default, round};
-use crate::checks::Verdict;
+use crate::checks::{Class, Defect, Verdict};
 use crate::engine::folder::Format;
 use crate::engine::{Digest, Stamp};
 use crate::plan::Setup;
@@ -41,6 +41,7 @@ pub struct Scorecard {
     pub corrected_cells: Vec<CorrectedCell>,
     pub excluded: Vec<ExcludedAttempt>,
     pub superseded: Vec<SupersededAttempt>,
+    pub reviews: Vec<ReviewRow>,
     /// The cells that have a result.
     pub cells: Vec<CellScore>,
     #[serde(flatten)]
@@ -105,6 +106,10 @@ pub struct Score {
     /// After corrections.
     pub unscored: usize,
     pub raw_unscored: usize,
+    /// Of the cells for which it is known. A strict pass is `corrected`.
+    pub shipped: Share,
+    pub evidence_intact: Share,
+    pub classes: BTreeMap<Class, usize>,
     pub completed: Option<usize>,
     pub finishes: BTreeMap<String, usize>,
     pub raw_ci95: [f64; 2],
@@ -130,6 +135,13 @@ pub struct CellScore {
     pub frozen: Option<Verdict>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub structural: bool,
+    /// The artifacts exist. Unknown where no check names one.
+    pub shipped: Option<bool>,
+    /// It passed the audit, and its archive holds the whole workspace.
+    pub evidence_intact: Option<bool>,
+    pub class: Option<Class>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub defects: Vec<Defect>,
     pub finish: Option<String>,
     pub wall_s: Option<f64>,
     pub completion_tokens: Option<u64>,
@@ -208,7 +220,7 @@ pub struct Extended {
     pub runs: Vec<ExtendedRun>,
 }
 
-/// Over the valid runs for which the source gives a value.
+/// Over those for which the answer is known.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Share {
     pub yes: usize,
@@ -223,6 +235,39 @@ pub struct ExtendedScore {
     pub shipped: Share,
     pub strict_pass: Share,
     pub expected_verdict: Share,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Review {
+    pub cell: String,
+    pub verdict: Verdict,
+    pub reason: String,
+    pub by: Option<String>,
+    pub workspace: Digest,
+    pub rubric: Digest,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ReviewRow {
+    #[serde(flatten)]
+    pub review: Review,
+    /// The cell's result and rubric are still those that were reviewed.
+    pub current: bool,
+}
+
+impl Share {
+    fn of(answers: impl Iterator<Item = Option<bool>>) -> Self {
+        answers
+            .flatten()
+            .fold(Self { yes: 0, of: 0 }, |share, yes| Self { yes: share.yes + usize::from(yes), of: share.of + 1 })
+    }
+}
+
+/// Empty where nothing is known.
+impl std::fmt::Display for Share {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        if self.of > 0 { write!(f, "{}/{}", self.yes, self.of) } else { Ok(()) }
+    }
 }
 
 impl CellScore {
@@ -241,6 +286,9 @@ impl Score {
         let tokens: fn(&CellScore) -> Option<f64> = |cell| cell.completion_tokens.map(|tokens| tokens as f64);
         let (raw, corrected) = (count(|cell| cell.raw == Verdict::Pass), count(|cell| cell.corrected == Verdict::Pass));
         let joules: fn(&CellScore) -> Option<f64> = |cell| cell.energy.as_ref()?.joules;
+        let share = |value: fn(&CellScore) -> Option<bool>| Share::of(cells.iter().map(|cell| value(cell)));
+        let mut classes = BTreeMap::new();
+        cells.iter().filter_map(|cell| cell.class).for_each(|class| *classes.entry(class).or_default() += 1);
         let mut finishes = BTreeMap::new();
         cells
             .iter()
@@ -258,6 +306,9 @@ impl Score {
             raw_unscored: count(|cell| cell.raw == Verdict::Unscored),
             completed: (count(|cell| cell.finish.is_none()) == 0).then(|| finishes.get("done").copied().unwrap_or(0)),
             finishes,
+            shipped: share(|cell| cell.shipped),
+            evidence_intact: share(|cell| cell.evidence_intact),
+            classes,
             raw_ci95: stats::wilson(raw, cells.len()),
             corrected_ci95: stats::wilson(corrected, cells.len()),
             median_wall_s: median(|cell| cell.wall_s),
@@ -312,10 +363,7 @@ impl Extended {
     pub fn of(runs: Vec<ExtendedRun>) -> Self {
         let score = |runs: &[ExtendedRun]| {
             let with = |status: &'static str| runs.iter().filter(move |run| run.status == status);
-            let share = |value: fn(&ExtendedRun) -> Option<bool>| Share {
-                yes: with("valid").filter(|run| value(run) == Some(true)).count(),
-                of: with("valid").filter_map(value).count(),
-            };
+            let share = |value: fn(&ExtendedRun) -> Option<bool>| Share::of(with("valid").map(value));
             ExtendedScore {
                 valid: with("valid").count(),
                 excluded: with("excluded").count(),

@@ -1,7 +1,7 @@
 //! The tables of a scorecard, written once for both the terminal and Markdown.
 
 use super::markdown::escape;
-use super::scorecard::{Cohort, Evidence, Extended, ExtendedScore, Score, Scorecard, Share};
+use super::scorecard::{Cohort, Evidence, Extended, ExtendedScore, ReviewRow, Score, Scorecard};
 use crate::base::text::{count, one_line};
 use unicode_width::UnicodeWidthStr;
 
@@ -97,6 +97,41 @@ pub fn of_cohort(cohort: &Cohort) -> Table {
     )
 }
 
+/// The three results that must be kept apart. It is empty for an imported cohort.
+pub fn of_strictness(cohort: &Cohort) -> Table {
+    let row = |(name, score): (&str, &Score)| {
+        let classes: Vec<_> = score.classes.iter().map(|(class, cells)| format!("{cells} {}", class.name())).collect();
+        vec![
+            name.to_owned(),
+            score.shipped.to_string(),
+            score.evidence_intact.to_string(),
+            format!("{}/{}", score.corrected, score.cells),
+            classes.join(", "),
+        ]
+    };
+    let scores = cohort.tasks.iter().map(|(name, score)| (name.as_str(), score)).chain([("all", &cohort.overall)]);
+    Table::new(
+        &["task", "shipped", "evidence intact", "strict pass", "class"],
+        scores.filter(|(_, score)| score.evidence_intact.of + score.shipped.of > 0).map(row),
+    )
+}
+
+pub fn of_reviews(card: &Scorecard) -> Table {
+    let rows = card.reviews.iter().map(|ReviewRow { review, current }| {
+        let outdated = if *current { "" } else { "of an earlier workspace or rubric" };
+        vec![
+            review.cell.clone(),
+            review.verdict.name().to_owned(),
+            review.by.clone().unwrap_or_default(),
+            review.reason.clone(),
+            outdated.to_owned(),
+        ]
+    });
+    Table::new(&["cell", "verdict", "by", "reason", "outdated"], rows)
+}
+
+pub const REVIEWS_HEADING: &str = "Reviews by people, which change no figure";
+
 /// What goes under a cohort's table.
 pub fn footnotes(Cohort { overall, .. }: &Cohort) -> Vec<String> {
     let notes = [
@@ -122,11 +157,10 @@ pub const EXTENDED_FOOTNOTE: &str = "Each share is over the valid runs for which
 
 pub fn of_extended(extended: &Extended) -> Table {
     let row = |name: &str, score: &ExtendedScore| {
-        let share = |share: Share| if share.of > 0 { format!("{}/{}", share.yes, share.of) } else { String::new() };
         let counts = [score.valid, score.excluded, score.unaudited].map(|number| number.to_string());
         [name.to_owned()]
             .into_iter()
-            .chain([score.shipped, score.strict_pass, score.expected_verdict].map(share))
+            .chain([score.shipped, score.strict_pass, score.expected_verdict].map(|share| share.to_string()))
             .chain(counts)
             .collect()
     };

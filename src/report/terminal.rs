@@ -16,6 +16,8 @@ pub fn render(card: &Scorecard) -> String {
         for cohort in &score.cohorts {
             let (heading, rows) = (table::heading(card, suite, cohort), table::of_cohort(cohort).for_terminal());
             let _ = writeln!(text, "\n{heading}\n{rows}  {}", table::footnotes(cohort).join("\n  "));
+            let strictness = table::of_strictness(cohort);
+            text.extend((!strictness.is_empty()).then(|| format!("\n{}", strictness.for_terminal())));
         }
         for pending in &score.pending {
             let _ = writeln!(
@@ -35,6 +37,10 @@ pub fn render(card: &Scorecard) -> String {
     }
     text.extend(
         card.operation.tables().iter().map(|(heading, table)| format!("\n{heading}\n{}", table.for_terminal())),
+    );
+    text.extend(
+        (!card.reviews.is_empty())
+            .then(|| format!("\n{}\n{}", table::REVIEWS_HEADING, table::of_reviews(card).for_terminal())),
     );
     text += &reasons(card);
     text.push('\n');

@@ -64,6 +64,17 @@ pub enum Ending {
     Killed,
 }
 
+impl Ending {
+    /// To follow the name of what ran.
+    pub fn describe(self, timeout_s: u32) -> String {
+        match self {
+            Self::Exited(status) => format!("exited with status {status}"),
+            Self::TimedOut => format!("did not end within {timeout_s} s"),
+            Self::Killed => "was killed".to_owned(),
+        }
+    }
+}
+
 /// Background processes live from one command to the next, until a timeout or `close`.
 pub struct Sandbox {
     spec: Spec,

@@ -79,10 +79,14 @@ impl Workspace {
     }
 
     pub fn write(&self, path: &Path, bytes: &[u8]) -> io::Result<()> {
+        self.create(path)?.write_all(bytes)
+    }
+
+    pub fn create(&self, path: &Path) -> io::Result<File> {
         let path = self.resolve(path)?;
         if let Some(parent) = path.parent().filter(|parent| parent.components().count() > 1) {
             self.root.create_dir_all(parent)?;
         }
-        self.open_regular(&path, OpenOptions::new().write(true).create(true).truncate(true))?.write_all(bytes)
+        self.open_regular(&path, OpenOptions::new().write(true).create(true).truncate(true))
     }
 }

@@ -44,7 +44,7 @@ pub fn inputs_of(plan: &Plan, folder: &Folder) -> Inputs {
     let design = &plan.design;
     let tasks: BTreeMap<_, _> = design
         .tasks()
-        .map(|(id, task)| (id, (task.prompt, task.system, task.input, task.environment(), &task.limits)))
+        .map(|(id, task)| (id, (task.prompt, task.system, task.input, task.environment(), task.edges(), &task.limits)))
         .collect();
     let cohorts: Vec<_> = design.suites.values().map(|suite| &suite.cohorts).collect();
     let measured = (&plan.campaign, &design.pins, &design.setup, &design.import, tasks, cohorts);

@@ -1,9 +1,9 @@
 //! Grades a cell's stored workspace: with its task's grader, with a correction, or as it was frozen.
 
-use super::run::WORKSPACE_FILE;
-use super::{access_of, stage};
+use super::run::{WORKSPACE_FILE, foundation_of};
+use super::{access_of, gate, stage};
 use crate::base::text::{one_line, shorten};
-use crate::base::{Context, Result, blocking};
+use crate::base::{Result, blocking};
 use crate::checks::{Examination, Fill, Judgement, Verdict};
 use crate::engine::derive::{Derive, Derived, OnProblem};
 use crate::engine::evidence::RECEIPT;
@@ -11,7 +11,7 @@ use crate::engine::folder::{Format, pretty_json};
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::Attempt;
 use crate::engine::store::Store;
-use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values, archive};
+use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values};
 use crate::plan::pins::SandboxPin;
 use crate::plan::{Cell, Correction, Grader, Plan, Task, record};
 use crate::sandbox;
@@ -121,11 +121,13 @@ impl Grading {
         room: &Room,
         sandbox: &sandbox::Spec,
     ) -> Result<Judgement> {
-        let (file, digest) = (attempt.path_of(WORKSPACE_FILE), attempt.digest_of(WORKSPACE_FILE)?);
-        let (evidence, rules) = (folder.clone(), folder.clone());
-        let fill: Fill = Arc::new(move |copy| {
-            archive::unpack_workspace(evidence.open_checked(&file, digest)?, copy).context(evidence.shown(&file))
-        });
+        let (fill, rules) = (gate::workspace_of(folder, attempt)?, folder.clone());
+        let room = Room {
+            foundation: foundation_of(folder, &self.cell, attempt)?
+                .map(|base| gate::workspace_of(folder, &base))
+                .transpose()?,
+            ..room.clone()
+        };
         let unpack = move |tree, destination: &Path| record::unpack_tree(&rules, tree, destination);
         room.judge(sandbox, &self.cell.task, &self.grader, self.task_key(), fill, unpack).await
     }
@@ -137,6 +139,8 @@ pub struct Room {
     pub root: PathBuf,
     pub store: Arc<Store>,
     pub temp_folder: PathBuf,
+    /// The workspace that the task builds on. Without it that mount is empty.
+    pub foundation: Option<Fill>,
 }
 
 impl Room {

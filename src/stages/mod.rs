@@ -4,6 +4,7 @@ pub mod audit;
 pub mod bench;
 pub mod claims;
 pub mod deploy;
+pub mod gate;
 pub mod grade;
 pub mod lease;
 pub mod live;
@@ -13,10 +14,12 @@ pub mod preflight;
 pub mod prepare;
 mod probes;
 pub mod publish;
+pub mod review;
 pub mod run;
 mod runtime;
 pub mod scorecard;
 pub mod seal;
+pub mod step;
 pub mod topology;
 pub mod warmup;
 mod weights;
@@ -88,6 +91,7 @@ impl Site {
             root: self.root.clone(),
             store: self.folder.store.clone(),
             temp_folder: self.folder.store.temp_folder(),
+            foundation: None,
         }
     }
 
@@ -163,6 +167,12 @@ pub fn access_of(
             inside.clone(),
             mount.from.as_ref().map_or_else(|| unpacked(Some(mount.content)), |from| Ok(locate(&room.root, from)))?,
         ));
+    }
+    if let Some(base) = &task.builds_on {
+        let path = unpacked(None)?;
+        room.foundation.iter().try_for_each(|fill| fill(&path))?;
+        sandbox::workspace::Workspace::open(&path)?.cut_links_out()?;
+        access.mounts.push((base.at.clone(), path));
     }
     for (variable, tree) in folders {
         access.folders.push((variable, unpacked(*tree)?));

@@ -1,15 +1,16 @@
 //! Runs one cell: the model works on a task in a sandbox, and everything is kept as evidence.
 
+use super::grade::Room;
 use super::live::Live;
 use super::warmup::Prober;
-use super::{Sites, access_of, confirm_mounts, stage, topology};
+use super::{Sites, access_of, confirm_mounts, gate, stage, topology};
 use crate::agent::{self, Assignment, Facts, tools, transcript};
 use crate::base::files::{self, Durability};
 use crate::base::{Error, Result, blocking, console};
 use crate::engine::evidence::{self, Draft};
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{Attempt, Ledger};
-use crate::engine::{Digest, Inputs, Job, Key, NodeId, Recall, Stamp, Value, Values, Work, archive};
+use crate::engine::{Digest, Folder, Inputs, Job, Key, NodeId, Recall, Stamp, Value, Values, Work, archive};
 use crate::plan::{Cell, Plan, Setup, record};
 use crate::sandbox::Sandbox;
 use crate::serve::deployment::Slot;
@@ -23,15 +24,19 @@ use std::time::Duration;
 pub const STAGE: Stage = stage("run", 1, Kind::Observe);
 pub const WORKSPACE_FILE: &str = "workspace.tar.gz";
 
+const FOUNDATION_INPUT: &str = "the workspace that it builds on";
+
 /// At one cell in one build.
 const MAX_ATTEMPTS: u32 = 4;
 
 static TOOLS: LazyLock<Digest> = LazyLock::new(|| Digest::of_json(&*tools::DEFINITIONS));
 
 /// All that the model could feel, apart from the pins.
-fn inputs_of(setup: &Setup, cell: &Cell) -> Inputs {
+fn inputs_of(setup: &Setup, cell: &Cell, foundation: Option<&Attempt>) -> Inputs {
     setup
         .inputs()
+        .merged(&cell.task.edges())
+        .with_some(FOUNDATION_INPUT, foundation.and_then(|base| base.digest_of(WORKSPACE_FILE).ok()))
         .with("sampling", Digest::of_json(&setup.sampling))
         .with("replicate", Digest::of_json(&cell.replicate))
         .with("prompt.md", cell.task.prompt)
@@ -64,22 +69,52 @@ pub fn planned(plan: &Plan, ledger: &Ledger) -> Result<Vec<Planned>> {
     let (Some(pins), Some(setup)) = (&plan.design.pins, &plan.design.setup) else { return Ok(Vec::new()) };
     let (pins, layout) = (pins.inputs(), topology::layout(plan, ledger)?);
     let is_settled = plan.design.topology.is_none() || layout.is_some();
-    let resolve = |cell: Cell| {
-        let stamp = STAGE.stamp(inputs_of(layout.as_ref().map_or(setup, |layout| &layout.setup), &cell).merged(&pins));
-        Ok(Planned { result: result_of(ledger, &cell, stamp.key)?.filter(|_| is_settled), cell, stamp })
-    };
-    plan.design.cells().into_iter().map(resolve).collect()
+    let (mut planned, mut results) = (Vec::new(), std::collections::HashMap::<String, Arc<Attempt>>::new());
+    for cell in plan.design.cells() {
+        let foundation = cell.foundation_node().and_then(|node| results.get(&node));
+        let stamp = STAGE.stamp(
+            inputs_of(layout.as_ref().map_or(setup, |layout| &layout.setup), &cell, foundation.map(Arc::as_ref))
+                .merged(&pins),
+        );
+        let result = result_of(ledger, &cell, stamp.key)?.filter(|_| is_settled);
+        results.extend(result.as_ref().map(|(attempt, _)| (cell.run_node(), attempt.clone())));
+        planned.push(Planned { cell, stamp, result });
+    }
+    Ok(planned)
+}
+
+/// An attempt that left the workspace on which this one was built.
+pub fn foundation_of(folder: &Folder, cell: &Cell, attempt: &Attempt) -> Result<Option<Arc<Attempt>>> {
+    let Some(node) = cell.foundation_node() else { return Ok(None) };
+    let workspace = folder.receipt(attempt)?.stamp.inputs.get(FOUNDATION_INPUT);
+    let found = folder
+        .ledger()
+        .attempts_at(&node)
+        .find(|base| base.is_valid() && base.digest_of(WORKSPACE_FILE).ok() == workspace)
+        .cloned();
+    found
+        .map(Some)
+        .ok_or_else(|| Error::failed(format!("the ledger has no attempt at {node} that {} builds on", attempt.folder)))
 }
 
 pub struct Run {
     pub sites: Arc<Sites>,
     pub cell: Cell,
     pub warmup: NodeId,
+    pub foundation: Option<NodeId>,
 }
 
 impl Run {
+    fn foundation(&self, values: &Values) -> Result<Option<Arc<Attempt>>> {
+        self.foundation.map(|node| values.detail(node)).transpose()
+    }
+
     /// The inner error is the infrastructure's, and the attempt that it cut is on the record.
     async fn attempt(&self, job: &Job, live: &Arc<Live>, slot: &Slot) -> Result<Result<Arc<Attempt>>> {
+        let foundation =
+            self.foundation(&job.values)?.map(|base| gate::workspace_of(&live.site.folder, &base)).transpose()?;
+        let room = Room { foundation, ..live.site.room() };
+        let own_room = room.clone();
         let (site, cell, stamp) = (live.site.clone(), self.cell.clone(), job.stamp.clone());
         let (workspace, (system, prompt), access, draft) = blocking(move || {
             let (folder, task) = (&site.folder, &cell.task);
@@ -92,13 +127,18 @@ impl Run {
                 )
             };
             let prompts = (task.system.map(text).transpose()?, text(task.prompt)?);
-            let access = access_of(task, &site.room(), &[], |tree, to| record::unpack_tree(folder, tree, to))?;
+            let access = access_of(task, &own_room, &[], |tree, to| record::unpack_tree(folder, tree, to))?;
             Ok((workspace, prompts, access, Draft::begin(folder, &cell.run_node(), &stamp)?))
         })
         .await?;
 
         let (site, task) = (live.site.clone(), self.cell.task.clone());
+        let (folder, spec) = (site.folder.clone(), live.ready.pins.sandbox.spec.clone());
+        let gate =
+            gate::Checks { folder, room, sandbox: spec, task: task.clone(), workspace: workspace.path().to_owned() };
         let assignment = Assignment {
+            gate: &gate,
+            dependency_failure: gate::dependency_failure(&task, &access)?,
             system: system.as_deref(),
             prompt: &prompt,
             spool: draft.path(transcript::SPOOL_FILE),
@@ -135,6 +175,7 @@ impl Run {
             });
             let pack = |file: &mut std::fs::File| archive::pack_workspace(workspace.path(), file);
             let left_out = files::write_with(&draft.path(WORKSPACE_FILE), Durability::Remakeable, pack)?;
+            let outcome = outcome.map(|facts| Facts { not_archived: left_out.len(), ..facts });
             if !left_out.is_empty() {
                 circumstances["not_archived"] =
                     json!({"count": left_out.len(), "first": left_out[..left_out.len().min(100)]});
@@ -157,7 +198,7 @@ impl Run {
 #[async_trait::async_trait]
 impl Work for Run {
     fn inputs(&self, values: &Values) -> Result<Inputs> {
-        Ok(inputs_of(&self.sites.settled(values)?.setup, &self.cell))
+        Ok(inputs_of(&self.sites.settled(values)?.setup, &self.cell, self.foundation(values)?.as_deref()))
     }
 
     fn recall(&self, stamp: &Stamp, _: &Values) -> Result<Recall> {

@@ -66,6 +66,10 @@ fn score_cell(
         tokens_per_s: Some(round(facts.completion_tokens as f64 / facts.model_s.max(0.001), 2)),
         reason: None,
         energy: facts.energy.clone(),
+        shipped: None,
+        evidence_intact: Some(facts.not_archived == 0),
+        class: None,
+        defects: Vec::new(),
         provenance: Provenance {
             attempt: Some(attempt.folder.clone()),
             adopted: attempt.ending.as_ref().is_some_and(|ending| ending.adopted),
@@ -102,7 +106,10 @@ fn score_cell(
             }
             Role::Correction(_) => {}
         }
-        score.corrected = judgement.verdict;
+        (score.corrected, score.shipped, score.class) = (judgement.verdict, judgement.is_shipped(), judgement.class());
+        // A short task's one reason says it all, and a grade has the rest.
+        score.defects =
+            if judgement.checks.iter().any(|finding| finding.check.shipped) { judgement.defects() } else { Vec::new() };
         score.reason = judgement.reasons().next().map(|reason| shorten(reason, 300));
     }
     Ok((score, changes))
@@ -131,6 +138,7 @@ fn add_measured(card: &mut Scorecard, folder: &Folder, plan: &Plan, grades: &Gra
             changed,
         });
     }
+    card.reviews = super::review::all(&folder.ledger(), &planned)?;
     add_other_attempts(card, folder, plan, &planned)?;
     for (name, suite) in &plan.design.suites {
         card.add_suite(name, &suite.cohorts, &suite.tasks.keys().collect::<Vec<_>>());
@@ -209,6 +217,10 @@ fn add_imported(card: &mut Scorecard, folder: &Folder, import: &Import) -> Resul
             tokens_per_s: cell.tokens_per_s,
             reason: None,
             energy: None,
+            shipped: None,
+            evidence_intact: None,
+            class: None,
+            defects: Vec::new(),
             provenance: Provenance::default(),
         };
         if cell.raw != cell.corrected {
@@ -274,6 +286,7 @@ pub fn count_up(folder: &Folder, plan: &Plan, stamp: Stamp, grades: &Grades) -> 
         corrected_cells: Vec::new(),
         excluded: Vec::new(),
         superseded: Vec::new(),
+        reviews: Vec::new(),
         cells: Vec::new(),
         stamp,
     };

@@ -11,7 +11,8 @@ use std::sync::Arc;
 pub const STAGE: Stage = stage("seal", 1, Kind::Derive);
 
 /// What mmbt removes when nothing names it: derived outputs, and rules that a cut build left unnamed.
-const REMAKEABLE: [&str; 11] = [
+const REMAKEABLE: [&str; 12] = [
+    "steps/",
     super::topology::FILE,
     "grades/",
     "frozen-grades/",

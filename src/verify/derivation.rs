@@ -11,7 +11,7 @@ use crate::plan::{Plan, record};
 use crate::report::scorecard::{FILE as SCORECARD, Scorecard};
 use crate::stages::grade::{self, Grading, Role};
 use crate::stages::run::{self, Planned};
-use crate::stages::{audit, claims, scorecard, topology};
+use crate::stages::{audit, claims, scorecard, step, topology};
 use rayon::prelude::*;
 use serde_json::Value as Json;
 use std::collections::{BTreeMap, BTreeSet};
@@ -68,6 +68,7 @@ pub fn check(folder: &Folder, plan: &Plan, plan_digest: Digest, index: &Index, r
         scorecard::render(&card, plan)
     })?;
     nodes.extend([audit::NODE, scorecard::NODE].map(str::to_owned));
+    nodes.extend(plan.steps.iter().map(|(name, its)| walk.step(name, its)).collect::<Result<Vec<_>>>()?);
     if !plan.claims.is_empty() || !claims::published_ids(folder)?.is_empty() {
         walk.output(claims::NODE, claims::FILE, claims::STAGE, from_plan.with(SCORECARD, card), |stamp| {
             claims::check(folder, plan, index, card, stamp)
@@ -87,7 +88,7 @@ pub fn check(folder: &Folder, plan: &Plan, plan_digest: Digest, index: &Index, r
 }
 
 /// Maps in which a further key is further data, and not a field that a later mmbt added.
-const KEYED_BY_DATA: [&str; 5] = ["suites", "tasks", "finishes", "bound_to", "figures"];
+const KEYED_BY_DATA: [&str; 6] = ["classes", "suites", "tasks", "finishes", "bound_to", "figures"];
 
 /// The first place at which `published` says something that `computed` does not. More fields are no fault.
 fn departure(published: &Json, computed: &Json) -> Option<String> {
@@ -141,7 +142,7 @@ impl Walk<'_> {
             }
         }
         let tasks = || self.plan.design.tasks().map(|(_, task)| task);
-        let mut prompts = tasks().flat_map(|task| task.system.into_iter().chain([task.prompt]));
+        let mut prompts = tasks().flat_map(|task| task.system.into_iter().chain(task.rubric).chain([task.prompt]));
         prompts.try_for_each(|prompt| {
             self.folder.read_checked(&record::path(prompt, record::PROMPT_FILE), prompt).map(drop)
         })?;
@@ -151,6 +152,12 @@ impl Walk<'_> {
             .flat_map(|grader| [grader.key, grader.lib])
             .flatten()
             .chain(tasks().flat_map(|task| task.trees()))
+            .chain(
+                self.plan
+                    .steps
+                    .values()
+                    .flat_map(|its| its.files.values().filter(|rule| rule.is_folder).map(|rule| rule.content)),
+            )
             .collect();
         trees.into_par_iter().try_for_each(|tree| {
             let shown = self.folder.shown(&record::path(tree, record::TREE_FILE));
@@ -213,6 +220,28 @@ impl Walk<'_> {
         match paths.find(|path| record.files.get(*path).copied() != made.get(*path).map(Digest::of)) {
             Some(path) => Err(Error::failed(format!("{} is not what its inputs give", self.folder.shown(path)))),
             None => Ok(digest),
+        }
+    }
+
+    /// A step cannot be run here, so only its edges are checked. Returns its node.
+    fn step(&self, name: &str, its: &crate::plan::Step) -> Result<String> {
+        let (node, file) = (step::node(name), step::path(name, step::RECORD_FILE));
+        let (record, digest) = self.record(&node, &file)?;
+        let step::StepFile { outputs, stamp, .. } = self.folder.read_json(&file, digest)?;
+        let sandbox = self.plan.design.pins.as_ref().map(|pins| Digest::of_json(&pins.sandbox));
+        self.check_stamp(
+            &file,
+            record,
+            &stamp,
+            &step::STAGE.stamp(step::inputs_of(its, self.folder, self.index).with_some(grade::SANDBOX_INPUT, sandbox)),
+        )?;
+        match its.outputs.iter().find(|output| {
+            !outputs.contains_key(*output) || outputs.get(*output) != record.files.get(&step::path(name, output))
+        }) {
+            Some(output) => {
+                Err(Error::failed(format!("{} is not what {file} says", self.folder.shown(&step::path(name, output)))))
+            }
+            None => Ok(node),
         }
     }
 

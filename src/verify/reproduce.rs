@@ -2,13 +2,13 @@
 
 use super::Sound;
 use crate::base::{Error, Result};
-use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
+use crate::engine::{Digest, Folder};
 use crate::plan::{diff, record};
 use crate::report::scorecard::{self as card, CellScore, Scorecard};
 use crate::sandbox::{self, Access};
 use crate::stages::grade::{GradeFile, Grading, Room};
-use crate::stages::{run, scorecard};
+use crate::stages::{run, scorecard, step};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
@@ -120,6 +120,26 @@ pub async fn regrade(sound: &Sound, room: &Room, spec: &sandbox::Spec) -> Result
             }
         };
         compared.push(Pair::new(grading.node(), each_check(&sealed), each_check(judgement)));
+    }
+    for (name, its) in &plan.steps {
+        let made = step::execute(its, folder, index.clone(), room, spec).await;
+        for output in &its.outputs {
+            let file = step::path(name, output);
+            let sealed = index
+                .get(&step::node(name))
+                .and_then(|record| record.files.get(&file))
+                .map(Digest::to_string)
+                .unwrap_or_default();
+            let now = made.as_ref().map(|(outputs, _)| {
+                outputs
+                    .iter()
+                    .filter(|(made, _)| made == output)
+                    .take(1)
+                    .map(|(_, bytes)| Digest::of(bytes).to_string())
+                    .collect()
+            });
+            compared.push(Pair::new(file, sealed, now.unwrap_or_else(|error| error.first_line())));
+        }
     }
     let by_node: HashMap<_, _> = judged.iter().map(|(judgement, grading)| (grading.node(), judgement)).collect();
     let regraded = |grading: &Grading| {

@@ -1,0 +1,55 @@
+//! `review`: puts a person's verdict on a cell on record.
+
+use super::{Invocation, Status, record, show};
+use crate::base::{Error, Result, files};
+use crate::campaign::project::Project;
+use crate::checks::Verdict;
+use crate::engine::ledger::{Event, Note};
+use crate::report::scorecard::Review;
+use crate::stages::{review, run};
+
+/// Record a person's verdict on a cell. It is shown apart from the automatic one
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// SUITE/TASK/REPLICATE, with NAME: in front if several campaigns have it
+    #[arg(required = true, num_args = 1..=2, value_name = "CELL")]
+    cell: Vec<String>,
+    #[arg(long, value_parser = ["pass", "fail"])]
+    verdict: String,
+    /// What you saw. It is published
+    #[arg(long, value_parser = record::reason)]
+    reason: String,
+    /// Your name, as it should be published
+    #[arg(long, value_name = "NAME")]
+    by: Option<String>,
+}
+
+pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
+    let project = Project::find()?.into_writer(&invocation.cancel).await?;
+    let (found, node) = show::find(&project, &arguments.cell.join(":"))?;
+    let folder = project.folder(&files::name_of(&found.path))?;
+    let result = show::result_with_grades(&folder, &node)?
+        .and_then(|(attempt, grades)| Some((attempt, grades.into_iter().next()?.0.cell)));
+    let (attempt, cell) = result.ok_or_else(|| {
+        Error::bad_input(format!("{}:{node} has no result to review", folder.name)).hint("build first")
+    })?;
+    let workspace = attempt.digest_of(run::WORKSPACE_FILE)?;
+    folder.open_checked(&attempt.path_of(run::WORKSPACE_FILE), workspace)?;
+    let verdict = if arguments.verdict == "pass" { Verdict::Pass } else { Verdict::Fail };
+    let review = Review {
+        cell: cell.to_string(),
+        verdict,
+        reason: arguments.reason,
+        by: arguments.by,
+        workspace,
+        rubric: review::rubric_of(&cell.task),
+    };
+    folder.append(Event::Note(Note::new(review::NOTE, &review)?))?;
+    invocation.answer(&review, || {
+        format!(
+            "recorded `{}` for {cell}, on the workspace {workspace}\nBuild to put it on the scorecard.",
+            verdict.name()
+        )
+    });
+    Ok(0)
+}

@@ -1,0 +1,191 @@
+//! A pipeline's own stages: a sandboxed command from published files to published files.
+
+use super::grade::Room;
+use super::stage;
+use crate::base::files::{self, Scratch};
+use crate::base::text::last_lines;
+use crate::base::{Context, Error, Result, blocking};
+use crate::engine::derive::{Derive, Derived, Index};
+use crate::engine::folder::{Format, pretty_json};
+use crate::engine::graph::{Kind, Stage};
+use crate::engine::ledger::Files;
+use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values};
+use crate::plan::pins::SandboxPin;
+use crate::plan::{Step, record};
+use crate::sandbox::workspace::Workspace;
+use crate::sandbox::{self, Access, Ending, Sandbox};
+use serde::{Deserialize, Serialize};
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub const STAGE: Stage = stage("step", 1, Kind::Derive);
+
+/// What a step may read of its campaign, besides `steps/NAME`.
+pub const CAMPAIGN_INPUTS: [&str; 6] =
+    ["scorecard.json", "audit.json", "topology.json", "grades", "corrections", "evidence"];
+
+/// The names that mmbt uses in a step's folder.
+pub const RECORD_FILE: &str = "step.json";
+pub const LOG_FILE: &str = "step.log";
+
+const MAX_OUTPUT_BYTES: u64 = 64 << 20;
+
+#[derive(Serialize, Deserialize)]
+pub struct StepFile {
+    pub format: Format,
+    /// By their path from the step's folder.
+    pub outputs: Files,
+    #[serde(flatten)]
+    pub stamp: Stamp,
+}
+
+pub fn node(name: &str) -> String {
+    format!("step/{name}")
+}
+
+pub fn path(name: &str, file: &str) -> String {
+    format!("steps/{name}/{file}")
+}
+
+/// The published files behind each of a step's inputs from its campaign. Logs hold times, and are left out.
+fn campaign_files<'a>(step: &'a Step, folder: &Folder, index: &Index) -> Vec<(&'a str, Files)> {
+    let mut all = folder.ledger().files();
+    all.extend(index.values().flat_map(|record| record.files.clone()).filter(|(path, _)| !path.ends_with(".log")));
+    let below = |input: &'a String| {
+        (
+            input.as_str(),
+            all.iter()
+                .filter(|(path, _)| Path::new(path).starts_with(input))
+                .map(|(path, digest)| (path.clone(), *digest))
+                .collect(),
+        )
+    };
+    step.reads.iter().map(below).collect()
+}
+
+/// All but the sandbox's pin.
+pub fn inputs_of(step: &Step, folder: &Folder, index: &Index) -> Inputs {
+    let mut inputs =
+        Inputs::default().with("command", Digest::of(&step.command)).with("outputs", Digest::of_json(&step.outputs));
+    step.files.iter().for_each(|(path, rule)| inputs.insert(format!("inputs {path}"), rule.content));
+    campaign_files(step, folder, index)
+        .iter()
+        .for_each(|(input, files)| inputs.insert(format!("inputs {input}"), Digest::of_json(files)));
+    inputs
+}
+
+fn lay_out(step: &Step, folder: &Folder, index: &Index, root: &Path) -> Result<()> {
+    let workspace = Workspace::open(root)?;
+    for (file, digest) in campaign_files(step, folder, index).into_iter().flat_map(|(_, files)| files) {
+        std::io::copy(&mut folder.open_checked(&file, digest)?, &mut workspace.create(Path::new(&file))?)?;
+    }
+    for (file, rule) in step.files.iter().filter(|(_, rule)| !rule.is_folder) {
+        let mut copy = workspace.create(Path::new(file))?;
+        std::io::copy(
+            &mut folder.open_checked(&record::path(rule.content, record::OTHER_FILE), rule.content)?,
+            &mut copy,
+        )?;
+        copy.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
+    }
+    // No input lies within another, so no link in one tree can redirect the next.
+    step.files
+        .iter()
+        .filter(|(_, rule)| rule.is_folder)
+        .try_for_each(|(path, rule)| record::unpack_tree(folder, rule.content, &root.join(path)))
+}
+
+/// The outputs by their names, and what the command printed.
+pub async fn execute(
+    step: &Arc<Step>,
+    folder: &Arc<Folder>,
+    index: Index,
+    room: &Room,
+    spec: &sandbox::Spec,
+) -> Result<(Vec<(String, Vec<u8>)>, String)> {
+    let root = Scratch::new_in(&room.temp_folder)?;
+    let (own_step, own_folder, path) = (step.clone(), folder.clone(), root.path().to_owned());
+    blocking(move || lay_out(&own_step, &own_folder, &index, &path)).await?;
+    let mut sandbox = Sandbox::new(
+        spec,
+        Access { hidden: vec![room.root.clone()], ..Access::default() },
+        root.path(),
+        &room.temp_folder,
+    )?;
+    let output = sandbox
+        .run(&format!("exec 2>&1; {}", step.command), Duration::from_secs(step.timeout_s.into()), 64 << 10)
+        .await;
+    sandbox.close().await;
+    let (ending, printed) = output.map(|output| (output.ending, output.stdout.text()))?;
+    if ending != Ending::Exited(0) {
+        return Err(Error::failed(format!(
+            "the command {}:\n{}",
+            ending.describe(step.timeout_s),
+            last_lines(&printed, 20)
+        )));
+    }
+    let read = |name: &String| {
+        let mut bytes = Vec::new();
+        Workspace::open(root.path())?
+            .read(Path::new(name))
+            .and_then(|file| file.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes))?;
+        match bytes.len() as u64 > MAX_OUTPUT_BYTES {
+            true => Err(Error::failed(format!("it is over the limit of {} MiB", MAX_OUTPUT_BYTES >> 20))),
+            false => Ok((name.clone(), bytes)),
+        }
+    };
+    let outputs =
+        step.outputs.iter().map(|name| read(name).context(format_args!("its output {name}"))).collect::<Result<_>>()?;
+    Ok((outputs, printed))
+}
+
+pub struct Run {
+    pub folder: Arc<Folder>,
+    pub room: Room,
+    pub name: String,
+    pub step: Arc<Step>,
+    /// An imported campaign pins no sandbox, and uses the default.
+    pub sandbox: Option<NodeId>,
+}
+
+#[async_trait::async_trait]
+impl Derive for Run {
+    fn main_file(&self) -> String {
+        path(&self.name, RECORD_FILE)
+    }
+
+    fn inputs(&self, _: &Values) -> Result<Inputs> {
+        Ok(inputs_of(&self.step, &self.folder, &self.folder.current_outputs()))
+    }
+
+    async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
+        let spec = self
+            .sandbox
+            .map(|node| job.values.detail::<SandboxPin>(node))
+            .transpose()?
+            .map(|pin| pin.spec.clone())
+            .unwrap_or_default();
+        let (made, printed) = job
+            .unless_interrupted(execute(&self.step, &self.folder, self.folder.current_outputs(), &self.room, &spec))
+            .await?;
+        let outputs = made.iter().map(|(name, bytes)| (name.clone(), Digest::of(bytes))).collect();
+        let record =
+            (RECORD_FILE.to_owned(), pretty_json(&StepFile { format: Format, outputs, stamp: job.stamp.clone() })?);
+        let log = (!printed.is_empty()).then(|| (LOG_FILE.to_owned(), printed.into_bytes()));
+        let files =
+            made.into_iter().chain([record]).chain(log).map(|(name, bytes)| (path(&self.name, &name), bytes)).collect();
+        Ok(Derived { files, ..Derived::default() })
+    }
+}
+
+/// Whether a file of the project may have this path in a step's workspace, or an output this name.
+pub fn is_plain(path: &str) -> bool {
+    path.split('/').all(|part| {
+        !part.is_empty()
+            && part != "."
+            && part != ".."
+            && !part.starts_with(".git")
+            && !part.starts_with(files::TEMP_PREFIX)
+    })
+}
