@@ -130,6 +130,7 @@ impl Launch {
             "--ipc=host",
             "--entrypoint=vllm",
         ]);
+        line.extend(container::ulimits(engine));
         line.extend(match (engine, &self.gpu_uuids[..]) {
             (_, []) => Vec::new(),
             ("podman", uuids) => uuids.iter().map(|uuid| format!("--device=nvidia.com/gpu={uuid}")).collect(),

@@ -58,7 +58,9 @@ impl Server {
         client.model.clone_from(&launch.model_name);
         let name = container::new_name();
         let line = launch.command_line(&port.to_string(), &name);
-        let cleanup = launch.is_image.then(|| container::removal(container::installed(), &name));
+        let cleanup = launch.is_image.then(|| {
+            [container::removal, container::late_removal].map(|remove| remove(container::installed(), &name)).join("; ")
+        });
         let mut command = keeper::command(&line[0], &Duties { grace: GRACE, presence: presence.clone(), cleanup });
         if launch.engine == Engine::LlamaCpp {
             // These are flags by another name, and no key would hold them.

@@ -1,4 +1,4 @@
-# What the shipped suites need, for `sandbox: {docker: mmbt-suites}` or `{podman: ...}`:
+# What this suite and smoke need, for `sandbox: {docker: mmbt-suites}` or `{podman: ...}`:
 #   docker build --tag mmbt-suites rules/suites/canonical
 # A campaign pins the built image by its id, so keep the image to run that campaign again.
 ARG BASE=debian:bookworm-slim

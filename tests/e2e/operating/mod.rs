@@ -1,9 +1,5 @@
 //! Serving like an operator: production, replicas, probes, speed, topology and GPUs.
 
-#[allow(dead_code, clippy::duplicate_mod)]
-#[path = "../building/kit.rs"]
-mod kit;
-
 mod cards;
 mod model;
 mod service;
@@ -59,3 +55,5 @@ fn receipts(lab: &Lab, node: &str) -> Vec<Json> {
 fn evidence(row: &Json, file: &str) -> String {
     format!("benchmarks/demo/{}/{file}", row["attempt"].as_str().unwrap())
 }
+
+use crate::building::kit;
