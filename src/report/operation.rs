@@ -98,14 +98,13 @@ impl Operation {
     pub fn tables(&self) -> Vec<(String, Table)> {
         let median = |figure: Option<Spread>| figure.map_or(String::new(), |figure| format!("{:.0}", figure.median));
         let speed = self.speed.iter().map(|row| {
-            let (figures, is_alone) = (&row.figures, row.load.concurrency == 1);
+            let figures = &row.figures;
             vec![
                 row.load.concurrency.to_string(),
                 median(figures.prompt_tokens),
                 median(figures.completion_tokens),
                 spread(figures.first_token_s, 2),
-                // In a batch the time to the first token is partly a wait in the queue.
-                spread(figures.prefill_tokens_per_s.filter(|_| is_alone), 0),
+                spread(figures.prefill_tokens_per_s, 0),
                 spread(figures.decode_tokens_per_s, 1),
                 spread(figures.aggregate_tokens_per_s, 1),
                 row.joules_per_token.map_or(String::new(), |joules| format!("{joules:.2}")),

@@ -6,6 +6,7 @@ use crate::base::{Result, round};
 use crate::engine::ledger::Ledger;
 use crate::plan::Plan;
 use crate::report::operation::{Operation, Restore, SpeedRow};
+use crate::serve::speed::Figures;
 
 pub fn of(plan: &Plan, ledger: &Ledger) -> Result<Operation> {
     let mut operation = Operation::default();
@@ -21,7 +22,11 @@ pub fn of(plan: &Plan, ledger: &Ledger) -> Result<Operation> {
             attempt: attempt.folder.clone(),
             deployment: measured.deployment,
             load: planned.load,
-            figures,
+            // In a batch the time to the first token is partly a wait in the queue.
+            figures: Figures {
+                prefill_tokens_per_s: figures.prefill_tokens_per_s.filter(|_| planned.load.concurrency == 1),
+                ..figures
+            },
             joules_per_token: joules.map(|joules| round(joules / measured.completion_tokens.max(1) as f64, 4)),
             energy: measured.energy,
         }));

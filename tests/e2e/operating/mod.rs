@@ -1,6 +1,7 @@
 //! Serving like an operator: production, replicas, probes, speed, topology and GPUs.
 
 mod cards;
+mod committed;
 mod model;
 mod service;
 
