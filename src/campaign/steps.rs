@@ -7,6 +7,7 @@ use crate::base::yaml::Document;
 use crate::plan::{self, Step, pipeline};
 use crate::stages::step::{CAMPAIGN_INPUTS, LOG_FILE, RECORD_FILE, is_plain};
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 const DEFAULT_TIMEOUT_S: u32 = 600;
@@ -26,7 +27,17 @@ fn read_one(
         return Err(error("outputs", "a step needs outputs, each a file's plain relative path".to_owned())
             .hint(format!("such as [table.csv]; {RECORD_FILE} and {LOG_FILE} are mmbt's")));
     }
-    let timeout_s = typed.timeout_s.unwrap_or(DEFAULT_TIMEOUT_S).max(1);
+    let holders = |output: &&String| typed.outputs.iter().filter(|other| Path::new(output).starts_with(other)).count();
+    if let Some(output) = typed.outputs.iter().find(|output| holders(output) > 1) {
+        return Err(error("outputs", format!("the output {output} is named twice, or lies within another")));
+    }
+    if typed.command.trim().is_empty() {
+        return Err(error("command", "a step needs a command".to_owned()));
+    }
+    let timeout_s = typed.timeout_s.unwrap_or(DEFAULT_TIMEOUT_S);
+    if timeout_s == 0 {
+        return Err(error("timeout_s", "`timeout_s` must be at least 1".to_owned()));
+    }
     let mut step = Step {
         command: typed.command.trim().to_owned(),
         reads: Vec::new(),
@@ -43,7 +54,20 @@ fn read_one(
                 return Err(error("inputs", format!("there is no step `{other}`"))
                     .hint(suggest(other, all.keys().map(String::as_str))));
             }
-            ["steps", _, ..] => step.reads.push(input.to_owned()),
+            ["steps", other, ref rest @ ..] => {
+                let part = rest.join("/");
+                if !all[other].outputs.iter().any(|output| Path::new(output).starts_with(&part)) {
+                    return Err(error("inputs", format!("the step `{other}` has no output {part}"))
+                        .hint(suggest(&part, all[other].outputs.iter().map(String::as_str))));
+                }
+                step.reads.push(input.to_owned());
+            }
+            ["benchmarks"] => {
+                return Err(error(
+                    "inputs",
+                    "a step that read all of benchmarks would read its own outputs".to_owned(),
+                ));
+            }
             [first, ..] if CAMPAIGN_INPUTS.contains(&first) => step.reads.push(input.to_owned()),
             _ => {
                 let hint =

@@ -96,6 +96,20 @@ fn check_mount_point(inside: &str) -> Result<()> {
     }
 }
 
+fn check_foundation(document: &Document, base: &Foundation, mounts: &BTreeMap<String, String>) -> Result<()> {
+    let error = |key, message: String| document.error_at(&["builds_on", key], message);
+    check_mount_point(&base.at).map_err(|cause| error("at", cause.message))?;
+    let overlaps =
+        |inside: &&String| Path::new(inside).starts_with(&base.at) || Path::new(&base.at).starts_with(inside);
+    if let Some(inside) = mounts.keys().find(overlaps) {
+        return Err(error("at", format!("{} overlaps the mount {inside}", base.at)));
+    }
+    match base.needs.iter().any(|name| name.split('/').any(|part| part.is_empty() || part == "..")) {
+        true => Err(error("needs", format!("`needs` names files from the root of {}'s workspace", base.task))),
+        false => Ok(()),
+    }
+}
+
 impl<'a> Reader<'a> {
     pub fn new(project: &'a Project, remembered: Files) -> Self {
         Self { project, snapshots: Snapshots::default(), remembered, named_files: Files::new() }
@@ -226,10 +240,7 @@ impl<'a> Reader<'a> {
             file = document.parse()?;
             validate::limits(&document, &file.limits)?;
             refuse_flaws(&document, "gate", &file.gate)?;
-            file.builds_on
-                .iter()
-                .try_for_each(|base| check_mount_point(&base.at))
-                .map_err(|error| document.error_at(&["builds_on", "at"], error))?;
+            file.builds_on.iter().try_for_each(|base| check_foundation(&document, base, &file.mounts))?;
             file.programs
                 .extend(file.gate.iter().filter(|check| check.completion_tag.is_some()).map(|_| "git".to_owned()));
             for (inside, typed) in &file.mounts {

@@ -101,13 +101,16 @@ impl Check {
             .chain(self.has.iter().flatten());
         let is_empty_range = [(self.min_slides, self.max_slides), (self.min_pages, self.max_pages)]
             .iter()
-            .any(|(least, most)| most.is_some() && least > most);
+            .any(|(least, most)| most.is_some_and(|most| least.unwrap_or(1) > most));
         match () {
             () if set[*kind].as_str().is_some_and(|subject| subject.trim().is_empty()) => {
                 Some("this check names nothing".to_owned())
             }
             () if stray.is_some() => stray.map(|key| format!("`{key}` goes with {}", homes(key).join(" or "))),
             () if paths.any(|path| escapes(&path)) => Some(format!("`{kind}` must lie inside the workspace")),
+            () if self.has.iter().flatten().any(|name| name.is_empty() || name.starts_with('/')) => {
+                Some("`has` names files from each folder, such as review.md".to_owned())
+            }
             () if self.contains.as_deref() == Some("") => {
                 Some("`contains` is empty, so it would always hold".to_owned())
             }

@@ -9,8 +9,12 @@ refuse() {
   exit 1
 }
 
-cd -- "./${repository:?}" 2>/dev/null || refuse "it is missing"
-if [ ! -f .git/HEAD ] || [ ! -d .git/objects ] || [ -L .git ]; then
+workspace=$(pwd -P)
+cd -P -- "./${repository:?}" 2>/dev/null || refuse "it is missing"
+[[ $PWD/ == "$workspace"/* ]] || refuse "it is a link out of the workspace"
+# A link among the parts that are read could lead to another repository. Hooks are often links.
+links=$(find .git -path .git/hooks -prune -o -type l -print -quit 2>/dev/null)
+if [ ! -f .git/HEAD ] || [ ! -d .git/objects ] || [ -n "$links" ]; then
   refuse "it is not itself a git repository"
 fi
 own=$(mktemp -d) || exit 2
@@ -32,10 +36,10 @@ if ! grep -q "^tag .* $head\$" <<<"$tags"; then
 fi
 
 git read-tree HEAD 2>/dev/null || refuse "HEAD cannot be read"
-nested=$(git ls-files --stage | sed -n 's/^160000[^\t]*\t//p' | sed -n 1p)
+nested=$(git -c core.quotePath=false ls-files --stage | sed -n 's/^160000[^\t]*\t//p' | sed -n 1p)
 [ -z "$nested" ] || refuse "the tree is not clean: $nested is a nested repository"
 git update-index -q --refresh
-changed=$(git diff-files --name-only | sed -n 1p) || exit 2
+changed=$(git -c core.quotePath=false diff-files --name-only | sed -n 1p) || exit 2
 [ -z "$changed" ] || refuse "the tree is not clean: $changed differs from HEAD"
 
 # Only committed rules may ignore a file: an untracked .gitignore could hide itself and all beside it.

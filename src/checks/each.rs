@@ -27,8 +27,10 @@ pub fn examine(check: &Check, root: &Path) -> Result<Finding> {
         }
     }
     if check.count.map_or(found == 0, |count| found != count) {
-        let wanted = check.count.map_or("at least 1 is".to_owned(), |count| format!("exactly {count} are"));
-        defects.insert(0, Defect::new(pattern, format!("{found} folders match, and {wanted} needed")));
+        let exactly = |count| format!("exactly {count} {}", if count == 1 { "is" } else { "are" });
+        let wanted = check.count.map_or("at least 1 is".to_owned(), exactly);
+        let matching = if found == 1 { "folder matches" } else { "folders match" };
+        defects.insert(0, Defect::new(pattern, format!("{found} {matching}, and {wanted} needed")));
     }
     Ok(Finding::of_defects(check, defects))
 }

@@ -53,7 +53,10 @@ impl Examination {
             };
             let (own, root) = (check.clone(), copy.path().to_owned());
             let finding = if check.is_program() {
-                blocking(move || Ok(sandbox::workspace::Workspace::open(&root)?.cut_links_out()?)).await?;
+                // Git reads a link and does not follow it, so a cut one would only look like a change.
+                if check.completion_tag.is_none() {
+                    blocking(move || Ok(sandbox::workspace::Workspace::open(&root)?.cut_links_out()?)).await?;
+                }
                 program::examine(check, copy.path(), self, &mut judgement.log).await?
             } else {
                 let (finding, digest) = blocking(move || match (&own.file, &own.each) {

@@ -81,6 +81,7 @@ fn finding_of_grader(check: &Check, output: &Output) -> Option<Finding> {
     // A `defects` of another shape is the grader's own, and stays among the details.
     let defects = said.get("defects").and_then(|defects| serde_json::from_value::<Vec<Defect>>(defects.clone()).ok());
     let defects = defects.inspect(|_| drop(said.remove("defects"))).unwrap_or_default();
+    let verdict = if verdict == Verdict::Pass && !defects.is_empty() { Verdict::Fail } else { verdict };
     let scaffold = said.remove("scaffold").is_some_and(|scaffold| scaffold == true);
     reasons.extend(defects.iter().map(Defect::to_string));
     if reasons.is_empty() && verdict != Verdict::Pass {

@@ -1,5 +1,6 @@
 //! `scorecard.json`. It holds facts and no prose, so that a later mmbt can check it by value.
 
+use crate::agent::Finish;
 use crate::base::{is_default, round};
 use crate::checks::{Class, Defect, Verdict};
 use crate::engine::folder::Format;
@@ -281,7 +282,11 @@ impl Score {
         let count = |test: fn(&CellScore) -> bool| cells.iter().filter(|cell| test(cell)).count();
         let all =
             |figure: fn(&CellScore) -> Option<f64>| cells.iter().map(|cell| figure(cell)).collect::<Option<Vec<_>>>();
-        let median = |figure| all(figure).and_then(stats::median).map(|median| round(median, 3));
+        // A cell whose model was never asked says nothing of its speed.
+        let asked = || cells.iter().filter(|cell| cell.finish.as_deref() != Some(Finish::DependencyFailure.name()));
+        let median = |figure: fn(&CellScore) -> Option<f64>| {
+            Some(round(stats::median(asked().map(|cell| figure(cell)).collect::<Option<Vec<_>>>()?)?, 3))
+        };
         let total = |figure| all(figure).map(|figures| round(figures.iter().sum(), 3));
         let tokens: fn(&CellScore) -> Option<f64> = |cell| cell.completion_tokens.map(|tokens| tokens as f64);
         let (raw, corrected) = (count(|cell| cell.raw == Verdict::Pass), count(|cell| cell.corrected == Verdict::Pass));

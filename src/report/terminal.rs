@@ -3,9 +3,12 @@
 use super::scorecard::Scorecard;
 use super::{caveats, table};
 use crate::base::text::{count, one_line, shorten};
+use crate::checks::Defect;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
+const MAX_DEFECTS: usize = 24;
+const MAX_DEFECTS_OF_A_CELL: usize = 3;
 const MAX_REASONS: usize = 12;
 
 pub fn render(card: &Scorecard) -> String {
@@ -42,9 +45,26 @@ pub fn render(card: &Scorecard) -> String {
         (!card.reviews.is_empty())
             .then(|| format!("\n{}\n{}", table::REVIEWS_HEADING, table::of_reviews(card).for_terminal())),
     );
+    text += &defects(card);
     text += &reasons(card);
     text.push('\n');
     text.extend(caveats::of(card).iter().map(|caveat| format!("{}\n", one_line(caveat))));
+    text
+}
+
+/// The first few of each cell.
+fn defects(card: &Scorecard) -> String {
+    let rows = card.cells.iter().flat_map(|cell| {
+        let row = |defect: &Defect| vec![cell.id(), shorten(&defect.place, 50), shorten(&defect.what, 100)];
+        cell.defects.iter().take(MAX_DEFECTS_OF_A_CELL).map(row)
+    });
+    let rows: Vec<_> = rows.take(MAX_DEFECTS).collect();
+    let others = card.cells.iter().map(|cell| cell.defects.len()).sum::<usize>() - rows.len();
+    if rows.is_empty() {
+        return String::new();
+    }
+    let mut text = format!("\nDefects\n{}", table::Table::new(&["cell", "place", "defect"], rows).for_terminal());
+    text.extend((others > 0).then(|| format!("  and {}, in scorecard.md\n", count(others, "more defect"))));
     text
 }
 

@@ -49,10 +49,18 @@ pub fn path(name: &str, file: &str) -> String {
     format!("steps/{name}/{file}")
 }
 
-/// The published files behind each of a step's inputs from its campaign. Logs hold times, and are left out.
+/// Logs hold times, and a step's record changes even when its outputs do not.
+fn is_readable(path: &str) -> bool {
+    match path.strip_prefix("steps/").and_then(|path| path.split_once('/')) {
+        Some((_, file)) => ![RECORD_FILE, LOG_FILE].contains(&file),
+        None => !path.ends_with(".log"),
+    }
+}
+
+/// The published files behind each of a step's inputs from its campaign.
 fn campaign_files<'a>(step: &'a Step, folder: &Folder, index: &Index) -> Vec<(&'a str, Files)> {
     let mut all = folder.ledger().files();
-    all.extend(index.values().flat_map(|record| record.files.clone()).filter(|(path, _)| !path.ends_with(".log")));
+    all.extend(index.values().flat_map(|record| record.files.clone()).filter(|(path, _)| is_readable(path)));
     let below = |input: &'a String| {
         (
             input.as_str(),
