@@ -55,7 +55,7 @@ fn check_parts(campaigns: &[Campaign], options: &Options) -> Result<()> {
     let cohorts: BTreeSet<_> = suites().flat_map(|(_, suite)| &suite.cohorts).collect();
     match options.cohort.filter(|n| !cohorts.contains(n)) {
         Some(n) => Err(Error::bad_input(format!("--cohort: no suite has a cohort of {n}"))
-            .hint(format!("the cohorts are {cohorts:?}"))),
+            .hint(format!("use one of {:?}", Vec::from_iter(cohorts)))),
         None => Ok(()),
     }
 }

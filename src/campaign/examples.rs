@@ -102,6 +102,14 @@ impl Examiner {
         let task_folder = correction.as_ref().map_or(folder, |(_, task)| task).to_owned();
         let task = reader.task(&task_folder, &Limits::default())?;
         let base_folder = task.builds_on.as_ref().map(|base| task_folder.with_file_name(&base.task));
+        if let Some(base) = base_folder.as_ref().filter(|base| !base.is_dir()) {
+            let error = Error::bad_input(format!(
+                "{}: builds_on: there is no task {}",
+                project.shown(&task_folder.join("task.yaml")),
+                project.shown(base)
+            ));
+            return Err(error.hint("name a task of the same suite"));
+        }
         let (grader, task_key) = correction
             .map_or((task.grader.clone(), None), |(correction, _)| (correction.grader.clone(), task.grader.key));
         let room = project.room();

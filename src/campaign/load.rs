@@ -97,7 +97,11 @@ impl Campaign {
             pipeline.model.as_ref().and_then(|model| model.prepare.as_ref()).filter(|_| pipeline.import.is_none());
         let prepare_inputs =
             loader.files(&["model", "prepare", "inputs"], recipe.map_or(&[], |recipe| &recipe.inputs))?;
-        let notes = pipeline.notes.as_ref().map(|notes| notes_of(project, notes)).transpose()?;
+        let notes = pipeline.notes.as_ref().map(|notes| notes_of(project, notes)).transpose().map_err(|error| {
+            document
+                .error_at(&["notes"], error)
+                .hint("give a Markdown file's path from the project's root, or the text itself")
+        })?;
         let steps = super::steps::read(&mut loader.reader, &document, &pipeline.steps)?;
         let Reader { snapshots, named_files, .. } = loader.reader;
         let mut lock = lock_file.lock.lock();

@@ -202,7 +202,10 @@ impl<'a> Rerun<'a> {
                     .hint("name one of yours with --endpoint URL")
             })?;
             let key = own.api_key_env.as_ref().map(|name| format!(", with the key in {name}")).unwrap_or_default();
-            self.reach.push(format!("requests go to {}{key}", own.urls.join(", ")));
+            self.reach.push(format!(
+                "requests go to {}{key}, unless --endpoint names a server of yours",
+                own.urls.join(", ")
+            ));
             (serve["urls"], serve["api_key_env"]) = (json!(own.urls), json!(own.api_key_env));
         }
         Ok(serve)

@@ -135,6 +135,7 @@ impl Judgement {
     pub fn is_shipped(&self) -> Option<bool> {
         let gate: Vec<_> = self.checks.iter().filter(|finding| finding.check.shipped).collect();
         match Verdict::of_all(gate.iter().copied()) {
+            _ if self.verdict == Verdict::Pass => Some(true),
             _ if gate.is_empty() => (!self.files.is_empty())
                 .then(|| self.files.values().all(|digest| digest.is_some_and(|it| it != Digest::of("")))),
             Verdict::Unscored => None,
@@ -143,7 +144,11 @@ impl Judgement {
     }
 
     pub fn class(&self) -> Option<Class> {
-        match (self.verdict, self.is_shipped()) {
+        self.class_given(self.is_shipped())
+    }
+
+    pub fn class_given(&self, is_shipped: Option<bool>) -> Option<Class> {
+        match (self.verdict, is_shipped) {
             (Verdict::Pass, _) => Some(Class::SubstantivePass),
             (_, Some(false)) => Some(Class::TerminalFailure),
             (Verdict::Unscored, _) | (_, None) => None,

@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 /// Validate pipelines, and test graders on their examples and on untouched input
 #[derive(clap::Args)]
 pub struct CheckArguments {
-    /// Campaigns, pipelines' paths, SUITE, SUITE/TASK, or folders of tasks or corrections; by default all
+    /// Campaigns, pipelines' paths, SUITE, SUITE/TASK, corrections, or their folders; by default all
     subjects: Vec<String>,
     /// bubblewrap, none, docker:IMAGE or podman:IMAGE; by default as in the project's pipelines
     #[arg(long)]
@@ -111,12 +111,16 @@ impl Subjects {
             if crate::plan::is_name(suite) { project.suite(suite)?.map(|suite| suite.join(task)) } else { None };
         match (
             project.pipeline(typed),
-            in_suite.into_iter().chain(std::path::absolute(typed)).find(|folder| folder.is_dir()),
+            in_suite
+                .into_iter()
+                .chain([project.root.join("rules/corrections").join(typed)])
+                .chain(std::path::absolute(typed))
+                .find(|folder| folder.is_dir()),
         ) {
             (Ok(path), _) => self.add_pipeline(project, path),
             (_, Some(folder)) => self.add_folder(folder.components().collect()),
             (Err(error), None) => {
-                Err(Error { message: format!("`{typed}` is no campaign, suite, task or folder"), ..error })
+                Err(Error { message: format!("`{typed}` is no campaign, suite, task, correction or folder"), ..error })
             }
         }
     }

@@ -56,6 +56,11 @@ async fn measure_again(
     ask_for_trust(&rerun.reach, arguments.trust)?;
     let root =
         std::path::absolute(arguments.out.clone().unwrap_or(home.root.join("reproductions").join(&sound.folder.name)))?;
+    if root.join("benchmarks").join(&sound.plan.campaign).join(crate::report::scorecard::FILE).exists() {
+        let error =
+            Error::bad_input(format!("{} holds a finished rerun, so nothing would be measured", home.shown(&root)));
+        return Err(error.hint("move it away, or choose another folder with --out"));
+    }
     rerun.write(&root)?;
     console::say(format_args!("measuring again in {}", home.shown(&root)));
     let project = Project::at(root).into_writer(&invocation.cancel).await?;

@@ -9,8 +9,12 @@ use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
 
 /// The name without `.1` comes only with the toolkit, not with the driver.
-static NVML: LazyLock<Result<Nvml, String>> =
-    LazyLock::new(|| Nvml::builder().lib_path("libnvidia-ml.so.1".as_ref()).init().map_err(|error| error.to_string()));
+static NVML: LazyLock<Result<Nvml, String>> = LazyLock::new(|| {
+    Nvml::builder()
+        .lib_path("libnvidia-ml.so.1".as_ref())
+        .init()
+        .map_err(|error| error.to_string().trim_start_matches("a libloading error occurred: ").to_owned())
+});
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Gpu {

@@ -38,6 +38,7 @@ pub fn scorecard(card: &Scorecard, plan: &Plan) -> String {
     text.extend(super::caveats::of(card).iter().map(|caveat| format!("- {}\n", escape(caveat))));
     text.extend(plan.notes.as_ref().map(|_| "- The author's write-up and limitations: [notes.md](notes.md).\n"));
     text.extend((!plan.claims.is_empty()).then_some("- What the author concludes: [claims.md](claims.md).\n"));
+    text.extend((!plan.steps.is_empty()).then_some("- The outputs of the author's own stages: [steps/](steps).\n"));
     for (name, digest) in plan.design.import.iter().flat_map(|import| &import.files) {
         let what = if name == import::LICENCE { "The tables' licence" } else { "Source table" };
         let _ = writeln!(text, "- {what}: [{name}]({}).", record::path(*digest, name));

@@ -100,7 +100,7 @@ impl Operation {
         let speed = self.speed.iter().map(|row| {
             let figures = &row.figures;
             vec![
-                row.load.concurrency.to_string(),
+                row.node.trim_start_matches("bench/").to_owned(),
                 median(figures.prompt_tokens),
                 median(figures.completion_tokens),
                 spread(figures.first_token_s, 2),
@@ -113,7 +113,7 @@ impl Operation {
         });
         let speed = Table::new(
             &[
-                "at once",
+                "measurement",
                 "in",
                 "out",
                 "first token s",
@@ -203,7 +203,7 @@ pub fn caveats(card: &Scorecard) -> Vec<String> {
     };
     add(restores(Some(false)), "restore", " FAILED: the machine was not put back as it was.");
     add(restores(None), "restore", " unconfirmed: the ledger does not know whether the machine was put back.");
-    add(restores(Some(true)), "time", ", production was stopped and came back with every check passing.");
+    add(restores(Some(true)), "restore", " of production, with every check passing.");
     add(operation.pending_speed.len(), "measurement", " of speed still pending.");
     let metered = || {
         card.cells

@@ -37,6 +37,11 @@ pub struct Preflight {
 
 fn checked_gpus(site: &Site) -> Result<Vec<Gpu>> {
     let gpus = live::distinct(&live::gpus_of(site)?);
+    if let Some(why) = gpu::absence().filter(|_| site.serve.names_gpus()) {
+        crate::base::console::warn(format_args!(
+            "`replicas` names GPUs, and none can be seen, so they are neither checked nor sampled ({why})"
+        ));
+    }
     let Some(watts) = site.serve.power_limit_w else { return Ok(gpus) };
     if gpus.is_empty() {
         let error = Error::failed(format!(

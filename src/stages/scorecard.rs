@@ -106,10 +106,12 @@ fn score_cell(
             }
             Role::Correction(_) => {}
         }
-        (score.corrected, score.shipped, score.class) = (judgement.verdict, judgement.is_shipped(), judgement.class());
-        // A short task's one reason says it all, and a grade has the rest.
-        score.defects =
-            if judgement.checks.iter().any(|finding| finding.check.shipped) { judgement.defects() } else { Vec::new() };
+        // A correction that names no artifact leaves it to the grader before it.
+        score.shipped = judgement.is_shipped().or(score.shipped);
+        (score.corrected, score.class) = (judgement.verdict, judgement.class_given(score.shipped));
+        // A short task's one reason says it all, and its grade has the rest.
+        let is_audited = judgement.checks.iter().any(|finding| finding.check.shipped || !finding.defects.is_empty());
+        score.defects = if is_audited { judgement.defects() } else { Vec::new() };
         score.reason = judgement.reasons().next().map(|reason| shorten(reason, 300));
     }
     Ok((score, changes))

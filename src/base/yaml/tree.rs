@@ -61,7 +61,13 @@ fn explain(text: &str, error: &serde_yaml::Error) -> Fault {
     let message = error.to_string();
     let source = line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default();
     let indent = &source[..source.len() - source.trim_start().len()];
-    let (message, hint) = if indent.contains('\t') {
+    // After a key it looks like a space, and the parser trips only on the next line.
+    let no_break =
+        text.lines().position(|line| line.contains(":\u{a0}")).map(|index| index + 1).filter(|at| Some(*at) <= line);
+    let line = no_break.or(line);
+    let (message, hint) = if no_break.is_some() {
+        ("a no-break space follows a colon".to_owned(), Some("type an ordinary space there"))
+    } else if indent.contains('\t') {
         ("a tab is used for indentation".to_owned(), Some("indent with spaces"))
     } else if message.contains("duplicate key") {
         (message, Some("keep one of the two"))

@@ -18,5 +18,6 @@ mod imports;
 mod publication;
 mod published;
 mod reproduce;
+mod second_reading;
 mod text;
 mod verify;
