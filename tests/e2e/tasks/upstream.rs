@@ -143,12 +143,13 @@ fn only_the_test_writing_family_gets_a_system_prompt_and_its_lower_stuck_limit()
     let lab = lab_with_checkout();
     put(&lab, "prompts/p1_testwrite_system.md", "Be thorough.");
     put(&lab, "prompts/p2_ci_system.md", "A draft that the original never sends.");
-    import(&lab, &[]).exits(0).says("upstream/p1_testwrite: `done` is not refused");
+    import(&lab, &[]).exits(0);
     only(&lab, "upstream", "p1_testwrite, p2_ci");
     lab.build();
     assert_eq!(contents(&lab, "upstream/p1_testwrite", "system"), ["Be thorough."]);
     assert_eq!(contents(&lab, "upstream/p2_ci", "system"), NONE);
     assert_has(&lab.read("rules/suites/upstream/p1_testwrite/task.yaml"), "idle_turns: 250");
+    assert_has(&lab.read("rules/suites/upstream/p1_testwrite/task.yaml"), "-name decisions.md");
     assert_has(&lab.read("rules/suites/upstream/p2_ci/task.yaml"), "idle_turns: 500");
 }
 
