@@ -9,7 +9,7 @@ use crate::base::yaml::Document;
 use crate::base::{Error, Result, blocking};
 use crate::checks::{Class, Fill, Judgement, Verdict};
 use crate::engine::Digest;
-use crate::engine::archive::GIT_FOLDER;
+use crate::engine::archive::with_git_folders;
 use crate::plan::{Grader, Task};
 use crate::sandbox::{self, Ending, Sandbox};
 use crate::stages::grade::Room;
@@ -80,9 +80,7 @@ pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
 /// Moves every file of `from` to the same place below `to`, where a `_git` becomes the `.git` that it stands for.
 fn lay_over(from: &Path, to: &Path) -> Result<()> {
     for entry in walkdir::WalkDir::new(from).min_depth(1).into_iter().collect::<Result<Vec<_>, _>>()? {
-        let parts = entry.path().strip_prefix(from).unwrap_or(entry.path()).iter();
-        let target =
-            to.join(PathBuf::from_iter(parts.map(|part| if part == GIT_FOLDER { ".git".as_ref() } else { part })));
+        let target = to.join(with_git_folders(entry.path().strip_prefix(from).unwrap_or(entry.path())));
         if target.is_symlink() {
             fs_err::remove_file(&target)?;
         }

@@ -102,7 +102,7 @@ impl Campaign {
                 .error_at(&["notes"], error)
                 .hint("give a Markdown file's path from the project's root, or the text itself")
         })?;
-        let steps = super::steps::read(&mut loader.reader, &document, &pipeline.steps)?;
+        let steps = super::steps::read(&mut loader.reader, &document, &name, &pipeline.steps)?;
         let Reader { snapshots, named_files, .. } = loader.reader;
         let mut lock = lock_file.lock.lock();
         lock.files = named_files;

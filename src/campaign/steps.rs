@@ -15,7 +15,7 @@ const DEFAULT_TIMEOUT_S: u32 = 600;
 fn read_one(
     reader: &mut Reader,
     document: &Document,
-    name: &str,
+    [campaign, name]: [&str; 2],
     all: &BTreeMap<String, pipeline::Step>,
 ) -> Result<Step> {
     let (typed, error) = (&all[name], |key, message: String| document.error_at(&["steps", name, key], message));
@@ -62,11 +62,9 @@ fn read_one(
                 }
                 step.reads.push(input.to_owned());
             }
-            ["benchmarks"] => {
-                return Err(error(
-                    "inputs",
-                    "a step that read all of benchmarks would read its own outputs".to_owned(),
-                ));
+            ["benchmarks", ref rest @ ..] if rest.first().is_none_or(|other| *other == campaign) => {
+                let hint = format!("name this campaign's files from its folder: {}", CAMPAIGN_INPUTS.join(", "));
+                return Err(error("inputs", format!("a step that read {input} would read its own outputs")).hint(hint));
             }
             [first, ..] if CAMPAIGN_INPUTS.contains(&first) => step.reads.push(input.to_owned()),
             _ => {
@@ -85,11 +83,12 @@ fn read_one(
 pub fn read(
     reader: &mut Reader,
     document: &Document,
+    campaign: &str,
     typed: &BTreeMap<String, pipeline::Step>,
 ) -> Result<BTreeMap<String, Arc<Step>>> {
     let steps: BTreeMap<_, _> = typed
         .keys()
-        .map(|name| Ok((name.clone(), Arc::new(read_one(reader, document, name, typed)?))))
+        .map(|name| Ok((name.clone(), Arc::new(read_one(reader, document, [campaign, name], typed)?))))
         .collect::<Result<_>>()?;
     match plan::in_order(&steps, |step| step.earlier_steps()).len() == steps.len() {
         true => Ok(steps),

@@ -161,10 +161,12 @@ fn for_each_item(archive: impl Read, mut visit: impl FnMut(&Path, Item) -> Resul
 /// Git cannot keep a `.git` inside a repository, so in rules a folder of this name stands for one.
 pub const GIT_FOLDER: &str = "_git";
 
+pub fn with_git_folders(path: &Path) -> PathBuf {
+    path.iter().map(|part| if part == GIT_FOLDER { ".git".as_ref() } else { part }).collect()
+}
+
 pub fn unpack_rules(archive: impl Read, destination: &Path) -> Result<()> {
-    unpack(archive, destination, |path| {
-        path.iter().map(|part| if part == GIT_FOLDER { ".git".as_ref() } else { part }).collect()
-    })
+    unpack(archive, destination, with_git_folders)
 }
 
 pub fn unpack_as_kept(archive: impl Read, destination: &Path) -> Result<()> {

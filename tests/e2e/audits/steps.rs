@@ -178,6 +178,7 @@ fn a_badly_written_step_is_refused_with_its_place() {
         ("command: c, outputs: [a], inputs: [../outside]", "not a plain path"),
         ("command: c, outputs: [a], inputs: [labels, labels/unit]", "within another"),
         ("command: c, outputs: [a], inputs: [benchmarks]", "its own outputs"),
+        ("command: c, outputs: [a], inputs: [benchmarks/demo/grades]", "its own outputs"),
         ("command: c, outputs: [a], inputs: [steps/absent]", "there is no step `absent`"),
         ("command: c, outputs: [a], inputs: [steps/good/absent]", "the step `good` has no output absent"),
         ("command: c, outputs: [a], inputs: [steps/bad]", "in a circle"),

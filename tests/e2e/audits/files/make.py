@@ -22,9 +22,20 @@ def workbook(name, totals):
 def convert(source, kind):
     with tempfile.TemporaryDirectory() as scratch:
         profile = f"-env:UserInstallation=file://{scratch}/profile"
-        command = ["soffice", profile, "--headless", "--convert-to", kind, "--outdir", scratch, HERE / source]
+        command = [
+            "soffice",
+            profile,
+            "--headless",
+            "--convert-to",
+            kind,
+            "--outdir",
+            scratch,
+            HERE / source,
+        ]
         subprocess.run(command, check=True)
-        Path(HERE, f"libreoffice.{kind}").write_bytes(Path(scratch, source).with_suffix(f".{kind}").read_bytes())
+        Path(HERE, f"libreoffice.{kind}").write_bytes(
+            Path(scratch, source).with_suffix(f".{kind}").read_bytes()
+        )
 
 
 def share_formulas():
