@@ -132,13 +132,15 @@ impl Sandbox {
         }
     }
 
-    /// The first line that each program prints for `--version`, or nothing if it is missing.
+    /// The first line that each program prints for `--version` or else `-v`, or nothing if it is missing.
     pub async fn versions(&mut self, programs: &[String]) -> Result<BTreeMap<String, Option<String>>> {
         const MISSING: i32 = 97;
         let mut versions = BTreeMap::new();
         for program in programs {
             let word = shell_word(program);
-            let ask = format!("command -v {word} >/dev/null || exit {MISSING}; {word} --version 2>&1; true");
+            let ask = format!(
+                "command -v {word} >/dev/null || exit {MISSING}; for flag in --version -v; do said=$({word} $flag 2>&1) && echo \"$said\" && break; done; true"
+            );
             let output = self.run(&ask, Duration::from_secs(30), 2000).await?;
             let version = shorten(&one_line(output.stdout.text().lines().next().unwrap_or_default()), 120);
             versions.insert(program.clone(), (output.ending != Ending::Exited(MISSING)).then_some(version));
