@@ -6,8 +6,10 @@ use crate::base::{Error, Result, console};
 use crate::campaign::assembly::{Assembly, Options};
 use crate::campaign::project::Project;
 use crate::campaign::rerun::{self, Machine, Rerun};
+use crate::engine::outcome;
 use crate::engine::scheduler::Mode;
 use crate::stages::grade::Room;
+use crate::stages::run;
 use crate::verify::reproduce::{self, Comparison};
 use crate::verify::{self, Sound};
 use std::path::PathBuf;
@@ -56,18 +58,26 @@ async fn measure_again(
     ask_for_trust(&rerun.reach, arguments.trust)?;
     let root =
         std::path::absolute(arguments.out.clone().unwrap_or(home.root.join("reproductions").join(&sound.folder.name)))?;
-    if root.join("benchmarks").join(&sound.plan.campaign).join(crate::report::scorecard::FILE).exists() {
-        let error =
-            Error::bad_input(format!("{} holds a finished rerun, so nothing would be measured", home.shown(&root)));
-        return Err(error.hint("move it away, or choose another folder with --out"));
-    }
     rerun.write(&root)?;
-    console::say(format_args!("measuring again in {}", home.shown(&root)));
+    let shown = home.shown(&root);
+    console::say(format_args!("building {shown}"));
     let project = Project::at(root).into_writer(&invocation.cancel).await?;
     let assembly = Assembly::new(&project, &[], &Options::default())?;
     let (outcomes, _) = build::make(invocation, &project, &assembly, Mode::Build).await;
     match assembly.campaigns.first().map(|placed| build::scorecard_of(placed, &outcomes)).transpose()?.flatten() {
-        Some(card) => reproduce::compare_with_rerun(sound, &card),
+        Some(card) => {
+            let kept = outcomes.iter(&assembly.graph).filter(|(node, outcome)| {
+                node.stage.name == run::STAGE.name && outcome.status == outcome::Status::Fresh
+            });
+            let comparison =
+                Comparison { from_earlier_rerun: kept.count(), ..reproduce::compare_with_rerun(sound, &card)? };
+            if comparison.from_earlier_rerun > 0 {
+                console::warn(format_args!(
+                    "{shown} held an earlier rerun, which is kept; to measure anew, choose another folder with --out"
+                ));
+            }
+            Ok(comparison)
+        }
         None if invocation.cancel.is_cancelled() => Err(Error::interrupted()),
         None => Err(Error::failed("the rerun did not finish")
             .hint("its finished cells are kept; run the same command to go on")),
@@ -85,6 +95,8 @@ fn render(comparison: &Comparison, is_rerun: bool) -> String {
     text.extend(comparison.differing_figures.iter().map(|figure| format!("DIFFERS  {figure}\n")));
     let (what, unit) = if is_rerun { ("pins", "cell") } else { ("environment", "grade") };
     text.extend(comparison.differing_environment.iter().map(|difference| format!("other {what}: {difference}\n")));
+    let kept = comparison.from_earlier_rerun;
+    text.extend((kept > 0).then(|| format!("{} from an earlier rerun, and not measured now\n", count(kept, "cell"))));
     let agreeing = comparison.compared.iter().filter(|pair| pair.agrees).count();
     let figures =
         if comparison.differing_figures.is_empty() { "the figures are the same" } else { "the figures differ" };

@@ -20,6 +20,8 @@ pub struct Comparison {
     pub ok: bool,
     /// Grades, or with `--rerun` cells.
     pub compared: Vec<Pair>,
+    /// Cells that an earlier `--rerun` into the same folder had measured.
+    pub from_earlier_rerun: usize,
     pub differing_figures: Vec<String>,
     /// Pins, and the versions of declared programs.
     pub differing_environment: Vec<String>,
@@ -44,7 +46,14 @@ impl Comparison {
         let mut differing_figures = Vec::new();
         diff::compare("", &figures[0], &figures[1], &mut differing_figures);
         let ok = differing_figures.is_empty() && compared.iter().all(|pair| pair.agrees);
-        Self { campaign: sound.folder.name.clone(), ok, compared, differing_figures, differing_environment }
+        Self {
+            campaign: sound.folder.name.clone(),
+            ok,
+            compared,
+            from_earlier_rerun: 0,
+            differing_figures,
+            differing_environment,
+        }
     }
 }
 

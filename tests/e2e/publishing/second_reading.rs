@@ -7,8 +7,8 @@ fn a_finished_rerun_is_not_passed_off_as_a_new_one() {
     let lab = Lab::new();
     lab.build();
     let rerun = ["reproduce", "demo", "--rerun", "--endpoint", &lab.server.url()];
-    lab.mmbt(&rerun).exits(0).says("2 of 2 cells agree");
-    lab.mmbt(&rerun).exits(2).complains("holds a finished rerun");
+    assert!(!lab.mmbt(&rerun).exits(0).says("2 of 2 cells agree").stdout.contains("earlier"));
+    lab.mmbt(&rerun).exits(0).says("2 cells from an earlier rerun, and not measured now").complains("--out");
 }
 
 #[test]
