@@ -112,7 +112,10 @@ fn a_rerun_reports_cell_by_cell_and_is_not_rolled_again() {
     assert_eq!(report["compared"], expected);
     assert_eq!(report["differing_figures"], json!(["own n=2.corrected: 1 -> 2", "own n=2.raw: 1 -> 2"]));
     let requests = reader.server.task_requests().len();
-    assert_eq!(rerun_on_own_server(&reader).exits(1).json(), report);
+    assert_eq!(report["from_earlier_rerun"], 0);
+    let mut again = report;
+    again["from_earlier_rerun"] = 2.into();
+    assert_eq!(rerun_on_own_server(&reader).exits(1).json(), again);
     assert_eq!(reader.server.task_requests().len(), requests);
 }
 
