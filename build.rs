@@ -16,7 +16,9 @@ fn list(root: &Path, folder: &Path, table: &mut String) -> io::Result<()> {
             list(root, path, table)?;
         } else {
             let executable = full.metadata()?.permissions().mode() & 0o100 != 0;
-            let _ = writeln!(table, "({path:?}, {executable}, include_bytes!({full:?})),");
+            // Not `full`: this table outlives a move of the checkout.
+            let source = format!("concat!(env!(\"CARGO_MANIFEST_DIR\"), \"/\", {path:?})");
+            let _ = writeln!(table, "({path:?}, {executable}, include_bytes!({source})),");
         }
     }
     Ok(())
