@@ -12,6 +12,7 @@ mod limits;
 mod meddling;
 mod outputs;
 mod servers;
-mod stored;
+pub mod stored;
+mod storing;
 
 use crate::building::kit;

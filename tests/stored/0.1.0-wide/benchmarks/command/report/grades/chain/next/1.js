@@ -1,0 +1,5 @@
+document.currentScript.stamp =
+{"stage":"bundle","stage_version":1,"key":"blake3:3b2fa7c5dff88997f0e590a3ebdfcb437cb6cf87ce6cacd426baafc96503d455","inputs":{"grades/chain/next/1.json":"sha256:d3b68fb1a7943a7d1cd114fe0337c5c9d561d91565f4d5d15b3c40265324dc36"}}
+document.currentScript.bundle = [
+{"file":"grades/chain/next/1.json","digest":"sha256:d3b68fb1a7943a7d1cd114fe0337c5c9d561d91565f4d5d15b3c40265324dc36","verdict":"pass","inputs":{"_lib/":"sha256:59cdff8fc4bd1c090915bf7ffe5b7855bb14b782fc2872773a34e273cb1ede02","grade.yaml":"sha256:fb7bb34edc94de711080582350548d302af906286e4b1ebe4499fe5c8feb64c8","key/":"sha256:26a12d3ad6452c26be93710b6e1dfd4fcea8f48f7ee6cb9df50cdf36f7566294","receipt":"sha256:0902d5cd1664c8ae07033275342d34aff7e9362b388608407d00b886bedda103","sandbox":"sha256:c3adc2087da0a42b1fae265d50e05bcdae54451050717aacc9415bf7e98a7648","workspace":"sha256:16ed7f08bb6aae91c15ea8c35154964b8e3a8c5cec978b9278394b4932d305a6"},"has_log":true,"checks":[{"check":"grader: sh $MMBT_KEY/grade.sh, timeout_s: 60","verdict":"pass","reasons":[],"details":null}],"is_cut":false},
+];

@@ -1,0 +1,5 @@
+document.currentScript.stamp =
+{"stage":"bundle","stage_version":1,"key":"blake3:6b01a8c6b4abb91e972cd72a08063572cbd48448ee7dbe7fb8e7bddcd73907cd","inputs":{"grades/port/sky/1.json":"sha256:12b3aa92102794b3058dfeb3147f7a220ce9f43bb4958c2e316d63ea38f1227c"}}
+document.currentScript.bundle = [
+{"file":"grades/port/sky/1.json","digest":"sha256:12b3aa92102794b3058dfeb3147f7a220ce9f43bb4958c2e316d63ea38f1227c","verdict":"pass","inputs":{"receipt":"sha256:3ae692b4e4897c763d1bfa86ffc55a10309ddbf2bda284441d6b6efdcd3870a7","sandbox":"sha256:c3adc2087da0a42b1fae265d50e05bcdae54451050717aacc9415bf7e98a7648","task.toml":"sha256:8c63bcf0592e761047bfe21a8ed0dab0854d9c0897dda16773fbc36b8eea39dd","tests/":"sha256:27ac8acd53dddcfc83f6de94d1dee8b0f2c65a110701f928b3a1b588243b0857","workspace":"sha256:a8e3a28c2d7045a165f23dfaf5b37a1eb4a038ab35e083c554e1a3c8b3478c23"},"has_log":true,"checks":[{"check":"grader: /tests/test.sh, timeout_s: 100","verdict":"pass","reasons":[],"details":"{\n  \"rewards\": {\n    \"reward\": 1.0\n  }\n}"}],"is_cut":false},
+];

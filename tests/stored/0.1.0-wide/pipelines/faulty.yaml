@@ -1,0 +1,4 @@
+model: {name: stand-in}
+serve: {engine: endpoint, urls: [http://127.0.0.1:42535/v1]}
+limits: {reply_tokens: 500}
+suites: {odd: {n: 1}}

@@ -1,0 +1,1 @@
+checks: [{run: grep -q blue answer.txt}]

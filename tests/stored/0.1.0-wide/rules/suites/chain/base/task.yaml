@@ -1,0 +1,3 @@
+gate: [{file: answer.txt}]
+network: true
+programs: [cat]

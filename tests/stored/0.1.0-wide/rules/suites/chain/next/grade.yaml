@@ -1,0 +1,1 @@
+checks: [{grader: sh $MMBT_KEY/grade.sh, timeout_s: 60}]

@@ -1,0 +1,2 @@
+. $MMBT_LIB/say.sh
+grep -q blue answer.txt && say pass || say fail

@@ -1,0 +1,1 @@
+builds_on: {task: base, at: /base, needs: [answer.txt]}
