@@ -145,6 +145,7 @@ pub fn add(
         let work = regrade::Regrade {
             roster: roster.clone(),
             errand,
+            folder: folder.clone(),
             folders: [arm.clone(), grading_arm.clone()],
             room: project.room(),
         };

@@ -47,6 +47,9 @@ pub struct Finding {
     /// Whatever else a grader printed.
     #[serde(default, skip_serializing_if = "Json::is_null")]
     pub details: Json,
+    /// It is unscored because this machine lacks something that another may have.
+    #[serde(skip)]
+    pub blames_machine: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -108,7 +111,12 @@ impl Finding {
             defects: Vec::new(),
             scaffold: false,
             details: Json::Null,
+            blames_machine: false,
         }
+    }
+
+    pub fn of_machine(check: &Check, reason: String) -> Self {
+        Self { blames_machine: true, ..Self::new(check, Verdict::Unscored, [reason]) }
     }
 
     /// A pass if there are none.

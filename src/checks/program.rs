@@ -26,7 +26,7 @@ pub async fn examine(check: &Check, copy: &Path, examination: &Examination, log:
     for (program, version) in sandbox.versions(&programs).await? {
         let Some(version) = version else {
             sandbox.close().await;
-            return Ok(Finding::new(check, Verdict::Unscored, [format!("the sandbox lacks the program `{program}`")]));
+            return Ok(Finding::of_machine(check, format!("the sandbox lacks the program `{program}`")));
         };
         let _ = writeln!(log, "[{program}: {version}]");
     }

@@ -95,6 +95,10 @@ fn render(comparison: &Comparison, is_rerun: bool) -> String {
     for pair in comparison.compared.iter().filter(|pair| is_rerun || !pair.agrees) {
         text += &match pair.agrees {
             true => format!("agrees   {}: {}\n", pair.id, pair.published),
+            false if pair.mended => format!(
+                "DIFFERS  {}: published {}, now {}; mmbt's grading was mended since, and `mmbt build` grades it again\n",
+                pair.id, pair.published, pair.reproduced
+            ),
             false => format!("DIFFERS  {}: published {}, now {}\n", pair.id, pair.published, pair.reproduced),
         };
     }

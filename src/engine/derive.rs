@@ -4,7 +4,7 @@ use super::digests::Digests;
 use super::store::Slot;
 use super::{Digest, Folder, Inputs, Job, Key, Recall, Stamp, Value, Values, Work};
 use crate::base::files::{self, Durability};
-use crate::base::{Error, Result, blocking};
+use crate::base::{Error, Result, blocking, console};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -67,6 +67,11 @@ pub trait Derive: Send + Sync + 'static {
     /// Whether its outputs are worth a copy in the cache. Others are made again faster than they are copied.
     fn is_costly(&self) -> bool {
         self.can_flake()
+    }
+
+    /// Whether the sealed output is stale by its stage's version alone, and may stand where it cannot be made again.
+    fn is_upgrade(&self, _earlier: &Stamp, _now: &Stamp) -> bool {
+        false
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived>;
@@ -145,6 +150,32 @@ impl<D: Derive> Cached<D> {
         }
     }
 
+    /// The whole and settled output that an earlier version of the stage sealed for the same inputs.
+    fn sealed_before_upgrade(&self, stamp: &Stamp) -> Option<Arc<Record>> {
+        let record = self.folder.sealed_outputs().get(&self.node)?;
+        if !self.is_settled(&record.problem) || self.first_mismatch(record).is_some() {
+            return None;
+        }
+        let main = self.derive.main_file();
+        let bytes = self.folder.read_checked(&main, *record.files.get(&main)?).ok()?;
+        let earlier = self.derive.stamp_in(&bytes)?;
+        self.derive.is_upgrade(&earlier, stamp).then(|| record.clone())
+    }
+
+    /// An upgrade must not fail a build that an earlier mmbt found up to date.
+    fn keep_sealed_or_fail(&self, stamp: &Stamp, error: Error) -> Result<Value> {
+        if error.is_interrupt() {
+            return Err(error);
+        }
+        let Some(record) = self.sealed_before_upgrade(stamp) else { return Err(error) };
+        console::warn(format_args!(
+            "{} stands as an earlier mmbt sealed it, since it cannot be made again here: {}",
+            self.folder.shown(&self.derive.main_file()),
+            error.with_hint()
+        ));
+        self.resolve(record)
+    }
+
     /// A pure function cannot give two answers to one question, so the sealed one stands.
     fn refuse_if_flaky(&self, record: &Record) -> Result<()> {
         let sealed = self.sealed(record.key).filter(|sealed| sealed.problem.is_none());
@@ -197,8 +228,13 @@ impl<D: Derive> Work for Cached<D> {
             .filter(|derived| self.is_settled(&derived.problem));
         let derived = match cached {
             Some(derived) => derived,
-            None => self.derive.clone().derive(&job).await?,
+            None => match self.derive.clone().derive(&job).await {
+                Ok(derived) => derived,
+                Err(error) => return self.keep_sealed_or_fail(&job.stamp, error),
+            },
         };
+        // A problem that an upgrade brings to light fails the next build, and not the one that reports it.
+        let is_excused = derived.problem.is_some() && self.sealed_before_upgrade(&job.stamp).is_some();
         blocking(move || {
             let record = self.record(key, &derived);
             self.refuse_if_flaky(&record)?;
@@ -207,7 +243,11 @@ impl<D: Derive> Work for Cached<D> {
                 let digest = record.files.get(path).copied().unwrap_or_else(|| Digest::of(bytes));
                 self.folder.write(path, bytes, digest, Durability::Remakeable)?;
             }
-            Ok(Value { detail: derived.detail, ..self.resolve(record)? })
+            let mut value = Value { detail: derived.detail, ..self.resolve(record)? };
+            if is_excused {
+                value.problem = None;
+            }
+            Ok(value)
         })
         .await
     }

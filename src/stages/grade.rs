@@ -2,7 +2,7 @@
 
 use super::harbor::Harness;
 use super::run::{WORKSPACE_FILE, foundation_of};
-use super::{access_of, gate, stage};
+use super::{access_of, gate, mended, stage};
 use crate::base::text::{one_line, shorten};
 use crate::base::{Context, Result, blocking};
 use crate::checks::{Examination, Fill, Judgement, Verdict, archived};
@@ -21,8 +21,8 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub const STAGE: Stage = stage("grade", 1, Kind::Derive);
-pub const CORRECT: Stage = stage("correct", 1, Kind::Derive);
+pub const STAGE: Stage = stage("grade", 2, Kind::Derive);
+pub const CORRECT: Stage = stage("correct", 2, Kind::Derive);
 
 /// The names of the inputs that come by edges.
 pub const RECEIPT_INPUT: &str = "receipt";
@@ -253,6 +253,10 @@ impl Derive for Grade {
         !archived::are_simple(&self.grading.grader.checks)
     }
 
+    fn is_upgrade(&self, earlier: &Stamp, now: &Stamp) -> bool {
+        mended::is_upgrade(earlier, now)
+    }
+
     fn on_problem(&self) -> OnProblem {
         if self.decides { OnProblem::Fail } else { OnProblem::Accept }
     }
@@ -263,6 +267,16 @@ impl Derive for Grade {
         let sandbox = job.values.detail::<SandboxPin>(self.sandbox).map(|pin| pin.spec.clone()).unwrap_or_default();
         let judgement =
             job.unless_interrupted(self.grading.judge(&self.folder, &attempt, &self.room, &sandbox)).await?;
+
+        let node = self.grading.node();
+        let sealed: Option<GradeFile> =
+            mended::sealed_otherwise(&self.folder, &node, &self.main_file(), judgement.verdict.name());
+        if let Some(sealed) = sealed.filter(|sealed| sealed.attempt == attempt.folder) {
+            let name = format!("{}:{node}", self.folder.name);
+            let change = mended::Change { name, earlier: &sealed.judgement, now: &judgement };
+            mended::report(&sealed.stamp, &job.stamp, vec![change])?;
+        }
+
         let log_file = self.grading.file("log");
         let problem = (judgement.verdict == Verdict::Unscored).then(|| {
             let reason = shorten(&one_line(judgement.reasons().next().map_or("", String::as_str)), 300);

@@ -15,6 +15,7 @@ pub mod harbor;
 pub mod image;
 pub mod lease;
 pub mod live;
+mod mended;
 pub mod operation;
 pub mod pin;
 pub mod preflight;

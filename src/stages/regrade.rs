@@ -3,7 +3,7 @@
 use super::arm::Sealed;
 use super::compare::Roster;
 use super::grade::{self, Grading, Role, Room};
-use super::stage;
+use super::{mended, stage};
 use crate::base::{Error, Result};
 use crate::checks::{Judgement, Verdict};
 use crate::compare::arm::{Arm, deciding_grader};
@@ -20,7 +20,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
-pub const STAGE: Stage = stage("regrade", 1, Kind::Derive);
+pub const STAGE: Stage = stage("regrade", 2, Kind::Derive);
 pub const ROOT: &str = "regrades/";
 
 #[derive(Serialize, Deserialize)]
@@ -175,6 +175,8 @@ pub fn tag_of(cells: &[Regraded]) -> String {
 pub struct Regrade {
     pub roster: Arc<Roster>,
     pub errand: Errand,
+    /// The comparison's.
+    pub folder: Arc<Folder>,
     /// The arm's, and the grading arm's.
     pub folders: [Arc<Folder>; 2],
     pub room: Room,
@@ -183,6 +185,22 @@ pub struct Regrade {
 impl Regrade {
     fn sides(&self, values: &Values) -> Result<[Arc<Sealed>; 2]> {
         Ok([self.roster.sealed(&self.folders[0].name, values)?, self.roster.sealed(&self.folders[1].name, values)?])
+    }
+
+    fn report_mended(&self, stamp: &Stamp, cells: &[Regraded]) -> Result<()> {
+        let node = self.errand.node();
+        let sealed: Option<RegradeFile> =
+            mended::sealed_otherwise(&self.folder, &node, &self.errand.file(), &tag_of(cells));
+        let Some(sealed) = sealed else { return Ok(()) };
+
+        let mut changes = Vec::new();
+        for (earlier, now) in sealed.cells.iter().zip(cells) {
+            if earlier.attempt == now.attempt {
+                let name = format!("{}:{node} of {}", self.folder.name, now.attempt);
+                changes.push(mended::Change { name, earlier: &earlier.judgement, now: &now.judgement });
+            }
+        }
+        mended::report(&sealed.stamp, stamp, changes)
     }
 }
 
@@ -201,11 +219,16 @@ impl Derive for Regrade {
         self.errand.grading.grader.runs_programs()
     }
 
+    fn is_upgrade(&self, earlier: &Stamp, now: &Stamp) -> bool {
+        mended::is_upgrade(earlier, now)
+    }
+
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
         let [arm, grading_arm] = self.sides(&job.values)?;
         let sandbox = grading_arm.plan.design.pins.as_ref().map(|pins| pins.sandbox.spec.clone()).unwrap_or_default();
         let cells =
             job.unless_interrupted(self.errand.run(&arm, self.folders.each_ref(), &self.room, &sandbox)).await?;
+        self.report_mended(&job.stamp, &cells)?;
         let unscored = cells.iter().find(|cell| cell.judgement.verdict == Verdict::Unscored);
         let problem = unscored.map(|cell| {
             format!("{} is unscored: {}", cell.attempt, cell.judgement.reasons().next().map_or("", String::as_str))

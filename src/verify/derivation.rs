@@ -302,18 +302,34 @@ impl Walk<'_> {
         Ok((inputs, nodes))
     }
 
+    /// The raw grade that a correction's stamp must name.
+    fn raw_grade_input(&self, grading: &Grading, stamp: &Stamp) -> Result<Option<Digest>> {
+        if !matches!(grading.role, Role::Correction(_)) {
+            return Ok(None);
+        }
+        let raw = Grading { role: Role::Raw, ..grading.clone() };
+        let file = raw.file("json");
+        let digest = self.record(&raw.node(), &file)?.1;
+
+        // An upgrade can make the raw grade anew on a machine that cannot run the correction.
+        if stamp.stage_version < grade::CORRECT.version {
+            let raw_stamp: Stamp = self.folder.read_json(&file, digest)?;
+            if raw_stamp.stage_version > stamp.stage_version {
+                return Ok(None);
+            }
+        }
+        Ok(Some(digest))
+    }
+
     /// A grade, once its edges are checked. The scorecard reads every one through this.
     fn grade(&self, grading: &Grading, attempt: &Attempt) -> Result<GradeFile> {
-        let digest_of =
-            |grading: &Grading| self.record(&grading.node(), &grading.file("json")).map(|(_, digest)| digest);
-        let is_correction = matches!(grading.role, Role::Correction(_));
-        let raw = is_correction.then(|| digest_of(&Grading { role: Role::Raw, ..grading.clone() })).transpose()?;
-        let pins = self.plan.design.pins.as_ref().filter(|_| grading.grader.runs_programs());
-        let inputs = grading.inputs(attempt)?.with_some(grade::RAW_GRADE_INPUT, raw);
-        let inputs = inputs.with_some(grade::SANDBOX_INPUT, pins.map(|pins| Digest::of_json(&pins.sandbox)));
         let file = grading.file("json");
         let (record, digest) = self.record(&grading.node(), &file)?;
         let grade: GradeFile = self.folder.read_json(&file, digest)?;
+        let raw = self.raw_grade_input(grading, &grade.stamp)?;
+        let pins = self.plan.design.pins.as_ref().filter(|_| grading.grader.runs_programs());
+        let inputs = grading.inputs(attempt)?.with_some(grade::RAW_GRADE_INPUT, raw);
+        let inputs = inputs.with_some(grade::SANDBOX_INPUT, pins.map(|pins| Digest::of_json(&pins.sandbox)));
         self.check_stamp(&file, record, &grade.stamp, &grading.stage().stamp(inputs))?;
         let (findings, verdict) = (&grade.judgement.checks, grade.judgement.verdict);
         let follows = findings.iter().map(|finding| &finding.check).eq(&grading.grader.checks)

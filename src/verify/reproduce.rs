@@ -36,11 +36,14 @@ pub struct Pair {
     pub published: String,
     pub reproduced: String,
     pub agrees: bool,
+    /// It differs, and was published before mmbt's grading was mended.
+    #[serde(skip_serializing_if = "crate::base::is_default")]
+    pub mended: bool,
 }
 
 impl Pair {
     fn new(id: String, published: String, reproduced: String) -> Self {
-        Self { agrees: published == reproduced, id, published, reproduced }
+        Self { agrees: published == reproduced, id, published, reproduced, mended: false }
     }
 }
 
@@ -127,7 +130,7 @@ pub async fn regrade(sound: &Sound, room: &Room, spec: &sandbox::Spec) -> Result
 
     let mut compared = Vec::new();
     for (judgement, grading) in &judged {
-        let sealed = scorecard::read_grade(folder, index, grading)?.judgement;
+        let sealed = scorecard::read_grade(folder, index, grading)?;
         let each_check = |judgement: &crate::checks::Judgement| {
             let verdicts: Vec<_> = judgement.checks.iter().map(|finding| finding.verdict.name()).collect();
             if verdicts.len() > 1 {
@@ -136,7 +139,10 @@ pub async fn regrade(sound: &Sound, room: &Room, spec: &sandbox::Spec) -> Result
                 verdicts.concat()
             }
         };
-        compared.push(Pair::new(grading.node(), each_check(&sealed), each_check(judgement)));
+        let mut pair = Pair::new(grading.node(), each_check(&sealed.judgement), each_check(judgement));
+        let blames_machine = judgement.checks.iter().any(|finding| finding.blames_machine);
+        pair.mended = !pair.agrees && !blames_machine && sealed.stamp.stage_version < grading.stage().version;
+        compared.push(pair);
     }
     for (name, its) in &plan.steps {
         let made = step::execute(its, folder, index.clone(), room, spec).await;
