@@ -133,13 +133,16 @@ impl Project {
     pub fn folder(&self, name: &str) -> Result<Arc<Folder>> {
         let folder = Folder::open(self.root.join("benchmarks").join(name), self.store.clone())?;
         self.max_in_git()?.into_iter().try_for_each(|limit| folder.refuse_leftovers(limit))?;
-        for attempt in if self.writes() { folder.recover()? } else { Vec::new() } {
+        let recovered = if self.writes() { folder.recover()? } else { Vec::new() };
+        for attempt in &recovered {
             match attempt.exclusion() {
                 Some(reason) => console::say(format_args!("{name}: {} is excluded: {reason}", attempt.folder)),
                 None => console::say(format_args!("{name}: adopted {}, which the ledger lacked", attempt.folder)),
             }
         }
         if self.writes() {
+            let has_new_attempts = recovered.iter().any(|attempt| attempt.entered_late);
+            crate::plan::decisions::adopt_after_merge(&folder, has_new_attempts)?;
             crate::stages::lease::adopt_restorations(&folder)?;
         }
         Ok(Arc::new(folder))

@@ -51,12 +51,13 @@ struct Commitment {
 }
 
 fn freeze_of(subject: &Published) -> Option<Digest> {
-    record::commitments(&subject.folder.ledger()).first().map(|freeze| freeze.digest)
+    record::commitments(&subject.folder.ledger()).first().and_then(record::printed_digest)
 }
 
 fn put_on_record(subject: &Published, values: &Values, note: PlanNote, results_existed: bool) -> Result<Commitment> {
     let (folder, kind) = (subject.folder, if note.reason.is_some() { record::AMEND } else { record::FREEZE });
     let digest = folder.append(Event::Note(note.as_note(kind)?))?;
+    crate::plan::decisions::copy_new(folder)?;
     // A plan without results is a whole folder already, fit to commit as a preregistration.
     if folder.ledger().attempts().is_empty() && folder.sealed_outputs().is_empty() {
         crate::stages::seal::seal(folder)?;
@@ -102,7 +103,7 @@ async fn commit(invocation: &Invocation, typed: &str, reason: Option<String>) ->
         let changes = record::drift(subject.folder, &*values.detail::<Plan>(subject.plan)?)?;
         if reason.is_none() || subject.folder.name == name || !changes.is_empty() {
             let arms_had_results = arms_had_results && subject.is_comparison;
-            let note = PlanNote { plan: published.digest, reason: reason.clone(), changes, arms_had_results };
+            let note = PlanNote { reason: reason.clone(), changes, arms_had_results, ..PlanNote::of(published.digest) };
             made.push(put_on_record(&subject, &values, note, arms_had_results || results_of(&subject) > 0)?);
         }
     }

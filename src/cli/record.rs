@@ -6,6 +6,7 @@ use crate::base::{Error, Result};
 use crate::campaign::project::Project;
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
+use crate::plan::decisions;
 use crate::stages::grade::Role;
 use serde_json::json;
 use std::sync::Arc;
@@ -67,6 +68,7 @@ fn give_up_lost(invocation: &Invocation, folder: &Folder, node: &str, reason: &s
         let known_verdict = now.or(attempt.invalidation.as_ref().map(|earlier| &earlier.known_verdict));
         folder.invalidate(attempt, &reason, known_verdict.cloned().flatten())?;
     }
+    decisions::copy_new(folder)?;
     let attempts: Vec<_> = lost.iter().map(|attempt| &attempt.folder).collect();
     invocation.answer(&json!({"campaign": folder.name, "node": node, "attempts": attempts}), || {
         attempts.iter().map(|it| format!("{} is excluded, with its loss on the record.\n", folder.shown(it))).collect()
@@ -100,6 +102,7 @@ pub async fn invalidate(invocation: &Invocation, arguments: InvalidateArguments)
     // Whatever is absent now leaves the seal for good.
     folder.confirm_pulled(Some(&attempt))?;
     folder.invalidate(&attempt, &arguments.reason, known_verdict.clone())?;
+    decisions::copy_new(&folder)?;
     invocation.answer(
         &json!({"campaign": folder.name, "node": node, "attempt": attempt.folder, "known_verdict": known_verdict}),
         || {

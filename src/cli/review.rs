@@ -5,6 +5,7 @@ use crate::base::{Error, Result, files};
 use crate::campaign::project::Project;
 use crate::checks::Verdict;
 use crate::engine::ledger::{Event, Note};
+use crate::plan::decisions;
 use crate::report::scorecard::Review;
 use crate::stages::{review, run};
 
@@ -46,6 +47,7 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
         rubric: review::rubric_of(&cell.task),
     };
     folder.append(Event::Note(Note::new(review::NOTE, &review)?))?;
+    decisions::copy_new(&folder)?;
     invocation.answer(&review, || {
         format!(
             "recorded `{}` for {cell}, on the workspace {workspace}\nBuild to put it on the scorecard.",

@@ -29,13 +29,25 @@ fn too_long() -> String {
 pub type Files = BTreeMap<String, Digest>;
 
 #[derive(Serialize, Deserialize)]
-struct Line {
+pub struct Line {
     format: Format,
     prev: Option<Digest>,
     /// A seal has no time, so that every byte of the last line can be checked.
     #[serde(default, skip_serializing_if = "is_default")]
-    at: String,
-    event: Event,
+    pub at: String,
+    /// The digest of the line in another clone's ledger that this one repeats.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    adopted: Option<Digest>,
+    pub event: Event,
+}
+
+/// The line of a note or of an exclusion.
+pub struct Remark {
+    pub line: usize,
+    pub text: Vec<u8>,
+    /// The digest of the line as it was first entered, here or in another clone.
+    pub origin: Digest,
+    pub is_adopted: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -193,6 +205,7 @@ pub struct Ledger {
     by_folder: HashMap<String, usize>,
     by_node: HashMap<String, Vec<usize>>,
     notes: Vec<Entered>,
+    remarks: Vec<Remark>,
     seal: Option<(Seal, usize)>,
     /// The digests of every seal's line.
     seals: Vec<Digest>,
@@ -217,7 +230,7 @@ impl Ledger {
             }
             ledger.take_in(&batch).map_err(|cause| {
                 Error::failed(format!("{}:{}: {cause}", path.display(), ledger.lines + 1))
-                    .hint("put back the ledger as mmbt wrote it; after a git merge keep one side whole, and the next build adopts the other's attempts")
+                    .hint("put back the ledger as mmbt wrote it; after a git merge keep one side whole, and the next build adopts the other's attempts and decisions")
             })?;
             batch.clear();
         }
@@ -251,6 +264,15 @@ impl Ledger {
         if !matches!(line.event, Event::Seal(_) | Event::Note(Note { routine: true, .. })) {
             self.history = Some(digest);
         }
+        if matches!(line.event, Event::Invalidate { .. } | Event::Note(_)) {
+            let origin = line.adopted.unwrap_or(digest);
+            self.remarks.push(Remark {
+                line: number,
+                text: bytes.to_vec(),
+                origin,
+                is_adopted: line.adopted.is_some(),
+            });
+        }
         match line.event {
             Event::Begin { attempt, node, key, late } => {
                 if self.by_folder.insert(attempt.clone(), self.attempts.len()).is_some() {
@@ -280,7 +302,7 @@ impl Ledger {
                     (Some(invalidation), sealed_at > attempt.begun_at_line);
             }
             Event::Note(note) => self.notes.push(Entered { note, line: number, digest }),
-            Event::Seal(seal) if bytes == self.encode(Event::Seal(seal)).map_err(|error| error.message)? => {
+            Event::Seal(seal) if bytes == self.encode(Event::Seal(seal), None).map_err(|error| error.message)? => {
                 self.seal = Some((seal, number));
                 self.seals.push(digest);
             }
@@ -296,19 +318,24 @@ impl Ledger {
         Ok(Arc::make_mut(&mut self.attempts[*index]))
     }
 
-    fn encode(&self, event: Event) -> Result<Vec<u8>> {
+    fn encode(&self, event: Event, adopted: Option<Digest>) -> Result<Vec<u8>> {
         if matches!(event, Event::Seal(_)) {
-            let line = serde_json::to_string(&Line { format: Format, prev: self.head, at: String::new(), event })?;
+            let line =
+                serde_json::to_string(&Line { format: Format, prev: self.head, at: String::new(), adopted, event })?;
             return Ok((line + "\n").into_bytes());
         }
-        let line = serde_json::to_string(&Line { format: Format, prev: self.head, at: now(), event })?;
+        let line = serde_json::to_string(&Line { format: Format, prev: self.head, at: now(), adopted, event })?;
         Ok(format!("{}\n", secrets::redact(&line)).into_bytes())
     }
 
     /// Writes a line, and returns its digest. The caller holds the project's lock, and syncs the
     /// line once it has let go of the ledger, so that no reader waits for the disk.
     pub fn append(&mut self, event: Event) -> Result<(Digest, Unsynced)> {
-        let line = self.encode(event)?;
+        self.write_line(event, None)
+    }
+
+    fn write_line(&mut self, event: Event, adopted: Option<Digest>) -> Result<(Digest, Unsynced)> {
+        let line = self.encode(event, adopted)?;
         let written = self.open_for_writing().and_then(|file| file.write(&line));
         let written = written.context(format_args!("cannot write {}", self.path.display()))?;
         self.take_in(&line).map_err(Error::failed)?;
@@ -368,6 +395,11 @@ impl Ledger {
         &self.notes
     }
 
+    /// Oldest first.
+    pub fn remarks(&self) -> &[Remark] {
+        &self.remarks
+    }
+
     pub fn last_seal(&self) -> Option<Seal> {
         self.seal.map(|(seal, _)| seal)
     }
@@ -392,5 +424,13 @@ impl Ledger {
     pub fn files(&self) -> Files {
         let noted = self.notes.iter().flat_map(|entered| entered.note.files.clone());
         noted.chain(self.attempts.iter().flat_map(|attempt| attempt.files())).collect()
+    }
+}
+
+impl super::Folder {
+    /// Like `append`, for what another clone's ledger has on the line with the digest `origin`.
+    pub fn adopt(&self, event: Event, origin: Digest) -> Result<()> {
+        let (_, line) = self.ledger.write().write_line(event, Some(origin))?;
+        line.sync()
     }
 }

@@ -5,6 +5,7 @@
 
 pub mod claims;
 pub mod compare;
+pub mod decisions;
 pub mod diff;
 pub mod harbor;
 pub mod import;

@@ -2,7 +2,7 @@
 
 use super::{Grader, Plan};
 use crate::base::{Context, Error, Result};
-use crate::engine::ledger::{Entered, Ledger, Note};
+use crate::engine::ledger::{Entered, Event, Ledger, Line, Note};
 use crate::engine::{Digest, Folder, archive};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -13,6 +13,8 @@ use std::sync::Arc;
 pub const PLAN: &str = "plan";
 pub const FREEZE: &str = "freeze";
 pub const AMEND: &str = "amend";
+/// Another clone's freeze of a plan that this ledger had fixed already.
+pub const SAME_FREEZE: &str = "same_freeze";
 
 /// The names under which rule files are published.
 pub const PLAN_FILE: &str = "plan.json";
@@ -36,11 +38,14 @@ pub struct PlanNote {
     /// Of a comparison, whose own ledger cannot tell.
     #[serde(default, skip_serializing_if = "crate::base::is_default")]
     pub arms_had_results: bool,
+    /// The line of another clone's ledger that this was adopted from. Its digest is the one that was published.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub first_entered_as: Option<String>,
 }
 
 impl PlanNote {
     pub fn of(plan: Digest) -> Self {
-        Self { plan, reason: None, changes: Vec::new(), arms_had_results: false }
+        Self { plan, reason: None, changes: Vec::new(), arms_had_results: false, first_entered_as: None }
     }
 
     pub fn as_note(&self, kind: &str) -> Result<Note> {
@@ -51,6 +56,19 @@ impl PlanNote {
 /// The freeze and then the amendments.
 pub fn commitments(ledger: &Ledger) -> Vec<Entered> {
     ledger.notes().iter().filter(|entered| [FREEZE, AMEND].contains(&entered.note.kind.as_str())).cloned().collect()
+}
+
+/// The digest that `freeze` or `amend` printed, in whichever clone that was. Absent for any other note.
+pub fn printed_digest(entered: &Entered) -> Option<Digest> {
+    if ![FREEZE, AMEND, SAME_FREEZE].contains(&entered.note.kind.as_str()) {
+        return None;
+    }
+    let note: PlanNote = entered.data().ok()?;
+    let Some(text) = note.first_entered_as else { return Some(entered.digest) };
+
+    let Event::Note(first) = serde_json::from_str::<Line>(&text).ok()?.event else { return None };
+    let first: PlanNote = serde_json::from_str(first.data.get()).ok()?;
+    if first.plan == note.plan { Some(Digest::of(text)) } else { None }
 }
 
 /// The plan that the folder was last built from.

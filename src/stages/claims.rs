@@ -8,6 +8,7 @@ use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{self, Event, Note};
 use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values, seal};
 use crate::plan::Plan;
+use crate::plan::claims::NOTE;
 use crate::report::{markdown, scorecard};
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -16,9 +17,6 @@ pub const STAGE: Stage = stage("claims", 1, Kind::Derive);
 pub const NODE: &str = "claims";
 pub const FILE: &str = "claims.json";
 pub const MARKDOWN_FILE: &str = "claims.md";
-
-/// The kind of ledger note that lists claims' ids when they are first sealed.
-const NOTE: &str = "claims";
 
 pub fn published_ids(folder: &Folder) -> Result<BTreeSet<String>> {
     let ledger = folder.ledger();

@@ -248,7 +248,7 @@ impl Harness {
 pub fn sandbox_of(task: &Task, image: Option<Digest>, campaigns: &sandbox::Spec) -> sandbox::Spec {
     let Some((harbor, image)) = task.harbor.as_ref().zip(image) else { return campaigns.clone() };
     let kind = environment::engine_beside(campaigns.kind);
-    sandbox::Spec { kind, container: None, environment: Some(harbor.in_image(image)) }
+    sandbox::Spec { kind, environment: Some(harbor.in_image(image)), ..Default::default() }
 }
 
 /// Proves that each task with a cell to run has its pinned image, and that its container starts.

@@ -280,7 +280,8 @@ pub fn preregistration(folder: &Folder) -> Result<Preregistration> {
     let amendment = |entered: &crate::engine::ledger::Entered| {
         let PlanNote { reason, changes, .. } = entered.data()?;
         let results_existed = record::results_before(&ledger, entered.line) > 0;
-        Ok(Amendment { digest: entered.digest, reason: reason.unwrap_or_default(), changes, results_existed })
+        let digest = record::printed_digest(entered).unwrap_or(entered.digest);
+        Ok(Amendment { digest, reason: reason.unwrap_or_default(), changes, results_existed })
     };
     // An adopted attempt may be older than its place in the ledger.
     let may_precede = |attempt: &Arc<Attempt>| attempt.begun_at_line < freeze.line || attempt.entered_late;
@@ -290,7 +291,7 @@ pub fn preregistration(folder: &Folder) -> Result<Preregistration> {
             .attempts()
             .iter()
             .any(|attempt| attempt.node.starts_with("run/") && may_precede(attempt)),
-        digest: Some(freeze.digest),
+        digest: record::printed_digest(freeze),
         amendments: amendments.iter().map(amendment).collect::<Result<_>>()?,
     })
 }

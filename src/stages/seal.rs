@@ -5,7 +5,7 @@ use crate::base::{Result, blocking, memory};
 use crate::engine::evidence::no_content;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Folder, Job, NodeId, Recall, Stamp, Value, Values, Work};
-use crate::plan::Plan;
+use crate::plan::{Plan, decisions};
 use std::sync::Arc;
 
 pub const STAGE: Stage = stage("seal", 1, Kind::Derive);
@@ -33,6 +33,7 @@ const REMAKEABLE: &[&str] = &[
 ];
 
 pub fn seal(folder: &Folder) -> Result<()> {
+    decisions::copy_new(folder)?;
     folder.seal(folder.survey(REMAKEABLE)?)
 }
 
@@ -54,6 +55,9 @@ impl Work for Seal {
     fn recall(&self, _: &Stamp, _: &Values) -> Result<Recall> {
         if !self.folder.ledger().ends_with_seal() {
             return Ok(Recall::Stale(crate::engine::seal::CHANGED.to_owned()));
+        }
+        if !decisions::unadopted(&self.folder)?.is_empty() {
+            return Ok(Recall::Stale("a merge brought decisions that the ledger lacks".to_owned()));
         }
         if !self.folder.keeps_out(self.max_in_git)? {
             return Ok(Recall::Stale("other evidence is to be kept out of git".to_owned()));

@@ -100,6 +100,9 @@ impl Census {
                     sealed.is_confirmed.fetch_or(!kind.is_file(), Relaxed);
                     (!kind.is_file()).then_some("is not a regular file")
                 }
+                _ if crate::plan::decisions::is_copy(path) => {
+                    Some("was added after the seal; after a merge, `mmbt build` enters its decisions in the ledger")
+                }
                 _ => Some("was added after the seal"),
             };
             Ok(fault.map(|fault| (path.to_owned(), fault)))

@@ -118,9 +118,11 @@ fn follow_edges(folder: &Folder, expected: Option<Digest>, report: &mut Report) 
 /// Holds the campaign against a digest that the reader got elsewhere, and says what that leaves open.
 fn tie_to(folder: &Folder, expected: Digest) -> Result<Option<String>> {
     let ledger = folder.ledger();
-    let commitments = record::commitments(&ledger);
-    if let Some(position) = commitments.iter().position(|entered| entered.digest == expected) {
-        let later = crate::base::text::count(commitments.len() - position - 1, "amendment");
+    if let Some(found) = ledger.notes().iter().find(|entered| record::printed_digest(entered) == Some(expected)) {
+        // What followed a second freeze of the same plan may stand before it in the ledger.
+        let line = if found.note.kind == record::SAME_FREEZE { 0 } else { found.line };
+        let later = ledger.notes().iter().filter(|entered| entered.note.kind == record::AMEND && entered.line > line);
+        let later = crate::base::text::count(later.count(), "amendment");
         return Ok(Some(format!(
             "the expected digest is a freeze's or an amendment's: it binds only the plan, not the results ({later} since)"
         )));

@@ -15,6 +15,7 @@ mod flaky;
 mod forgery;
 mod freeze;
 mod imports;
+mod merges;
 mod publication;
 mod published;
 mod report;
