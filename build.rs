@@ -1,8 +1,9 @@
-//! Embeds the shipped suites and the files of a new project in the binary.
+//! Embeds the shipped suites and the files of a new project in the binary, and where its source came from.
 
 use std::fmt::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs, io};
 
 fn list(root: &Path, folder: &Path, table: &mut String) -> io::Result<()> {
@@ -24,8 +25,75 @@ fn list(root: &Path, folder: &Path, table: &mut String) -> io::Result<()> {
     Ok(())
 }
 
+fn git(folder: &Path, arguments: &[&str]) -> Option<String> {
+    let output = Command::new("git").arg("-C").arg(folder).args(arguments).output().ok()?;
+    let text = String::from_utf8(output.stdout).ok()?.trim().to_owned();
+    if output.status.success() && !text.is_empty() { Some(text) } else { None }
+}
+
+/// A file in the repository's own folder, such as `HEAD`.
+fn git_file(folder: &Path, name: &str) -> Option<PathBuf> {
+    Some(folder.join(git(folder, &["rev-parse", "--git-path", name])?))
+}
+
+/// Where a repository was fetched from. Cargo's own copies have no remote, and say it only in `FETCH_HEAD`.
+fn fetched_from(folder: &Path) -> Option<String> {
+    if let Some(url) = git(folder, &["config", "remote.origin.url"]) {
+        return Some(url);
+    }
+    let fetched = fs::read_to_string(git_file(folder, "FETCH_HEAD")?).ok()?;
+    Some(fetched.lines().next()?.split_whitespace().last()?.to_owned())
+}
+
+/// The first repository on another machine, on the way back through local clones.
+fn origin(root: &Path) -> Option<String> {
+    let mut folder = root.to_owned();
+    for _ in 0..8 {
+        let url = fetched_from(&folder)?;
+        let local = folder.join(url.trim_start_matches("file://"));
+        if !local.is_dir() {
+            return without_login(&url);
+        }
+        folder = local;
+    }
+    None
+}
+
+/// A URL that needs no account. A login may hold a token, which must not reach the binary.
+fn without_login(url: &str) -> Option<String> {
+    let (scheme, host, path) = match url.split_once("://") {
+        Some((scheme, rest)) => rest.split_once('/').map(|(host, path)| (scheme, host, path))?,
+        None => url.split_once(':').map(|(host, path)| ("ssh", host, path))?,
+    };
+    let host = host.rsplit('@').next()?;
+    match scheme {
+        "https" | "http" | "git" => Some(format!("{scheme}://{host}/{path}")),
+        "ssh" => Some(format!("https://{}/{}", host.split(':').next()?, path.trim_start_matches('/'))),
+        _ => None,
+    }
+}
+
+/// Tells `mmbt init --ci` the repository and the commit that this copy is built from.
+fn name_the_source(root: &Path) {
+    // A copy that was unpacked inside some other repository has neither.
+    let commit = if root.join(".git").exists() { git(root, &["rev-parse", "HEAD"]) } else { None };
+    let mut repository = None;
+    if commit.is_some() {
+        repository = origin(root);
+        for file in ["HEAD", "logs/HEAD", "config"].iter().filter_map(|name| git_file(root, name)) {
+            if file.exists() {
+                println!("cargo::rerun-if-changed={}", file.display());
+            }
+        }
+    }
+    println!("cargo::rustc-env=MMBT_SOURCE_COMMIT={}", commit.unwrap_or_default());
+    println!("cargo::rustc-env=MMBT_SOURCE_REPOSITORY={}", repository.unwrap_or_default());
+}
+
 fn main() -> io::Result<()> {
     let folder = |variable| PathBuf::from(env::var_os(variable).unwrap_or_default());
+    name_the_source(&folder("CARGO_MANIFEST_DIR"));
+
     let mut table = String::new();
     for shipped in ["rules/suites", "templates"] {
         println!("cargo::rerun-if-changed={shipped}");

@@ -11,10 +11,10 @@ jobs:
         id: cache
         with:
           path: ~/.cargo/bin/mmbt
-          key: mmbt-@VERSION@
-      # To install from a git repository instead: cargo install --locked --git URL --rev COMMIT
+          key: mmbt-@COMMIT@
+      # The source of the mmbt that wrote this file. For a later mmbt, change the commit here and in the key above.
       - if: steps.cache.outputs.cache-hit != 'true'
-        run: cargo install --locked mmbt --version =@VERSION@
+        run: cargo install --locked --git '@REPOSITORY@' --rev @COMMIT@
       # Evidence that is kept out of git comes from `public_url` in remote.yaml. With none, this does nothing.
       - run: mmbt pull
       - run: mmbt verify

@@ -66,6 +66,24 @@ async fn endpoint_pipeline(typed: &str, arguments: &Arguments) -> Result<String>
         .replace("@MODEL@", &model))
 }
 
+/// What the workflow says for a part of mmbt's source. One that this copy does not know is left to the repository.
+fn source_part(known: &str, variable: &str, what: &str) -> String {
+    let is_plain = known.chars().all(|c| c.is_ascii_alphanumeric() || ":/._-~%+".contains(c));
+    if !known.is_empty() && is_plain {
+        return known.to_owned();
+    }
+    console::warn(format_args!(
+        "this mmbt does not know {what}; give it as the variable {variable} in your repository's Actions settings"
+    ));
+    format!("${{{{ vars.{variable} }}}}")
+}
+
+fn workflow() -> String {
+    let repository = source_part(env!("MMBT_SOURCE_REPOSITORY"), "MMBT_REPOSITORY", "the URL of its git repository");
+    let commit = source_part(env!("MMBT_SOURCE_COMMIT"), "MMBT_COMMIT", "the commit that it was built from");
+    shipped::template("verify.yml").replace("@REPOSITORY@", &repository).replace("@COMMIT@", &commit)
+}
+
 pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
     let project = Project::at(std::path::absolute(arguments.dir.clone().unwrap_or(".".into()))?);
     if project.root.exists() && !project.root.is_dir() {
@@ -91,9 +109,9 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
             ),
         }
     }
-    files.extend(arguments.ci.then(|| {
-        (WORKFLOW, false, shipped::template("verify.yml").replace("@VERSION@", env!("CARGO_PKG_VERSION")).into())
-    }));
+    if arguments.ci {
+        files.push((WORKFLOW, false, workflow().into()));
+    }
 
     let mut written = Vec::new();
     if !exists && !project.root.join("rules/suites/smoke").exists() {
