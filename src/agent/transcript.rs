@@ -1,7 +1,7 @@
 //! Every message of an attempt, whole, one JSON object to a line.
 
 use super::Finish;
-use crate::base::{Error, Result, json, round, secrets};
+use crate::base::{Error, Result, console, json, privacy, round, secrets};
 use crate::engine::folder::Format;
 use crate::serve::reply::Reply;
 use serde::de::Error as _;
@@ -103,17 +103,65 @@ fn parse(bytes: &[u8]) -> serde_json::Result<Line> {
 pub struct Writer {
     file: fs_err::File,
     began: Instant,
+    /// Without a sandbox, the model's commands see this machine.
+    is_sandboxed: bool,
+}
+
+/// What a reader of the transcript goes by. All else is free text.
+const STRUCTURE: [&str; 7] = ["type", "format", "sampling", "tools", "finish", "finish_reason", "reasoning_field"];
+
+fn mask_secrets(text: &str) -> String {
+    secrets::redact(text).into_owned()
+}
+
+fn warn_of_a_key_in_a_call(reply: &Reply) {
+    if reply.tool_calls.iter().any(|call| secrets::redact(&call.arguments) != call.arguments) {
+        console::warn(
+            "a call of the model's holds one of your keys, so its workspace may too; change the key before you publish",
+        );
+    }
 }
 
 impl Writer {
-    pub fn create(path: &Path) -> Result<Self> {
-        Ok(Self { file: fs_err::File::create(path)?, began: Instant::now() })
+    pub fn create(path: &Path, is_sandboxed: bool) -> Result<Self> {
+        Ok(Self { file: fs_err::File::create(path)?, began: Instant::now(), is_sandboxed })
     }
 
     /// Written at once, so that `show` can follow a running cell and a crash loses nothing.
-    pub fn push(&mut self, entry: Entry) -> Result<()> {
-        let line = serde_json::to_string(&Line { t: round(self.began.elapsed().as_secs_f64(), 3), entry })? + "\n";
-        Ok(self.file.write_all(secrets::redact(&line).as_bytes())?)
+    pub fn push(&mut self, mut entry: Entry) -> Result<()> {
+        match &mut entry {
+            Entry::Start { model, .. } => *model = privacy::mask_model_name(model),
+            Entry::Assistant(reply) => {
+                reply.model = privacy::mask_model_name(&reply.model);
+                warn_of_a_key_in_a_call(reply);
+            }
+            Entry::End { detail: Some(detail), .. } => *detail = privacy::mask(detail),
+            _ => {}
+        }
+
+        let line = Line { t: round(self.began.elapsed().as_secs_f64(), 3), entry };
+        let mut text = serde_json::to_string(&line)?;
+        if !self.is_sandboxed || privacy::may_hold_known(&text) {
+            text = self.masked(&line)?.to_string();
+        }
+        text.push('\n');
+        Ok(self.file.write_all(text.as_bytes())?)
+    }
+
+    fn masked(&self, line: &Line) -> Result<Json> {
+        let mask = match line.entry {
+            // A prompt is published with the rules, and the audit compares the two.
+            Entry::System { .. } | Entry::User { .. } => mask_secrets,
+            _ if self.is_sandboxed => privacy::mask_sandboxed,
+            _ => privacy::mask,
+        };
+        let mut fields = serde_json::to_value(line)?;
+        for (name, value) in fields.as_object_mut().into_iter().flatten() {
+            if !STRUCTURE.contains(&name.as_str()) {
+                privacy::mask_strings(value, mask);
+            }
+        }
+        Ok(fields)
     }
 }
 

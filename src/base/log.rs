@@ -1,7 +1,7 @@
-//! What a program prints: kept in a file, with its last lines at hand for an error's message.
+//! What a program prints: masked and kept in a file, with its last lines at hand for an error's message.
 
-use super::secrets;
 use super::text::last_lines;
+use super::{privacy, secrets};
 use parking_lot::Mutex;
 use std::io::{BufRead, PipeWriter, Read, Write};
 use std::path::Path;
@@ -54,7 +54,7 @@ fn copy(output: std::io::PipeReader, mut log: impl Write, tail: &Mutex<Vec<Strin
     while (&mut output).take(1 << 20).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
         let text = secrets::redact(&String::from_utf8_lossy(&line)).into_owned();
         if written <= MAX_BYTES {
-            let _ = log.write_all(text.as_bytes());
+            let _ = log.write_all(privacy::mask(&text).as_bytes());
         }
         written += text.len();
         let mut tail = tail.lock();
@@ -64,6 +64,6 @@ fn copy(output: std::io::PipeReader, mut log: impl Write, tail: &Mutex<Vec<Strin
         line.clear();
     }
     if written > MAX_BYTES {
-        let _ = write!(log, "[mmbt cut this log; its last lines follow]\n{}", tail.lock().concat());
+        let _ = write!(log, "[mmbt cut this log; its last lines follow]\n{}", privacy::mask(&tail.lock().concat()));
     }
 }

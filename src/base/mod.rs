@@ -8,6 +8,7 @@ pub mod json;
 pub mod keeper;
 pub mod log;
 pub mod memory;
+pub mod privacy;
 pub mod process;
 pub mod secrets;
 pub mod text;

@@ -7,7 +7,7 @@ use super::task::{Reader, task_names};
 use super::validate;
 use crate::base::text::{self, suggest};
 use crate::base::yaml::Document;
-use crate::base::{Error, Result, files};
+use crate::base::{Error, Result, files, privacy};
 use crate::engine::Folder;
 use crate::engine::folder::Format;
 use crate::plan::lock::{Lock, LockFile};
@@ -86,6 +86,7 @@ impl Campaign {
                 .hint(format!("rename the file; {}", plan::NAME_RULE)));
         }
 
+        privacy::register_project(&project.root);
         validate::pipeline(&document, &mut pipeline)?;
         let lock_path = path.with_file_name(format!("{name}.lock"));
         let lock_file = Arc::new(LockFile::open(lock_path.clone(), project.shown(&lock_path))?);

@@ -166,8 +166,12 @@ impl Builder<'_> {
         };
         let plan = self.graph.add(node(&folder, "plan", publish::STAGE, publish), keyed_with_images(pins));
         let measured = sites.zip(pins).map(|(Sites { base: site, candidates, .. }, pins)| {
-            let preflight =
-                preflight::Preflight { site: site.clone(), candidates: candidates.values().cloned().collect(), plan };
+            let preflight = preflight::Preflight {
+                site: site.clone(),
+                candidates: candidates.values().cloned().collect(),
+                draft: draft.clone(),
+                pins,
+            };
             let preflight = node(&folder, "preflight", preflight::STAGE, preflight).on_demand();
             let preflight = self.graph.add(preflight, [keyed(Some(pins)), edges([&plan], OrderOnly)].concat());
             Measured { site, candidates, pins, images, preflight, lease: None }

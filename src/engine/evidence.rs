@@ -7,7 +7,7 @@ use super::folder::{Format, pretty_json};
 use super::ledger::{Attempt, Ending, Event, Files, Invalidation};
 use super::{Digest, Folder, Recall, Stamp, Value};
 use crate::base::files::{self, Durability};
-use crate::base::{Error, Result, now, secrets};
+use crate::base::{Error, Result, now, privacy, secrets};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use std::path::{Path, PathBuf};
@@ -15,6 +15,30 @@ use std::sync::Arc;
 
 pub const ROOT: &str = "evidence";
 pub const RECEIPT: &str = "receipt.json";
+
+/// They are read back, or tell of the task. All other circumstances are masked.
+pub const CIRCUMSTANCES_KEPT_WHOLE: [&str; 7] =
+    ["deployment", "warmup", "sampling", "programs", "not_archived", "gpus", "cpu"];
+
+/// The fields of facts and of other JSON evidence that hold free text.
+const FREE_TEXT: [&str; 8] = ["rejected", "detail", "reason", "fault", "error", "content", "reasoning", "arguments"];
+
+fn masked(value: &impl Serialize) -> Result<Json> {
+    let mut value = serde_json::to_value(value)?;
+    privacy::mask_fields(&mut value, &["model"], privacy::mask_model_name);
+    privacy::mask_fields(&mut value, &["model"], privacy::mask);
+    privacy::mask_fields(&mut value, &FREE_TEXT, privacy::mask);
+    Ok(value)
+}
+
+fn masked_circumstances(mut circumstances: Json) -> Json {
+    for (name, value) in circumstances.as_object_mut().into_iter().flatten() {
+        if !CIRCUMSTANCES_KEPT_WHOLE.contains(&name.as_str()) {
+            privacy::mask_strings(value, privacy::mask);
+        }
+    }
+    circumstances
+}
 
 #[derive(Serialize, Deserialize)]
 pub struct Receipt {
@@ -63,8 +87,7 @@ impl Draft {
     }
 
     pub fn write_json(&self, file: &str, value: &impl Serialize) -> Result<()> {
-        let text = String::from_utf8_lossy(&pretty_json(value)?).into_owned();
-        files::write(&self.path(file), secrets::redact(&text).as_bytes(), Durability::Synced)
+        files::write(&self.path(file), &pretty_json(&masked(value)?)?, Durability::Synced)
     }
 
     /// Syncs the evidence, writes the receipt, and then enters the end in the ledger.
@@ -77,12 +100,12 @@ impl Draft {
             began: self.began.clone(),
             ended: now(),
             mmbt: env!("CARGO_PKG_VERSION").to_owned(),
-            facts: serde_json::to_value(facts)?,
-            circumstances,
-            excluded,
+            facts: masked(facts)?,
+            circumstances: masked_circumstances(circumstances),
+            excluded: excluded.as_deref().map(privacy::mask),
             files: self.folder.sync_and_list(&self.name)?,
         };
-        self.write_json(RECEIPT, &receipt)?;
+        files::write(&self.path(RECEIPT), &pretty_json(&receipt)?, Durability::Synced)?;
         let mut files = receipt.files.clone();
         files.insert(RECEIPT.to_owned(), self.folder.store.stats.digest(&self.path(RECEIPT))?);
         self.folder.enter_end(&self.name, ending(&receipt, files, false)?)
@@ -159,7 +182,7 @@ impl Folder {
             .filter(|(_, digest, found)| *found != Some(**digest))
             .map(|(name, _, found)| (name.clone(), found))
             .collect();
-        let invalidation = Invalidation { reason: reason.to_owned(), known_verdict, damaged };
+        let invalidation = Invalidation { reason: secrets::redact(reason).into_owned(), known_verdict, damaged };
         self.append(Event::Invalidate { attempt: attempt.folder.clone(), invalidation }).map(drop)
     }
 
@@ -168,6 +191,7 @@ impl Folder {
         if self.ledger().is_torn() {
             self.ledger.write().open_for_writing()?;
         }
+        self.exclude_misnamed()?;
         for name in self.unknown_attempts()? {
             let receipt = self.intact_receipt(&name, &self.sync_and_list(&name)?);
             let node = name[ROOT.len() + 1..].rsplit_once('/').map_or("", |(node, _)| node).to_owned();
@@ -198,6 +222,20 @@ impl Folder {
             self.enter_end(&attempt.folder, outcome)
         };
         open.into_iter().map(close).collect()
+    }
+
+    /// mmbt 0.1.0 masked a key even in an attempt's name, so that its ledger names a folder which never was.
+    fn exclude_misnamed(&self) -> Result<()> {
+        let mut misnamed = Vec::new();
+        for attempt in self.ledger().attempts().iter().filter(|attempt| attempt.folder.contains(secrets::MASK)) {
+            if attempt.files().next().is_some() && !self.path.join(&attempt.folder).exists() {
+                misnamed.push(attempt.clone());
+            }
+        }
+        for attempt in misnamed {
+            self.invalidate(&attempt, "mmbt entered it under a masked name", None)?;
+        }
+        Ok(())
     }
 
     /// It may name files that are absent: a merge does not bring those that are kept out of git.

@@ -113,7 +113,7 @@ impl Gpu {
         self.device()?.power_management_limit().ok()
     }
 
-    /// Fails if the card cannot have this limit at all. It changes nothing.
+    /// Fails if the card cannot have this limit, or this user may not set it. It changes nothing.
     pub fn check_power_limit(&self, watts: u32) -> Result<()> {
         let refusal = |why: String| {
             Err(Error::failed(format!("GPU {} cannot be held at {watts} W: {why}", self.index))
@@ -124,8 +124,22 @@ impl Gpu {
             Some(range) if !(range.min_limit..=range.max_limit).contains(&(watts * 1000)) => {
                 refusal(format!("it allows {} to {} W", range.min_limit / 1000, range.max_limit / 1000))
             }
-            _ => Ok(()),
+            _ => self.check_permission(watts),
         }
+    }
+
+    /// Sets the limit that the card has already, which takes the same permission as any other.
+    fn check_permission(&self, watts: u32) -> Result<()> {
+        let Some((mut device, present)) = self.device().zip(self.power_limit_mw()) else { return Ok(()) };
+        if present == watts * 1000 {
+            return Ok(());
+        }
+        device.set_power_management_limit(present).map_err(|error| self.cannot_set(watts, &error.to_string()))
+    }
+
+    fn cannot_set(&self, watts: u32, why: &str) -> Error {
+        Error::failed(format!("cannot set GPU {} to {watts} W: {why}", self.index))
+            .hint(format!("set it yourself: sudo nvidia-smi -i {} -pl {watts}", self.index))
     }
 
     /// Needs no permission if the card has the limit already.
@@ -137,9 +151,7 @@ impl Gpu {
         if self.power_limit_mw() == Some(milliwatts) {
             return Ok(());
         }
-        let (watts, why) =
-            (milliwatts / 1000, refusal.map_or("it did not take the limit".to_owned(), |error| error.to_string()));
-        Err(Error::failed(format!("cannot set GPU {} to {watts} W: {why}", self.index))
-            .hint(format!("set it yourself: sudo nvidia-smi -i {} -pl {watts}", self.index)))
+        let why = refusal.map_or("it did not take the limit".to_owned(), |error| error.to_string());
+        Err(self.cannot_set(milliwatts / 1000, &why))
     }
 }

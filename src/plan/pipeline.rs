@@ -125,6 +125,9 @@ pub struct Serve {
     /// Flags that cannot change an answer, and so rerun no cell.
     #[serde(default)]
     pub operational_args: Vec<String>,
+    /// Names of your own variables that the server needs and that cannot change an answer.
+    #[serde(default)]
+    pub operational_env: Vec<String>,
     /// Files that `args` or `command` name, pinned by content.
     #[serde(default)]
     pub files: Vec<String>,

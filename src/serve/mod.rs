@@ -3,12 +3,13 @@
 pub mod client;
 pub mod deployment;
 pub mod download;
+pub mod environment;
 pub mod fault;
 pub mod filler;
 pub mod hub;
 pub mod identity;
 pub mod launch;
-mod port;
+pub mod port;
 pub mod relay;
 pub mod replica;
 pub mod reply;

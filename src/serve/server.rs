@@ -1,7 +1,8 @@
 //! One server process on this machine: starting it, and knowing when it is ready.
 
 use super::client::Client;
-use super::launch::{Engine, Launch};
+use super::environment;
+use super::launch::Launch;
 use super::port::Port;
 use super::replica::Host;
 use crate::base::keeper::{self, Duties};
@@ -18,6 +19,8 @@ const GRACE: Duration = Duration::from_secs(10);
 pub struct Managed {
     pub launch: Launch,
     pub api_key: Option<String>,
+    /// The variables that it inherits beyond those that every server does.
+    pub variables: Vec<String>,
     /// Without one, it prints to stderr.
     pub log: Option<PathBuf>,
     /// The file by which the guardian knows when every server is gone.
@@ -34,7 +37,7 @@ pub struct Server {
 }
 
 impl Server {
-    fn start(Managed { launch, api_key, log, presence, .. }: &Managed) -> Result<Self> {
+    fn start(Managed { launch, api_key, variables, log, presence, .. }: &Managed) -> Result<Self> {
         let _port = Port::claim()?;
         let port = _port.number;
         let mut client = Client::new(&format!("http://127.0.0.1:{port}/v1"), api_key.clone())?;
@@ -46,14 +49,10 @@ impl Server {
         });
         let duties = Duties { grace: GRACE, presence: presence.clone(), cleanup, ..Duties::default() };
         let mut command = keeper::command(&line[0], &duties);
-        if launch.engine == Engine::LlamaCpp {
-            // These are flags by another name, and no key would hold them.
-            let names = std::env::vars_os().map(|(name, _)| name);
-            for name in names.filter(|name| name.as_encoded_bytes().starts_with(b"LLAMA_ARG_")) {
-                command.env_remove(name);
-            }
+        // A container inherits nothing, and its variables are on the command line.
+        if !launch.is_image {
+            command.env_clear().envs(environment::inherited(variables)).envs(launch.variables());
         }
-        command.envs(launch.variables().into_iter().filter(|_| !launch.is_image));
         let (log, writer) = Log::open(log.as_deref())?;
         command
             .args(&line[1..])

@@ -4,7 +4,7 @@ use super::line::{self, Down, Up};
 use super::{Settings, VERB, queue};
 use crate::base::keeper::{self, Duties};
 use crate::base::log::Log;
-use crate::base::{Error, Result, console};
+use crate::base::{Error, Result, console, privacy};
 use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -159,7 +159,8 @@ impl Job {
             never = self.show_why_it_waits() => match never {},
             () = self.dismissed.cancelled() => return None,
         };
-        let Up::Hello { version, job, node } = first else { return None };
+        let Up::Hello { version, job, node, host } = first else { return None };
+        privacy::register_host(&host);
         queue::set_pending(&self.name, None);
         if version != env!("CARGO_PKG_VERSION") {
             let why = format!("found mmbt {version} on {node}, and not this version");

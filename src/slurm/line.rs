@@ -28,6 +28,9 @@ pub enum Up {
         version: String,
         job: String,
         node: String,
+        /// The machine's own name, which is masked in what is published.
+        #[serde(default)]
+        host: String,
     },
     /// With the chunks of output that the node has received so far.
     Pulse(u64),

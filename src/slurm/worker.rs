@@ -1,7 +1,7 @@
 //! The process that a job runs on its node. It answers its submitter, and does not outlive it.
 
 use super::line::{self, Down, Up};
-use crate::base::Result;
+use crate::base::{Result, privacy};
 use nix::fcntl::{FcntlArg, OFlag, fcntl};
 use serde_json::Value as Json;
 use std::collections::HashMap;
@@ -78,8 +78,7 @@ fn cancel_own_job() {
 }
 
 pub fn node_name() -> String {
-    let host = || nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
-    std::env::var("SLURMD_NODENAME").unwrap_or_else(|_| host())
+    std::env::var("SLURMD_NODENAME").unwrap_or_else(|_| privacy::host_name())
 }
 
 /// Returns the exit status. `chunks` counts the output that this process has received from its server.
@@ -87,7 +86,8 @@ pub async fn serve(service: Arc<impl Service>, patience: Duration, chunks: &'sta
     let mut disturbed = std::pin::pin!(disturbance()?);
     let ((input, output), (outbox, unsent)) = (take_the_line()?, std::sync::mpsc::channel());
     let job = std::env::var("SLURM_JOB_ID").unwrap_or_default();
-    let _ = outbox.send(Up::Hello { version: env!("CARGO_PKG_VERSION").to_owned(), job, node: node_name() });
+    let version = env!("CARGO_PKG_VERSION").to_owned();
+    let _ = outbox.send(Up::Hello { version, job, node: node_name(), host: privacy::host_name() });
     std::thread::Builder::new().spawn(move || speak(output, &unsent, chunks))?;
     let (heard, mut inbox) = mpsc::unbounded_channel();
     tokio::spawn(async move {

@@ -63,7 +63,8 @@ pub async fn begin(live: &Live, cell: &Cell, stamp: &Stamp, foundation: Option<F
         let dependency_failure = gate::dependency_failure(task, &access)?;
         let sandbox = Sandbox::new(&spec, access, workspace.path(), &folder.store.temp_folder())?;
         let draft = Draft::begin(folder, &cell.run_node(), &stamp)?;
-        let transcript = transcript::Writer::create(&draft.path(transcript::FILE))?;
+        let is_sandboxed = spec.kind != crate::sandbox::Kind::None;
+        let transcript = transcript::Writer::create(&draft.path(transcript::FILE), is_sandboxed)?;
         Ok(Begun { site, cell, room, system, prompt, dependency_failure, sandbox, workspace, draft, transcript })
     })
     .await

@@ -2,7 +2,7 @@
 
 use super::live::Live;
 use super::{Sites, stage, topology};
-use crate::base::{Result, blocking};
+use crate::base::{Result, blocking, privacy};
 use crate::engine::evidence::{Draft, no_content};
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Inputs, Job, NodeId, Value, Values, Work};
@@ -38,9 +38,21 @@ pub struct Undeploy {
 }
 
 pub fn circumstances(live: &Live, told: &[Json]) -> Json {
-    let host = nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned();
-    let (slots, commands, gpus) = (live.site.serve.slots(), live.command_lines(), live.gpus(None).0);
-    let mut circumstances = json!({"host": host, "slots": slots, "commands": commands, "replicas": told, "gpus": gpus});
+    let mut commands = live.command_lines();
+    if let Some(slurm) = &live.site.serve.slurm {
+        // Its own flags name nodes, accounts and people.
+        let without_flags = crate::slurm::Settings { args: Vec::new(), ..slurm.clone() };
+        for command in &mut commands {
+            *command = command.replacen(&slurm.shown(), &without_flags.shown(), 1);
+        }
+    }
+
+    let mut replicas = json!(told);
+    privacy::mask_fields(&mut replicas, &["name", "root"], privacy::mask_model_name);
+
+    let slots = live.site.serve.slots();
+    let gpus = live.gpus(None).0;
+    let mut circumstances = json!({"slots": slots, "commands": commands, "replicas": replicas, "gpus": gpus});
     if let Some(cluster) = &live.cluster {
         circumstances["jobs"] = cluster.descriptions().iter().map(|job| job.machine()).collect();
     }

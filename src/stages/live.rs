@@ -140,6 +140,23 @@ impl Live {
         launches(&self.site, self.ready.program.clone(), self.ready.weights.clone())
     }
 
+    fn inherited_variables(&self) -> Vec<String> {
+        let serve = &self.site.serve;
+        serve.operational_env.iter().chain(&serve.api_key_env).chain(&self.ready.variables).cloned().collect()
+    }
+
+    /// Holds each endpoint against the pins, and changes nothing on this machine.
+    pub async fn confirm_endpoints(site: &Arc<Site>, ready: &Arc<Ready>) -> Result<()> {
+        let live = Self::new(site.clone(), ready.clone(), String::new(), Arc::default())?;
+        for (number, url) in (1..).zip(&site.serve.urls) {
+            live.deployment.add(Replica::at_endpoint(number, Client::new(url, site.api_key()?)?));
+        }
+        for replica in live.deployment.replicas() {
+            live.bring_up(replica).await?;
+        }
+        Ok(())
+    }
+
     pub fn command_lines(&self) -> Vec<String> {
         shown(&self.site, &self.launches())
     }
@@ -167,7 +184,9 @@ impl Live {
         let presence = site.needs_lease.then(journal::presence).transpose()?;
         for (number, launch) in (1..).zip(self.launches()) {
             let (api_key, log, presence) = (api_key.clone(), log_of(number), presence.clone());
-            self.deployment.add(Replica::hosted(number, Managed { launch, api_key, log, presence, latest: None })?);
+            let variables = self.inherited_variables();
+            let server = Managed { launch, api_key, variables, log, presence, latest: None };
+            self.deployment.add(Replica::hosted(number, server)?);
         }
         futures_util::future::try_join_all(self.deployment.replicas().into_iter().map(|it| self.bring_up(it))).await
     }

@@ -4,7 +4,7 @@ use super::grade::Room;
 use super::stage;
 use crate::base::files::{self, Scratch};
 use crate::base::text::last_lines;
-use crate::base::{Context, Error, Result, blocking};
+use crate::base::{Context, Error, Result, blocking, privacy};
 use crate::engine::derive::{Derive, Derived, Index};
 use crate::engine::folder::{Format, pretty_json};
 use crate::engine::graph::{Kind, Stage};
@@ -184,6 +184,7 @@ impl Derive for Run {
         let outputs = made.iter().map(|(name, bytes)| (name.clone(), Digest::of(bytes))).collect();
         let record =
             (RECORD_FILE.to_owned(), pretty_json(&StepFile { format: Format, outputs, stamp: job.stamp.clone() })?);
+        let printed = privacy::mask(&printed);
         let log = (!printed.is_empty()).then(|| (LOG_FILE.to_owned(), printed.into_bytes()));
         let files =
             made.into_iter().chain([record]).chain(log).map(|(name, bytes)| (path(&self.name, &name), bytes)).collect();

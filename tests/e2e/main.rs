@@ -9,6 +9,7 @@ mod comparing;
 mod exports;
 mod faults;
 mod operating;
+mod privacy;
 mod publishing;
 mod remotes;
 mod support;

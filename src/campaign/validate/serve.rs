@@ -3,7 +3,7 @@
 use super::{base_url, in_range, refuse_secrets, require};
 use crate::agent::limits;
 use crate::base::yaml::Document;
-use crate::base::{Error, Result, secrets};
+use crate::base::{Error, Result, privacy, secrets};
 use crate::machine::production::Production;
 use crate::plan::pipeline::{Pipeline, Serve};
 use crate::plan::replicas::{self, Replicas};
@@ -46,6 +46,7 @@ fn engine_keys(document: &Document, place: &[&str], serve: &Serve) -> Result<()>
         ("args", !serve.args.is_empty(), is_managed),
         ("operational_args", !serve.operational_args.is_empty(), is_managed),
         ("env", !serve.env.is_empty(), is_managed),
+        ("operational_env", !serve.operational_env.is_empty(), is_managed),
     ];
     for (key, is_set, belongs) in keys {
         let message = format!("the engine `{}` does not use `{key}`", engine.name());
@@ -83,6 +84,13 @@ fn arguments(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
         document,
         &["serve", "command"],
         &serve.command.as_deref().and_then(shlex::split).unwrap_or_default(),
+    )?;
+    require(
+        document,
+        serve.operational_env.iter().all(|name| is_variable(name)),
+        &["serve", "operational_env"],
+        "it lists the names of variables, and no values",
+        "export each variable, and give only its name here",
     )?;
     for (name, value) in &serve.env {
         let path = [place, &["env", name]].concat();
@@ -281,6 +289,11 @@ pub fn all(document: &Document, pipeline: &mut Pipeline) -> Result<()> {
     }
     for (index, url) in base.urls.iter_mut().enumerate() {
         *url = url_at(document, &["serve", "urls", &index.to_string()], url)?;
+        privacy::register_endpoint(url);
+    }
+    // A build that only grades needs no key, and must mask one all the same.
+    if let Some(name) = &base.api_key_env {
+        secrets::from_env(name);
     }
     let base = base.clone();
     serve(document, &["serve"], &base)?;

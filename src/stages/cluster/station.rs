@@ -2,12 +2,12 @@
 
 use super::requests::{Brief, Request};
 use super::{Cluster, Post};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, privacy};
 use crate::engine::ledger::{Event, Note};
 use crate::report::operation::Description;
 use crate::serve::client::{CHUNKS_RECEIVED, Client};
 use crate::serve::replica::Host;
-use crate::slurm::{Job, Settings};
+use crate::slurm::{Job, Place, Settings};
 use crate::stages::preflight::Ready;
 use crate::stages::{Site, live};
 use std::sync::Arc;
@@ -37,12 +37,14 @@ impl Station {
         let job = self.job.insert(Job::submit(&self.settings, label, &site.root, &log, &CHUNKS_RECEIVED)?).clone();
         self.cluster.jobs.lock().push(job.clone());
         let place = job.place().await?.clone();
+        let mut serve = site.serve.clone();
+        serve.operational_env.extend(self.ready.variables.clone());
         let brief = Brief {
             root: site.root.clone(),
             published: site.folder.path.clone(),
             lock_shown: site.lock.shown.clone(),
             model: site.model.clone(),
-            serve: site.serve.clone(),
+            serve,
             setup: site.setup.clone(),
             plan: self.ready.plan.clone(),
         };
@@ -51,7 +53,7 @@ impl Station {
         let description = Description {
             attempt: self.deployment.clone(),
             operating: site.serve.operating(),
-            job: Some(place),
+            job: Some(Place { node: privacy::mask(&place.node), ..place }),
             ..found
         };
         site.folder.append(Event::Note(Note::new(live::NOTE, &description)?))?;

@@ -1,7 +1,7 @@
 //! Seeded faults at any moment of a build, input past the limits, and the stored format. See docs/faults.md.
 
 mod campaign;
-mod namespaces;
+pub mod namespaces;
 mod rounds;
 mod tripwire;
 

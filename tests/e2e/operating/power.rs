@@ -82,7 +82,7 @@ fn without_permission_the_campaign_runs_only_on_a_card_that_has_the_limit_alread
     cards.set(1, "locked", "");
     cards.build(&lab).exits(1).complains("sudo nvidia-smi -i 1 -pl 300");
     assert_eq!(lab.starts().len(), 0);
-    service.assert_came_back_once();
+    service.assert_untouched();
     cards.set(1, "limit", 300_000);
     cards.build(&lab).exits(0);
     assert_eq!(cards.limits_w(), [450, 300]);

@@ -1,11 +1,16 @@
 //! Finds what would stop a measurement (a bad pin, a missing binary, a broken sandbox) before
 //! anything on the machine is touched.
 
+mod commands;
+mod production;
+mod variables;
+
+use super::pin::PinNodes;
 use super::{Site, confirm_content, confirm_mounts, harbor, live, prepare, runtime, stage, weights};
-use crate::base::{Error, Result, blocking};
+use crate::base::{Context, Error, Result, blocking};
 use crate::engine::evidence::no_content;
 use crate::engine::graph::{Kind, Stage};
-use crate::engine::{Job, NodeId, Value, Work};
+use crate::engine::{Job, Value, Work};
 use crate::machine::gpu::{self, Gpu};
 use crate::plan::Plan;
 use crate::plan::pins::Pins;
@@ -28,12 +33,16 @@ pub struct Ready {
     pub gpus: Vec<Gpu>,
     /// The versions of the programs that tasks declare.
     pub programs: BTreeMap<String, String>,
+    /// Those that the server inherits because its command names them.
+    pub variables: Vec<String>,
 }
 
 pub struct Preflight {
     pub site: Arc<Site>,
     pub candidates: Vec<Arc<Site>>,
-    pub plan: NodeId,
+    /// The published plan has masked settings, which cannot be run.
+    pub draft: Arc<Plan>,
+    pub pins: PinNodes,
 }
 
 fn checked_gpus(site: &Site) -> Result<Vec<Gpu>> {
@@ -65,12 +74,16 @@ struct Checks<'a> {
 }
 
 impl Checks<'_> {
-    /// A candidate that this machine cannot serve is only rejected, by its trial.
+    /// A candidate that this machine cannot serve is only rejected, by its trial, so long as another can be served.
     fn gpus(&self) -> Result<Vec<Gpu>> {
-        match self.candidates.is_empty() {
-            true => checked_gpus(self.site),
-            false => Ok(self.candidates.iter().flat_map(|site| checked_gpus(site).unwrap_or_default()).collect()),
+        if self.candidates.is_empty() {
+            return checked_gpus(self.site);
         }
+        let checked: Vec<_> = self.candidates.iter().map(|site| checked_gpus(site)).collect();
+        if checked.iter().all(Result::is_err) {
+            return checked[0].clone().context("no candidate can be served");
+        }
+        Ok(checked.into_iter().flatten().flatten().collect())
     }
 
     async fn programs(&self, plan: &Plan, spec: &sandbox::Spec) -> Result<BTreeMap<String, String>> {
@@ -137,14 +150,20 @@ impl Checks<'_> {
         } else {
             found
         };
-        Ok(Ready { plan, pins, weights, program, gpus, programs })
+        Ok(Ready { plan, pins, weights, program, gpus, programs, variables: Vec::new() })
     }
 }
 
 #[async_trait::async_trait]
 impl Work for Preflight {
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
-        let ready = job.unless_interrupted(check(&self.site, &self.candidates, job.values.detail(self.plan)?)).await?;
-        Ok(no_content().with_detail(Arc::new(ready)))
+        let mut plan = Plan::clone(&self.draft);
+        plan.design.pins = Some(self.pins.resolve(&job.values)?);
+        let ready = job.unless_interrupted(check(&self.site, &self.candidates, plan.into())).await?;
+        let ready = Arc::new(Ready { variables: variables::confirm(&self.site)?, ..ready });
+
+        let ways = if self.candidates.is_empty() { std::slice::from_ref(&self.site) } else { &self.candidates };
+        job.unless_interrupted(production::confirm(&self.site, ways, &ready)).await?;
+        Ok(no_content().with_detail(ready))
     }
 }
