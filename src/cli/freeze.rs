@@ -4,7 +4,7 @@ use super::compare::Outlook;
 use super::record::reason;
 use super::{Invocation, Status, build};
 use crate::base::text::count;
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, secrets};
 use crate::campaign::assembly::{Assembly, Options, Published};
 use crate::campaign::project::Project;
 use crate::engine::ledger::Event;
@@ -103,7 +103,8 @@ async fn commit(invocation: &Invocation, typed: &str, reason: Option<String>) ->
         let changes = record::drift(subject.folder, &*values.detail::<Plan>(subject.plan)?)?;
         if reason.is_none() || subject.folder.name == name || !changes.is_empty() {
             let arms_had_results = arms_had_results && subject.is_comparison;
-            let note = PlanNote { reason: reason.clone(), changes, arms_had_results, ..PlanNote::of(published.digest) };
+            let reason = reason.as_deref().map(|reason| secrets::redact(reason).into_owned());
+            let note = PlanNote { reason, changes, arms_had_results, ..PlanNote::of(published.digest) };
             made.push(put_on_record(&subject, &values, note, arms_had_results || results_of(&subject) > 0)?);
         }
     }

@@ -19,7 +19,7 @@ pub struct Arguments {
     /// A seal's digest, or a freeze's, that you got from somewhere else
     #[arg(long, value_name = "DIGEST", value_parser = digest)]
     expect: Option<Digest>,
-    /// Fail on warnings too: broken links, large files, strings that look like credentials
+    /// Fail on warnings too: broken links, large files, credentials, home paths and private addresses
     #[arg(long)]
     strict: bool,
     /// Do without evidence that has not been pulled, and list what could not be checked

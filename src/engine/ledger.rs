@@ -38,6 +38,9 @@ pub struct Line {
     /// The digest of the line in another clone's ledger that this one repeats.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     adopted: Option<Digest>,
+    /// Its writer keeps home paths, hosts' names and private addresses out of what it publishes.
+    #[serde(default, skip_serializing_if = "is_default")]
+    masked: bool,
     pub event: Event,
 }
 
@@ -136,6 +139,8 @@ pub struct Attempt {
     pub key: Key,
     pub begun_at_line: usize,
     pub entered_late: bool,
+    /// It is known to be the work of an mmbt that masks what is private.
+    pub is_masked: bool,
     pub ending: Option<Ending>,
     pub invalidation: Option<Invalidation>,
     /// A seal stands between its beginning and its invalidation, so its result had been published.
@@ -182,6 +187,8 @@ pub struct Entered {
     pub note: Note,
     pub line: usize,
     pub digest: Digest,
+    /// It was written by an mmbt that masks what is private.
+    pub is_masked: bool,
 }
 
 impl Entered {
@@ -274,6 +281,9 @@ impl Ledger {
             });
         }
         match line.event {
+            // mmbt 0.1.0 masked a key even in an attempt's name, and so took the attempt's folder for another's.
+            Event::Begin { attempt, late: true, .. }
+                if attempt.contains(secrets::MASK) && self.by_folder.contains_key(&attempt) => {}
             Event::Begin { attempt, node, key, late } => {
                 if self.by_folder.insert(attempt.clone(), self.attempts.len()).is_some() {
                     return Err(format!("{attempt} begins twice"));
@@ -285,6 +295,7 @@ impl Ledger {
                     key,
                     begun_at_line: number,
                     entered_late: late,
+                    is_masked: line.masked && !late,
                     ending: None,
                     invalidation: None,
                     invalidated_after_seal: false,
@@ -301,7 +312,7 @@ impl Ledger {
                 (attempt.invalidation, attempt.invalidated_after_seal) =
                     (Some(invalidation), sealed_at > attempt.begun_at_line);
             }
-            Event::Note(note) => self.notes.push(Entered { note, line: number, digest }),
+            Event::Note(note) => self.notes.push(Entered { note, line: number, digest, is_masked: line.masked }),
             Event::Seal(seal) if bytes == self.encode(Event::Seal(seal), None).map_err(|error| error.message)? => {
                 self.seal = Some((seal, number));
                 self.seals.push(digest);
@@ -319,13 +330,11 @@ impl Ledger {
     }
 
     fn encode(&self, event: Event, adopted: Option<Digest>) -> Result<Vec<u8>> {
-        if matches!(event, Event::Seal(_)) {
-            let line =
-                serde_json::to_string(&Line { format: Format, prev: self.head, at: String::new(), adopted, event })?;
-            return Ok((line + "\n").into_bytes());
-        }
-        let line = serde_json::to_string(&Line { format: Format, prev: self.head, at: now(), adopted, event })?;
-        Ok(format!("{}\n", secrets::redact(&line)).into_bytes())
+        let is_seal = matches!(event, Event::Seal(_));
+        let at = if is_seal { String::new() } else { now() };
+        let masked = !is_seal && adopted.is_none();
+        let line = serde_json::to_string(&Line { format: Format, prev: self.head, at, adopted, masked, event })?;
+        Ok((line + "\n").into_bytes())
     }
 
     /// Writes a line, and returns its digest. The caller holds the project's lock, and syncs the

@@ -4,7 +4,7 @@ use super::harbor::Harness;
 use super::run::{WORKSPACE_FILE, foundation_of};
 use super::{access_of, gate, mended, stage};
 use crate::base::text::{one_line, shorten};
-use crate::base::{Context, Result, blocking};
+use crate::base::{Context, Result, blocking, privacy};
 use crate::checks::{Examination, Fill, Judgement, Verdict, archived};
 use crate::engine::derive::{Derive, Derived, OnProblem};
 use crate::engine::evidence::RECEIPT;
@@ -158,6 +158,18 @@ impl Grading {
         room: &Room,
         sandbox: &sandbox::Spec,
     ) -> Result<Judgement> {
+        let judgement = self.run_checks(rules, folder, attempt, room, sandbox).await?;
+        Ok(masked(judgement, sandbox))
+    }
+
+    async fn run_checks(
+        &self,
+        rules: &Arc<Folder>,
+        folder: &Arc<Folder>,
+        attempt: &Attempt,
+        room: &Room,
+        sandbox: &sandbox::Spec,
+    ) -> Result<Judgement> {
         if let Some(task) = &self.cell.task.harbor {
             let harness = Harness::published(task, rules, sandbox.kind, room.temp_folder.clone());
             return harness.grade(folder, attempt, &self.grader, sandbox.environment.as_ref().map(|it| it.image)).await;
@@ -182,6 +194,29 @@ impl Grading {
         let unpack = move |tree, destination: &Path| record::unpack_tree(&rules, tree, destination);
         room.judge(sandbox, &self.cell.task, &self.grader, self.task_key(), fill, unpack).await
     }
+}
+
+/// Masks what the checks quote and what their programs printed.
+fn masked(mut judgement: Judgement, sandbox: &sandbox::Spec) -> Judgement {
+    for finding in &mut judgement.checks {
+        // Without a verdict, the reason is mmbt's own error. A check that runs nothing sees only the workspace.
+        let sees_the_machine = sandbox.kind == sandbox::Kind::None && finding.check.is_program();
+        let tells_of_the_machine = sees_the_machine || finding.verdict == Verdict::Unscored;
+        let mask = if tells_of_the_machine { privacy::mask } else { privacy::mask_sandboxed };
+
+        for reason in &mut finding.reasons {
+            *reason = mask(reason);
+        }
+        for defect in &mut finding.defects {
+            defect.place = mask(&defect.place);
+            defect.what = mask(&defect.what);
+        }
+        privacy::mask_strings(&mut finding.details, mask);
+    }
+
+    let mask = if sandbox.kind == sandbox::Kind::None { privacy::mask } else { privacy::mask_sandboxed };
+    judgement.log = mask(&judgement.log);
+    judgement
 }
 
 /// Where sandboxes are set up.

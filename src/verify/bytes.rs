@@ -140,10 +140,10 @@ impl Census {
         warnings.iter().flat_map(in_words).collect()
     }
 
-    fn note_warnings(&self, folder: &Folder, path: &str, size: u64, credential: Option<&str>) {
+    fn note_warnings(&self, folder: &Folder, path: &str, size: u64, scan: publication::Scan) {
         let is_sealed = |path: &str| self.files.contains_key(path);
         let sealed = publication::Sealed { folder, is_sealed: &is_sealed, kept_out: &self.kept_out };
-        let found = publication::check(&sealed, path, size, credential);
+        let found = publication::check(&sealed, path, size, scan);
         if !found.is_empty() {
             self.warnings.lock().push((path.to_owned(), found));
         }
@@ -153,12 +153,7 @@ impl Census {
     fn confirm_streaming(&self, folder: &Folder, path: &str, file: &File, meta: &Metadata) -> bool {
         let found = folder.store.stats.hash(file, meta, |file| {
             let mut reader = Hashing::new(file.take(meta.len()));
-            self.note_warnings(
-                folder,
-                path,
-                meta.len(),
-                publication::credential_in_file(path, meta.len(), &mut reader),
-            );
+            self.note_warnings(folder, path, meta.len(), publication::scan_file(path, meta.len(), &mut reader));
             std::io::copy(&mut reader, &mut std::io::sink())?;
             Ok(reader.digest())
         });
@@ -201,11 +196,12 @@ impl Inspector for Census {
         let (bytes, digest) = self.read_if_small(folder, path)?;
         if self.is_first_to_confirm(path, digest) {
             let size = bytes.len() as u64;
-            let credential = match publication::is_zipped(path) {
-                true => publication::credential_in_file(path, size, &bytes[..]),
-                false => publication::credential_in(&bytes),
+            let scan = if publication::is_zipped(path) {
+                publication::scan_file(path, size, &bytes[..])
+            } else {
+                publication::scan(path, &bytes)
             };
-            self.note_warnings(folder, path, size, credential);
+            self.note_warnings(folder, path, size, scan);
         }
         Some((bytes, digest))
     }
@@ -214,7 +210,7 @@ impl Inspector for Census {
         let (zipped, digest) = self.read_if_small(folder, path)?;
         let bytes = unzip_if_small(&zipped)?;
         if self.is_first_to_confirm(path, digest) {
-            self.note_warnings(folder, path, zipped.len() as u64, publication::credential_in(&bytes));
+            self.note_warnings(folder, path, zipped.len() as u64, publication::scan(path, &bytes));
         }
         Some((bytes, digest))
     }

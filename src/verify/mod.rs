@@ -6,6 +6,7 @@ mod derivation;
 mod images;
 mod pages;
 mod partial;
+mod private;
 mod publication;
 pub mod reproduce;
 

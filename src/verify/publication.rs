@@ -1,5 +1,6 @@
-//! What would go wrong on a git host: broken links, files that are too large, and credentials.
+//! What would go wrong on a git host: broken links, files that are too large, credentials, and what is private.
 
+use super::private;
 use crate::engine::Folder;
 use crate::engine::ledger::Files;
 use flate2::bufread::GzDecoder;
@@ -39,14 +40,27 @@ pub struct Sealed<'a> {
     pub kept_out: &'a Files,
 }
 
-/// What is wrong with one file, each completing "FILE ...". `credential` is the kind that it holds, if any.
-pub fn check(sealed: &Sealed, path: &str, size: u64, credential: Option<&str>) -> Vec<String> {
+/// What one pass over a file's bytes has found.
+#[derive(Clone, Copy, Default)]
+pub struct Scan {
+    /// The kind of the first one.
+    credential: Option<&'static str>,
+    may_be_private: bool,
+}
+
+/// What is wrong with one file, each completing "FILE ...".
+pub fn check(sealed: &Sealed, path: &str, size: u64, scan: Scan) -> Vec<String> {
     let mut warnings = Vec::new();
     warnings.extend((size > LARGE_BYTES && !sealed.kept_out.contains_key(path)).then(|| {
         let way_out = if crate::engine::intact::is_evidence(path) { "; set `max_in_git` in remote.yaml" } else { "" };
         format!("has {} MiB; git hosts warn from 50 MiB and refuse 100 MiB{way_out}", size >> 20)
     }));
-    warnings.extend(credential.map(|kind| format!("holds what looks like {kind}")));
+    warnings.extend(scan.credential.map(|kind| format!("holds what looks like {kind}")));
+    if scan.may_be_private {
+        for kind in private::kinds_in(sealed.folder, path) {
+            warnings.push(format!("holds what looks like {kind}"));
+        }
+    }
     // Prompts are Markdown too, but their links are the task's.
     if path.ends_with(".md") && !path.contains('/') {
         warnings.extend(
@@ -62,31 +76,34 @@ pub fn is_zipped(path: &str) -> bool {
     path.ends_with(".gz")
 }
 
-/// The kind of the first one.
-pub fn credential_in(bytes: &[u8]) -> Option<&'static str> {
+fn credential_in(bytes: &[u8]) -> Option<&'static str> {
     let found = CREDENTIAL.as_ref().filter(|pattern| pattern.is_match(bytes))?.captures(bytes)?;
     found.iter().skip(1).position(|group| group.is_some()).map(|index| CREDENTIALS[index].0)
 }
 
-/// It may leave some of `content` unread.
-pub fn credential_in_file(path: &str, size: u64, content: impl Read) -> Option<&'static str> {
-    let chunk = size.clamp(1, CHUNK);
-    match is_zipped(path) {
-        true => credential_in_stream(GzDecoder::new(BufReader::with_capacity(chunk as usize, content)), CHUNK),
-        false => credential_in_stream(content, chunk),
-    }
+pub fn scan(path: &str, bytes: &[u8]) -> Scan {
+    Scan { credential: credential_in(bytes), may_be_private: private::is_suspect(path, bytes) }
 }
 
-fn credential_in_stream(content: impl Read, size_hint: u64) -> Option<&'static str> {
+/// It may leave some of `content` unread.
+pub fn scan_file(path: &str, size: u64, content: impl Read) -> Scan {
+    let chunk = size.clamp(1, CHUNK);
+    if is_zipped(path) {
+        return scan_stream(path, GzDecoder::new(BufReader::with_capacity(chunk as usize, content)), CHUNK);
+    }
+    scan_stream(path, content, chunk)
+}
+
+fn scan_stream(path: &str, content: impl Read, size_hint: u64) -> Scan {
     let mut content = content.take(crate::engine::archive::MAX_BYTES);
     let mut window = Vec::with_capacity(size_hint as usize + OVERLAP);
-    while (&mut content).take(CHUNK).read_to_end(&mut window).ok()? > 0 {
-        if let Some(kind) = credential_in(&window) {
-            return Some(kind);
-        }
+    let mut found = Scan::default();
+    while (&mut content).take(CHUNK).read_to_end(&mut window).is_ok_and(|length| length > 0) {
+        found.credential = found.credential.or_else(|| credential_in(&window));
+        found.may_be_private = found.may_be_private || private::is_suspect(path, &window);
         window.drain(..window.len().saturating_sub(OVERLAP));
     }
-    None
+    found
 }
 
 fn broken_links(sealed: &Sealed, page: &Path) -> Vec<String> {

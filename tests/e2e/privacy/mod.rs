@@ -1,5 +1,6 @@
 //! What leaves the machine, what reaches a server, and what is found out before production stops.
 
+mod keys;
 mod preflight;
 mod variables;
 

@@ -1,0 +1,1 @@
+mounts: {/data: /home/alice/data}
