@@ -92,6 +92,7 @@ fn tidy(path: &Path) -> PathBuf {
 }
 
 fn refuse_flaws(document: &Document, list: &str, checks: &[Check]) -> Result<()> {
+    document.refuse_lost_values(&[list])?;
     let flawed = checks.iter().enumerate().find_map(|(index, check)| Some((index, check.flaw()?)));
     flawed.map_or(Ok(()), |(index, flaw)| Err(document.error_at(&[list, &index.to_string()], flaw)))
 }

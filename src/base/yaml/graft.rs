@@ -15,7 +15,7 @@ pub enum Shape<'a> {
 pub type Place = Vec<String>;
 
 impl Node {
-    fn at(&self, place: &[String]) -> Option<&Node> {
+    pub(super) fn at(&self, place: &[String]) -> Option<&Node> {
         place.iter().try_fold(self, |node, step| match node {
             Node::Map(entries) => entries.iter().find(|(key, _)| key == step).map(|(_, node)| node),
             Node::List(items) => items.get(step.parse::<usize>().ok()?),

@@ -4,6 +4,7 @@
 //! line as `0.50`, and then into typed settings, with errors that name the line.
 
 mod graft;
+mod lost;
 pub mod schema;
 mod tree;
 mod typed;

@@ -157,6 +157,7 @@ fn sampling(document: &Document, sampling: &Sampling) -> Result<()> {
         "use a smaller seed",
     )?;
     in_range(document, &["sampling", "max_tokens"], sampling.max_tokens, limits::MAX)?;
+    document.refuse_cut_values(&["sampling", "extra"])?;
     match sampling.extra.keys().find(|field| RESERVED.contains(&field.as_str())) {
         Some(field) => Err(document
             .error_at(&["sampling", "extra", field], "mmbt sets this field itself")
