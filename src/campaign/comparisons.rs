@@ -33,15 +33,19 @@ fn imported_arms(tables: &Tables) -> Result<Vec<Arm>> {
 
 pub fn read(reader: &mut Reader, document: &Document, typed: &Terms) -> Result<(Declared, Tables)> {
     let (project, mut files) = (reader.project, BTreeMap::new());
-    let mut source = |name: &str, path: &String| {
-        let text = text::read(&locate(&project.root, path), path)?;
+    let source = |path: &String| Ok::<_, Error>((text::read(&locate(&project.root, path), path)?, path.clone()));
+    let mut publish = |name: &str, (text, _): &Source| {
         files.insert(name.to_owned(), reader.snapshots.add_bytes(name, text.clone()));
-        Ok::<_, Error>((text, path.clone()))
     };
     let mut tables = None;
     if let Some(import) = &typed.import {
-        import.licence.iter().try_for_each(|path| source(LICENCE, path).map(drop))?;
-        tables = Some([source(ARMS_TABLE, &import.arms)?, source(FAMILIES_TABLE, &import.families)?]);
+        if let Some(path) = &import.licence {
+            publish(LICENCE, &source(path)?);
+        }
+        let [arms, families] = crate::compare::summaries::tidied(source(&import.arms)?, source(&import.families)?)?;
+        publish(ARMS_TABLE, &arms);
+        publish(FAMILIES_TABLE, &families);
+        tables = Some([arms, families]);
     }
     let rows: Vec<_> = imported_arms(&tables)?.into_iter().map(|arm| arm.row.name).collect();
     let terms = Terms { arms: if typed.arms.is_empty() { rows.clone() } else { typed.arms.clone() }, ..typed.clone() };

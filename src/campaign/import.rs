@@ -4,7 +4,7 @@ use super::task::Reader;
 use super::validate;
 use crate::base::yaml::Document;
 use crate::base::{Result, text};
-use crate::plan::import::{CELLS, CORRECTIONS, EXTENDED, Import, LICENCE, Tables};
+use crate::plan::import::{CELLS, CORRECTIONS, EXTENDED, Import, LICENCE, Tables, tidied};
 use crate::plan::pipeline;
 use crate::stages::locate;
 use std::collections::BTreeMap;
@@ -21,6 +21,7 @@ pub fn read(
     let mut files = BTreeMap::new();
     let mut source = |name: &str, path: &String| {
         let text = text::read(&locate(&reader.project.root, path), path)?;
+        let text = if name == LICENCE { text } else { tidied(name, &(text, path.clone()))? };
         files.insert(name.to_owned(), reader.snapshots.add_bytes(name, text.clone()));
         Ok::<_, crate::base::Error>((text, path.clone()))
     };

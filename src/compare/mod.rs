@@ -3,6 +3,7 @@
 pub mod arm;
 pub mod settings;
 mod speed;
+pub mod summaries;
 pub mod table;
 
 use crate::base::text::suggest;

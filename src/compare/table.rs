@@ -5,6 +5,7 @@ use super::settings::known;
 use crate::base::text::count;
 use crate::base::{Error, Result};
 use crate::plan::import::Source;
+use crate::plan::table::marks::Numbers;
 use crate::plan::table::{self, Row};
 use crate::plan::{MAX_REPLICATES, NAME_RULE, is_name};
 use crate::report::comparison::{ArmRow, Factor, Measure, Rate, Setting, Settings};
@@ -13,6 +14,32 @@ use std::collections::BTreeMap;
 
 /// The tables name no suite.
 pub const SUITE: &str = "imported";
+
+pub const ARM_COLUMNS: [&str; 2] = ["arm", "model"];
+pub const FAMILY_COLUMNS: [&str; 4] = ["arm", "family", "n", "raw_passes"];
+
+pub const NUMBERS: Numbers = Numbers {
+    counts: &[
+        "n",
+        "cells",
+        "raw_passes",
+        "corrected_passes",
+        "gpus",
+        "context_tokens",
+        "aggregate_concurrency",
+        "aggregate_gpus",
+    ],
+    measures: &[
+        "power_w",
+        "speed_power_w",
+        "temperature",
+        "top_p",
+        "top_k",
+        "single_stream_tps",
+        "aggregate_tps",
+        "prefill_tps",
+    ],
+};
 
 fn joined(parts: impl IntoIterator<Item = Option<String>>) -> Option<Setting> {
     let parts: Vec<_> = parts.into_iter().flatten().collect();
@@ -111,7 +138,7 @@ fn check_totals(row: &Row, suite: &Suite, file: &str) -> Result<()> {
 
 /// In the order of the first table.
 pub fn read((arms_text, arms_file): &Source, (families_text, families_file): &Source) -> Result<Vec<Arm>> {
-    let rows = table::read(arms_text, arms_file, &["arm", "model"])?;
+    let rows = table::read(arms_text, arms_file, &ARM_COLUMNS)?;
     let mut suites = BTreeMap::new();
     for row in &rows {
         let name = row.required("arm")?;
@@ -122,7 +149,7 @@ pub fn read((arms_text, arms_file): &Source, (families_text, families_file): &So
             return Err(row.error(format_args!("the arm {name} is repeated")).hint("keep one row for each arm"));
         }
     }
-    for row in table::read(families_text, families_file, &["arm", "family", "n", "raw_passes"])? {
+    for row in table::read(families_text, families_file, &FAMILY_COLUMNS)? {
         let (name, family) = (row.required("family")?.to_lowercase(), family_of(&row)?);
         let suite = suites.get_mut(&row.required("arm")?.to_lowercase());
         let suite = suite.ok_or_else(|| row.unexpected("arm", &format!("one that {arms_file} has")))?;

@@ -1,7 +1,8 @@
 //! A campaign that was measured elsewhere, from its tables.
 
 use super::record;
-use super::table::{self, Row};
+use super::table::marks::Numbers;
+use super::table::{self, Row, tidy};
 use crate::base::{Error, Result};
 use crate::checks::Verdict;
 use crate::engine::{Digest, Folder};
@@ -14,6 +15,11 @@ pub const EXTENDED: &str = "extended.csv";
 pub const LICENCE: &str = "LICENSE";
 
 const VERDICT_COLUMNS: [&str; 4] = ["family", "replicate", "raw_verdict", "corrected_verdict"];
+const EXTENDED_COLUMNS: [&str; 4] = ["suite", "replicate", "status", "strict_pass"];
+const NUMBERS: Numbers = Numbers {
+    counts: &["replicate", "completion_tokens", "terminal_response_tokens"],
+    measures: &["wall_s", "model_call_tps"],
+};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Import {
@@ -96,9 +102,7 @@ impl Tables {
             tables.add_corrections(corrections)?;
         }
         let mut counted = BTreeSet::new();
-        for row in extended.map_or(Ok(Vec::new()), |(text, file)| {
-            table::read(text, file, &["suite", "replicate", "status", "strict_pass"])
-        })? {
+        for row in extended.map_or(Ok(Vec::new()), |(text, file)| table::read(text, file, &EXTENDED_COLUMNS))? {
             let run = extended_run_of(&row)?;
             if run.status == "valid" && !counted.insert((run.suite.clone(), run.replicate)) {
                 return Err(row
@@ -161,6 +165,28 @@ impl Tables {
             None => Ok(()),
         }
     }
+}
+
+/// The text to publish for one of `CELLS`, `CORRECTIONS` and `EXTENDED`.
+pub fn tidied(table: &str, (text, file): &Source) -> Result<String> {
+    let columns = if table == EXTENDED { EXTENDED_COLUMNS } else { VERDICT_COLUMNS };
+    let [name_column, _, verdict_column, _] = columns;
+    let rows = table::read(text, file, &columns)?;
+
+    // A task may well be called `sum`. Its rows have a replicate, and a word for a verdict or else nothing.
+    let with_a_first: BTreeSet<_> =
+        rows.iter().filter(|row| row.text("replicate") == Some("1")).map(|row| word(row, name_column)).collect();
+    let is_cell = |row: &Row| {
+        let has_verdict = match row.text(verdict_column) {
+            Some(verdict) => !verdict.starts_with(|c: char| c.is_ascii_digit()),
+            None => with_a_first.contains(&word(row, name_column)),
+        };
+        has_verdict && row.text("replicate").is_some()
+    };
+
+    let (summaries, kept): (Vec<_>, Vec<_>) =
+        rows.into_iter().partition(|row| row.looks_like_summary(name_column) && !is_cell(row));
+    tidy::rewrite(text, &kept, &summaries, NUMBERS)
 }
 
 fn place_of(row: &Row, name_column: &str) -> Result<(String, u32)> {

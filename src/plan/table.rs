@@ -1,5 +1,8 @@
 //! Tables as spreadsheets save them: any common separator, a title above the header, blank rows.
 
+pub mod marks;
+pub mod tidy;
+
 use crate::base::text::shorten;
 use crate::base::{Error, Result};
 use std::collections::BTreeMap;
@@ -21,6 +24,9 @@ pub struct Row {
     pub values: BTreeMap<Arc<str>, String>,
     /// A comma in a number can only be a decimal one where it does not separate fields.
     separator: u8,
+    header: Arc<[Arc<str>]>,
+    /// Its place in the table's text.
+    bytes: std::ops::Range<usize>,
 }
 
 fn column_name(typed: &str) -> String {
@@ -41,7 +47,7 @@ pub fn read(text: &str, file: &str, required: &[&str]) -> Result<Vec<Row>> {
                 return Err(over_the_limit(file, MAX_COLUMNS, "columns"));
             }
             if known(&names) == required.len() {
-                return rows(records, &names, file, separator);
+                return rows(&text, records, &names, file, separator);
             }
             if known(&names) > known(&nearest) {
                 nearest = names;
@@ -57,7 +63,13 @@ fn over_the_limit(file: &str, limit: usize, what: &str) -> Error {
     Error::bad_input(format!("{file}: the table is over the limit of {limit} {what}")).hint("remove some")
 }
 
-fn rows(records: csv::StringRecordsIntoIter<&[u8]>, names: &[String], file: &str, separator: u8) -> Result<Vec<Row>> {
+fn rows(
+    text: &str,
+    mut records: csv::StringRecordsIntoIter<&[u8]>,
+    names: &[String],
+    file: &str,
+    separator: u8,
+) -> Result<Vec<Row>> {
     if let Some(twice) =
         names.iter().enumerate().find(|(index, name)| !name.is_empty() && names[..*index].contains(name))
     {
@@ -65,12 +77,17 @@ fn rows(records: csv::StringRecordsIntoIter<&[u8]>, names: &[String], file: &str
     }
     let (file, mut rows) = (Arc::<str>::from(file), Vec::new());
     let width = names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1);
-    let (names, mut filled) = (Vec::from_iter(names.iter().map(|name| Arc::<str>::from(name.as_str()))), 0);
-    for record in records {
+    let (names, mut filled) = (Arc::<[_]>::from_iter(names.iter().map(|name| Arc::<str>::from(name.as_str()))), 0);
+    while let Some(record) = records.next() {
         let record = record.map_err(|error| Error::bad_input(format!("{file}: {error}")))?;
         let fields = names.iter().zip(&record).map(|(name, value)| (name.clone(), value.trim().to_owned()));
         let values: BTreeMap<_, _> = fields.filter(|(name, value)| !name.is_empty() && !value.is_empty()).collect();
-        let row = Row { file: file.clone(), line: record.position().map_or(0, csv::Position::line), values, separator };
+        let bytes =
+            record.position().map_or(0, csv::Position::byte) as usize..records.reader().position().byte() as usize;
+        // A record's position is that of any blank lines before it.
+        let blank_lines = text.bytes().skip(bytes.start).take_while(|byte| *byte == b'\n').count();
+        let line = record.position().map_or(0, csv::Position::line) + blank_lines as u64;
+        let row = Row { file: file.clone(), line, values, separator, header: names.clone(), bytes };
         match record.iter().next_back() {
             Some(END) if record.len() == 1 => break,
             Some(last) if last.ends_with(END) => {
@@ -82,7 +99,11 @@ fn rows(records: csv::StringRecordsIntoIter<&[u8]>, names: &[String], file: &str
         if rows.len() == MAX_ROWS || filled > MAX_VALUES {
             return Err(over_the_limit(&file, MAX_ROWS, &format!("rows or {MAX_VALUES} values")));
         }
-        if record.len() < width || record.iter().skip(names.len()).any(|value| !value.trim().is_empty()) {
+        // A row of totals is often typed by hand, and may stop early.
+        let is_total =
+            record.get(0).is_some_and(|label| label.to_lowercase().contains("total") && tidy::is_summary_label(label));
+        if (record.len() < width && !is_total) || record.iter().skip(names.len()).any(|value| !value.trim().is_empty())
+        {
             let error = row.error(format_args!("this row has {} fields, and the header has {width}", record.len()));
             return Err(
                 error.hint("put quotes round a value that holds the separator, and check that the file is whole")
@@ -118,8 +139,9 @@ impl Row {
         let digits = typed.replace([' ', '\u{a0}', '\u{202f}', '\''], "");
         let has_decimal_comma = match (digits.rfind(','), digits.rfind('.')) {
             (Some(comma), Some(point)) => comma > point,
+            (Some(_), None) if digits.matches(',').count() > 1 => false,
             (Some(_), None) => self.separator == b';' || !is_grouped(&digits, ','),
-            _ => false,
+            (None, _) => digits.matches('.').count() > 1,
         };
         let (point, thousands) = if has_decimal_comma { (',', '.') } else { ('.', ',') };
         let (whole, fraction) = digits.split_once(point).unwrap_or((&digits, ""));

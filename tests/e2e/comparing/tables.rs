@@ -82,3 +82,36 @@ fn a_table_that_does_not_add_up_is_refused_at_its_line() {
         lab.mmbt(&["build", "gemma-vs-qwen3.6"]).exits(2).complains(complaint);
     }
 }
+
+fn two_arms(more_arms: &str, more_families: &str) -> Lab {
+    let lab = Lab::empty();
+    lab.write("arms.csv", format!("arm;model;single_stream_tps\na;A;1.234\nb;B;708,7\n{more_arms}"));
+    let families = "arm;family;n;raw_passes\na;x;10;3\na;y;10;4\na;sum;10;9\nb;x;10;1\nb;y;10;1\nb;sum;10;2\n";
+    lab.write("families.csv", format!("{families}{more_families}"));
+    lab.write("pipelines/both.yaml", "compare: {import: {arms: arms.csv, families: families.csv}}\n");
+    lab
+}
+
+#[test]
+fn rows_of_totals_are_no_arms_or_families() {
+    for (arms, families) in [
+        ("Total;;1.942,7", ""),
+        ("Average;both models;971,35\nGrand total;2;", "a;Total;30;16\nb;Total;30;4"),
+        ("TOTAL;;", "Total;x;20;4\nTotal;;60;20\na Total;;30;16\na;Mean;10;5,33\nb;Total;10;4\na;Total;10;16"),
+    ] {
+        let lab = two_arms(arms, families);
+        lab.mmbt(&["build"]).exits(0);
+        let found = comparison(&lab, "both");
+        assert_eq!(each(&found["arms"], "name"), json!(["a", "b"]));
+        assert_eq!(tallies(&found, "passes"), json!([16, 4]));
+        assert_eq!(each(&found["speed"][0]["figures"], "tokens_per_s"), json!([1234.0, 708.7]));
+        lab.mmbt(&["verify", "--strict"]).exits(0);
+    }
+}
+
+#[test]
+fn a_family_that_could_be_the_total_of_the_others_is_named() {
+    let lab = two_arms("", "");
+    lab.edit("families.csv", "a;sum;10;9", "a;sum;10;7");
+    lab.mmbt(&["build"]).exits(2).complains("families.csv:4: `sum` could be a family");
+}

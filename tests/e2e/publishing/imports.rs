@@ -124,3 +124,68 @@ fn an_imported_campaign_has_nothing_to_run_again() {
     lab.mmbt(&["reproduce", "demo"]).exits(0).says("imported");
     lab.mmbt(&["reproduce", "demo", "--rerun"]).exits(2).complains("imported");
 }
+
+fn timed(separator: char, seconds: [&str; 2]) -> Lab {
+    let rows = [
+        ["family", "replicate", "raw_verdict", "corrected_verdict", "wall_s"],
+        ["alpha", "1", "PASS", "PASS", seconds[0]],
+        ["alpha", "2", "FAIL", "FAIL", seconds[1]],
+    ];
+    let line = |row: [&str; 5]| row.map(|field| format!("\"{field}\"")).join(&separator.to_string());
+    imported(rows.map(line).join("\n\n"))
+}
+
+#[test]
+fn a_column_has_one_decimal_mark() {
+    for separator in [',', ';', '\t'] {
+        for (typed, meant) in [
+            (["47,625", "45,7"], [47.625, 45.7]),
+            (["708,7", "1.234"], [708.7, 1234.0]),
+            (["1.234", "708.7"], [1.234, 708.7]),
+            (["47,625", "45.7"], [47625.0, 45.7]),
+            (["1.234", "1.234.567"], [1234.0, 1_234_567.0]),
+            (["0,125", "2,000"], [0.125, 2.0]),
+        ] {
+            let lab = timed(separator, typed);
+            lab.build();
+            assert_eq!(each(&lab.scorecard()["cells"], "wall_s"), json!(meant), "{separator:?} {typed:?}");
+            lab.mmbt(&["verify", "--strict"]).exits(0);
+        }
+    }
+}
+
+#[test]
+fn a_number_that_nothing_settles_is_named() {
+    for (separator, typed) in [('\t', "47,625"), (',', "47,625"), (';', "1.234")] {
+        let complaint = format!("wall_s is `{typed}`, which could be");
+        timed(separator, [typed, "45"]).mmbt(&["build"]).exits(2).complains("cells.csv:3").complains(&complaint);
+    }
+    let mixed = CELLS.replace(',', "\t").replace("10.5", "10,5").replace("20.5", "20,500");
+    imported(mixed).mmbt(&["build"]).exits(2).complains("cells.csv:4: wall_s is `20,500`");
+}
+
+#[test]
+fn the_rest_of_the_table_settles_a_column_that_cannot() {
+    let german = CELLS.replace(',', "\t").replace('.', ",").replace("18475", "18.475").replace(",5\t", ",500\t");
+    let lab = imported(german.replace("1200,500", "1,200"));
+    lab.build();
+    let cells = &lab.scorecard()["cells"];
+    assert_eq!(each(cells, "wall_s"), json!([1.2, 10.5, 20.5, 30.5]));
+    assert_eq!(cells[0]["completion_tokens"], 18475);
+}
+
+#[test]
+fn a_row_of_totals_is_no_cell_and_a_task_may_be_called_sum() {
+    for row in [
+        "Total,,,,,1262,19075,",
+        "Grand Total:,6,1,3,,1262,19075,",
+        "AVERAGE,1,0.25,0.75,,,,",
+        "Total,4",
+        ",Total,,,,1262,,",
+    ] {
+        let lab = imported(format!("{}{row}", CELLS.replace("beta", "sum")));
+        lab.build();
+        assert_eq!(each(&lab.scorecard()["cells"], "task"), json!(["alpha", "alpha", "sum", "sum"]), "{row}");
+        lab.mmbt(&["verify", "--strict"]).exits(0);
+    }
+}
