@@ -68,7 +68,7 @@ pub fn base_url(typed: &str) -> Result<String> {
     })?;
     if url.password().is_some() || !url.username().is_empty() || url.query().is_some() {
         url.password().into_iter().chain(url.query()).for_each(secrets::register);
-        return Err(Error::bad_input("a URL is published in receipts, so it may hold no login or query")
+        return Err(Error::bad_input("a pipeline is committed, so its URLs may hold no login or query")
             .hint("name the key's variable with `serve.api_key_env`"));
     }
     let path = url.path().trim_end_matches('/').trim_end_matches("/chat/completions");
