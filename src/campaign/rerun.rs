@@ -248,6 +248,10 @@ impl<'a> Rerun<'a> {
                     false,
                     super::harbor::rewrite::task_toml(task, harbor)?.as_bytes(),
                 )?;
+                if let Some(verifier) = task.grader.verifier.as_ref().filter(|it| it.reward != Default::default()) {
+                    let file = folder.with_file_name(super::harbor::suite::FILE);
+                    Self::write_yaml(&file, &json!({"reward": verifier.reward}))?;
+                }
                 self.write_tree(harbor.image.files, &folder.join("environment"))?;
                 self.write_grader(&task.grader, &folder, &folder)?;
                 continue;

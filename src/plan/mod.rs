@@ -151,7 +151,7 @@ pub struct Grader {
     pub lib: Option<Digest>,
     /// For a Harbor task: who runs its tests, which are the `key`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub verifier: Option<crate::sandbox::environment::Actor>,
+    pub verifier: Option<harbor::Verifier>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -385,7 +385,8 @@ impl Grader {
     pub fn inputs(&self) -> Inputs {
         match &self.verifier {
             Some(verifier) => Inputs::default()
-                .with("task.toml", Digest::of_json(&(&self.checks, verifier)))
+                .with("task.toml", Digest::of_json(&(&self.checks, &verifier.actor)))
+                .with_some("suite.yaml", (!is_default(&verifier.reward)).then(|| Digest::of_json(&verifier.reward)))
                 .with_some("tests/", self.key),
             None => Inputs::default().with("grade.yaml", Digest::of_json(&self.checks)).with_some("key/", self.key),
         }

@@ -47,7 +47,8 @@ pub fn scorecard(card: &Scorecard, plan: &Plan) -> String {
         for cohort in &score.cohorts {
             section(&mut text, &escape(&table::heading(card, suite, cohort)), &table::of_cohort(cohort));
             let _ = writeln!(text, "\n{}", table::footnotes(cohort).join(" "));
-            let further = [table::of_reliability(cohort), table::of_strictness(cohort)];
+            let further =
+                [super::rewards::means_by_key(cohort), table::of_reliability(cohort), table::of_strictness(cohort)];
             text.extend(further.iter().filter(|it| !it.is_empty()).map(|it| format!("\n{}", it.for_markdown())));
         }
         for pending in &score.pending {
@@ -61,6 +62,7 @@ pub fn scorecard(card: &Scorecard, plan: &Plan) -> String {
             );
         }
     }
+    section(&mut text, "Rewards", &super::rewards::by_cell(card));
     let imported = if card.evidence == Evidence::Imported { " (imported)" } else { "" };
     if let Some(extended) = &card.extended {
         section(&mut text, "Extended suites (imported)", &table::of_extended(extended));

@@ -7,6 +7,7 @@ pub mod findings;
 pub mod html;
 pub mod markdown;
 pub mod operation;
+pub mod rewards;
 pub mod scorecard;
 pub mod table;
 pub mod terminal;

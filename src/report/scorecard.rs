@@ -1,5 +1,6 @@
 //! `scorecard.json`. It holds facts and no prose, so that a later mmbt can check it by value.
 
+use super::rewards::{Means, Numeric};
 use crate::agent::Finish;
 use crate::base::{is_default, round};
 use crate::checks::{Class, Defect, Verdict};
@@ -108,6 +109,8 @@ pub struct Score {
     /// After corrections.
     pub unscored: usize,
     pub raw_unscored: usize,
+    #[serde(flatten)]
+    pub means: Means,
     /// Of the cells for which it is known. A strict pass is `corrected`.
     pub shipped: Share,
     pub evidence_intact: Share,
@@ -146,6 +149,8 @@ pub struct CellScore {
     pub frozen: Option<Verdict>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub structural: bool,
+    #[serde(flatten)]
+    pub numeric: Numeric,
     /// The artifacts exist. Unknown where no check names one.
     pub shipped: Option<bool>,
     /// It passed the audit, and its archive holds the whole workspace.
@@ -355,6 +360,7 @@ impl Score {
             structural: count(|cell| cell.structural),
             unscored: count(|cell| cell.corrected == Verdict::Unscored),
             raw_unscored: count(|cell| cell.raw == Verdict::Unscored),
+            means: Means::of(cells),
             completed: (count(|cell| cell.finish.is_none()) == 0).then(|| finishes.get("done").copied().unwrap_or(0)),
             finishes,
             shipped: share(|cell| cell.shipped),

@@ -19,7 +19,8 @@ pub fn render(card: &Scorecard) -> String {
         for cohort in &score.cohorts {
             let (heading, rows) = (table::heading(card, suite, cohort), table::of_cohort(cohort).for_terminal());
             let _ = writeln!(text, "\n{heading}\n{rows}  {}", table::footnotes(cohort).join("\n  "));
-            let further = [table::of_reliability(cohort), table::of_strictness(cohort)];
+            let further =
+                [super::rewards::means_by_key(cohort), table::of_reliability(cohort), table::of_strictness(cohort)];
             text.extend(further.iter().filter(|it| !it.is_empty()).map(|it| format!("\n{}", it.for_terminal())));
         }
         for pending in &score.pending {

@@ -6,13 +6,16 @@
 use super::run::{self, WORKSPACE_FILE};
 use super::{Site, image};
 use crate::base::files::{self, Durability, Scratch};
-use crate::base::{Context, Error, Result, blocking, secrets, unless_interrupted};
+use crate::base::{Context, Error, Result, blocking, privacy, unless_interrupted};
+use crate::checks::reward::rule::Rewards;
+use crate::checks::reward::stall::{self, Setting};
 use crate::checks::{Finding, Judgement, Verdict, reward};
 use crate::engine::folder::{Format, pretty_json};
 use crate::engine::ledger::Attempt;
 use crate::engine::{Digest, Folder};
-use crate::plan::harbor::Harbor;
+use crate::plan::harbor::{Harbor, INSTRUCTION};
 use crate::plan::{Grader, Plan, Task, record};
+use crate::report::rewards::Numeric;
 use crate::report::scorecard::Tested;
 use crate::sandbox::environment::image::{Maker, Unpack};
 use crate::sandbox::environment::{self, Environment, change};
@@ -51,8 +54,27 @@ pub struct Harness {
     pub unpack: Unpack,
 }
 
+/// What a container's work is judged by.
+pub struct Subject<'a> {
+    pub image: Digest,
+    pub grader: &'a Grader,
+    /// It tells what the model was to provide.
+    pub instruction: &'a str,
+}
+
+/// The reward of tests that never ran is none.
+fn unless_stalled(mut judgement: Judgement, stall: Option<String>) -> Judgement {
+    if let Some(reason) = stall
+        && let Some(finding) = judgement.checks.first_mut()
+    {
+        *finding = Finding::new(&finding.check, Verdict::Unscored, [reason]);
+        judgement.verdict = Verdict::Unscored;
+    }
+    judgement
+}
+
 fn tests_of(grader: &Grader) -> Digest {
-    Digest::of_json(&(grader.key, &grader.verifier))
+    Digest::of_json(&(grader.key, grader.verifier.as_ref().map(|verifier| &verifier.actor)))
 }
 
 fn judgement_of((finding, log): (Finding, String)) -> Judgement {
@@ -65,7 +87,24 @@ pub fn tested(grader: &Grader, judgement: &Judgement) -> Option<Tested> {
     Tested::deserialize(&finding.details[TESTED]).ok()
 }
 
+/// Empty for any other kind of task.
+pub fn rewards(grader: &Grader, judgement: &Judgement) -> Numeric {
+    let Some(verifier) = &grader.verifier else { return Numeric::default() };
+    let is_in_doubt = judgement.verdict == Verdict::Unscored && tested(grader, judgement) == Some(Tested::Files);
+    match judgement.checks.first().and_then(|finding| Rewards::in_details(&finding.details)) {
+        Some(rewards) if !is_in_doubt => {
+            Numeric { score: rewards.score(&verifier.reward), raw_score: None, rewards: Some(rewards.by_key()) }
+        }
+        _ => Numeric { rewards: Some(BTreeMap::new()), ..Numeric::default() },
+    }
+}
+
 impl LiveTests {
+    /// By the grader's rule, which may not be the one that they ran under. Absent if they gave no reward.
+    fn finding(&self, grader: &Grader) -> Option<Finding> {
+        Some(Rewards::in_details(&self.details)?.finding(grader.checks.first()?, &grader.verifier.as_ref()?.reward))
+    }
+
     fn mark(&self, judgement: &mut Judgement, tested: Tested) {
         for finding in &mut judgement.checks {
             finding.details[TESTED] = json!(tested);
@@ -75,9 +114,10 @@ impl LiveTests {
 
     /// The files alone may fail for what they lack, or pass because a harmful process is gone. So only a pass
     /// stands, and only if the whole container did not fail.
-    fn weigh(&self, mut of_files: Judgement) -> Judgement {
+    fn weigh(&self, grader: &Grader, mut of_files: Judgement) -> Judgement {
         self.mark(&mut of_files, Tested::Files);
-        if of_files.verdict != Verdict::Pass || self.verdict == Verdict::Fail {
+        let failed_live = self.finding(grader).is_some_and(|live| live.verdict == Verdict::Fail);
+        if of_files.verdict != Verdict::Pass || failed_live {
             let lacking = self.not_archived.iter().take(3).cloned().collect::<Vec<_>>().join(", ");
             let earlier = self.reasons.iter().filter(|_| self.verdict == Verdict::Unscored).cloned();
             let reason = format!(
@@ -137,13 +177,61 @@ impl Harness {
 
     /// Runs the tests in a container as it stands.
     pub async fn test(&self, environment: &Environment, grader: &Grader) -> Result<Judgement> {
-        let (Some(tests), Some(actor), [check]) = (grader.key, &grader.verifier, &grader.checks[..]) else {
+        let (Some(tests), Some(verifier), [check]) = (grader.key, &grader.verifier, &grader.checks[..]) else {
             let reason = || ["this grader is not for a Harbor task".to_owned()];
             let checks = grader.checks.iter().map(|check| Finding::new(check, Verdict::Unscored, reason())).collect();
             return Ok(Judgement { verdict: Verdict::Unscored, checks, files: BTreeMap::new(), log: String::new() });
         };
         let folder = self.scripts(tests, "test.sh").await?;
-        reward::examine(check, environment, folder.path(), actor).await.map(judgement_of)
+        reward::examine(check, &verifier.reward, environment, folder.path(), &verifier.actor).await.map(judgement_of)
+    }
+
+    /// Whether `judgement` may come from tests that never ran.
+    async fn is_suspect(&self, grader: &Grader, judgement: &Judgement) -> Result<bool> {
+        let Some(tests) = grader.key else { return Ok(false) };
+        // Without a reward, only what the log shows is worth a run that may time out again.
+        let lacks_reward = judgement.checks.iter().all(|finding| Rewards::in_details(&finding.details).is_none());
+        if judgement.verdict == Verdict::Pass || (lacks_reward && !stall::is_suspect(&judgement.log, "")) {
+            return Ok(false);
+        }
+        let folder = self.scripts(tests, "test.sh").await?;
+        Ok(stall::is_suspect(&judgement.log, &reward::script_in(folder.path())))
+    }
+
+    /// Why the tests do not get as far as testing in `environment`, if the set-up is to blame.
+    async fn stall(&self, cell: &Subject<'_>, environment: &Environment) -> Result<Option<String>> {
+        let grader = cell.grader;
+        let (Some(tests), Some(verifier), [check]) = (grader.key, &grader.verifier, &grader.checks[..]) else {
+            return Ok(None);
+        };
+        let folder = self.scripts(tests, "test.sh").await?;
+        let setting = Setting {
+            script: &reward::script_in(folder.path()),
+            instruction: cell.instruction,
+            workdir: environment.workdir(),
+            has_network: self.task.settings.network,
+        };
+        let steps = reward::trace(check, environment, folder.path(), &verifier.actor).await?;
+        let Some(stall) = setting.stall_in(&steps) else { return Ok(None) };
+
+        let untouched = self.start(cell.image).await?;
+        let steps = reward::trace(check, &untouched, folder.path(), &verifier.actor).await;
+        untouched.close().await;
+        if setting.is_the_set_ups(&stall, &steps?) { Ok(Some(setting.reason(&stall))) } else { Ok(None) }
+    }
+
+    /// Like `test`, and leaves the cell unscored if the set-up kept the tests from running.
+    pub async fn test_and_attribute(&self, cell: &Subject<'_>, environment: &Environment) -> Result<Judgement> {
+        let judgement = self.test(environment, cell.grader).await?;
+        if !self.is_suspect(cell.grader, &judgement).await? {
+            return Ok(judgement);
+        }
+        Ok(unless_stalled(judgement, self.stall(cell, environment).await?))
+    }
+
+    async fn restore(&self, image: Digest, archive: change::Open) -> Result<Environment> {
+        self.maker().obtain(image).await?;
+        Environment::restore(self.engine, &self.task.in_image(image), archive, &self.temp_folder).await
     }
 
     /// Writes the container's change to `file`, and names what that lacks.
@@ -171,28 +259,27 @@ impl Harness {
         LiveTests { format: Format, not_archived, tests: tests_of(grader), verdict, reasons, details, log }
     }
 
-    pub async fn judge(
-        &self,
-        image: Digest,
-        grader: &Grader,
-        archive: change::Open,
-        live: Option<LiveTests>,
-    ) -> Result<Judgement> {
-        let settled = live.as_ref().filter(|live| live.tests == tests_of(grader) && live.verdict != Verdict::Unscored);
-        if let Some((live, check)) = settled.zip(grader.checks.first()) {
-            let details = json!({"rewards": live.details["rewards"]});
-            let finding = Finding { details, ..Finding::new(check, live.verdict, live.reasons.clone()) };
+    pub async fn judge(&self, cell: &Subject<'_>, archive: change::Open, live: Option<LiveTests>) -> Result<Judgement> {
+        let grader = cell.grader;
+        if let Some(live) = live.as_ref().filter(|live| live.tests == tests_of(grader))
+            && let Some(finding) = live.finding(grader)
+        {
             let mut judgement = judgement_of((finding, live.log.clone()));
+            if self.is_suspect(grader, &judgement).await? {
+                let environment = self.restore(cell.image, archive).await?;
+                let stall = self.stall(cell, &environment).await;
+                environment.close().await;
+                judgement = unless_stalled(judgement, stall?);
+            }
             live.mark(&mut judgement, Tested::Live);
             return Ok(judgement);
         }
-        self.maker().obtain(image).await?;
-        let environment =
-            Environment::restore(self.engine, &self.task.in_image(image), archive, &self.temp_folder).await?;
-        let judgement = self.test(&environment, grader).await;
+
+        let environment = self.restore(cell.image, archive).await?;
+        let judgement = self.test_and_attribute(cell, &environment).await;
         environment.close().await;
         Ok(match live {
-            Some(live) => live.weigh(judgement?),
+            Some(live) => live.weigh(grader, judgement?),
             None => judgement?,
         })
     }
@@ -215,8 +302,9 @@ impl Harness {
             let lacking = self.archive(environment, &folder.join(WORKSPACE_FILE)).await?;
             if is_result && !lacking.is_empty() {
                 let live = unless_interrupted(cancel, self.test_live(environment, grader, &lacking)).await?;
-                let text = String::from_utf8_lossy(&pretty_json(&live)?).into_owned();
-                files::write(&folder.join(LIVE_FILE), secrets::redact(&text).as_bytes(), Durability::Synced)?;
+                let mut live = serde_json::to_value(&live)?;
+                privacy::mask_fields(&mut live, &["reasons", "details", "log"], privacy::mask_sandboxed);
+                files::write(&folder.join(LIVE_FILE), &pretty_json(&live)?, Durability::Synced)?;
             }
             Ok(lacking)
         };
@@ -234,13 +322,19 @@ impl Harness {
         grader: &Grader,
         stand_in: Option<Digest>,
     ) -> Result<Judgement> {
-        let image = stand_in.or(folder.receipt(attempt)?.stamp.inputs.get(image::INPUT));
+        let inputs = folder.receipt(attempt)?.stamp.inputs;
+        let instruction = match inputs.get(INSTRUCTION) {
+            Some(digest) => folder.read_checked(&record::path(digest, record::PROMPT_FILE), digest)?,
+            None => Vec::new(),
+        };
+        let image = stand_in.or(inputs.get(image::INPUT));
         let image = image.ok_or_else(|| Error::failed(format!("{} names no image", folder.shown(&attempt.folder))))?;
         let live =
             attempt.digest_of(LIVE_FILE).ok().map(|digest| folder.read_json(&attempt.path_of(LIVE_FILE), digest));
         let (own, file, digest) = (folder.clone(), attempt.path_of(WORKSPACE_FILE), attempt.digest_of(WORKSPACE_FILE)?);
         let archive: change::Open = Arc::new(move || Ok(Box::new(own.open_checked(&file, digest)?)));
-        self.judge(image, grader, archive, live.transpose()?).await
+        let cell = Subject { image, grader, instruction: &String::from_utf8_lossy(&instruction) };
+        self.judge(&cell, archive, live.transpose()?).await
     }
 }
 

@@ -52,6 +52,13 @@ impl Snapshots {
         Some(digest)
     }
 
+    pub fn prompt(&self, digest: Digest) -> String {
+        match self.0.get(&record::path(digest, record::PROMPT_FILE)) {
+            Some(Source::Bytes(bytes)) => String::from_utf8_lossy(bytes).into_owned(),
+            _ => String::new(),
+        }
+    }
+
     /// Copies a tree from where the user keeps it, for work that publishes nothing.
     pub fn copy_tree(&self, tree: Digest, destination: &std::path::Path) -> Result<()> {
         let mut archived = tempfile::tempfile()?;

@@ -16,7 +16,7 @@ use crate::report::scorecard::{FILE as SCORECARD, Scorecard};
 use std::sync::Arc;
 
 /// Any change to a page's text, style or script needs a new version.
-pub const STAGE: Stage = stage("report", 1, Kind::Derive);
+pub const STAGE: Stage = stage("report", 2, Kind::Derive);
 pub const NODE: &str = "report";
 
 /// What a page is about.

@@ -21,7 +21,7 @@ use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-pub const STAGE: Stage = stage("scorecard", 1, Kind::Derive);
+pub const STAGE: Stage = stage("scorecard", 2, Kind::Derive);
 pub const NODE: &str = "scorecard";
 pub const MARKDOWN_FILE: &str = "scorecard.md";
 pub const NOTES_FILE: &str = "notes.md";
@@ -60,6 +60,7 @@ fn score_cell(
         corrected: Verdict::Unscored,
         frozen: None,
         structural: false,
+        numeric: Default::default(),
         finish: Some(facts.finish.name().to_owned()),
         wall_s: Some(facts.wall_s),
         completion_tokens: Some(facts.completion_tokens),
@@ -107,6 +108,12 @@ fn score_cell(
                 });
             }
             Role::Correction(_) => {}
+        }
+        let rewards = super::harbor::rewards(&grading.grader, &judgement);
+        if matches!(grading.role, Role::Raw) {
+            score.numeric = rewards;
+        } else {
+            score.numeric.correct(rewards);
         }
         score.provenance.tested = super::harbor::tested(&grading.grader, &judgement);
         // A correction that names no artifact leaves it to the grader before it.
@@ -241,6 +248,7 @@ fn add_imported(card: &mut Scorecard, folder: &Folder, import: &Import) -> Resul
             corrected: cell.corrected,
             frozen: None,
             structural: cell.structural,
+            numeric: Default::default(),
             finish: cell.finish,
             wall_s: cell.wall_s,
             completion_tokens: cell.completion_tokens,

@@ -3,6 +3,7 @@
 mod config;
 pub mod pins;
 pub mod rewrite;
+pub mod suite;
 pub mod trial;
 
 use super::task::Reader;
@@ -10,7 +11,7 @@ use crate::agent::limits::{Limit, Limits};
 use crate::base::{Error, Result, text};
 use crate::checks::{Check, reward};
 use crate::engine::Digest;
-use crate::plan::harbor::{Harbor, INSTRUCTION};
+use crate::plan::harbor::{Harbor, INSTRUCTION, Verifier};
 use crate::plan::{Grader, Task, record};
 use crate::sandbox::environment::image::Recipe;
 use config::{Config, WAY_OUT};
@@ -83,7 +84,10 @@ impl Reader<'_> {
             }],
             key: Some(self.scripts(&tests, "test.sh")?.ok_or(missing)?),
             lib: None,
-            verifier: Some(config.verifier()?),
+            verifier: Some(Verifier {
+                actor: config.verifier()?,
+                reward: suite::reward_rule(self.project, task_folder)?,
+            }),
         }))
     }
 

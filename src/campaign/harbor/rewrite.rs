@@ -23,7 +23,7 @@ pub fn shared_limits(plan: &Plan) -> Option<&Limits> {
 }
 
 pub fn task_toml(task: &Task, Harbor { image, build_timeout_s, settings }: &Harbor) -> Result<String> {
-    let verifier = task.grader.verifier.clone().unwrap_or_default();
+    let verifier = task.grader.verifier.clone().unwrap_or_default().actor;
     let timeout_s = task.grader.checks.first().and_then(|check| check.timeout_s);
     let tables = json!({
         "agent": set_only(json!({"timeout_sec": task.limits.get(Limit::WallS), "user": settings.user})),

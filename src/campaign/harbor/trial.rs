@@ -12,7 +12,7 @@ use crate::plan::{Grader, Task};
 use crate::sandbox::environment::image::Unpack;
 use crate::sandbox::environment::{self, Actor, Environment, change};
 use crate::sandbox::{Ending, Kind};
-use crate::stages::harbor::Harness;
+use crate::stages::harbor::{Harness, Subject};
 use crate::stages::publish::Snapshots;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -59,6 +59,7 @@ impl Solution {
 
 /// Goes the way of a cell, archive and all, so that a pass shows that such cells can be graded.
 pub async fn solve(harness: &Harness, task: &Task, grader: &Grader, solution: Option<&Solution>) -> Result<Judgement> {
+    let instruction = "";
     let (image, scratch) = (harness.maker().make(false).await?, Scratch::new_in(&harness.temp_folder)?);
     let (environment, file) = (harness.start(image).await?, scratch.path().join("change"));
     let worked = async {
@@ -75,7 +76,7 @@ pub async fn solve(harness: &Harness, task: &Task, grader: &Grader, solution: Op
     environment.close().await;
     let (mishap, live) = worked?;
     let archive: change::Open = Arc::new(move || Ok(Box::new(fs_err::File::open(&file)?)));
-    let mut judgement = harness.judge(image, grader, archive, live).await?;
+    let mut judgement = harness.judge(&Subject { image, grader, instruction }, archive, live).await?;
     if let Some(finding) = judgement.checks.first_mut().filter(|finding| finding.verdict != Verdict::Pass) {
         finding.reasons.extend(mishap);
     }
@@ -84,12 +85,14 @@ pub async fn solve(harness: &Harness, task: &Task, grader: &Grader, solution: Op
 
 /// Lays `workspace` over the working folder of a new container, and runs the tests there.
 pub async fn grade(harness: &Harness, grader: &Grader, workspace: &Path) -> Result<Judgement> {
+    let instruction = "";
     let (workspace, copy) = (workspace.to_owned(), Scratch::new_in(&harness.temp_folder)?);
     let copy = blocking(move || copy_folder(&workspace, copy.path()).map(|()| copy)).await?;
-    let environment = harness.start(harness.maker().make(false).await?).await?;
+    let image = harness.maker().make(false).await?;
+    let environment = harness.start(image).await?;
     let judged = async {
         environment.upload(copy.path(), environment.workdir()).await?;
-        harness.test(&environment, grader).await
+        harness.test_and_attribute(&Subject { image, grader, instruction }, &environment).await
     };
     let judged = judged.await;
     environment.close().await;

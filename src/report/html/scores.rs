@@ -50,6 +50,8 @@ fn result(card: &Scorecard, suite: &str, cohort: &Cohort) -> Markup {
     let score = &cohort.overall;
     let of_cells = |number: usize| format!("{number} of {}", score.cells);
     let facts = [
+        ("Raw mean reward", score.means.raw_mean_score.map(|mean| format!("{mean:.4}"))),
+        ("Mean reward", score.means.mean_score.map(|mean| format!("{mean:.4}"))),
         ("Tasks", Some(cohort.tasks.len().to_string())),
         ("Ended with done", score.completed.map(of_cells)),
         ("Median cell", score.median_wall_s.map(|seconds| format!("{seconds:.2} s"))),
@@ -118,6 +120,7 @@ fn tables_of(heading: &str, cohort: &Cohort) -> Markup {
     html! {
         (parts::table(heading, &table::of_cohort(cohort), WHOLE_TABLES))
         p.aside { (table::footnotes(cohort).join(" ")) }
+        (further("The mean of each reward", crate::report::rewards::means_by_key(cohort)))
         (further("Reliability: passing once (pass@k), and every time (pass^k)", table::of_reliability(cohort)))
         (further("Shipped, intact and passed", table::of_strictness(cohort)))
     }
@@ -136,6 +139,7 @@ pub fn tables(card: &Scorecard) -> Markup {
                 }
             }
         }
+        (parts::table_card("Rewards", &crate::report::rewards::by_cell(card), WHOLE_TABLES))
         @if let Some(extended) = &card.extended {
             .card {
                 h3 { "Extended suites (imported)" }

@@ -4,4 +4,6 @@ mod campaigns;
 mod checking;
 pub mod fixtures;
 mod reading;
+mod rewards;
 mod services;
+mod stalls;
