@@ -163,6 +163,7 @@ impl Assembly {
         let mut catalogue = Catalogue { project, declared: BTreeMap::new() };
         let wishes = catalogue.wishes(targets)?;
         let loaded = catalogue.load(&wishes)?;
+        super::slips::check_project(project, &loaded)?;
         check_parts(&loaded, options)?;
         check_outputs(project, &loaded)?;
         let mut graph = Graph::default();

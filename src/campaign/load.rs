@@ -219,6 +219,7 @@ impl Loader<'_> {
         let folder = folder.ok_or_else(|| {
             document.error_at(&place, format_args!("unknown suite `{name}`")).hint(project.unknown_suite_hint(name))
         })?;
+        super::slips::check_names(project, &folder, &super::slips::SUITE)?;
         let known = task_names(&folder)?;
         let limits = self.lock.defaults.limits.overridden_by(&self.pipeline.limits);
         let mut tasks = BTreeMap::new();

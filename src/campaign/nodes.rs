@@ -149,7 +149,8 @@ impl Builder<'_> {
         let folder = project.folder(&campaign.draft.campaign)?;
         let is_frozen = !record::commitments(&folder.ledger()).is_empty() && self.options.repin.is_empty();
         let sites = campaign.sites(project, &folder, is_frozen);
-        let Campaign { draft, snapshots, lock, prepare_inputs, .. } = campaign;
+        let Campaign { mut draft, mut snapshots, lock, prepare_inputs, .. } = campaign;
+        super::litter::keep_measured_trees(&mut draft, &mut snapshots, &folder)?;
         let (draft, snapshots, anew) =
             (Arc::new(draft), Arc::new(snapshots), self.options.repin.contains(&Part::Sandbox));
         let add_images =

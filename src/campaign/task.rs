@@ -1,17 +1,18 @@
 //! Reading a task's folder, or a correction's.
 
 use super::project::Project;
-use super::{harbor, validate};
+use super::{harbor, litter, slips, validate};
 use crate::agent::limits::Limits;
 use crate::base::yaml::Document;
 use crate::base::{Context, Error, Result, files, text};
 use crate::checks::Check;
 use crate::engine::Digest;
+use crate::engine::litter::is_name as is_litter;
 use crate::engine::tree::Tree;
 use crate::plan::pins::Files;
 use crate::plan::{Correction, Foundation, Grader, Mount, RuleFile, Task, record};
 use crate::stages::publish::Snapshots;
-use crate::stages::{content_of, locate};
+use crate::stages::{host_folder, locate};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -76,7 +77,10 @@ pub struct Reader<'a> {
 
 pub fn task_names(suite: &Path) -> Result<Vec<String>> {
     let folders = files::visible_entries(suite)?.into_iter().filter(|path| path.is_dir());
-    Ok(folders.map(|path| files::name_of(&path)).filter(|name| !name.starts_with('_')).collect())
+    Ok(folders
+        .map(|path| files::name_of(&path))
+        .filter(|name| !name.starts_with('_') && !is_litter(name.as_ref()))
+        .collect())
 }
 
 /// Resolves `.` and `..` by the letter, since the path need not exist here.
@@ -129,11 +133,6 @@ impl<'a> Reader<'a> {
     }
 
     fn document(&self, path: &Path) -> Result<Document> {
-        let misnamed = path.with_extension("yml");
-        if !path.exists() && misnamed.exists() {
-            return Err(Error::bad_input(format!("{} is not read", self.project.shown(&misnamed)))
-                .hint(format!("name it {}", files::name_of(path))));
-        }
         Document::read(path, &self.project.shown(path))
     }
 
@@ -145,7 +144,8 @@ impl<'a> Reader<'a> {
             return Err(Error::bad_input(format!("{} must be a folder", self.project.shown(&folder)))
                 .hint("move the file into a folder of that name"));
         }
-        let tree = Tree::scan(&folder, &self.project.store.stats).map_err(Error::into_bad_input)?;
+        let mut tree = Tree::scan(&folder, &self.project.store.stats).map_err(Error::into_bad_input)?;
+        litter::remove_from(&mut tree, &folder, &self.project.shown(&folder));
         Ok(self.snapshots.add_tree(folder, tree))
     }
 
@@ -155,7 +155,11 @@ impl<'a> Reader<'a> {
         let digest = match self.remembered.get(typed) {
             Some(remembered) if !path.exists() => *remembered,
             _ if !path.exists() => return Err(Error::bad_input(format!("{typed} does not exist"))),
-            _ => content_of(&path, &self.project.store.stats)?,
+            pinned => {
+                let content = host_folder::content_of(&path, pinned.copied(), &self.project.store.stats)?;
+                litter::report(typed, &content.litter);
+                content.digest
+            }
         };
         self.named_files.insert(typed.to_owned(), digest);
         Ok(digest)
@@ -248,15 +252,17 @@ impl<'a> Reader<'a> {
 
     pub fn task(&mut self, folder: &Path, limits: &Limits) -> Result<Arc<Task>> {
         if harbor::is_task(folder) {
+            slips::check_names(self.project, folder, &slips::HARBOR_TASK)?;
             return self.harbor_task(folder, limits);
         }
+        slips::check_names(self.project, folder, &slips::TASK)?;
         let prompt_file = self.project.shown(&folder.join("prompt.md"));
         let prompt = text::read(&folder.join("prompt.md"), &prompt_file)?;
         if prompt.trim().is_empty() {
             return Err(Error::bad_input(format!("{prompt_file} is empty")).hint("write the task there"));
         }
         let (mut file, mut mounts) = (TaskFile::default(), BTreeMap::new());
-        if ["task.yaml", "task.yml"].iter().any(|name| folder.join(name).exists()) {
+        if folder.join("task.yaml").exists() {
             let document = self.document(&folder.join("task.yaml"))?;
             file = document.parse()?;
             validate::limits(&document, &file.limits)?;
@@ -295,6 +301,7 @@ impl<'a> Reader<'a> {
 
     /// The correction, and the folder of its task.
     pub fn correction(&mut self, folder: &Path) -> Result<(Arc<Correction>, PathBuf)> {
+        slips::check_names(self.project, folder, &slips::CORRECTION)?;
         let document = self.document(&folder.join("correction.yaml"))?;
         let CorrectionFile { task, reason } = document.parse()?;
         if reason.trim().is_empty() {

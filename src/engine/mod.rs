@@ -14,6 +14,7 @@ pub mod kept_out;
 pub mod key;
 pub mod ledger;
 mod ledger_file;
+pub mod litter;
 pub mod look;
 pub mod outcome;
 pub mod scheduler;

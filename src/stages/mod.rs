@@ -12,6 +12,7 @@ pub mod deploy;
 pub mod gate;
 pub mod grade;
 pub mod harbor;
+pub mod host_folder;
 pub mod image;
 pub mod lease;
 pub mod live;
@@ -38,7 +39,6 @@ use crate::base::files::Scratch;
 use crate::base::{Error, Result};
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::stat_cache::StatCache;
-use crate::engine::tree::Tree;
 use crate::engine::{Digest, Folder, NodeId, Values};
 use crate::machine::production::Production;
 use crate::plan::lock::LockFile;
@@ -138,15 +138,15 @@ pub fn locate(root: &Path, typed: &str) -> PathBuf {
     path
 }
 
-/// The digest of a file or of a folder's tree.
-pub fn content_of(path: &Path, stats: &StatCache) -> Result<Digest> {
-    if path.is_dir() { Ok(Tree::scan(path, stats)?.digest()) } else { stats.digest(path) }
-}
-
 /// Fails unless a file that the plan names by its digest alone still has that digest.
 fn confirm_content(root: &Path, typed: &str, expected: Digest, stats: &StatCache) -> Result<()> {
-    match content_of(&locate(root, typed), stats) {
-        Ok(found) if found == expected => Ok(()),
+    litter_beside(root, typed, expected, stats).map(drop)
+}
+
+/// Like `confirm_content`, and returns the litter that the digest leaves out.
+fn litter_beside(root: &Path, typed: &str, expected: Digest, stats: &StatCache) -> Result<Vec<PathBuf>> {
+    match host_folder::content_of(&locate(root, typed), Some(expected), stats) {
+        Ok(found) if found.digest == expected => Ok(found.litter),
         Ok(_) => Err(Error::failed(format!("{typed} is not what the plan says it is"))
             .hint("if it was edited during the build, build again")),
         Err(error) => Err(error.hint(format!("the campaign needs {typed} here"))),
@@ -167,7 +167,6 @@ pub fn access_of(
     folders: &[(&'static str, Option<Digest>)],
     unpack: impl Fn(Digest, &Path) -> Result<()>,
 ) -> Result<Access> {
-    confirm_mounts(task, &room.root, &room.store.stats)?;
     let mut access = Access { network: task.network, hidden: vec![room.root.clone()], ..Access::default() };
     let mut unpacked = |tree: Option<Digest>| -> Result<PathBuf> {
         let scratch = access.unpacked.take().map_or_else(|| Scratch::new_in(&room.temp_folder).map(Arc::new), Ok)?;
@@ -176,10 +175,17 @@ pub fn access_of(
         tree.into_iter().try_for_each(|tree| unpack(tree, &path)).map(|()| path)
     };
     for (inside, mount) in &task.mounts {
-        access.mounts.push((
-            inside.clone(),
-            mount.from.as_ref().map_or_else(|| unpacked(Some(mount.content)), |from| Ok(locate(&room.root, from)))?,
-        ));
+        let Some(from) = &mount.from else {
+            access.mounts.push((inside.clone(), unpacked(Some(mount.content))?));
+            continue;
+        };
+        let host = locate(&room.root, from);
+        let litter = litter_beside(&room.root, from, mount.content, &room.store.stats)?;
+        if litter.is_empty() {
+            access.mounts.push((inside.clone(), host));
+        } else {
+            access.mounts.extend(host_folder::mounts_without(&litter, &host, &unpacked(None)?, inside)?);
+        }
     }
     if let Some(base) = &task.builds_on {
         let path = unpacked(None)?;

@@ -35,34 +35,50 @@ pub enum Source {
 
 /// Rule files, by the path that they are published at.
 #[derive(Default)]
-pub struct Snapshots(BTreeMap<String, Source>);
+pub struct Snapshots {
+    files: BTreeMap<String, Source>,
+    /// For a tree that is published already, the user's tree that differs from it in litter alone.
+    stand_ins: BTreeMap<Digest, Option<Digest>>,
+}
 
 impl Snapshots {
     pub fn add_bytes(&mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Digest {
         let bytes = bytes.into();
         let digest = Digest::of(&bytes);
-        self.0.insert(record::path(digest, name), Source::Bytes(bytes));
+        self.files.insert(record::path(digest, name), Source::Bytes(bytes));
         digest
     }
 
     /// A folder without files is the same as none.
     pub fn add_tree(&mut self, root: PathBuf, tree: Tree) -> Option<Digest> {
         let digest = (!tree.entries.is_empty()).then(|| tree.digest())?;
-        self.0.insert(record::path(digest, record::TREE_FILE), Source::Tree(root, tree));
+        self.files.insert(record::path(digest, record::TREE_FILE), Source::Tree(root, tree));
         Some(digest)
     }
 
     pub fn prompt(&self, digest: Digest) -> String {
-        match self.0.get(&record::path(digest, record::PROMPT_FILE)) {
+        match self.files.get(&record::path(digest, record::PROMPT_FILE)) {
             Some(Source::Bytes(bytes)) => String::from_utf8_lossy(bytes).into_owned(),
             _ => String::new(),
         }
     }
 
+    pub fn tree(&self, digest: Digest) -> Option<&Tree> {
+        match self.files.get(&record::path(digest, record::TREE_FILE))? {
+            Source::Tree(_, tree) => Some(tree),
+            Source::Bytes(_) => None,
+        }
+    }
+
+    pub fn stand_in(&mut self, published: Digest, own: Option<Digest>) {
+        self.stand_ins.insert(published, own);
+    }
+
     /// Copies a tree from where the user keeps it, for work that publishes nothing.
     pub fn copy_tree(&self, tree: Digest, destination: &std::path::Path) -> Result<()> {
+        let Some(tree) = self.stand_ins.get(&tree).copied().unwrap_or(Some(tree)) else { return Ok(()) };
         let mut archived = tempfile::tempfile()?;
-        if let Some(source) = self.0.get(&record::path(tree, record::TREE_FILE)) {
+        if let Some(source) = self.files.get(&record::path(tree, record::TREE_FILE)) {
             source.write_to(&mut archived)?;
         }
         std::io::Seek::rewind(&mut archived)?;
@@ -135,7 +151,7 @@ impl Publish {
         let plan_path = record::path(digest, record::PLAN_FILE);
         let mut paths = self
             .snapshots
-            .0
+            .files
             .keys()
             .map(String::as_str)
             .chain(GIT_FILES.map(|(name, _)| name))
@@ -157,7 +173,7 @@ impl Publish {
             GIT_FILES.map(|(name, text)| (name.to_owned(), Source::Bytes(text.into()))).into();
         own.insert(record::path(digest, record::PLAN_FILE), Source::Bytes(plan_bytes));
         let mut new = Files::new();
-        for (path, source) in own.iter().chain(&self.snapshots.0).filter(|(path, _)| self.intact(path).is_none()) {
+        for (path, source) in own.iter().chain(&self.snapshots.files).filter(|(path, _)| self.intact(path).is_none()) {
             let file = self.folder.locate(path)?;
             files::write_with(&file, Durability::Synced, |file| source.write_to(file))?;
             let written = self.folder.store.stats.digest(&file)?;

@@ -10,7 +10,7 @@ use super::task::Reader;
 use crate::agent::limits::{Limit, Limits};
 use crate::base::{Error, Result, text};
 use crate::checks::{Check, reward};
-use crate::engine::Digest;
+use crate::engine::{Digest, litter};
 use crate::plan::harbor::{Harbor, INSTRUCTION, Verifier};
 use crate::plan::{Grader, Task, record};
 use crate::sandbox::environment::image::Recipe;
@@ -55,7 +55,8 @@ impl Reader<'_> {
             return Ok(None);
         }
         let real = folder.canonicalize()?;
-        for entry in walkdir::WalkDir::new(folder).min_depth(1).into_iter().flatten() {
+        let entries = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
+        for entry in entries.filter_entry(|entry| !litter::is_name(entry.file_name())).flatten() {
             let is_inside = |target: std::path::PathBuf| target.starts_with(&real);
             if entry.file_name() == ".harborignore" {
                 return Err(self
