@@ -123,7 +123,7 @@ async fn answer_to(action: &Action, sandbox: &mut Sandbox, timeout: Duration) ->
                 }
                 _ => {
                     let file = PathBuf::from(path);
-                    blocking(move || Ok(workspace.read(&file).and_then(start_of))).await?
+                    blocking(move || Ok(workspace.read_start(&file).and_then(start_of))).await?
                 }
             };
             done.map(Answer::from).or_else(|error| file_error(path, error))

@@ -1,6 +1,9 @@
 //! Files and folders. A write leaves the old version or the new one after a crash, and never half of either.
 
+pub mod careful_walk;
+
 use super::{Context, Error, Result};
+use careful_walk::{Next, Purpose, Step};
 use nix::sys::statvfs::{FsFlags, statvfs};
 use rayon::prelude::*;
 use std::ffi::CString;
@@ -186,19 +189,26 @@ pub fn name_of(path: &Path) -> String {
     path.file_name().unwrap_or_default().to_string_lossy().into_owned()
 }
 
-/// Removes a tree even if its folders were made unreadable. Links are not followed.
+/// Removes a tree, however deep it is and even if its folders were made unreadable. Links are not followed.
 pub fn remove_tree(root: &Path) -> Result<()> {
-    if std::fs::remove_dir_all(root).is_ok() || !root.exists() {
+    if std::fs::remove_dir(root).is_ok() || root.symlink_metadata().is_err() {
         return Ok(());
     }
-    let mut folders = vec![root.to_owned()];
-    while let Some(folder) = folders.pop() {
-        let _ = std::fs::set_permissions(&folder, Permissions::from_mode(0o700));
-        let entries = std::fs::read_dir(&folder).into_iter().flatten().flatten();
-        let children = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
-        folders.extend(children.map(|entry| entry.path()));
+    if root.is_symlink() {
+        return Ok(fs_err::remove_file(root)?);
     }
-    Ok(fs_err::remove_dir_all(root)?)
+
+    // Whatever stays makes the last step fail, and need not keep the rest from going.
+    let emptied = careful_walk::walk(root, Purpose::Change, |step| {
+        let _ = match step {
+            Step::Found(entry) if entry.meta.is_dir() => Ok(()),
+            Step::Found(entry) => std::fs::remove_file(entry.place),
+            Step::Left(folder) => std::fs::remove_dir(folder.place),
+        };
+        Ok(Next::Continue)
+    });
+    emptied.context(format_args!("cannot remove {}", root.display()))?;
+    Ok(fs_err::remove_dir(root)?)
 }
 
 /// Fails if a folder is gone, read-only or on a full disk, since no work in it can then be judged.

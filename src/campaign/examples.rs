@@ -10,7 +10,7 @@ use crate::base::yaml::Document;
 use crate::base::{Error, Result, blocking};
 use crate::checks::{Class, Fill, Judgement, Verdict};
 use crate::engine::Digest;
-use crate::engine::archive::with_git_folders;
+use crate::engine::archive::{copy_workspace, with_git_folders};
 use crate::plan::{Grader, Task};
 use crate::sandbox::{self, Ending, Sandbox};
 use crate::stages::grade::Room;
@@ -134,7 +134,7 @@ impl Examiner {
     }
 
     fn room_on(&self, foundation: Option<&Path>) -> Room {
-        let fill = |from: PathBuf| -> Fill { Arc::new(move |copy| copy_folder(&from, copy)) };
+        let fill = |from: PathBuf| -> Fill { Arc::new(move |copy| copy_workspace(&from, copy)) };
         Room { foundation: foundation.map(Path::to_owned).map(fill), ..self.room.clone() }
     }
 
@@ -146,7 +146,7 @@ impl Examiner {
             return trial::grade(&harness, &self.grader, workspace).await;
         }
         let (workspace, snapshots) = (workspace.to_owned(), self.snapshots.clone());
-        let fill: Fill = Arc::new(move |copy| copy_folder(&workspace, copy));
+        let fill: Fill = Arc::new(move |copy| copy_workspace(&workspace, copy));
         self.room_on(foundation)
             .judge(&self.sandbox, &self.task, &self.grader, self.task_key, fill, move |tree, to| {
                 snapshots.copy_tree(tree, to)

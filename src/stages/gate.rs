@@ -8,7 +8,7 @@ use crate::checks::{Fill, Verdict};
 use crate::engine::ledger::Attempt;
 use crate::engine::{Digest, Folder, archive};
 use crate::plan::{Grader, Task, record};
-use crate::sandbox::workspace::Workspace;
+use crate::sandbox::workspace::{Unlocked, Workspace};
 use crate::sandbox::{self, Access};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -29,6 +29,7 @@ pub fn workspace_in(folder: &Arc<Folder>, file: String, digest: Digest) -> Fill 
 pub fn dependency_failure(task: &Task, access: &Access) -> Result<Option<String>> {
     let Some(base) = &task.builds_on else { return Ok(None) };
     let Some((_, path)) = access.mounts.iter().find(|(inside, _)| *inside == base.at) else { return Ok(None) };
+    let _unlocked = Unlocked::all_in(path)?;
     let workspace = Workspace::open(path)?;
     let is_there = |name: &&String| {
         workspace.read(Path::new(name)).and_then(|file| file.metadata()).is_ok_and(|meta| meta.len() > 0)
@@ -53,13 +54,7 @@ impl Gate for Checks {
             return Ok(Vec::new());
         }
         let (workspace, folder) = (self.workspace.clone(), self.folder.clone());
-        // As it would be archived, so that the gate sees what the grader will.
-        let fill: Fill = Arc::new(move |copy| {
-            let mut archived = tempfile::tempfile()?;
-            archive::pack_workspace(&workspace, &mut archived)?;
-            std::io::Seek::rewind(&mut archived)?;
-            archive::unpack_workspace(archived, copy)
-        });
+        let fill: Fill = Arc::new(move |copy| archive::copy_workspace(&workspace, copy));
         let grader = Grader { checks: self.task.gate.clone(), key: None, lib: None, verifier: None };
         let judged = self
             .room

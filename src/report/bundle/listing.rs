@@ -143,6 +143,11 @@ pub fn of(tar: impl Read, Start(start): &Start) -> Result<Listing> {
             }
             (Item::Link(target), _) => listing.add(path, None, &format!("a link to {}", target.display()), ""),
             (Item::File { bytes, .. }, _) => listing.add_file(path, size, bytes, before)?,
+            (Item::HardLink(first_name), _) => {
+                listing.add(path, None, &format!("another name of {}", first_name.display()), "")
+            }
+            (Item::Sparse { size, .. }, _) => listing.add(path, Some(size), "a file with holes", ""),
+            (Item::Fifo, _) => listing.add(path, None, "a FIFO", ""),
         }
         listing.is_cut |= read_bytes > MAX_READ_BYTES;
         // An error is the one way to leave the archive early.

@@ -65,7 +65,8 @@ fn without_needs_only_an_empty_workspace_is_nothing_to_build_on() {
 
 #[test]
 fn a_rerun_of_the_first_cell_reruns_the_second_only_if_its_workspace_differs() {
-    let lab = memo_and_deck("{n: 2}", &[]);
+    // The second cell can see times, so they are part of a workspace.
+    let lab = memo_and_deck("{n: 2}", &["echo usual >memo.txt; touch -d @1000 memo.txt ."]);
     lab.build();
     let attempts = of_decks(&lab, "attempt");
     invalidate(&lab, "own/memo/1");

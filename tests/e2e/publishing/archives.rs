@@ -4,7 +4,7 @@ use super::fixtures::*;
 use super::forger::forge;
 use crate::support::{Lab, Ran};
 use std::io::Write;
-use tar::EntryType::{self, Fifo, Link, Regular, Symlink};
+use tar::EntryType::{self, Char, Link, Regular, Symlink};
 
 /// One entry of a tar file, with names that the tar crate would refuse to write.
 fn entry(kind: EntryType, path: &str, target: &str, size: u64) -> Vec<u8> {
@@ -54,6 +54,9 @@ fn nothing_is_written_through_a_link() {
         [entry(Symlink, "out", "..", 0), entry(Regular, "out/escaped", "", 4)],
         [entry(Symlink, "out", victim, 0), entry(Regular, "out", "", 4)],
         [entry(Link, "out", victim, 0), entry(Regular, "out", "", 4)],
+        [entry(Symlink, "out", outer, 0), entry(Link, "answer.txt", "out/victim", 0)],
+        [entry(Symlink, "out", outer, 0), entry(EntryType::Fifo, "out/escaped", "", 0)],
+        [entry(Symlink, "out", outer, 0), entry(EntryType::Directory, "out", "", 0)],
     ] {
         reproduce_with(&lab, &entries).exits(1).complains("workspace.tar.gz");
     }
@@ -72,7 +75,7 @@ fn a_check_does_not_read_the_readers_files_through_a_link() {
 #[test]
 fn special_files_and_sizes_over_the_limit_are_refused() {
     let lab = built();
-    reproduce_with(&lab, &[entry(Fifo, "answer.txt", "", 0)]).exits(1).complains("Fifo");
+    reproduce_with(&lab, &[entry(Char, "answer.txt", "", 0)]).exits(1).complains("Char");
     reproduce_with(&lab, &[entry(Regular, "large", "", 17 << 30)]).exits(1).complains("16 GiB");
     let long_name = [entry(EntryType::GNULongName, "././@LongLink", "", 1 << 30), vec![b'x'; 1 << 20]];
     reproduce_with(&lab, &long_name).exits(1).complains("too large");
