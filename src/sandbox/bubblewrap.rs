@@ -1,16 +1,11 @@
-//! Bubblewrap's command line. A change to what it shows or allows needs a new `POLICY`.
+//! Bubblewrap's command line. A change that would make stored results unfit to compare needs a new `POLICY`.
 
-use super::{Access, CONTROL, WORKSPACE, folder_path};
+use super::{Access, CONTROL, WORKSPACE, etc, folder_path};
 use crate::base::{Error, Result, process};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
-
-/// What programs need of `/etc`. The rest may hold the host's secrets.
-const SETTINGS: [&str; 8] =
-    ["alternatives", "ld.so.cache", "ld.so.conf", "ld.so.conf.d", "fonts", "libreoffice", "mime.types", "python3"];
-const NETWORK_SETTINGS: [&str; 5] = ["resolv.conf", "hosts", "ssl/certs", "pki/tls/certs", "pki/ca-trust"];
 
 pub fn command(access: &Access, workspace: &Path, private: &Path) -> Result<Command> {
     let program = process::find_on_path("bwrap").ok_or_else(|| {
@@ -27,38 +22,70 @@ pub fn command(access: &Access, workspace: &Path, private: &Path) -> Result<Comm
             Err(_) => command.args(["--ro-bind-try", folder, folder]),
         };
     }
-    let network_settings = NETWORK_SETTINGS.iter().filter(|_| access.network);
-    for path in SETTINGS.iter().chain(network_settings).map(|name| format!("/etc/{name}")) {
-        command.args(["--ro-bind-try", &path, &path]);
+    show_settings(&mut command, access, private)?;
+    if access.network {
+        command.arg("--share-net");
     }
-    let control = private.join("control");
-    let mut own_settings = Vec::from(super::accounts(1000, 1000));
-    match access.network {
-        true => drop(command.arg("--share-net")),
-        false => own_settings.push(("hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n".to_owned())),
-    }
-    for (name, content) in own_settings {
-        fs_err::write(control.join(name), content)?;
-        command.arg("--ro-bind").arg(control.join(name)).arg(format!("/etc/{name}"));
+
+    // Each tmpfs could take half of the machine's memory, so all but /dev/shm end up read-only.
+    let mut read_only = vec![PathBuf::from("/"), PathBuf::from("/dev")];
+    if has_mounts_in_etc(access) {
+        read_only.push("/etc".into());
     }
     let hidden = access.hidden.iter().cloned().chain(std::env::home_dir()).filter_map(|path| path.canonicalize().ok());
     for path in
         hidden.filter(|path| SYSTEM.iter().any(|folder| path.starts_with(folder)) && path.components().count() > 3)
     {
-        command.arg("--tmpfs").arg(path);
+        command.arg("--tmpfs").arg(&path);
+        // One that a later one covers is out of reach.
+        read_only.retain(|covered| !covered.starts_with(&path));
+        read_only.push(path);
     }
-    command.args(["--proc", "/proc", "--dev", "/dev"]);
+    command.args(["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm"]);
     command.arg("--bind").arg(private.join("tmp")).arg("/tmp");
     command.arg("--bind").arg(workspace).arg(WORKSPACE);
-    command.arg("--ro-bind").arg(control).arg(CONTROL);
+    command.arg("--ro-bind").arg(private.join("control")).arg(CONTROL);
     for (inside, host) in &access.mounts {
         command.arg("--ro-bind").arg(host).arg(inside);
     }
     for (variable, host) in &access.folders {
         command.arg("--ro-bind").arg(host).arg(folder_path(variable));
     }
-    command.args(["--chdir", WORKSPACE, "--", "/bin/sh"]);
+    for folder in read_only {
+        command.arg("--remount-ro").arg(folder);
+    }
+
+    // The shell enters the workspace for each command. It must start even if the model has locked that.
+    command.args(["--chdir", "/", "--", "/bin/sh"]);
     Ok(command)
+}
+
+fn has_mounts_in_etc(access: &Access) -> bool {
+    access.mounts.iter().any(|(inside, _)| Path::new(inside).starts_with("/etc"))
+}
+
+fn show_settings(command: &mut Command, access: &Access, private: &Path) -> Result<()> {
+    if has_mounts_in_etc(access) {
+        // Bubblewrap has to make those mount points, and no other sandbox may find them.
+        let own_copy = private.join("etc");
+        if !own_copy.exists() {
+            etc::copy_to(&own_copy)?;
+        }
+        command.arg("--bind").arg(own_copy).arg("/etc");
+    } else {
+        let shared_copy = etc::shared_copy(private.parent().unwrap_or(private))?;
+        command.arg("--ro-bind").arg(shared_copy.path()).arg("/etc");
+    }
+
+    for folder in etc::MOUNTED.map(Path::new).into_iter().chain(etc::data_folders().iter().map(PathBuf::as_path)) {
+        command.arg("--ro-bind-try").args([folder, folder]);
+    }
+    if access.network {
+        for (file, _) in etc::NETWORK_FILES {
+            command.args(["--ro-bind-try", file, file]);
+        }
+    }
+    Ok(())
 }
 
 pub fn failure(said: &str) -> Error {

@@ -1,19 +1,24 @@
 //! Where a model's commands and a grader's programs run.
 
+mod bounds;
 mod bubblewrap;
 mod capture;
 mod container;
 pub mod environment;
+mod etc;
+mod programs;
 mod shell;
 mod spec;
 pub mod workspace;
 
 pub use capture::Captured;
+pub use etc::remove_shared_copies;
+pub use programs::try_out;
 pub use spec::{Kind, Spec, Typed};
 
+use crate::base::Result;
 use crate::base::files::Scratch;
-use crate::base::text::{one_line, shell_word, shorten};
-use crate::base::{Error, Result};
+use bounds::Watch;
 use environment::Environment;
 use shell::{Shell, Starting};
 use std::collections::BTreeMap;
@@ -88,12 +93,13 @@ pub struct Sandbox {
     /// For a Harbor task, in place of the shell and the workspace.
     environment: Option<Arc<Environment>>,
     has_run: bool,
+    watch: Option<Watch>,
     /// Holds `/tmp` and the files by which commands get in and their output gets out.
     private: Scratch,
 }
 
 impl Sandbox {
-    /// Nothing starts until the first command, `start_early` or `prepare`.
+    /// Nothing starts until the first command, `start_early` or `prepare`. The workspace must be filled by now.
     pub fn new(spec: &Spec, access: Access, workspace: &Path, temp_folder: &Path) -> Result<Self> {
         let private = Scratch::new_in(temp_folder)?;
         for name in ["tmp", "control"] {
@@ -107,6 +113,7 @@ impl Sandbox {
             shell: None,
             environment: None,
             has_run: false,
+            watch: Watch::new(spec, [workspace.to_owned(), private.path().join("tmp")]),
             private,
         })
     }
@@ -162,19 +169,41 @@ impl Sandbox {
 
     /// Runs a command with bash, keeping the start and end of each stream, `max_bytes` in all.
     /// An error means that the sandbox is broken, never that the command failed.
+    /// If the sandbox passed a bound, a last line of `stderr` says so.
     pub async fn run(&mut self, command: &str, timeout: Duration, max_bytes: usize) -> Result<Output> {
         self.prepare().await?;
         if let Some(environment) = &self.environment {
             return environment.run(&environment.agent(), command, timeout, max_bytes).await;
         }
+        if let Some(watch) = &mut self.watch
+            && watch.before_command().await?
+            && let Some(ended) = self.shell.take()
+        {
+            ended.kill().await;
+        }
+
+        let is_new = self.shell.is_none();
         let mut shell = self.take_shell().await?;
         self.has_run = true;
-        let output = shell.run(command, timeout, max_bytes).await;
+        let output = match (&mut self.watch, shell.pid()) {
+            (Some(watch), Some(pid)) => watch.during(pid, is_new, shell.run(command, timeout, max_bytes)).await,
+            _ => shell.run(command, timeout, max_bytes).await,
+        };
         match &output {
             Ok(Output { ending: Ending::Exited(_), .. }) => self.shell = Some(shell),
             _ => shell.kill().await,
         }
-        output
+
+        let mut output = output?;
+        if let Some(watch) = &mut self.watch {
+            watch.after_command(&mut output).await?;
+        }
+        Ok(output)
+    }
+
+    /// The value of each bound that it has passed, by its key in a pipeline.
+    pub fn bounds_hit(&self) -> BTreeMap<&'static str, u64> {
+        self.watch.as_ref().map(|watch| watch.hit().clone()).unwrap_or_default()
     }
 
     /// Hands a file to the next command, and returns the path by which it can read it.
@@ -203,46 +232,14 @@ impl Sandbox {
         if let Some(shell) = self.shell.take() {
             shell.close().await;
         }
+        if let Some(watch) = &mut self.watch {
+            watch.finish().await;
+        }
     }
 
     /// Ends its processes, and removes its `/tmp`.
     pub async fn close(mut self) {
         self.end_processes().await;
         let _ = tokio::task::spawn_blocking(|| drop(self)).await;
-    }
-
-    /// The first line that each program prints for `--version` or else `-v`, or nothing if it is missing.
-    pub async fn versions(&mut self, programs: &[String]) -> Result<BTreeMap<String, Option<String>>> {
-        const MISSING: i32 = 97;
-        let mut versions = BTreeMap::new();
-        for program in programs {
-            let word = shell_word(program);
-            let ask = format!(
-                "command -v {word} >/dev/null || exit {MISSING}; for flag in --version -v; do said=$({word} $flag 2>&1) && echo \"$said\" && break; done; true"
-            );
-            let output = self.run(&ask, Duration::from_secs(30), 2000).await?;
-            let version = shorten(&one_line(output.stdout.text().lines().next().unwrap_or_default()), 120);
-            versions.insert(program.clone(), (output.ending != Ending::Exited(MISSING)).then_some(version));
-        }
-        Ok(versions)
-    }
-}
-
-/// Proves that a sandbox starts, and finds the versions of `programs` in it.
-pub async fn try_out(
-    spec: &Spec,
-    access: Access,
-    programs: &[String],
-    temp_folder: &Path,
-) -> Result<BTreeMap<String, Option<String>>> {
-    let workspace = Scratch::new_in(temp_folder)?;
-    let mut sandbox = Sandbox::new(spec, access, workspace.path(), temp_folder)?;
-    let output = sandbox.run("true", Duration::from_secs(60), 2000).await?;
-    let versions = sandbox.versions(programs).await;
-    sandbox.close().await;
-    match output.ending {
-        Ending::Exited(0) => versions,
-        _ => Err(Error::failed(format!("the sandbox cannot run bash: {}", output.stderr.text().trim()))
-            .hint("install bash under /usr/bin or /bin, or in the image")),
     }
 }

@@ -14,7 +14,8 @@ use tokio::net::unix::pipe;
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::time::timeout;
 
-const LOOP: &str = r#"echo ready; exec 2>/dev/null
+/// If the machine runs out of memory all the same, the kernel is to kill here, and not the model's server.
+const LOOP: &str = r#"echo ready; exec 2>/dev/null; echo 1000 >/proc/self/oom_score_adj
 while read -r n; do
   cd "$MMBT_START" && (unset MMBT_START; exec bash -c 'eval "set --; $(<"$1")"' bash "$0/$n.sh") </dev/null >"$0/$n.out" 2>"$0/$n.err"
   echo "$n $?"
@@ -133,6 +134,10 @@ impl Starting {
 }
 
 impl Shell {
+    pub fn pid(&self) -> Option<u32> {
+        self.child.id()
+    }
+
     pub fn is_alive(&mut self) -> bool {
         matches!(self.child.try_wait(), Ok(None))
     }

@@ -6,7 +6,7 @@ use super::run::WORKSPACE_FILE;
 use super::{Site, access_of, confirm_mounts, gate, harbor, image};
 use crate::agent::{self, Assignment, Facts, transcript};
 use crate::base::files::{self, Durability, Scratch};
-use crate::base::{Error, Result, blocking};
+use crate::base::{Error, Result, blocking, console};
 use crate::checks::Fill;
 use crate::engine::evidence::Draft;
 use crate::engine::ledger::Attempt;
@@ -134,6 +134,10 @@ impl Over {
             None => (outcome, None),
         };
         sandbox.end_processes().await;
+        for (key, bound) in sandbox.bounds_hit() {
+            console::warn(format_args!("{cell} went over its sandbox's `{key}` of {bound}, and the model was told"));
+            circumstances["bounds_hit"][key] = bound.into();
+        }
         blocking(move || {
             // A mount that changed under the model makes the attempt one of no known task.
             let outcome = outcome

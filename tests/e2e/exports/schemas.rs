@@ -45,6 +45,7 @@ fn the_pipelines_schema_takes_and_refuses_what_mmbt_does() {
         [
             "sandbox: none",
             "sandbox: bubblewrap",
+            "sandbox: {memory_mb: 512, processes: 64, disk_mb: 100}",
             "sandbox: {docker: a}",
             "sandbox: {podman: a, memory_mb: 512, processes: 64}",
             "limits: {turns: '5', wall_s: 7_200, max_tokens: 9, idle_turns: 3}",

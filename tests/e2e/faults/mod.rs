@@ -5,6 +5,7 @@ pub mod namespaces;
 mod rounds;
 mod tripwire;
 
+mod bounds;
 mod caches;
 mod disks;
 mod kills;
@@ -14,5 +15,7 @@ mod outputs;
 mod servers;
 pub mod stored;
 mod storing;
+mod toolchains;
+mod workspaces;
 
 use crate::building::kit;

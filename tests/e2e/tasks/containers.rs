@@ -21,6 +21,7 @@ on_both_engines! {
     a_background_process_lives_between_calls_and_a_timeout_kills_it,
     the_pin_outlasts_a_moved_tag_until_it_is_moved_too,
     the_limits_on_memory_and_processes_hold_and_the_model_goes_on,
+    the_limit_on_disk_holds_and_the_model_goes_on,
     no_container_is_left_after_a_kill,
     reproduce_grades_in_the_pinned_image_and_says_when_it_is_gone,
     a_missing_program_or_image_is_found_before_production_stops,
@@ -125,6 +126,18 @@ fn the_limits_on_memory_and_processes_hold_and_the_model_goes_on(engine: &'stati
     assert_eq!(lab.cohort()["excluded_attempts"], 0);
     lab.edit(PIPELINE, "memory_mb: 64", "memory_mb: 512");
     assert_has(&reason(&lab.mmbt(&["plan", "--json"]), "demo:pin/sandbox"), "another sandbox");
+}
+
+fn the_limit_on_disk_holds_and_the_model_goes_on(engine: &'static str) {
+    let runaway = "bash for i in {1..40}; do head -c 10000000 /dev/zero; sleep 0.1; done >log.txt; echo unharmed";
+    let lab = lab_with(&[("greedy", &format!("{runaway}\nbash echo blue >answer.txt"), BLUE)]);
+    let Some(image) = Image::new(engine, &lab) else { return };
+    image.confine(&lab, ", disk_mb: 20");
+    lab.build();
+    let told = &answers(&lab, "greedy")[0];
+    assert!(told.contains("over the limit of 20 MB on disk") && !told.contains("unharmed"), "{told}");
+    assert_eq!(ending(&lab, "greedy"), "pass done");
+    assert_eq!(lab.cohort()["excluded_attempts"], 0);
 }
 
 fn no_container_is_left_after_a_kill(engine: &'static str) {

@@ -1,0 +1,347 @@
+//! One look at a sandbox after another, and what follows when it is over a bound.
+
+use super::disk::{self, Amount, Cuts, Disk};
+use super::processes::{Namespace, Paused, Process};
+use super::{MB, defaults};
+use crate::base::Result;
+use crate::base::process::{self, Identity};
+use crate::base::text::count;
+use crate::sandbox::{Kind, Spec};
+use nix::sys::signal::Signal;
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::time::{Duration, Instant, SystemTime};
+
+/// A command that passes its bounds more often than this loses the whole sandbox.
+const MAX_STRIKES: u32 = 25;
+
+/// About the fastest that a sandbox can grow in a second. They say how soon the next look is due.
+const BYTES_PER_S: f64 = 4e9;
+const PROCESSES_PER_S: f64 = 20_000.0;
+
+const SHARED_MEMORY: &str = "/dev/shm";
+
+/// When any sandbox's inspector last found the disk full.
+static LAST_FULL: Mutex<Option<Instant>> = Mutex::new(None);
+
+pub fn was_disk_full_since(moment: Instant) -> bool {
+    LAST_FULL.lock().is_some_and(|last| last >= moment)
+}
+
+pub struct Overrun {
+    /// In a pipeline's `sandbox`.
+    pub key: &'static str,
+    pub bound: u64,
+    pub note: String,
+}
+
+enum Shell {
+    /// Before the first command, and once it was ended.
+    Absent,
+    Bubblewrap(Namespace),
+    /// By its keeper. The engine bounds its memory and processes.
+    Container(Identity),
+}
+
+pub struct Inspector {
+    spec: Spec,
+    shell: Shell,
+    has_ended_shell: bool,
+    strikes: u32,
+    overruns: Vec<Overrun>,
+    began: SystemTime,
+    command_began: SystemTime,
+    next_census: Instant,
+    /// The workspace and `/tmp`, which are on one disk.
+    folders: [PathBuf; 2],
+    /// What the folders held at the start.
+    given: Amount,
+    /// What they held besides, at the last survey.
+    held: Amount,
+    /// All that the disk has lost since then, to any writer. So the sandbox cannot have grown by much more.
+    lost: Amount,
+    disk: Disk,
+    earliest_survey: Instant,
+    latest_survey: Instant,
+}
+
+impl Inspector {
+    pub fn new(spec: &Spec, folders: [PathBuf; 2]) -> Self {
+        let now = Instant::now();
+        let mut inspector = Self {
+            spec: spec.clone(),
+            shell: Shell::Absent,
+            has_ended_shell: false,
+            strikes: 0,
+            overruns: Vec::new(),
+            began: SystemTime::now(),
+            command_began: SystemTime::now(),
+            next_census: now,
+            given: disk::usage_of(&folders[..1]),
+            held: Amount::default(),
+            lost: Amount::default(),
+            disk: Disk::of(&folders[1]),
+            folders,
+            earliest_survey: now,
+            latest_survey: now,
+        };
+        inspector.plan_next_survey(now.elapsed());
+        inspector
+    }
+
+    fn memory_mb(&self) -> u64 {
+        self.spec.bounds.memory_mb.map_or_else(|| *defaults::MEMORY_MB, u64::from)
+    }
+
+    fn max_processes(&self) -> u64 {
+        self.spec.bounds.processes.map_or_else(|| *defaults::PROCESSES, u64::from)
+    }
+
+    fn disk_bytes(&self) -> u64 {
+        self.spec.bounds.disk_mb.map_or(defaults::DISK_MB, u64::from) * MB
+    }
+
+    pub fn attach(&mut self, launcher: u32) -> Result<()> {
+        self.shell = match self.spec.kind {
+            Kind::Bubblewrap => Shell::Bubblewrap(Namespace::below(launcher)?),
+            _ => Identity::of(launcher).map_or(Shell::Absent, Shell::Container),
+        };
+        Ok(())
+    }
+
+    /// Says whether the shell was ended since the last command began.
+    pub fn begin_command(&mut self) -> bool {
+        self.strikes = 0;
+        self.command_began = SystemTime::now();
+        std::mem::take(&mut self.has_ended_shell)
+    }
+
+    pub fn take_overruns(&mut self) -> Vec<Overrun> {
+        std::mem::take(&mut self.overruns)
+    }
+
+    /// Whether something may be running besides the shell.
+    pub fn has_processes(&self) -> bool {
+        match &self.shell {
+            Shell::Absent => false,
+            Shell::Bubblewrap(namespace) => namespace.has_processes(),
+            Shell::Container(keeper) => keeper.is_alive(),
+        }
+    }
+
+    /// Whether there is nothing to look at, at the cost of a few system calls.
+    pub fn is_quiet(&mut self) -> bool {
+        self.overruns.is_empty() && !self.has_processes() && !self.is_survey_due() && !self.is_census_due()
+    }
+
+    pub fn inspect(&mut self) {
+        if self.is_census_due() {
+            self.take_census();
+        }
+        if self.is_survey_due() && Instant::now() >= self.earliest_survey {
+            self.survey_disk();
+        }
+    }
+
+    /// What a command leaves behind is judged before the next one starts.
+    pub fn inspect_at_end(&mut self) {
+        self.take_census();
+        if self.is_survey_due() {
+            self.survey_disk();
+        }
+    }
+
+    fn is_census_due(&self) -> bool {
+        let Shell::Bubblewrap(namespace) = &self.shell else { return false };
+        Instant::now() >= self.next_census && (namespace.has_processes() || shared_bytes(namespace) > 0)
+    }
+
+    fn take_census(&mut self) {
+        let Shell::Bubblewrap(namespace) = &self.shell else { return };
+        let began = Instant::now();
+        self.next_census = began;
+
+        let folders = namespace.process_folders();
+        if folders.len() as u64 > self.max_processes() {
+            return self.limit_processes();
+        }
+        let processes: Vec<_> = folders.into_iter().map(Process::at).collect();
+        let threads: u64 = processes.iter().map(|process| process.threads).sum();
+        let Some(spare_threads) = self.max_processes().checked_sub(threads) else { return self.limit_processes() };
+
+        let bound = self.memory_mb() * MB;
+        let in_files = shared_bytes(namespace);
+        let Some(spare_bytes) = bound.checked_sub(memory_of(&processes, in_files, bound)) else {
+            return self.limit_memory(in_files);
+        };
+
+        let safe_s = (spare_bytes as f64 / BYTES_PER_S).min(spare_threads as f64 / PROCESSES_PER_S).min(0.1);
+        self.next_census =
+            Instant::now() + Duration::from_secs_f64(safe_s).max(began.elapsed().min(Duration::from_millis(100)));
+    }
+
+    fn limit_processes(&mut self) {
+        let Shell::Bubblewrap(namespace) = &self.shell else { return };
+        let bound = self.max_processes();
+        if namespace.pause().kill_heaviest(bound / 2, |process| process.threads) {
+            self.strike(
+                "processes",
+                bound,
+                format!("over the limit of {bound} processes and threads: some were killed"),
+            );
+        }
+    }
+
+    fn limit_memory(&mut self, in_files: u64) {
+        let Shell::Bubblewrap(namespace) = &self.shell else { return };
+        let bound_mb = self.memory_mb();
+        let half = bound_mb * MB / 2;
+        let over = format!("over the limit of {bound_mb} MB of memory");
+        let paused = namespace.pause();
+
+        if in_files > half {
+            let excess = Amount { bytes: in_files - half, entries: 0 };
+            let cuts = disk::make_room(&[namespace.path_of(SHARED_MEMORY)], excess, [self.command_began, self.began]);
+            let outcome = self.kill_writer(paused, &cuts);
+            self.strike("memory_mb", bound_mb, format!("{over}, with {SHARED_MEMORY}: {outcome}"));
+        } else if paused.kill_heaviest(half / 2, |process| process.memory_bytes) {
+            self.strike("memory_mb", bound_mb, format!("{over}: the process that took the most was killed"));
+        }
+    }
+
+    fn is_survey_due(&mut self) -> bool {
+        let disk = Disk::of(&self.folders[1]);
+        self.lost = self.lost.plus(self.disk.free.minus(disk.free));
+        self.disk = disk;
+        if disk.free.bytes < MB || disk.free.entries == 0 {
+            *LAST_FULL.lock() = Some(Instant::now());
+        }
+
+        let could_be_over = self.held.plus(self.lost).exceeds(disk.allowance(self.disk_bytes(), self.held));
+        could_be_over || Instant::now() >= self.latest_survey
+    }
+
+    /// Some surveys come unprompted, since others may free room as fast as this sandbox takes it.
+    fn plan_next_survey(&mut self, cost: Duration) {
+        let time_to_fill = Duration::from_secs_f64(self.disk_bytes() as f64 / BYTES_PER_S);
+        self.earliest_survey = Instant::now() + cost.min(Duration::from_millis(100));
+        self.latest_survey = Instant::now() + time_to_fill.max(cost * 50);
+    }
+
+    fn survey_disk(&mut self) {
+        let began = Instant::now();
+        let named = disk::usage_of(&self.folders).minus(self.given);
+        let held = named.plus(self.nameless_files());
+        self.plan_next_survey(began.elapsed());
+
+        let has_grown = held.exceeds(self.held);
+        self.held = held;
+        self.lost = Amount::default();
+        let allowance = Disk::of(&self.folders[1]).allowance(self.disk_bytes(), held);
+        if has_grown && held.exceeds(allowance) {
+            self.limit_disk(allowance);
+        }
+    }
+
+    /// Temporary files that were removed, and are still open.
+    fn nameless_files(&self) -> Amount {
+        let (Shell::Bubblewrap(namespace), Ok(folder)) = (&self.shell, self.folders[1].metadata()) else {
+            return Amount::default();
+        };
+
+        let mut blocks = HashMap::new();
+        for process in namespace.processes() {
+            for file in process.open_files().filter(|file| file.nlink() == 0 && file.dev() == folder.dev()) {
+                blocks.insert(file.ino(), file.blocks());
+            }
+        }
+        Amount { bytes: blocks.values().sum::<u64>() * 512, entries: 0 }
+    }
+
+    fn limit_disk(&mut self, allowance: Amount) {
+        let over = match allowance {
+            Amount { entries, .. } if self.held.entries > entries => format!("{entries} files"),
+            Amount { bytes, .. } => format!("{} MB", bytes / MB),
+        };
+
+        let paused = match &self.shell {
+            Shell::Bubblewrap(namespace) => Some(namespace.pause()),
+            _ => None,
+        };
+        // With some room to go on.
+        let target = allowance.minus(allowance.divided_by(4));
+        let excess = disk::usage_of(&self.folders).minus(self.given).minus(target);
+        let cuts = disk::make_room(&self.folders, excess, [self.command_began, self.began]);
+        self.held = disk::usage_of(&self.folders).minus(self.given);
+
+        let outcome = paused.map_or_else(|| describe(&cuts, false), |paused| self.kill_writer(paused, &cuts));
+        self.strike("disk_mb", allowance.bytes / MB, format!("over the limit of {over} on disk: {outcome}"));
+    }
+
+    /// Says what was cut and killed.
+    fn kill_writer(&self, paused: Paused, cuts: &Cuts) -> String {
+        let weigh = |process: &Process| {
+            let holds_a_cut_file =
+                process.open_files().any(|file| file.nlink() == 0 || cuts.inodes.contains(&file.ino()));
+            // One that writes file after file may hold none of them.
+            if holds_a_cut_file || self.strikes > 0 { process.written_bytes() } else { 0 }
+        };
+        describe(cuts, paused.kill_heaviest(MB, weigh))
+    }
+
+    fn strike(&mut self, key: &'static str, bound: u64, what: String) {
+        // The last of a kind says how things stand.
+        self.overruns.retain(|overrun| overrun.key != key);
+        self.overruns.push(Overrun { key, bound, note: format!("[the sandbox went {what}]") });
+        self.strikes += 1;
+
+        match &self.shell {
+            Shell::Bubblewrap(namespace) if self.strikes > MAX_STRIKES => namespace.kill_all(),
+            // A container's processes are out of reach one by one, so one that goes on writing ends them all.
+            Shell::Container(keeper) if self.strikes > 1 && keeper.is_alive() => {
+                process::signal(keeper.pid, Signal::SIGTERM)
+            }
+            _ => return,
+        }
+        self.shell = Shell::Absent;
+        self.has_ended_shell = true;
+    }
+}
+
+fn shared_bytes(namespace: &Namespace) -> u64 {
+    let disk = Disk::of(&namespace.path_of(SHARED_MEMORY));
+    disk.size.minus(disk.free).bytes
+}
+
+/// `in_files` is what /dev/shm holds, which processes may have mapped too. Exact only where it is over `bound`.
+fn memory_of(processes: &[Process], in_files: u64, bound: u64) -> u64 {
+    let at_most = in_files + processes.iter().map(|process| process.memory_bytes).sum::<u64>();
+    if at_most <= bound {
+        return at_most;
+    }
+
+    let mut private = 0;
+    let mut shared = 0;
+    for (own_private, own_shared) in processes.iter().map(Process::exact_memory) {
+        private += own_private;
+        shared += own_shared;
+    }
+    private + shared.max(in_files)
+}
+
+fn describe(cuts: &Cuts, has_killed: bool) -> String {
+    let mut parts = Vec::new();
+    if has_killed {
+        parts.push("killed the process that wrote the most".to_owned());
+    }
+    if cuts.shortened > 0 {
+        let files = count(cuts.shortened, "file");
+        parts.push(format!("cut {files} to {} KB ({})", disk::KEPT_BYTES >> 10, cuts.names.join(", ")));
+    }
+    if cuts.removed > 0 {
+        parts.push(format!("removed the newest {}", count(cuts.removed, "file")));
+    }
+    if parts.is_empty() { "nothing was cut".to_owned() } else { parts.join("; ") }
+}
