@@ -20,6 +20,7 @@ const MAX_STRIKES: u32 = 25;
 /// About the fastest that a sandbox can grow in a second. They say how soon the next look is due.
 const BYTES_PER_S: f64 = 4e9;
 const PROCESSES_PER_S: f64 = 20_000.0;
+const LONGEST_PAUSE: Duration = Duration::from_millis(100);
 
 const SHARED_MEMORY: &str = "/dev/shm";
 
@@ -131,6 +132,12 @@ impl Inspector {
         }
     }
 
+    /// How long a command in an idle sandbox can go unwatched.
+    pub fn grace(&self) -> Duration {
+        let room = self.disk.allowance(self.disk_bytes(), self.held).minus(self.held);
+        time_to_use(room.bytes.min(self.memory_mb() * MB), self.max_processes()) / 2
+    }
+
     /// Whether there is nothing to look at, at the cost of a few system calls.
     pub fn is_quiet(&mut self) -> bool {
         self.overruns.is_empty() && !self.has_processes() && !self.is_survey_due() && !self.is_census_due()
@@ -177,9 +184,8 @@ impl Inspector {
             return self.limit_memory(in_files);
         };
 
-        let safe_s = (spare_bytes as f64 / BYTES_PER_S).min(spare_threads as f64 / PROCESSES_PER_S).min(0.1);
-        self.next_census =
-            Instant::now() + Duration::from_secs_f64(safe_s).max(began.elapsed().min(Duration::from_millis(100)));
+        let cost = began.elapsed().min(LONGEST_PAUSE);
+        self.next_census = Instant::now() + time_to_use(spare_bytes, spare_threads).max(cost);
     }
 
     fn limit_processes(&mut self) {
@@ -226,7 +232,7 @@ impl Inspector {
     /// Some surveys come unprompted, since others may free room as fast as this sandbox takes it.
     fn plan_next_survey(&mut self, cost: Duration) {
         let time_to_fill = Duration::from_secs_f64(self.disk_bytes() as f64 / BYTES_PER_S);
-        self.earliest_survey = Instant::now() + cost.min(Duration::from_millis(100));
+        self.earliest_survey = Instant::now() + cost.min(LONGEST_PAUSE);
         self.latest_survey = Instant::now() + time_to_fill.max(cost * 50);
     }
 
@@ -308,6 +314,11 @@ impl Inspector {
         self.shell = Shell::Absent;
         self.has_ended_shell = true;
     }
+}
+
+fn time_to_use(bytes: u64, processes: u64) -> Duration {
+    let seconds = (bytes as f64 / BYTES_PER_S).min(processes as f64 / PROCESSES_PER_S);
+    Duration::from_secs_f64(seconds).min(LONGEST_PAUSE)
 }
 
 fn shared_bytes(namespace: &Namespace) -> u64 {

@@ -55,8 +55,13 @@ impl Watch {
             self.inspector.lock().attach(shell)?;
         }
 
+        if self.patrol.is_some() {
+            return command.await;
+        }
+
+        let grace = self.inspector.lock().grace();
         let mut command = std::pin::pin!(command);
-        if let Ok(output) = tokio::time::timeout(TICK, &mut command).await {
+        if let Ok(output) = tokio::time::timeout(grace, &mut command).await {
             return output;
         }
         self.start_patrol()?;
