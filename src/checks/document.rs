@@ -22,12 +22,21 @@ const MAX_UNPACKED_BYTES: u64 = 512 << 20;
 const MAX_MEMORY_BYTES: u64 = 1 << 30;
 const MAX_PROCESSOR_S: u64 = 120;
 
+const NEEDS_PASSWORD: &str = "it needs a password";
+
 /// A count, or why the file is not what it should be.
 type Counted = std::result::Result<u64, Box<dyn std::error::Error>>;
 type Package<'a> = zip::ZipArchive<Cursor<&'a [u8]>>;
 
 /// Reads every part once, which checks its checksum and its true size.
 fn intact_package(bytes: &[u8]) -> std::result::Result<Package<'_>, Box<dyn std::error::Error>> {
+    // Office wraps a package that has a password in its older container.
+    if bytes.starts_with(&[0xd0, 0xcf, 0x11, 0xe0]) {
+        let stream_name: Vec<u8> = "EncryptedPackage".encode_utf16().flat_map(u16::to_le_bytes).collect();
+        let is_encrypted = memchr::memmem::find(bytes, &stream_name).is_some();
+        return Err(if is_encrypted { NEEDS_PASSWORD } else { "it is in the format of Office 2003" }.into());
+    }
+
     let (mut package, mut left) = (zip::ZipArchive::new(Cursor::new(bytes))?, MAX_UNPACKED_BYTES);
     for index in 0..package.len() {
         let length = std::io::copy(&mut package.by_index(index)?.take(left + 1), &mut std::io::sink())?;
@@ -103,7 +112,15 @@ fn slides(bytes: &[u8]) -> Counted {
 }
 
 fn pages(bytes: &[u8]) -> Counted {
-    Ok(lopdf::Document::load_mem(bytes)?.get_pages().len() as u64)
+    let document = match lopdf::Document::load_mem(bytes) {
+        Err(lopdf::Error::InvalidPassword) => return Err(NEEDS_PASSWORD.into()),
+        loaded => loaded?,
+    };
+    // One that opens without a password has been decrypted by now.
+    if document.trailer.has(b"Encrypt") && !document.was_encrypted() {
+        return Err(NEEDS_PASSWORD.into());
+    }
+    Ok(document.get_pages().len() as u64)
 }
 
 /// The reader's `main`. It prints the count and exits 0, or prints why there is none and exits 1.

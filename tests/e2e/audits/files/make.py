@@ -7,7 +7,9 @@ import zipfile
 from pathlib import Path
 
 import openpyxl
+import pikepdf
 import pptx
+from msoffcrypto.format.ooxml import OOXMLFile
 
 HERE = Path(__file__).parent
 
@@ -50,6 +52,15 @@ def share_formulas():
     assert next(cells, None) is None
 
 
+def lock() -> None:
+    for name, password in [("password.pdf", "secret"), ("restricted.pdf", "")]:
+        with pikepdf.open(HERE / "libreoffice.pdf") as pdf:
+            pdf.save(HERE / name, encryption=pikepdf.Encryption(user=password, owner="owner"))
+    for source in [HERE / "libreoffice.xlsx", HERE / "libreoffice.pptx"]:
+        with source.open("rb") as plain, source.with_stem("password").open("wb") as locked:
+            OOXMLFile(plain).encrypt("secret", locked)
+
+
 workbook("openpyxl.xlsx", ["=A1*2", "=A2*2", "=A3*2"])
 workbook("typed.xlsx", [2, "=4", "=-6.5"])
 deck = pptx.Presentation()
@@ -60,3 +71,4 @@ convert("openpyxl.xlsx", "xlsx")
 convert("python-pptx.pptx", "pptx")
 convert("python-pptx.pptx", "pdf")
 share_formulas()
+lock()
