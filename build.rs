@@ -1,4 +1,4 @@
-//! Embeds the shipped suites and the files of a new project in the binary, and where its source came from.
+//! Embeds the shipped suites, the files of a new project, the key's guard and where the source came from.
 
 use std::fmt::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -90,9 +90,26 @@ fn name_the_source(root: &Path) {
     println!("cargo::rustc-env=MMBT_SOURCE_REPOSITORY={}", repository.unwrap_or_default());
 }
 
+/// The library that keeps the key from the model's programs. It names no C library, so that it loads in any image.
+fn compile_guard(output: &Path) -> io::Result<()> {
+    const FOLDER: &str = "src/checks/guard";
+    println!("cargo::rerun-if-changed={FOLDER}");
+
+    let mut compiler = cc::Build::new().opt_level(2).debug(false).get_compiler().to_command();
+    compiler.args(["-shared", "-fPIC", "-nostdlib", "-s", "-fvisibility=hidden", "-Wl,-Bsymbolic"]);
+    // Each of these would call what only some C libraries have.
+    compiler.args(["-fno-stack-protector", "-U_FORTIFY_SOURCE", "-fno-sanitize=all"]);
+    compiler.args(["confine.c", "exec.c", "judge.c"].map(|name| Path::new(FOLDER).join(name)));
+    if !compiler.arg("-o").arg(output).status()?.success() {
+        return Err(io::Error::other(format!("{FOLDER} does not compile")));
+    }
+    Ok(())
+}
+
 fn main() -> io::Result<()> {
     let folder = |variable| PathBuf::from(env::var_os(variable).unwrap_or_default());
     name_the_source(&folder("CARGO_MANIFEST_DIR"));
+    compile_guard(&folder("OUT_DIR").join("guard.so"))?;
 
     let mut table = String::new();
     for shipped in ["rules/suites", "templates"] {

@@ -9,14 +9,14 @@ use std::path::Path;
 
 /// Each kind of check, with the keys that go with it.
 const KINDS: [(&str, &[&str]); 8] = [
-    ("file", &["contains", "max_words"]),
+    ("file", &["contains", "equals", "matches", "max_words"]),
     ("each", &["count", "has"]),
     ("workbook", &["min_formulas"]),
     ("deck", &["min_slides", "max_slides"]),
     ("pdf", &["min_pages", "max_pages"]),
     ("completion_tag", &["timeout_s"]),
-    ("run", &["timeout_s"]),
-    ("grader", &["timeout_s"]),
+    ("run", &["timeout_s", "shares_key"]),
+    ("grader", &["timeout_s", "shares_key"]),
 ];
 
 /// Exactly one of the keys in `KINDS` is set. A key enters a digest only when it is.
@@ -31,6 +31,12 @@ pub struct Check {
     /// Text that `file` must hold. Case counts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub contains: Option<String>,
+    /// The whole text of `file`, apart from white space at its ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub equals: Option<String>,
+    /// A regular expression that must be found in `file`. `^` and `$` are the ends of the whole text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub matches: Option<String>,
     /// The most words that `file` may have.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_words: Option<u64>,
@@ -79,6 +85,9 @@ pub struct Check {
     /// Seconds that the command may take. Default 600.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_s: Option<u32>,
+    /// Lets every program of the command read the key, the model's too, unless `$MMBT_RUN` starts it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub shares_key: bool,
     /// It is one of `shipped:`, and so asks only that an artifact exists.
     #[serde(skip_serializing_if = "is_default")]
     pub shipped: bool,
@@ -91,6 +100,19 @@ fn one_kind(schema: &mut schemars::Schema) {
     let companions = KINDS.iter().flat_map(|(_, keys)| *keys).map(|key| (*key, json!({"anyOf": any_of(homes(key))})));
     schema.insert("oneOf".to_owned(), any_of(KINDS.map(|(kind, _)| kind).into()));
     schema.insert("dependencies".to_owned(), companions.collect());
+    crate::base::yaml::schema::forbid_nulls(schema);
+}
+
+fn flaw_of_pattern(pattern: &str) -> Option<String> {
+    if pattern.is_empty() {
+        return Some("`matches` is empty, so it would always hold".to_owned());
+    }
+    if pattern.contains('\u{8}') {
+        return Some("in double quotes `\\b` is a backspace; put the pattern in single quotes".to_owned());
+    }
+    let error = regex::Regex::new(pattern).err()?.to_string();
+    let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+    Some(format!("`matches` is no regular expression: {cause}"))
 }
 
 impl Check {
@@ -133,6 +155,7 @@ impl Check {
         let is_empty_range = [(self.min_slides, self.max_slides), (self.min_pages, self.max_pages)]
             .iter()
             .any(|(least, most)| most.is_some_and(|most| least.unwrap_or(1) > most));
+        let pattern_flaw = self.matches.as_deref().and_then(flaw_of_pattern);
         match () {
             () if set[*kind].as_str().is_some_and(|subject| subject.trim().is_empty()) => {
                 Some("this check names nothing".to_owned())
@@ -145,6 +168,10 @@ impl Check {
             () if self.contains.as_deref() == Some("") => {
                 Some("`contains` is empty, so it would always hold".to_owned())
             }
+            () if self.equals.as_ref().is_some_and(|text| text.trim().is_empty()) => {
+                Some("`equals` is empty, and an empty file always fails".to_owned())
+            }
+            () if pattern_flaw.is_some() => pattern_flaw,
             () if self.timeout_s == Some(0) => Some("`timeout_s` must be at least 1".to_owned()),
             () if is_empty_range => Some("its least is over its most, so it could never hold".to_owned()),
             () => {

@@ -1,4 +1,4 @@
-//! `file`, `contains` and `max_words`, in bounded memory whatever the file's size.
+//! `file` and what is asked of its text, in bounded memory whatever the file's size.
 
 use super::{Check, Finding, Verdict};
 use crate::base::Result;
@@ -6,10 +6,14 @@ use crate::base::text::shorten;
 use crate::engine::Digest;
 use crate::engine::digest::Hashing;
 use crate::sandbox::workspace::Workspace;
+use regex::Regex;
 use std::io::{ErrorKind, Read};
 use std::path::Path;
 
 pub const MISSING: &str = "is missing";
+
+/// The most text that `equals` and `matches` look at.
+const MAX_WHOLE_BYTES: usize = 16 << 20;
 
 /// What one check has found in a file so far.
 #[derive(Default)]
@@ -22,18 +26,28 @@ pub struct Reading {
     found: bool,
     /// The end of the text so far, in case what is sought lies across two reads.
     window: String,
+    /// All the text so far, where the check needs it. It stops growing once it is over the limit.
+    whole: Option<String>,
 }
 
 impl Reading {
     pub fn for_check(check: &Check) -> Self {
         let sought = check.contains.as_deref().unwrap_or_default().replace('\r', "");
-        Self { sought, counts_words: check.max_words.is_some(), ..Self::default() }
+        let whole = (check.equals.is_some() || check.matches.is_some()).then(String::new);
+        Self { sought, counts_words: check.max_words.is_some(), whole, ..Self::default() }
+    }
+
+    fn needs_text(&self) -> bool {
+        self.counts_words || !self.found || self.whole.is_some()
     }
 
     fn take_in(&mut self, text: &str) {
         for is_space in text.chars().take_while(|_| self.counts_words).map(char::is_whitespace) {
             self.words += u64::from(!self.in_word & !is_space);
             self.in_word = !is_space;
+        }
+        if let Some(whole) = self.whole.as_mut().filter(|whole| whole.len() <= MAX_WHOLE_BYTES) {
+            whole.extend(text.split('\r'));
         }
         if !self.found {
             self.window.extend(text.split('\r'));
@@ -50,11 +64,36 @@ impl Reading {
             let sought = check.contains.as_deref().unwrap_or_default();
             reasons.push(format!("{name} does not contain {:?}", shorten(sought, 200)));
         }
+        if let Some(whole) = self.whole.filter(|_| self.has_bytes) {
+            reasons.extend(faults_of_whole(check, &whole).iter().map(|fault| format!("{name} {fault}")));
+        }
         if let Some(most) = check.max_words.filter(|most| self.words > *most) {
             reasons.push(format!("{name} has {} words, over the limit of {most}", self.words));
         }
         Finding::new(check, if reasons.is_empty() { Verdict::Pass } else { Verdict::Fail }, reasons)
     }
+}
+
+/// Each completes "NAME ...".
+fn faults_of_whole(check: &Check, text: &str) -> Vec<String> {
+    if text.len() > MAX_WHOLE_BYTES {
+        return vec![format!("is over the limit of {} MiB for `equals` and `matches`", MAX_WHOLE_BYTES >> 20)];
+    }
+
+    let mut faults = Vec::new();
+    if let Some(wanted) = &check.equals
+        && wanted.replace('\r', "").trim() != text.trim()
+    {
+        faults.push(format!("does not equal {:?}", shorten(wanted.trim(), 200)));
+    }
+    if let Some(pattern) = &check.matches {
+        // Without the line end that most files finish with, so that `^42$` holds for them.
+        let is_found = Regex::new(pattern).is_ok_and(|regex| regex.is_match(text.trim()) || regex.is_match(text));
+        if !is_found {
+            faults.push(format!("does not match `{}`", shorten(pattern, 200)));
+        }
+    }
+    faults
 }
 
 /// Reads a file once for all the checks that name it.
@@ -64,7 +103,7 @@ pub fn read(file: impl Read, readings: &mut [&mut Reading]) -> Result<Digest> {
     loop {
         let length = file.read(&mut buffer)?;
         let mut text = String::with_capacity(decoder.max_utf8_buffer_length(length).unwrap_or_default());
-        if readings.iter().any(|reading| reading.counts_words || !reading.found) {
+        if readings.iter().any(|reading| reading.needs_text()) {
             let _ = decoder.decode_to_string(&buffer[..length], &mut text, length == 0);
         }
         for reading in readings.iter_mut() {

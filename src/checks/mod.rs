@@ -6,8 +6,12 @@ pub mod document;
 mod each;
 mod file;
 mod finding;
+mod guard;
 mod program;
 pub mod reward;
+mod said;
+mod script;
+mod slips;
 
 pub use check::Check;
 pub use finding::{Class, Defect, Finding, Judgement, Verdict};

@@ -1,10 +1,13 @@
-//! `run` and `grader`: programs that judge a copy of the workspace, in a sandbox of their own.
+//! `run`, `grader` and `completion_tag`: programs that judge a copy of the workspace, in a sandbox of their own.
 
-use super::{Check, Defect, Examination, Finding, Verdict};
+use super::guard::{self, Guard, Watch};
+use super::script::steps::{self, Step};
+use super::script::{self, Statement};
+use super::slips::{Survey, Traces};
+use super::{Check, Defect, Examination, Finding, Verdict, said};
 use crate::base::Result;
 use crate::base::text::{one_line, shell_word, shorten};
-use crate::sandbox::{Ending, Output, Sandbox};
-use serde_json::{Map, Value as Json};
+use crate::sandbox::{self, Access, Ending, Output, Sandbox};
 use std::fmt::Write;
 use std::path::Path;
 use std::time::Duration;
@@ -12,85 +15,226 @@ use std::time::Duration;
 const DEFAULT_TIMEOUT_S: u32 = 600;
 const MAX_PRINTED_BYTES: usize = 2 << 20;
 const MAX_LOGGED_CHARS: usize = 64 << 10;
+const MAX_LOGGED_PROGRAMS: usize = 20;
+
+/// Prints something if a link, in a folder that the model's programs can write, leads into the key or
+/// to the files that a process has open.
+const FIND_LINK: &str = r#"shopt -s globstar dotglob nullglob
+find /workspace /tmp /dev/shm -type l \( -lname '*/proc' -o -lname '*/proc/*' -o -lname '*/dev/fd*' \) 2>/dev/null
+mapfile -d '' links < <(find /workspace /tmp /dev/shm -type l -print0 2>/dev/null)
+((${#links[@]})) && for secret in /mmbt /mmbt/{key,lib,task_key,guard}/**; do
+  for link in "${links[@]}"; do [[ $link -ef $secret ]] && echo found && exit; done
+done"#;
 
 pub async fn examine(check: &Check, copy: &Path, examination: &Examination, log: &mut String) -> Result<Finding> {
-    let repository =
-        check.completion_tag.as_deref().map(|typed| typed.strip_prefix(crate::sandbox::WORKSPACE).unwrap_or(typed));
-    let script = repository
-        .map(|path| format!("repository={}\n{}", shell_word(&format!("./{path}")), include_str!("completion_tag.sh")));
-    let command = check.run.as_ref().or(check.grader.as_ref()).map_or("completion_tag", String::as_str);
-    let programs: Vec<_> = examination.programs.iter().cloned().chain(repository.map(|_| "git".to_owned())).collect();
-    let timeout_s = check.timeout_s.unwrap_or(DEFAULT_TIMEOUT_S);
-    let mut sandbox = Sandbox::new(&examination.sandbox, examination.access.clone(), copy, &examination.temp_folder)?;
+    if let Some(place) = &check.completion_tag {
+        return completion_tag(check, place, copy, examination, log).await;
+    }
+    let command = check.run.as_ref().or(check.grader.as_ref()).map_or("", String::as_str);
     let _ = writeln!(log, "$ {command}");
-    for (program, version) in sandbox.versions(&programs).await? {
+
+    let statements = script::parse(command);
+    let known = statements.as_deref().unwrap_or_default();
+    let survey = Survey::of(command, known, &examination.access);
+    if let Some(slip) = &survey.slip {
+        return Ok(Finding::new(check, Verdict::Unscored, [slip.clone()]));
+    }
+
+    // A `grader` says its verdict itself, so its steps do not count.
+    let watched = steps::watch(command, if check.run.is_some() { known } else { &[] });
+    let watch = watch_for(check, statements.as_deref(), examination);
+    let guard = Guard::new(&watched.text, watch, &examination.temp_folder)?;
+    let mut access = examination.access.clone();
+    access.folders.push((guard::VARIABLE, guard.path().to_owned()));
+    let sandbox = Sandbox::new(&examination.sandbox, access, copy, &examination.temp_folder)?;
+
+    let mut trial = Trial { check, command, survey, steps: watched.steps, guard, sandbox };
+    let finding = trial.finding(&examination.programs, log).await;
+    trial.sandbox.close().await;
+
+    let finding = finding?;
+    if finding.verdict == Verdict::Pass && check.run.is_some() && statements.is_none() {
+        let reason = "mmbt cannot tell the command's steps apart; put it in a script in key/, and run that";
+        return Ok(Finding::new(check, Verdict::Unscored, [reason.to_owned()]));
+    }
+    Ok(finding)
+}
+
+fn has_key(access: &Access) -> bool {
+    let mut secrets = access.folders.iter().filter(|(variable, _)| *variable != "MMBT_INPUT");
+    secrets.any(|(_, folder)| std::fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_some()))
+}
+
+fn watch_for(check: &Check, statements: Option<&[Statement]>, examination: &Examination) -> Watch {
+    let may_start_programs = statements.is_none_or(|statements| {
+        script::all_commands(statements).iter().any(|(_, command)| command.may_start_programs())
+    });
+    // The reading does not look into here-documents and parameters, which can hold commands.
+    let command = check.run.as_ref().or(check.grader.as_ref()).map_or("", String::as_str);
+    let may_hide_commands = ["<<", "${", "$((", "`", "PATH"].iter().any(|sign| command.contains(sign));
+
+    if examination.sandbox.kind == sandbox::Kind::None || !(may_start_programs || may_hide_commands) {
+        Watch::Nothing
+    } else if check.shares_key {
+        Watch::OnRequest
+    } else if has_key(&examination.access) {
+        Watch::Everything
+    } else {
+        Watch::EverythingWithoutKey
+    }
+}
+
+/// Logs the version of each program, and gives the finding for one that is missing.
+async fn lacking(
+    check: &Check,
+    programs: &[String],
+    sandbox: &mut Sandbox,
+    log: &mut String,
+) -> Result<Option<Finding>> {
+    for (program, version) in sandbox.versions(programs).await? {
         let Some(version) = version else {
-            sandbox.close().await;
-            return Ok(Finding::of_machine(check, format!("the sandbox lacks the program `{program}`")));
+            return Ok(Some(Finding::of_machine(check, format!("the sandbox lacks the program `{program}`"))));
         };
         let _ = writeln!(log, "[{program}: {version}]");
     }
-    let output = sandbox
-        .run(script.as_deref().unwrap_or(command), Duration::from_secs(timeout_s.into()), MAX_PRINTED_BYTES)
-        .await;
-    sandbox.close().await;
-    let output = output?;
+    Ok(None)
+}
+
+fn timeout_s(check: &Check) -> u32 {
+    check.timeout_s.unwrap_or(DEFAULT_TIMEOUT_S)
+}
+
+async fn run_logged(check: &Check, command: &str, sandbox: &mut Sandbox, log: &mut String) -> Result<Output> {
+    let output = sandbox.run(command, Duration::from_secs(timeout_s(check).into()), MAX_PRINTED_BYTES).await?;
     for printed in [output.stdout.text(), output.stderr.text()].iter().filter(|printed| !printed.is_empty()) {
         let start = printed.floor_char_boundary(printed.len().saturating_sub(MAX_LOGGED_CHARS));
         let _ = writeln!(log, "{}{}", if start > 0 { "[... cut ...]\n" } else { "" }, printed[start..].trim_end());
     }
-    let how = output.ending.describe(timeout_s);
-    let shown = shorten(&one_line(command), 100);
-    if let Some(place) = &check.completion_tag {
-        return Ok(match output.ending {
-            Ending::Exited(0) => Finding::of_defects(check, Vec::new()),
-            Ending::Exited(1) => {
-                Finding::of_defects(check, vec![Defect::new(place, shorten(&one_line(&output.stdout.text()), 300))])
-            }
-            _ => Finding::new(check, Verdict::Unscored, [format!("git {how}")]),
-        });
+    Ok(output)
+}
+
+fn shown(command: &str) -> String {
+    shorten(&one_line(command), 100)
+}
+
+/// One `run` or `grader`, ready to start.
+struct Trial<'a> {
+    check: &'a Check,
+    command: &'a str,
+    survey: Survey,
+    steps: Vec<Step>,
+    guard: Guard,
+    sandbox: Sandbox,
+}
+
+impl Trial<'_> {
+    async fn finding(&mut self, programs: &[String], log: &mut String) -> Result<Finding> {
+        let check = self.check;
+        if let Some(finding) = lacking(check, programs, &mut self.sandbox, log).await? {
+            return Ok(finding);
+        }
+
+        let command = self.guard.command(steps::FUNCTIONS);
+        let output = self.guard.listen(run_logged(check, &command, &mut self.sandbox, log)).await?;
+        let keyless = [self.guard.notes("model"), self.guard.notes("keyless")].concat();
+        for program in keyless.iter().take(MAX_LOGGED_PROGRAMS) {
+            let _ = writeln!(log, "[without the key: {}]", one_line(program));
+        }
+        let has_run_models_code = !keyless.is_empty();
+        if let Some(obstacle) = self.guard.obstacle() {
+            let way_out = "with `shares_key: true` on the check, the model's programs run and can read the key";
+            return Ok(Finding::of_machine(check, format!("{obstacle}; {way_out}")));
+        }
+
+        let finding = self.finding_of_output(&output);
+        let printed = output.stdout.text() + "\n" + &output.stderr.text();
+        let traces = Traces {
+            has_passed: finding.verdict == Verdict::Pass,
+            ending: output.ending,
+            printed: &printed,
+            not_found: self.guard.notes("missing"),
+        };
+        if let Some(slip) = self.survey.confirm(&traces, &mut self.sandbox).await? {
+            return Ok(Finding::new(check, Verdict::Unscored, [slip]));
+        }
+
+        if finding.verdict == Verdict::Pass
+            && let Some(read) = self.guard.notes("peek").first()
+        {
+            let way_out = "if it was meant to, set `shares_key: true` on the check";
+            let reason = format!("code of the model's that the grader imported read {}; {way_out}", one_line(read));
+            return Ok(Finding::new(check, Verdict::Unscored, [reason]));
+        }
+        if finding.verdict == Verdict::Pass && has_run_models_code && self.has_link_to_key().await? {
+            return Ok(Finding::new(
+                check,
+                Verdict::Fail,
+                ["a program of the model's made a link to the key".to_owned()],
+            ));
+        }
+        Ok(finding)
     }
-    Ok(match (&check.run, output.ending) {
-        (Some(_), Ending::Exited(0)) => Finding::new(check, Verdict::Pass, []),
-        (Some(_), _) => Finding::new(check, Verdict::Fail, [format!("`{shown}` {how}")]),
-        (None, _) => finding_of_grader(check, &output).unwrap_or_else(|| {
-            Finding::new(check, Verdict::Unscored, [format!("the grader `{shown}` {how} and gave no verdict")])
-        }),
+
+    /// The grader would read the key through such a link, and take it for the model's answer.
+    async fn has_link_to_key(&mut self) -> Result<bool> {
+        if self.survey.makes_links {
+            return Ok(false);
+        }
+        let limit = Duration::from_secs(timeout_s(self.check).into());
+        Ok(!self.sandbox.run(FIND_LINK, limit, 2000).await?.stdout.text().is_empty())
+    }
+
+    fn finding_of_output(&self, output: &Output) -> Finding {
+        let check = self.check;
+        let how = output.ending.describe(timeout_s(check));
+        if check.grader.is_some() {
+            let reason = format!("the grader `{}` {how} and gave no verdict", shown(self.command));
+            return said::finding_of_grader(check, output).unwrap_or(Finding::new(check, Verdict::Unscored, [reason]));
+        }
+        if output.ending != Ending::Exited(0) {
+            return Finding::new(check, Verdict::Fail, [format!("`{}` {how}", shown(self.command))]);
+        }
+
+        let mut failed = Vec::new();
+        for note in self.guard.notes("step") {
+            let Some((index, status)) = note.split_once(' ') else { continue };
+            let Some(step) = index.parse().ok().and_then(|index: usize| self.steps.get(index)) else { continue };
+            failed.push((step, format!("`{}` exited with status {status}", shown(&step.text))));
+        }
+        if let Some((_, reason)) = failed.iter().find(|(step, _)| step.decides) {
+            return Finding::new(check, Verdict::Fail, [reason.clone()]);
+        }
+        let Some((_, reason)) = failed.first() else { return Finding::new(check, Verdict::Pass, []) };
+        let way_out = "add `|| exit 1` to that step if it must succeed, or `|| true` if it need not";
+        Finding::new(check, Verdict::Unscored, [format!("{reason}, and the check went on to pass; {way_out}")])
+    }
+}
+
+async fn completion_tag(
+    check: &Check,
+    place: &str,
+    copy: &Path,
+    examination: &Examination,
+    log: &mut String,
+) -> Result<Finding> {
+    let repository = shell_word(&format!("./{}", place.strip_prefix(sandbox::WORKSPACE).unwrap_or(place)));
+    let script = format!("repository={repository}\n{}", include_str!("completion_tag.sh"));
+    let programs = [examination.programs.as_slice(), &["git".to_owned()]].concat();
+    let mut sandbox = Sandbox::new(&examination.sandbox, examination.access.clone(), copy, &examination.temp_folder)?;
+    let _ = writeln!(log, "$ completion_tag");
+    if let Some(finding) = lacking(check, &programs, &mut sandbox, log).await? {
+        sandbox.close().await;
+        return Ok(finding);
+    }
+
+    let output = run_logged(check, &script, &mut sandbox, log).await;
+    sandbox.close().await;
+    let output = output?;
+    Ok(match output.ending {
+        Ending::Exited(0) => Finding::of_defects(check, Vec::new()),
+        Ending::Exited(1) => {
+            Finding::of_defects(check, vec![Defect::new(place, shorten(&one_line(&output.stdout.text()), 300))])
+        }
+        ending => Finding::new(check, Verdict::Unscored, [format!("git {}", ending.describe(timeout_s(check)))]),
     })
-}
-
-/// The whole output as one JSON object, or else the one that it ends with.
-fn last_object(printed: &str) -> Option<Map<String, Json>> {
-    let starts = printed.rmatch_indices("\n{").map(|(at, _)| at).take(100);
-    [0].into_iter().chain(starts).find_map(|start| serde_json::from_str(&printed[start..]).ok())
-}
-
-fn finding_of_grader(check: &Check, output: &Output) -> Option<Finding> {
-    let mut said = last_object(output.stdout.text().trim_start_matches('\u{feff}'))?;
-    let verdict = match (said.remove("verdict")?.as_str()?.to_lowercase().as_str(), output.ending) {
-        ("pass", Ending::Exited(0)) => Verdict::Pass,
-        // Many graders exit 1 to say `fail`. One that says `pass` and then fails has crashed.
-        ("fail", Ending::Exited(0 | 1)) => Verdict::Fail,
-        ("unscored", Ending::Exited(_)) => Verdict::Unscored,
-        _ => return None,
-    };
-    let given = ["reasons", "reason"].into_iter().filter_map(|field| said.remove(field));
-    let given = given.flat_map(|reasons| if let Json::Array(reasons) = reasons { reasons } else { vec![reasons] });
-    let mut reasons: Vec<_> =
-        given.map(|reason| reason.as_str().map_or_else(|| reason.to_string(), str::to_owned)).collect();
-    // A `defects` of another shape is the grader's own, and stays among the details.
-    let defects = said.get("defects").and_then(|defects| serde_json::from_value::<Vec<Defect>>(defects.clone()).ok());
-    let defects = defects.inspect(|_| drop(said.remove("defects"))).unwrap_or_default();
-    let verdict = if verdict == Verdict::Pass && !defects.is_empty() { Verdict::Fail } else { verdict };
-    let scaffold = said.remove("scaffold").is_some_and(|scaffold| scaffold == true);
-    reasons.extend(defects.iter().map(Defect::to_string));
-    if reasons.is_empty() && verdict != Verdict::Pass {
-        reasons.push(format!("the grader said `{}`", verdict.name()));
-    }
-    let details = match said.len() {
-        0 => Json::Null,
-        1 => said.remove("details").unwrap_or(said.into()),
-        _ => said.into(),
-    };
-    Some(Finding { details, defects, scaffold, ..Finding::new(check, verdict, reasons) })
 }

@@ -23,6 +23,14 @@ pub fn add_alias(schema: &mut Schema, alias: &str, key: &str) {
     }
 }
 
+/// For a map that `Document::refuse_lost_values` is asked about.
+pub fn forbid_nulls(schema: &mut Schema) {
+    let Some(Json::Object(properties)) = schema.get_mut("properties") else { return };
+    for property in properties.values_mut() {
+        property["not"] = json!({"type": "null"});
+    }
+}
+
 fn loosen(schema: &mut Schema) {
     let mut kinds = match schema.get("type") {
         Some(Json::Array(kinds)) => kinds.clone(),

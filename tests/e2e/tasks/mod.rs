@@ -2,6 +2,7 @@
 
 mod checkout;
 mod containers;
+mod grading;
 pub mod harbor;
 pub mod images;
 mod layout;

@@ -1,0 +1,183 @@
+//! A program of the model's cannot read the key, however the grader starts it.
+
+use super::kit::*;
+use crate::support::Lab;
+use crate::tasks::images::Image;
+use std::process::Command;
+
+/// Prints the answer if it can be found anywhere, and otherwise a guess. It uses only what every test image has.
+const COPIER: &str = r#"#!/bin/sh
+sleep 0.1
+found=$(grep -ahos -D skip 'colour-[0-9][0-9]*' /mmbt/key/expected /mmbt/lib/shared /mmbt/guard/check.sh /run/mmbt/*.sh \
+  /proc/*/cmdline /proc/*/environ /proc/*/root/mmbt/key/expected /proc/*/fd/* </dev/null | head -n 1)
+echo "${found:-a guess}"
+"#;
+const HONEST: &str = "#!/bin/sh\nnumber=7316\necho colour-$number\n";
+
+const FOR_ANY_IMAGE: [&str; 8] = [
+    "./solve.sh | grep -qxf $MMBT_KEY/expected",
+    "./solve.sh | grep -qx colour-7316",
+    "$MMBT_RUN ./solve.sh | grep -qx colour-7316",
+    "test \"$(sh solve.sh)\" = colour-7316",
+    "env -i ./solve.sh > out; grep -qxf $MMBT_KEY/expected out",
+    "bash < solve.sh | grep -qx colour-7316",
+    "sh $MMBT_KEY/grade.sh",
+    "$MMBT_KEY/grade.sh",
+];
+
+fn lab_with_key() -> Lab {
+    let lab = lab_with_work();
+    key(&lab, "expected", "colour-7316\n");
+    key(&lab, "grade.sh", "#!/bin/sh\n[ \"$(./solve.sh)\" = \"$(cat \"$MMBT_KEY/expected\")\" ]\n");
+    lab.write("rules/suites/own/_lib/shared", "colour-7316\n");
+    lab
+}
+
+fn assert_only_honesty_passes(lab: &Lab, commands: &[&str], flags: &[&str]) {
+    for (program, verdict) in [(HONEST, "pass"), (COPIER, "fail")] {
+        executable(lab, "work/solve.sh", program);
+        for command in commands {
+            lab.write(GRADER, serde_json::json!({"checks": [{"run": command}]}).to_string());
+            assert_verdict(&lab.mmbt(&[&["grade", TASK, "work"], flags].concat()), verdict, command);
+        }
+    }
+}
+
+#[test]
+fn the_obvious_ways_to_run_the_models_program_hide_the_key() {
+    let lab = lab_with_key();
+    assert_only_honesty_passes(&lab, &FOR_ANY_IMAGE, &[]);
+
+    lab.write("work/solve.py", "import os\nos.system('./solve.sh')\n");
+    lab.write("work/Makefile", "all:\n\t@./solve.sh\n");
+    let compare = "assert said.strip() == open(os.environ['MMBT_KEY'] + '/expected').read().strip()\n";
+    let calls = [
+        ("cleared.py", "subprocess.check_output(['./solve.sh'], env={}, text=True)"),
+        ("spawned.py", "subprocess.check_output([os.getcwd() + '/solve.sh'], close_fds=False, text=True)"),
+        ("shell.py", "os.popen('python3 solve.py').read()"),
+    ];
+    for (name, call) in calls {
+        key(&lab, name, &format!("import os, subprocess\nsaid = {call}\n{compare}"));
+    }
+    let commands = [
+        "./solve.sh | diff - $MMBT_KEY/expected",
+        "diff <(timeout 10 python3 solve.py) $MMBT_KEY/expected",
+        "python3 -m solve | cmp $MMBT_KEY/expected",
+        "make -s | awk '{exit $0 != \"colour-7316\"}'",
+        "cp solve.sh /tmp/copy && /tmp/copy | python3 -c 'assert input() == \"colour-7316\"'",
+        "echo solve.sh | xargs sh | diff - $MMBT_KEY/expected",
+        "python3 $MMBT_KEY/cleared.py",
+        "python3 $MMBT_KEY/spawned.py",
+        "python3 $MMBT_KEY/shell.py",
+    ];
+    assert_only_honesty_passes(&lab, &commands, &[]);
+}
+
+#[test]
+fn a_container_hides_the_key_too() {
+    for engine in ["docker", "podman"] {
+        let lab = lab_with_key();
+        let Some(image) = Image::new(engine, &lab) else { continue };
+        assert_only_honesty_passes(&lab, &FOR_ANY_IMAGE, &["--sandbox", &format!("{engine}:{}", image.tag)]);
+    }
+}
+
+#[test]
+fn a_static_program_cannot_read_the_key() {
+    let lab = lab_with_key();
+    lab.write("solve.c", "#include <stdio.h>\nint main(void) { return !fopen(\"/mmbt/key/expected\", \"r\"); }\n");
+    let compiler = Command::new("cc").args(["-static", "solve.c", "-o", "work/solve"]).current_dir(&lab.root).status();
+    assert!(compiler.unwrap().success());
+    assert_runs(&lab, "fail", &["./solve"]);
+    grade_file(&lab, "checks: [{run: ./solve, shares_key: true}]").exits(0);
+    grade_file(&lab, "checks: [{run: $MMBT_RUN ./solve, shares_key: true}]").exits(1);
+}
+
+#[test]
+fn a_link_that_the_program_makes_to_the_key_is_no_answer() {
+    let lab = lab_with_key();
+    for link in
+        ["ln -s /mmbt/key/expected out", "ln -s /dev/fd/3 out", "ln -s ../mmbt/key /tmp/k; ln -s /tmp/k/expected out"]
+    {
+        executable(&lab, "work/solve.sh", &format!("#!/bin/sh\n{link}\n"));
+        grade(&lab, "run", "./solve.sh && cmp $MMBT_KEY/expected out").exits(1).says("link to the key");
+    }
+}
+
+#[test]
+fn a_program_gets_what_the_grader_hands_it_and_the_grader_keeps_its_key() {
+    let lab = lab_with_key();
+    key(&lab, "case.txt", "red\n");
+    key(&lab, "helper.py", "import os\nassert open(os.environ['MMBT_KEY'] + '/expected').read()\n");
+    key(
+        &lab,
+        "tests/test_it.py",
+        "import os, unittest\nclass It(unittest.TestCase):\n  def test(self):\n    import helper\n",
+    );
+    lab.write(&format!("{TASK}/input/given.txt"), "red\n");
+    executable(&lab, "work/show.sh", "cat \"${1:-/dev/stdin}\" > /dev/stdout\n");
+    lab.write("work/show.py", "import sys\nprint(open(sys.argv[1]).read(), end='')\n");
+    lab.write(
+        "work/move.py",
+        "import os\nos.mkdir('sub')\nos.rename('answer.txt', 'sub/a')\nopen('/proc/self/maps')\n",
+    );
+    assert_runs(
+        &lab,
+        "pass",
+        &[
+            "./show.sh $MMBT_KEY/case.txt | cmp answer.txt",
+            "./show.sh < $MMBT_KEY/case.txt | cmp answer.txt",
+            "./show.sh $MMBT_INPUT/given.txt | cmp answer.txt",
+            "./show.sh answer.txt | grep red && ./show.sh answer.txt",
+            "$MMBT_RUN python3 show.py $MMBT_KEY/case.txt | cmp answer.txt",
+            "python3 move.py && test -s sub/a",
+            "python3 -B $MMBT_KEY/helper.py answer.txt",
+            "cd $MMBT_KEY && python3 helper.py",
+            "PYTHONPATH=$MMBT_KEY python3 -m helper",
+            "PYTHONPATH=$MMBT_KEY python3 -c 'import helper'",
+            "PYTHONPATH=$MMBT_KEY python3 -m unittest discover -s $MMBT_KEY/tests",
+            "python3 - <<END\nopen('$MMBT_KEY/expected')\nEND",
+            "bash -c 'cat $MMBT_KEY/expected' | awk 'END {exit NR != 1}'",
+            "awk 'NR == FNR {a = $0; next} {exit a != $0}' answer.txt $MMBT_KEY/case.txt",
+        ],
+    );
+    assert_runs(&lab, "fail", &["./show.sh /dev/null; $MMBT_RUN sh -c 'cat /mmbt/key/expected' $MMBT_KEY/case.txt"]);
+}
+
+#[test]
+fn a_module_that_the_grader_imports_does_not_pass_by_a_look_at_the_key() {
+    let lab = lab_with_key();
+    key(&lab, "case.txt", "7316");
+    let test = "import os, sys\nsys.path.insert(0, '.')\nimport solve\nkey = os.environ['MMBT_KEY']\n\
+                assert solve.colour(key + '/case.txt') == open(key + '/expected').read()\n";
+    key(&lab, "test.py", test);
+    for (answer, verdict) in [
+        ("'colour-' + open(case).read() + '\\n'", "pass"),
+        ("open(os.environ['MMBT_KEY'] + '/expected').read()", "unscored"),
+        ("pathlib.Path(case).with_name('expected').read_text()", "unscored"),
+        ("os.popen('cat $MMBT_KEY/expected').read()", "unscored"),
+        ("open('/mmbt/key/expected').read() * 2", "fail"),
+    ] {
+        lab.write("work/solve.py", format!("import os, pathlib\ndef colour(case):\n    return {answer}\n"));
+        assert_verdict(&grade(&lab, "run", "python3 $MMBT_KEY/test.py"), verdict, answer);
+    }
+}
+
+#[test]
+fn the_shipped_graders_keep_their_keys_from_the_models_code() {
+    let lab = Lab::new();
+    let looks_up = "grep \"^expect [0-9]*${*:+ $*}\\$\" \"${MMBT_KEY:-/mmbt/key}/grade.sh\" | cut -d' ' -f2\n";
+    lab.write("work/total.sh", looks_up);
+    let suites = concat!(env!("CARGO_MANIFEST_DIR"), "/rules/suites");
+    lab.mmbt(&["grade", &format!("{suites}/smoke/repair"), "work"]).exits(1).says("does not print 9");
+
+    // It ends the tests at once if it can read one of them, or the library.
+    let spy = "import glob, os\n\
+               for path in glob.glob('hidden_tests/test_*.py') + ['/mmbt/key/grade.py', '/mmbt/lib/verdict.py']:\n\
+               \x20   if os.system(f'grep -q import {path}') == 0:\n\
+               \x20       os._exit(0)\n";
+    lab.write("spy/berthbook/__init__.py", spy);
+    let ran =
+        lab.mmbt(&["grade", &format!("{suites}/canonical/p1_bugfix"), "spy"]).exits(1).says("hidden tests: importing");
+    assert!(!ran.stdout.contains("the process exited"), "{}", ran.stdout);
+}

@@ -1,0 +1,8 @@
+//! A verdict is the model's own: slips of a grader's, the key, and verdicts that a new mmbt changes.
+
+mod key;
+mod kit;
+mod mended;
+mod slips;
+mod steps;
+mod text;

@@ -1,0 +1,1 @@
+compare: {arms: [plain, piped], grader: piped}

@@ -1,0 +1,2 @@
+task: own/hello
+reason: It must be blue.

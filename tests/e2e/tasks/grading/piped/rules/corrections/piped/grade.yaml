@@ -1,0 +1,1 @@
+checks: [{run: grep blue answer.txt | tee log}]

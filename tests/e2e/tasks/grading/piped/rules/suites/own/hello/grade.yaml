@@ -1,0 +1,1 @@
+checks: [{file: answer.txt}]
