@@ -1,5 +1,6 @@
 #!/bin/sh
 # Runs in a copy of the finished workspace. The model never sees this folder.
+# To try a program of the model's, start it without the key: "$MMBT_RUN" sh solve.sh
 if [ "$(tr -d '[:space:]' <answer.txt)" = 42 ]; then
   echo '{"verdict": "pass"}'
 else

@@ -1,4 +1,4 @@
-"""Runs a model's code in a child process that cannot hang, flood or outlive the grader."""
+"""Runs a model's code in a child process that cannot read the key, hang, flood or live on."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ def run_python(
         "PYTHONUTF8": "1",
     }
     child = subprocess.Popen(
-        [sys.executable, "-S", *arguments],
+        [os.environ["MMBT_RUN"], sys.executable, "-S", *arguments],
         cwd=root,
         env=environment,
         stdin=subprocess.PIPE,

@@ -12,6 +12,7 @@ import os
 import site
 import sys
 import unittest
+from importlib.machinery import SourceFileLoader
 from typing import Any, TextIO
 
 
@@ -64,11 +65,23 @@ def machinery() -> list[object]:
     return [sys.modules.get("unittest"), unittest.TestCase, *methods]
 
 
+def import_from_memory(sources: dict[str, str]) -> None:
+    """Gives the importer the text of files that are empty on disk."""
+    by_path = {os.path.abspath(path): text.encode() for path, text in sources.items()}
+    read = SourceFileLoader.get_data
+
+    def get_data(loader: SourceFileLoader, path: str) -> bytes:
+        return by_path.get(os.path.abspath(path)) or read(loader, path)
+
+    setattr(SourceFileLoader, "get_data", get_data)  # noqa: B010
+
+
 def main() -> None:
     job = json.load(sys.stdin)
     site.setquit()  # Python was started with -S, which leaves exit() undefined.
     # The project comes after the standard library, so none of its files can shadow a module.
     sys.path[:] = sys.path[1:] + [os.path.abspath(place) for place in job["path"]]
+    import_from_memory(job["hidden"])
     with open(job["log"], "w", encoding="utf-8") as log:
         result = LoggedResult(log, job["token"])
         result.failfast = job["failfast"]

@@ -66,13 +66,16 @@ def run_tests(
     preload: Sequence[str] = (),
     failfast: bool = False,
     limit_s: float = TIME_LIMIT_S,
+    hidden: Tree | None = None,
 ) -> Run:
     """Runs the tests in one folder of a tree.
 
     `path` names more places in the tree to import from. Packages in `preload` are imported first,
     so that a test which puts /workspace on `sys.path` still gets the tree's version of them.
+    The modules in `hidden` are empty on disk, where the model's code could read them.
     """
-    with on_disk({f"{folder}/__init__.py": b"", **tree}) as root:
+    sources = {name: source.decode() for name, source in (hidden or {}).items()}
+    with on_disk({f"{folder}/__init__.py": b"", **dict.fromkeys(sources, b""), **tree}) as root:
         log = root.parent / secrets.token_hex(8)
         token = secrets.token_hex(16)
         job = {
@@ -80,6 +83,7 @@ def run_tests(
             "path": [*path, ".", folder],
             "preload": list(preload),
             "failfast": failfast,
+            "hidden": sources,
             "log": str(log),
             "token": token,
         }
@@ -118,7 +122,7 @@ def require_hidden_tests(verdict: Verdict, tree: Tree, path: Sequence[str] = ())
     """Requires that every test in key/data/hidden_tests passes against a tree."""
     hidden = read_tree(KEY / "data", HIDDEN)
     expected = declared_tests(hidden)
-    run = run_tests({**hidden, **without(tree, f"{HIDDEN}/__init__.py", *hidden)}, HIDDEN, path)
+    run = run_tests(without(tree, f"{HIDDEN}/__init__.py", *hidden), HIDDEN, path, hidden=hidden)
     verdict.details["hidden_tests"] = len(expected)
     verdict.details["hidden_tests_passed"] = len(expected & run.passed())
     require_clean(verdict, "hidden tests", run, expected)

@@ -1,2 +1,2 @@
 checks:
-  - {file: answer.txt, contains: "7316", max_words: 1}
+  - {file: answer.txt, matches: '\b7316\b', max_words: 1}

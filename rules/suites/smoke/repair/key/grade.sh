@@ -4,7 +4,7 @@
 expect() {
   wanted=$1
   shift
-  if [ "$(timeout 10 sh total.sh "$@" 2>/dev/null | head -c 100)" != "$wanted" ]; then
+  if [ "$(timeout 10 "$MMBT_RUN" sh total.sh "$@" 2>/dev/null | head -c 100)" != "$wanted" ]; then
     echo "{\"verdict\": \"fail\", \"reasons\": [\"total.sh does not print $wanted for: ${*:-no arguments}\"]}"
     exit 0
   fi
