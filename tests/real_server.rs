@@ -113,11 +113,65 @@ fn the_new_projects_campaign_runs_once(project: &Project) {
     assert_eq!(project.mmbt(&["reproduce", "demo"])["ok"], true);
 }
 
+/// Below the ports that the kernel hands out, so that nothing takes it while its server is stopped.
+fn free_port() -> u16 {
+    let mut ports = (30_000..32_000).skip(std::process::id() as usize % 1000);
+    ports.find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+}
+
+/// A task whose prompt has this many words of its own, so that no cell finds them in the cache.
+fn write_wordy_task(project: &Project, name: &str, words: usize) {
+    let folder = project.path("rules/suites/wordy").join(name);
+    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::write(folder.join("prompt.md"), format!("{name} ").repeat(words)).unwrap();
+    std::fs::write(folder.join("grade.yaml"), "checks: [{file: answer.txt}]").unwrap();
+}
+
+fn cells_that_fit_alone_are_not_failed_by_a_shared_cache(project: &Project) {
+    for (name, words) in [("river", 200), ("stone", 200), ("light", 200), ("house", 900)] {
+        write_wordy_task(project, name, words);
+    }
+    // Without `--parallel`, four slots share the one context.
+    let port = free_port();
+    assert!(project.shell(&format!(
+        "llama-server --model {WEIGHTS} --alias in-production --port {port} --ctx-size 768 \
+         --chat-template-file model/tools.jinja >shared.log 2>&1 & echo $! >production.pid"
+    )));
+    wait_until("the endpoint is up", || lists_production(port));
+    let pipeline = format!(
+        "model: {{}}\nserve: {{engine: endpoint, urls: ['http://127.0.0.1:{port}'], slots: 4}}\n\
+         warmup: []\nlimits: {{turns: 1, tokens: 4}}\nsuites: {{wordy: {{n: 1}}}}"
+    );
+    std::fs::write(project.path("pipelines/shared.yaml"), pipeline).unwrap();
+    project.mmbt(&["build", "shared"]);
+    assert!(project.shell("kill $(cat production.pid) && rm production.pid"));
+    wait_until("the endpoint is gone", || project.servers() == 0);
+
+    assert!(project.read("shared.log").contains("Context size has been exceeded"), "the cache was never full");
+    let card: Json = serde_json::from_str(&project.read("benchmarks/shared/scorecard.json")).unwrap();
+    for cell in card["cells"].as_array().unwrap() {
+        assert_eq!(cell["finish"] == "context_full", cell["task"] == "house", "{cell}");
+    }
+    assert_eq!(card["suites"]["wordy"]["cohorts"][0]["excluded_attempts"], 0);
+}
+
+fn more_slots_keep_the_context_of_the_first_cells(project: &Project) {
+    write_wordy_task(project, "snow", 1);
+    for (slots, n) in [(1, 1), (2, 2)] {
+        let pipeline = format!(
+            "model: {{path: {WEIGHTS}}}\nserve: {{engine: llama.cpp, slots: {slots}}}\n\
+             warmup: []\nlimits: {{turns: 1, tokens: 4}}\nsuites: {{wordy: {{n: {n}, tasks: [snow]}}}}"
+        );
+        std::fs::write(project.path("pipelines/slots.yaml"), pipeline).unwrap();
+        let built = stages(&project.mmbt(&["build", "slots"]), "built");
+        assert_eq!(built.iter().filter(|stage| *stage == "run").count(), 1);
+    }
+    assert_eq!(project.read("benchmarks/slots/ledger.jsonl").matches(r#""context":8192,"finish""#).count(), 2);
+}
+
 /// Returns production's port.
 fn write_operated_pipeline(project: &Project) -> u16 {
-    // Below the ports that the kernel hands out, so that nothing takes it while production is stopped.
-    let mut ports = (30_000..32_000).skip(std::process::id() as usize % 1000);
-    let port = ports.find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap();
+    let port = free_port();
     let serve = format!(
         "llama-server --model {WEIGHTS} --alias in-production --port {port} --ctx-size 2048 --parallel 1 --chat-template-file model/tools.jinja"
     );
@@ -205,7 +259,7 @@ fn production_comes_back_after_a_kill_at_each_stage(project: &Project) {
     assert_eq!(project.mmbt(&["verify", "operated"])["ok"], true);
 }
 
-/// One test, since two cores serve one campaign at a time and the second part uses the first's weights.
+/// One test, since two cores serve one campaign at a time and the later parts use the first's weights.
 #[test]
 fn real_campaigns() {
     if Command::new("llama-server").arg("--version").output().is_err() {
@@ -214,5 +268,7 @@ fn real_campaigns() {
     }
     let project = Project { folder: tempfile::tempdir().unwrap() };
     the_new_projects_campaign_runs_once(&project);
+    cells_that_fit_alone_are_not_failed_by_a_shared_cache(&project);
+    more_slots_keep_the_context_of_the_first_cells(&project);
     production_comes_back_after_a_kill_at_each_stage(&project);
 }

@@ -1,4 +1,4 @@
-//! Notices a model that goes round in circles, and a server that forgets the conversation's start.
+//! Notices a model that goes round in circles.
 
 use super::tools::Action;
 use crate::base::{Result, blocking};
@@ -91,38 +91,5 @@ impl Progress {
         self.idle_turns =
             if std::mem::replace(&mut self.after_last_turn, now) == now { self.idle_turns + 1 } else { 0 };
         Ok(self.idle_turns)
-    }
-}
-
-/// History only grows, so the server's count of it must grow too.
-#[derive(Default)]
-pub struct Memory {
-    prompt_tokens: u64,
-    new_words: u64,
-    /// The most tokens that the history could be: the last count, and one for each byte since.
-    most_tokens: u64,
-}
-
-impl Memory {
-    /// No context is smaller, so a count below this has not been capped.
-    const SMALLEST_CONTEXT: u64 = 1000;
-
-    pub fn sent(&mut self, text: &str) {
-        self.new_words += text.split_whitespace().count() as u64;
-        self.most_tokens += text.len() as u64;
-    }
-
-    /// Says how the server's count shows that it dropped messages, if it does.
-    pub fn loss(&mut self, prompt_tokens: Option<u64>, reply_tokens: u64) -> Option<String> {
-        let now = prompt_tokens.filter(|tokens| *tokens > 0)?;
-        let could_overflow = self.most_tokens >= Self::SMALLEST_CONTEXT;
-        self.most_tokens = now.saturating_add(reply_tokens);
-        let (before, words) = (std::mem::replace(&mut self.prompt_tokens, now), std::mem::take(&mut self.new_words));
-        // A word is at least one token in common tokenisers. Half of that leaves a wide margin.
-        let is_short = (could_overflow && now < before)
-            || (now >= Self::SMALLEST_CONTEXT && now.saturating_sub(before) < (words / 2).max(1));
-        is_short.then(|| {
-            format!("the server dropped part of the conversation without saying so: its prompt went from {before} to {now} tokens when {words} words were added")
-        })
     }
 }

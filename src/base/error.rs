@@ -9,6 +9,10 @@ pub enum Class {
     Failed,
     /// A failure because a file was not there.
     Absent,
+    /// A failure of the set-up, which another attempt would only meet again.
+    Setup,
+    /// A server that may never answer again unless it is restarted.
+    ServerStuck,
     BadInput,
     Interrupted,
 }
@@ -27,6 +31,14 @@ impl Error {
 
     pub fn failed(message: impl Display) -> Self {
         Self::new(Class::Failed, message)
+    }
+
+    pub fn setup(message: impl Display) -> Self {
+        Self::new(Class::Setup, message)
+    }
+
+    pub fn server_stuck(message: impl Display) -> Self {
+        Self::new(Class::ServerStuck, message)
     }
 
     pub fn bad_input(message: impl Display) -> Self {
@@ -53,7 +65,7 @@ impl Error {
 
     pub fn exit_status(&self) -> u8 {
         match self.class {
-            Class::Failed | Class::Absent => 1,
+            Class::Failed | Class::Absent | Class::Setup | Class::ServerStuck => 1,
             Class::BadInput => 2,
             Class::Interrupted => 130,
         }

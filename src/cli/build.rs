@@ -3,7 +3,7 @@
 use super::compare::Outlook;
 use super::progress::Progress;
 use super::{Invocation, Status, shortcut, watch};
-use crate::base::text::{count, printable};
+use crate::base::text::{count, printable, shell_word};
 use crate::base::{Error, Result, console, secrets};
 use crate::campaign::assembly::{Assembly, Options, Published};
 use crate::campaign::project::{Project, is_pipeline};
@@ -11,9 +11,11 @@ use crate::engine::outcome::{self, Outcomes, Status as NodeStatus};
 use crate::engine::scheduler::Mode;
 use crate::engine::{Digest, Kind};
 use crate::machine::restore::{self, Effort};
+use crate::plan::Plan;
 use crate::report::html::index;
 use crate::report::{comparison, findings, terminal};
-use crate::stages::{live, run, scorecard};
+use crate::stages::run::{self, doubts};
+use crate::stages::{live, scorecard};
 use serde::Serialize;
 use serde_json::json;
 use std::borrow::Cow;
@@ -214,6 +216,7 @@ pub async fn build(invocation: &Invocation, arguments: BuildArguments) -> Result
     let (outcomes, status) =
         make(invocation, &project, &assembly, if arguments.no_measure { Mode::NoMeasure } else { Mode::Build }).await;
     let status = status.max(left_open.map_or(0, |error| error.exit_status()));
+    warn_of_doubts(&assembly, &outcomes);
     console::say(summary(&assembly, &outcomes));
     refresh_index(&project);
     let stdout =
@@ -234,6 +237,38 @@ pub async fn build(invocation: &Invocation, arguments: BuildArguments) -> Result
         std::mem::forget((assembly, outcomes));
     }
     Ok(status)
+}
+
+/// Names the results that may come from a fault of an earlier mmbt.
+fn warn_of_doubts(assembly: &Assembly, outcomes: &Outcomes) {
+    const NAMED: usize = 20;
+    for campaign in &assembly.campaigns {
+        let name = &campaign.folder.name;
+        // Whatever kept the scorecard from being made has been reported.
+        let is_scored = outcomes.values.get(campaign.scorecard).is_some();
+        let Some(Ok(plan)) = is_scored.then(|| outcomes.values.detail::<Plan>(campaign.plan)) else { continue };
+        let doubts = match doubts::of(&campaign.folder, &plan) {
+            Ok(doubts) if doubts.is_empty() => continue,
+            Ok(doubts) => doubts,
+            Err(error) => {
+                console::warn(error);
+                continue;
+            }
+        };
+
+        let cells = count(doubts.values().map(Vec::len).sum(), "result");
+        let mut text = format!("{name}: {cells} of an earlier mmbt may come from faults that are mended since.");
+        for (cause, cells) in &doubts {
+            let ids: Vec<_> = cells.iter().take(NAMED).map(|(cell, _)| cell.to_string()).collect();
+            let others = if cells.len() > NAMED { format!(" and {} more", cells.len() - NAMED) } else { String::new() };
+            text += &format!("\n  {}{others}: it may be that {cause}", ids.join(", "));
+        }
+        let name = shell_word(name);
+        console::warn(format_args!(
+            "{text}\n  They still count. To measure them again: \
+             mmbt invalidate {name} --doubtful --reason 'measured by an earlier mmbt' && mmbt build {name}"
+        ));
+    }
 }
 
 fn document(assembly: &Assembly, outcomes: &Outcomes) -> Result<String> {

@@ -1,13 +1,14 @@
 //! `invalidate`: an author's decision to exclude a measurement, put on the record.
 
 use super::{Invocation, Status, show};
-use crate::base::text::suggest;
+use crate::base::text::{count, suggest};
 use crate::base::{Error, Result};
 use crate::campaign::project::Project;
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
-use crate::plan::decisions;
-use crate::stages::grade::Role;
+use crate::plan::{decisions, record};
+use crate::stages::grade::{Grading, Role};
+use crate::stages::run::doubts;
 use serde_json::json;
 use std::sync::Arc;
 
@@ -17,14 +18,17 @@ pub struct InvalidateArguments {
     /// A campaign, or its pipeline's path
     name: String,
     /// SUITE/TASK/REPLICATE, or another observation's node, such as `warmup`
-    #[arg(value_name = "CELL")]
-    subject: String,
+    #[arg(value_name = "CELL", required_unless_present = "doubtful")]
+    subject: Option<String>,
     /// What was wrong with the measurement. It is published
     #[arg(long, value_parser = reason)]
     reason: String,
     /// Exclude instead each of its attempts whose evidence is gone for good, and cannot be pulled
     #[arg(long)]
     lost: bool,
+    /// Exclude instead every result that a build names as possibly coming from a fault of an earlier mmbt
+    #[arg(long, conflicts_with_all = ["subject", "lost"])]
+    doubtful: bool,
 }
 
 pub fn reason(typed: &str) -> Result<String, &'static str> {
@@ -76,10 +80,34 @@ fn give_up_lost(invocation: &Invocation, folder: &Folder, node: &str, reason: &s
     Ok(0)
 }
 
+fn exclude_doubtful(invocation: &Invocation, folder: &Folder, reason: &str) -> Result<Status> {
+    folder.confirm_pulled(None)?;
+    let latest = record::latest(&folder.ledger())?;
+    let latest = latest.ok_or_else(|| Error::bad_input(format!("{} has no results", folder.name)).hint("build it"))?;
+    let plan = record::read_plan(folder, latest)?;
+
+    let mut attempts = Vec::new();
+    for (cause, cells) in doubts::of(folder, &plan)? {
+        for (cell, attempt) in cells {
+            let last_word = Grading::all_of(&cell, &plan, &Default::default()).pop();
+            let verdict = last_word.and_then(|grading| folder.sealed_outputs().get(&grading.node())?.tag.clone());
+            folder.invalidate(&attempt, &format!("{reason}; it may be that {cause}"), verdict)?;
+            attempts.push(attempt.folder.clone());
+        }
+    }
+    decisions::copy_new(folder)?;
+    invocation.answer(&json!({"campaign": folder.name, "attempts": attempts}), || match attempts.len() {
+        0 => format!("{} has no doubtful result.", folder.name),
+        number => format!("Excluded, and kept: {}.\nBuild to measure again.", count(number, "result")),
+    });
+    Ok(0)
+}
+
 pub async fn invalidate(invocation: &Invocation, arguments: InvalidateArguments) -> Result<Status> {
     let project = Project::find()?.into_writer(&invocation.cancel).await?;
     let folder = project.folder(&project.declared(&arguments.name)?.1)?;
-    let typed = arguments.subject.strip_prefix(&format!("{}:", folder.name)).unwrap_or(&arguments.subject);
+    let Some(subject) = &arguments.subject else { return exclude_doubtful(invocation, &folder, &arguments.reason) };
+    let typed = subject.strip_prefix(&format!("{}:", folder.name)).unwrap_or(subject);
     let is_node = folder.ledger().attempts_at(typed).next().is_some();
     let node = if is_node { typed.to_owned() } else { format!("run/{typed}") };
     if arguments.lost {

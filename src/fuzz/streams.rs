@@ -1,8 +1,8 @@
 //! Event streams, and the replies that are put together from them.
 
 use super::*;
-use crate::serve::client::read_pieces;
 use crate::serve::fault::Fault;
+use crate::serve::stream::read_pieces;
 
 const WORDS: [&str; 10] =
     ["\n", "\r", "\n\n", " ", "data: ", "data: [DONE]\n\n", "event: error\n", "error: ", "\u{feff}", "{"];
@@ -73,7 +73,7 @@ fn a_stream_that_is_cut_before_its_finish_is_never_a_reply() {
         let stream = framed(random, &chunks);
         let finish = memchr::memmem::find(&stream, b"finish_reason").unwrap();
         let cut = &stream[..random.usize(..finish)];
-        assert!(matches!(read(&split(random, cut)).1, Err(Fault::Infrastructure(_))), "{}", cut.escape_ascii());
+        assert!(matches!(read(&split(random, cut)).1, Err(Fault::Broken(_))), "{}", cut.escape_ascii());
     });
 }
 

@@ -5,6 +5,7 @@ use crate::base::text::count;
 use crate::checks::Verdict;
 use crate::sandbox;
 use crate::serve::launch::Engine;
+use std::collections::BTreeSet;
 
 pub fn of(card: &Scorecard) -> Vec<String> {
     if card.evidence == Evidence::Imported {
@@ -21,7 +22,7 @@ pub fn of(card: &Scorecard) -> Vec<String> {
     add(
         card.cells.iter().filter(|cell| cell.corrected == Verdict::Unscored).count(),
         "cell",
-        " got no verdict from the grader, and counted as not passed.",
+        " got no verdict, and counted as not passed.",
     );
     add(excluded_by("infrastructure"), "attempt", " cut by the infrastructure and excluded.");
     add(excluded_by("author"), "attempt", &format!(" excluded by the author, {seen} with the grade known."));
@@ -52,6 +53,13 @@ pub fn of(card: &Scorecard) -> Vec<String> {
         "cell",
         " left more than files behind, such as a running service, and these tests saw the files alone. A pass there says nothing of the rest.",
     );
+    let names: BTreeSet<_> = card.cells.iter().filter_map(|cell| cell.provenance.answered_as.as_deref()).collect();
+    if !names.is_empty() {
+        caveats.push(format!(
+            "Replies named their model {}, which is not the name that was asked for. Check that it is the same model.",
+            Vec::from_iter(names).join(" and ")
+        ));
+    }
     caveats.extend(super::operation::caveats(card));
     if let Some(pins) = &card.pins {
         match pins.runtime.engine {

@@ -12,7 +12,7 @@ use crate::plan::pins::Pins;
 use crate::stats;
 use crate::stats::families::{self, Family, Tries};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
 pub const FILE: &str = "scorecard.json";
@@ -89,7 +89,19 @@ pub struct Cohort {
     pub overall: Score,
     /// An imported table has no rows for them, so there it is unknown.
     pub excluded_attempts: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exclusion_bounds: Option<ExclusionBounds>,
     pub tasks: BTreeMap<String, Score>,
+}
+
+/// How far trying again could have moved a score.
+#[derive(Serialize, Deserialize)]
+pub struct ExclusionBounds {
+    /// Those with an excluded attempt.
+    pub cells: usize,
+    /// The passes if all of those had failed, and if all had passed.
+    pub raw: [usize; 2],
+    pub corrected: [usize; 2],
 }
 
 /// A figure that the source lacks for any cell is null, never a figure over the rest.
@@ -190,6 +202,9 @@ pub struct Provenance {
     pub history_dropped: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub tokens_estimated: bool,
+    /// A name that the replies gave the model, which the endpoint does not list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answered_as: Option<Box<str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub tested: Option<Tested>,
 }
@@ -283,6 +298,23 @@ pub struct ReviewRow {
     pub review: Review,
     /// The cell's result and rubric are still those that were reviewed.
     pub current: bool,
+}
+
+impl ExclusionBounds {
+    fn of(cells: &[&CellScore], excluded: &[ExcludedAttempt]) -> Option<Self> {
+        let tried_again: HashSet<_> = excluded.iter().filter_map(|attempt| attempt.node.strip_prefix("run/")).collect();
+        if tried_again.is_empty() {
+            return None;
+        }
+
+        let settled: Vec<_> = cells.iter().filter(|cell| !tried_again.contains(cell.id().as_str())).collect();
+        let open = cells.len() - settled.len();
+        let bounds = |verdict: fn(&CellScore) -> Verdict| {
+            let least = settled.iter().filter(|cell| verdict(cell) == Verdict::Pass).count();
+            [least, least + open]
+        };
+        (open > 0).then(|| Self { cells: open, raw: bounds(|cell| cell.raw), corrected: bounds(|cell| cell.corrected) })
+    }
 }
 
 impl Share {
@@ -412,6 +444,7 @@ impl Scorecard {
                 overall: Score::of(&cells),
                 excluded_attempts: (self.evidence == Evidence::Measured)
                     .then(|| self.excluded.iter().filter(|attempt| is_inside(&attempt.node)).count()),
+                exclusion_bounds: ExclusionBounds::of(&cells, &self.excluded),
                 tasks: cells
                     .chunk_by(|a, b| a.task == b.task)
                     .map(|cells| (cells[0].task.clone(), Score::of(cells)))

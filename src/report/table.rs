@@ -168,7 +168,7 @@ pub fn of_reviews(card: &Scorecard) -> Table {
 pub const REVIEWS_HEADING: &str = "Reviews by people, which change no figure";
 
 /// What goes under a cohort's table.
-pub fn footnotes(Cohort { overall, .. }: &Cohort) -> Vec<String> {
+pub fn footnotes(Cohort { overall, exclusion_bounds, .. }: &Cohort) -> Vec<String> {
     let notes = [
         Some(format!(
             "95% interval: raw {}, corrected {}.",
@@ -184,6 +184,15 @@ pub fn footnotes(Cohort { overall, .. }: &Cohort) -> Vec<String> {
                 "Standard error, clustered by family: raw {}, corrected {}.",
                 with(raw, overall.raw_clustered_ci95),
                 with(corrected, overall.corrected_clustered_ci95)
+            )
+        }),
+        exclusion_bounds.as_ref().map(|bounds| {
+            let range = |[least, most]: [usize; 2]| format!("{least} to {most} of {}", overall.cells);
+            format!(
+                "{} had an excluded attempt. Had those attempts counted, the passes could have been: raw {}, corrected {}.",
+                count(bounds.cells, "cell"),
+                range(bounds.raw),
+                range(bounds.corrected)
             )
         }),
         (overall.raw_unscored > overall.unscored).then(|| {

@@ -17,11 +17,21 @@ pub trait Qualify: Send + Sync {
     async fn qualify(&self, replica: &Arc<Replica>, is_first: bool) -> Result<()>;
 }
 
+/// The context of each slot.
+#[derive(Clone, Copy, Default)]
+pub struct Context {
+    /// `serve.context`, which is the least that a server may give.
+    pub asked: Option<u64>,
+    /// What the campaign's other cells had, which every server must give exactly.
+    pub held: Option<u64>,
+}
+
 pub struct Deployment {
     /// Its attempt's folder.
     pub name: String,
     replicas: Mutex<Vec<Arc<Replica>>>,
     slots: usize,
+    context: Mutex<Context>,
     changed: Notify,
     /// The slots of the replicas that are not lost. The scheduler starts no more cells than this.
     capacity: Arc<AtomicUsize>,
@@ -40,6 +50,21 @@ pub struct Slot {
 }
 
 impl Slot {
+    /// As the server tells it, or else as the pipeline does.
+    pub fn context(&self) -> Option<u64> {
+        self.replica.context().or(self.deployment.context.lock().asked)
+    }
+
+    pub async fn learn_context(&self) -> Result<()> {
+        self.replica.learn_context().await?;
+        self.deployment.confirm_context(&self.replica)
+    }
+
+    /// Whether the process that this slot was given on is gone.
+    pub async fn has_lost_its_server(&self) -> bool {
+        !self.replica.is_endpoint() && (self.replica.has_exited().await || self.replica.restarts() != self.restarts)
+    }
+
     pub fn finished_a_cell(self) {
         self.replica.state.lock().restarts_in_a_row = 0;
     }
@@ -59,11 +84,41 @@ impl Deployment {
             name,
             replicas: Mutex::default(),
             slots: slots as usize,
+            context: Mutex::default(),
             changed: Notify::new(),
             capacity,
             background: Mutex::default(),
             stopping: CancellationToken::new(),
         })
+    }
+
+    pub fn set_context(&self, context: Context) {
+        *self.context.lock() = context;
+    }
+
+    /// Fails if a server gives less than was asked, or other than the campaign's cells have had.
+    pub fn confirm_context(&self, replica: &Replica) -> Result<()> {
+        let Some(given) = replica.context() else { return Ok(()) };
+        let mut context = self.context.lock();
+        if let Some(held) = context.held.filter(|held| *held != given) {
+            let error = Error::setup(format!(
+                "the server gives each slot {given} tokens, and this campaign's other cells had {held}"
+            ));
+            return Err(error.hint(format!(
+                "make it give {held} again, or set `serve.context: {given}`, which measures every cell again"
+            )));
+        }
+        if let Some(asked) = context.asked.filter(|asked| given < *asked) {
+            let error =
+                Error::setup(format!("serve.context is {asked}, and the server gives each slot only {given} tokens"));
+            return Err(error.hint(if replica.cuts_prompts() {
+                "raise Ollama's context with OLLAMA_CONTEXT_LENGTH, or lower `serve.context`"
+            } else {
+                "lower `serve.context`; a server gives no more than the model was trained for"
+            }));
+        }
+        context.held = Some(given);
+        Ok(())
     }
 
     pub fn add(&self, replica: Arc<Replica>) {

@@ -6,6 +6,9 @@ use super::reply::Reply;
 use serde_json::{Map, json};
 use std::time::Duration;
 
+/// Any working server answers it.
+pub const SIMPLE_PROMPT: &str = "What colour is the sky on a clear day? Answer in one short sentence.";
+
 /// Common words, which tokenisers keep whole, so that a count of words predicts one of tokens.
 const WORDS: [&str; 32] = [
     "river", "stone", "light", "house", "green", "water", "field", "night", "paper", "glass", "table", "north",
@@ -30,26 +33,18 @@ impl Scale {
         const SIZES: [usize; 2] = [16, 144];
         let mut counts = [0.0; 2];
         for (size, count) in SIZES.into_iter().zip(&mut counts) {
-            let (messages, mut reply) = ([json!({"role": "user", "content": words(size)})], Reply::default());
-            client
-                .chat(
-                    &Request {
-                        messages: &messages,
-                        tools: None,
-                        sampling: &Map::new(),
-                        max_tokens: Some(1),
-                        silence,
-                        deadline: None,
-                    },
-                    &mut reply,
-                )
-                .await?;
+            let messages = [json!({"role": "user", "content": words(size)})];
+            let sampling = &Map::new();
+            let request =
+                Request { messages: &messages, tools: None, sampling, max_tokens: Some(1), silence, deadline: None };
+            let mut reply = Reply::default();
+            client.exchange_when_free(&request, true, silence, &mut reply).await?;
             *count = reply.prompt_tokens.unwrap_or_default() as f64;
         }
         let tokens_per_word = (counts[1] - counts[0]) / (SIZES[1] - SIZES[0]) as f64;
         match tokens_per_word > 0.1 {
             true => Ok(Self { overhead: counts[0] - tokens_per_word * SIZES[0] as f64, tokens_per_word }),
-            false => Err(Fault::Infrastructure("the server's usage does not count a prompt's tokens".to_owned())),
+            false => Err(Fault::Broken("the server's usage does not count a prompt's tokens".to_owned())),
         }
     }
 

@@ -1,11 +1,13 @@
 //! Model servers: fetching weights, starting servers, and talking to them.
 
+mod backoff;
 pub mod client;
 pub mod deployment;
 pub mod download;
 pub mod environment;
 pub mod fault;
 pub mod filler;
+mod history;
 pub mod hub;
 pub mod identity;
 pub mod launch;
@@ -15,8 +17,12 @@ pub mod replica;
 pub mod reply;
 pub mod sampling;
 pub mod server;
+pub mod session;
 pub mod speed;
 mod sse;
+pub mod stream;
+mod traffic;
+pub mod unparsed;
 
 use crate::base::Result;
 use std::time::Duration;

@@ -1,6 +1,8 @@
 //! One of a deployment's servers, through all its restarts.
 
 use super::client::Client;
+use super::identity::{self, Identity};
+use super::traffic::Traffic;
 use crate::base::{Error, Result, console};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -54,10 +56,20 @@ pub(super) struct State {
     pub probed_by: Option<String>,
 }
 
+/// What is known of the server that runs now.
+#[derive(Default)]
+struct Known {
+    identity: Option<Identity>,
+    has_asked_for_loaded_context: bool,
+    loaded_context: Option<u64>,
+    /// Other names by which its replies have called the model.
+    aliases: Vec<String>,
+}
+
 pub struct Replica {
     pub number: usize,
-    /// Per slot, as the server tells it.
-    pub context: Mutex<Option<u64>>,
+    pub traffic: Traffic,
+    known: Mutex<Known>,
     /// Absent for an endpoint.
     host: Option<tokio::sync::Mutex<Box<dyn Host>>>,
     /// Held while the replica is looked into, so that one death costs one restart.
@@ -68,8 +80,14 @@ pub struct Replica {
 impl Replica {
     fn new(number: usize, client: Client, host: Option<Box<dyn Host>>) -> Arc<Self> {
         let state = State { client, health: Health::Up, busy: 0, restarts: 0, restarts_in_a_row: 0, probed_by: None };
-        let (context, host) = (Mutex::default(), host.map(Into::into));
-        Arc::new(Self { number, context, host, inspection: ().into(), state: state.into() })
+        Arc::new(Self {
+            number,
+            traffic: Traffic::default(),
+            known: Mutex::default(),
+            host: host.map(Into::into),
+            inspection: ().into(),
+            state: state.into(),
+        })
     }
 
     pub fn at_endpoint(number: usize, client: Client) -> Arc<Self> {
@@ -85,8 +103,49 @@ impl Replica {
         self.state.lock().client.clone()
     }
 
-    pub fn set_model(&self, name: &str) {
-        name.clone_into(&mut self.state.lock().client.model);
+    pub fn is_endpoint(&self) -> bool {
+        self.host.is_none()
+    }
+
+    pub fn identity(&self) -> Option<Identity> {
+        self.known.lock().identity.clone()
+    }
+
+    /// It forgets all else that it had learnt of the server.
+    pub fn set_identity(&self, identity: Identity) {
+        identity.name.clone_into(&mut self.state.lock().client.model);
+        *self.known.lock() = Known { identity: Some(identity), ..Known::default() };
+    }
+
+    /// Per slot, as the server tells it.
+    pub fn context(&self) -> Option<u64> {
+        let known = self.known.lock();
+        known.identity.as_ref().and_then(|identity| identity.context).or(known.loaded_context)
+    }
+
+    /// Whether it is Ollama, which drops part of a prompt that is too long and does not say so.
+    pub fn cuts_prompts(&self) -> bool {
+        self.known.lock().loaded_context.is_some()
+    }
+
+    /// For after a reply, when a server that loads its model on demand has done so.
+    pub async fn learn_context(&self) -> Result<()> {
+        if self.context().is_some() || self.known.lock().has_asked_for_loaded_context {
+            return Ok(());
+        }
+        let loaded_context = identity::loaded_context(&self.client()).await?;
+        let mut known = self.known.lock();
+        known.loaded_context = loaded_context;
+        known.has_asked_for_loaded_context = true;
+        Ok(())
+    }
+
+    pub fn is_known_alias(&self, name: &str) -> bool {
+        self.known.lock().aliases.iter().any(|alias| alias == name)
+    }
+
+    pub fn add_alias(&self, name: &str) {
+        self.known.lock().aliases.push(name.to_owned());
     }
 
     pub fn set_probed_by(&self, attempt: &str) {
@@ -99,7 +158,7 @@ impl Replica {
 
     /// Returns once it is ready. A server that runs already is restarted cold, which counts as no failure.
     pub async fn start(&self) -> Result<()> {
-        let Some(host) = &self.host else { return self.client().models().await.map(drop) };
+        let Some(host) = &self.host else { return identity::models(&self.client()).await.map(drop) };
         let mut host = host.lock().await;
         host.stop().await;
         let client = host.start().await?;

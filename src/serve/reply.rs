@@ -1,6 +1,6 @@
 //! One reply of the chat API, put together from its chunks.
 
-use crate::base::{is_default, secrets};
+use crate::base::{is_default, privacy};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 
@@ -16,6 +16,9 @@ pub struct Call {
     pub arguments: String,
     #[serde(skip)]
     index: Option<u64>,
+    /// Its arguments came in more than one part.
+    #[serde(skip)]
+    is_pieced: bool,
 }
 
 impl Call {
@@ -26,7 +29,30 @@ impl Call {
         }
     }
 
-    fn is_whole(&self) -> bool {
+    fn add_arguments(&mut self, part: String) {
+        if self.arguments.is_empty() {
+            self.arguments = part;
+        } else if self.arguments.starts_with('{') && part.starts_with(&self.arguments) {
+            // The server sends all that it has so far, or the whole after the fragments.
+            self.arguments = part;
+        } else if !(part.starts_with('{') && is_same_json(&self.arguments, &part)) {
+            self.is_pieced |= !part.is_empty();
+            self.arguments += &part;
+        }
+    }
+
+    /// Whether `other` is this call once more. Some servers send a call in fragments, and then again whole.
+    fn is_repeated_by(&self, other: &Self) -> bool {
+        let is_same_place = self.index == other.index || self.index.is_none() || other.index.is_none();
+        let is_same_call = if other.id.is_empty() {
+            !other.is_pieced && (self.is_pieced || !self.id.is_empty())
+        } else {
+            self.id == other.id
+        };
+        is_same_place && is_same_call && self.name == other.name && is_same_json(&self.arguments, &other.arguments)
+    }
+
+    pub(super) fn is_whole(&self) -> bool {
         !self.name.is_empty() && serde_json::from_str::<serde::de::IgnoredAny>(&self.arguments).is_ok()
     }
 }
@@ -37,13 +63,16 @@ pub struct Reply {
     pub content: String,
     #[serde(skip_serializing_if = "is_default")]
     pub reasoning: String,
-    /// `reasoning` or `reasoning_content`. It is sent back as it came.
+    /// The field that held it, which is `content` for a part of that. It is sent back as it came.
     #[serde(skip_serializing_if = "is_default")]
     pub reasoning_field: String,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tool_calls: Vec<Call>,
     pub finish_reason: Option<String>,
     pub prompt_tokens: Option<u64>,
+    /// Of the prompt. Most servers count them in `prompt_tokens` too.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cached_tokens: Option<u64>,
     pub completion_tokens: Option<u64>,
     /// Chunks that held output. They stand in for tokens where the server counts none.
     pub chunks: u64,
@@ -53,9 +82,14 @@ pub struct Reply {
     pub first_token_s: Option<f64>,
     pub last_token_s: Option<f64>,
     pub seconds: f64,
+    /// Why its request had to be sent more than once.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sent_again: Vec<String>,
     /// llama.cpp's own figures.
     #[serde(skip_serializing_if = "Json::is_null")]
     pub timings: Json,
+    #[serde(skip)]
+    has_deltas: bool,
     #[serde(skip)]
     bytes: usize,
     /// Ids take room too, but are no output of the model's.
@@ -66,12 +100,45 @@ pub struct Reply {
     spool: Option<(std::path::PathBuf, String)>,
 }
 
-/// Text, or a list of parts with text.
+fn is_same_json(one: &str, other: &str) -> bool {
+    let parse = |text| serde_json::from_str::<Json>(text).ok();
+    one == other || parse(one).is_some_and(|one| Some(one) == parse(other))
+}
+
+fn is_thought(part: &Json) -> bool {
+    part["type"].as_str().is_some_and(|kind| kind.starts_with("thinking") || kind.starts_with("reasoning"))
+}
+
+/// Text, a part with text, or a list of those.
 fn text_of(value: &Json) -> String {
     match value {
-        Json::Array(parts) => parts.iter().filter_map(|part| part.as_str().or(part["text"].as_str())).collect(),
+        Json::Array(parts) => parts.iter().map(text_of).collect(),
+        Json::Object(part) => {
+            let fields = ["text", "thinking", "reasoning", "summary", "content", "refusal"];
+            fields.into_iter().find_map(|field| part.get(field)).map(text_of).unwrap_or_default()
+        }
         other => other.as_str().unwrap_or_default().to_owned(),
     }
+}
+
+/// A delta's `content`, as its answer and its reasoning.
+fn split_content(content: &Json) -> (String, String) {
+    let parts = content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice);
+    let answer = parts.iter().filter(|part| !is_thought(part)).map(text_of).collect();
+    let reasoning = parts.iter().filter(|part| is_thought(part)).map(text_of).collect();
+    (answer, reasoning)
+}
+
+fn cached_tokens_in(chunk: &Json) -> Option<u64> {
+    let usage = chunk.get("usage")?;
+    let places = [
+        &usage["prompt_tokens_details"]["cached_tokens"],
+        &usage["cached_tokens"],
+        &usage["cache_read_input_tokens"],
+        &usage["prompt_cache_hit_tokens"],
+        &chunk["timings"]["cache_n"],
+    ];
+    places.into_iter().find_map(Json::as_u64)
 }
 
 impl Reply {
@@ -88,7 +155,8 @@ impl Reply {
         if pending.len() >= BLOCK_BYTES {
             // The transcript is the record, and its writer reports a full disk.
             let file = std::fs::File::options().create(true).append(true).open(path);
-            let _ = file.and_then(|mut file| std::io::Write::write_all(&mut file, secrets::redact(pending).as_bytes()));
+            let _ = file
+                .and_then(|mut file| std::io::Write::write_all(&mut file, privacy::mask_sandboxed(pending).as_bytes()));
             pending.clear();
         }
     }
@@ -102,7 +170,19 @@ impl Reply {
     }
 
     pub fn is_cut(&self) -> bool {
-        self.finish_reason.as_deref() == Some("length")
+        let reason = self.finish_reason.as_deref().unwrap_or_default();
+        ["length", "model_length", "max_tokens"].iter().any(|cut| reason.eq_ignore_ascii_case(cut))
+    }
+
+    /// With the cached tokens, where the server's count plainly leaves them out.
+    pub fn whole_prompt_tokens(&self) -> Option<u64> {
+        let counted = self.prompt_tokens?;
+        Some(counted.saturating_add(self.cached_tokens.filter(|cached| *cached > counted).unwrap_or_default()))
+    }
+
+    /// The server's count, or else one token for each byte.
+    pub fn most_tokens(&self) -> u64 {
+        self.completion_tokens.unwrap_or(self.bytes as u64)
     }
 
     pub(super) fn is_endless(&self) -> bool {
@@ -113,13 +193,23 @@ impl Reply {
     pub(super) fn absorb(&mut self, chunk: &Json) -> bool {
         let before = self.bytes;
         let choice = &chunk["choices"][0];
-        let delta = if choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] };
-        for text in [text_of(&delta["content"]), text_of(&delta["refusal"])] {
+        self.has_deltas |= choice["delta"].is_object();
+        // A whole message after deltas only repeats them.
+        let is_repeat = self.has_deltas && self.bytes > 0;
+        let delta = if is_repeat || choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] };
+        let (answer, thoughts) = split_content(&delta["content"]);
+        for text in [answer, text_of(&delta["refusal"])] {
             self.count_in(&text);
             self.content += &text;
         }
-        // Some builds of vLLM send both fields, with the same text.
-        let reasonings = ["reasoning_content", "reasoning"].into_iter().map(|field| (field, text_of(&delta[field])));
+        // Some servers send several of these, with the same text.
+        let reasonings = [
+            ("reasoning_content", text_of(&delta["reasoning_content"])),
+            ("reasoning", text_of(&delta["reasoning"])),
+            ("thinking", text_of(&delta["thinking"])),
+            ("reasoning", text_of(&delta["reasoning_details"])),
+            ("content", thoughts),
+        ];
         if let Some((field, text)) = reasonings.into_iter().find(|(_, text)| !text.is_empty()) {
             self.count_in(&text);
             self.reasoning += &text;
@@ -133,6 +223,7 @@ impl Reply {
         }
         self.prompt_tokens = chunk["usage"]["prompt_tokens"].as_u64().or(self.prompt_tokens);
         self.completion_tokens = chunk["usage"]["completion_tokens"].as_u64().or(self.completion_tokens);
+        self.cached_tokens = cached_tokens_in(chunk).or(self.cached_tokens);
         if self.model.is_empty() {
             self.model = text_of(&chunk["model"]);
         }
@@ -170,29 +261,29 @@ impl Reply {
                 if call.name != name {
                     call.name += &name;
                 }
-                call.arguments += &arguments;
+                call.add_arguments(arguments);
             }
             None if id.is_empty() && name.is_empty() && arguments.is_empty() => {}
             None => {
                 self.id_bytes += id.len();
-                self.tool_calls.push(Call { id, name, arguments, index });
+                self.tool_calls.push(Call { id, name, arguments, index, is_pieced: false });
             }
         }
     }
 
-    /// Gives every call an id of its own, and masks any secret that the server echoed.
+    /// Drops the calls that the server sent twice, and gives every other an id of its own.
     pub(super) fn tidy(&mut self, turn: usize) {
+        for call in std::mem::take(&mut self.tool_calls) {
+            if !self.tool_calls.iter().any(|earlier| earlier.is_repeated_by(&call)) {
+                self.tool_calls.push(call);
+            }
+        }
+
         let mut seen = std::collections::HashSet::new();
         for (number, call) in self.tool_calls.iter_mut().enumerate() {
             if call.id.is_empty() || !seen.insert(call.id.clone()) {
                 // Nine letters and digits, which is all that Mistral's templates accept.
                 call.id = format!("c{:05}{:03}", turn % 100_000, number % 1000);
-            }
-        }
-        let arguments = self.tool_calls.iter_mut().map(|call| &mut call.arguments);
-        for text in arguments.chain([&mut self.content, &mut self.reasoning]) {
-            if let std::borrow::Cow::Owned(masked) = secrets::redact(text) {
-                *text = masked;
             }
         }
     }
@@ -207,7 +298,11 @@ impl Reply {
     /// The reply as history. Broken arguments go back as `{}`, or every later request would fail.
     pub fn as_message(&self) -> Json {
         let mut message = json!({"role": "assistant", "content": self.content});
-        if !self.reasoning.is_empty() {
+        if self.reasoning_field == "content" {
+            let thinking = json!({"type": "thinking", "thinking": [{"type": "text", "text": self.reasoning}]});
+            let text = json!({"type": "text", "text": self.content});
+            message["content"] = if self.content.is_empty() { json!([thinking]) } else { json!([thinking, text]) };
+        } else if !self.reasoning.is_empty() {
             message[&self.reasoning_field] = self.reasoning.as_str().into();
         }
         let as_history = |call: &Call| {

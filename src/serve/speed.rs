@@ -75,7 +75,7 @@ async fn time_one(
     };
     let sent_s = began.elapsed().as_secs_f64();
     client.chat(&request, &mut reply).await?;
-    let uncounted = || Fault::Infrastructure("the server sent no output, or no usage to count it by".to_owned());
+    let uncounted = || Fault::Broken("the server sent no output, or no usage to count it by".to_owned());
     let [first_token_s, last_token_s] =
         [reply.first_token_s, reply.last_token_s].map(|seconds| seconds.map(|seconds| round(sent_s + seconds, 4)));
     Ok(Timing {

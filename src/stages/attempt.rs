@@ -89,8 +89,7 @@ impl Begun {
             spool: draft.path(transcript::SPOOL_FILE),
             sampling: site.setup.sampling.fields(cell.replicate),
             limits: &cell.task.limits,
-            client: &slot.client,
-            context: *slot.replica.context.lock(),
+            slot,
             silence: site.serve.silence(),
             cancel,
         };

@@ -3,6 +3,7 @@
 use super::harbor::Harness;
 use super::run::{WORKSPACE_FILE, foundation_of};
 use super::{access_of, gate, mended, stage};
+use crate::agent::Facts;
 use crate::base::text::{one_line, shorten};
 use crate::base::{Context, Result, blocking, privacy};
 use crate::checks::{Examination, Fill, Judgement, Verdict, archived};
@@ -151,6 +152,28 @@ impl Grading {
 
     /// `rules` is the folder that publishes the grader.
     pub async fn judge_under(
+        &self,
+        rules: &Arc<Folder>,
+        folder: &Arc<Folder>,
+        attempt: &Attempt,
+        room: &Room,
+        sandbox: &sandbox::Spec,
+    ) -> Result<Judgement> {
+        let mut judgement = self.judge_workspace(rules, folder, attempt, room, sandbox).await?;
+        // Work that something else cut short is no failure of the model's.
+        if judgement.verdict == Verdict::Fail
+            && let Some(why) = attempt.facts::<Facts>()?.finish.why_unscored()
+        {
+            judgement.verdict = Verdict::Unscored;
+            for finding in judgement.checks.iter_mut().filter(|finding| finding.verdict == Verdict::Fail) {
+                finding.verdict = Verdict::Unscored;
+                finding.reasons.insert(0, why.to_owned());
+            }
+        }
+        Ok(judgement)
+    }
+
+    async fn judge_workspace(
         &self,
         rules: &Arc<Folder>,
         folder: &Arc<Folder>,

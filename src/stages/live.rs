@@ -2,8 +2,9 @@
 
 use super::cluster::Cluster;
 use super::preflight::Ready;
+use super::run::context;
 use super::{Site, first_difference, locate, runtime};
-use crate::base::{Context, Error, Result, blocking};
+use crate::base::{Context as _, Error, Result, blocking};
 use crate::engine::evidence::Draft;
 use crate::engine::ledger::{Event, Note};
 use crate::machine::gpu::{self, Gpu};
@@ -11,7 +12,7 @@ use crate::machine::journal;
 use crate::machine::telemetry::{self, Energy, Meter, Telemetry};
 use crate::report::operation::Description;
 use crate::serve::client::Client;
-use crate::serve::deployment::Deployment;
+use crate::serve::deployment::{Context, Deployment};
 use crate::serve::launch::{Engine, Launch};
 use crate::serve::replica::Replica;
 use crate::serve::server::Managed;
@@ -105,6 +106,16 @@ pub fn foreseen_command_lines(site: &Site) -> Vec<String> {
     shown(site, &launches(site, runtime::foreseen_program(site), weights))
 }
 
+/// Without `serve.context`, llama.cpp divides the model's context among however many slots there are.
+fn holding(site: Arc<Site>, held: Option<u64>) -> Arc<Site> {
+    if held.is_none() || !site.serve.engine.loads_weights() {
+        return site;
+    }
+    let mut site = Arc::unwrap_or_clone(site);
+    site.serve.context = held;
+    Arc::new(site)
+}
+
 fn cpu_name() -> Option<String> {
     let info = std::fs::read_to_string("/proc/cpuinfo").ok()?;
     Some(info.lines().find(|line| line.starts_with("model name"))?.split_once(':')?.1.trim().to_owned())
@@ -113,10 +124,13 @@ fn cpu_name() -> Option<String> {
 impl Live {
     /// Starts nothing yet. `name` is the attempt that holds its logs.
     pub fn new(site: Arc<Site>, ready: Arc<Ready>, name: String, capacity: Arc<AtomicUsize>) -> Result<Arc<Self>> {
+        let context = Context { asked: site.serve.context, held: context::held(&site, &ready.pins)? };
+        let site = holding(site, context.held);
         let gpus = gpus_of(&site)?;
         let telemetry =
             Telemetry::start(distinct(&gpus), site.serve.power_limit_w, site.serve.engine != Engine::Endpoint);
         let deployment = Deployment::new(name, site.serve.slots(), gpus.len(), capacity);
+        deployment.set_context(context);
         let storing = Semaphore::new(site.serve.slots() as usize * gpus.len());
         Ok(Arc::new(Self {
             cluster: site.serve.slurm.is_some().then(Arc::default),
@@ -205,7 +219,6 @@ impl Live {
     }
 
     async fn bring_up(&self, replica: Arc<Replica>) -> Result<Json> {
-        *replica.context.lock() = self.site.serve.context;
         match replica.start().await {
             Err(error) if self.site.serve.engine == Engine::Endpoint => return Err(with_endpoint_hint(error)),
             other if self.gpus.len() > 1 => other.context(format_args!("replica {}", replica.number))?,
@@ -228,20 +241,16 @@ impl Live {
             for (part, pinned, found) in
                 [("model", &pins.model.told, &told.model), ("runtime", &pins.runtime.told, &told.runtime)]
             {
+                told.confirm_complete(pinned)?;
                 if let Some(how) = first_difference(pinned, found) {
                     return Err(site.differs_from_pin(part, format_args!("at {}, {how}", client.base)));
                 }
             }
         }
-        if let Some((asked, given)) = site.serve.context.zip(told.context).filter(|(asked, given)| given < asked) {
-            return Err(Error::failed(format!(
-                "serve.context is {asked}, and the server gives each slot only {given} tokens"
-            ))
-            .hint("lower `serve.context`; a server gives no more than the model was trained for"));
-        }
-        replica.set_model(&told.name);
-        *replica.context.lock() = told.context.or(site.serve.context);
-        Ok(json!({"name": told.name, "model": told.model, "runtime": told.runtime}))
+        let record = json!({"name": told.name, "model": told.model, "runtime": told.runtime});
+        replica.set_identity(told);
+        self.deployment.confirm_context(replica)?;
+        Ok(record)
     }
 
     /// The GPUs of one replica or of all, and whether the server is known to run on them.

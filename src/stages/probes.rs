@@ -5,9 +5,11 @@ use crate::agent::tools;
 use crate::base::text::{one_line, shorten};
 use crate::base::{Error, Result};
 use crate::plan::Probe;
-use crate::serve::client::{Client, Request};
-use crate::serve::fault::Fault;
+use crate::serve::client::Request;
+use crate::serve::fault::{Fault, Meaning};
 use crate::serve::filler::{self, Scale};
+use crate::serve::identity;
+use crate::serve::replica::Replica;
 use crate::serve::reply::Reply;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
@@ -19,15 +21,16 @@ const MAX_TOKENS: u64 = 2048;
 const MAX_SILENCE: Duration = Duration::from_secs(300);
 const TRIES: u32 = 3;
 
-const CHAT_PROMPT: &str = "What colour is the sky on a clear day? Answer in one short sentence.";
 const TOOLS_PROMPT: &str = "Use write_file with path \"out.txt\" and content \"banana\".";
 
 /// Requests to one server, kept with their raw replies.
 pub struct Interview<'a> {
     site: &'a Site,
-    pub client: Client,
-    /// Per slot, as the server tells it.
-    context: Option<u64>,
+    replica: &'a Replica,
+    /// How long a busy server is waited for.
+    pub patience: Duration,
+    /// The name that the last reply gave its model.
+    author: Mutex<String>,
     pub exchanges: Mutex<Vec<Json>>,
 }
 
@@ -52,8 +55,17 @@ fn unless(holds: bool, fault: impl FnOnce() -> String) -> Answered {
 }
 
 impl<'a> Interview<'a> {
-    pub fn new(site: &'a Site, client: Client, context: Option<u64>) -> Self {
-        Self { site, client, context, exchanges: Mutex::default() }
+    pub fn new(site: &'a Site, replica: &'a Replica) -> Self {
+        Self { site, replica, patience: site.serve.silence(), author: Mutex::default(), exchanges: Mutex::default() }
+    }
+
+    fn context(&self) -> Option<u64> {
+        self.replica.context().or(self.site.serve.context)
+    }
+
+    pub async fn confirm_author(&self) -> Result<()> {
+        let author = self.author.lock().clone();
+        identity::confirm_author(&self.replica.client(), self.replica, &author).await
     }
 
     /// The first try is greedy; later ones sample as the campaign does.
@@ -66,12 +78,11 @@ impl<'a> Interview<'a> {
         } else {
             (2, self.site.serve.silence().min(MAX_SILENCE))
         };
-        let max_tokens = Some(MAX_TOKENS.min(self.context.unwrap_or(u64::MAX) / share));
+        let max_tokens = Some(MAX_TOKENS.min(self.context().unwrap_or(u64::MAX) / share));
         let mut reply = Reply::default();
-        let outcome = self
-            .client
-            .chat(&Request { messages, tools, sampling: &sampling, max_tokens, silence, deadline: None }, &mut reply)
-            .await;
+        let request = Request { messages, tools, sampling: &sampling, max_tokens, silence, deadline: None };
+        let outcome = self.replica.client().exchange_when_free(&request, true, self.patience, &mut reply).await;
+        self.author.lock().clone_from(&reply.model);
         let fault = outcome.as_ref().err().map(Fault::to_string);
         self.exchanges
             .lock()
@@ -80,7 +91,7 @@ impl<'a> Interview<'a> {
     }
 
     pub async fn chat(&self, number: u32) -> Answered {
-        let reply = self.ask(Probe::Chat, &user(CHAT_PROMPT), number).await?;
+        let reply = self.ask(Probe::Chat, &user(filler::SIMPLE_PROMPT), number).await?;
         let is_thinking = reply.is_cut() && !reply.reasoning.trim().is_empty();
         unless(is_thinking || !reply.content.trim().is_empty(), || "the answer was empty".to_owned())
     }
@@ -100,10 +111,10 @@ impl<'a> Interview<'a> {
     async fn recall(&self, number: u32) -> Answered {
         /// The markers' sentences and the question, generously.
         const OWN_TOKENS: u64 = 80;
-        let Some(context) = self.context else {
+        let Some(context) = self.context() else {
             return Ok(Err("the server does not tell its context; set `serve.context`".to_owned()));
         };
-        let half = Scale::of(&self.client, self.site.serve.silence())
+        let half = Scale::of(&self.replica.client(), self.site.serve.silence())
             .await?
             .words_for((context / 10 * 9).saturating_sub(OWN_TOKENS))
             / 2;
@@ -158,10 +169,14 @@ impl<'a> Interview<'a> {
                 Probe::Recall => self.recall(number).await,
                 Probe::Concurrency => self.concurrency(number).await,
             };
+            self.confirm_author().await?;
             cause = match answered {
                 Ok(Ok(())) => return Ok(()),
                 Ok(Err(cause)) => cause,
-                Err(fault @ Fault::Silent(_)) => return Err(failure(probe, &fault.to_string())),
+                // Both have been waited for already.
+                Err(fault) if matches!(fault, Fault::Silent(_)) || fault.meaning() == Meaning::Busy => {
+                    return Err(failure(probe, &fault.to_string()));
+                }
                 Err(fault) => {
                     tokio::time::sleep(Duration::from_secs((number + 1 < TRIES).into())).await;
                     fault.to_string()

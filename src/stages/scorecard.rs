@@ -78,6 +78,7 @@ fn score_cell(
             other_limits: facts.usage.limits != cell.task.limits,
             history_dropped: facts.history_dropped,
             tokens_estimated: facts.tokens_estimated,
+            answered_as: facts.answered_as.clone(),
             tested: None,
         },
     };

@@ -8,12 +8,11 @@ use crate::engine::evidence::{Draft, no_content};
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Digest, Inputs, Job, NodeId, Value, Values, Work};
 use crate::plan::{Probe, Setup};
-use crate::serve::client::Client;
 use crate::serve::deployment::Qualify;
-use crate::serve::fault::Fault;
 use crate::serve::replica::Replica;
 use serde_json::json;
 use std::sync::Arc;
+use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
 pub const STAGE: Stage = stage("warmup", 1, Kind::Observe);
@@ -35,10 +34,13 @@ pub fn inputs_of(setup: &Setup) -> Inputs {
 }
 
 impl Prober {
-    /// Whether a server that has failed a cell can still answer anything.
-    pub async fn is_stuck(&self, client: &Client) -> bool {
-        let interview = Interview::new(&self.live.site, client.clone(), self.live.site.serve.context);
-        matches!(interview.chat(0).await, Err(Fault::Infrastructure(_) | Fault::Silent(_)))
+    /// Whether a server that has failed a cell can no longer answer anything as the pinned model.
+    pub async fn is_unfit(&self, replica: &Replica) -> bool {
+        let mut interview = Interview::new(&self.live.site, replica);
+        interview.patience = Duration::ZERO;
+        interview.chat(0).await.is_err()
+            || interview.confirm_author().await.is_err()
+            || self.live.confirm(replica).await.is_err()
     }
 
     /// Every replica's probes are let finish, so that each is on the record whole.
@@ -55,10 +57,12 @@ impl Prober {
     }
 
     /// With `restart`, the other probes run before it and again after.
-    async fn run_probes(&self, replica: &Replica, interview: &mut Interview<'_>, is_first: bool) -> Result<()> {
+    async fn run_probes(&self, replica: &Replica, interview: &Interview<'_>, is_first: bool) -> Result<()> {
         let probes = &self.live.site.setup.warmup;
         for probe in probes.iter().filter(|probe| **probe != Probe::Restart) {
             interview.probe(*probe).await?;
+            replica.learn_context().await?;
+            self.live.deployment.confirm_context(replica)?;
         }
         if is_first && probes.contains(&Probe::Restart) {
             let began = std::time::Instant::now();
@@ -67,7 +71,6 @@ impl Prober {
                 json!({"probe": Probe::Restart, "seconds": crate::base::round(began.elapsed().as_secs_f64(), 3)}),
             );
             self.live.confirm(replica).await?;
-            interview.client = replica.client();
             for probe in probes.iter().filter(|probe| **probe != Probe::Restart || probes.len() == 1) {
                 interview.probe(*probe).await.map_err(|error| probes::failure(Probe::Restart, &error.message))?;
             }
@@ -85,8 +88,8 @@ impl Prober {
             NODE,
             &STAGE.stamp(inputs_of(&site.setup).merged(&self.live.ready.pins.inputs())),
         )?;
-        let mut interview = Interview::new(site, replica.client(), *replica.context.lock());
-        let probed = unless_interrupted(&self.cancel, self.run_probes(replica, &mut interview, is_first));
+        let interview = Interview::new(site, replica);
+        let probed = unless_interrupted(&self.cancel, self.run_probes(replica, &interview, is_first));
         let outcome = unless_interrupted(&self.live.deployment.stopping, probed).await.flatten().flatten();
         let (exchanges, failure) = (interview.exchanges.into_inner(), outcome.as_ref().err().map(Error::first_line));
         let facts = json!({"probes": site.setup.warmup});

@@ -59,7 +59,6 @@ impl Cluster {
                 machine: None,
             };
             let replica = Replica::hosted(number, station)?;
-            *replica.context.lock() = site.serve.context;
             deployment.add(replica);
         }
         Ok(())

@@ -29,26 +29,21 @@ fn lab_with_faults(faults: &[(&'static str, Response)]) -> Lab {
 }
 
 #[test]
-fn a_fault_of_the_server_is_excluded_counted_and_tried_again_in_the_same_build() {
+fn a_reply_that_the_server_cuts_is_excluded_counted_and_tried_again_in_the_same_build() {
     let half = format!("data: {}\n\n", chunk(json!({"content": "I will"}), None));
     let error = json!({"error": {"message": "out of memory", "code": 500}});
-    let pings = (0..200).flat_map(|_| [Piece::Bytes(b": ping\n\n".to_vec()), Piece::Pause(Duration::from_millis(200))]);
+    let stalled = Response {
+        pieces: vec![Piece::Bytes(half.clone().into_bytes()), Piece::Pause(Duration::from_secs(60))],
+        ..events(String::new())
+    };
     let faults = [
-        ("status-500", Response::json(500, error.clone())),
-        ("loading", Response::json(503, json!({"error": {"message": "Loading model"}}))),
-        ("busy", Response::json(429, json!({"error": "slow down"}))),
-        ("gateway", Response::bytes(502, "text/html", "<html>Bad gateway</html>")),
         ("error-in-stream", events(format!("{half}data: {error}\n\ndata: [DONE]\n\n"))),
         ("error-event", events(format!("{half}event: error\ndata: out of memory\n\n"))),
         ("error-field", events(format!("{half}error: {}\n\ndata: [DONE]\n\n", error["error"]))),
-        ("error-as-body", Response::json(200, error)),
         ("just-ends", events(half.clone())),
         ("ends-in-an-event", events(format!("{half}data: {{\"choi"))),
-        ("empty-body", events(String::new())),
-        ("web-page", Response::bytes(200, "text/html", "<html>Log in</html>")),
         ("aborted", Response::stream(&[chunk(json!({"content": "I"}), Some("abort"))])),
-        ("silent", events(half).after(Duration::from_secs(60))),
-        ("only-pings", Response { pieces: pings.collect(), ..events(String::new()) }),
+        ("silent", stalled),
     ];
     let lab = lab_with_faults(&faults);
     lab.build().complains("out of memory").complains("silent");
@@ -57,6 +52,8 @@ fn a_fault_of_the_server_is_excluded_counted_and_tried_again_in_the_same_build()
         lab.mmbt(&["show", &format!("own/{name}/1"), "--attempt", "1"]).exits(0).says("excluded");
     }
     assert_eq!(lab.cohort()["excluded_attempts"], faults.len());
+    assert_eq!(lab.cohort()["exclusion_bounds"], json!({"cells": 7, "raw": [0, 7], "corrected": [0, 7]}));
+    assert_has(&lab.read("benchmarks/demo/scorecard.md"), "raw 0 to 7 of 7");
 }
 
 #[test]
@@ -121,8 +118,7 @@ fn a_cell_that_always_fails_gives_up_stops_only_its_dependents_and_is_tried_by_t
     assert_eq!(first.with_status("failed"), ["demo:run/own/doomed/1"]);
     assert_eq!(cells_with(&first, "grade", "skipped"), ["doomed/1"]);
     assert_eq!(cells_with(&first, "grade", "built"), ["sound/1"]);
-    let tries = lab.server.task_requests().iter().filter(|request| request.prompt().starts_with("doomed")).count();
-    assert_eq!(tries, 4);
+    assert_eq!(first.stderr.matches("of 4 is excluded").count(), 4);
 
     lab.server.intercept(|_| None);
     assert_eq!(measured(&lab), ["doomed/1"]);

@@ -199,7 +199,7 @@ fn a_key_reaches_the_server_and_no_file_or_screen_even_when_it_is_echoed() {
     let has_failed = std::sync::atomic::AtomicBool::new(false);
     lab.server.intercept(move |request| match request.is_task() && request.turn() == 0 {
         true if has_failed.swap(true, std::sync::atomic::Ordering::SeqCst) => {
-            Some(Response::call(request, "write_file", json!({"path": "answer.txt", "content": SECRET})))
+            Some(Response::text(request, &format!("The key is {SECRET}.")))
         }
         true => Some(Response::json(500, json!({"error": format!("bad key {SECRET}")}))),
         false => None,

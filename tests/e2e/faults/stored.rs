@@ -118,6 +118,40 @@ fn no_measurement_of_a_stored_project_is_stale_with_or_without_its_cache() {
 }
 
 #[test]
+fn stored_results_that_may_come_from_a_fault_are_named_and_one_command_measures_them_again() {
+    let lab = copy_of("0.1.0-wide");
+    let build = lab.mmbt(&["build", "--no-measure"]).exits(0);
+    for (task, cause) in [
+        ("busy", "one failed request"),
+        ("cached", "the server left cached tokens out"),
+        ("filter", "the server's parser or filter"),
+        ("half", "a call was run although"),
+        ("no-call", "the server's parser or filter"),
+        ("other", "another model answered"),
+        ("shared", "other cells had filled"),
+        ("tag", "the server's parser or filter"),
+        ("twice", "a call that the server sent twice"),
+    ] {
+        let line = build.stderr.lines().find(|line| line.contains(&format!("odd/{task}/1")) && line.contains("may be"));
+        assert_has(line.unwrap_or_else(|| panic!("{task} is not named in:\n{}", build.stderr)), cause);
+    }
+    assert_eq!(build.stderr.matches("may come from faults").count(), 1, "{}", build.stderr);
+    build.complains("faulty: 9 results").complains("mmbt invalidate faulty --doubtful");
+
+    lab.mmbt(&["invalidate", "faulty", "--doubtful", "--reason", "an upgrade"]).exits(0).says("9 results");
+    let pipeline = lab.read("pipelines/faulty.yaml");
+    let old_url = pipeline.split(['[', ']']).nth(1).unwrap();
+    lab.edit("pipelines/faulty.yaml", old_url, &lab.server.url());
+    lab.server.intercept(super::storing::telling_reply);
+    let build = lab.mmbt(&["build", "faulty", "--json"]).exits(0);
+    assert_eq!([build.ids("run", "built").len(), build.ids("run", "fresh").len()], [9, 1]);
+    assert!(!build.stderr.contains("may come from faults"), "{}", build.stderr);
+    let cohort = &lab.json("benchmarks/faulty/scorecard.json")["suites"]["odd"]["cohorts"][0];
+    assert_eq!([&cohort["raw"], &cohort["exclusion_bounds"]["raw"]], [&json!(10), &json!([1, 10])]);
+    lab.mmbt(&["verify", "--strict"]).exits(0);
+}
+
+#[test]
 fn a_stored_project_names_no_real_machine() {
     for (_, lab) in fixtures() {
         assert_eq!(files_holding(&lab.root, CHECKOUT), [] as [PathBuf; 0]);

@@ -240,7 +240,7 @@ fn misleading_reply(request: &Request, was_busy: &AtomicBool) -> Option<Response
 }
 
 /// All that an endpoint can tell of itself.
-fn telling_reply(request: &Request) -> Option<Response> {
+pub fn telling_reply(request: &Request) -> Option<Response> {
     let meta = json!({"n_params": 7, "size": 9, "n_vocab": 11, "n_embd": 13});
     let told = match request.path.as_str() {
         "/v1/models" => json!({"data": [{"id": "stand-in", "root": "org/stand-in", "meta": meta}]}),

@@ -1,9 +1,13 @@
 //! Runs one cell: the model works on a task in a sandbox, and everything is kept as evidence.
 
+pub mod context;
+pub mod doubts;
+
 use super::cluster::{Post, errand};
 use super::warmup::Prober;
 use super::{Sites, attempt, gate, image, stage, topology};
 use crate::agent::{Facts, tools};
+use crate::base::error::Class;
 use crate::base::{Error, Result, console};
 use crate::engine::evidence;
 use crate::engine::graph::{Kind, Stage};
@@ -11,7 +15,6 @@ use crate::engine::ledger::{Attempt, Ledger};
 use crate::engine::{Digest, Folder, Inputs, Job, Key, NodeId, Recall, Stamp, Value, Values, Work};
 use crate::plan::{Cell, Plan, Setup};
 use crate::serve::deployment::Slot;
-use crate::serve::fault::SILENCE;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use rayon::prelude::*;
@@ -197,7 +200,8 @@ impl Work for Run {
             // A sick replica is the one with a free slot, and must not use up all of a cell's attempts.
             let is_last = number == MAX_ATTEMPTS;
             let slot = job.once_there(working_slot(&prober, last_replica.filter(|_| is_last))).await?;
-            last_replica = Some(slot.replica.number);
+            let replica = slot.replica.clone();
+            last_replica = Some(replica.number);
             let over = self.converse(&job, &prober, &slot).await?;
             // The next cell need not wait for this one's evidence. After a fault it must wait for the mending.
             let (slot, storing) = match over.was_cut {
@@ -224,11 +228,22 @@ impl Work for Run {
                 Err(fault) if fault.is_interrupt() => return Err(fault),
                 Err(fault) => fault,
             };
+            if fault.class == Class::Setup {
+                // If the probes fail too, the replica is given up, and the other cells need not find that out.
+                if let Some(slot) = slot {
+                    let mend = async {
+                        deployment.mend(slot, prober.is_unfit(&replica).await, prober.clone()).await;
+                        Ok(())
+                    };
+                    job.unless_interrupted(mend).await?;
+                }
+                return Err(fault);
+            }
             console::warn(format_args!("{id}: attempt {number} of {MAX_ATTEMPTS} is excluded: {fault}"));
             let recover = async {
                 if let Some(slot) = slot {
-                    let is_suspect = is_last || fault.message.starts_with(SILENCE);
-                    let is_stuck = is_suspect && prober.is_stuck(&slot.client).await;
+                    let is_suspect = is_last || fault.class == Class::ServerStuck;
+                    let is_stuck = is_suspect && prober.is_unfit(&replica).await;
                     deployment.mend(slot, is_stuck, prober.clone()).await;
                 }
                 tokio::time::sleep(Duration::from_secs(if is_last { 0 } else { 1 << (number - 1) })).await;

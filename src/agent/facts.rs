@@ -1,0 +1,125 @@
+//! How a run ended, and the run in brief. The ledger and receipts store these.
+
+use super::limits::Usage;
+use crate::base::is_default;
+use serde::{Deserialize, Serialize};
+
+/// Raised when a fault that could spoil a measurement is mended, so that a build can name the results from before.
+/// It is no part of any key.
+const REVISION: u32 = 1;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finish {
+    Done,
+    /// An answer without a tool call.
+    Stopped,
+    Loop,
+    TurnLimit,
+    TimeLimit,
+    TokenLimit,
+    ContextFull,
+    /// The server could not parse the model's call, and so gave no reply.
+    MalformedCall,
+    /// The cell that it builds on left nothing to build on, so the model was not asked.
+    DependencyFailure,
+    /// The model made a call, and the server did not pass it on as one.
+    UnparsedCall,
+    /// The server's content filter ended the reply.
+    Filtered,
+    /// The server failed on this conversation alone, and nothing shows whose doing that was.
+    ServerError,
+}
+
+impl Finish {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Done => "done",
+            Self::Stopped => "stopped",
+            Self::Loop => "loop",
+            Self::TurnLimit => "turn_limit",
+            Self::TimeLimit => "time_limit",
+            Self::TokenLimit => "token_limit",
+            Self::ContextFull => "context_full",
+            Self::MalformedCall => "malformed_call",
+            Self::DependencyFailure => "dependency_failure",
+            Self::UnparsedCall => "unparsed_call",
+            Self::Filtered => "filtered",
+            Self::ServerError => "server_error",
+        }
+    }
+
+    /// For an ending that was not the model's: why the cell cannot count as its failure, and the way out.
+    pub fn why_unscored(self) -> Option<&'static str> {
+        match self {
+            Self::UnparsedCall => Some(
+                "the server did not parse the model's tool call; give it the tool parser or chat template of this model",
+            ),
+            Self::Filtered => {
+                Some("the server's content filter ended the reply; turn the filter off, or reword the task")
+            }
+            Self::ServerError => Some(
+                "the server failed on this conversation for a cause that mmbt could not find; see the transcript's end",
+            ),
+            _ => None,
+        }
+    }
+}
+
+/// A run in brief.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Facts {
+    /// The `REVISION` that measured it. Absent in what mmbt 0.1 stored.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub revision: u32,
+    pub finish: Finish,
+    pub turns: u64,
+    pub wall_s: f64,
+    /// Spent waiting for replies.
+    pub model_s: f64,
+    pub completion_tokens: u64,
+    /// The server counted no tokens, so chunks were counted instead.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub tokens_estimated: bool,
+    /// The context was full, and the server hid that by dropping messages.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub history_dropped: bool,
+    /// Of its slot, where the server tells it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<u64>,
+    /// A name that its replies gave the model, which is not the one that was asked for and is not listed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answered_as: Option<Box<str>>,
+    pub usage: Usage,
+    /// Filled in by the caller: entries of the workspace that its archive lacks.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub not_archived: usize,
+    /// Filled in by the caller, where there are GPUs to sample.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub energy: Option<crate::machine::telemetry::Energy>,
+    /// Filled in by the caller: the id of the cluster's job in which it ran.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<String>,
+}
+
+impl Facts {
+    /// Those of a run that has just begun.
+    pub(super) fn new(usage: Usage) -> Self {
+        Self {
+            revision: REVISION,
+            finish: Finish::Stopped,
+            turns: 0,
+            wall_s: 0.0,
+            model_s: 0.0,
+            completion_tokens: 0,
+            tokens_estimated: false,
+            history_dropped: false,
+            context: None,
+            answered_as: None,
+            usage,
+            not_archived: 0,
+            energy: None,
+            job: None,
+        }
+    }
+}
