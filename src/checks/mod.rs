@@ -61,14 +61,17 @@ impl Examination {
             let finding = if check.is_program() {
                 // Git reads a link and does not follow it, so a cut one would only look like a change.
                 if check.completion_tag.is_none() {
-                    blocking(move || Ok(sandbox::workspace::Workspace::open(&root)?.cut_links_out()?)).await?;
+                    blocking(move || sandbox::workspace::Workspace::open(&root)?.cut_links_out()).await?;
                 }
                 program::examine(check, copy.path(), self, &mut judgement.log).await?
             } else {
-                let (finding, digest) = blocking(move || match (&own.file, &own.each) {
-                    (Some(_), _) => file::examine(&own, &root),
-                    (_, Some(_)) => Ok((each::examine(&own, &root)?, None)),
-                    _ => document::examine(&own, &root),
+                let (finding, digest) = blocking(move || {
+                    let _unlocked = sandbox::workspace::Unlocked::all_in(&root)?;
+                    match (&own.file, &own.each) {
+                        (Some(_), _) => file::examine(&own, &root),
+                        (_, Some(_)) => Ok((each::examine(&own, &root)?, None)),
+                        _ => document::examine(&own, &root),
+                    }
                 })
                 .await?;
                 judgement.files.extend(check.named_file().map(|name| (name.clone(), digest)));
