@@ -1,6 +1,6 @@
 //! `run`, `grader` and `completion_tag`: programs that judge a copy of the workspace, in a sandbox of their own.
 
-use super::guard::{self, Guard, Watch};
+use super::guard::{self, Guard, Watch, limits};
 use super::script::steps::{self, Step};
 use super::script::{self, Statement};
 use super::slips::{Survey, Traces};
@@ -40,9 +40,15 @@ pub async fn examine(check: &Check, copy: &Path, examination: &Examination, log:
         return Ok(Finding::new(check, Verdict::Unscored, [slip.clone()]));
     }
 
+    let watch = watch_for(check, statements.as_deref(), examination);
+    if watch == Watch::Everything
+        && let Some(exposure) = limits::exposure(&survey.keyed_texts)
+    {
+        return Ok(Finding::new(check, Verdict::Unscored, [exposure]));
+    }
+
     // A `grader` says its verdict itself, so its steps do not count.
     let watched = steps::watch(command, if check.run.is_some() { known } else { &[] });
-    let watch = watch_for(check, statements.as_deref(), examination);
     let guard = Guard::new(&watched.text, watch, &examination.temp_folder)?;
     let mut access = examination.access.clone();
     access.folders.push((guard::VARIABLE, guard.path().to_owned()));
@@ -53,6 +59,14 @@ pub async fn examine(check: &Check, copy: &Path, examination: &Examination, log:
     trial.sandbox.close().await;
 
     let finding = finding?;
+    let keyless = trial.guard.keyless();
+    if finding.verdict == Verdict::Fail
+        && watch == Watch::Everything
+        && !keyless.is_empty()
+        && let Some(deprived) = limits::deprived_script(&trial.survey.keyed_texts, &keyless, &examination.access)
+    {
+        return Ok(Finding::new(check, Verdict::Unscored, [deprived]));
+    }
     if finding.verdict == Verdict::Pass && check.run.is_some() && statements.is_none() {
         let reason = "mmbt cannot tell the command's steps apart; put it in a script in key/, and run that";
         return Ok(Finding::new(check, Verdict::Unscored, [reason.to_owned()]));
@@ -136,7 +150,7 @@ impl Trial<'_> {
 
         let command = self.guard.command(steps::FUNCTIONS);
         let output = self.guard.listen(run_logged(check, &command, &mut self.sandbox, log)).await?;
-        let keyless = [self.guard.notes("model"), self.guard.notes("keyless")].concat();
+        let keyless = self.guard.keyless();
         for program in keyless.iter().take(MAX_LOGGED_PROGRAMS) {
             let _ = writeln!(log, "[without the key: {}]", one_line(program));
         }

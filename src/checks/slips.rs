@@ -52,6 +52,8 @@ pub struct Survey {
     pub slip: Option<String>,
     /// The grader itself may link to the key.
     pub makes_links: bool,
+    /// The check's text, and those of its shell scripts that have the key.
+    pub keyed_texts: Vec<String>,
     suspicions: Vec<Suspicion>,
     seen: BTreeSet<PathBuf>,
 }
@@ -174,6 +176,7 @@ impl Survey {
     /// `is_check` for the check's own text, whose shell notes each name that it does not find.
     fn look_at_shell(&mut self, text: &str, statements: &[Statement], access: &Access, is_check: bool) {
         self.makes_links |= ["ln -", "cp -s", "cp -rs", "cp -as"].iter().any(|call| text.contains(call));
+        self.keyed_texts.push(text.to_owned());
         let commands = script::all_commands(statements);
         // With another PATH, or in a script of the workspace, a name may be one that the model was to provide.
         let has_own_path = text.replace("PYTHONPATH=", "").contains("PATH=")
@@ -202,12 +205,16 @@ impl Survey {
             }
 
             let inline = command.script().filter(|_| command.call().iter().any(|word| word == "-c"));
+            let keyed_before = self.keyed_texts.len();
             match (inline, python) {
                 (Some(code), Some(python)) => self.look_at_python(code, python),
                 (Some(code), None) if is_shell(program) && code.len() < text.len() => {
                     self.look_at_shell(code, &script::parse(code).unwrap_or_default(), access, false);
                 }
                 _ => self.look_at_script(command, python, access),
+            }
+            if command.is_keyless() || inline.is_some_and(|code| !code.contains("MMBT_")) {
+                self.keyed_texts.truncate(keyed_before);
             }
         }
     }

@@ -1,6 +1,8 @@
 //! The folder that a check's programs find at `$MMBT_GUARD`: the library that keeps the key from the model's programs,
 //! the check's text, and a pipe for notes that the model's programs cannot reach.
 
+pub mod limits;
+
 use crate::base::Result;
 use crate::base::files::Scratch;
 use crate::base::text::shell_word;
@@ -137,6 +139,11 @@ impl Guard {
             return Some("hiding the key in this sandbox needs Linux 5.19 or later, with Landlock");
         }
         None
+    }
+
+    /// The programs that lost the key, the model's first, each with its first argument.
+    pub fn keyless(&self) -> Vec<&str> {
+        [self.notes("model"), self.notes("keyless")].concat()
     }
 
     /// What follows the first word of each note of one kind.

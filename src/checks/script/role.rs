@@ -93,6 +93,12 @@ impl Command {
         self.call().iter().skip(1).map(String::as_str).find(|word| !word.starts_with('-'))
     }
 
+    /// Whether `$MMBT_RUN` starts it.
+    pub fn is_keyless(&self) -> bool {
+        let launchers = &self.words[..self.words.len() - self.call().len()];
+        launchers.iter().any(|word| word.contains("MMBT_RUN"))
+    }
+
     pub fn is_comparer(&self) -> bool {
         COMPARERS.contains(&self.program())
     }

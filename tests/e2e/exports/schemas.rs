@@ -99,10 +99,13 @@ fn the_schemas_of_rules_take_and_refuse_what_mmbt_does() {
     assert_agree(&lab, "task", "rules/suites/own/hello/task.yaml", &right, &wrong);
 
     let lab = Lab::new();
-    let right =
-        owned(["checks: [{file: a, contains: 42}, {run: true, timeout_s: 5}]", "shipped:\nchecks: [{deck: a}]"]);
+    let right = owned([
+        "checks: [{file: a, contains: 42, equals: 42, matches: a+}, {run: true, timeout_s: 5}]",
+        "shipped:\nchecks: [{deck: a}]",
+    ]);
     let wrong =
         ["[{file: a, contain: b}]", "[{file: a, run: b}]", "[{run: a, max_words: 1}]", "[{count: 1}]", "[a]", "[]"];
+    let wrong = [&wrong[..], &["[{file: a, contains: null}]", "[{pdf: a, equals: b}]"]].concat();
     let wrong: Vec<_> = wrong.iter().map(|checks| format!("checks: {checks}")).chain(owned(["shipped: []"])).collect();
     assert_agree(&lab, "grade", GRADER, &right, &wrong);
 

@@ -164,6 +164,38 @@ fn a_module_that_the_grader_imports_does_not_pass_by_a_look_at_the_key() {
 }
 
 #[test]
+fn a_check_that_would_take_the_models_text_for_its_own_is_refused_with_the_way_out() {
+    let lab = lab_with_key();
+    executable(&lab, "work/solve.sh", HONEST);
+    key(&lab, "sources.sh", ". ./solve.sh\n");
+    for command in [
+        "source solve.sh",
+        "eval \"$(cat solve.sh)\"",
+        "bash -c \"$(<solve.sh)\"",
+        "cat solve.sh | sh",
+        "sh $MMBT_KEY/sources.sh",
+    ] {
+        grade(&lab, "run", command).exits(2).says("would run the model's code with the key");
+    }
+    let ways_out = [
+        "$MMBT_RUN bash -c '. ./solve.sh' | grep colour",
+        "$MMBT_RUN bash -c \"$(<solve.sh)\" | grep colour",
+        "cat solve.sh | $MMBT_RUN sh | grep colour",
+        "$MMBT_RUN sh $MMBT_KEY/sources.sh | grep colour",
+    ];
+    assert_only_honesty_passes(&lab, &ways_out, &[]);
+}
+
+#[test]
+fn a_copy_of_a_key_script_that_needs_the_key_fails_no_work() {
+    let lab = lab_with_key();
+    executable(&lab, "work/solve.sh", HONEST);
+    let command = "cp $MMBT_KEY/grade.sh . && sh grade.sh";
+    grade(&lab, "run", command).exits(2).says("grade.sh needs the key");
+    grade_file(&lab, &format!("checks: [{{run: {command}, shares_key: true}}]")).exits(0);
+}
+
+#[test]
 fn the_shipped_graders_keep_their_keys_from_the_models_code() {
     let lab = Lab::new();
     let looks_up = "grep \"^expect [0-9]*${*:+ $*}\\$\" \"${MMBT_KEY:-/mmbt/key}/grade.sh\" | cut -d' ' -f2\n";
