@@ -25,7 +25,7 @@ fn runs_that(lab: &Lab, event: &str) -> usize {
 
 #[test]
 fn the_next_cell_starts_while_a_large_workspace_is_archived_and_later_ones_are_not_begun() {
-    let lab = lab_with(&[("hello", "bash truncate -s 15G large", BLUE)]);
+    let lab = lab_with(&[("hello", "bash fallocate -l 2G large", BLUE)]);
     lab.pipeline("suites: {own: {n: 5}}");
     let build = Background::build(&lab);
     wait_until("the second cell is told it is done", || lab.server.task_requests().len() >= 4);
