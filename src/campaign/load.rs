@@ -186,7 +186,7 @@ impl Loader<'_> {
 
     fn files(&mut self, place: &[&str], paths: &[String]) -> Result<Files> {
         let digest_of = |(index, typed): (usize, &String)| {
-            let typed = typed.trim_start_matches("./");
+            let typed = &self.reader.published_name(typed.trim_start_matches("./"));
             let digest = self.reader.named_and_published(typed).map_err(|error| {
                 self.document
                     .error_at(&[place, &[&index.to_string()]].concat(), error)
@@ -209,6 +209,7 @@ impl Loader<'_> {
             files: self.files(&["serve", "files"], &serve.files)?,
             sampling,
             warmup: self.pipeline.warmup.clone().unwrap_or(vec![Probe::Chat, Probe::Tools]),
+            as_typed: Default::default(),
         }))
     }
 

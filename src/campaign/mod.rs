@@ -18,5 +18,6 @@ pub mod shipped;
 mod slips;
 mod steps;
 pub mod task;
+mod unmask;
 pub mod upstream;
 pub mod validate;

@@ -2,6 +2,7 @@
 
 use super::project::Project;
 use super::shipped::write_file;
+use super::unmask;
 use crate::base::yaml;
 use crate::base::{Error, Result, files};
 use crate::engine::{Digest, Folder, archive};
@@ -110,13 +111,17 @@ impl<'a> Rerun<'a> {
         };
         let (model, serve) = match &machine.endpoint {
             Some(url) => {
-                let name = pins.model.name.as_ref().filter(|_| setup.engine == Engine::Endpoint);
+                let name = unmask::model_name(pins, &local).filter(|_| setup.engine == Engine::Endpoint);
                 (
                     json!({"name": name}),
                     json!({"engine": "endpoint", "urls": [url], "api_key_env": machine.api_key_env, "context": setup.context}),
                 )
             }
-            None => (rerun.model(pins, machine, &local)?, rerun.serve(pins, setup, &local)?),
+            None => {
+                let pins = unmask::pins(pins, &local)?;
+                let setup = unmask::setup(setup, &local)?;
+                (rerun.model(&pins, machine, &local)?, rerun.serve(&pins, &setup, &local)?)
+            }
         };
         rerun.reach.extend(
             (pins.sandbox.spec.kind == sandbox::Kind::None)
@@ -176,6 +181,7 @@ impl<'a> Rerun<'a> {
             "slots": own.and_then(|serve| serve.slots),
             "args": setup.args,
             "env": setup.env,
+            "operational_env": own.map(|serve| &serve.operational_env),
             "image": pins.runtime.image,
             "replicas": own.map(|serve| serve.operating().replicas.iter().map(|gpus| json!({"gpus": gpus})).collect::<Vec<_>>()),
             "slurm": own.and_then(|serve| serve.slurm.as_ref()),
@@ -187,6 +193,9 @@ impl<'a> Rerun<'a> {
             pins.runtime.image.iter().map(|image| format!("serve.image runs {image}, on this machine's network")),
         );
         self.reach.extend(setup.env.iter().map(|(name, value)| format!("the server gets the variable {name}={value}")));
+        for name in own.iter().flat_map(|serve| &serve.operational_env) {
+            self.reach.push(format!("the server gets your variable {name}"));
+        }
         // Flags of `srun` can run programs on both machines.
         let slurm = own.and_then(|serve| serve.slurm.as_ref());
         self.reach.extend(slurm.map(|slurm| format!("serve.slurm runs {}", slurm.shown())));

@@ -4,7 +4,7 @@ use super::project::Project;
 use super::{harbor, litter, slips, validate};
 use crate::agent::limits::Limits;
 use crate::base::yaml::Document;
-use crate::base::{Context, Error, Result, files, text};
+use crate::base::{Context, Error, Result, files, privacy, text};
 use crate::checks::Check;
 use crate::engine::Digest;
 use crate::engine::litter::is_name as is_litter;
@@ -149,6 +149,24 @@ impl<'a> Reader<'a> {
         Ok(self.snapshots.add_tree(folder, tree))
     }
 
+    /// The name under which a file is pinned and published: `~/...` if it is in the home folder.
+    /// One that the lock has already stays, since keys may hold it.
+    pub fn published_name(&self, path: &str) -> String {
+        if self.remembered.contains_key(path) || !path.starts_with('/') {
+            return path.to_owned();
+        }
+        if let Some(name) = privacy::from_home(path) {
+            return name;
+        }
+
+        // In a clone, the path is in the author's home folder and not in this one.
+        let is_this_file = |name: &&String| name.starts_with("~/") && path.ends_with(&name[1..]);
+        match self.remembered.keys().find(is_this_file) {
+            Some(name) if !Path::new(path).exists() => name.clone(),
+            _ => path.to_owned(),
+        }
+    }
+
     /// The digest of a file or folder that rules name by its path. A clone may lack it, and still regrade.
     pub fn named(&mut self, typed: &str) -> Result<Digest> {
         let path = locate(&self.project.root, typed);
@@ -247,6 +265,7 @@ impl<'a> Reader<'a> {
             return Err(Error::bad_input(format!("mounting {typed} would show the model a grader's key")));
         }
         let from = path.strip_prefix(&self.project.root).unwrap_or(&path).display().to_string();
+        let from = self.published_name(&from);
         Ok(Mount { content: self.named(&from)?, from: Some(from) })
     }
 

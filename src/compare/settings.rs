@@ -57,8 +57,8 @@ pub fn named_weights(name: Option<&str>) -> Settings {
 pub fn of_pins(pins: &Pins) -> [Setting; 3] {
     let (sandboxes, digest) = pins.sandboxes();
     [
-        with_digest(&pins.model.label(), pins.model.digest(pins.prepared.as_ref())),
-        Setting { shown: pins.runtime.engine.name().to_owned(), digest: Digest::of_json(&pins.runtime) },
+        with_digest(&pins.model.label(), pins.model_digest()),
+        Setting { shown: pins.runtime.engine.name().to_owned(), digest: pins.runtime_digest() },
         with_digest(&sandboxes, digest),
     ]
 }
@@ -66,7 +66,7 @@ pub fn of_pins(pins: &Pins) -> [Setting; 3] {
 /// All that a model can feel, apart from its tasks.
 pub fn of_setup([weights, runtime, sandbox]: [Setting; 3], setup: &Setup) -> Settings {
     let words: Vec<_> = [runtime.shown].into_iter().chain(setup.args.clone()).collect();
-    let engine = Digest::of_json(&(runtime.digest, &setup.args, &setup.env, &setup.files, setup.protocol));
+    let engine = setup.engine_digest(runtime.digest);
     Settings::from([
         (Factor::Weights, weights),
         (Factor::Engine, with_digest(&words.join(" "), engine)),

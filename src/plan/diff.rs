@@ -5,6 +5,10 @@ use crate::base::text::shorten;
 use serde_json::Value as Json;
 
 pub fn between(old: &Design, new: &Design) -> Vec<String> {
+    let mut old = old.clone();
+    let mut new = new.clone();
+    Design::align(&mut old, &mut new);
+
     let mut lines = Vec::new();
     let as_json = |design| serde_json::to_value(design).unwrap_or_default();
     compare("", &as_json(old), &as_json(new), &mut lines);

@@ -10,6 +10,7 @@ pub mod diff;
 pub mod harbor;
 pub mod import;
 pub mod lock;
+pub mod masking;
 pub mod pins;
 pub mod pipeline;
 pub mod record;
@@ -99,6 +100,8 @@ pub struct Setup {
     pub files: BTreeMap<String, Digest>,
     pub sampling: Sampling,
     pub warmup: Vec<Probe>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub as_typed: masking::AsTyped,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -137,7 +140,7 @@ pub struct Task {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Mount {
-    /// From the project's root. Absent for a tree that is published with the task.
+    /// From the project's root, or with `~/` from the home folder. Absent for a tree that is published with the task.
     pub from: Option<String>,
     pub content: Digest,
 }
@@ -348,7 +351,9 @@ impl Setup {
         let inputs = Inputs::default()
             .with_setting("serve.args", &self.args)
             .with_setting("serve.context", &self.context)
-            .with_setting("serve.env", &self.env);
+            .with_setting("serve.env", &self.env)
+            .with_some(masking::ARGS, self.as_typed.get(masking::ARGS).copied())
+            .with_some(masking::ENV, self.as_typed.get(masking::ENV).copied());
         self.files.iter().fold(inputs, |inputs, (path, digest)| inputs.with(format!("serve.files {path}"), *digest))
     }
 }

@@ -1,5 +1,6 @@
 //! What exactly was measured: the weights, the server and the sandbox.
 
+use super::masking::{self, AsTyped};
 use super::pipeline::Prepare;
 use crate::base::text::count;
 use crate::engine::{Digest, Inputs};
@@ -29,6 +30,9 @@ pub struct ModelPin {
     pub name: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub told: Told,
+    /// Set in a lock, where an endpoint told a path.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub as_typed: AsTyped,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -71,6 +75,8 @@ pub struct Pins {
     /// The id of each Harbor task's image, by `SUITE/TASK`. Each is an input of that task's runs alone.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub images: BTreeMap<String, Digest>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub as_typed: AsTyped,
 }
 
 /// One file stands for itself, so that its pin is the digest that a hub shows.
@@ -84,6 +90,9 @@ fn digest_of(files: &Files) -> Digest {
 impl ModelPin {
     /// The identity of what is served: these files, or those that were prepared from them.
     pub fn digest(&self, prepared: Option<&PreparedPin>) -> Digest {
+        if let (Some(as_told), None) = (self.as_typed.get(masking::MODEL), prepared) {
+            return *as_told;
+        }
         let weights = digest_of(prepared.map_or(&self.files, |prepared| &prepared.files));
         match (&self.name, self.told.is_empty()) {
             (None, true) => weights,
@@ -115,10 +124,18 @@ impl Pins {
         }
     }
 
+    pub fn model_digest(&self) -> Digest {
+        self.as_typed.get(masking::MODEL).copied().unwrap_or_else(|| self.model.digest(self.prepared.as_ref()))
+    }
+
+    pub fn runtime_digest(&self) -> Digest {
+        self.as_typed.get(masking::RUNTIME).copied().unwrap_or_else(|| Digest::of_json(&self.runtime))
+    }
+
     pub fn inputs(&self) -> Inputs {
         Inputs::default()
-            .with("model", self.model.digest(self.prepared.as_ref()))
-            .with("runtime", Digest::of_json(&self.runtime))
+            .with("model", self.model_digest())
+            .with("runtime", self.runtime_digest())
             .with("sandbox", Digest::of_json(&self.sandbox))
     }
 }

@@ -162,8 +162,10 @@ impl Serve {
             replicas: named.unwrap_or(vec![Vec::new(); self.urls.len().max(1)]),
             power_limit_w: self.power_limit_w,
             operational_args: self.operational_args.iter().map(masked).collect(),
+            args_as_typed: None,
             job_gpus: self.slurm.as_ref().and_then(|slurm| slurm.gpus.clone()),
         }
+        .masked()
     }
 
     pub fn startup(&self) -> std::time::Duration {

@@ -15,8 +15,11 @@ pub struct Operating {
     /// Each replica's GPUs.
     pub replicas: Vec<Vec<String>>,
     pub power_limit_w: Option<u32>,
-    /// With secrets masked.
+    /// With secrets, home paths and private addresses masked.
     pub operational_args: Vec<String>,
+    /// Their digest with only the secrets masked, where that is another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub args_as_typed: Option<Digest>,
     /// What each replica's job asks Slurm for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub job_gpus: Option<String>,
@@ -88,10 +91,11 @@ pub struct Topology {
 impl Layout {
     /// All that a measurement of speed depends on, apart from the pins.
     pub fn inputs(&self, loads: &[Load]) -> Inputs {
-        let Operating { slots, replicas, power_limit_w, operational_args, job_gpus } = &self.operating;
+        let Operating { slots, replicas, power_limit_w, operational_args, args_as_typed, job_gpus } = &self.operating;
         let inputs = self.setup.inputs().with("load", Digest::of_json(&loads)).with_setting("serve.slots", slots);
         let inputs = inputs.with_setting("serve.replicas", replicas).with_setting("serve.power_limit_w", power_limit_w);
-        inputs.with_setting("serve.operational_args", operational_args).with_setting("serve.slurm.gpus", job_gpus)
+        let inputs = inputs.with_setting("serve.operational_args", operational_args);
+        inputs.with_some("serve.operational_args", *args_as_typed).with_setting("serve.slurm.gpus", job_gpus)
     }
 }
 

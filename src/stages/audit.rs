@@ -310,6 +310,7 @@ impl Derive for Audit {
     fn inputs(&self, values: &Values) -> Result<Inputs> {
         let mut plan = Plan::clone(&self.draft);
         plan.design.pins = self.pins.map(|pins| pins.resolve(values)).transpose()?;
+        plan.design.mask();
         Ok(inputs_of(&plan, &self.folder))
     }
 

@@ -130,6 +130,8 @@ impl Site {
 /// A path as a pipeline gives it: from the project's root, or from the home folder with `~/`.
 /// A build watches it from here on.
 pub fn locate(root: &Path, typed: &str) -> PathBuf {
+    // A published plan may have masked the user's name in it.
+    let typed = &crate::base::privacy::with_own_user(typed);
     let path = match typed.strip_prefix("~/").zip(std::env::home_dir()) {
         Some((rest, home)) => home.join(rest),
         None => root.join(typed),

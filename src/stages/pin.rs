@@ -55,6 +55,7 @@ impl PinNodes {
             runtime: owned(values, self.runtime)?,
             sandbox: owned(values, self.sandbox)?,
             images: self.images.map(|node| owned(values, node)).transpose()?.unwrap_or_default(),
+            as_typed: Default::default(),
         })
     }
 }
@@ -137,6 +138,9 @@ impl Pin {
                 let mut pin = ModelPin { name: self.name_that_picks(), ..weights::pin(&site).await? };
                 if let Some(identity) = self.ask_endpoint().await? {
                     (pin.name, pin.told) = (Some(identity.name), identity.model);
+                }
+                if site.serve.engine == Engine::Endpoint && site.model.prepare.is_none() {
+                    pin = pin.for_lock(site.model.name.is_some());
                 }
                 site.lock.lock.lock().model = Some(Pinned { source, pin });
             }

@@ -108,6 +108,7 @@ impl Publish {
     fn plan(&self, values: &Values) -> Result<(Arc<Plan>, Vec<u8>)> {
         let mut plan = Plan::clone(&self.draft);
         plan.design.pins = self.pins.as_ref().map(|(nodes, _)| nodes.resolve(values)).transpose()?;
+        plan.design.mask();
         let bytes = pretty_json(&plan)?;
         Ok((Arc::new(plan), bytes))
     }

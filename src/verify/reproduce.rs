@@ -188,6 +188,20 @@ pub async fn regrade(sound: &Sound, room: &Room, spec: &sandbox::Spec) -> Result
     })
 }
 
+fn differing_pins(published: &Scorecard, rerun: &Scorecard) -> Vec<String> {
+    let mut then = (published.pins.clone(), published.setup.clone());
+    let mut now = (rerun.pins.clone(), rerun.setup.clone());
+    if let ((Some(old_pins), Some(old_setup)), (Some(new_pins), Some(new_setup))) = (&mut then, &mut now) {
+        crate::plan::pins::Pins::align(old_pins, new_pins);
+        crate::plan::Setup::align(old_setup, new_setup);
+    }
+
+    let mut lines = Vec::new();
+    let [then, now] = [then, now].map(|(pins, setup)| json!({"pins": pins, "setup": setup}));
+    diff::compare("", &then, &now, &mut lines);
+    lines
+}
+
 pub fn compare_with_rerun(sound: &Sound, rerun: &Scorecard) -> Result<Comparison> {
     let published = sound.scorecard()?;
     let verdicts = |cell: &CellScore| match cell.raw == cell.corrected {
@@ -198,13 +212,7 @@ pub fn compare_with_rerun(sound: &Sound, rerun: &Scorecard) -> Result<Comparison
     let pair = |cell: &CellScore| {
         Pair::new(cell.id(), verdicts(cell), again.get(&cell.id()).cloned().unwrap_or("not measured".to_owned()))
     };
-    let mut pins = Vec::new();
-    diff::compare(
-        "",
-        &json!({"pins": published.pins, "setup": published.setup}),
-        &json!({"pins": rerun.pins, "setup": rerun.setup}),
-        &mut pins,
-    );
+    let pins = differing_pins(&published, rerun);
     let [mut then, mut now] = [&published, rerun].map(figures_of);
     // A rerun has no freeze of its own, and may finish cohorts that the author left pending.
     now.as_object_mut().into_iter().for_each(|cohorts| cohorts.retain(|name, _| !then[name].is_null()));

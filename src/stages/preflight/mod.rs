@@ -2,6 +2,7 @@
 //! anything on the machine is touched.
 
 mod commands;
+mod endpoint;
 mod production;
 mod variables;
 
@@ -158,7 +159,10 @@ impl Checks<'_> {
 impl Work for Preflight {
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
         let mut plan = Plan::clone(&self.draft);
-        plan.design.pins = Some(self.pins.resolve(&job.values)?);
+        let mut pins = self.pins.resolve(&job.values)?;
+        pins.model = job.unless_interrupted(endpoint::unmasked(&self.site, pins.model)).await?;
+        plan.design.pins = Some(pins);
+
         let ready = job.unless_interrupted(check(&self.site, &self.candidates, plan.into())).await?;
         let ready = Arc::new(Ready { variables: variables::confirm(&self.site)?, ..ready });
 

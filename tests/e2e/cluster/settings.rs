@@ -58,6 +58,36 @@ fn slurm_s_refusal_is_passed_on_in_its_own_words() {
 }
 
 #[test]
+fn a_job_that_slurm_would_refuse_does_not_stop_production() {
+    on_slurm(|lab, slurm| {
+        let service = crate::operating::service::Service::beside(lab);
+        cluster_pipeline(lab, 1, ", partition: absent", 1);
+        append(lab, PIPELINE, &service.yaml(""));
+        slurm.mmbt(lab, &["build"]).exits(1).complains("Slurm would refuse the job").complains("Invalid partition");
+        service.assert_untouched();
+
+        lab.edit(PIPELINE, "absent", "work");
+        slurm.mmbt(lab, &["build"]).exits(0);
+        assert_eq!(service.take_events()[..2], ["stop", "start"]);
+    });
+}
+
+#[test]
+fn a_job_gets_no_exported_setting_and_its_flags_are_not_published() {
+    on_slurm(|lab, slurm| {
+        cluster_pipeline(lab, 1, ", args: [--comment=for-carol]", 1);
+        lab.edit(PIPELINE, "python3 -S", "echo at 10.0.0.9 in $PLACE; env > seen; python3 -S");
+        let mut build = lab.command(&["build"]);
+        Ran::of(slurm.reach(&mut build).env("VLLM_BATCH_INVARIANT", "1").env("PLACE", "blue")).exits(0);
+
+        let seen = lab.read("seen");
+        assert!(!seen.contains("VLLM_BATCH_INVARIANT") && seen.contains("PLACE=blue"), "{seen}");
+        assert_has(&lab.read(&evidence(&lab.scorecard()["deployments"][0], "server-1.log")), "at [address] in blue");
+        assert!(files_holding(&lab.path("benchmarks"), "carol").is_empty());
+    });
+}
+
+#[test]
 fn a_server_that_cannot_start_is_not_submitted_again() {
     on_slurm(|lab, slurm| {
         cluster_pipeline(lab, 1, "", 1);

@@ -2,6 +2,8 @@
 
 mod keys;
 mod preflight;
+mod published;
+mod strict;
 mod variables;
 
 use crate::building::kit::*;

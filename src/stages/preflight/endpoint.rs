@@ -1,0 +1,44 @@
+//! Learns again from an endpoint the paths that the model's pin has masked.
+
+use crate::base::Result;
+use crate::base::privacy::mask_model_name;
+use crate::plan::masking::{AsTyped, MODEL_NAME};
+use crate::plan::pins::ModelPin;
+use crate::serve::client::Client;
+use crate::serve::identity;
+use crate::stages::live::with_endpoint_hint;
+use crate::stages::{Site, first_difference};
+
+/// The names that the pinned model may have on the server.
+async fn possible_names(client: &Client, pin: &ModelPin) -> Result<Vec<String>> {
+    if !pin.as_typed.contains_key(MODEL_NAME) {
+        return Ok(Vec::from_iter(pin.name.clone()));
+    }
+    let models = identity::models(client).await.map_err(with_endpoint_hint)?;
+    let mut names = Vec::new();
+    for name in identity::listed_names(&models) {
+        if Some(mask_model_name(name)) == pin.name {
+            names.push(name.to_owned());
+        }
+    }
+    Ok(names)
+}
+
+/// The pin as the server told it.
+pub async fn unmasked(site: &Site, pin: ModelPin) -> Result<ModelPin> {
+    let Some(url) = site.serve.urls.first().filter(|_| !pin.as_typed.is_empty()) else { return Ok(pin) };
+    let client = Client::new(url, site.api_key()?)?;
+
+    let mut how = format!("{} is not listed", pin.label());
+    for name in possible_names(&client, &pin).await? {
+        let told = identity::ask(&client, Some(&name)).await.map_err(with_endpoint_hint)?;
+        told.confirm_complete(&pin.told)?;
+
+        let found = ModelPin { name: Some(name), told: told.model, as_typed: AsTyped::new(), ..pin.clone() };
+        if found.digest(None) == pin.digest(None) {
+            return Ok(found);
+        }
+        how = first_difference(&pin.told, &found.masked().told).unwrap_or("it lies in another folder".to_owned());
+    }
+    Err(site.differs_from_pin("model", format_args!("at {}, {how}", client.base)))
+}
