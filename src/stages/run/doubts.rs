@@ -37,15 +37,24 @@ const SANDBOX: &str = "the sandbox broke a toolchain, or another cell had used u
 const LOST_METADATA: &str = "the grader needed file times, folder modes or links, which the archive lacks";
 const LOST_FILES: &str = "the archive lacks files that the grader needed";
 
+struct Signs {
+    /// In a tool's answer.
+    broken_sandbox: Regex,
+    /// In a command of the model's or of a check.
+    uses_metadata: Regex,
+    /// Among a task's programs.
+    needs_settings: Regex,
+}
+
 #[allow(clippy::unwrap_used, reason = "the patterns are constants, and the tests compile them")]
-static SIGNS: LazyLock<[Regex; 2]> = LazyLock::new(|| {
-    let broken_sandbox = concat!(
-        r"java\.security|m2\.conf|/etc/R/|could not find function|options\(.defaultPackages|Call to undefined function|",
+static SIGNS: LazyLock<Signs> = LazyLock::new(|| Signs {
+    broken_sandbox: Regex::new(concat!(
+        r"java\.security|m2\.conf|/etc/R/|could not find function|Call to undefined function|^wrote /(app|home|root)/|",
         r"fork: (retry|Resource)|[Cc]annot fork|Cannot allocate memory|No space left on device",
-    );
-    let uses_metadata =
-        r"\b(make|cmake|ninja|cargo|mvn|gradle|rsync|ln|chmod|umask|touch|stat|mkfifo)\b|mkdir -\w*m| -(nt|ot|ef) ";
-    [broken_sandbox, uses_metadata].map(|pattern| Regex::new(pattern).unwrap())
+    ))
+    .unwrap(),
+    uses_metadata: Regex::new(r"\b(make|cmake|ninja|cargo|rsync|ln|umask|stat|mkfifo)\b|mkdir -\w*m|chmod [0-7]00| -(nt|ot|ef) ").unwrap(),
+    needs_settings: Regex::new(r"\b(java|javac|mvn|gradle|Rscript|php|\w*latex)\b").unwrap(),
 });
 
 fn is_from_before(attempt: &Attempt) -> bool {
@@ -67,12 +76,11 @@ struct Reading<'a> {
 
 impl Reading<'_> {
     fn doubt_in(&mut self, entry: Entry) -> Option<&'static str> {
-        let [broken_sandbox, _] = &*SIGNS;
         match entry {
             Entry::Start { model, .. } => self.model = model,
             Entry::System { content } | Entry::User { content } => self.growth.add(&content),
             Entry::Assistant(reply) => return self.doubt_in_reply(&reply),
-            Entry::Tool { content, .. } if broken_sandbox.is_match(&content) => return Some(SANDBOX),
+            Entry::Tool { content, .. } if SIGNS.broken_sandbox.is_match(&content) => return Some(SANDBOX),
             Entry::Tool { content, seconds, .. } => {
                 self.growth.add(&content);
                 self.seconds += seconds;
@@ -112,7 +120,6 @@ impl Reading<'_> {
             return Some(CUT_CALL);
         }
 
-        let [_, uses_metadata] = &*SIGNS;
         let task = &self.planned.cell.task;
         for (position, call) in reply.tool_calls.iter().enumerate() {
             if call.arguments.contains(secrets::MASK) {
@@ -128,7 +135,7 @@ impl Reading<'_> {
             let is_graded_by_programs = task.harbor.is_none() && task.grader.runs_programs();
             if is_graded_by_programs
                 && call.name == "bash"
-                && uses_metadata.is_match(&call.arguments.replace("\\n", " "))
+                && SIGNS.uses_metadata.is_match(&call.arguments.replace("\\n", " "))
             {
                 return Some(LOST_METADATA);
             }
@@ -142,8 +149,21 @@ impl Reading<'_> {
             _ if self.facts.not_archived > 0 => Some(LOST_FILES),
             Finish::ContextFull if ServerError::new(None, detail).meaning == Meaning::NoRoom => Some(SHARED_CACHE),
             Finish::TimeLimit if self.seconds < 0.95 * self.facts.wall_s => Some(OWN_TIME),
-            _ => None,
+            _ => self.doubt_in_grader(),
         }
+    }
+
+    fn doubt_in_grader(&self) -> Option<&'static str> {
+        let task = &self.planned.cell.task;
+        if task.harbor.is_some() {
+            return None;
+        }
+        let commands = || task.grader.checks.iter().filter_map(|check| check.run.as_ref().or(check.grader.as_ref()));
+        if commands().any(|command| SIGNS.uses_metadata.is_match(command)) {
+            return Some(LOST_METADATA);
+        }
+        // A regrade mends the grader's own use of a toolchain, but not the model's.
+        task.programs.iter().any(|program| SIGNS.needs_settings.is_match(program)).then_some(SANDBOX)
     }
 }
 
