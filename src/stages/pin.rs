@@ -128,7 +128,16 @@ impl Pin {
     async fn ask_endpoint(&self) -> Result<Option<Identity>> {
         let Some(url) = self.site.serve.urls.first() else { return Ok(None) };
         let client = Client::new(url, self.site.api_key()?)?;
-        identity::ask(&client, self.site.model.name.as_deref()).await.map(Some).map_err(super::live::with_endpoint_hint)
+        let identity =
+            identity::ask(&client, self.site.model.name.as_deref()).await.map_err(super::live::with_endpoint_hint)?;
+        let lock = self.site.lock.lock.lock();
+        if let Some(pinned) = &lock.model {
+            identity.confirm_complete(&pinned.pin.told)?;
+        }
+        if let Some(pinned) = &lock.runtime {
+            identity.confirm_complete(&pinned.pin.told)?;
+        }
+        Ok(Some(identity))
     }
 
     async fn pin_anew(&self) -> Result<()> {

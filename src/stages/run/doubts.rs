@@ -53,7 +53,10 @@ static SIGNS: LazyLock<Signs> = LazyLock::new(|| Signs {
         r"fork: (retry|Resource)|[Cc]annot fork|Cannot allocate memory|No space left on device",
     ))
     .unwrap(),
-    uses_metadata: Regex::new(r"\b(make|cmake|ninja|cargo|rsync|ln|umask|stat|mkfifo)\b|mkdir -\w*m|chmod [0-7]00| -(nt|ot|ef) ").unwrap(),
+    uses_metadata: Regex::new(
+        r"\b(make|cmake|ninja|cargo|rsync|ln|umask|stat|mkfifo)\b|mkdir -\w*m|chmod [0-7]00| -(nt|ot|ef) ",
+    )
+    .unwrap(),
     needs_settings: Regex::new(r"\b(java|javac|mvn|gradle|Rscript|php|\w*latex)\b").unwrap(),
 });
 
