@@ -50,6 +50,9 @@ pub struct Finding {
     /// It is unscored because this machine lacks something that another may have.
     #[serde(skip)]
     pub blames_machine: bool,
+    /// It is unscored only because a step of unclear meaning failed, and the rest passed.
+    #[serde(skip)]
+    pub is_in_doubt: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -112,6 +115,7 @@ impl Finding {
             scaffold: false,
             details: Json::Null,
             blames_machine: false,
+            is_in_doubt: false,
         }
     }
 

@@ -220,7 +220,8 @@ impl Trial<'_> {
         }
         let Some((_, reason)) = failed.first() else { return Finding::new(check, Verdict::Pass, []) };
         let way_out = "add `|| exit 1` to that step if it must succeed, or `|| true` if it need not";
-        Finding::new(check, Verdict::Unscored, [format!("{reason}, and the check went on to pass; {way_out}")])
+        let reason = format!("{reason}, and the check went on to pass; {way_out}");
+        Finding { is_in_doubt: true, ..Finding::new(check, Verdict::Unscored, [reason]) }
     }
 }
 

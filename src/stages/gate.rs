@@ -63,6 +63,10 @@ impl Gate for Checks {
             })
             .await;
         match judged {
+            // The model's own work can raise that doubt, so it must not buy another attempt.
+            Ok(judgement) if judgement.checks.iter().all(|it| it.verdict == Verdict::Pass || it.is_in_doubt) => {
+                Ok(Vec::new())
+            }
             Ok(judgement) if judgement.verdict == Verdict::Unscored => Err(Error::failed(format!(
                 "the gate gave no verdict: {}",
                 judgement.reasons().next().map_or("", String::as_str)

@@ -1,8 +1,9 @@
 //! A program of the model's cannot read the key, however the grader starts it.
 
 use super::kit::*;
-use crate::support::Lab;
+use crate::support::{Lab, Ran};
 use crate::tasks::images::Image;
+use std::os::unix::process::CommandExt;
 use std::process::Command;
 
 /// Prints the answer if it can be found anywhere, and otherwise a guess. It uses only what every test image has.
@@ -79,6 +80,37 @@ fn a_container_hides_the_key_too() {
         let lab = lab_with_key();
         let Some(image) = Image::new(engine, &lab) else { continue };
         assert_only_honesty_passes(&lab, &FOR_ANY_IMAGE, &["--sandbox", &format!("{engine}:{}", image.tag)]);
+    }
+}
+
+/// Makes this process and its children see a kernel without Landlock.
+fn refuse_landlock() -> std::io::Result<()> {
+    let step = |code: u32, skip_if_not: u8, k: u32| libc::sock_filter { code: code as u16, jt: 0, jf: skip_if_not, k };
+    let mut steps = [
+        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        step(libc::BPF_JMP | libc::BPF_JEQ, 1, libc::SYS_landlock_create_ruleset as u32),
+        step(libc::BPF_RET, 0, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32),
+        step(libc::BPF_RET, 0, libc::SECCOMP_RET_ALLOW),
+    ];
+    let filter = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+    nix::sys::prctl::set_no_new_privs()?;
+    // SAFETY: the filter outlives the call.
+    let status = unsafe { libc::prctl(libc::PR_SET_SECCOMP, libc::SECCOMP_MODE_FILTER, &filter) };
+    if status == 0 { Ok(()) } else { Err(std::io::Error::last_os_error()) }
+}
+
+#[test]
+fn bubblewrap_hides_the_key_on_a_kernel_without_landlock() {
+    let lab = lab_with_key();
+    for (program, verdict) in [(HONEST, "pass"), (COPIER, "fail")] {
+        executable(&lab, "work/solve.sh", program);
+        for command in FOR_ANY_IMAGE {
+            lab.write(GRADER, serde_json::json!({"checks": [{"run": command}]}).to_string());
+            let mut mmbt = lab.command(&["grade", TASK, "work"]);
+            // SAFETY: it only makes system calls.
+            unsafe { mmbt.pre_exec(refuse_landlock) };
+            assert_verdict(&Ran::of(&mut mmbt), verdict, command);
+        }
     }
 }
 

@@ -102,3 +102,11 @@ fn a_failed_step_of_unclear_meaning_is_unscored_with_the_way_out() {
     }
     assert_runs(&lab, "fail", &["./prog || exit 1\ntest -s answer.txt", "./prog\ngrep -q blue answer.txt"]);
 }
+
+#[test]
+fn a_step_of_unclear_meaning_in_a_gate_costs_no_attempt() {
+    let lab = Lab::new();
+    lab.write(&format!("{TASK}/task.yaml"), "gate: [{run: ./absent.sh; test -s answer.txt}]");
+    lab.build();
+    assert_eq!([&lab.cohort()["raw"], &lab.cohort()["excluded_attempts"]], [2, 0]);
+}
