@@ -143,7 +143,7 @@ impl Examiner {
             return Err(Error::bad_input("this task builds on no other"));
         }
         if let Some(harness) = self.harness() {
-            return trial::grade(&harness, &self.grader, workspace).await;
+            return trial::grade(&harness, &self.snapshots.prompt(self.task.prompt), &self.grader, workspace).await;
         }
         let (workspace, snapshots) = (workspace.to_owned(), self.snapshots.clone());
         let fill: Fill = Arc::new(move |copy| copy_workspace(&workspace, copy));
@@ -175,6 +175,9 @@ impl Examiner {
         }
         for expected in [Verdict::Pass, Verdict::Fail] {
             for folder in files::visible_entries(&self.folder.join("examples").join(expected.name()))? {
+                if folder.file_name().is_some_and(crate::engine::litter::is_name) {
+                    continue;
+                }
                 if !folder.is_dir() {
                     return Err(Error::bad_input(format!("{} is not a folder", project.shown(&folder)))
                         .hint("an example is a folder that holds a finished workspace"));
@@ -248,7 +251,10 @@ impl Examiner {
         let foundation = foundation.as_ref().map(Scratch::path);
         let solution = self.solution.as_ref().filter(|_| example.expected == Verdict::Pass);
         let judgement = match self.harness() {
-            Some(harness) => trial::solve(&harness, &self.task, &self.grader, solution).await?,
+            Some(harness) => {
+                trial::solve(&harness, &self.task, &self.snapshots.prompt(self.task.prompt), &self.grader, solution)
+                    .await?
+            }
             None => self.grade(self.make(example, foundation).await?.path(), foundation).await?,
         };
         let reasons = one_line(&judgement.reasons().cloned().collect::<Vec<_>>().join("; "));

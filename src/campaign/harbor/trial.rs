@@ -58,8 +58,13 @@ impl Solution {
 }
 
 /// Goes the way of a cell, archive and all, so that a pass shows that such cells can be graded.
-pub async fn solve(harness: &Harness, task: &Task, grader: &Grader, solution: Option<&Solution>) -> Result<Judgement> {
-    let instruction = "";
+pub async fn solve(
+    harness: &Harness,
+    task: &Task,
+    instruction: &str,
+    grader: &Grader,
+    solution: Option<&Solution>,
+) -> Result<Judgement> {
     let (image, scratch) = (harness.maker().make(false).await?, Scratch::new_in(&harness.temp_folder)?);
     let (environment, file) = (harness.start(image).await?, scratch.path().join("change"));
     let worked = async {
@@ -84,8 +89,7 @@ pub async fn solve(harness: &Harness, task: &Task, grader: &Grader, solution: Op
 }
 
 /// Lays `workspace` over the working folder of a new container, and runs the tests there.
-pub async fn grade(harness: &Harness, grader: &Grader, workspace: &Path) -> Result<Judgement> {
-    let instruction = "";
+pub async fn grade(harness: &Harness, instruction: &str, grader: &Grader, workspace: &Path) -> Result<Judgement> {
     let (workspace, copy) = (workspace.to_owned(), Scratch::new_in(&harness.temp_folder)?);
     let copy = blocking(move || copy_folder(&workspace, copy.path()).map(|()| copy)).await?;
     let image = harness.maker().make(false).await?;

@@ -68,6 +68,14 @@ fn mentions(text: &str, name: &str) -> bool {
         .any(|(at, _)| !text[..at].ends_with(is_part_of_word) && !text[at + name.len()..].starts_with(is_part_of_word))
 }
 
+fn calls_a_runner(step: &Step) -> bool {
+    match step.program() {
+        _ if step.has_word("--version") => false,
+        "uv" => step.has_word("run"),
+        program => TEST_RUNNERS.contains(&program) || (step.has_word("-m") && step.has_word("pytest")),
+    }
+}
+
 fn last_lines(steps: &[Step]) -> Vec<&str> {
     let lines = steps.iter().flat_map(|step| step.output.lines()).filter(|line| !line.trim().is_empty());
     lines.rev().take(LAST_LINES).collect()
@@ -157,7 +165,7 @@ impl Setting<'_> {
         Some(Stall { lack: Lack::Download, name: name.to_owned(), program: step.program().to_owned(), is_inevitable })
     }
 
-    /// What kept the last real command of the tests from running, if anything did.
+    /// What kept the test runner, or the last real command, from running, if anything did.
     pub fn stall_in(&self, steps: &[Step]) -> Option<Stall> {
         let has_failed_a_test = |step: &Step| {
             let calls_runner = step.program() == "pytest" || (step.has_word("-m") && step.has_word("pytest"));
@@ -171,9 +179,13 @@ impl Setting<'_> {
         if let Some(stall) = self.missing_program(steps, last).or_else(|| self.failed_download(steps, last)) {
             return Some(stall);
         }
-        // As in `pytest | grep passed`.
-        let inspected = steps.iter().rposition(|step| !step.is_helper() && !step.is_inspection())?;
-        self.missing_program(steps, inspected).filter(|stall| TEST_RUNNERS.contains(&stall.name.as_str()))
+
+        // What follows a test runner may only read its report.
+        let runner = steps.iter().rposition(calls_a_runner)?;
+        let is_further_work = |step: &Step| !step.is_helper() && !step.is_inspection();
+        let after = steps[runner + 1..].iter().position(is_further_work);
+        let steps = &steps[..after.map_or(steps.len(), |after| runner + 1 + after)];
+        self.missing_program(steps, runner).or_else(|| self.failed_download(steps, runner))
     }
 
     /// `untouched` is the trace of the same tests in a container that the model never had.

@@ -36,6 +36,7 @@ fn tests_that_lack_their_tools_leave_a_right_answer_unscored() {
         ("gated", WRITE_BLUE, "grep -q . answer.txt && pip install checker && runner"),
         ("absent", WRITE_BLUE, "checker answer.txt >/dev/null 2>&1"),
         ("inspected", WRITE_BLUE, "pytest /tests >out\ngrep -q passed out"),
+        ("reported", WRITE_BLUE, "uvx pytest --junitxml report.xml\nls report.xml"),
         ("misspelt", WRITE_BLUE, "bash /tests/chek.sh"),
         ("live", &with_service, "pip install checker && runner"),
     ];
