@@ -184,7 +184,9 @@ impl Examiner {
                 }
                 let file = folder.join(RECIPE_FILE);
                 let recipe = if file.exists() {
-                    Document::read(&file, &project.shown(&file))?.parse()?
+                    let document = Document::read(&file, &project.shown(&file))?;
+                    document.refuse_lost_values(&[])?;
+                    document.parse()?
                 } else {
                     Recipe::default()
                 };

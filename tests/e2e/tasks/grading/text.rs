@@ -48,7 +48,7 @@ checks: #all of them
 }
 
 #[test]
-fn gates_corrections_and_request_fields_lose_no_value_either() {
+fn gates_corrections_examples_and_request_fields_lose_no_value_either() {
     let lost = "\n  - file: answer.txt\n    contains: #0000ff\n";
     let lab = Lab::new();
     lab.write(&format!("{TASK}/task.yaml"), format!("gate:{lost}"));
@@ -61,6 +61,9 @@ fn gates_corrections_and_request_fields_lose_no_value_either() {
     lab.mmbt(&["build"]).exits(2).complains("hex/grade.yaml:3");
 
     let lab = Lab::new();
+    lab.write(&format!("{TASK}/examples/fail/red/_example.yaml"), "because: #0000ff\n");
+    lab.mmbt(&["check", "own/hello"]).complains("_example.yaml:1");
+
     lab.pipeline("suites: {own: {n: 1}}\nsampling:\n  extra:\n    stop: ###");
     lab.mmbt(&["build"]).exits(2).complains("demo.yaml:6");
     assert_eq!(lab.server.requests().len(), 0);
