@@ -26,9 +26,18 @@ fn list(root: &Path, folder: &Path, table: &mut String) -> io::Result<()> {
 }
 
 fn git(folder: &Path, arguments: &[&str]) -> Option<String> {
-    let output = Command::new("git").arg("-C").arg(folder).args(arguments).output().ok()?;
+    let output = Command::new("git")
+        .arg("-C")
+        .arg(folder)
+        .args(arguments)
+        .output()
+        .ok()?;
     let text = String::from_utf8(output.stdout).ok()?.trim().to_owned();
-    if output.status.success() && !text.is_empty() { Some(text) } else { None }
+    if output.status.success() && !text.is_empty() {
+        Some(text)
+    } else {
+        None
+    }
 }
 
 /// A file in the repository's own folder, such as `HEAD`.
@@ -42,7 +51,14 @@ fn fetched_from(folder: &Path) -> Option<String> {
         return Some(url);
     }
     let fetched = fs::read_to_string(git_file(folder, "FETCH_HEAD")?).ok()?;
-    Some(fetched.lines().next()?.split_whitespace().last()?.to_owned())
+    Some(
+        fetched
+            .lines()
+            .next()?
+            .split_whitespace()
+            .last()?
+            .to_owned(),
+    )
 }
 
 /// The first repository on another machine, on the way back through local clones.
@@ -62,13 +78,21 @@ fn origin(root: &Path) -> Option<String> {
 /// A URL that needs no account. A login may hold a token, which must not reach the binary.
 fn without_login(url: &str) -> Option<String> {
     let (scheme, host, path) = match url.split_once("://") {
-        Some((scheme, rest)) => rest.split_once('/').map(|(host, path)| (scheme, host, path))?,
-        None => url.split_once(':').map(|(host, path)| ("ssh", host, path))?,
+        Some((scheme, rest)) => rest
+            .split_once('/')
+            .map(|(host, path)| (scheme, host, path))?,
+        None => url
+            .split_once(':')
+            .map(|(host, path)| ("ssh", host, path))?,
     };
     let host = host.rsplit('@').next()?;
     match scheme {
         "https" | "http" | "git" => Some(format!("{scheme}://{host}/{path}")),
-        "ssh" => Some(format!("https://{}/{}", host.split(':').next()?, path.trim_start_matches('/'))),
+        "ssh" => Some(format!(
+            "https://{}/{}",
+            host.split(':').next()?,
+            path.trim_start_matches('/')
+        )),
         _ => None,
     }
 }
@@ -76,18 +100,31 @@ fn without_login(url: &str) -> Option<String> {
 /// Tells `mmbt init --ci` the repository and the commit that this copy is built from.
 fn name_the_source(root: &Path) {
     // A copy that was unpacked inside some other repository has neither.
-    let commit = if root.join(".git").exists() { git(root, &["rev-parse", "HEAD"]) } else { None };
+    let commit = if root.join(".git").exists() {
+        git(root, &["rev-parse", "HEAD"])
+    } else {
+        None
+    };
     let mut repository = None;
     if commit.is_some() {
         repository = origin(root);
-        for file in ["HEAD", "logs/HEAD", "config"].iter().filter_map(|name| git_file(root, name)) {
+        for file in ["HEAD", "logs/HEAD", "config"]
+            .iter()
+            .filter_map(|name| git_file(root, name))
+        {
             if file.exists() {
                 println!("cargo::rerun-if-changed={}", file.display());
             }
         }
     }
-    println!("cargo::rustc-env=MMBT_SOURCE_COMMIT={}", commit.unwrap_or_default());
-    println!("cargo::rustc-env=MMBT_SOURCE_REPOSITORY={}", repository.unwrap_or_default());
+    println!(
+        "cargo::rustc-env=MMBT_SOURCE_COMMIT={}",
+        commit.unwrap_or_default()
+    );
+    println!(
+        "cargo::rustc-env=MMBT_SOURCE_REPOSITORY={}",
+        repository.unwrap_or_default()
+    );
 }
 
 /// The library that keeps the key from the model's programs. It names no C library, so that it loads in any image.
@@ -95,10 +132,25 @@ fn compile_guard(output: &Path) -> io::Result<()> {
     const FOLDER: &str = "src/checks/guard";
     println!("cargo::rerun-if-changed={FOLDER}");
 
-    let mut compiler = cc::Build::new().opt_level(2).debug(false).get_compiler().to_command();
-    compiler.args(["-shared", "-fPIC", "-nostdlib", "-s", "-fvisibility=hidden", "-Wl,-Bsymbolic"]);
+    let mut compiler = cc::Build::new()
+        .opt_level(2)
+        .debug(false)
+        .get_compiler()
+        .to_command();
+    compiler.args([
+        "-shared",
+        "-fPIC",
+        "-nostdlib",
+        "-s",
+        "-fvisibility=hidden",
+        "-Wl,-Bsymbolic",
+    ]);
     // Each of these would call what only some C libraries have.
-    compiler.args(["-fno-stack-protector", "-U_FORTIFY_SOURCE", "-fno-sanitize=all"]);
+    compiler.args([
+        "-fno-stack-protector",
+        "-U_FORTIFY_SOURCE",
+        "-fno-sanitize=all",
+    ]);
     compiler.args(["confine.c", "exec.c", "judge.c"].map(|name| Path::new(FOLDER).join(name)));
     if !compiler.arg("-o").arg(output).status()?.success() {
         return Err(io::Error::other(format!("{FOLDER} does not compile")));
@@ -114,7 +166,11 @@ fn main() -> io::Result<()> {
     let mut table = String::new();
     for shipped in ["rules/suites", "templates"] {
         println!("cargo::rerun-if-changed={shipped}");
-        list(&folder("CARGO_MANIFEST_DIR"), Path::new(shipped), &mut table)?;
+        list(
+            &folder("CARGO_MANIFEST_DIR"),
+            Path::new(shipped),
+            &mut table,
+        )?;
     }
     fs::write(folder("OUT_DIR").join("shipped.rs"), format!("&[{table}]"))
 }

@@ -28,5 +28,7 @@ mod verify;
 fn main() -> std::process::ExitCode {
     let status = cli::main();
     sandbox::remove_shared_copies();
-    base::console::lost_result().inspect(|error| base::console::error(error)).map_or(status, |_| 1.into())
+    base::console::lost_result()
+        .inspect(|error| base::console::error(error))
+        .map_or(status, |_| 1.into())
 }

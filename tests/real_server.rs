@@ -37,20 +37,31 @@ impl Project {
 
     fn mmbt(&self, arguments: &[&str]) -> Json {
         let output = self.command(arguments).arg("--json").output().unwrap();
-        assert!(output.status.success(), "mmbt {arguments:?}:\n{}", String::from_utf8_lossy(&output.stderr));
+        assert!(
+            output.status.success(),
+            "mmbt {arguments:?}:\n{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
         serde_json::from_slice(&output.stdout).unwrap()
     }
 
     fn shell(&self, command: &str) -> bool {
-        Command::new("sh").args(["-c", command]).current_dir(self.folder.path()).status().unwrap().success()
+        Command::new("sh")
+            .args(["-c", command])
+            .current_dir(self.folder.path())
+            .status()
+            .unwrap()
+            .success()
     }
 
     /// The llama-servers that run in this folder.
     fn servers(&self) -> usize {
-        let is_ours =
-            |process: &Path| std::fs::read_link(process.join("cwd")).is_ok_and(|folder| folder == self.folder.path());
-        let is_server =
-            |process: &Path| std::fs::read_to_string(process.join("comm")).is_ok_and(|name| name == "llama-server\n");
+        let is_ours = |process: &Path| {
+            std::fs::read_link(process.join("cwd")).is_ok_and(|folder| folder == self.folder.path())
+        };
+        let is_server = |process: &Path| {
+            std::fs::read_to_string(process.join("comm")).is_ok_and(|name| name == "llama-server\n")
+        };
         std::fs::read_dir("/proc")
             .unwrap()
             .flatten()
@@ -66,15 +77,24 @@ impl Drop for Project {
 }
 
 fn stages(build: &Json, status: &str) -> Vec<String> {
-    let nodes = build["nodes"].as_array().unwrap().iter().filter(|node| node["status"] == status);
-    nodes.map(|node| node["stage"].as_str().unwrap().to_owned()).collect()
+    let nodes = build["nodes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|node| node["status"] == status);
+    nodes
+        .map(|node| node["stage"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 /// The limit only keeps a broken test from hanging.
 fn wait_until(what: &str, holds: impl Fn() -> bool) {
     let began = Instant::now();
     while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(600), "waited in vain until {what}");
+        assert!(
+            began.elapsed() < Duration::from_secs(600),
+            "waited in vain until {what}"
+        );
         std::thread::sleep(Duration::from_millis(50));
     }
 }
@@ -90,15 +110,38 @@ fn lists_production(port: u16) -> bool {
 
 fn the_new_projects_campaign_runs_once(project: &Project) {
     project.mmbt(&["init"]);
-    let pipeline = project.read("pipelines/demo.yaml").replace("smoke: {n: 3}", "smoke: {n: 1, tasks: [echo]}");
+    let pipeline = project
+        .read("pipelines/demo.yaml")
+        .replace("smoke: {n: 3}", "smoke: {n: 1, tasks: [echo]}");
     std::fs::write(project.path("pipelines/demo.yaml"), pipeline).unwrap();
     let built = stages(&project.mmbt(&["build"]), "built");
-    for stage in ["pin", "prepare", "deploy", "warmup", "run", "grade", "restore", "scorecard", "seal"] {
-        assert!(built.iter().any(|built| built == stage), "{stage} is not among {built:?}");
+    for stage in [
+        "pin",
+        "prepare",
+        "deploy",
+        "warmup",
+        "run",
+        "grade",
+        "restore",
+        "scorecard",
+        "seal",
+    ] {
+        assert!(
+            built.iter().any(|built| built == stage),
+            "{stage} is not among {built:?}"
+        );
     }
     let shown = project.mmbt(&["show", "smoke/echo/1"]);
-    let reply = shown["transcript"].as_array().unwrap().iter().find(|line| line["type"] == "assistant").unwrap();
-    assert!(reply["prompt_tokens"].as_u64().unwrap() > 200, "the tools are part of the prompt: {reply}");
+    let reply = shown["transcript"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|line| line["type"] == "assistant")
+        .unwrap();
+    assert!(
+        reply["prompt_tokens"].as_u64().unwrap() > 200,
+        "the tools are part of the prompt: {reply}"
+    );
     assert_eq!(reply["completion_tokens"], reply["timings"]["predicted_n"]);
     assert_ne!(shown["grades"]["grade/smoke/echo/1"]["verdict"], "unscored");
     assert!(
@@ -116,7 +159,9 @@ fn the_new_projects_campaign_runs_once(project: &Project) {
 /// Below the ports that the kernel hands out, so that nothing takes it while its server is stopped.
 fn free_port() -> u16 {
     let mut ports = (30_000..32_000).skip(std::process::id() as usize % 1000);
-    ports.find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+    ports
+        .find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok())
+        .unwrap()
 }
 
 /// A task whose prompt has this many words of its own, so that no cell finds them in the cache.
@@ -128,7 +173,12 @@ fn write_wordy_task(project: &Project, name: &str, words: usize) {
 }
 
 fn cells_that_fit_alone_are_not_failed_by_a_shared_cache(project: &Project) {
-    for (name, words) in [("river", 200), ("stone", 200), ("light", 200), ("house", 900)] {
+    for (name, words) in [
+        ("river", 200),
+        ("stone", 200),
+        ("light", 200),
+        ("house", 900),
+    ] {
         write_wordy_task(project, name, words);
     }
     // Without `--parallel`, four slots share the one context.
@@ -147,12 +197,25 @@ fn cells_that_fit_alone_are_not_failed_by_a_shared_cache(project: &Project) {
     assert!(project.shell("kill $(cat production.pid) && rm production.pid"));
     wait_until("the endpoint is gone", || project.servers() == 0);
 
-    assert!(project.read("shared.log").contains("Context size has been exceeded"), "the cache was never full");
-    let card: Json = serde_json::from_str(&project.read("benchmarks/shared/scorecard.json")).unwrap();
+    assert!(
+        project
+            .read("shared.log")
+            .contains("Context size has been exceeded"),
+        "the cache was never full"
+    );
+    let card: Json =
+        serde_json::from_str(&project.read("benchmarks/shared/scorecard.json")).unwrap();
     for cell in card["cells"].as_array().unwrap() {
-        assert_eq!(cell["finish"] == "context_full", cell["task"] == "house", "{cell}");
+        assert_eq!(
+            cell["finish"] == "context_full",
+            cell["task"] == "house",
+            "{cell}"
+        );
     }
-    assert_eq!(card["suites"]["wordy"]["cohorts"][0]["excluded_attempts"], 0);
+    assert_eq!(
+        card["suites"]["wordy"]["cohorts"][0]["excluded_attempts"],
+        0
+    );
 }
 
 fn more_slots_keep_the_context_of_the_first_cells(project: &Project) {
@@ -166,7 +229,13 @@ fn more_slots_keep_the_context_of_the_first_cells(project: &Project) {
         let built = stages(&project.mmbt(&["build", "slots"]), "built");
         assert_eq!(built.iter().filter(|stage| *stage == "run").count(), 1);
     }
-    assert_eq!(project.read("benchmarks/slots/ledger.jsonl").matches(r#""context":8192,"finish""#).count(), 2);
+    assert_eq!(
+        project
+            .read("benchmarks/slots/ledger.jsonl")
+            .matches(r#""context":8192,"finish""#)
+            .count(),
+        2
+    );
 }
 
 /// Returns production's port.
@@ -179,7 +248,9 @@ fn write_operated_pipeline(project: &Project) -> u16 {
         ("start.sh", format!("echo start >>history\n{serve} >production.log 2>&1 &\necho $! >production.pid")),
         ("stop.sh", "echo stop >>history\npid=$(cat production.pid)\nrm production.pid\nkill $pid\nwhile [ -e /proc/$pid/cwd ]; do sleep 0.05; done".to_owned()),
     ];
-    scripts.iter().for_each(|(name, script)| std::fs::write(project.path(name), script).unwrap());
+    scripts
+        .iter()
+        .for_each(|(name, script)| std::fs::write(project.path(name), script).unwrap());
     let pipeline = format!(
         "model: {{path: {WEIGHTS}}}
 serve:
@@ -209,15 +280,30 @@ production:
 
 /// Kills a build once it has printed `cue` and the ledger has `entry`, and waits for the guardian.
 fn kill_at(project: &Project, cue: &str, entry: &str) {
-    let mut build =
-        project.command(&["build", "operated"]).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
-    let mut lines = BufReader::new(build.stderr.take().unwrap()).lines().map(Result::unwrap);
+    let mut build = project
+        .command(&["build", "operated"])
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let mut lines = BufReader::new(build.stderr.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
     let before: Vec<_> = lines.by_ref().take_while(|line| line != cue).collect();
-    assert!(build.try_wait().unwrap().is_none(), "the build ended before {cue}: {before:#?}");
-    wait_until(entry, || project.read("benchmarks/operated/ledger.jsonl").contains(entry));
+    assert!(
+        build.try_wait().unwrap().is_none(),
+        "the build ended before {cue}: {before:#?}"
+    );
+    wait_until(entry, || {
+        project
+            .read("benchmarks/operated/ledger.jsonl")
+            .contains(entry)
+    });
     build.kill().unwrap();
     build.wait().unwrap();
-    wait_until("the guardian has closed the lease", || !project.path("state/mmbt/lease/journal.json").exists());
+    wait_until("the guardian has closed the lease", || {
+        !project.path("state/mmbt/lease/journal.json").exists()
+    });
 }
 
 fn production_comes_back_after_a_kill_at_each_stage(project: &Project) {
@@ -237,23 +323,41 @@ fn production_comes_back_after_a_kill_at_each_stage(project: &Project) {
         kill_at(project, cue, entry);
         assert!(lists_production(port), "after a kill at {cue}");
         assert_eq!(project.servers(), 1, "after a kill at {cue}");
-        assert_eq!(project.read("history"), format!("start\n{}", "stop\nstart\n".repeat(round + 1)));
+        assert_eq!(
+            project.read("history"),
+            format!("start\n{}", "stop\nstart\n".repeat(round + 1))
+        );
     }
 
-    let check = format!("    - {{tool_call: 'http://127.0.0.1:{port}/v1', model: in-production}}\n");
+    let check =
+        format!("    - {{tool_call: 'http://127.0.0.1:{port}/v1', model: in-production}}\n");
     std::fs::write(
         project.path("pipelines/operated.yaml"),
-        project.read("pipelines/operated.yaml").replace("n: 2", "n: 3") + &check,
+        project
+            .read("pipelines/operated.yaml")
+            .replace("n: 2", "n: 3")
+            + &check,
     )
     .unwrap();
     project.mmbt(&["build", "operated"]);
-    let card: Json = serde_json::from_str(&project.read("benchmarks/operated/scorecard.json")).unwrap();
+    let card: Json =
+        serde_json::from_str(&project.read("benchmarks/operated/scorecard.json")).unwrap();
     let restores = card["restores"].as_array().unwrap();
     assert_eq!(restores.len(), kills.len() + 1);
-    assert!(restores.iter().all(|restore| restore["ok"] == true), "{restores:#?}");
-    assert!(restores[kills.len()]["steps"].to_string().contains("tool_call"));
+    assert!(
+        restores.iter().all(|restore| restore["ok"] == true),
+        "{restores:#?}"
+    );
+    assert!(
+        restores[kills.len()]["steps"]
+            .to_string()
+            .contains("tool_call")
+    );
     assert_eq!(
-        (card["cells"].as_array().unwrap().len(), &card["speed"][0]["completion_tokens"]["median"]),
+        (
+            card["cells"].as_array().unwrap().len(),
+            &card["speed"][0]["completion_tokens"]["median"]
+        ),
         (3, &8.0.into())
     );
     assert_eq!(project.mmbt(&["verify", "operated"])["ok"], true);
@@ -262,11 +366,24 @@ fn production_comes_back_after_a_kill_at_each_stage(project: &Project) {
 /// One test, since two cores serve one campaign at a time and the later parts use the first's weights.
 #[test]
 fn real_campaigns() {
-    if Command::new("llama-server").arg("--version").output().is_err() {
-        assert!(std::env::var_os("MMBT_TEST_REAL").is_none(), "llama-server is not on PATH");
-        return writeln!(std::io::stderr(), "SKIPPED: llama-server is not on PATH; scripts/test installs it").unwrap();
+    if Command::new("llama-server")
+        .arg("--version")
+        .output()
+        .is_err()
+    {
+        assert!(
+            std::env::var_os("MMBT_TEST_REAL").is_none(),
+            "llama-server is not on PATH"
+        );
+        return writeln!(
+            std::io::stderr(),
+            "SKIPPED: llama-server is not on PATH; scripts/test installs it"
+        )
+        .unwrap();
     }
-    let project = Project { folder: tempfile::tempdir().unwrap() };
+    let project = Project {
+        folder: tempfile::tempdir().unwrap(),
+    };
     the_new_projects_campaign_runs_once(&project);
     cells_that_fit_alone_are_not_failed_by_a_shared_cache(&project);
     more_slots_keep_the_context_of_the_first_cells(&project);

@@ -10,7 +10,10 @@ pub struct Clock {
 
 impl Clock {
     pub fn new(limit_s: Option<u64>) -> Self {
-        Self { limit: Duration::from_secs(limit_s.unwrap_or(limits::MAX)), used: Duration::ZERO }
+        Self {
+            limit: Duration::from_secs(limit_s.unwrap_or(limits::MAX)),
+            used: Duration::ZERO,
+        }
     }
 
     pub fn add(&mut self, time: Duration) {

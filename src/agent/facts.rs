@@ -55,9 +55,9 @@ impl Finish {
             Self::UnparsedCall => Some(
                 "the server did not parse the model's tool call; give it the tool parser or chat template of this model",
             ),
-            Self::Filtered => {
-                Some("the server's content filter ended the reply; turn the filter off, or reword the task")
-            }
+            Self::Filtered => Some(
+                "the server's content filter ended the reply; turn the filter off, or reword the task",
+            ),
             Self::ServerError => Some(
                 "the server failed on this conversation for a cause that mmbt could not find; see the transcript's end",
             ),

@@ -5,7 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema,
+)]
 #[serde(rename_all = "snake_case")]
 pub enum Limit {
     /// Replies of the model.
@@ -44,7 +46,12 @@ impl JsonSchema for Limits {
             let value = json!({"description": limit["description"], "type": "integer", "minimum": 1, "maximum": MAX});
             Some((limit["const"].as_str()?.to_owned(), value))
         };
-        let keys: Json = limits["oneOf"].as_array().into_iter().flatten().filter_map(key).collect();
+        let keys: Json = limits["oneOf"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .filter_map(key)
+            .collect();
         // It is read as a map, in which `x-` keys are not passed over.
         let mut limits = json_schema!({"type": "object", "properties": keys, "additionalProperties": false, "patternProperties": {}});
         crate::base::yaml::schema::add_alias(&mut limits, "max_tokens", "reply_tokens");
@@ -54,13 +61,24 @@ impl JsonSchema for Limits {
 
 impl Limit {
     pub fn name(self) -> String {
-        serde_json::to_value(self).ok().and_then(|name| name.as_str().map(str::to_owned)).unwrap_or_default()
+        serde_json::to_value(self)
+            .ok()
+            .and_then(|name| name.as_str().map(str::to_owned))
+            .unwrap_or_default()
     }
 }
 
 impl Limits {
     pub fn defaults() -> Self {
-        Self([(Limit::Turns, 200), (Limit::WallS, 7200), (Limit::CommandS, 300), (Limit::Repeats, 30)].into())
+        Self(
+            [
+                (Limit::Turns, 200),
+                (Limit::WallS, 7200),
+                (Limit::CommandS, 300),
+                (Limit::Repeats, 30),
+            ]
+            .into(),
+        )
     }
 
     pub fn get(&self, limit: Limit) -> Option<u64> {
@@ -68,7 +86,13 @@ impl Limits {
     }
 
     pub fn overridden_by(&self, other: &Self) -> Self {
-        Self(self.0.iter().chain(&other.0).map(|(limit, value)| (*limit, *value)).collect())
+        Self(
+            self.0
+                .iter()
+                .chain(&other.0)
+                .map(|(limit, value)| (*limit, *value))
+                .collect(),
+        )
     }
 }
 
@@ -97,18 +121,30 @@ impl Usage {
 
     /// Why the attempt would have gone otherwise under `limits`, if it would.
     pub fn conflict_with(&self, limits: &Limits) -> Option<String> {
-        let shown = |value: Option<u64>| value.map_or("no limit".to_owned(), |value| value.to_string());
-        self.limits.0.keys().chain(limits.0.keys()).find_map(|&limit| {
-            let (then, now) = (self.limits.get(limit), limits.get(limit));
-            let how = match () {
-                () if then == now => return None,
-                () if self.hit.contains(&limit) => "it hit the old limit",
-                () if now.is_some_and(|now| now < self.needed.get(&limit).copied().unwrap_or(0)) => {
-                    "it would hit the new limit"
-                }
-                () => return None,
-            };
-            Some(format!("limits.{} changed from {} to {}, and {how}", limit.name(), shown(then), shown(now)))
-        })
+        let shown =
+            |value: Option<u64>| value.map_or("no limit".to_owned(), |value| value.to_string());
+        self.limits
+            .0
+            .keys()
+            .chain(limits.0.keys())
+            .find_map(|&limit| {
+                let (then, now) = (self.limits.get(limit), limits.get(limit));
+                let how = match () {
+                    () if then == now => return None,
+                    () if self.hit.contains(&limit) => "it hit the old limit",
+                    () if now
+                        .is_some_and(|now| now < self.needed.get(&limit).copied().unwrap_or(0)) =>
+                    {
+                        "it would hit the new limit"
+                    }
+                    () => return None,
+                };
+                Some(format!(
+                    "limits.{} changed from {} to {}, and {how}",
+                    limit.name(),
+                    shown(then),
+                    shown(now)
+                ))
+            })
     }
 }

@@ -80,7 +80,9 @@ pub async fn converse(
     sandbox: &mut Sandbox,
     transcript: transcript::Writer,
 ) -> Result<Facts> {
-    let prepared = crate::base::unless_interrupted(assignment.cancel, sandbox.prepare()).await.flatten();
+    let prepared = crate::base::unless_interrupted(assignment.cancel, sandbox.prepare())
+        .await
+        .flatten();
     let tools = tools::definitions(sandbox.environment().is_some());
     let wall_s = assignment.limits.get(Limit::WallS);
     let session = Session::new(session::Settings {
@@ -88,11 +90,18 @@ pub async fn converse(
         tools,
         sampling: &assignment.sampling,
         spool: assignment.spool.clone(),
-        silence: assignment.silence.min(wall_s.map_or(Duration::MAX, Duration::from_secs).max(MIN_SILENCE)),
+        silence: assignment.silence.min(
+            wall_s
+                .map_or(Duration::MAX, Duration::from_secs)
+                .max(MIN_SILENCE),
+        ),
         patience: assignment.silence,
     });
     let mut conversation = Conversation {
-        facts: Facts::new(Usage { limits: assignment.limits.clone(), ..Usage::default() }),
+        facts: Facts::new(Usage {
+            limits: assignment.limits.clone(),
+            ..Usage::default()
+        }),
         clock: Clock::new(wall_s),
         progress: watch::Progress::new(sandbox),
         session,
@@ -102,10 +111,18 @@ pub async fn converse(
         transcript,
     };
     let Err(end) = conversation.run(prepared).await;
-    let Conversation { mut facts, mut transcript, clock, .. } = conversation;
+    let Conversation {
+        mut facts,
+        mut transcript,
+        clock,
+        ..
+    } = conversation;
     match end {
         End::Result(finish, detail) => {
-            transcript.push(Entry::End { finish: Some(finish), detail })?;
+            transcript.push(Entry::End {
+                finish: Some(finish),
+                detail,
+            })?;
             facts.usage.need(Limit::WallS, clock.used().as_secs() + 1);
             Ok(Facts {
                 finish,
@@ -116,7 +133,10 @@ pub async fn converse(
             })
         }
         End::Cut(error) => {
-            let _ = transcript.push(Entry::End { finish: None, detail: Some(error.message.clone()) });
+            let _ = transcript.push(Entry::End {
+                finish: None,
+                detail: Some(error.message.clone()),
+            });
             Err(error)
         }
     }
@@ -129,13 +149,24 @@ impl Conversation<'_> {
 
     fn hit(&mut self, limit: Limit, finish: Finish) -> End {
         self.facts.usage.record_hit(limit);
-        End::Result(finish, Some(format!("limits.{} is {}", limit.name(), self.limit(limit).unwrap_or_default())))
+        End::Result(
+            finish,
+            Some(format!(
+                "limits.{} is {}",
+                limit.name(),
+                self.limit(limit).unwrap_or_default()
+            )),
+        )
     }
 
     /// Ends the conversation if `count` has reached a limit.
     fn count(&mut self, limit: Limit, count: u64, finish: Finish) -> Result<(), End> {
         self.facts.usage.need(limit, count + 1);
-        if self.limit(limit).is_some_and(|most| count >= most) { Err(self.hit(limit, finish)) } else { Ok(()) }
+        if self.limit(limit).is_some_and(|most| count >= most) {
+            Err(self.hit(limit, finish))
+        } else {
+            Ok(())
+        }
     }
 
     fn time_left(&mut self) -> Result<Duration, End> {
@@ -146,8 +177,16 @@ impl Conversation<'_> {
     }
 
     async fn run(&mut self, prepared: Result<()>) -> Result<std::convert::Infallible, End> {
-        let Assignment { prompt, sampling, slot, .. } = self.assignment;
-        let (format, tools) = (Default::default(), serde_json::value::to_raw_value(self.tools).map_err(Error::from)?);
+        let Assignment {
+            prompt,
+            sampling,
+            slot,
+            ..
+        } = self.assignment;
+        let (format, tools) = (
+            Default::default(),
+            serde_json::value::to_raw_value(self.tools).map_err(Error::from)?,
+        );
         self.transcript.push(Entry::Start {
             format,
             model: slot.client.model.clone(),
@@ -156,10 +195,14 @@ impl Conversation<'_> {
         })?;
         prepared?;
         if let Some(system) = self.assignment.system {
-            self.transcript.push(Entry::System { content: system.to_owned() })?;
+            self.transcript.push(Entry::System {
+                content: system.to_owned(),
+            })?;
             self.session.tell("system", system)?;
         }
-        self.transcript.push(Entry::User { content: prompt.to_string() })?;
+        self.transcript.push(Entry::User {
+            content: prompt.to_string(),
+        })?;
         self.session.tell("user", prompt)?;
         if let Some(why) = &self.assignment.dependency_failure {
             return Err(End::Result(Finish::DependencyFailure, Some(why.clone())));
@@ -173,7 +216,11 @@ impl Conversation<'_> {
             };
             self.count(Limit::IdleTurns, idle, Finish::Loop)?;
             self.count(Limit::Turns, self.facts.turns, Finish::TurnLimit)?;
-            self.count(Limit::Tokens, self.facts.completion_tokens, Finish::TokenLimit)?;
+            self.count(
+                Limit::Tokens,
+                self.facts.completion_tokens,
+                Finish::TokenLimit,
+            )?;
             self.time_left()?;
             let reply = self.next_reply().await?;
             if reply.tool_calls.is_empty() {
@@ -188,15 +235,26 @@ impl Conversation<'_> {
 
     /// A reply whose calls may be run.
     async fn next_reply(&mut self) -> Result<Reply, End> {
-        let left = self.limit(Limit::Tokens).map(|most| (most - self.facts.completion_tokens, Limit::Tokens));
-        let cap = left.into_iter().chain(self.limit(Limit::ReplyTokens).map(|most| (most, Limit::ReplyTokens))).min();
+        let left = self
+            .limit(Limit::Tokens)
+            .map(|most| (most - self.facts.completion_tokens, Limit::Tokens));
+        let cap = left
+            .into_iter()
+            .chain(
+                self.limit(Limit::ReplyTokens)
+                    .map(|most| (most, Limit::ReplyTokens)),
+            )
+            .min();
         let mut reply = Reply::default();
-        let asked = self.session.ask(cap.map(|(tokens, _)| tokens), self.clock.left(), &mut reply);
+        let asked = self
+            .session
+            .ask(cap.map(|(tokens, _)| tokens), self.clock.left(), &mut reply);
         let outcome = self.assignment.cancel.run_until_cancelled(asked).await;
 
         self.count_in(&reply);
         if matches!(outcome, Some(Ok(()))) || reply.tokens() > 0 || reply.finish_reason.is_some() {
-            self.transcript.push(Entry::Assistant(Box::new(reply.clone())))?;
+            self.transcript
+                .push(Entry::Assistant(Box::new(reply.clone())))?;
         }
         let _ = std::fs::remove_file(&self.assignment.spool);
         match outcome.ok_or_else(Error::interrupted)? {
@@ -212,11 +270,16 @@ impl Conversation<'_> {
         facts.model_s += reply.seconds;
         facts.completion_tokens = facts.completion_tokens.saturating_add(reply.tokens());
         facts.tokens_estimated |= reply.completion_tokens.is_none() && reply.chunks > 0;
-        facts.usage.need(Limit::ReplyTokens, reply.tokens().saturating_add(1));
-        facts.usage.need(Limit::Tokens, facts.completion_tokens.saturating_add(1));
+        facts
+            .usage
+            .need(Limit::ReplyTokens, reply.tokens().saturating_add(1));
+        facts
+            .usage
+            .need(Limit::Tokens, facts.completion_tokens.saturating_add(1));
 
         let slot = self.assignment.slot;
-        let is_other_name = !reply.model.is_empty() && !identity::is_same_name(&reply.model, &slot.client.model);
+        let is_other_name =
+            !reply.model.is_empty() && !identity::is_same_name(&reply.model, &slot.client.model);
         if is_other_name && slot.replica.is_endpoint() {
             facts.answered_as = Some(crate::base::text::shorten(&reply.model, 200).into());
         }
@@ -238,9 +301,13 @@ impl Conversation<'_> {
         };
         let finish = match (ending, cap) {
             (ModelEnding::OutOfTime, _) => return self.hit(Limit::WallS, Finish::TimeLimit),
-            (ModelEnding::AllowanceUsed, Some(limit)) => return self.hit(limit, Finish::TokenLimit),
+            (ModelEnding::AllowanceUsed, Some(limit)) => {
+                return self.hit(limit, Finish::TokenLimit);
+            }
             // Where the server counts no tokens, the allowance may be what it cut the reply at.
-            (ModelEnding::ReplyCut, Some(limit)) if reply.is_cut() => return self.hit(limit, Finish::TokenLimit),
+            (ModelEnding::ReplyCut, Some(limit)) if reply.is_cut() => {
+                return self.hit(limit, Finish::TokenLimit);
+            }
             (ModelEnding::AllowanceUsed | ModelEnding::ReplyCut, _) => Finish::TokenLimit,
             (ModelEnding::ContextFull, _) => Finish::ContextFull,
             (ModelEnding::PromptCut, _) => {
@@ -259,43 +326,66 @@ impl Conversation<'_> {
     }
 
     /// Turns a `done` that comes too early into the refusal that the model gets.
-    async fn past_the_gate(&self, action: Result<Action, String>) -> Result<Result<Action, String>> {
+    async fn past_the_gate(
+        &self,
+        action: Result<Action, String>,
+    ) -> Result<Result<Action, String>> {
         const LISTED: usize = 30;
         if !matches!(action, Ok(Action::Done)) {
             return Ok(action);
         }
-        let missing = crate::base::unless_interrupted(self.assignment.cancel, self.assignment.gate.missing()).await??;
+        let missing =
+            crate::base::unless_interrupted(self.assignment.cancel, self.assignment.gate.missing())
+                .await??;
         let mut list: String = missing
             .iter()
             .take(LISTED)
             .map(|reason| format!("\n- {}", crate::base::text::shorten(reason, 500)))
             .collect();
-        list.extend((missing.len() > LISTED).then(|| format!("\n- and {} more", missing.len() - LISTED)));
-        Ok(if missing.is_empty() { action } else { Err(format!("error: the task is not done yet:{list}")) })
+        list.extend(
+            (missing.len() > LISTED).then(|| format!("\n- and {} more", missing.len() - LISTED)),
+        );
+        Ok(if missing.is_empty() {
+            action
+        } else {
+            Err(format!("error: the task is not done yet:{list}"))
+        })
     }
 
     async fn answer(&mut self, call: &Call) -> Result<(), End> {
         let time_left = self.time_left()?;
-        let timeout = self.limit(Limit::CommandS).map_or(time_left, |most| Duration::from_secs(most).min(time_left));
+        let timeout = self
+            .limit(Limit::CommandS)
+            .map_or(time_left, |most| Duration::from_secs(most).min(time_left));
         self.progress.before(call).await?;
         let (action, began) = (self.past_the_gate(Action::of(call)).await?, Instant::now());
         let answer = match &action {
             Ok(action) => {
-                let performed =
-                    self.assignment.cancel.run_until_cancelled(tools::perform(action, self.sandbox, timeout));
+                let performed = self.assignment.cancel.run_until_cancelled(tools::perform(
+                    action,
+                    self.sandbox,
+                    timeout,
+                ));
                 performed.await.ok_or_else(Error::interrupted)??
             }
             Err(refusal) => refusal.clone().into(),
         };
         self.clock.add(began.elapsed());
-        self.facts.usage.need(Limit::CommandS, began.elapsed().as_secs() + 1);
+        self.facts
+            .usage
+            .need(Limit::CommandS, began.elapsed().as_secs() + 1);
         if answer.timed_out && timeout < time_left {
             self.facts.usage.record_hit(Limit::CommandS);
         }
         let (seconds, content) = (round(began.elapsed().as_secs_f64(), 3), answer.text);
         let repeats = self.progress.repeats(call, &content).await?;
         self.session.add_result(&call.id, &content)?;
-        self.transcript.push(Entry::Tool { call_id: call.id.clone(), name: call.name.clone(), content, seconds })?;
+        self.transcript.push(Entry::Tool {
+            call_id: call.id.clone(),
+            name: call.name.clone(),
+            content,
+            seconds,
+        })?;
         if matches!(action, Ok(Action::Done)) {
             return Err(End::Result(Finish::Done, None));
         }

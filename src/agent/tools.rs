@@ -14,24 +14,33 @@ use std::time::Duration;
 const MAX_OUTPUT_BYTES: usize = 40_000;
 const MAX_FILE_BYTES: usize = 90_000;
 
-pub static DEFINITIONS: LazyLock<Json> = LazyLock::new(|| define("Run a shell command in /workspace"));
+pub static DEFINITIONS: LazyLock<Json> =
+    LazyLock::new(|| define("Run a shell command in /workspace"));
 
 /// A Harbor task has no `/workspace`.
 pub fn definitions(is_harbor: bool) -> &'static Json {
-    static FOR_HARBOR: LazyLock<Json> = LazyLock::new(|| define("Run a shell command in the task's working folder"));
+    static FOR_HARBOR: LazyLock<Json> =
+        LazyLock::new(|| define("Run a shell command in the task's working folder"));
     if is_harbor { &FOR_HARBOR } else { &DEFINITIONS }
 }
 
 fn define(bash: &str) -> Json {
     let tool = |name: &str, description: &str, parameters: &[&str]| {
-        let properties: Map<_, _> =
-            parameters.iter().map(|name| (name.to_string(), json!({"type": "string"}))).collect();
-        let parameters = json!({"type": "object", "properties": properties, "required": parameters});
+        let properties: Map<_, _> = parameters
+            .iter()
+            .map(|name| (name.to_string(), json!({"type": "string"})))
+            .collect();
+        let parameters =
+            json!({"type": "object", "properties": properties, "required": parameters});
         json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}})
     };
     json!([
         tool("bash", bash, &["command"]),
-        tool("write_file", "Write content to a file", &["path", "content"]),
+        tool(
+            "write_file",
+            "Write content to a file",
+            &["path", "content"]
+        ),
         tool("read_file", "Read a file", &["path"]),
         tool("done", "Finish the task", &["summary"]),
     ])
@@ -48,15 +57,24 @@ impl Action {
     /// The error is the tool's answer to the model.
     pub fn of(call: &Call) -> Result<Self, String> {
         let arguments = call.parsed_arguments().map_err(|cause| {
-            format!("error: the arguments are not a JSON object ({cause}): {}", shorten(&call.arguments, 200))
+            format!(
+                "error: the arguments are not a JSON object ({cause}): {}",
+                shorten(&call.arguments, 200)
+            )
         })?;
         let text = |name: &str| match arguments.get(name) {
             Some(Json::String(text)) => Ok(text.clone()),
-            _ => Err(format!("error: {} needs the argument `{name}`, as a string", call.name)),
+            _ => Err(format!(
+                "error: {} needs the argument `{name}`, as a string",
+                call.name
+            )),
         };
         match call.name.as_str() {
             "bash" => Ok(Self::Bash(text("command")?)),
-            "write_file" => Ok(Self::Write { path: text("path")?, content: text("content")? }),
+            "write_file" => Ok(Self::Write {
+                path: text("path")?,
+                content: text("content")?,
+            }),
             "read_file" => Ok(Self::Read(text("path")?)),
             "done" => Ok(Self::Done),
             other => Err(format!(
@@ -74,7 +92,10 @@ pub struct Answer {
 
 impl From<String> for Answer {
     fn from(text: String) -> Self {
-        Self { text, timed_out: false }
+        Self {
+            text,
+            timed_out: false,
+        }
     }
 }
 
@@ -92,25 +113,40 @@ async fn answer_to(action: &Action, sandbox: &mut Sandbox, timeout: Duration) ->
         Action::Bash(command) => bash(command, sandbox, timeout, MAX_OUTPUT_BYTES).await,
         Action::Done => Ok("done".to_owned().into()),
         Action::Write { path, content } if sandbox.environment().is_some() => {
-            let (source, path) = (shell_word(&sandbox.offer(content.as_bytes())?), shell_word(path));
+            let (source, path) = (
+                shell_word(&sandbox.offer(content.as_bytes())?),
+                shell_word(path),
+            );
             let wrote = format!("echo wrote {} bytes to {path}", content.len());
-            let command = format!("mkdir -p -- \"$(dirname -- {path})\" && cat {source} >{path} && {wrote}");
+            let command =
+                format!("mkdir -p -- \"$(dirname -- {path})\" && cat {source} >{path} && {wrote}");
             bash(&command, sandbox, timeout, MAX_OUTPUT_BYTES).await
         }
         Action::Read(path) if sandbox.environment().is_some() => {
-            bash(&format!("cat -- {}", shell_word(path)), sandbox, timeout, MAX_FILE_BYTES).await
+            bash(
+                &format!("cat -- {}", shell_word(path)),
+                sandbox,
+                timeout,
+                MAX_FILE_BYTES,
+            )
+            .await
         }
         Action::Write { path, .. } | Action::Read(path) => {
             let workspace = match Workspace::open(sandbox.workspace()) {
                 Ok(workspace) => workspace,
                 Err(error) => return file_error(path, error),
             };
-            let is_elsewhere = workspace.relative(Path::new(path)).is_none() && sandbox.kind() != Kind::None;
+            let is_elsewhere =
+                workspace.relative(Path::new(path)).is_none() && sandbox.kind() != Kind::None;
             let done = match action {
                 Action::Write { content, .. } if is_elsewhere => {
-                    let (source, path) = (shell_word(&sandbox.offer(content.as_bytes())?), shell_word(path));
-                    let command =
-                        format!("mkdir -p \"$(dirname {path})\" && cat {source} >{path} && echo wrote {path}");
+                    let (source, path) = (
+                        shell_word(&sandbox.offer(content.as_bytes())?),
+                        shell_word(path),
+                    );
+                    let command = format!(
+                        "mkdir -p \"$(dirname {path})\" && cat {source} >{path} && echo wrote {path}"
+                    );
                     return bash(&command, sandbox, timeout, MAX_OUTPUT_BYTES).await;
                 }
                 Action::Write { content, .. } => {
@@ -119,14 +155,21 @@ async fn answer_to(action: &Action, sandbox: &mut Sandbox, timeout: Duration) ->
                     written.map(|()| format!("wrote {} bytes to {path}", content.len()))
                 }
                 _ if is_elsewhere => {
-                    return bash(&format!("cat {}", shell_word(path)), sandbox, timeout, MAX_FILE_BYTES).await;
+                    return bash(
+                        &format!("cat {}", shell_word(path)),
+                        sandbox,
+                        timeout,
+                        MAX_FILE_BYTES,
+                    )
+                    .await;
                 }
                 _ => {
                     let file = PathBuf::from(path);
                     blocking(move || Ok(workspace.read_start(&file).and_then(start_of))).await?
                 }
             };
-            done.map(Answer::from).or_else(|error| file_error(path, error))
+            done.map(Answer::from)
+                .or_else(|error| file_error(path, error))
         }
     }
 }
@@ -146,25 +189,43 @@ fn start_of(file: std::fs::File) -> io::Result<String> {
     Ok(match size {
         0 => "(the file is empty)".to_owned(),
         size if size > MAX_FILE_BYTES as u64 => {
-            format!("{}\n[... output cut: these are the first {MAX_FILE_BYTES} of {size} bytes ...]", captured.text())
+            format!(
+                "{}\n[... output cut: these are the first {MAX_FILE_BYTES} of {size} bytes ...]",
+                captured.text()
+            )
         }
         _ => captured.text(),
     })
 }
 
-async fn bash(command: &str, sandbox: &mut Sandbox, timeout: Duration, max_bytes: usize) -> Result<Answer> {
-    let output = sandbox.run(&format!("exec 2>&1; {command}"), timeout, max_bytes).await?;
+async fn bash(
+    command: &str,
+    sandbox: &mut Sandbox,
+    timeout: Duration,
+    max_bytes: usize,
+) -> Result<Answer> {
+    let output = sandbox
+        .run(&format!("exec 2>&1; {command}"), timeout, max_bytes)
+        .await?;
     let mut text = output.stdout.text() + &shorten(&output.stderr.text(), 2000);
-    let (seconds, spares_others) = (timeout.as_secs_f64().ceil(), sandbox.environment().is_some());
+    let (seconds, spares_others) = (
+        timeout.as_secs_f64().ceil(),
+        sandbox.environment().is_some(),
+    );
     let note = match output.ending {
         Ending::Exited(0) if text.is_empty() => "(no output)".to_owned(),
         Ending::Exited(0) => String::new(),
         Ending::Exited(status) => format!("[exit status {status}]"),
-        Ending::TimedOut if spares_others => format!("[timed out after {seconds} s; the command was killed]"),
+        Ending::TimedOut if spares_others => {
+            format!("[timed out after {seconds} s; the command was killed]")
+        }
         Ending::Killed if spares_others => "[the shell was killed]".to_owned(),
         Ending::TimedOut => format!("[timed out after {seconds} s; every process was killed]"),
         Ending::Killed => "[the shell was killed, and every process with it]".to_owned(),
     };
     text.extend((!note.is_empty() && !text.is_empty() && !text.ends_with('\n')).then_some('\n'));
-    Ok(Answer { text: text + &note, timed_out: output.ending == Ending::TimedOut })
+    Ok(Answer {
+        text: text + &note,
+        timed_out: output.ending == Ending::TimedOut,
+    })
 }

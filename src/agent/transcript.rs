@@ -85,8 +85,12 @@ fn parse(bytes: &[u8]) -> serde_json::Result<Line> {
             sampling: needed(it.sampling, "sampling")?,
             tools: needed(it.tools, "tools")?,
         },
-        "system" => Entry::System { content: needed(it.content, "content")? },
-        "user" => Entry::User { content: needed(it.content, "content")? },
+        "system" => Entry::System {
+            content: needed(it.content, "content")?,
+        },
+        "user" => Entry::User {
+            content: needed(it.content, "content")?,
+        },
         "assistant" => Entry::Assistant(json::parse(bytes)?),
         "tool" => Entry::Tool {
             call_id: needed(it.call_id, "call_id")?,
@@ -94,7 +98,10 @@ fn parse(bytes: &[u8]) -> serde_json::Result<Line> {
             content: needed(it.content, "content")?,
             seconds: needed(it.seconds, "seconds")?,
         },
-        "end" => Entry::End { finish: it.finish, detail: it.detail },
+        "end" => Entry::End {
+            finish: it.finish,
+            detail: it.detail,
+        },
         other => return Err(serde_json::Error::custom(format!("unknown type `{other}`"))),
     };
     Ok(Line { t: it.t, entry })
@@ -108,14 +115,26 @@ pub struct Writer {
 }
 
 /// What a reader of the transcript goes by. All else is free text.
-const STRUCTURE: [&str; 7] = ["type", "format", "sampling", "tools", "finish", "finish_reason", "reasoning_field"];
+const STRUCTURE: [&str; 7] = [
+    "type",
+    "format",
+    "sampling",
+    "tools",
+    "finish",
+    "finish_reason",
+    "reasoning_field",
+];
 
 fn mask_secrets(text: &str) -> String {
     secrets::redact(text).into_owned()
 }
 
 fn warn_of_a_key_in_a_call(reply: &Reply) {
-    if reply.tool_calls.iter().any(|call| secrets::redact(&call.arguments) != call.arguments) {
+    if reply
+        .tool_calls
+        .iter()
+        .any(|call| secrets::redact(&call.arguments) != call.arguments)
+    {
         console::warn(
             "a call of the model's holds one of your keys, so its workspace may too; change the key before you publish",
         );
@@ -124,7 +143,11 @@ fn warn_of_a_key_in_a_call(reply: &Reply) {
 
 impl Writer {
     pub fn create(path: &Path, is_sandboxed: bool) -> Result<Self> {
-        Ok(Self { file: fs_err::File::create(path)?, began: Instant::now(), is_sandboxed })
+        Ok(Self {
+            file: fs_err::File::create(path)?,
+            began: Instant::now(),
+            is_sandboxed,
+        })
     }
 
     /// Written at once, so that `show` can follow a running cell and a crash loses nothing.
@@ -135,11 +158,17 @@ impl Writer {
                 reply.model = privacy::mask_model_name(&reply.model);
                 warn_of_a_key_in_a_call(reply);
             }
-            Entry::End { detail: Some(detail), .. } => *detail = privacy::mask(detail),
+            Entry::End {
+                detail: Some(detail),
+                ..
+            } => *detail = privacy::mask(detail),
             _ => {}
         }
 
-        let line = Line { t: round(self.began.elapsed().as_secs_f64(), 3), entry };
+        let line = Line {
+            t: round(self.began.elapsed().as_secs_f64(), 3),
+            entry,
+        };
         let mut text = serde_json::to_string(&line)?;
         if !self.is_sandboxed || privacy::may_hold_known(&text) {
             text = self.masked(&line)?.to_string();
@@ -170,10 +199,15 @@ pub fn read(mut reader: impl BufRead) -> impl Iterator<Item = Result<Line>> {
     std::iter::from_fn(move || {
         line.clear();
         number += 1;
-        match (&mut reader).take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
+        match (&mut reader)
+            .take(MAX_LINE_BYTES)
+            .read_until(b'\n', &mut line)
+        {
             Ok(0) => None,
             Ok(_) => {
-                Some(parse(&line).map_err(|error| Error::failed(format!("line {number} cannot be read: {error}"))))
+                Some(parse(&line).map_err(|error| {
+                    Error::failed(format!("line {number} cannot be read: {error}"))
+                }))
             }
             Err(error) => Some(Err(error.into())),
         }

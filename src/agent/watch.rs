@@ -35,7 +35,11 @@ fn masked(text: &str) -> impl Iterator<Item = char> {
     let mut in_number = false;
     text.chars().filter_map(move |c| {
         let was_in_number = std::mem::replace(&mut in_number, c.is_ascii_digit());
-        if in_number { (!was_in_number).then_some('0') } else { Some(c) }
+        if in_number {
+            (!was_in_number).then_some('0')
+        } else {
+            Some(c)
+        }
     })
 }
 
@@ -63,8 +67,18 @@ impl Progress {
     }
 
     pub async fn before(&mut self, call: &Call) -> Result<()> {
-        let likeness = format!("{} {}", call.name, masked(&call.arguments).take(COMPARED_CHARS).collect::<String>());
-        self.before_call = if likeness == self.last_call { Some(self.glance().await?) } else { None };
+        let likeness = format!(
+            "{} {}",
+            call.name,
+            masked(&call.arguments)
+                .take(COMPARED_CHARS)
+                .collect::<String>()
+        );
+        self.before_call = if likeness == self.last_call {
+            Some(self.glance().await?)
+        } else {
+            None
+        };
         self.last_call = likeness;
         Ok(())
     }
@@ -77,7 +91,8 @@ impl Progress {
             Ok(Action::Read(path)) => answer.replace(&path, ""),
             _ => masked(answer).collect(),
         };
-        let [is_new_call, is_new_answer] = [&call.arguments, &news].map(|text| self.seen.insert(Digest::of(text)));
+        let [is_new_call, is_new_answer] =
+            [&call.arguments, &news].map(|text| self.seen.insert(Digest::of(text)));
         let is_repeat = self.before_call.is_some()
             && !(is_new_call && is_new_answer)
             && self.before_call == Some(self.glance().await?);
@@ -88,8 +103,11 @@ impl Progress {
     /// How many turns in a row have now changed nothing. The first call only sets the start.
     pub async fn idle_turns(&mut self) -> Result<u64> {
         let now = Some(self.glance().await?);
-        self.idle_turns =
-            if std::mem::replace(&mut self.after_last_turn, now) == now { self.idle_turns + 1 } else { 0 };
+        self.idle_turns = if std::mem::replace(&mut self.after_last_turn, now) == now {
+            self.idle_turns + 1
+        } else {
+            0
+        };
         Ok(self.idle_turns)
     }
 }

@@ -42,9 +42,14 @@ pub fn json(value: &impl serde::Serialize) {
 
 fn to_stdout(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> std::io::Result<()>) {
     let mut stdout = BufWriter::new(std::io::stdout().lock());
-    let written = write(&mut stdout).and_then(|()| writeln!(stdout)).and_then(|()| stdout.flush());
+    let written = write(&mut stdout)
+        .and_then(|()| writeln!(stdout))
+        .and_then(|()| stdout.flush());
     // A reader that has gone, such as `head`, wanted no more.
-    if let Some(cause) = written.err().filter(|cause| cause.kind() != std::io::ErrorKind::BrokenPipe) {
+    if let Some(cause) = written
+        .err()
+        .filter(|cause| cause.kind() != std::io::ErrorKind::BrokenPipe)
+    {
         let _ = LOST_RESULT.set(Error::failed(format!("cannot write to stdout: {cause}")));
     }
 }
@@ -69,9 +74,17 @@ pub fn has_warned() -> bool {
 
 pub fn error(error: &Error) {
     let coloured = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    let mut theme = if coloured { GraphicalTheme::unicode() } else { GraphicalTheme::none() };
+    let mut theme = if coloured {
+        GraphicalTheme::unicode()
+    } else {
+        GraphicalTheme::none()
+    };
     theme.characters.error = "error:".to_owned();
-    let shown = Error { class: error.class, message: safe(&error.message), hint: error.hint.as_deref().map(safe) };
+    let shown = Error {
+        class: error.class,
+        message: safe(&error.message),
+        hint: error.hint.as_deref().map(safe),
+    };
     let mut report = String::new();
     let handler = GraphicalReportHandler::new_themed(theme).with_wrap_lines(false);
     let _ = handler.render_report(&mut report, &shown);

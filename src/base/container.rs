@@ -22,7 +22,12 @@ fn ask_into(engine: &str, arguments: &[&str], stdout: Stdio) -> Result<String> {
         Error::failed(format!("cannot run {engine}: {error}"))
             .hint(format!("install {engine}, and let this user use it"))
     };
-    let output = Command::new(engine).args(arguments).stdin(Stdio::null()).stdout(stdout).output().map_err(absent)?;
+    let output = Command::new(engine)
+        .args(arguments)
+        .stdin(Stdio::null())
+        .stdout(stdout)
+        .output()
+        .map_err(absent)?;
     match output.status.success() {
         true => Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned()),
         false => Err(Error::failed(format!(
@@ -36,7 +41,15 @@ fn ask_into(engine: &str, arguments: &[&str], stdout: Stdio) -> Result<String> {
 pub fn version(engine: &str) -> Result<String> {
     ask(
         engine,
-        &["version", "--format", if engine == "podman" { "{{.Client.Version}}" } else { "{{.Server.Version}}" }],
+        &[
+            "version",
+            "--format",
+            if engine == "podman" {
+                "{{.Client.Version}}"
+            } else {
+                "{{.Server.Version}}"
+            },
+        ],
     )
 }
 
@@ -44,7 +57,8 @@ pub fn version(engine: &str) -> Result<String> {
 pub fn is_rootless(engine: &str) -> bool {
     static DOCKER: std::sync::OnceLock<bool> = std::sync::OnceLock::new();
     let docker = || {
-        ask("docker", &["info", "--format", "{{.SecurityOptions}}"]).is_ok_and(|options| options.contains("rootless"))
+        ask("docker", &["info", "--format", "{{.SecurityOptions}}"])
+            .is_ok_and(|options| options.contains("rootless"))
     };
     !nix::unistd::getuid().is_root() && (engine == "podman" || *DOCKER.get_or_init(docker))
 }
@@ -53,7 +67,11 @@ pub fn is_rootless(engine: &str) -> bool {
 fn id_of(engine: &str, image: &str) -> Result<String> {
     Ok(format!(
         "sha256:{}",
-        ask(engine, &["image", "inspect", "--format", "{{.Id}}", "--", image])?.trim_start_matches("sha256:")
+        ask(
+            engine,
+            &["image", "inspect", "--format", "{{.Id}}", "--", image]
+        )?
+        .trim_start_matches("sha256:")
     ))
 }
 
@@ -64,10 +82,9 @@ pub fn pin(engine: &str, image: &str) -> Result<String> {
         return Ok(image.to_owned());
     }
     id_of(engine, image).map_err(|error| {
-        let hint = error
-            .hint
-            .clone()
-            .unwrap_or(format!("build or pull {image} first, or name it as REPOSITORY@sha256:DIGEST"));
+        let hint = error.hint.clone().unwrap_or(format!(
+            "build or pull {image} first, or name it as REPOSITORY@sha256:DIGEST"
+        ));
         error.hint(hint)
     })
 }
@@ -79,16 +96,18 @@ pub fn obtain(engine: &str, pinned: &str) -> Result<()> {
             console::say(format_args!("pulling {pinned}"));
             ask(engine, &["pull", "--quiet", "--", pinned]).map(drop)
         }
-        Err(error) if error.hint.is_none() => {
-            Err(error.hint("load the pinned image, as `mmbt pull --images` does, or move the pin with `mmbt pin`"))
-        }
+        Err(error) if error.hint.is_none() => Err(error.hint(
+            "load the pinned image, as `mmbt pull --images` does, or move the pin with `mmbt pin`",
+        )),
         found => found.map(drop),
     }
 }
 
 /// Whether an image is on this machine. An engine that cannot be run is an error.
 pub fn has(engine: &str, image: &str) -> Result<bool> {
-    id_of(engine, image).map(|_| true).or_else(|_| version(engine).map(|_| false))
+    id_of(engine, image)
+        .map(|_| true)
+        .or_else(|_| version(engine).map(|_| false))
 }
 
 /// Writes an image as a tar archive. Saved by its id, it has no tags.
@@ -97,15 +116,31 @@ pub fn save(engine: &str, id: &str, to: &std::fs::File) -> Result<()> {
 }
 
 pub fn load(engine: &str, archive: &std::path::Path) -> Result<()> {
-    ask(engine, &["load", "--quiet", "--input", &archive.to_string_lossy()]).map(drop)
+    ask(
+        engine,
+        &["load", "--quiet", "--input", &archive.to_string_lossy()],
+    )
+    .map(drop)
 }
 
 /// As root, Podman asks for a million files and processes, and fails where the machine allows fewer.
 pub fn ulimits(engine: &str) -> Vec<String> {
     use nix::sys::resource::{Resource, getrlimit};
-    let flag = |(name, resource)| Some(format!("--ulimit={name}={}", getrlimit(resource).ok()?.1.min(1 << 14)));
-    let limits = [("nofile", Resource::RLIMIT_NOFILE), ("nproc", Resource::RLIMIT_NPROC)];
-    limits.into_iter().filter(|_| engine == "podman").filter_map(flag).collect()
+    let flag = |(name, resource)| {
+        Some(format!(
+            "--ulimit={name}={}",
+            getrlimit(resource).ok()?.1.min(1 << 14)
+        ))
+    };
+    let limits = [
+        ("nofile", Resource::RLIMIT_NOFILE),
+        ("nproc", Resource::RLIMIT_NPROC),
+    ];
+    limits
+        .into_iter()
+        .filter(|_| engine == "podman")
+        .filter_map(flag)
+        .collect()
 }
 
 /// A name for a container that no other has.
@@ -121,13 +156,27 @@ pub fn removal(engine: &str, name: &str) -> String {
 /// Like `removal`, for a container that may not exist yet: an engine goes on creating one after
 /// its client is gone. The tries come later, in the background.
 pub fn late_removal(engine: &str, name: &str) -> String {
-    format!("for s in 1 2 4 8; do sleep $s; {}; done >/dev/null 2>&1 &", removal(engine, name))
+    format!(
+        "for s in 1 2 4 8; do sleep $s; {}; done >/dev/null 2>&1 &",
+        removal(engine, name)
+    )
 }
 
 /// A bind mount's flag. Its fields are CSV, so a path with a comma or a quote needs quoting.
 pub fn bind(host: &std::path::Path, inside: &str, writable: bool) -> String {
-    let quoted =
-        |field: String| if field.contains([',', '"']) { format!("\"{}\"", field.replace('"', "\"\"")) } else { field };
-    let (source, target) = (quoted(format!("source={}", host.display())), quoted(format!("target={inside}")));
-    format!("--mount=type=bind,{source},{target}{}", if writable { "" } else { ",readonly" })
+    let quoted = |field: String| {
+        if field.contains([',', '"']) {
+            format!("\"{}\"", field.replace('"', "\"\""))
+        } else {
+            field
+        }
+    };
+    let (source, target) = (
+        quoted(format!("source={}", host.display())),
+        quoted(format!("target={inside}")),
+    );
+    format!(
+        "--mount=type=bind,{source},{target}{}",
+        if writable { "" } else { ",readonly" }
+    )
 }

@@ -26,7 +26,11 @@ pub struct Error {
 
 impl Error {
     fn new(class: Class, message: impl Display) -> Self {
-        Self { class, message: message.to_string(), hint: None }
+        Self {
+            class,
+            message: message.to_string(),
+            hint: None,
+        }
     }
 
     pub fn failed(message: impl Display) -> Self {
@@ -73,7 +77,12 @@ impl Error {
 
     /// For the record. What follows it may be a log, which is kept elsewhere.
     pub fn first_line(&self) -> String {
-        self.message.lines().next().unwrap_or_default().trim_end_matches("; the end of its log:").to_owned()
+        self.message
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim_end_matches("; the end of its log:")
+            .to_owned()
     }
 
     /// The message and the hint together, for places that have one field of text.
@@ -123,12 +132,22 @@ macro_rules! failures_from {
 
 impl From<std::io::Error> for Error {
     fn from(error: std::io::Error) -> Self {
-        let class = if error.kind() == std::io::ErrorKind::NotFound { Class::Absent } else { Class::Failed };
+        let class = if error.kind() == std::io::ErrorKind::NotFound {
+            Class::Absent
+        } else {
+            Class::Failed
+        };
         Self::new(class, with_causes(&error))
     }
 }
 
-failures_from!(nix::Error, serde_json::Error, walkdir::Error, reqwest::Error, tokio::task::JoinError);
+failures_from!(
+    nix::Error,
+    serde_json::Error,
+    walkdir::Error,
+    reqwest::Error,
+    tokio::task::JoinError
+);
 
 pub trait Context<T> {
     /// Says what was being read or done, in front of the message.

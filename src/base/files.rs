@@ -33,7 +33,11 @@ pub fn write(path: &Path, bytes: &[u8], durability: Durability) -> Result<()> {
     write_with(path, durability, |file| Ok(file.write_all(bytes)?))
 }
 
-pub fn write_with<T>(path: &Path, durability: Durability, fill: impl FnOnce(&mut File) -> Result<T>) -> Result<T> {
+pub fn write_with<T>(
+    path: &Path,
+    durability: Durability,
+    fill: impl FnOnce(&mut File) -> Result<T>,
+) -> Result<T> {
     let write = || -> Result<T> {
         let folder = path.parent().unwrap_or(Path::new("."));
         let mut temp = temp_file_in(folder, durability)?;
@@ -56,13 +60,23 @@ pub fn write_with<T>(path: &Path, durability: Durability, fill: impl FnOnce(&mut
 /// Swaps two files, if the second exists and the file system can. On ext4, renaming over a file would also
 /// send the new one to the disk at once.
 fn exchange(new: &Path, old: &Path) -> bool {
-    let [Ok(from), Ok(to)] = [new, old].map(|path| CString::new(path.as_os_str().as_encoded_bytes())) else {
+    let [Ok(from), Ok(to)] =
+        [new, old].map(|path| CString::new(path.as_os_str().as_encoded_bytes()))
+    else {
         return false;
     };
     let here = libc::AT_FDCWD;
     // SAFETY: both paths end in a NUL, and outlive the call.
-    let swap =
-        || unsafe { libc::syscall(libc::SYS_renameat2, here, from.as_ptr(), here, to.as_ptr(), libc::RENAME_EXCHANGE) };
+    let swap = || unsafe {
+        libc::syscall(
+            libc::SYS_renameat2,
+            here,
+            from.as_ptr(),
+            here,
+            to.as_ptr(),
+            libc::RENAME_EXCHANGE,
+        )
+    };
     old.symlink_metadata().is_ok_and(|meta| meta.is_file()) && swap() == 0
 }
 
@@ -73,7 +87,9 @@ fn temp_file_in(folder: &Path, durability: Durability) -> Result<NamedTempFile> 
         Durability::Remakeable => fs_err::create_dir_all(folder)?,
     }
     let mut builder = tempfile::Builder::new();
-    builder.prefix(TEMP_PREFIX).permissions(Permissions::from_mode(0o666));
+    builder
+        .prefix(TEMP_PREFIX)
+        .permissions(Permissions::from_mode(0o666));
     Ok(builder.tempfile_in(folder)?)
 }
 
@@ -83,10 +99,15 @@ pub fn sync_folder(folder: &Path) -> Result<()> {
 
 /// Creates a folder and its parents. A synced file is only as safe as the entries that lead to it.
 pub fn create_folders_synced(folder: &Path) -> Result<()> {
-    let missing: Vec<_> = folder.ancestors().take_while(|path| !path.is_dir()).collect();
+    let missing: Vec<_> = folder
+        .ancestors()
+        .take_while(|path| !path.is_dir())
+        .collect();
     fs_err::create_dir_all(folder)?;
     let parents = missing.iter().filter_map(|path| path.parent());
-    parents.filter(|parent| parent.is_dir()).try_for_each(sync_folder)
+    parents
+        .filter(|parent| parent.is_dir())
+        .try_for_each(sync_folder)
 }
 
 /// Opens a file for reading, and refuses a FIFO or device, which could block for ever.
@@ -95,7 +116,10 @@ pub fn open_regular(path: &Path) -> io::Result<File> {
 }
 
 pub fn open_with_metadata(path: &Path) -> io::Result<(File, Metadata)> {
-    let file = File::options().read(true).custom_flags(libc::O_NONBLOCK).open(path)?;
+    let file = File::options()
+        .read(true)
+        .custom_flags(libc::O_NONBLOCK)
+        .open(path)?;
     match file.metadata()? {
         meta if meta.is_file() => Ok((file, meta)),
         _ => Err(io::Error::other("it is not a regular file")),
@@ -118,7 +142,10 @@ pub fn read_and_keep_open(path: &Path) -> Result<Option<(Vec<u8>, File)>> {
             }
             Ok((bytes, file))
         }
-        _ => Err(io::Error::other(format!("it is over the limit of {} GiB", MAX_READ_BYTES >> 30))),
+        _ => Err(io::Error::other(format!(
+            "it is over the limit of {} GiB",
+            MAX_READ_BYTES >> 30
+        ))),
     };
     match open_with_metadata(path).and_then(read) {
         Ok(found) => Ok(Some(found)),
@@ -159,8 +186,10 @@ pub fn walk<T: Send>(
         let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
         let entries = entries.context(format_args!("cannot list {}", folder.display()))?;
         let take_in = |mut found: Vec<T>, entry: &DirEntry| {
-            let (path, is_folder) =
-                ([prefix, &entry.file_name().to_string_lossy()].concat(), entry.file_type()?.is_dir());
+            let (path, is_folder) = (
+                [prefix, &entry.file_name().to_string_lossy()].concat(),
+                entry.file_type()?.is_dir(),
+            );
             if !is_folder || enter(&path) {
                 found.extend(visit(&path, entry)?);
                 if is_folder {
@@ -171,10 +200,13 @@ pub fn walk<T: Send>(
         };
         match entries.len() {
             ..8 => entries.iter().try_fold(Vec::new(), take_in),
-            _ => entries.par_iter().try_fold(Vec::new, take_in).try_reduce(Vec::new, |mut found, mut more| {
-                found.append(&mut more);
-                Ok(found)
-            }),
+            _ => entries.par_iter().try_fold(Vec::new, take_in).try_reduce(
+                Vec::new,
+                |mut found, mut more| {
+                    found.append(&mut more);
+                    Ok(found)
+                },
+            ),
         }
     }
     below(root, "", enter, visit)
@@ -182,11 +214,16 @@ pub fn walk<T: Send>(
 
 /// Whether a path, joined to a folder, stays below it by its letters: it is relative, and holds no `..`.
 pub fn stays_inside(path: impl AsRef<Path>) -> bool {
-    path.as_ref().components().all(|part| matches!(part, Component::Normal(_)))
+    path.as_ref()
+        .components()
+        .all(|part| matches!(part, Component::Normal(_)))
 }
 
 pub fn name_of(path: &Path) -> String {
-    path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// Removes a tree, however deep it is and even if its folders were made unreadable. Links are not followed.
@@ -215,12 +252,18 @@ pub fn remove_tree(root: &Path) -> Result<()> {
 pub fn confirm_room(folder: &Path) -> Result<()> {
     let disk = statvfs(folder).context(format_args!("cannot use {}", folder.display()))?;
     // Some file systems count no blocks or no files, and have no such limit.
-    let lacks_bytes =
-        disk.blocks() > 0 && disk.blocks_available().saturating_mul(disk.fragment_size()) < MIN_FREE_BYTES;
+    let lacks_bytes = disk.blocks() > 0
+        && disk.blocks_available().saturating_mul(disk.fragment_size()) < MIN_FREE_BYTES;
     if lacks_bytes || (disk.files() > 0 && disk.files_available() == 0) {
-        Err(Error::failed(format!("there is no space left for {}", folder.display())).hint("free some, and try again"))
+        Err(
+            Error::failed(format!("there is no space left for {}", folder.display()))
+                .hint("free some, and try again"),
+        )
     } else if disk.flags().contains(FsFlags::ST_RDONLY) {
-        Err(Error::failed(format!("{} has become read-only", folder.display())).hint("mend the disk, and try again"))
+        Err(
+            Error::failed(format!("{} has become read-only", folder.display()))
+                .hint("mend the disk, and try again"),
+        )
     } else {
         Ok(())
     }
@@ -234,7 +277,9 @@ impl Scratch {
         fs_err::create_dir_all(parent)?;
         confirm_room(parent)?;
         let mut builder = tempfile::Builder::new();
-        builder.prefix("mmbt-").permissions(Permissions::from_mode(0o700));
+        builder
+            .prefix("mmbt-")
+            .permissions(Permissions::from_mode(0o700));
         Ok(Self(builder.tempdir_in(parent)?.keep()))
     }
 
@@ -251,7 +296,12 @@ impl Drop for Scratch {
 
 pub fn open_lock(path: &Path) -> Result<File> {
     fs_err::create_dir_all(path.parent().unwrap_or(Path::new(".")))?;
-    let file = File::options().create(true).truncate(false).read(true).write(true).open(path);
+    let file = File::options()
+        .create(true)
+        .truncate(false)
+        .read(true)
+        .write(true)
+        .open(path);
     file.context(format_args!("cannot open {}", path.display()))
 }
 

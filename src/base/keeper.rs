@@ -37,10 +37,15 @@ pub struct Duties {
 /// A command that runs `program` under a keeper. SIGTERM to the child ends the whole tree.
 pub fn command(program: impl AsRef<OsStr>, duties: &Duties) -> Command {
     let mut command = this_program();
-    command.arg(VERB).arg(std::process::id().to_string()).arg(duties.grace.as_millis().to_string());
+    command
+        .arg(VERB)
+        .arg(std::process::id().to_string())
+        .arg(duties.grace.as_millis().to_string());
     command
         .arg(duties.presence.clone().unwrap_or_default())
-        .args([&duties.dismissal, &duties.cleanup].map(|command| command.clone().unwrap_or_default()))
+        .args(
+            [&duties.dismissal, &duties.cleanup].map(|command| command.clone().unwrap_or_default()),
+        )
         .arg(program);
     in_own_session(&mut command);
     command
@@ -57,15 +62,34 @@ pub async fn end(keeper: &mut tokio::process::Child) {
 /// The keeper's `main`. Its exit status is the program's.
 pub fn main(arguments: &[OsString]) -> u8 {
     let number = |text: &OsString| text.to_str().and_then(|text| text.parse::<u64>().ok());
-    let [parent, grace, presence, dismissal, cleanup, program, arguments @ ..] = arguments else { return 2 };
-    let (Some(parent), Some(grace)) = (number(parent), number(grace)) else { return 2 };
+    let [
+        parent,
+        grace,
+        presence,
+        dismissal,
+        cleanup,
+        program,
+        arguments @ ..,
+    ] = arguments
+    else {
+        return 2;
+    };
+    let (Some(parent), Some(grace)) = (number(parent), number(grace)) else {
+        return 2;
+    };
     let orphaned = || u64::from(std::os::unix::process::parent_id()) != parent;
 
-    let signals = SigSet::from_iter([Signal::SIGTERM, Signal::SIGINT, Signal::SIGHUP, Signal::SIGCHLD]);
+    let signals = SigSet::from_iter([
+        Signal::SIGTERM,
+        Signal::SIGINT,
+        Signal::SIGHUP,
+        Signal::SIGCHLD,
+    ]);
     let _ = signals.thread_block();
     let _ = prctl::set_child_subreaper(true);
     let _ = prctl::set_name(c"keeper");
-    let _presence = std::fs::File::open(PathBuf::from(presence)).inspect(|file| drop(file.lock_shared()));
+    let _presence =
+        std::fs::File::open(PathBuf::from(presence)).inspect(|file| drop(file.lock_shared()));
     if orphaned() {
         return 1;
     }
@@ -90,15 +114,27 @@ pub fn main(arguments: &[OsString]) -> u8 {
         reap(child, &mut status);
     }
     let grace = Duration::from_millis(grace);
-    let run = |text: &OsString| !text.is_empty() && Command::new("/bin/sh").arg("-c").arg(text).status().is_ok();
+    let run = |text: &OsString| {
+        !text.is_empty() && Command::new("/bin/sh").arg("-c").arg(text).status().is_ok()
+    };
     let is_dismissed = status.is_none() && run(dismissal);
-    end_tree(if orphaned() && !is_dismissed { grace.min(ORPHAN_GRACE) } else { grace }, is_dismissed);
+    end_tree(
+        if orphaned() && !is_dismissed {
+            grace.min(ORPHAN_GRACE)
+        } else {
+            grace
+        },
+        is_dismissed,
+    );
     run(cleanup);
     status.unwrap_or(143)
 }
 
 fn is_told_to_end(signals: &SigSet) -> bool {
-    let timeout = libc::timespec { tv_sec: 0, tv_nsec: POLL.subsec_nanos().into() };
+    let timeout = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: POLL.subsec_nanos().into(),
+    };
     // SAFETY: the set and the timeout outlive the call, and no signal information is asked for.
     let received = unsafe { libc::sigtimedwait(signals.as_ref(), std::ptr::null_mut(), &timeout) };
     received > 0 && received != libc::SIGCHLD
@@ -120,7 +156,11 @@ fn reap(program: u32, status: &mut Option<u8>) -> bool {
 }
 
 fn end_tree(grace: Duration, is_dismissed: bool) {
-    let signal_all = |sent| descendants(std::process::id()).into_iter().for_each(|pid| signal(pid, sent));
+    let signal_all = |sent| {
+        descendants(std::process::id())
+            .into_iter()
+            .for_each(|pid| signal(pid, sent))
+    };
     let deadline = Instant::now() + grace;
     if !grace.is_zero() && !is_dismissed {
         signal_all(Signal::SIGTERM);

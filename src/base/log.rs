@@ -25,13 +25,24 @@ impl Log {
     /// What goes into the pipe is added to the file at `path`, or else to stderr.
     pub fn open(path: Option<&Path>) -> std::io::Result<(Self, PipeWriter)> {
         let file: Box<dyn Write + Send> = match path {
-            Some(path) => Box::new(fs_err::OpenOptions::new().create(true).append(true).open(path)?),
+            Some(path) => Box::new(
+                fs_err::OpenOptions::new()
+                    .create(true)
+                    .append(true)
+                    .open(path)?,
+            ),
             None => Box::new(std::io::stderr()),
         };
         let ((reader, writer), tail) = (std::io::pipe()?, Arc::new(Mutex::new(Vec::new())));
         let kept = tail.clone();
         let copier = std::thread::Builder::new().spawn(move || copy(reader, file, &kept))?;
-        Ok((Self { tail, copier: Some(copier).into() }, writer))
+        Ok((
+            Self {
+                tail,
+                copier: Some(copier).into(),
+            },
+            writer,
+        ))
     }
 
     /// To follow a message.
@@ -44,14 +55,20 @@ impl Log {
 
     /// Once the program has ended, returns when the log is complete.
     pub async fn finish(&self) {
-        let Some(copier) = self.copier.lock().take() else { return };
+        let Some(copier) = self.copier.lock().take() else {
+            return;
+        };
         let _ = tokio::time::timeout(PATIENCE, tokio::task::spawn_blocking(|| copier.join())).await;
     }
 }
 
 fn copy(output: std::io::PipeReader, mut log: impl Write, tail: &Mutex<Vec<String>>) {
     let (mut output, mut line, mut written) = (std::io::BufReader::new(output), Vec::new(), 0);
-    while (&mut output).take(1 << 20).read_until(b'\n', &mut line).is_ok_and(|length| length > 0) {
+    while (&mut output)
+        .take(1 << 20)
+        .read_until(b'\n', &mut line)
+        .is_ok_and(|length| length > 0)
+    {
         let text = secrets::redact(&String::from_utf8_lossy(&line)).into_owned();
         if written <= MAX_BYTES {
             let _ = log.write_all(privacy::mask(&text).as_bytes());
@@ -64,6 +81,10 @@ fn copy(output: std::io::PipeReader, mut log: impl Write, tail: &Mutex<Vec<Strin
         line.clear();
     }
     if written > MAX_BYTES {
-        let _ = write!(log, "[mmbt cut this log; its last lines follow]\n{}", privacy::mask(&tail.lock().concat()));
+        let _ = write!(
+            log,
+            "[mmbt cut this log; its last lines follow]\n{}",
+            privacy::mask(&tail.lock().concat())
+        );
     }
 }

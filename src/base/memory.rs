@@ -105,11 +105,19 @@ mod tests {
                 unsafe {
                     let block = ALLOCATOR.alloc_zeroed(layout(size));
                     assert_eq!(block.addr() % alignment, 0);
-                    assert!(std::slice::from_raw_parts(block, size).iter().all(|byte| *byte == 0));
+                    assert!(
+                        std::slice::from_raw_parts(block, size)
+                            .iter()
+                            .all(|byte| *byte == 0)
+                    );
                     block.write_bytes(0xa5, size);
                     let moved = ALLOCATOR.realloc(block, layout(size), new_size);
                     assert_eq!(moved.addr() % alignment, 0);
-                    assert!(std::slice::from_raw_parts(moved, size.min(new_size)).iter().all(|byte| *byte == 0xa5));
+                    assert!(
+                        std::slice::from_raw_parts(moved, size.min(new_size))
+                            .iter()
+                            .all(|byte| *byte == 0xa5)
+                    );
                     moved.write_bytes(0xff, new_size);
                     ALLOCATOR.dealloc(moved, layout(new_size));
                 }

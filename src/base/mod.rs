@@ -18,13 +18,21 @@ pub use error::{Context, Error, Result};
 use tokio_util::sync::CancellationToken;
 
 /// Runs blocking work without holding up the async threads.
-pub async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Result<T> + Send + 'static) -> Result<T> {
+pub async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
     tokio::task::spawn_blocking(work).await?
 }
 
 /// Abandons `work` when `cancel` fires.
-pub async fn unless_interrupted<T>(cancel: &CancellationToken, work: impl Future<Output = T>) -> Result<T> {
-    cancel.run_until_cancelled(work).await.ok_or_else(Error::interrupted)
+pub async fn unless_interrupted<T>(
+    cancel: &CancellationToken,
+    work: impl Future<Output = T>,
+) -> Result<T> {
+    cancel
+        .run_until_cancelled(work)
+        .await
+        .ok_or_else(Error::interrupted)
 }
 
 /// Rounds a figure, so that outputs do not depend on the last bits of a float.

@@ -7,12 +7,15 @@ use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 pub fn is_executable(path: &Path) -> bool {
-    path.metadata().is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
+    path.metadata()
+        .is_ok_and(|meta| meta.is_file() && meta.permissions().mode() & 0o111 != 0)
 }
 
 pub fn find_on_path(name: &str) -> Option<PathBuf> {
     let folders = std::env::var_os("PATH")?;
-    let found = std::env::split_paths(&folders).map(|folder| folder.join(name)).find(|path| is_executable(path))?;
+    let found = std::env::split_paths(&folders)
+        .map(|folder| folder.join(name))
+        .find(|path| is_executable(path))?;
     std::path::absolute(found).ok()
 }
 
@@ -34,7 +37,10 @@ pub fn in_own_session(command: &mut std::process::Command) {
 pub fn descendants(root: u32) -> Vec<u32> {
     let mut children: HashMap<u32, Vec<u32>> = HashMap::new();
     for entry in std::fs::read_dir("/proc").into_iter().flatten().flatten() {
-        let pid = entry.file_name().to_str().and_then(|name| name.parse().ok());
+        let pid = entry
+            .file_name()
+            .to_str()
+            .and_then(|name| name.parse().ok());
         if let Some((pid, parent)) = pid.and_then(|pid| Some((pid, parent_of(pid)?))) {
             children.entry(parent).or_default().push(pid);
         }
@@ -53,7 +59,14 @@ pub fn descendants(root: u32) -> Vec<u32> {
 fn status_fields(pid: u32) -> Option<Vec<String>> {
     let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
     // The name before these fields is in brackets and may hold anything.
-    Some(String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().map(str::to_owned).collect())
+    Some(
+        String::from_utf8_lossy(&stat)
+            .rsplit_once(')')?
+            .1
+            .split_whitespace()
+            .map(str::to_owned)
+            .collect(),
+    )
 }
 
 fn parent_of(pid: u32) -> Option<u32> {
@@ -70,10 +83,18 @@ pub struct Identity {
 
 impl Identity {
     pub fn of(pid: u32) -> Option<Self> {
-        let fields = status_fields(pid).filter(|fields| fields.first().is_some_and(|state| state != "Z"))?;
+        let fields =
+            status_fields(pid).filter(|fields| fields.first().is_some_and(|state| state != "Z"))?;
         let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
-        let boot = boot.get(..8).and_then(|digits| u32::from_str_radix(digits, 16).ok()).unwrap_or_default();
-        Some(Self { pid, started: fields.get(19)?.parse().ok()?, boot })
+        let boot = boot
+            .get(..8)
+            .and_then(|digits| u32::from_str_radix(digits, 16).ok())
+            .unwrap_or_default();
+        Some(Self {
+            pid,
+            started: fields.get(19)?.parse().ok()?,
+            boot,
+        })
     }
 
     pub fn is_alive(self) -> bool {

@@ -20,7 +20,8 @@ static SECRETS: RwLock<Vec<String>> = RwLock::new(Vec::new());
 fn is_placeholder(key: &str) -> bool {
     let key = key.to_lowercase();
     let is_filler = |word: &str| {
-        word.bytes().all(|letter| letter == b'x') || PLACEHOLDER_WORDS.split(' ').any(|known| known == word)
+        word.bytes().all(|letter| letter == b'x')
+            || PLACEHOLDER_WORDS.split(' ').any(|known| known == word)
     };
     key.split(['-', '_', '.', '/', ' ']).all(is_filler)
 }
@@ -60,7 +61,14 @@ pub fn redact(text: &str) -> Cow<'_, str> {
 
 fn is_secret_name(name: &str) -> bool {
     let name = name.to_lowercase().replace('_', "-");
-    let endings = ["api-key", "hf-token", "-hft", "access-token", "password", "secret"];
+    let endings = [
+        "api-key",
+        "hf-token",
+        "-hft",
+        "access-token",
+        "password",
+        "secret",
+    ];
     endings.iter().any(|ending| name.ends_with(ending))
 }
 
@@ -87,10 +95,23 @@ mod tests {
 
     #[test]
     fn only_a_key_of_filler_words_is_a_placeholder() {
-        for key in ["ollama", "lm-studio", "not-needed", "sk-no-key-required", "YOUR_API_KEY", "sk-xxxxxxxx"] {
+        for key in [
+            "ollama",
+            "lm-studio",
+            "not-needed",
+            "sk-no-key-required",
+            "YOUR_API_KEY",
+            "sk-xxxxxxxx",
+        ] {
             assert!(is_placeholder(key), "{key}");
         }
-        for key in ["hunter2", "swordfish", "ollama-4f9a1c", "sk-live-key", "test-key-7"] {
+        for key in [
+            "hunter2",
+            "swordfish",
+            "ollama-4f9a1c",
+            "sk-live-key",
+            "test-key-7",
+        ] {
             assert!(!is_placeholder(key), "{key}");
         }
     }

@@ -15,7 +15,8 @@ pub fn read(path: &Path, shown_as: &str) -> Result<String> {
     if let Some(offset) = spoiler {
         let line = text[..offset].matches('\n').count() + 1;
         return Err(
-            Error::bad_input(format!("{shown_as}:{line}: this is not UTF-8 text")).hint("save the file as UTF-8")
+            Error::bad_input(format!("{shown_as}:{line}: this is not UTF-8 text"))
+                .hint("save the file as UTF-8"),
         );
     }
     Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
@@ -25,9 +26,13 @@ fn read_bytes(path: &Path, shown_as: &str) -> Result<Vec<u8>> {
     let unreadable = |error| Error::bad_input(format!("cannot read {shown_as}: {error}"));
     let mut bytes = Vec::new();
     let file = super::files::open_regular(path).map_err(unreadable)?;
-    file.take(MAX_TYPED_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)?;
+    file.take(MAX_TYPED_BYTES + 1)
+        .read_to_end(&mut bytes)
+        .map_err(unreadable)?;
     if bytes.len() as u64 > MAX_TYPED_BYTES {
-        return Err(Error::bad_input(format!("{shown_as} is larger than the limit of 16 MiB")));
+        return Err(Error::bad_input(format!(
+            "{shown_as} is larger than the limit of 16 MiB"
+        )));
     }
     Ok(bytes)
 }
@@ -60,7 +65,11 @@ pub fn shorten(text: &str, max_chars: usize) -> String {
 pub fn last_lines(text: &str, count: usize) -> String {
     let mut lines: Vec<_> = text.trim_end().lines().rev().take(count).collect();
     lines.reverse();
-    lines.iter().map(|line| shorten(line, 400)).collect::<Vec<_>>().join("\n")
+    lines
+        .iter()
+        .map(|line| shorten(line, 400))
+        .collect::<Vec<_>>()
+        .join("\n")
 }
 
 /// "1 cell", "2 cells".
@@ -73,7 +82,9 @@ pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Str
     let known: Vec<_> = known.into_iter().collect();
     let typed = typed.to_lowercase();
     let likeness = |name: &str| strsim::jaro_winkler(&typed, &name.to_lowercase());
-    let nearest = known.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
+    let nearest = known
+        .iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)));
     match nearest {
         Some(name) if likeness(name) > 0.75 => format!("did you mean `{name}`?"),
         Some(_) => format!("use one of: {}", shorten(&known.join(", "), 400)),
@@ -84,5 +95,7 @@ pub fn suggest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Str
 /// One word for `sh`, whatever it holds.
 pub fn shell_word(word: &str) -> String {
     let word = word.replace('\0', "");
-    shlex::try_quote(&word).map(String::from).unwrap_or_default()
+    shlex::try_quote(&word)
+        .map(String::from)
+        .unwrap_or_default()
 }

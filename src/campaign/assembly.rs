@@ -63,10 +63,14 @@ impl Catalogue<'_> {
         for new in declared {
             let path = new.path.clone();
             let other = self.declared.insert(new.name.clone(), new);
-            if let Some(other) = other.filter(|other| other.path.canonicalize().ok() != path.canonicalize().ok()) {
+            if let Some(other) =
+                other.filter(|other| other.path.canonicalize().ok() != path.canonicalize().ok())
+            {
                 let [other, path] = [&other.path, &path].map(|path| self.project.shown(path));
-                return Err(Error::bad_input(format!("{other} and {path} would share one folder in benchmarks/"))
-                    .hint("rename one"));
+                return Err(Error::bad_input(format!(
+                    "{other} and {path} would share one folder in benchmarks/"
+                ))
+                .hint("rename one"));
             }
         }
         Ok(name)
@@ -74,9 +78,18 @@ impl Catalogue<'_> {
 
     fn wishes(&mut self, targets: &[String]) -> Result<Vec<Wish>> {
         let mut wishes = Vec::new();
-        for target in targets.iter().map(String::as_str).chain(targets.is_empty().then_some("scorecards")) {
-            match target.split_once(':').filter(|_| !is_pipeline(Path::new(target))) {
-                Some((name, part)) => wishes.push((self.add(name)?, Some(part.trim_end_matches('/').to_owned()))),
+        for target in targets
+            .iter()
+            .map(String::as_str)
+            .chain(targets.is_empty().then_some("scorecards"))
+        {
+            match target
+                .split_once(':')
+                .filter(|_| !is_pipeline(Path::new(target)))
+            {
+                Some((name, part)) => {
+                    wishes.push((self.add(name)?, Some(part.trim_end_matches('/').to_owned())))
+                }
                 None if target == "scorecards" => {
                     for path in self.project.pipelines()? {
                         wishes.push((self.add(&path.to_string_lossy())?, None));
@@ -97,12 +110,23 @@ impl Catalogue<'_> {
         let (mut loaded, mut paths) = (BTreeMap::new(), Vec::new());
         let mut wanted: Vec<_> = wishes.iter().rev().map(|(name, _)| name.clone()).collect();
         while let Some(name) = wanted.pop() {
-            let Some(declaration) = self.declared.get(&name).filter(|_| !loaded.contains_key(&name)).cloned() else {
+            let Some(declaration) = self
+                .declared
+                .get(&name)
+                .filter(|_| !loaded.contains_key(&name))
+                .cloned()
+            else {
                 continue;
             };
             paths.push(declaration.path.clone());
             let campaign = Campaign::load(self.project, declaration)?;
-            for arm in campaign.draft.design.compare.iter().flat_map(|declared| declared.campaigns()) {
+            for arm in campaign
+                .draft
+                .design
+                .compare
+                .iter()
+                .flat_map(|declared| declared.campaigns())
+            {
                 // An arm that no pipeline declares is taken from benchmarks/ as it stands.
                 if let Ok(path) = self.project.pipeline(arm)
                     && !self.declared.contains_key(arm)
@@ -115,7 +139,9 @@ impl Catalogue<'_> {
         }
         paths.dedup();
         let mut claims = super::claims::of_project(self.project, &paths)?;
-        loaded.iter_mut().for_each(|(name, campaign)| campaign.draft.claims = claims.remove(name).unwrap_or_default());
+        loaded.iter_mut().for_each(|(name, campaign)| {
+            campaign.draft.claims = claims.remove(name).unwrap_or_default()
+        });
         Ok(loaded.into_values().collect())
     }
 }
@@ -124,13 +150,25 @@ impl Catalogue<'_> {
 fn check_outputs(project: &Project, campaigns: &[Campaign]) -> Result<()> {
     let mut makers = BTreeMap::new();
     for campaign in campaigns {
-        let Some((model, recipe)) = campaign.pipeline.model.as_ref().and_then(|it| Some((it, it.prepare.as_ref()?)))
+        let Some((model, recipe)) = campaign
+            .pipeline
+            .model
+            .as_ref()
+            .and_then(|it| Some((it, it.prepare.as_ref()?)))
         else {
             continue;
         };
         let (name, source) = (
             &campaign.draft.campaign,
-            (&model.hf, &model.revision, &model.file, &model.files, &model.path, &recipe.command, &recipe.inputs),
+            (
+                &model.hf,
+                &model.revision,
+                &model.file,
+                &model.files,
+                &model.path,
+                &recipe.command,
+                &recipe.inputs,
+            ),
         );
         let other = makers.insert(locate(&project.root, &recipe.output), (name, source));
         if let Some((other, _)) = other.filter(|(_, its)| *its != source) {
@@ -145,22 +183,37 @@ fn check_outputs(project: &Project, campaigns: &[Campaign]) -> Result<()> {
 }
 
 fn check_parts(campaigns: &[Campaign], options: &Options) -> Result<()> {
-    let suites = || campaigns.iter().flat_map(|campaign| &campaign.draft.design.suites);
-    if let Some(name) = options.suites.iter().find(|name| !suites().any(|(known, _)| known == *name)) {
-        return Err(Error::bad_input(format!("--suite: no campaign here runs `{name}`"))
-            .hint(suggest(name, suites().map(|(known, _)| known.as_str()))));
+    let suites = || {
+        campaigns
+            .iter()
+            .flat_map(|campaign| &campaign.draft.design.suites)
+    };
+    if let Some(name) = options
+        .suites
+        .iter()
+        .find(|name| !suites().any(|(known, _)| known == *name))
+    {
+        return Err(
+            Error::bad_input(format!("--suite: no campaign here runs `{name}`"))
+                .hint(suggest(name, suites().map(|(known, _)| known.as_str()))),
+        );
     }
     let cohorts: BTreeSet<_> = suites().flat_map(|(_, suite)| &suite.cohorts).collect();
     match options.cohort.filter(|n| !cohorts.contains(n)) {
-        Some(n) => Err(Error::bad_input(format!("--cohort: no suite has a cohort of {n}"))
-            .hint(format!("use one of {:?}", Vec::from_iter(cohorts)))),
+        Some(n) => Err(
+            Error::bad_input(format!("--cohort: no suite has a cohort of {n}"))
+                .hint(format!("use one of {:?}", Vec::from_iter(cohorts))),
+        ),
         None => Ok(()),
     }
 }
 
 impl Assembly {
     pub fn new(project: &Project, targets: &[String], options: &Options) -> Result<Self> {
-        let mut catalogue = Catalogue { project, declared: BTreeMap::new() };
+        let mut catalogue = Catalogue {
+            project,
+            declared: BTreeMap::new(),
+        };
         let wishes = catalogue.wishes(targets)?;
         let loaded = catalogue.load(&wishes)?;
         super::slips::check_project(project, &loaded)?;
@@ -168,10 +221,18 @@ impl Assembly {
         check_outputs(project, &loaded)?;
         let mut graph = Graph::default();
         let (campaigns, comparisons) = nodes::add_all(&mut graph, project, loaded, options)?;
-        let mut assembly = Self { graph, campaigns, comparisons, targets: Vec::new() };
+        let mut assembly = Self {
+            graph,
+            campaigns,
+            comparisons,
+            targets: Vec::new(),
+        };
         // So that a suite or a task that no arm has is refused before anything is measured.
         let nothing = Values::new(assembly.graph.ids().count());
-        assembly.comparisons.iter().try_for_each(|it| it.foresee(&assembly.campaigns, &nothing).map(drop))?;
+        assembly
+            .comparisons
+            .iter()
+            .try_for_each(|it| it.foresee(&assembly.campaigns, &nothing).map(drop))?;
         for (name, part) in &wishes {
             let found = assembly.find(name, part.as_deref())?;
             assembly.targets.extend(found);
@@ -200,22 +261,43 @@ impl Assembly {
     /// A stage that a comparison lacks, such as `run`, is looked for in its arms.
     fn find(&self, campaign: &str, part: Option<&str>) -> Result<Vec<NodeId>> {
         let Some(part) = part else {
-            return Ok(self.published().filter(|it| it.folder.name == campaign).map(|it| it.seal).collect());
+            return Ok(self
+                .published()
+                .filter(|it| it.folder.name == campaign)
+                .map(|it| it.seal)
+                .collect());
         };
-        let arms =
-            self.comparisons.iter().filter(|it| it.folder.name == campaign).flat_map(|it| it.declared.campaigns());
+        let arms = self
+            .comparisons
+            .iter()
+            .filter(|it| it.folder.name == campaign)
+            .flat_map(|it| it.declared.campaigns());
         let owners: Vec<_> = arms.map(String::as_str).chain([campaign]).collect();
         let own = || {
-            let named = self.graph.ids().filter_map(|id| Some((id, self.graph.node(id).id.split_once(':')?)));
-            named.filter(|(_, (owner, _))| owners.contains(owner)).map(|(id, (_, name))| (id, name))
+            let named = self
+                .graph
+                .ids()
+                .filter_map(|id| Some((id, self.graph.node(id).id.split_once(':')?)));
+            named
+                .filter(|(_, (owner, _))| owners.contains(owner))
+                .map(|(id, (_, name))| (id, name))
         };
-        let is_meant =
-            |(id, name): &(NodeId, &str)| self.graph.node(*id).stage.name == part || Path::new(name).starts_with(part);
+        let is_meant = |(id, name): &(NodeId, &str)| {
+            self.graph.node(*id).stage.name == part || Path::new(name).starts_with(part)
+        };
         let found: Vec<_> = own().filter(is_meant).map(|(id, _)| id).collect();
         if found.is_empty() || part.is_empty() {
-            let name_of = |(id, name)| if part.contains('/') { name } else { self.graph.node(id).stage.name };
-            return Err(Error::bad_input(format!("{campaign} has no stage or node `{part}`"))
-                .hint(suggest(part, own().map(name_of).collect::<BTreeSet<_>>())));
+            let name_of = |(id, name)| {
+                if part.contains('/') {
+                    name
+                } else {
+                    self.graph.node(id).stage.name
+                }
+            };
+            return Err(
+                Error::bad_input(format!("{campaign} has no stage or node `{part}`"))
+                    .hint(suggest(part, own().map(name_of).collect::<BTreeSet<_>>())),
+            );
         }
         Ok(found)
     }

@@ -28,40 +28,84 @@ use std::sync::Arc;
 pub type Tables = Option<[Source; 2]>;
 
 fn imported_arms(tables: &Tables) -> Result<Vec<Arm>> {
-    tables.as_ref().map_or(Ok(Vec::new()), |[arms, families]| table::read(arms, families))
+    tables.as_ref().map_or(Ok(Vec::new()), |[arms, families]| {
+        table::read(arms, families)
+    })
 }
 
 pub fn read(reader: &mut Reader, document: &Document, typed: &Terms) -> Result<(Declared, Tables)> {
     let (project, mut files) = (reader.project, BTreeMap::new());
-    let source = |path: &String| Ok::<_, Error>((text::read(&locate(&project.root, path), path)?, path.clone()));
+    let source = |path: &String| {
+        Ok::<_, Error>((
+            text::read(&locate(&project.root, path), path)?,
+            path.clone(),
+        ))
+    };
     let mut publish = |name: &str, (text, _): &Source| {
-        files.insert(name.to_owned(), reader.snapshots.add_bytes(name, text.clone()));
+        files.insert(
+            name.to_owned(),
+            reader.snapshots.add_bytes(name, text.clone()),
+        );
     };
     let mut tables = None;
     if let Some(import) = &typed.import {
         if let Some(path) = &import.licence {
             publish(LICENCE, &source(path)?);
         }
-        let [arms, families] = crate::compare::summaries::tidied(source(&import.arms)?, source(&import.families)?)?;
+        let [arms, families] =
+            crate::compare::summaries::tidied(source(&import.arms)?, source(&import.families)?)?;
         publish(ARMS_TABLE, &arms);
         publish(FAMILIES_TABLE, &families);
         tables = Some([arms, families]);
     }
-    let rows: Vec<_> = imported_arms(&tables)?.into_iter().map(|arm| arm.row.name).collect();
-    let terms = Terms { arms: if typed.arms.is_empty() { rows.clone() } else { typed.arms.clone() }, ..typed.clone() };
-    let imported = terms.arms.iter().filter(|name| rows.contains(name)).cloned().collect();
-    let credit = typed.import.as_ref().and_then(|import| import.credit.clone());
-    let declared = Declared { terms, imported, credit, files };
+    let rows: Vec<_> = imported_arms(&tables)?
+        .into_iter()
+        .map(|arm| arm.row.name)
+        .collect();
+    let terms = Terms {
+        arms: if typed.arms.is_empty() {
+            rows.clone()
+        } else {
+            typed.arms.clone()
+        },
+        ..typed.clone()
+    };
+    let imported = terms
+        .arms
+        .iter()
+        .filter(|name| rows.contains(name))
+        .cloned()
+        .collect();
+    let credit = typed
+        .import
+        .as_ref()
+        .and_then(|import| import.credit.clone());
+    let declared = Declared {
+        terms,
+        imported,
+        credit,
+        files,
+    };
     if let Some((key, flaw)) = declared.flaw() {
         return Err(document.error_at(&["compare", key], flaw));
     }
-    let is_campaign =
-        |name: &String| project.pipeline(name).is_ok() || project.root.join("benchmarks").join(name).is_dir();
+    let is_campaign = |name: &String| {
+        project.pipeline(name).is_ok() || project.root.join("benchmarks").join(name).is_dir()
+    };
     if let Some(name) = declared.campaigns().find(|name| !is_campaign(name)) {
-        let campaigns: Vec<_> = project.pipelines()?.iter().map(|path| super::project::campaign_name(path)).collect();
-        let error = document
-            .error_at(&["compare", "arms"], format_args!("there is no campaign `{name}` in pipelines/ or benchmarks/"));
-        return Err(error.hint(suggest(name, campaigns.iter().chain(&rows).map(String::as_str))));
+        let campaigns: Vec<_> = project
+            .pipelines()?
+            .iter()
+            .map(|path| super::project::campaign_name(path))
+            .collect();
+        let error = document.error_at(
+            &["compare", "arms"],
+            format_args!("there is no campaign `{name}` in pipelines/ or benchmarks/"),
+        );
+        return Err(error.hint(suggest(
+            name,
+            campaigns.iter().chain(&rows).map(String::as_str),
+        )));
     }
     Ok((declared, tables))
 }
@@ -80,14 +124,19 @@ pub struct PlacedComparison {
 
 fn vet(folder: &std::path::Path) -> Result<()> {
     let (report, _) = crate::verify::campaign(folder, None);
-    report
-        .problems
-        .first()
-        .map_or(Ok(()), |problem| Err(Error::failed(format!("{} does not verify: {problem}", report.campaign))))
+    report.problems.first().map_or(Ok(()), |problem| {
+        Err(Error::failed(format!(
+            "{} does not verify: {problem}",
+            report.campaign
+        )))
+    })
 }
 
 fn guest(project: &Project, name: &str) -> Result<(Arc<Folder>, Arc<Plan>)> {
-    let folder = Arc::new(Folder::open(project.root.join("benchmarks").join(name), project.store.clone())?);
+    let folder = Arc::new(Folder::open(
+        project.root.join("benchmarks").join(name),
+        project.store.clone(),
+    )?);
     let latest = record::latest(&folder.ledger())?;
     let plan = latest
         .map(|digest| record::read_plan(&folder, digest))
@@ -108,8 +157,17 @@ pub fn add(
     pool: PoolId,
     accepts_drift: bool,
 ) -> Result<PlacedComparison> {
-    let Campaign { draft, snapshots, tables, .. } = comparison;
-    let declared = draft.design.compare.clone().ok_or_else(|| Error::failed("the plan declares no comparison"))?;
+    let Campaign {
+        draft,
+        snapshots,
+        tables,
+        ..
+    } = comparison;
+    let declared = draft
+        .design
+        .compare
+        .clone()
+        .ok_or_else(|| Error::failed("the plan declares no comparison"))?;
     let (folder, mut guests) = (project.folder(&draft.campaign)?, Vec::new());
     let publish = publish::Publish {
         folder: folder.clone(),
@@ -123,29 +181,61 @@ pub fn add(
     for name in declared.campaigns() {
         let placed = campaigns.iter().find(|placed| placed.folder.name == *name);
         let (arm, its_plan) = placed
-            .map_or_else(|| guest(project, name), |it| Ok((it.folder.clone(), it.draft.clone())))
+            .map_or_else(
+                || guest(project, name),
+                |it| Ok((it.folder.clone(), it.draft.clone())),
+            )
             .context(&folder.name)?;
-        let copy = CopyArm { arm: arm.clone(), vetting: placed.is_none().then_some(vet) };
-        let sources = [edges(placed.map(|it| &it.seal), Keyed(Some(arm::SEAL_INPUT))), edges([&plan], OrderOnly)];
-        copies.insert(name.clone(), graph.add(derive(&folder, &arm::node(name), arm::STAGE, copy), sources.concat()));
+        let copy = CopyArm {
+            arm: arm.clone(),
+            vetting: placed.is_none().then_some(vet),
+        };
+        let sources = [
+            edges(placed.map(|it| &it.seal), Keyed(Some(arm::SEAL_INPUT))),
+            edges([&plan], OrderOnly),
+        ];
+        copies.insert(
+            name.clone(),
+            graph.add(
+                derive(&folder, &arm::node(name), arm::STAGE, copy),
+                sources.concat(),
+            ),
+        );
         guests.extend(placed.is_none().then(|| arm.clone()));
         arms.insert(name, (arm, its_plan));
     }
     let mut sources: Vec<_> = [plan].into_iter().chain(copies.values().copied()).collect();
-    let roster = Arc::new(Roster { folder: folder.clone(), nodes: copies, read: Default::default() });
-    let plans: Vec<_> = arms.iter().map(|(name, (_, plan))| (*name, &**plan)).collect();
+    let roster = Arc::new(Roster {
+        folder: folder.clone(),
+        nodes: copies,
+        read: Default::default(),
+    });
+    let plans: Vec<_> = arms
+        .iter()
+        .map(|(name, (_, plan))| (*name, &**plan))
+        .collect();
     for errand in regrade::errands(&declared.terms, &plans).context(&folder.name)? {
         let sides = [Some(&errand.arm), declared.terms.grader.as_ref()].map(|name| arms.get(name?));
-        let [Some((arm, _)), Some((grading_arm, its_plan))] = sides else { continue };
+        let [Some((arm, _)), Some((grading_arm, its_plan))] = sides else {
+            continue;
+        };
         let reach = super::rerun::reach_of_grading(its_plan, &BTreeMap::new());
-        if let Some(reach) = reach.first().filter(|_| guests.iter().any(|guest| guest.name == grading_arm.name)) {
+        if let Some(reach) = reach
+            .first()
+            .filter(|_| guests.iter().any(|guest| guest.name == grading_arm.name))
+        {
             let error = Error::bad_input(format!(
                 "{}: the graders of {} have no pipeline here, and reach outside the sandbox: {reach}",
                 folder.name, grading_arm.name
             ));
-            return Err(error.hint("grade with another arm's, or use `mmbt compare --grader ARM --trust`"));
+            return Err(
+                error.hint("grade with another arm's, or use `mmbt compare --grader ARM --trust`")
+            );
         }
-        let (name, needs) = (errand.node(), [arm, grading_arm].map(|side| (roster.nodes[&side.name], Informs)));
+        let (name, needs) = (
+            errand.node(),
+            [arm, grading_arm].map(|side| (roster.nodes[&side.name], Informs)),
+        );
         let work = regrade::Regrade {
             roster: roster.clone(),
             errand,
@@ -153,40 +243,95 @@ pub fn add(
             folders: [arm.clone(), grading_arm.clone()],
             room: project.room(),
         };
-        sources.push(graph.add(derive(&folder, &name, regrade::STAGE, work).in_pool(pool), needs));
+        sources.push(graph.add(
+            derive(&folder, &name, regrade::STAGE, work).in_pool(pool),
+            needs,
+        ));
     }
-    let compare = graph
-        .add(derive(&folder, compare::NODE, compare::STAGE, Compare { roster, plan }), edges(&sources, Keyed(None)));
-    let report = graph.add(super::report::page(&folder, plan, compare), edges(&[plan, compare], Keyed(None)));
+    let compare = graph.add(
+        derive(
+            &folder,
+            compare::NODE,
+            compare::STAGE,
+            Compare { roster, plan },
+        ),
+        edges(&sources, Keyed(None)),
+    );
+    let report = graph.add(
+        super::report::page(&folder, plan, compare),
+        edges(&[plan, compare], Keyed(None)),
+    );
     let seal = graph.add(
-        node(&folder, "seal", seal::STAGE, seal::Seal { folder: folder.clone(), plan, max_in_git: None }),
+        node(
+            &folder,
+            "seal",
+            seal::STAGE,
+            seal::Seal {
+                folder: folder.clone(),
+                plan,
+                max_in_git: None,
+            },
+        ),
         [(report, Keyed(None))],
     );
-    Ok(PlacedComparison { folder, declared, plan, compare, seal, tables, guests })
+    Ok(PlacedComparison {
+        folder,
+        declared,
+        plan,
+        compare,
+        seal,
+        tables,
+        guests,
+    })
 }
 
 /// Before there are pins, the pipeline's words stand for them.
 fn words_for_pins(site: &Arc<Site>) -> [Setting; 3] {
     Part::ALL.map(|part| {
         let recipe = site.model.prepare.as_ref().filter(|_| part == Part::Model);
-        let shown = Pin { site: site.clone(), part, anew: false }.source();
-        Setting { digest: Digest::of_json(&(&shown, recipe)), shown }
+        let shown = Pin {
+            site: site.clone(),
+            part,
+            anew: false,
+        }
+        .source();
+        Setting {
+            digest: Digest::of_json(&(&shown, recipe)),
+            shown,
+        }
     })
 }
 
 /// Cells that are measured keep the deployments that served them. The others will get today's.
-fn foreseen_settings(placed: &Placed, site: &Arc<Site>, pins: Option<Pins>, values: &Values) -> Result<Settings> {
+fn foreseen_settings(
+    placed: &Placed,
+    site: &Arc<Site>,
+    pins: Option<Pins>,
+    values: &Values,
+) -> Result<Settings> {
     let mut plan = Plan::clone(&placed.draft);
     plan.design.pins = placed.pin_nodes.and_then(|pins| pins.resolve(values).ok());
     let ledger = placed.folder.ledger();
-    let (planned, mut operation) = (run::planned(&plan, &ledger)?, operation::of(&plan, &ledger)?);
+    let (planned, mut operation) = (
+        run::planned(&plan, &ledger)?,
+        operation::of(&plan, &ledger)?,
+    );
     operation::count_cells(&mut operation, &ledger, &planned);
-    let used = operation.deployments.into_iter().filter(|it| it.cells > 0).map(|it| it.operating);
+    let used = operation
+        .deployments
+        .into_iter()
+        .filter(|it| it.cells > 0)
+        .map(|it| it.operating);
     let is_measured = !planned.is_empty() && planned.iter().all(|cell| cell.result.is_some());
     let operating = used.chain((!is_measured).then(|| site.serve.operating()));
-    let mut settings =
-        settings::of_setup(pins.as_ref().map_or_else(|| words_for_pins(site), settings::of_pins), &site.setup);
-    settings.extend(settings::of_several(operating.map(|operating| settings::of_operating(&operating))));
+    let mut settings = settings::of_setup(
+        pins.as_ref()
+            .map_or_else(|| words_for_pins(site), settings::of_pins),
+        &site.setup,
+    );
+    settings.extend(settings::of_several(
+        operating.map(|operating| settings::of_operating(&operating)),
+    ));
     Ok(settings)
 }
 
@@ -195,28 +340,62 @@ impl PlacedComparison {
     pub fn foresee(&self, campaigns: &[Placed], values: &Values) -> Result<Comparison> {
         let own: Vec<_> = campaigns
             .iter()
-            .filter(|placed| self.declared.campaigns().any(|name| *name == placed.folder.name))
+            .filter(|placed| {
+                self.declared
+                    .campaigns()
+                    .any(|name| *name == placed.folder.name)
+            })
             .collect();
-        let are_pinned = own.iter().filter_map(|placed| placed.pin_nodes).all(|pins| pins.resolve(values).is_ok());
+        let are_pinned = own
+            .iter()
+            .filter_map(|placed| placed.pin_nodes)
+            .all(|pins| pins.resolve(values).is_ok());
         let mut found = Vec::new();
         for placed in own.iter() {
-            let pins = placed.pin_nodes.filter(|_| are_pinned).map(|pins| pins.resolve(values)).transpose()?;
+            let pins = placed
+                .pin_nodes
+                .filter(|_| are_pinned)
+                .map(|pins| pins.resolve(values))
+                .transpose()?;
             // Until a topology is selected, how the arm is served is unknown.
-            let site = placed.launchers.last().and_then(|(_, sites)| sites.settled(values).ok());
-            let settings = site.map(|site| foreseen_settings(placed, site, pins, values)).transpose()?;
-            found.push(Arm::planned(&placed.folder.name, &placed.draft, settings.unwrap_or_default()));
+            let site = placed
+                .launchers
+                .last()
+                .and_then(|(_, sites)| sites.settled(values).ok());
+            let settings = site
+                .map(|site| foreseen_settings(placed, site, pins, values))
+                .transpose()?;
+            found.push(Arm::planned(
+                &placed.folder.name,
+                &placed.draft,
+                settings.unwrap_or_default(),
+            ));
         }
-        let mut plans: Vec<_> = own.iter().map(|placed| (&placed.folder.name, placed.draft.clone())).collect();
+        let mut plans: Vec<_> = own
+            .iter()
+            .map(|placed| (&placed.folder.name, placed.draft.clone()))
+            .collect();
         for guest in &self.guests {
-            let (sealed, _) = Sealed::original(guest, guest.ledger().head().unwrap_or(Digest([0; 32])))?;
+            let (sealed, _) =
+                Sealed::original(guest, guest.ledger().head().unwrap_or(Digest([0; 32])))?;
             found.push(sealed.arm(&guest.name));
             plans.push((&guest.name, Arc::new(sealed.plan)));
         }
         found.extend(imported_arms(&self.tables)?);
-        let (mut arms, terms) = (compare::in_order(&self.declared, found)?, &self.declared.terms);
+        let (mut arms, terms) = (
+            compare::in_order(&self.declared, found)?,
+            &self.declared.terms,
+        );
         let plans: Vec<_> = plans.iter().map(|(name, plan)| (*name, &**plan)).collect();
-        regrade::errands(terms, &plans)?.iter().for_each(|errand| errand.apply(&mut arms, &[]));
-        crate::compare::compare(&self.folder.name, &arms, terms, compare::STAGE.stamp(Inputs::default()))
-            .context(&self.folder.name)
+        regrade::errands(terms, &plans)?
+            .iter()
+            .for_each(|errand| errand.apply(&mut arms, &[]));
+        crate::compare::compare(
+            &self.folder.name,
+            &arms,
+            terms,
+            compare::STAGE.stamp(Inputs::default()),
+        )
+        .context(&self.folder.name)
     }
 }

@@ -64,17 +64,29 @@ pub struct Examiner {
 
 /// Copies what a workspace's archive would keep. Archiving changes modes, and `from` is the user's.
 pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
-    let entries = walkdir::WalkDir::new(from).min_depth(1).into_iter().collect::<Result<Vec<_>, _>>()?;
+    let entries = walkdir::WalkDir::new(from)
+        .min_depth(1)
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()?;
     fs_err::create_dir_all(to)?;
     for entry in entries {
-        let (kind, target) = (entry.file_type(), to.join(entry.path().strip_prefix(from).unwrap_or(entry.path())));
+        let (kind, target) = (
+            entry.file_type(),
+            to.join(entry.path().strip_prefix(from).unwrap_or(entry.path())),
+        );
         if kind.is_dir() {
             fs_err::create_dir(target)?;
         } else if kind.is_symlink() {
             fs_err::os::unix::fs::symlink(fs_err::read_link(entry.path())?, target)?;
         } else if kind.is_file() {
-            std::io::copy(&mut fs_err::File::open(entry.path())?, &mut fs_err::File::create(&target)?)?;
-            fs_err::set_permissions(target, Permissions::from_mode(entry.metadata()?.mode() & 0o777 | 0o400))?;
+            std::io::copy(
+                &mut fs_err::File::open(entry.path())?,
+                &mut fs_err::File::create(&target)?,
+            )?;
+            fs_err::set_permissions(
+                target,
+                Permissions::from_mode(entry.metadata()?.mode() & 0o777 | 0o400),
+            )?;
         }
     }
     Ok(())
@@ -82,8 +94,14 @@ pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
 
 /// Moves every file of `from` to the same place below `to`, where a `_git` becomes the `.git` that it stands for.
 fn lay_over(from: &Path, to: &Path) -> Result<()> {
-    for entry in walkdir::WalkDir::new(from).min_depth(1).into_iter().collect::<Result<Vec<_>, _>>()? {
-        let target = to.join(with_git_folders(entry.path().strip_prefix(from).unwrap_or(entry.path())));
+    for entry in walkdir::WalkDir::new(from)
+        .min_depth(1)
+        .into_iter()
+        .collect::<Result<Vec<_>, _>>()?
+    {
+        let target = to.join(with_git_folders(
+            entry.path().strip_prefix(from).unwrap_or(entry.path()),
+        ));
         if target.is_symlink() {
             fs_err::remove_file(&target)?;
         }
@@ -91,7 +109,11 @@ fn lay_over(from: &Path, to: &Path) -> Result<()> {
         if target.ends_with(".git/HEAD") {
             fs_err::create_dir_all(target.with_file_name("refs"))?;
         }
-        if entry.file_type().is_dir() { fs_err::create_dir_all(target)? } else { fs_err::rename(entry.path(), target)? }
+        if entry.file_type().is_dir() {
+            fs_err::create_dir_all(target)?
+        } else {
+            fs_err::rename(entry.path(), target)?
+        }
     }
     Ok(())
 }
@@ -99,10 +121,20 @@ fn lay_over(from: &Path, to: &Path) -> Result<()> {
 impl Examiner {
     pub fn new(project: &Project, folder: &Path, sandbox: sandbox::Spec) -> Result<Self> {
         let mut reader = Reader::new(project, Default::default());
-        let correction = folder.join("correction.yaml").exists().then(|| reader.correction(folder)).transpose()?;
-        let task_folder = correction.as_ref().map_or(folder, |(_, task)| task).to_owned();
+        let correction = folder
+            .join("correction.yaml")
+            .exists()
+            .then(|| reader.correction(folder))
+            .transpose()?;
+        let task_folder = correction
+            .as_ref()
+            .map_or(folder, |(_, task)| task)
+            .to_owned();
         let task = reader.task(&task_folder, &Limits::default())?;
-        let base_folder = task.builds_on.as_ref().map(|base| task_folder.with_file_name(&base.task));
+        let base_folder = task
+            .builds_on
+            .as_ref()
+            .map(|base| task_folder.with_file_name(&base.task));
         if let Some(base) = base_folder.as_ref().filter(|base| !base.is_dir()) {
             let error = Error::bad_input(format!(
                 "{}: builds_on: there is no task {}",
@@ -112,8 +144,15 @@ impl Examiner {
             return Err(error.hint("name a task of the same suite"));
         }
         let (grader, task_key) = correction
-            .map_or((task.grader.clone(), None), |(correction, _)| (correction.grader.clone(), task.grader.key));
-        let solution = task.harbor.as_ref().map(|_| Solution::read(&mut reader, &task_folder)).transpose()?.flatten();
+            .map_or((task.grader.clone(), None), |(correction, _)| {
+                (correction.grader.clone(), task.grader.key)
+            });
+        let solution = task
+            .harbor
+            .as_ref()
+            .map(|_| Solution::read(&mut reader, &task_folder))
+            .transpose()?
+            .flatten();
         let room = project.room();
         Ok(Self {
             folder: folder.to_owned(),
@@ -130,12 +169,20 @@ impl Examiner {
 
     fn harness(&self) -> Option<Harness> {
         let task = self.task.harbor.as_ref()?;
-        Some(trial::harness(task, &self.snapshots, self.sandbox.kind, self.room.temp_folder.clone()))
+        Some(trial::harness(
+            task,
+            &self.snapshots,
+            self.sandbox.kind,
+            self.room.temp_folder.clone(),
+        ))
     }
 
     fn room_on(&self, foundation: Option<&Path>) -> Room {
         let fill = |from: PathBuf| -> Fill { Arc::new(move |copy| copy_workspace(&from, copy)) };
-        Room { foundation: foundation.map(Path::to_owned).map(fill), ..self.room.clone() }
+        Room {
+            foundation: foundation.map(Path::to_owned).map(fill),
+            ..self.room.clone()
+        }
     }
 
     pub async fn grade(&self, workspace: &Path, foundation: Option<&Path>) -> Result<Judgement> {
@@ -143,20 +190,34 @@ impl Examiner {
             return Err(Error::bad_input("this task builds on no other"));
         }
         if let Some(harness) = self.harness() {
-            return trial::grade(&harness, &self.snapshots.prompt(self.task.prompt), &self.grader, workspace).await;
+            return trial::grade(
+                &harness,
+                &self.snapshots.prompt(self.task.prompt),
+                &self.grader,
+                workspace,
+            )
+            .await;
         }
         let (workspace, snapshots) = (workspace.to_owned(), self.snapshots.clone());
         let fill: Fill = Arc::new(move |copy| copy_workspace(&workspace, copy));
         self.room_on(foundation)
-            .judge(&self.sandbox, &self.task, &self.grader, self.task_key, fill, move |tree, to| {
-                snapshots.copy_tree(tree, to)
-            })
+            .judge(
+                &self.sandbox,
+                &self.task,
+                &self.grader,
+                self.task_key,
+                fill,
+                move |tree, to| snapshots.copy_tree(tree, to),
+            )
             .await
     }
 
     /// The untouched input comes first.
     pub fn examples(&self, project: &Project) -> Result<Vec<Example>> {
-        let untouched = Recipe { over_input: true, ..Recipe::default() };
+        let untouched = Recipe {
+            over_input: true,
+            ..Recipe::default()
+        };
         let mut examples = vec![Example {
             name: "untouched input".to_owned(),
             folder: None,
@@ -174,13 +235,21 @@ impl Examiner {
             return Ok(examples);
         }
         for expected in [Verdict::Pass, Verdict::Fail] {
-            for folder in files::visible_entries(&self.folder.join("examples").join(expected.name()))? {
-                if folder.file_name().is_some_and(crate::engine::litter::is_name) {
+            for folder in
+                files::visible_entries(&self.folder.join("examples").join(expected.name()))?
+            {
+                if folder
+                    .file_name()
+                    .is_some_and(crate::engine::litter::is_name)
+                {
                     continue;
                 }
                 if !folder.is_dir() {
-                    return Err(Error::bad_input(format!("{} is not a folder", project.shown(&folder)))
-                        .hint("an example is a folder that holds a finished workspace"));
+                    return Err(Error::bad_input(format!(
+                        "{} is not a folder",
+                        project.shown(&folder)
+                    ))
+                    .hint("an example is a folder that holds a finished workspace"));
                 }
                 let file = folder.join(RECIPE_FILE);
                 let recipe = if file.exists() {
@@ -202,18 +271,30 @@ impl Examiner {
     }
 
     /// The workspace of the other task's example that this one builds on.
-    async fn make_foundation(&self, project: &Project, example: &Example) -> Result<Option<Scratch>> {
-        let Some(name) = &example.recipe.builds_on else { return Ok(None) };
+    async fn make_foundation(
+        &self,
+        project: &Project,
+        example: &Example,
+    ) -> Result<Option<Scratch>> {
+        let Some(name) = &example.recipe.builds_on else {
+            return Ok(None);
+        };
         let base = Self::new(
             project,
-            self.base_folder.as_ref().ok_or_else(|| Error::bad_input("this task builds on no other"))?,
+            self.base_folder
+                .as_ref()
+                .ok_or_else(|| Error::bad_input("this task builds on no other"))?,
             self.sandbox.clone(),
         )?;
         let examples = base.examples(project)?;
-        let named = examples.iter().find(|example| example.name == *name && example.recipe.builds_on.is_none());
+        let named = examples
+            .iter()
+            .find(|example| example.name == *name && example.recipe.builds_on.is_none());
         base.make(
             named.ok_or_else(|| {
-                Error::bad_input(format!("the task that it builds on has no example {name} that stands alone"))
+                Error::bad_input(format!(
+                    "the task that it builds on has no example {name} that stands alone"
+                ))
             })?,
             None,
         )
@@ -223,27 +304,54 @@ impl Examiner {
 
     async fn make(&self, example: &Example, foundation: Option<&Path>) -> Result<Scratch> {
         let (snapshots, temp_folder) = (self.snapshots.clone(), self.room.temp_folder.clone());
-        let (input, folder) = (self.task.input.filter(|_| example.recipe.over_input), example.folder.clone());
+        let (input, folder) = (
+            self.task.input.filter(|_| example.recipe.over_input),
+            example.folder.clone(),
+        );
         let workspace = blocking(move || {
-            let (workspace, own) = (Scratch::new_in(&temp_folder)?, Scratch::new_in(&temp_folder)?);
-            input.into_iter().try_for_each(|input| snapshots.copy_tree(input, workspace.path()))?;
-            folder.iter().try_for_each(|folder| copy_folder(folder, own.path()))?;
+            let (workspace, own) = (
+                Scratch::new_in(&temp_folder)?,
+                Scratch::new_in(&temp_folder)?,
+            );
+            input
+                .into_iter()
+                .try_for_each(|input| snapshots.copy_tree(input, workspace.path()))?;
+            folder
+                .iter()
+                .try_for_each(|folder| copy_folder(folder, own.path()))?;
             let _ = std::fs::remove_file(own.path().join(RECIPE_FILE));
             lay_over(own.path(), workspace.path()).map(|()| workspace)
         })
         .await?;
-        let Some(command) = &example.recipe.run else { return Ok(workspace) };
-        let trees = [("MMBT_KEY", self.grader.key), ("MMBT_INPUT", self.task.input), ("MMBT_LIB", self.grader.lib)];
-        let mut access = crate::stages::access_of(&self.task, &self.room_on(foundation), &trees, |tree, to| {
-            self.snapshots.copy_tree(tree, to)
-        })?;
-        access.folders.push(("MMBT_EXAMPLES", self.folder.join("examples")));
-        let mut sandbox = Sandbox::new(&self.sandbox, access, workspace.path(), &self.room.temp_folder)?;
+        let Some(command) = &example.recipe.run else {
+            return Ok(workspace);
+        };
+        let trees = [
+            ("MMBT_KEY", self.grader.key),
+            ("MMBT_INPUT", self.task.input),
+            ("MMBT_LIB", self.grader.lib),
+        ];
+        let mut access =
+            crate::stages::access_of(&self.task, &self.room_on(foundation), &trees, |tree, to| {
+                self.snapshots.copy_tree(tree, to)
+            })?;
+        access
+            .folders
+            .push(("MMBT_EXAMPLES", self.folder.join("examples")));
+        let mut sandbox = Sandbox::new(
+            &self.sandbox,
+            access,
+            workspace.path(),
+            &self.room.temp_folder,
+        )?;
         let output = sandbox.run(command, Duration::from_secs(600), 4000).await;
         sandbox.close().await;
         match output? {
             output if output.ending == Ending::Exited(0) => Ok(workspace),
-            output => Err(Error::failed(format!("its `run` failed: {}", last_lines(&output.stderr.text(), 5)))),
+            output => Err(Error::failed(format!(
+                "its `run` failed: {}",
+                last_lines(&output.stderr.text(), 5)
+            ))),
         }
     }
 
@@ -251,32 +359,52 @@ impl Examiner {
     pub async fn test(&self, project: &Project, example: &Example) -> Result<()> {
         let foundation = self.make_foundation(project, example).await?;
         let foundation = foundation.as_ref().map(Scratch::path);
-        let solution = self.solution.as_ref().filter(|_| example.expected == Verdict::Pass);
+        let solution = self
+            .solution
+            .as_ref()
+            .filter(|_| example.expected == Verdict::Pass);
         let judgement = match self.harness() {
             Some(harness) => {
-                trial::solve(&harness, &self.task, &self.snapshots.prompt(self.task.prompt), &self.grader, solution)
+                trial::solve(
+                    &harness,
+                    &self.task,
+                    &self.snapshots.prompt(self.task.prompt),
+                    &self.grader,
+                    solution,
+                )
+                .await?
+            }
+            None => {
+                self.grade(self.make(example, foundation).await?.path(), foundation)
                     .await?
             }
-            None => self.grade(self.make(example, foundation).await?.path(), foundation).await?,
         };
         let reasons = one_line(&judgement.reasons().cloned().collect::<Vec<_>>().join("; "));
         match &example.recipe.because {
-            _ if judgement.verdict == Verdict::Unscored => {
-                Err(Error::failed(format!("unscored: {reasons}\n{}", last_lines(&judgement.log, 10))))
-            }
+            _ if judgement.verdict == Verdict::Unscored => Err(Error::failed(format!(
+                "unscored: {reasons}\n{}",
+                last_lines(&judgement.log, 10)
+            ))),
             _ if judgement.verdict == Verdict::Pass && example.expected != Verdict::Pass => {
                 Err(Error::failed("it should fail, and passes"))
             }
             _ if judgement.verdict != example.expected && solution.is_some() => {
-                Err(Error::failed(format!("it should pass, and fails: {reasons}\n{}", last_lines(&judgement.log, 10))))
+                Err(Error::failed(format!(
+                    "it should pass, and fails: {reasons}\n{}",
+                    last_lines(&judgement.log, 10)
+                )))
             }
-            _ if judgement.verdict != example.expected => {
-                Err(Error::failed(format!("it should pass, and fails: {reasons}")))
-            }
-            Some(because) if !reasons.contains(&one_line(because)) => {
-                Err(Error::failed(format!("it should fail because of {because:?}, and fails for: {reasons}")))
-            }
-            _ => match example.recipe.class.filter(|class| judgement.class() != Some(*class)) {
+            _ if judgement.verdict != example.expected => Err(Error::failed(format!(
+                "it should pass, and fails: {reasons}"
+            ))),
+            Some(because) if !reasons.contains(&one_line(because)) => Err(Error::failed(format!(
+                "it should fail because of {because:?}, and fails for: {reasons}"
+            ))),
+            _ => match example
+                .recipe
+                .class
+                .filter(|class| judgement.class() != Some(*class))
+            {
                 Some(class) => Err(Error::failed(format!(
                     "it should be a {}, and is a {}: {reasons}",
                     class.name(),

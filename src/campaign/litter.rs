@@ -11,8 +11,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// A task that is about such a file names it in one of these.
-const RULE_FILES: [&str; 7] =
-    ["prompt.md", "task.yaml", "grade.yaml", "instruction.md", "task.toml", "environment/Dockerfile", "tests/test.sh"];
+const RULE_FILES: [&str; 7] = [
+    "prompt.md",
+    "task.yaml",
+    "grade.yaml",
+    "instruction.md",
+    "task.toml",
+    "environment/Dockerfile",
+    "tests/test.sh",
+];
 
 /// The text of the rules of the task or correction that `folder` belongs to.
 fn rules_around(folder: &Path) -> String {
@@ -52,12 +59,23 @@ struct Earlier<'a> {
 impl Earlier<'_> {
     /// Puts `then` back if it differs from `now` in litter alone.
     fn keep(&mut self, then: Option<Digest>, now: &mut Option<Digest>) -> bool {
-        let Some(then) = then.filter(|then| Some(*then) != *now) else { return false };
-        let Ok(mut tree) = record::open_tree(self.folder, then).and_then(archive::tree_of) else { return false };
+        let Some(then) = then.filter(|then| Some(*then) != *now) else {
+            return false;
+        };
+        let Ok(mut tree) = record::open_tree(self.folder, then).and_then(archive::tree_of) else {
+            return false;
+        };
 
         let none = Tree::default();
-        let current = now.and_then(|now| self.snapshots.tree(now)).unwrap_or(&none);
-        let is_kept = |name: &str| current.entries.iter().any(|(path, _)| path.iter().any(|part| part == name));
+        let current = now
+            .and_then(|now| self.snapshots.tree(now))
+            .unwrap_or(&none);
+        let is_kept = |name: &str| {
+            current
+                .entries
+                .iter()
+                .any(|(path, _)| path.iter().any(|part| part == name))
+        };
         tree.remove_litter(|name| self.prompt.contains(name) || is_kept(name));
         if tree.entries != current.entries {
             return false;
@@ -72,7 +90,10 @@ impl Earlier<'_> {
         self.keep(then.input, &mut now.input);
 
         for (inside, mount) in &mut now.mounts {
-            let earlier = then.mounts.get(inside).filter(|earlier| earlier.from.is_none() && mount.from.is_none());
+            let earlier = then
+                .mounts
+                .get(inside)
+                .filter(|earlier| earlier.from.is_none() && mount.from.is_none());
             if let Some(earlier) = earlier
                 && self.keep(Some(earlier.content), &mut Some(mount.content))
             {
@@ -97,24 +118,39 @@ impl Earlier<'_> {
 }
 
 /// Where the folder's plan has a tree with litter in it, that tree stays in use until its other files change.
-pub fn keep_measured_trees(draft: &mut Plan, snapshots: &mut Snapshots, folder: &Folder) -> Result<()> {
+pub fn keep_measured_trees(
+    draft: &mut Plan,
+    snapshots: &mut Snapshots,
+    folder: &Folder,
+) -> Result<()> {
     let committed = record::commitments(&folder.ledger()).pop();
     let digest = match committed {
         Some(committed) => Some(committed.data::<record::PlanNote>()?.plan),
         None => record::latest(&folder.ledger())?,
     };
     // A build puts a damaged plan back, and says so if it cannot.
-    let Some(Ok(earlier)) = digest.map(|digest| record::read_plan(folder, digest)) else { return Ok(()) };
+    let Some(Ok(earlier)) = digest.map(|digest| record::read_plan(folder, digest)) else {
+        return Ok(());
+    };
 
     for (suite_name, suite) in &mut draft.design.suites {
-        let Some(earlier_suite) = earlier.design.suites.get(suite_name) else { continue };
+        let Some(earlier_suite) = earlier.design.suites.get(suite_name) else {
+            continue;
+        };
         for (name, task) in &mut suite.tasks {
-            let Some(then) = earlier_suite.tasks.get(name) else { continue };
+            let Some(then) = earlier_suite.tasks.get(name) else {
+                continue;
+            };
             if then.trees().eq(task.trees()) && then.grader == task.grader {
                 continue;
             }
             let prompt = snapshots.prompt(task.prompt);
-            Earlier { folder, snapshots, prompt }.keep_all(then, Arc::make_mut(task));
+            Earlier {
+                folder,
+                snapshots,
+                prompt,
+            }
+            .keep_all(then, Arc::make_mut(task));
         }
     }
     Ok(())

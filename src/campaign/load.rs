@@ -70,45 +70,92 @@ impl Campaign {
                 name.clone(),
                 Arc::new(Site {
                     serve,
-                    setup: design.topology.as_ref()?.candidates.get(name)?.setup.clone(),
+                    setup: design
+                        .topology
+                        .as_ref()?
+                        .candidates
+                        .get(name)?
+                        .setup
+                        .clone(),
                     ..base.clone()
                 }),
             ))
         };
         let candidates = candidates.into_iter().map(site_of).collect::<Option<_>>()?;
-        Some(Sites { base: Arc::new(base), candidates, select: None })
+        Some(Sites {
+            base: Arc::new(base),
+            candidates,
+            select: None,
+        })
     }
 
-    pub fn load(project: &Project, Declaration { name, path, document, mut pipeline }: Declaration) -> Result<Self> {
+    pub fn load(
+        project: &Project,
+        Declaration {
+            name,
+            path,
+            document,
+            mut pipeline,
+        }: Declaration,
+    ) -> Result<Self> {
         let shown = project.shown(&path);
         if !plan::is_name(&name) || name == "scorecards" {
-            return Err(Error::bad_input(format!("{shown}: a campaign cannot be called `{name}`"))
-                .hint(format!("rename the file; {}", plan::NAME_RULE)));
+            return Err(
+                Error::bad_input(format!("{shown}: a campaign cannot be called `{name}`"))
+                    .hint(format!("rename the file; {}", plan::NAME_RULE)),
+            );
         }
 
         privacy::register_project(&project.root);
         validate::pipeline(&document, &mut pipeline)?;
         let lock_path = path.with_file_name(format!("{name}.lock"));
-        let lock_file = Arc::new(LockFile::open(lock_path.clone(), project.shown(&lock_path))?);
+        let lock_file = Arc::new(LockFile::open(
+            lock_path.clone(),
+            project.shown(&lock_path),
+        )?);
         let lock = lock_file.lock.lock().clone();
-        let mut loader =
-            Loader { document: &document, pipeline: &pipeline, reader: Reader::new(project, lock.files.clone()), lock };
+        let mut loader = Loader {
+            document: &document,
+            pipeline: &pipeline,
+            reader: Reader::new(project, lock.files.clone()),
+            lock,
+        };
 
-        let compared = pipeline.compare.as_ref().map(|terms| comparisons::read(&mut loader.reader, &document, terms));
+        let compared = pipeline
+            .compare
+            .as_ref()
+            .map(|terms| comparisons::read(&mut loader.reader, &document, terms));
         let (compare, tables) = compared.transpose()?.unzip();
-        let design = Design { compare, ..loader.design()? };
+        let design = Design {
+            compare,
+            ..loader.design()?
+        };
         let corrections = loader.corrections(&design)?;
-        let recipe =
-            pipeline.model.as_ref().and_then(|model| model.prepare.as_ref()).filter(|_| pipeline.import.is_none());
-        let prepare_inputs =
-            loader.files(&["model", "prepare", "inputs"], recipe.map_or(&[], |recipe| &recipe.inputs))?;
-        let notes = pipeline.notes.as_ref().map(|notes| notes_of(project, notes)).transpose().map_err(|error| {
-            document
-                .error_at(&["notes"], error)
-                .hint("give a Markdown file's path from the project's root, or the text itself")
-        })?;
+        let recipe = pipeline
+            .model
+            .as_ref()
+            .and_then(|model| model.prepare.as_ref())
+            .filter(|_| pipeline.import.is_none());
+        let prepare_inputs = loader.files(
+            &["model", "prepare", "inputs"],
+            recipe.map_or(&[], |recipe| &recipe.inputs),
+        )?;
+        let notes = pipeline
+            .notes
+            .as_ref()
+            .map(|notes| notes_of(project, notes))
+            .transpose()
+            .map_err(|error| {
+                document
+                    .error_at(&["notes"], error)
+                    .hint("give a Markdown file's path from the project's root, or the text itself")
+            })?;
         let steps = super::steps::read(&mut loader.reader, &document, &name, &pipeline.steps)?;
-        let Reader { snapshots, named_files, .. } = loader.reader;
+        let Reader {
+            snapshots,
+            named_files,
+            ..
+        } = loader.reader;
         let mut lock = lock_file.lock.lock();
         lock.files = named_files;
         lock.prepared.take_if(|_| recipe.is_none());
@@ -123,25 +170,47 @@ impl Campaign {
             claims: Vec::new(),
             steps,
         };
-        Ok(Self { pipeline, draft, snapshots, lock: lock_file, prepare_inputs, tables: tables.flatten() })
+        Ok(Self {
+            pipeline,
+            draft,
+            snapshots,
+            lock: lock_file,
+            prepare_inputs,
+            tables: tables.flatten(),
+        })
     }
 }
 
 fn notes_of(project: &Project, typed: &str) -> Result<String> {
-    let is_path =
-        !typed.trim().contains('\n') && [".md", ".markdown", ".txt"].iter().any(|ending| typed.ends_with(ending));
-    let notes = if is_path { text::read(&locate(&project.root, typed), typed)? } else { typed.to_owned() };
+    let is_path = !typed.trim().contains('\n')
+        && [".md", ".markdown", ".txt"]
+            .iter()
+            .any(|ending| typed.ends_with(ending));
+    let notes = if is_path {
+        text::read(&locate(&project.root, typed), typed)?
+    } else {
+        typed.to_owned()
+    };
     Ok(format!("{}\n", notes.trim_end()))
 }
 
 impl Loader<'_> {
     fn design(&mut self) -> Result<Design> {
         let pipeline = self.pipeline;
-        let own_policy =
-            pipeline.exclusion_policy.as_ref().map(|policy| format!(" {}", policy.trim())).unwrap_or_default();
-        let model_name = pipeline.model.as_ref().and_then(|model| model.name.clone().or(model.hf.clone()));
+        let own_policy = pipeline
+            .exclusion_policy
+            .as_ref()
+            .map(|policy| format!(" {}", policy.trim()))
+            .unwrap_or_default();
+        let model_name = pipeline
+            .model
+            .as_ref()
+            .and_then(|model| model.name.clone().or(model.hf.clone()));
         let design = Design {
-            question: pipeline.question.as_ref().map(|question| question.trim().to_owned()),
+            question: pipeline
+                .question
+                .as_ref()
+                .map(|question| question.trim().to_owned()),
             exclusion_policy: format!("{}{own_policy}", plan::EXCLUSION_POLICY),
             pins: None,
             compare: None,
@@ -152,7 +221,11 @@ impl Loader<'_> {
                 .map(Serve::operating),
             bench: pipeline.bench.clone(),
             topology: self.topology()?,
-            setup: pipeline.serve.as_ref().map(|serve| self.setup(serve)).transpose()?,
+            setup: pipeline
+                .serve
+                .as_ref()
+                .map(|serve| self.setup(serve))
+                .transpose()?,
             suites: pipeline
                 .suites
                 .iter()
@@ -161,27 +234,50 @@ impl Loader<'_> {
             import: pipeline
                 .import
                 .as_ref()
-                .map(|import| super::import::read(&mut self.reader, self.document, import, model_name))
+                .map(|import| {
+                    super::import::read(&mut self.reader, self.document, import, model_name)
+                })
                 .transpose()?,
         };
         match design.cell_count() {
             cells if cells > plan::MAX_CELLS => Err(self
                 .document
-                .error_at(&["suites"], format_args!("{cells} cells are over the limit of {}", plan::MAX_CELLS))
+                .error_at(
+                    &["suites"],
+                    format_args!("{cells} cells are over the limit of {}", plan::MAX_CELLS),
+                )
                 .hint("lower `n`")),
             _ => Ok(design),
         }
     }
 
     fn topology(&mut self) -> Result<Option<Topology>> {
-        let Some((topology, base)) = self.pipeline.topology.as_ref().zip(self.pipeline.serve.as_ref()) else {
+        let Some((topology, base)) = self
+            .pipeline
+            .topology
+            .as_ref()
+            .zip(self.pipeline.serve.as_ref())
+        else {
             return Ok(None);
         };
         let mut candidates = BTreeMap::new();
-        for (name, serve) in topology.candidates.iter().map(|(name, candidate)| (name, candidate.over(base))) {
-            candidates.insert(name.clone(), Layout { setup: self.setup(&serve)?, operating: serve.operating() });
+        for (name, serve) in topology
+            .candidates
+            .iter()
+            .map(|(name, candidate)| (name, candidate.over(base)))
+        {
+            candidates.insert(
+                name.clone(),
+                Layout {
+                    setup: self.setup(&serve)?,
+                    operating: serve.operating(),
+                },
+            );
         }
-        Ok(Some(Topology { rule: topology.rule, candidates }))
+        Ok(Some(Topology {
+            rule: topology.rule,
+            candidates,
+        }))
     }
 
     fn files(&mut self, place: &[&str], paths: &[String]) -> Result<Files> {
@@ -208,7 +304,11 @@ impl Loader<'_> {
             context: serve.context,
             files: self.files(&["serve", "files"], &serve.files)?,
             sampling,
-            warmup: self.pipeline.warmup.clone().unwrap_or(vec![Probe::Chat, Probe::Tools]),
+            warmup: self
+                .pipeline
+                .warmup
+                .clone()
+                .unwrap_or(vec![Probe::Chat, Probe::Tools]),
             as_typed: Default::default(),
         }))
     }
@@ -216,23 +316,39 @@ impl Loader<'_> {
     fn suite(&mut self, name: &str, choice: &SuiteChoice) -> Result<Suite> {
         let (project, document, place) = (self.reader.project, self.document, ["suites", name]);
         let cohorts = validate::cohorts(document, &place, choice.n, &choice.cohorts)?;
-        let folder = if plan::is_name(name) { project.suite(name)? } else { None };
+        let folder = if plan::is_name(name) {
+            project.suite(name)?
+        } else {
+            None
+        };
         let folder = folder.ok_or_else(|| {
-            document.error_at(&place, format_args!("unknown suite `{name}`")).hint(project.unknown_suite_hint(name))
+            document
+                .error_at(&place, format_args!("unknown suite `{name}`"))
+                .hint(project.unknown_suite_hint(name))
         })?;
         super::slips::check_names(project, &folder, &super::slips::SUITE)?;
         let known = task_names(&folder)?;
-        let limits = self.lock.defaults.limits.overridden_by(&self.pipeline.limits);
+        let limits = self
+            .lock
+            .defaults
+            .limits
+            .overridden_by(&self.pipeline.limits);
         let mut tasks = BTreeMap::new();
         for task in choice.tasks.as_ref().unwrap_or(&known) {
             if !known.contains(task) {
-                let error =
-                    document.error_at(&["suites", name, "tasks"], format_args!("the suite has no task `{task}`"));
+                let error = document.error_at(
+                    &["suites", name, "tasks"],
+                    format_args!("the suite has no task `{task}`"),
+                );
                 return Err(error.hint(suggest(task, known.iter().map(String::as_str))));
             }
             if !plan::is_name(task) {
-                return Err(Error::bad_input(format!("{}: {}", project.shown(&folder.join(task)), plan::NAME_RULE))
-                    .hint("rename the folder"));
+                return Err(Error::bad_input(format!(
+                    "{}: {}",
+                    project.shown(&folder.join(task)),
+                    plan::NAME_RULE
+                ))
+                .hint("rename the folder"));
             }
             tasks.insert(task.clone(), self.reader.task(&folder.join(task), &limits)?);
         }
@@ -246,7 +362,10 @@ impl Loader<'_> {
         {
             let error = document.error_at(
                 &place,
-                format_args!("{name} builds on `{}`, which is not among the tasks that can run before it", base.task),
+                format_args!(
+                    "{name} builds on `{}`, which is not among the tasks that can run before it",
+                    base.task
+                ),
             );
             return Err(error.hint("add that task, or mend `builds_on` in task.yaml"));
         }
@@ -259,12 +378,21 @@ impl Loader<'_> {
     }
 
     fn corrections(&mut self, design: &Design) -> Result<Vec<Arc<Correction>>> {
-        let (home, names) = (self.reader.project.root.join("rules/corrections"), &self.pipeline.corrections);
+        let (home, names) = (
+            self.reader.project.root.join("rules/corrections"),
+            &self.pipeline.corrections,
+        );
         let mut corrections = Vec::new();
         for (index, name) in names.iter().enumerate() {
-            let error = |message: String| self.document.error_at(&["corrections", &index.to_string()], message);
+            let error = |message: String| {
+                self.document
+                    .error_at(&["corrections", &index.to_string()], message)
+            };
             if !plan::is_name(name) || !home.join(name).is_dir() {
-                let known: Vec<_> = files::visible_entries(&home)?.iter().map(|path| files::name_of(path)).collect();
+                let known: Vec<_> = files::visible_entries(&home)?
+                    .iter()
+                    .map(|path| files::name_of(path))
+                    .collect();
                 return Err(error(format!("there is no rules/corrections/{name}/"))
                     .hint(suggest(name, known.iter().map(String::as_str))));
             }
@@ -273,8 +401,11 @@ impl Loader<'_> {
             }
             let (correction, _) = self.reader.correction(&home.join(name))?;
             if design.task(&correction.task).is_none() {
-                return Err(error(format!("`{name}` corrects {}, which this campaign does not run", correction.task))
-                    .hint("remove it from the list"));
+                return Err(error(format!(
+                    "`{name}` corrects {}, which this campaign does not run",
+                    correction.task
+                ))
+                .hint("remove it from the list"));
             }
             corrections.push(correction);
         }

@@ -23,28 +23,81 @@ pub struct Reported<'a> {
 
 /// Returns the page's node, which waits for the bundles.
 pub fn add(graph: &mut Graph, processors: PoolId, campaign: Reported) -> NodeId {
-    let Reported { folder, draft, plan, scorecard, results, outputs } = campaign;
+    let Reported {
+        folder,
+        draft,
+        plan,
+        scorecard,
+        results,
+        outputs,
+    } = campaign;
     let bundles = bundle::planned(draft);
-    let numbers: HashMap<_, _> = bundles.iter().enumerate().map(|(number, (place, _))| (*place, number)).collect();
+    let numbers: HashMap<_, _> = bundles
+        .iter()
+        .enumerate()
+        .map(|(number, (place, _))| (*place, number))
+        .collect();
     let mut sources = vec![vec![(plan, OrderOnly)]; bundles.len()];
     for id in results.concat() {
-        let Node { id: name, stage, .. } = graph.node(id);
-        let parts = [(run::STAGE, Part::Runs), (grade::STAGE, Part::Grades), (grade::CORRECT, Part::Grades)];
-        let part = parts.into_iter().find(|(known, _)| known.name == stage.name);
-        if let Some(number) = part.and_then(|(_, part)| numbers.get(&Place::of(part, name)?).copied()) {
+        let Node {
+            id: name, stage, ..
+        } = graph.node(id);
+        let parts = [
+            (run::STAGE, Part::Runs),
+            (grade::STAGE, Part::Grades),
+            (grade::CORRECT, Part::Grades),
+        ];
+        let part = parts
+            .into_iter()
+            .find(|(known, _)| known.name == stage.name);
+        if let Some(number) =
+            part.and_then(|(_, part)| numbers.get(&Place::of(part, name)?).copied())
+        {
             sources[number].push((id, Keyed(None)));
         }
     }
     let mut needs = vec![(plan, Keyed(None)), (scorecard, Keyed(None))];
-    needs.extend(outputs.iter().filter(|output| **output != scorecard).map(|output| (*output, Informs)));
+    needs.extend(
+        outputs
+            .iter()
+            .filter(|output| **output != scorecard)
+            .map(|output| (*output, Informs)),
+    );
     for ((_, bundle), sources) in bundles.into_iter().zip(sources) {
-        let gather = derive(folder, &bundle.node(), bundle::STAGE, Gather { folder: folder.clone(), bundle });
-        needs.push((graph.add(Node { partial: true, ..gather }.in_pool(processors), sources), Informs));
+        let gather = derive(
+            folder,
+            &bundle.node(),
+            bundle::STAGE,
+            Gather {
+                folder: folder.clone(),
+                bundle,
+            },
+        );
+        needs.push((
+            graph.add(
+                Node {
+                    partial: true,
+                    ..gather
+                }
+                .in_pool(processors),
+                sources,
+            ),
+            Informs,
+        ));
     }
     graph.add(page(folder, plan, scorecard), needs)
 }
 
 /// Its keyed sources are the plan, and the scorecard or the comparison.
 pub fn page(folder: &Arc<Folder>, plan: NodeId, subject: NodeId) -> Node {
-    derive(folder, report::NODE, report::STAGE, report::Render { folder: folder.clone(), plan, subject })
+    derive(
+        folder,
+        report::NODE,
+        report::STAGE,
+        report::Render {
+            folder: folder.clone(),
+            plan,
+            subject,
+        },
+    )
 }

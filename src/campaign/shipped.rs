@@ -13,7 +13,11 @@ static FILES: &[(&str, bool, &[u8])] = include!(concat!(env!("OUT_DIR"), "/shipp
 /// The files below a folder, by their path from it.
 pub fn below(folder: &str) -> impl Iterator<Item = (&'static str, bool, &'static [u8])> {
     FILES.iter().filter_map(move |(path, executable, bytes)| {
-        Some((path.strip_prefix(folder)?.strip_prefix('/')?, *executable, *bytes))
+        Some((
+            path.strip_prefix(folder)?.strip_prefix('/')?,
+            *executable,
+            *bytes,
+        ))
     })
 }
 
@@ -25,7 +29,9 @@ pub fn template(name: &str) -> String {
 }
 
 pub fn suites() -> BTreeSet<&'static str> {
-    below("rules/suites").filter_map(|(path, ..)| Some(path.split_once('/')?.0)).collect()
+    below("rules/suites")
+        .filter_map(|(path, ..)| Some(path.split_once('/')?.0))
+        .collect()
 }
 
 pub fn write_file(path: &Path, executable: bool, bytes: &[u8]) -> Result<()> {
@@ -43,5 +49,8 @@ pub fn copy_suite(name: &str, suites_folder: &Path) -> Result<()> {
         write_file(&scratch.path().join(name).join(path), executable, bytes)?;
     }
     fs_err::create_dir_all(suites_folder)?;
-    Ok(fs_err::rename(scratch.path().join(name), suites_folder.join(name))?)
+    Ok(fs_err::rename(
+        scratch.path().join(name),
+        suites_folder.join(name),
+    )?)
 }

@@ -76,7 +76,9 @@ pub struct Reader<'a> {
 }
 
 pub fn task_names(suite: &Path) -> Result<Vec<String>> {
-    let folders = files::visible_entries(suite)?.into_iter().filter(|path| path.is_dir());
+    let folders = files::visible_entries(suite)?
+        .into_iter()
+        .filter(|path| path.is_dir());
     Ok(folders
         .map(|path| files::name_of(&path))
         .filter(|name| !name.starts_with('_') && !is_litter(name.as_ref()))
@@ -97,14 +99,25 @@ fn tidy(path: &Path) -> PathBuf {
 
 fn refuse_flaws(document: &Document, list: &str, checks: &[Check]) -> Result<()> {
     document.refuse_lost_values(&[list])?;
-    let flawed = checks.iter().enumerate().find_map(|(index, check)| Some((index, check.flaw()?)));
-    flawed.map_or(Ok(()), |(index, flaw)| Err(document.error_at(&[list, &index.to_string()], flaw)))
+    let flawed = checks
+        .iter()
+        .enumerate()
+        .find_map(|(index, check)| Some((index, check.flaw()?)));
+    flawed.map_or(Ok(()), |(index, flaw)| {
+        Err(document.error_at(&[list, &index.to_string()], flaw))
+    })
 }
 
 fn check_mount_point(inside: &str) -> Result<()> {
     let taken = ["/workspace", "/tmp", "/proc", "/dev", "/run/mmbt", "/mmbt"];
-    let is_plain = Path::new(inside).is_absolute() && tidy(Path::new(inside)).as_os_str() == inside && inside != "/";
-    match is_plain && !taken.iter().any(|taken| Path::new(inside).starts_with(taken)) {
+    let is_plain = Path::new(inside).is_absolute()
+        && tidy(Path::new(inside)).as_os_str() == inside
+        && inside != "/";
+    match is_plain
+        && !taken
+            .iter()
+            .any(|taken| Path::new(inside).starts_with(taken))
+    {
         true => Ok(()),
         false => Err(Error::bad_input(format!(
             "a mount needs a plain absolute path inside the sandbox, outside {}",
@@ -113,23 +126,46 @@ fn check_mount_point(inside: &str) -> Result<()> {
     }
 }
 
-fn check_foundation(document: &Document, base: &Foundation, mounts: &BTreeMap<String, String>) -> Result<()> {
+fn check_foundation(
+    document: &Document,
+    base: &Foundation,
+    mounts: &BTreeMap<String, String>,
+) -> Result<()> {
     let error = |key, message: String| document.error_at(&["builds_on", key], message);
     check_mount_point(&base.at).map_err(|cause| error("at", cause.message))?;
-    let overlaps =
-        |inside: &&String| Path::new(inside).starts_with(&base.at) || Path::new(&base.at).starts_with(inside);
+    let overlaps = |inside: &&String| {
+        Path::new(inside).starts_with(&base.at) || Path::new(&base.at).starts_with(inside)
+    };
     if let Some(inside) = mounts.keys().find(overlaps) {
-        return Err(error("at", format!("{} overlaps the mount {inside}", base.at)));
+        return Err(error(
+            "at",
+            format!("{} overlaps the mount {inside}", base.at),
+        ));
     }
-    match base.needs.iter().any(|name| name.split('/').any(|part| part.is_empty() || part == "..")) {
-        true => Err(error("needs", format!("`needs` names files from the root of {}'s workspace", base.task))),
+    match base
+        .needs
+        .iter()
+        .any(|name| name.split('/').any(|part| part.is_empty() || part == ".."))
+    {
+        true => Err(error(
+            "needs",
+            format!(
+                "`needs` names files from the root of {}'s workspace",
+                base.task
+            ),
+        )),
         false => Ok(()),
     }
 }
 
 impl<'a> Reader<'a> {
     pub fn new(project: &'a Project, remembered: Files) -> Self {
-        Self { project, snapshots: Snapshots::default(), remembered, named_files: Files::new() }
+        Self {
+            project,
+            snapshots: Snapshots::default(),
+            remembered,
+            named_files: Files::new(),
+        }
     }
 
     fn document(&self, path: &Path) -> Result<Document> {
@@ -141,10 +177,14 @@ impl<'a> Reader<'a> {
             return Ok(None);
         }
         if !folder.is_dir() {
-            return Err(Error::bad_input(format!("{} must be a folder", self.project.shown(&folder)))
-                .hint("move the file into a folder of that name"));
+            return Err(Error::bad_input(format!(
+                "{} must be a folder",
+                self.project.shown(&folder)
+            ))
+            .hint("move the file into a folder of that name"));
         }
-        let mut tree = Tree::scan(&folder, &self.project.store.stats).map_err(Error::into_bad_input)?;
+        let mut tree =
+            Tree::scan(&folder, &self.project.store.stats).map_err(Error::into_bad_input)?;
         litter::remove_from(&mut tree, &folder, &self.project.shown(&folder));
         Ok(self.snapshots.add_tree(folder, tree))
     }
@@ -174,7 +214,8 @@ impl<'a> Reader<'a> {
             Some(remembered) if !path.exists() => *remembered,
             _ if !path.exists() => return Err(Error::bad_input(format!("{typed} does not exist"))),
             pinned => {
-                let content = host_folder::content_of(&path, pinned.copied(), &self.project.store.stats)?;
+                let content =
+                    host_folder::content_of(&path, pinned.copied(), &self.project.store.stats)?;
                 litter::report(typed, &content.litter);
                 content.digest
             }
@@ -192,7 +233,10 @@ impl<'a> Reader<'a> {
             .filter_map(|entry| Some(entry.path().metadata().ok()?.len()));
         match path.exists() && sizes.sum::<u64>() <= MAX_PUBLISHED_BYTES {
             true if path.is_dir() => drop(self.tree(path)?),
-            true => drop(self.snapshots.add_bytes(record::OTHER_FILE, fs_err::read(path)?)),
+            true => drop(
+                self.snapshots
+                    .add_bytes(record::OTHER_FILE, fs_err::read(path)?),
+            ),
             false => {}
         }
         Ok(digest)
@@ -204,16 +248,22 @@ impl<'a> Reader<'a> {
         crate::engine::look::watch(&path);
         let content = match path.is_dir() {
             true => self.tree(path.clone())?,
-            false => files::read_if_present(&path)?.map(|bytes| self.snapshots.add_bytes(record::OTHER_FILE, bytes)),
+            false => files::read_if_present(&path)?
+                .map(|bytes| self.snapshots.add_bytes(record::OTHER_FILE, bytes)),
         };
         Ok(RuleFile {
-            content: content.ok_or_else(|| Error::bad_input(format!("{typed} does not exist, or holds no files")))?,
+            content: content.ok_or_else(|| {
+                Error::bad_input(format!("{typed} does not exist, or holds no files"))
+            })?,
             is_folder: path.is_dir(),
         })
     }
 
     fn optional_text(&mut self, path: PathBuf) -> Result<Option<Digest>> {
-        let text = path.exists().then(|| text::read(&path, &self.project.shown(&path))).transpose()?;
+        let text = path
+            .exists()
+            .then(|| text::read(&path, &self.project.shown(&path)))
+            .transpose()?;
         Ok(text.map(|text| self.snapshots.add_bytes(record::PROMPT_FILE, text)))
     }
 
@@ -227,23 +277,49 @@ impl<'a> Reader<'a> {
         }
         refuse_flaws(&document, "shipped", &shipped)?;
         refuse_flaws(&document, "checks", &checks)?;
-        let checks: Vec<_> = shipped.into_iter().map(|check| Check { shipped: true, ..check }).chain(checks).collect();
-        let lib = if checks.iter().any(Check::is_program) { self.tree(suite.join(LIB))? } else { None };
-        Ok(Arc::new(Grader { checks, key: self.tree(folder.join("key"))?, lib, verifier: None }))
+        let checks: Vec<_> = shipped
+            .into_iter()
+            .map(|check| Check {
+                shipped: true,
+                ..check
+            })
+            .chain(checks)
+            .collect();
+        let lib = if checks.iter().any(Check::is_program) {
+            self.tree(suite.join(LIB))?
+        } else {
+            None
+        };
+        Ok(Arc::new(Grader {
+            checks,
+            key: self.tree(folder.join("key"))?,
+            lib,
+            verifier: None,
+        }))
     }
 
     fn mount(&mut self, folder: &Path, inside: &str, typed: &str) -> Result<Mount> {
         check_mount_point(inside)?;
         let path = tidy(&locate(folder, typed));
         let real = path.canonicalize().unwrap_or(path.clone());
-        let [suites, own] =
-            [self.project.root.join("rules"), folder.to_owned()].map(|path| path.canonicalize().unwrap_or(path));
+        let [suites, own] = [self.project.root.join("rules"), folder.to_owned()]
+            .map(|path| path.canonicalize().unwrap_or(path));
         // By the real path, so that a link in mounts/ meets the same tests as any other folder.
-        if path.starts_with(folder.join("mounts")) && real.starts_with(own.join("mounts")) && path.is_dir() {
+        if path.starts_with(folder.join("mounts"))
+            && real.starts_with(own.join("mounts"))
+            && path.is_dir()
+        {
             let empty = || Error::bad_input(format!("{typed} holds no files"));
-            return Ok(Mount { from: None, content: self.tree(path)?.ok_or_else(empty)? });
+            return Ok(Mount {
+                from: None,
+                content: self.tree(path)?.ok_or_else(empty)?,
+            });
         }
-        let is_secret = |part: Component| ["key", "examples", LIB].iter().any(|name| part.as_os_str() == *name);
+        let is_secret = |part: Component| {
+            ["key", "examples", LIB]
+                .iter()
+                .any(|name| part.as_os_str() == *name)
+        };
         let within_rules = real.strip_prefix(&suites).or(real.strip_prefix(&own)).ok();
         let holds_a_key = within_rules.is_some()
             && walkdir::WalkDir::new(&real)
@@ -252,9 +328,12 @@ impl<'a> Reader<'a> {
                 .flatten()
                 .any(|entry| entry.file_name() == "grade.yaml" || harbor::is_task(entry.path()));
         let is_harbors = |folder: &Path| {
-            (folder.ends_with("tests") || folder.ends_with("solution")) && folder.parent().is_some_and(harbor::is_task)
+            (folder.ends_with("tests") || folder.ends_with("solution"))
+                && folder.parent().is_some_and(harbor::is_task)
         };
-        let is_published = ["benchmarks", "cache/tmp"].iter().any(|name| real.starts_with(suites.with_file_name(name)));
+        let is_published = ["benchmarks", "cache/tmp"]
+            .iter()
+            .any(|name| real.starts_with(suites.with_file_name(name)));
         if suites.starts_with(&real)
             || own.starts_with(&real)
             || holds_a_key
@@ -262,11 +341,20 @@ impl<'a> Reader<'a> {
             || is_published
             || within_rules.is_some_and(|rest| rest.components().any(is_secret))
         {
-            return Err(Error::bad_input(format!("mounting {typed} would show the model a grader's key")));
+            return Err(Error::bad_input(format!(
+                "mounting {typed} would show the model a grader's key"
+            )));
         }
-        let from = path.strip_prefix(&self.project.root).unwrap_or(&path).display().to_string();
+        let from = path
+            .strip_prefix(&self.project.root)
+            .unwrap_or(&path)
+            .display()
+            .to_string();
         let from = self.published_name(&from);
-        Ok(Mount { content: self.named(&from)?, from: Some(from) })
+        Ok(Mount {
+            content: self.named(&from)?,
+            from: Some(from),
+        })
     }
 
     pub fn task(&mut self, folder: &Path, limits: &Limits) -> Result<Arc<Task>> {
@@ -278,7 +366,9 @@ impl<'a> Reader<'a> {
         let prompt_file = self.project.shown(&folder.join("prompt.md"));
         let prompt = text::read(&folder.join("prompt.md"), &prompt_file)?;
         if prompt.trim().is_empty() {
-            return Err(Error::bad_input(format!("{prompt_file} is empty")).hint("write the task there"));
+            return Err(
+                Error::bad_input(format!("{prompt_file} is empty")).hint("write the task there")
+            );
         }
         let (mut file, mut mounts) = (TaskFile::default(), BTreeMap::new());
         if folder.join("task.yaml").exists() {
@@ -286,12 +376,19 @@ impl<'a> Reader<'a> {
             file = document.parse()?;
             validate::limits(&document, &file.limits)?;
             refuse_flaws(&document, "gate", &file.gate)?;
-            file.builds_on.iter().try_for_each(|base| check_foundation(&document, base, &file.mounts))?;
-            file.programs
-                .extend(file.gate.iter().filter(|check| check.completion_tag.is_some()).map(|_| "git".to_owned()));
+            file.builds_on
+                .iter()
+                .try_for_each(|base| check_foundation(&document, base, &file.mounts))?;
+            file.programs.extend(
+                file.gate
+                    .iter()
+                    .filter(|check| check.completion_tag.is_some())
+                    .map(|_| "git".to_owned()),
+            );
             for (inside, typed) in &file.mounts {
-                let mount =
-                    self.mount(folder, inside, typed).map_err(|error| document.error_at(&["mounts", inside], error));
+                let mount = self
+                    .mount(folder, inside, typed)
+                    .map_err(|error| document.error_at(&["mounts", inside], error));
                 mounts.insert(
                     inside.clone(),
                     mount.map_err(|error| {
@@ -329,8 +426,11 @@ impl<'a> Reader<'a> {
                 .hint("say what the grader got wrong"));
         }
         let (suite, name) = task.split_once('/').unwrap_or_default();
-        let suite =
-            if crate::plan::is_name(suite) && crate::plan::is_name(name) { self.project.suite(suite)? } else { None };
+        let suite = if crate::plan::is_name(suite) && crate::plan::is_name(name) {
+            self.project.suite(suite)?
+        } else {
+            None
+        };
         let Some(suite) = suite.filter(|suite| suite.join(name).is_dir()) else {
             return Err(document
                 .error_at(&["task"], format_args!("there is no task `{task}`"))
@@ -343,7 +443,12 @@ impl<'a> Reader<'a> {
         };
         let grader = grader.context(format_args!("the correction {}", files::name_of(folder)))?;
         Ok((
-            Arc::new(Correction { name: files::name_of(folder), task, reason: reason.trim().to_owned(), grader }),
+            Arc::new(Correction {
+                name: files::name_of(folder),
+                task,
+                reason: reason.trim().to_owned(),
+                grader,
+            }),
             task_folder,
         ))
     }

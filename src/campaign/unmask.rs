@@ -12,7 +12,11 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 /// `own` are the values that the reader's pipeline of the same name has for this key.
-fn fill_in<T: Serialize + DeserializeOwned + Clone>(key: &str, published: &T, own: &[&T]) -> Result<T> {
+fn fill_in<T: Serialize + DeserializeOwned + Clone>(
+    key: &str,
+    published: &T,
+    own: &[&T],
+) -> Result<T> {
     for value in own {
         let mut masked = json!(value);
         privacy::mask_strings(&mut masked, mask_setting);
@@ -28,8 +32,13 @@ fn fill_in<T: Serialize + DeserializeOwned + Clone>(key: &str, published: &T, ow
     }
     match own.first() {
         Some(value) => Ok(T::clone(value)),
-        None => Err(Error::bad_input(format!("`{key}` names a machine of the author's: {}", json!(published)))
-            .hint(format!("set your own `{key}` in a pipeline of this campaign's name, or give --endpoint URL"))),
+        None => Err(Error::bad_input(format!(
+            "`{key}` names a machine of the author's: {}",
+            json!(published)
+        ))
+        .hint(format!(
+            "set your own `{key}` in a pipeline of this campaign's name, or give --endpoint URL"
+        ))),
     }
 }
 
@@ -39,7 +48,11 @@ pub fn model_name(pins: &Pins, local: &Pipeline) -> Option<String> {
         return pins.model.name.clone();
     }
     let own = local.model.as_ref().and_then(|model| model.name.clone());
-    if pins.runtime.engine == Engine::Endpoint { own } else { own.or(pins.model.name.clone()) }
+    if pins.runtime.engine == Engine::Endpoint {
+        own
+    } else {
+        own.or(pins.model.name.clone())
+    }
 }
 
 pub fn pins(published: &Pins, local: &Pipeline) -> Result<Pins> {
@@ -53,14 +66,21 @@ pub fn pins(published: &Pins, local: &Pipeline) -> Result<Pins> {
             *command = fill_in("serve.command", command, own.as_ref().as_slice())?;
         }
         if let Some(image) = &mut pins.runtime.image {
-            *image = fill_in("serve.image", image, own.and_then(|serve| serve.image.as_ref()).as_slice())?;
+            *image = fill_in(
+                "serve.image",
+                image,
+                own.and_then(|serve| serve.image.as_ref()).as_slice(),
+            )?;
         }
     }
 
     if let Some(prepared) = &mut pins.prepared
         && published.as_typed.contains_key(PREPARED)
     {
-        let own = local.model.as_ref().and_then(|model| model.prepare.as_ref());
+        let own = local
+            .model
+            .as_ref()
+            .and_then(|model| model.prepare.as_ref());
         prepared.recipe = fill_in("model.prepare", &prepared.recipe, own.as_slice())?;
     }
     Ok(pins)
@@ -70,18 +90,30 @@ pub fn setup(published: &Setup, local: &Pipeline) -> Result<Setup> {
     let mut own = Vec::new();
     if let Some(base) = &local.serve {
         own.push(base.clone());
-        for candidate in local.topology.iter().flat_map(|topology| topology.candidates.values()) {
+        for candidate in local
+            .topology
+            .iter()
+            .flat_map(|topology| topology.candidates.values())
+        {
             own.push(candidate.over(base));
         }
     }
 
     let mut setup = published.clone();
     if published.as_typed.contains_key(ARGS) {
-        let own: Vec<_> = own.iter().map(|serve| &serve.args).filter(|args| !args.is_empty()).collect();
+        let own: Vec<_> = own
+            .iter()
+            .map(|serve| &serve.args)
+            .filter(|args| !args.is_empty())
+            .collect();
         setup.args = fill_in(ARGS, &published.args, &own)?;
     }
     if published.as_typed.contains_key(ENV) {
-        let own: Vec<_> = own.iter().map(|serve| &serve.env).filter(|env| !env.is_empty()).collect();
+        let own: Vec<_> = own
+            .iter()
+            .map(|serve| &serve.env)
+            .filter(|env| !env.is_empty())
+            .collect();
         setup.env = fill_in(ENV, &published.env, &own)?;
     }
     Ok(setup)

@@ -43,18 +43,78 @@ enum Convention {
 
 /// Name, prompt, stem and convention.
 const FAMILIES: [(&str, &str, &str, Convention); 12] = [
-    ("p1_bugfix", "task_code_adoption.md", "phase1", Convention::PhaseOne("bugfix")),
-    ("p1_testwrite", "task_test_writing.md", "phase1", Convention::PhaseOne("testwrite")),
-    ("p1_refactor", "task_refactoring.md", "phase1", Convention::PhaseOne("refactor")),
-    ("p2_extract", "task_extraction.md", "phase2_extraction", Convention::Key),
-    ("p2_ci", "task_ci_failure.md", "phase2_ci_failure", Convention::WorkspaceOnly),
-    ("p2_hallucination", "task_hallucination.md", "phase2_hallucination", Convention::Key),
-    ("p2_triage", "task_triage.md", "phase2_triage", Convention::Key),
-    ("p3_doc", "task_doc_synthesis.md", "phase3_doc_synthesis", Convention::Key),
-    ("p3_business", "task_business_memo.md", "phase3_business_memo", Convention::Key),
-    ("p3_market", "task_market_research.md", "phase3_market_research", Convention::Rubric),
-    ("p3_writing", "task_writing_editing.md", "phase3_writing_editing", Convention::KeyInInput("audience_briefs.json")),
-    ("p3_pm", "task_project_mgmt.md", "phase3_project_mgmt", Convention::Key),
+    (
+        "p1_bugfix",
+        "task_code_adoption.md",
+        "phase1",
+        Convention::PhaseOne("bugfix"),
+    ),
+    (
+        "p1_testwrite",
+        "task_test_writing.md",
+        "phase1",
+        Convention::PhaseOne("testwrite"),
+    ),
+    (
+        "p1_refactor",
+        "task_refactoring.md",
+        "phase1",
+        Convention::PhaseOne("refactor"),
+    ),
+    (
+        "p2_extract",
+        "task_extraction.md",
+        "phase2_extraction",
+        Convention::Key,
+    ),
+    (
+        "p2_ci",
+        "task_ci_failure.md",
+        "phase2_ci_failure",
+        Convention::WorkspaceOnly,
+    ),
+    (
+        "p2_hallucination",
+        "task_hallucination.md",
+        "phase2_hallucination",
+        Convention::Key,
+    ),
+    (
+        "p2_triage",
+        "task_triage.md",
+        "phase2_triage",
+        Convention::Key,
+    ),
+    (
+        "p3_doc",
+        "task_doc_synthesis.md",
+        "phase3_doc_synthesis",
+        Convention::Key,
+    ),
+    (
+        "p3_business",
+        "task_business_memo.md",
+        "phase3_business_memo",
+        Convention::Key,
+    ),
+    (
+        "p3_market",
+        "task_market_research.md",
+        "phase3_market_research",
+        Convention::Rubric,
+    ),
+    (
+        "p3_writing",
+        "task_writing_editing.md",
+        "phase3_writing_editing",
+        Convention::KeyInInput("audience_briefs.json"),
+    ),
+    (
+        "p3_pm",
+        "task_project_mgmt.md",
+        "phase3_project_mgmt",
+        Convention::Key,
+    ),
 ];
 
 #[derive(Default, Serialize)]
@@ -89,22 +149,43 @@ impl Checkout {
     }
 
     /// A second version's prompt and grader are a pair, so one is used only with the other.
-    fn parts(&self, (name, prompt, stem, convention): (&str, &str, &str, Convention), wants_v2: bool) -> Parts {
-        let is_v2 =
-            wants_v2 && self.has(&format!("tasks/v2/{prompt}")) && self.has(&format!("graders/v2/{stem}_grade.py"));
+    fn parts(
+        &self,
+        (name, prompt, stem, convention): (&str, &str, &str, Convention),
+        wants_v2: bool,
+    ) -> Parts {
+        let is_v2 = wants_v2
+            && self.has(&format!("tasks/v2/{prompt}"))
+            && self.has(&format!("graders/v2/{stem}_grade.py"));
         let version = if is_v2 { "v2/" } else { "" };
-        let (prompt, grader) = (format!("tasks/{version}{prompt}"), format!("graders/{version}{stem}_grade.py"));
+        let (prompt, grader) = (
+            format!("tasks/{version}{prompt}"),
+            format!("graders/{version}{stem}_grade.py"),
+        );
         let key_named = |file: String| {
-            let places = ["graders/v2/ground_truth", "graders/v2", "graders/ground_truth/v2"]
-                .map(|folder| format!("{folder}/{file}"));
-            places.into_iter().find(|path| is_v2 && self.has(path)).unwrap_or(format!("graders/ground_truth/{file}"))
+            let places = [
+                "graders/v2/ground_truth",
+                "graders/v2",
+                "graders/ground_truth/v2",
+            ]
+            .map(|folder| format!("{folder}/{file}"));
+            places
+                .into_iter()
+                .find(|path| is_v2 && self.has(path))
+                .unwrap_or(format!("graders/ground_truth/{file}"))
         };
         let own_input = Some(format!("inputs/{stem}"));
         let (input, extra, arguments) = match convention {
             Convention::PhaseOne(word) => {
-                let sibling =
-                    [format!("graders/{version}code_task_grader.py"), "graders/code_task_grader.py".to_owned()];
-                let sibling = sibling.iter().find(|path| self.has(path)).unwrap_or(&sibling[0]).clone();
+                let sibling = [
+                    format!("graders/{version}code_task_grader.py"),
+                    "graders/code_task_grader.py".to_owned(),
+                ];
+                let sibling = sibling
+                    .iter()
+                    .find(|path| self.has(path))
+                    .unwrap_or(&sibling[0])
+                    .clone();
                 (
                     Some("inputs/code-task-starter".to_owned()),
                     (word != "refactor").then_some(sibling),
@@ -112,29 +193,57 @@ impl Checkout {
                 )
             }
             Convention::WorkspaceOnly => (own_input, None, "\"$PWD\"".to_owned()),
-            Convention::KeyInInput(file) => {
-                (own_input, Some(format!("inputs/{stem}/{file}")), format!("\"$PWD\" {INPUT_INSIDE}/{file}"))
-            }
+            Convention::KeyInInput(file) => (
+                own_input,
+                Some(format!("inputs/{stem}/{file}")),
+                format!("\"$PWD\" {INPUT_INSIDE}/{file}"),
+            ),
             Convention::Key | Convention::Rubric => {
                 let is_rubric = matches!(convention, Convention::Rubric);
-                let key = key_named(format!("{stem}{}.json", if is_rubric { "_rubric" } else { "" }));
-                (own_input.filter(|_| !is_rubric), Some(key.clone()), format!("\"$PWD\" $MMBT_LIB/{key}"))
+                let key = key_named(format!(
+                    "{stem}{}.json",
+                    if is_rubric { "_rubric" } else { "" }
+                ));
+                (
+                    own_input.filter(|_| !is_rubric),
+                    Some(key.clone()),
+                    format!("\"$PWD\" $MMBT_LIB/{key}"),
+                )
             }
         };
-        let system = Some(format!("prompts/{name}_system.md")).filter(|path| name == "p1_testwrite" && self.has(path));
-        let needed = [prompt.clone(), grader.clone()].into_iter().chain(input.clone()).chain(extra).collect();
-        Parts { prompt, input, system, call: format!("$MMBT_LIB/{grader} {arguments}"), needed }
+        let system = Some(format!("prompts/{name}_system.md"))
+            .filter(|path| name == "p1_testwrite" && self.has(path));
+        let needed = [prompt.clone(), grader.clone()]
+            .into_iter()
+            .chain(input.clone())
+            .chain(extra)
+            .collect();
+        Parts {
+            prompt,
+            input,
+            system,
+            call: format!("$MMBT_LIB/{grader} {arguments}"),
+            needed,
+        }
     }
 
     fn write_task(&self, parts: &Parts, folder: &Path) -> Result<()> {
-        for (name, source) in [("prompt.md", Some(&parts.prompt)), ("system.md", parts.system.as_ref())] {
+        for (name, source) in [
+            ("prompt.md", Some(&parts.prompt)),
+            ("system.md", parts.system.as_ref()),
+        ] {
             source.iter().try_for_each(|source| {
-                write_file(&folder.join(name), false, &fs_err::read(self.tooling.join(source))?)
+                write_file(
+                    &folder.join(name),
+                    false,
+                    &fs_err::read(self.tooling.join(source))?,
+                )
             })?;
         }
         write_empty_repository(&folder.join("input").join(GIT_FOLDER))?;
         let limits = json!({"turns": 10_000, "wall_s": limits::MAX, "command_s": 300, "repeats": 30, "idle_turns": if parts.system.is_some() { 250 } else { 500 }});
-        let mut task = json!({"programs": ["git", "python3"], "network": self.network, "limits": limits});
+        let mut task =
+            json!({"programs": ["git", "python3"], "network": self.network, "limits": limits});
         if parts.system.is_some() {
             task["gate"] = ["CHANGELOG.md", "decisions.md", "research.md"]
                 .map(|name| json!({"run": format!("find . -maxdepth 3 -name {name} | grep -q .")}))
@@ -143,14 +252,26 @@ impl Checkout {
         if let Some(input) = &parts.input {
             let mounted = folder.join("mounts/repo");
             copy_folder(&self.tooling.join(input), &mounted)?;
-            if let Some(history) = HISTORIES.iter().map(|name| mounted.join(name)).find(|path| path.is_dir()) {
+            if let Some(history) = HISTORIES
+                .iter()
+                .map(|name| mounted.join(name))
+                .find(|path| path.is_dir())
+            {
                 fs_err::rename(history, mounted.join(GIT_FOLDER))?;
             }
             task["mounts"] = json!({INPUT_INSIDE: "mounts/repo"});
         }
-        write_file(&folder.join("task.yaml"), false, yaml::to_string(&task)?.as_bytes())?;
+        write_file(
+            &folder.join("task.yaml"),
+            false,
+            yaml::to_string(&task)?.as_bytes(),
+        )?;
         let check = json!({"grader": format!("python3 -B $MMBT_LIB/call_grader.py {}", parts.call), "timeout_s": 1800});
-        write_file(&folder.join("grade.yaml"), false, yaml::to_string(&json!({"checks": [check]}))?.as_bytes())
+        write_file(
+            &folder.join("grade.yaml"),
+            false,
+            yaml::to_string(&json!({"checks": [check]}))?.as_bytes(),
+        )
     }
 }
 
@@ -164,16 +285,30 @@ fn write_empty_repository(git: &Path) -> Result<()> {
             flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::none()),
         );
         std::io::Write::write_all(&mut packed, object.as_bytes())?;
-        write_file(&git.join("objects").join(&id[..2]).join(&id[2..]), false, &packed.finish()?).map(|()| id)
+        write_file(
+            &git.join("objects").join(&id[..2]).join(&id[2..]),
+            false,
+            &packed.finish()?,
+        )
+        .map(|()| id)
     };
     let person = "agent <agent@sandbox.invalid> 0 +0000";
     let commit = write_object(
         "commit",
-        &format!("tree {}\nauthor {person}\ncommitter {person}\n\nStart\n", write_object("tree", "")?),
+        &format!(
+            "tree {}\nauthor {person}\ncommitter {person}\n\nStart\n",
+            write_object("tree", "")?
+        ),
     )?;
     let config = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n[user]\n\tname = agent\n\temail = agent@sandbox.invalid\n";
-    let files = [("HEAD", "ref: refs/heads/main\n"), ("config", config), ("refs/heads/main", &format!("{commit}\n"))];
-    files.iter().try_for_each(|(name, content)| write_file(&git.join(name), false, content.as_bytes()))
+    let files = [
+        ("HEAD", "ref: refs/heads/main\n"),
+        ("config", config),
+        ("refs/heads/main", &format!("{commit}\n")),
+    ];
+    files
+        .iter()
+        .try_for_each(|(name, content)| write_file(&git.join(name), false, content.as_bytes()))
 }
 
 /// Writes the suite `name`, and `NAME-v2` too if the checkout has second versions.
@@ -182,27 +317,44 @@ pub fn import(dir: &Path, suites: &Path, name: &str, network: bool) -> Result<Re
         .into_iter()
         .find(|folder| folder.join("tasks").is_dir() && folder.join("graders").is_dir());
     let absent = || {
-        Error::bad_input(format!("{} has no tooling/tasks/ and tooling/graders/", dir.display()))
-            .hint("name the top of a checkout of MMBT-Messy-Model-Bench-Tests")
+        Error::bad_input(format!(
+            "{} has no tooling/tasks/ and tooling/graders/",
+            dir.display()
+        ))
+        .hint("name the top of a checkout of MMBT-Messy-Model-Bench-Tests")
     };
-    let checkout = Checkout { tooling: tooling.ok_or_else(absent)?, network };
-    let versions = [(name.to_owned(), false)]
-        .into_iter()
-        .chain((checkout.has("tasks/v2") && checkout.has("graders/v2")).then(|| (format!("{name}-v2"), true)));
-    let (staged, mut report) = (Scratch::new_in(suites.parent().unwrap_or(suites))?, Report::default());
-    report.differences = DIFFERENCES.map(str::to_owned).into();
-    report.differences.extend(
-        (!network).then(|| "There is no network; the original's is open, and p2_ci and p3_market need it.".to_owned()),
+    let checkout = Checkout {
+        tooling: tooling.ok_or_else(absent)?,
+        network,
+    };
+    let versions = [(name.to_owned(), false)].into_iter().chain(
+        (checkout.has("tasks/v2") && checkout.has("graders/v2"))
+            .then(|| (format!("{name}-v2"), true)),
     );
+    let (staged, mut report) = (
+        Scratch::new_in(suites.parent().unwrap_or(suites))?,
+        Report::default(),
+    );
+    report.differences = DIFFERENCES.map(str::to_owned).into();
+    report.differences.extend((!network).then(|| {
+        "There is no network; the original's is open, and p2_ci and p3_market need it.".to_owned()
+    }));
     for (suite, wants_v2) in versions {
         if suites.join(&suite).exists() {
             return Err(Error::bad_input(format!("rules/suites/{suite} exists"))
                 .hint("remove it, or choose another name with --suite"));
         }
         for family in FAMILIES {
-            let (parts, id) = (checkout.parts(family, wants_v2), format!("{suite}/{}", family.0));
-            let missing: Vec<_> =
-                parts.needed.iter().filter(|path| !checkout.has(path)).map(|path| format!("tooling/{path}")).collect();
+            let (parts, id) = (
+                checkout.parts(family, wants_v2),
+                format!("{suite}/{}", family.0),
+            );
+            let missing: Vec<_> = parts
+                .needed
+                .iter()
+                .filter(|path| !checkout.has(path))
+                .map(|path| format!("tooling/{path}"))
+                .collect();
             if !missing.is_empty() {
                 report.lacking.push((id, missing));
                 continue;
@@ -216,20 +368,38 @@ pub fn import(dir: &Path, suites: &Path, name: &str, network: bool) -> Result<Re
         }
     }
     if report.tasks.is_empty() {
-        let lacks: String =
-            report.lacking.iter().map(|(id, paths)| format!("\n  {id}: {}", paths.join(", "))).collect();
-        return Err(Error::bad_input(format!("{} lacks files of every family:{lacks}", dir.display())));
+        let lacks: String = report
+            .lacking
+            .iter()
+            .map(|(id, paths)| format!("\n  {id}: {}", paths.join(", ")))
+            .collect();
+        return Err(Error::bad_input(format!(
+            "{} lacks files of every family:{lacks}",
+            dir.display()
+        )));
     }
-    let differences = report.differences.iter().map(|difference| format!("- {difference}\n"));
-    let lacking = report
-        .lacking
+    let differences = report
+        .differences
         .iter()
-        .map(|(id, paths)| format!("- {id} is left out: the checkout lacks {}.\n", paths.join(", ")));
+        .map(|difference| format!("- {difference}\n"));
+    let lacking = report.lacking.iter().map(|(id, paths)| {
+        format!(
+            "- {id} is left out: the checkout lacks {}.\n",
+            paths.join(", ")
+        )
+    });
     let listed: String = differences.chain(lacking).collect();
     fs_err::create_dir_all(suites)?;
     for suite in files::visible_entries(staged.path())? {
-        copy_folder(&checkout.tooling.join("graders"), &suite.join("_lib/graders"))?;
-        write_file(&suite.join("_lib/call_grader.py"), false, shipped::template("call_grader.py").as_bytes())?;
+        copy_folder(
+            &checkout.tooling.join("graders"),
+            &suite.join("_lib/graders"),
+        )?;
+        write_file(
+            &suite.join("_lib/call_grader.py"),
+            false,
+            shipped::template("call_grader.py").as_bytes(),
+        )?;
         write_file(
             &suite.join("DIFFERENCES.md"),
             false,

@@ -22,7 +22,9 @@ const KINDS: [(&str, &[&str]); 8] = [
 /// Exactly one of the keys in `KINDS` is set. A key enters a digest only when it is.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-#[schemars(description = "One check. It has one kind, such as `file` or `run`, and the keys that go with it.")]
+#[schemars(
+    description = "One check. It has one kind, such as `file` or `run`, and the keys that go with it."
+)]
 #[schemars(transform = one_kind)]
 pub struct Check {
     /// A file that must exist, and not be empty.
@@ -95,10 +97,27 @@ pub struct Check {
 
 /// Tells an editor what `Check::flaw` asks of the keys.
 fn one_kind(schema: &mut schemars::Schema) {
-    let any_of = |kinds: Vec<&str>| kinds.iter().map(|kind| json!({"required": [kind]})).collect::<Json>();
-    let homes = |key: &&str| KINDS.iter().filter(|(_, keys)| keys.contains(key)).map(|(kind, _)| *kind).collect();
-    let companions = KINDS.iter().flat_map(|(_, keys)| *keys).map(|key| (*key, json!({"anyOf": any_of(homes(key))})));
-    schema.insert("oneOf".to_owned(), any_of(KINDS.map(|(kind, _)| kind).into()));
+    let any_of = |kinds: Vec<&str>| {
+        kinds
+            .iter()
+            .map(|kind| json!({"required": [kind]}))
+            .collect::<Json>()
+    };
+    let homes = |key: &&str| {
+        KINDS
+            .iter()
+            .filter(|(_, keys)| keys.contains(key))
+            .map(|(kind, _)| *kind)
+            .collect()
+    };
+    let companions = KINDS
+        .iter()
+        .flat_map(|(_, keys)| *keys)
+        .map(|key| (*key, json!({"anyOf": any_of(homes(key))})));
+    schema.insert(
+        "oneOf".to_owned(),
+        any_of(KINDS.map(|(kind, _)| kind).into()),
+    );
     schema.insert("dependencies".to_owned(), companions.collect());
     crate::base::yaml::schema::forbid_nulls(schema);
 }
@@ -108,10 +127,16 @@ fn flaw_of_pattern(pattern: &str) -> Option<String> {
         return Some("`matches` is empty, so it would always hold".to_owned());
     }
     if pattern.contains('\u{8}') {
-        return Some("in double quotes `\\b` is a backspace; put the pattern in single quotes".to_owned());
+        return Some(
+            "in double quotes `\\b` is a backspace; put the pattern in single quotes".to_owned(),
+        );
     }
     let error = regex::Regex::new(pattern).err()?.to_string();
-    let cause = error.lines().last().unwrap_or_default().trim_start_matches("error: ");
+    let cause = error
+        .lines()
+        .last()
+        .unwrap_or_default()
+        .trim_start_matches("error: ");
     Some(format!("`matches` is no regular expression: {cause}"))
 }
 
@@ -122,19 +147,29 @@ impl Check {
 
     /// The one file that it reads.
     pub fn named_file(&self) -> Option<&String> {
-        [&self.file, &self.workbook, &self.deck, &self.pdf].into_iter().flatten().next()
+        [&self.file, &self.workbook, &self.deck, &self.pdf]
+            .into_iter()
+            .flatten()
+            .next()
     }
 
     pub fn flaw(&self) -> Option<String> {
-        let Json::Object(set) = serde_json::to_value(self).ok()? else { return None };
-        let [(kind, companions)] = KINDS.iter().filter(|(kind, _)| set.contains_key(*kind)).collect::<Vec<_>>()[..]
+        let Json::Object(set) = serde_json::to_value(self).ok()? else {
+            return None;
+        };
+        let [(kind, companions)] = KINDS
+            .iter()
+            .filter(|(kind, _)| set.contains_key(*kind))
+            .collect::<Vec<_>>()[..]
         else {
             return Some(format!(
                 "a check needs exactly one of {}",
                 KINDS.map(|(kind, _)| format!("`{kind}`")).join(", ")
             ));
         };
-        let stray = set.keys().find(|key| key != kind && *key != "shipped" && !companions.contains(&key.as_str()));
+        let stray = set
+            .keys()
+            .find(|key| key != kind && *key != "shipped" && !companions.contains(&key.as_str()));
         let homes = |key: &str| {
             KINDS
                 .iter()
@@ -152,31 +187,54 @@ impl Check {
             .chain(&self.each)
             .chain(&self.completion_tag)
             .chain(self.has.iter().flatten());
-        let is_empty_range = [(self.min_slides, self.max_slides), (self.min_pages, self.max_pages)]
-            .iter()
-            .any(|(least, most)| most.is_some_and(|most| least.unwrap_or(1) > most));
+        let is_empty_range = [
+            (self.min_slides, self.max_slides),
+            (self.min_pages, self.max_pages),
+        ]
+        .iter()
+        .any(|(least, most)| most.is_some_and(|most| least.unwrap_or(1) > most));
         let pattern_flaw = self.matches.as_deref().and_then(flaw_of_pattern);
         match () {
-            () if set[*kind].as_str().is_some_and(|subject| subject.trim().is_empty()) => {
+            () if set[*kind]
+                .as_str()
+                .is_some_and(|subject| subject.trim().is_empty()) =>
+            {
                 Some("this check names nothing".to_owned())
             }
-            () if stray.is_some() => stray.map(|key| format!("`{key}` goes with {}", homes(key).join(" or "))),
-            () if paths.any(|path| escapes(&path)) => Some(format!("`{kind}` must lie inside the workspace")),
-            () if self.has.iter().flatten().any(|name| name.is_empty() || name.starts_with('/')) => {
+            () if stray.is_some() => {
+                stray.map(|key| format!("`{key}` goes with {}", homes(key).join(" or ")))
+            }
+            () if paths.any(|path| escapes(&path)) => {
+                Some(format!("`{kind}` must lie inside the workspace"))
+            }
+            () if self
+                .has
+                .iter()
+                .flatten()
+                .any(|name| name.is_empty() || name.starts_with('/')) =>
+            {
                 Some("`has` names files from each folder, such as review.md".to_owned())
             }
             () if self.contains.as_deref() == Some("") => {
                 Some("`contains` is empty, so it would always hold".to_owned())
             }
-            () if self.equals.as_ref().is_some_and(|text| text.trim().is_empty()) => {
+            () if self
+                .equals
+                .as_ref()
+                .is_some_and(|text| text.trim().is_empty()) =>
+            {
                 Some("`equals` is empty, and an empty file always fails".to_owned())
             }
             () if pattern_flaw.is_some() => pattern_flaw,
             () if self.timeout_s == Some(0) => Some("`timeout_s` must be at least 1".to_owned()),
-            () if is_empty_range => Some("its least is over its most, so it could never hold".to_owned()),
-            () => {
-                self.each.as_ref().and_then(|pattern| globset::Glob::new(pattern).err()).map(|error| error.to_string())
+            () if is_empty_range => {
+                Some("its least is over its most, so it could never hold".to_owned())
             }
+            () => self
+                .each
+                .as_ref()
+                .and_then(|pattern| globset::Glob::new(pattern).err())
+                .map(|error| error.to_string()),
         }
     }
 }

@@ -32,9 +32,18 @@ pub struct Reading {
 
 impl Reading {
     pub fn for_check(check: &Check) -> Self {
-        let sought = check.contains.as_deref().unwrap_or_default().replace('\r', "");
+        let sought = check
+            .contains
+            .as_deref()
+            .unwrap_or_default()
+            .replace('\r', "");
         let whole = (check.equals.is_some() || check.matches.is_some()).then(String::new);
-        Self { sought, counts_words: check.max_words.is_some(), whole, ..Self::default() }
+        Self {
+            sought,
+            counts_words: check.max_words.is_some(),
+            whole,
+            ..Self::default()
+        }
     }
 
     fn needs_text(&self) -> bool {
@@ -42,17 +51,29 @@ impl Reading {
     }
 
     fn take_in(&mut self, text: &str) {
-        for is_space in text.chars().take_while(|_| self.counts_words).map(char::is_whitespace) {
+        for is_space in text
+            .chars()
+            .take_while(|_| self.counts_words)
+            .map(char::is_whitespace)
+        {
             self.words += u64::from(!self.in_word & !is_space);
             self.in_word = !is_space;
         }
-        if let Some(whole) = self.whole.as_mut().filter(|whole| whole.len() <= MAX_WHOLE_BYTES) {
+        if let Some(whole) = self
+            .whole
+            .as_mut()
+            .filter(|whole| whole.len() <= MAX_WHOLE_BYTES)
+        {
             whole.extend(text.split('\r'));
         }
         if !self.found {
             self.window.extend(text.split('\r'));
             self.found = self.window.contains(&self.sought);
-            self.window.drain(..self.window.floor_char_boundary(self.window.len().saturating_sub(self.sought.len())));
+            self.window.drain(
+                ..self
+                    .window
+                    .floor_char_boundary(self.window.len().saturating_sub(self.sought.len())),
+            );
         }
     }
 
@@ -62,22 +83,43 @@ impl Reading {
             reasons.push(format!("{name} is empty"));
         } else if !self.found {
             let sought = check.contains.as_deref().unwrap_or_default();
-            reasons.push(format!("{name} does not contain {:?}", shorten(sought, 200)));
+            reasons.push(format!(
+                "{name} does not contain {:?}",
+                shorten(sought, 200)
+            ));
         }
         if let Some(whole) = self.whole.filter(|_| self.has_bytes) {
-            reasons.extend(faults_of_whole(check, &whole).iter().map(|fault| format!("{name} {fault}")));
+            reasons.extend(
+                faults_of_whole(check, &whole)
+                    .iter()
+                    .map(|fault| format!("{name} {fault}")),
+            );
         }
         if let Some(most) = check.max_words.filter(|most| self.words > *most) {
-            reasons.push(format!("{name} has {} words, over the limit of {most}", self.words));
+            reasons.push(format!(
+                "{name} has {} words, over the limit of {most}",
+                self.words
+            ));
         }
-        Finding::new(check, if reasons.is_empty() { Verdict::Pass } else { Verdict::Fail }, reasons)
+        Finding::new(
+            check,
+            if reasons.is_empty() {
+                Verdict::Pass
+            } else {
+                Verdict::Fail
+            },
+            reasons,
+        )
     }
 }
 
 /// Each completes "NAME ...".
 fn faults_of_whole(check: &Check, text: &str) -> Vec<String> {
     if text.len() > MAX_WHOLE_BYTES {
-        return vec![format!("is over the limit of {} MiB for `equals` and `matches`", MAX_WHOLE_BYTES >> 20)];
+        return vec![format!(
+            "is over the limit of {} MiB for `equals` and `matches`",
+            MAX_WHOLE_BYTES >> 20
+        )];
     }
 
     let mut faults = Vec::new();
@@ -88,7 +130,8 @@ fn faults_of_whole(check: &Check, text: &str) -> Vec<String> {
     }
     if let Some(pattern) = &check.matches {
         // Without the line end that most files finish with, so that `^42$` holds for them.
-        let is_found = Regex::new(pattern).is_ok_and(|regex| regex.is_match(text.trim()) || regex.is_match(text));
+        let is_found = Regex::new(pattern)
+            .is_ok_and(|regex| regex.is_match(text.trim()) || regex.is_match(text));
         if !is_found {
             faults.push(format!("does not match `{}`", shorten(pattern, 200)));
         }
@@ -102,7 +145,8 @@ pub fn read(file: impl Read, readings: &mut [&mut Reading]) -> Result<Digest> {
     let (mut decoder, mut buffer) = (encoding_rs::UTF_8.new_decoder(), vec![0; 16 << 10]);
     loop {
         let length = file.read(&mut buffer)?;
-        let mut text = String::with_capacity(decoder.max_utf8_buffer_length(length).unwrap_or_default());
+        let mut text =
+            String::with_capacity(decoder.max_utf8_buffer_length(length).unwrap_or_default());
         if readings.iter().any(|reading| reading.needs_text()) {
             let _ = decoder.decode_to_string(&buffer[..length], &mut text, length == 0);
         }
@@ -118,7 +162,14 @@ pub fn read(file: impl Read, readings: &mut [&mut Reading]) -> Result<Digest> {
 
 /// `what` completes "NAME ...".
 pub fn fault(check: &Check, what: &str) -> Finding {
-    Finding::new(check, Verdict::Fail, [format!("{} {what}", check.file.as_deref().unwrap_or_default())])
+    Finding::new(
+        check,
+        Verdict::Fail,
+        [format!(
+            "{} {what}",
+            check.file.as_deref().unwrap_or_default()
+        )],
+    )
 }
 
 /// The inner error completes "NAME ...", and is the model's fault. The outer one is the machine's.
@@ -126,7 +177,12 @@ pub fn open(workspace: &Workspace, name: &str) -> Result<Result<std::fs::File, S
     match workspace.read(Path::new(name)) {
         Ok(file) => Ok(Ok(file)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(Err(MISSING.to_owned())),
-        Err(error) if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM | libc::EIO)) => {
+        Err(error)
+            if matches!(
+                error.raw_os_error(),
+                Some(libc::EMFILE | libc::ENFILE | libc::ENOMEM | libc::EIO)
+            ) =>
+        {
             Err(error.into())
         }
         Err(error) => Ok(Err(format!("cannot be read: {error}"))),
@@ -135,8 +191,13 @@ pub fn open(workspace: &Workspace, name: &str) -> Result<Result<std::fs::File, S
 
 pub fn examine(check: &Check, workspace: &Path) -> Result<(Finding, Option<Digest>)> {
     let mut reading = Reading::for_check(check);
-    match open(&Workspace::open(workspace)?, check.file.as_deref().unwrap_or_default())? {
-        Ok(file) => read(file, &mut [&mut reading]).map(|digest| (reading.finding(check), Some(digest))),
+    match open(
+        &Workspace::open(workspace)?,
+        check.file.as_deref().unwrap_or_default(),
+    )? {
+        Ok(file) => {
+            read(file, &mut [&mut reading]).map(|digest| (reading.finding(check), Some(digest)))
+        }
         Err(what) => Ok((fault(check, &what), None)),
     }
 }

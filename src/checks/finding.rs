@@ -77,8 +77,16 @@ impl Verdict {
 
     /// All checks must hold, so one that failed decides, even if another gave no verdict.
     pub fn of_all<'a>(findings: impl IntoIterator<Item = &'a Finding> + Clone) -> Self {
-        let any = |verdict| findings.clone().into_iter().any(|finding| finding.verdict == verdict);
-        [Self::Fail, Self::Unscored].into_iter().find(|verdict| any(*verdict)).unwrap_or(Self::Pass)
+        let any = |verdict| {
+            findings
+                .clone()
+                .into_iter()
+                .any(|finding| finding.verdict == verdict)
+        };
+        [Self::Fail, Self::Unscored]
+            .into_iter()
+            .find(|verdict| any(*verdict))
+            .unwrap_or(Self::Pass)
     }
 }
 
@@ -95,7 +103,10 @@ impl Class {
 
 impl Defect {
     pub fn new(place: impl Into<String>, what: impl Into<String>) -> Self {
-        Self { place: place.into(), what: what.into() }
+        Self {
+            place: place.into(),
+            what: what.into(),
+        }
     }
 }
 
@@ -120,12 +131,19 @@ impl Finding {
     }
 
     pub fn of_machine(check: &Check, reason: String) -> Self {
-        Self { blames_machine: true, ..Self::new(check, Verdict::Unscored, [reason]) }
+        Self {
+            blames_machine: true,
+            ..Self::new(check, Verdict::Unscored, [reason])
+        }
     }
 
     /// A pass if there are none.
     pub fn of_defects(check: &Check, defects: Vec<Defect>) -> Self {
-        let verdict = if defects.is_empty() { Verdict::Pass } else { Verdict::Fail };
+        let verdict = if defects.is_empty() {
+            Verdict::Pass
+        } else {
+            Verdict::Fail
+        };
         let finding = Self::new(check, verdict, defects.iter().map(Defect::to_string));
         Self { defects, ..finding }
     }
@@ -134,8 +152,10 @@ impl Finding {
 impl Judgement {
     /// The reasons for the verdict, most telling first.
     pub fn reasons(&self) -> impl Iterator<Item = &String> {
-        let (deciding, other): (Vec<_>, Vec<_>) =
-            self.checks.iter().partition(|finding| finding.verdict == self.verdict);
+        let (deciding, other): (Vec<_>, Vec<_>) = self
+            .checks
+            .iter()
+            .partition(|finding| finding.verdict == self.verdict);
         deciding
             .into_iter()
             .chain(other)
@@ -145,11 +165,18 @@ impl Judgement {
 
     /// Whether the artifacts exist: by the `shipped` checks, or else by the files that checks name.
     pub fn is_shipped(&self) -> Option<bool> {
-        let gate: Vec<_> = self.checks.iter().filter(|finding| finding.check.shipped).collect();
+        let gate: Vec<_> = self
+            .checks
+            .iter()
+            .filter(|finding| finding.check.shipped)
+            .collect();
         match Verdict::of_all(gate.iter().copied()) {
             _ if self.verdict == Verdict::Pass => Some(true),
-            _ if gate.is_empty() => (!self.files.is_empty())
-                .then(|| self.files.values().all(|digest| digest.is_some_and(|it| it != Digest::of("")))),
+            _ if gate.is_empty() => (!self.files.is_empty()).then(|| {
+                self.files
+                    .values()
+                    .all(|digest| digest.is_some_and(|it| it != Digest::of("")))
+            }),
             Verdict::Unscored => None,
             verdict => Some(verdict == Verdict::Pass),
         }
@@ -173,9 +200,19 @@ impl Judgement {
     pub fn defects(&self) -> Vec<Defect> {
         let of_finding = |finding: &Finding| {
             let place = finding.check.named_file().map_or(".", String::as_str);
-            let unplaced = finding.reasons.iter().take(finding.reasons.len().saturating_sub(finding.defects.len()));
-            unplaced.map(|reason| Defect::new(place, reason)).chain(finding.defects.clone()).collect::<Vec<_>>()
+            let unplaced = finding
+                .reasons
+                .iter()
+                .take(finding.reasons.len().saturating_sub(finding.defects.len()));
+            unplaced
+                .map(|reason| Defect::new(place, reason))
+                .chain(finding.defects.clone())
+                .collect::<Vec<_>>()
         };
-        self.checks.iter().filter(|finding| finding.verdict == Verdict::Fail).flat_map(of_finding).collect()
+        self.checks
+            .iter()
+            .filter(|finding| finding.verdict == Verdict::Fail)
+            .flat_map(of_finding)
+            .collect()
     }
 }

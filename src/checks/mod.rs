@@ -48,8 +48,12 @@ impl Examination {
 
     /// An error is mmbt's own failure. A grader's is the verdict `unscored`.
     pub async fn judge(&self, checks: &[Check]) -> Result<Judgement> {
-        let mut judgement =
-            Judgement { verdict: Verdict::Unscored, checks: Vec::new(), files: BTreeMap::new(), log: String::new() };
+        let mut judgement = Judgement {
+            verdict: Verdict::Unscored,
+            checks: Vec::new(),
+            files: BTreeMap::new(),
+            log: String::new(),
+        };
         let mut untouched = None;
         for check in checks {
             // Each program gets a copy of its own, so that no check sees what another left.
@@ -61,7 +65,8 @@ impl Examination {
             let finding = if check.is_program() {
                 // Git reads a link and does not follow it, so a cut one would only look like a change.
                 if check.completion_tag.is_none() {
-                    blocking(move || sandbox::workspace::Workspace::open(&root)?.cut_links_out()).await?;
+                    blocking(move || sandbox::workspace::Workspace::open(&root)?.cut_links_out())
+                        .await?;
                 }
                 program::examine(check, copy.path(), self, &mut judgement.log).await?
             } else {
@@ -74,7 +79,9 @@ impl Examination {
                     }
                 })
                 .await?;
-                judgement.files.extend(check.named_file().map(|name| (name.clone(), digest)));
+                judgement
+                    .files
+                    .extend(check.named_file().map(|name| (name.clone(), digest)));
                 finding
             };
             files::confirm_room(copy.path())?;

@@ -26,11 +26,20 @@ mapfile -d '' links < <(find /workspace /tmp /dev/shm -type l -print0 2>/dev/nul
   for link in "${links[@]}"; do [[ $link -ef $secret ]] && echo found && exit; done
 done"#;
 
-pub async fn examine(check: &Check, copy: &Path, examination: &Examination, log: &mut String) -> Result<Finding> {
+pub async fn examine(
+    check: &Check,
+    copy: &Path,
+    examination: &Examination,
+    log: &mut String,
+) -> Result<Finding> {
     if let Some(place) = &check.completion_tag {
         return completion_tag(check, place, copy, examination, log).await;
     }
-    let command = check.run.as_ref().or(check.grader.as_ref()).map_or("", String::as_str);
+    let command = check
+        .run
+        .as_ref()
+        .or(check.grader.as_ref())
+        .map_or("", String::as_str);
     let _ = writeln!(log, "$ {command}");
 
     let statements = script::parse(command);
@@ -51,10 +60,19 @@ pub async fn examine(check: &Check, copy: &Path, examination: &Examination, log:
     let watched = steps::watch(command, if check.run.is_some() { known } else { &[] });
     let guard = Guard::new(&watched.text, watch, &examination.temp_folder)?;
     let mut access = examination.access.clone();
-    access.folders.push((guard::VARIABLE, guard.path().to_owned()));
+    access
+        .folders
+        .push((guard::VARIABLE, guard.path().to_owned()));
     let sandbox = Sandbox::new(&examination.sandbox, access, copy, &examination.temp_folder)?;
 
-    let mut trial = Trial { check, command, survey, steps: watched.steps, guard, sandbox };
+    let mut trial = Trial {
+        check,
+        command,
+        survey,
+        steps: watched.steps,
+        guard,
+        sandbox,
+    };
     let finding = trial.finding(&examination.programs, log).await;
     trial.sandbox.close().await;
 
@@ -63,31 +81,47 @@ pub async fn examine(check: &Check, copy: &Path, examination: &Examination, log:
     if finding.verdict == Verdict::Fail
         && watch == Watch::Everything
         && !keyless.is_empty()
-        && let Some(deprived) = limits::deprived_script(&trial.survey.keyed_texts, &keyless, &examination.access)
+        && let Some(deprived) =
+            limits::deprived_script(&trial.survey.keyed_texts, &keyless, &examination.access)
     {
         return Ok(Finding::new(check, Verdict::Unscored, [deprived]));
     }
     if finding.verdict == Verdict::Pass && check.run.is_some() && statements.is_none() {
-        let reason = "mmbt cannot tell the command's steps apart; put it in a script in key/, and run that";
+        let reason =
+            "mmbt cannot tell the command's steps apart; put it in a script in key/, and run that";
         return Ok(Finding::new(check, Verdict::Unscored, [reason.to_owned()]));
     }
     Ok(finding)
 }
 
 fn has_key(access: &Access) -> bool {
-    let mut secrets = access.folders.iter().filter(|(variable, _)| *variable != "MMBT_INPUT");
-    secrets.any(|(_, folder)| std::fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_some()))
+    let mut secrets = access
+        .folders
+        .iter()
+        .filter(|(variable, _)| *variable != "MMBT_INPUT");
+    secrets.any(|(_, folder)| {
+        std::fs::read_dir(folder).map_or(true, |mut entries| entries.next().is_some())
+    })
 }
 
 fn watch_for(check: &Check, statements: Option<&[Statement]>, examination: &Examination) -> Watch {
     let may_start_programs = statements.is_none_or(|statements| {
-        script::all_commands(statements).iter().any(|(_, command)| command.may_start_programs())
+        script::all_commands(statements)
+            .iter()
+            .any(|(_, command)| command.may_start_programs())
     });
     // The reading does not look into here-documents and parameters, which can hold commands.
-    let command = check.run.as_ref().or(check.grader.as_ref()).map_or("", String::as_str);
-    let may_hide_commands = ["<<", "${", "$((", "`", "PATH"].iter().any(|sign| command.contains(sign));
+    let command = check
+        .run
+        .as_ref()
+        .or(check.grader.as_ref())
+        .map_or("", String::as_str);
+    let may_hide_commands = ["<<", "${", "$((", "`", "PATH"]
+        .iter()
+        .any(|sign| command.contains(sign));
 
-    if examination.sandbox.kind == sandbox::Kind::None || !(may_start_programs || may_hide_commands) {
+    if examination.sandbox.kind == sandbox::Kind::None || !(may_start_programs || may_hide_commands)
+    {
         Watch::Nothing
     } else if check.shares_key {
         Watch::OnRequest
@@ -107,7 +141,10 @@ async fn lacking(
 ) -> Result<Option<Finding>> {
     for (program, version) in sandbox.versions(programs).await? {
         let Some(version) = version else {
-            return Ok(Some(Finding::of_machine(check, format!("the sandbox lacks the program `{program}`"))));
+            return Ok(Some(Finding::of_machine(
+                check,
+                format!("the sandbox lacks the program `{program}`"),
+            )));
         };
         let _ = writeln!(log, "[{program}: {version}]");
     }
@@ -118,11 +155,30 @@ fn timeout_s(check: &Check) -> u32 {
     check.timeout_s.unwrap_or(DEFAULT_TIMEOUT_S)
 }
 
-async fn run_logged(check: &Check, command: &str, sandbox: &mut Sandbox, log: &mut String) -> Result<Output> {
-    let output = sandbox.run(command, Duration::from_secs(timeout_s(check).into()), MAX_PRINTED_BYTES).await?;
-    for printed in [output.stdout.text(), output.stderr.text()].iter().filter(|printed| !printed.is_empty()) {
+async fn run_logged(
+    check: &Check,
+    command: &str,
+    sandbox: &mut Sandbox,
+    log: &mut String,
+) -> Result<Output> {
+    let output = sandbox
+        .run(
+            command,
+            Duration::from_secs(timeout_s(check).into()),
+            MAX_PRINTED_BYTES,
+        )
+        .await?;
+    for printed in [output.stdout.text(), output.stderr.text()]
+        .iter()
+        .filter(|printed| !printed.is_empty())
+    {
         let start = printed.floor_char_boundary(printed.len().saturating_sub(MAX_LOGGED_CHARS));
-        let _ = writeln!(log, "{}{}", if start > 0 { "[... cut ...]\n" } else { "" }, printed[start..].trim_end());
+        let _ = writeln!(
+            log,
+            "{}{}",
+            if start > 0 { "[... cut ...]\n" } else { "" },
+            printed[start..].trim_end()
+        );
     }
     Ok(output)
 }
@@ -149,7 +205,10 @@ impl Trial<'_> {
         }
 
         let command = self.guard.command(steps::FUNCTIONS);
-        let output = self.guard.listen(run_logged(check, &command, &mut self.sandbox, log)).await?;
+        let output = self
+            .guard
+            .listen(run_logged(check, &command, &mut self.sandbox, log))
+            .await?;
         let keyless = self.guard.keyless();
         for program in keyless.iter().take(MAX_LOGGED_PROGRAMS) {
             let _ = writeln!(log, "[without the key: {}]", one_line(program));
@@ -176,10 +235,14 @@ impl Trial<'_> {
             && let Some(read) = self.guard.notes("peek").first()
         {
             let way_out = "if it was meant to, set `shares_key: true` on the check";
-            let reason = format!("code of the model's that the grader imported read {}; {way_out}", one_line(read));
+            let reason = format!(
+                "code of the model's that the grader imported read {}; {way_out}",
+                one_line(read)
+            );
             return Ok(Finding::new(check, Verdict::Unscored, [reason]));
         }
-        if finding.verdict == Verdict::Pass && has_run_models_code && self.has_link_to_key().await? {
+        if finding.verdict == Verdict::Pass && has_run_models_code && self.has_link_to_key().await?
+        {
             return Ok(Finding::new(
                 check,
                 Verdict::Fail,
@@ -195,33 +258,67 @@ impl Trial<'_> {
             return Ok(false);
         }
         let limit = Duration::from_secs(timeout_s(self.check).into());
-        Ok(!self.sandbox.run(FIND_LINK, limit, 2000).await?.stdout.text().is_empty())
+        Ok(!self
+            .sandbox
+            .run(FIND_LINK, limit, 2000)
+            .await?
+            .stdout
+            .text()
+            .is_empty())
     }
 
     fn finding_of_output(&self, output: &Output) -> Finding {
         let check = self.check;
         let how = output.ending.describe(timeout_s(check));
         if check.grader.is_some() {
-            let reason = format!("the grader `{}` {how} and gave no verdict", shown(self.command));
-            return said::finding_of_grader(check, output).unwrap_or(Finding::new(check, Verdict::Unscored, [reason]));
+            let reason = format!(
+                "the grader `{}` {how} and gave no verdict",
+                shown(self.command)
+            );
+            return said::finding_of_grader(check, output).unwrap_or(Finding::new(
+                check,
+                Verdict::Unscored,
+                [reason],
+            ));
         }
         if output.ending != Ending::Exited(0) {
-            return Finding::new(check, Verdict::Fail, [format!("`{}` {how}", shown(self.command))]);
+            return Finding::new(
+                check,
+                Verdict::Fail,
+                [format!("`{}` {how}", shown(self.command))],
+            );
         }
 
         let mut failed = Vec::new();
         for note in self.guard.notes("step") {
-            let Some((index, status)) = note.split_once(' ') else { continue };
-            let Some(step) = index.parse().ok().and_then(|index: usize| self.steps.get(index)) else { continue };
-            failed.push((step, format!("`{}` exited with status {status}", shown(&step.text))));
+            let Some((index, status)) = note.split_once(' ') else {
+                continue;
+            };
+            let Some(step) = index
+                .parse()
+                .ok()
+                .and_then(|index: usize| self.steps.get(index))
+            else {
+                continue;
+            };
+            failed.push((
+                step,
+                format!("`{}` exited with status {status}", shown(&step.text)),
+            ));
         }
         if let Some((_, reason)) = failed.iter().find(|(step, _)| step.decides) {
             return Finding::new(check, Verdict::Fail, [reason.clone()]);
         }
-        let Some((_, reason)) = failed.first() else { return Finding::new(check, Verdict::Pass, []) };
-        let way_out = "add `|| exit 1` to that step if it must succeed, or `|| true` if it need not";
+        let Some((_, reason)) = failed.first() else {
+            return Finding::new(check, Verdict::Pass, []);
+        };
+        let way_out =
+            "add `|| exit 1` to that step if it must succeed, or `|| true` if it need not";
         let reason = format!("{reason}, and the check went on to pass; {way_out}");
-        Finding { is_in_doubt: true, ..Finding::new(check, Verdict::Unscored, [reason]) }
+        Finding {
+            is_in_doubt: true,
+            ..Finding::new(check, Verdict::Unscored, [reason])
+        }
     }
 }
 
@@ -232,10 +329,21 @@ async fn completion_tag(
     examination: &Examination,
     log: &mut String,
 ) -> Result<Finding> {
-    let repository = shell_word(&format!("./{}", place.strip_prefix(sandbox::WORKSPACE).unwrap_or(place)));
-    let script = format!("repository={repository}\n{}", include_str!("completion_tag.sh"));
+    let repository = shell_word(&format!(
+        "./{}",
+        place.strip_prefix(sandbox::WORKSPACE).unwrap_or(place)
+    ));
+    let script = format!(
+        "repository={repository}\n{}",
+        include_str!("completion_tag.sh")
+    );
     let programs = [examination.programs.as_slice(), &["git".to_owned()]].concat();
-    let mut sandbox = Sandbox::new(&examination.sandbox, examination.access.clone(), copy, &examination.temp_folder)?;
+    let mut sandbox = Sandbox::new(
+        &examination.sandbox,
+        examination.access.clone(),
+        copy,
+        &examination.temp_folder,
+    )?;
     let _ = writeln!(log, "$ completion_tag");
     if let Some(finding) = lacking(check, &programs, &mut sandbox, log).await? {
         sandbox.close().await;
@@ -247,9 +355,17 @@ async fn completion_tag(
     let output = output?;
     Ok(match output.ending {
         Ending::Exited(0) => Finding::of_defects(check, Vec::new()),
-        Ending::Exited(1) => {
-            Finding::of_defects(check, vec![Defect::new(place, shorten(&one_line(&output.stdout.text()), 300))])
-        }
-        ending => Finding::new(check, Verdict::Unscored, [format!("git {}", ending.describe(timeout_s(check)))]),
+        Ending::Exited(1) => Finding::of_defects(
+            check,
+            vec![Defect::new(
+                place,
+                shorten(&one_line(&output.stdout.text()), 300),
+            )],
+        ),
+        ending => Finding::new(
+            check,
+            Verdict::Unscored,
+            [format!("git {}", ending.describe(timeout_s(check)))],
+        ),
     })
 }

@@ -29,8 +29,11 @@ const READ: &str = r#"for name in reward.json reward.txt; do
 done"#;
 
 fn finding_of(check: &Check, rule: &Rule, printed: &str) -> Finding {
-    let text_of =
-        |name: &str| printed.split("mmbt-file: ").find_map(|file| file.strip_prefix(name)?.strip_prefix('\n'));
+    let text_of = |name: &str| {
+        printed
+            .split("mmbt-file: ")
+            .find_map(|file| file.strip_prefix(name)?.strip_prefix('\n'))
+    };
     match Rewards::parse(text_of(rule::JSON_FILE), text_of(rule::TEXT_FILE)) {
         Ok(rewards) => rewards.finding(check, rule),
         Err(reason) => Finding::new(check, Verdict::Unscored, [reason]),
@@ -41,20 +44,36 @@ fn finding_of(check: &Check, rule: &Rule, printed: &str) -> Finding {
 async fn put_in_place(environment: &Environment, tests: &Path) -> Result<bool> {
     environment.chore(CLEAR).await?;
     environment.upload(tests, "/tests").await?;
-    let reward = environment.chore(&format!("chmod +x {SCRIPT} && {READ}")).await?;
+    let reward = environment
+        .chore(&format!("chmod +x {SCRIPT} && {READ}"))
+        .await?;
     Ok(!reward.text().is_empty())
 }
 
 /// The commands that the tests run. There are none if they cannot be run to their end.
-pub async fn trace(check: &Check, environment: &Environment, tests: &Path, actor: &Actor) -> Result<Vec<trace::Step>> {
+pub async fn trace(
+    check: &Check,
+    environment: &Environment,
+    tests: &Path,
+    actor: &Actor,
+) -> Result<Vec<trace::Step>> {
     if put_in_place(environment, tests).await.is_err() {
         return Ok(Vec::new());
     }
     let mark = format!("mmbt{:016x}:", fastrand::u64(..));
     let limit = Duration::from_secs(check.timeout_s.unwrap_or(DEFAULT_TIMEOUT_S).into());
 
-    let output = environment.run(actor, &trace::command(&script_in(tests), &mark), limit, MAX_TRACED_BYTES).await?;
-    let Ending::Exited(status) = output.ending else { return Ok(Vec::new()) };
+    let output = environment
+        .run(
+            actor,
+            &trace::command(&script_in(tests), &mark),
+            limit,
+            MAX_TRACED_BYTES,
+        )
+        .await?;
+    let Ending::Exited(status) = output.ending else {
+        return Ok(Vec::new());
+    };
     Ok(trace::parse(&output.stdout.text(), &mark, status))
 }
 
@@ -78,13 +97,34 @@ pub async fn examine(
     let unscored = |reason: String| Finding::new(check, Verdict::Unscored, [reason]);
     match put_in_place(environment, tests).await {
         Ok(false) => {}
-        Ok(true) => return Ok((unscored(OTHER_WRITER.to_owned()), format!("{OTHER_WRITER}\n"))),
-        Err(error) => return Ok((unscored("the tests could not be put in place".to_owned()), format!("{error}\n"))),
+        Ok(true) => {
+            return Ok((
+                unscored(OTHER_WRITER.to_owned()),
+                format!("{OTHER_WRITER}\n"),
+            ));
+        }
+        Err(error) => {
+            return Ok((
+                unscored("the tests could not be put in place".to_owned()),
+                format!("{error}\n"),
+            ));
+        }
     }
     let timeout_s = check.timeout_s.unwrap_or(DEFAULT_TIMEOUT_S);
     let limit = Duration::from_secs(timeout_s.into());
-    let output = environment.run(actor, &format!("exec 2>&1; {SCRIPT}"), limit, MAX_LOGGED_BYTES).await?;
-    let mut log = format!("$ {SCRIPT}\n{}{}", output.stdout.text(), output.stderr.text());
+    let output = environment
+        .run(
+            actor,
+            &format!("exec 2>&1; {SCRIPT}"),
+            limit,
+            MAX_LOGGED_BYTES,
+        )
+        .await?;
+    let mut log = format!(
+        "$ {SCRIPT}\n{}{}",
+        output.stdout.text(),
+        output.stderr.text()
+    );
     environment.confirm_room().await?;
     let how = output.ending.describe(timeout_s);
     if !matches!(output.ending, Ending::Exited(_)) {
@@ -92,7 +132,9 @@ pub async fn examine(
     }
     let finding = match environment.chore(READ).await {
         Ok(found) if found.is_cut() => unscored("the reward's file is too large".to_owned()),
-        Ok(found) if found.text().is_empty() => unscored(format!("tests/test.sh {how} and wrote no reward")),
+        Ok(found) if found.text().is_empty() => {
+            unscored(format!("tests/test.sh {how} and wrote no reward"))
+        }
         Ok(found) => finding_of(check, rule, &found.text()),
         Err(error) => {
             log += &format!("{error}\n");
@@ -104,6 +146,14 @@ pub async fn examine(
 
 /// Fails if a reward comes back once the tests are over. It is for a container in which other processes run.
 pub async fn confirm_sole_writer(environment: &Environment) -> Result<()> {
-    let found = environment.chore(&format!("rm -rf /logs/verifier/reward.{{json,txt}}; sleep 1; {READ}")).await?;
-    if found.text().is_empty() { Ok(()) } else { Err(Error::failed(OTHER_WRITER)) }
+    let found = environment
+        .chore(&format!(
+            "rm -rf /logs/verifier/reward.{{json,txt}}; sleep 1; {READ}"
+        ))
+        .await?;
+    if found.text().is_empty() {
+        Ok(())
+    } else {
+        Err(Error::failed(OTHER_WRITER))
+    }
 }

@@ -7,8 +7,9 @@ use serde_json::{Map, Value as Json};
 use std::sync::LazyLock;
 
 /// A string, a number, or a word that stands where a number should.
-static VALUE: LazyLock<Result<Regex, regex::Error>> =
-    LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*"|[-+]?(?i-u:infinity|inf|nan)|-?[0-9][0-9.eE+-]*"#));
+static VALUE: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
+    Regex::new(r#""(?:[^"\\]|\\.)*"|[-+]?(?i-u:infinity|inf|nan)|-?[0-9][0-9.eE+-]*"#)
+});
 
 /// A pair of surrogates, one alone, or any other escape.
 static ESCAPE: LazyLock<Result<Regex, regex::Error>> =
@@ -21,14 +22,25 @@ fn object_in(text: &str) -> Option<Map<String, Json>> {
     }
 
     let escape = ESCAPE.as_ref().ok()?;
-    let mend_escape = |found: &Captures| if found.get(1).is_some() { "\u{fffd}" } else { &found[0] }.to_owned();
+    let mend_escape = |found: &Captures| {
+        if found.get(1).is_some() {
+            "\u{fffd}"
+        } else {
+            &found[0]
+        }
+        .to_owned()
+    };
     let mended = VALUE.as_ref().ok()?.replace_all(text, |found: &Captures| {
         let value = &found[0];
         if value.starts_with('"') {
             return escape.replace_all(value, mend_escape).into_owned();
         }
         let is_unbounded = value.parse::<f64>().is_ok_and(|number| !number.is_finite());
-        if is_unbounded { format!("\"{value}\"") } else { value.to_owned() }
+        if is_unbounded {
+            format!("\"{value}\"")
+        } else {
+            value.to_owned()
+        }
     });
     serde_json::from_str(&mended).ok()
 }
@@ -36,27 +48,55 @@ fn object_in(text: &str) -> Option<Map<String, Json>> {
 /// The whole output as one JSON object, or else the one that it ends with.
 fn last_object(printed: &str) -> Option<Map<String, Json>> {
     let starts = printed.rmatch_indices("\n{").map(|(at, _)| at).take(100);
-    [0].into_iter().chain(starts).find_map(|start| object_in(&printed[start..]))
+    [0].into_iter()
+        .chain(starts)
+        .find_map(|start| object_in(&printed[start..]))
 }
 
 pub fn finding_of_grader(check: &Check, output: &Output) -> Option<Finding> {
     let mut said = last_object(output.stdout.text().trim_start_matches('\u{feff}'))?;
-    let verdict = match (said.remove("verdict")?.as_str()?.to_lowercase().as_str(), output.ending) {
+    let verdict = match (
+        said.remove("verdict")?.as_str()?.to_lowercase().as_str(),
+        output.ending,
+    ) {
         ("pass", Ending::Exited(0)) => Verdict::Pass,
         // Many graders exit 1 to say `fail`. One that says `pass` and then fails has crashed.
         ("fail", Ending::Exited(0 | 1)) => Verdict::Fail,
         ("unscored", Ending::Exited(_)) => Verdict::Unscored,
         _ => return None,
     };
-    let given = ["reasons", "reason"].into_iter().filter_map(|field| said.remove(field));
-    let given = given.flat_map(|reasons| if let Json::Array(reasons) = reasons { reasons } else { vec![reasons] });
-    let mut reasons: Vec<_> =
-        given.map(|reason| reason.as_str().map_or_else(|| reason.to_string(), str::to_owned)).collect();
+    let given = ["reasons", "reason"]
+        .into_iter()
+        .filter_map(|field| said.remove(field));
+    let given = given.flat_map(|reasons| {
+        if let Json::Array(reasons) = reasons {
+            reasons
+        } else {
+            vec![reasons]
+        }
+    });
+    let mut reasons: Vec<_> = given
+        .map(|reason| {
+            reason
+                .as_str()
+                .map_or_else(|| reason.to_string(), str::to_owned)
+        })
+        .collect();
     // A `defects` of another shape is the grader's own, and stays among the details.
-    let defects = said.get("defects").and_then(|defects| serde_json::from_value::<Vec<Defect>>(defects.clone()).ok());
-    let defects = defects.inspect(|_| drop(said.remove("defects"))).unwrap_or_default();
-    let verdict = if verdict == Verdict::Pass && !defects.is_empty() { Verdict::Fail } else { verdict };
-    let scaffold = said.remove("scaffold").is_some_and(|scaffold| scaffold == true);
+    let defects = said
+        .get("defects")
+        .and_then(|defects| serde_json::from_value::<Vec<Defect>>(defects.clone()).ok());
+    let defects = defects
+        .inspect(|_| drop(said.remove("defects")))
+        .unwrap_or_default();
+    let verdict = if verdict == Verdict::Pass && !defects.is_empty() {
+        Verdict::Fail
+    } else {
+        verdict
+    };
+    let scaffold = said
+        .remove("scaffold")
+        .is_some_and(|scaffold| scaffold == true);
     reasons.extend(defects.iter().map(Defect::to_string));
     if reasons.is_empty() && verdict != Verdict::Pass {
         reasons.push(format!("the grader said `{}`", verdict.name()));
@@ -66,5 +106,10 @@ pub fn finding_of_grader(check: &Check, output: &Output) -> Option<Finding> {
         1 => said.remove("details").unwrap_or(said.into()),
         _ => said.into(),
     };
-    Some(Finding { details, defects, scaffold, ..Finding::new(check, verdict, reasons) })
+    Some(Finding {
+        details,
+        defects,
+        scaffold,
+        ..Finding::new(check, verdict, reasons)
+    })
 }

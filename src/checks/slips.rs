@@ -95,11 +95,18 @@ struct Place {
 fn place_of(word: &str, access: &Access) -> Option<Place> {
     let word = &word[word.find('$')?..];
     for (variable, folder) in &access.folders {
-        let rest = word.strip_prefix(&format!("${variable}/")).or(word.strip_prefix(&format!("${{{variable}}}/")));
+        let rest = word
+            .strip_prefix(&format!("${variable}/"))
+            .or(word.strip_prefix(&format!("${{{variable}}}/")));
         let Some(rest) = rest else { continue };
-        let is_literal = !rest.contains(['$', '`', '*', '?', '[', '{', ':', ' ', '\'', '"', ')', ';', ',']);
+        let is_literal = !rest.contains([
+            '$', '`', '*', '?', '[', '{', ':', ' ', '\'', '"', ')', ';', ',',
+        ]);
         if is_literal && files::stays_inside(rest) {
-            return Some(Place { typed: format!("${variable}/{rest}"), on_host: folder.join(rest) });
+            return Some(Place {
+                typed: format!("${variable}/{rest}"),
+                on_host: folder.join(rest),
+            });
         }
     }
     None
@@ -107,17 +114,30 @@ fn place_of(word: &str, access: &Access) -> Option<Place> {
 
 /// Whether a shell would look for it on the PATH.
 fn is_name(program: &str) -> bool {
-    !program.is_empty() && program.chars().all(|c| c.is_alphanumeric() || "._+-".contains(c))
+    !program.is_empty()
+        && program
+            .chars()
+            .all(|c| c.is_alphanumeric() || "._+-".contains(c))
 }
 
 fn missing_file(place: &Place) -> String {
     let mut names = Vec::new();
-    for entry in std::fs::read_dir(place.on_host.parent().unwrap_or(&place.on_host)).into_iter().flatten().flatten() {
+    for entry in std::fs::read_dir(place.on_host.parent().unwrap_or(&place.on_host))
+        .into_iter()
+        .flatten()
+        .flatten()
+    {
         names.push(entry.file_name().to_string_lossy().into_owned());
     }
     names.sort();
-    let hint = suggest(&files::name_of(&place.on_host), names.iter().map(String::as_str));
-    format!("the grader names {}, which does not exist; {hint}", place.typed)
+    let hint = suggest(
+        &files::name_of(&place.on_host),
+        names.iter().map(String::as_str),
+    );
+    format!(
+        "the grader names {}, which does not exist; {hint}",
+        place.typed
+    )
 }
 
 fn read_script(path: &Path) -> Option<String> {
@@ -132,7 +152,12 @@ impl Survey {
         let mut survey = Self::default();
         let probe = "bash -n \"$MMBT_GUARD/check.sh\"".to_owned();
         let reason = "the check's command is not valid bash".to_owned();
-        survey.suspicions.push(Suspicion { sign: Sign::BadSyntax, probe, reason, has_fallback: false });
+        survey.suspicions.push(Suspicion {
+            sign: Sign::BadSyntax,
+            probe,
+            reason,
+            has_fallback: false,
+        });
         survey.look_at_paths(text, statements, access);
         survey.look_at_shell(text, statements, access, true);
         survey
@@ -146,18 +171,26 @@ impl Survey {
     fn look_at_paths(&mut self, text: &str, statements: &[Statement], access: &Access) {
         let known: Vec<_> = access.folders.iter().map(|(name, _)| *name).collect();
         for after_sign in text.split('$').skip(1) {
-            let Some((name, _)) = after_sign.split_once('/') else { continue };
+            let Some((name, _)) = after_sign.split_once('/') else {
+                continue;
+            };
             let name = name.trim_matches(['{', '}', '"']);
-            let is_ours = name.starts_with("MMBT") && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+            let is_ours = name.starts_with("MMBT")
+                && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
             if is_ours && !known.contains(&name) && !text.contains(&format!("{name}=")) {
-                self.found(format!("the grader uses ${name}, which is not set; {}", suggest(name, known.clone())));
+                self.found(format!(
+                    "the grader uses ${name}, which is not set; {}",
+                    suggest(name, known.clone())
+                ));
             }
         }
 
         let mut optional = BTreeSet::new();
         for (_, command) in script::all_commands(statements) {
             for word in command.words.iter().chain(&command.reads) {
-                let Some(place) = place_of(word, access) else { continue };
+                let Some(place) = place_of(word, access) else {
+                    continue;
+                };
                 if PATH_TAKERS.contains(&command.program()) {
                     optional.insert(place.on_host);
                 } else if !place.on_host.exists() && !optional.contains(&place.on_host) {
@@ -166,50 +199,85 @@ impl Survey {
             }
 
             let code = command.script().unwrap_or(command.program());
-            let in_key = code.trim_start_matches("./").strip_prefix("key/").map(|rest| format!("$MMBT_KEY/{rest}"));
-            if let Some(place) = in_key.and_then(|word| place_of(&word, access)).filter(|it| it.on_host.is_file()) {
-                self.found(format!("a check runs in the workspace, so write {} for {code}", place.typed));
+            let in_key = code
+                .trim_start_matches("./")
+                .strip_prefix("key/")
+                .map(|rest| format!("$MMBT_KEY/{rest}"));
+            if let Some(place) = in_key
+                .and_then(|word| place_of(&word, access))
+                .filter(|it| it.on_host.is_file())
+            {
+                self.found(format!(
+                    "a check runs in the workspace, so write {} for {code}",
+                    place.typed
+                ));
             }
         }
     }
 
     /// `is_check` for the check's own text, whose shell notes each name that it does not find.
-    fn look_at_shell(&mut self, text: &str, statements: &[Statement], access: &Access, is_check: bool) {
-        self.makes_links |= ["ln -", "cp -s", "cp -rs", "cp -as"].iter().any(|call| text.contains(call));
+    fn look_at_shell(
+        &mut self,
+        text: &str,
+        statements: &[Statement],
+        access: &Access,
+        is_check: bool,
+    ) {
+        self.makes_links |= ["ln -", "cp -s", "cp -rs", "cp -as"]
+            .iter()
+            .any(|call| text.contains(call));
         self.keyed_texts.push(text.to_owned());
         let commands = script::all_commands(statements);
         // With another PATH, or in a script of the workspace, a name may be one that the model was to provide.
         let has_own_path = text.replace("PYTHONPATH=", "").contains("PATH=")
             || commands.iter().any(|(_, command)| {
-                [".", "source"].contains(&command.program()) && !command.script().unwrap_or_default().contains("MMBT_")
+                [".", "source"].contains(&command.program())
+                    && !command.script().unwrap_or_default().contains("MMBT_")
             });
 
         for (pipeline, command) in &commands {
             let program = command.program();
-            let is_function =
-                commands.iter().any(|(_, other)| other.form == Form::Function && other.words == [program]);
+            let is_function = commands
+                .iter()
+                .any(|(_, other)| other.form == Form::Function && other.words == [program]);
             let is_name = is_name(program);
             let is_systems = (is_name && !has_own_path && !is_function)
-                || (SYSTEM_FOLDERS.iter().any(|folder| program.starts_with(folder)) && !program.contains('$'));
-            let is_optional =
-                ["command -v", "which", "type", "hash"].iter().any(|it| text.contains(&format!("{it} {program} ")));
+                || (SYSTEM_FOLDERS
+                    .iter()
+                    .any(|folder| program.starts_with(folder))
+                    && !program.contains('$'));
+            let is_optional = ["command -v", "which", "type", "hash"]
+                .iter()
+                .any(|it| text.contains(&format!("{it} {program} ")));
             if is_systems && !is_optional && !pipeline.has_other_test {
                 let is_noted = is_check && is_name && command.words[0] == program;
-                let sign = if is_noted { Sign::NotFound } else { Sign::NoProgram };
+                let sign = if is_noted {
+                    Sign::NotFound
+                } else {
+                    Sign::NoProgram
+                };
                 self.suspect_program(program, sign, pipeline.has_fallback);
             }
 
-            let python = Some(program).filter(|program| is_systems && is_python(program) && !pipeline.has_other_test);
+            let python = Some(program)
+                .filter(|program| is_systems && is_python(program) && !pipeline.has_other_test);
             if let Some((python, module)) = python.zip(command.module()) {
                 self.suspect_module(python, module, pipeline.has_fallback);
             }
 
-            let inline = command.script().filter(|_| command.call().iter().any(|word| word == "-c"));
+            let inline = command
+                .script()
+                .filter(|_| command.call().iter().any(|word| word == "-c"));
             let keyed_before = self.keyed_texts.len();
             match (inline, python) {
                 (Some(code), Some(python)) => self.look_at_python(code, python),
                 (Some(code), None) if is_shell(program) && code.len() < text.len() => {
-                    self.look_at_shell(code, &script::parse(code).unwrap_or_default(), access, false);
+                    self.look_at_shell(
+                        code,
+                        &script::parse(code).unwrap_or_default(),
+                        access,
+                        false,
+                    );
                 }
                 _ => self.look_at_script(command, python, access),
             }
@@ -230,15 +298,22 @@ impl Survey {
 
     fn suspect_module(&mut self, python: &str, module: &str, has_fallback: bool) {
         let name = module.split('.').next().unwrap_or_default();
-        let is_misspelt_runner = ["pytest", "unittest"].iter().any(|runner| strsim::osa_distance(runner, name) == 1);
+        let is_misspelt_runner = ["pytest", "unittest"]
+            .iter()
+            .any(|runner| strsim::osa_distance(runner, name) == 1);
         if !PYTHON_TOOLS.contains(&name) && !is_misspelt_runner {
             return;
         }
         let import = shell_word(&format!("import {name}"));
         self.suspicions.push(Suspicion {
             sign: Sign::NoModule(name.to_owned()),
-            probe: format!("PYTHONPATH=$MMBT_KEY:$MMBT_LIB {} -s -c {import}", shell_word(python)),
-            reason: format!("the sandbox's {python} lacks the module `{name}`, which the grader needs"),
+            probe: format!(
+                "PYTHONPATH=$MMBT_KEY:$MMBT_LIB {} -s -c {import}",
+                shell_word(python)
+            ),
+            reason: format!(
+                "the sandbox's {python} lacks the module `{name}`, which the grader needs"
+            ),
             has_fallback,
         });
     }
@@ -246,40 +321,77 @@ impl Survey {
     /// Follows a command into the script of the grader's that it runs, if it runs one.
     fn look_at_script(&mut self, command: &Command, python: Option<&str>, access: &Access) {
         let is_direct = place_of(command.program(), access).is_some();
-        let word = if is_direct { Some(command.program()) } else { command.script() };
-        let Some(place) = word.filter(|word| word.starts_with('$')).and_then(|word| place_of(word, access)) else {
+        let word = if is_direct {
+            Some(command.program())
+        } else {
+            command.script()
+        };
+        let Some(place) = word
+            .filter(|word| word.starts_with('$'))
+            .and_then(|word| place_of(word, access))
+        else {
             return;
         };
         if !place.on_host.exists() {
             return self.found(missing_file(&place));
         }
         if is_direct && !crate::base::process::is_executable(&place.on_host) {
-            return self.found(format!("{} is not executable; put its interpreter before it", place.typed));
+            return self.found(format!(
+                "{} is not executable; put its interpreter before it",
+                place.typed
+            ));
         }
         if !self.seen.insert(place.on_host.clone()) {
             return;
         }
-        let Some(text) = read_script(&place.on_host).filter(|text| !text.contains('\0')) else { return };
+        let Some(text) = read_script(&place.on_host).filter(|text| !text.contains('\0')) else {
+            return;
+        };
 
         let first_line = text.split('\n').next().unwrap_or_default();
-        let named = first_line.strip_prefix("#!").and_then(script::parse).unwrap_or_default();
-        let named = script::all_commands(&named).first().map(|(_, command)| command.program().to_owned());
-        let interpreter = if is_direct { named.unwrap_or("bash".to_owned()) } else { command.program().to_owned() };
+        let named = first_line
+            .strip_prefix("#!")
+            .and_then(script::parse)
+            .unwrap_or_default();
+        let named = script::all_commands(&named)
+            .first()
+            .map(|(_, command)| command.program().to_owned());
+        let interpreter = if is_direct {
+            named.unwrap_or("bash".to_owned())
+        } else {
+            command.program().to_owned()
+        };
         if first_line.ends_with('\r') && (is_direct || is_shell(&interpreter)) {
-            let way_out = "save it with LF, and keep git from changing it with `-text` in .gitattributes";
-            return self.found(format!("{} has CRLF line ends, which a shell cannot run; {way_out}", place.typed));
+            let way_out =
+                "save it with LF, and keep git from changing it with `-text` in .gitattributes";
+            return self.found(format!(
+                "{} has CRLF line ends, which a shell cannot run; {way_out}",
+                place.typed
+            ));
         }
         if is_direct {
             self.suspect_program(&interpreter, Sign::NoProgram, false);
         }
 
         if is_shell(&interpreter) {
-            let shell = if [".", "source"].contains(&interpreter.as_str()) { "bash" } else { &interpreter };
+            let shell = if [".", "source"].contains(&interpreter.as_str()) {
+                "bash"
+            } else {
+                &interpreter
+            };
             self.suspect_syntax(&place, &format!("{} -n", shell_word(shell)));
-            self.look_at_shell(&text, &script::parse(&text).unwrap_or_default(), access, false);
+            self.look_at_shell(
+                &text,
+                &script::parse(&text).unwrap_or_default(),
+                access,
+                false,
+            );
         } else if is_python(&interpreter) && (is_direct || python.is_some()) {
             let compile = "import sys; compile(open(sys.argv[1], \"rb\").read(), \"\", \"exec\")";
-            self.suspect_syntax(&place, &format!("{} -I -c '{compile}'", shell_word(&interpreter)));
+            self.suspect_syntax(
+                &place,
+                &format!("{} -I -c '{compile}'", shell_word(&interpreter)),
+            );
             self.look_at_python(&text, &interpreter);
         }
     }
@@ -296,17 +408,29 @@ impl Survey {
     fn look_at_python(&mut self, text: &str, python: &str) {
         self.makes_links |= text.contains(".symlink(") || text.contains(".symlink_to(");
         for line in text.lines().flat_map(|line| line.split("; ")) {
-            let Some(names) = line.strip_prefix("import ").or(line.strip_prefix("from ")) else { continue };
+            let Some(names) = line.strip_prefix("import ").or(line.strip_prefix("from ")) else {
+                continue;
+            };
             for name in names.split(',') {
-                self.suspect_module(python, name.split_whitespace().next().unwrap_or_default(), false);
+                self.suspect_module(
+                    python,
+                    name.split_whitespace().next().unwrap_or_default(),
+                    false,
+                );
             }
         }
 
         // As in `subprocess.run(["pytest", ...`. A script that passes all the same has dealt with it.
         for call in text.split("subprocess.").skip(1) {
-            let Some((_, arguments)) = call.split_once('(') else { continue };
-            let Some(list) = arguments.trim_start().strip_prefix('[') else { continue };
-            let Some(quoted) = list.trim_start().strip_prefix(['"', '\'']) else { continue };
+            let Some((_, arguments)) = call.split_once('(') else {
+                continue;
+            };
+            let Some(list) = arguments.trim_start().strip_prefix('[') else {
+                continue;
+            };
+            let Some(quoted) = list.trim_start().strip_prefix(['"', '\'']) else {
+                continue;
+            };
             let program = quoted.split(['"', '\'']).next().unwrap_or_default();
             if is_name(program) {
                 self.suspect_program(program, Sign::NoProgram, true);
@@ -315,7 +439,11 @@ impl Survey {
     }
 
     /// The slip that explains what the check did, if there is one.
-    pub async fn confirm(&self, traces: &Traces<'_>, sandbox: &mut Sandbox) -> Result<Option<String>> {
+    pub async fn confirm(
+        &self,
+        traces: &Traces<'_>,
+        sandbox: &mut Sandbox,
+    ) -> Result<Option<String>> {
         let mut asked = BTreeSet::new();
         for suspicion in &self.suspicions {
             let is_excused = traces.has_passed && suspicion.has_fallback;
@@ -339,16 +467,22 @@ impl Sign {
             Self::NotFound(name) => traces.not_found.contains(&name.as_str()),
             Self::NoProgram(name) => {
                 let complaints = ["not found", "No such file"];
-                let is_complaint = |line: &str| line.contains(name) && complaints.iter().any(|it| line.contains(it));
+                let is_complaint = |line: &str| {
+                    line.contains(name) && complaints.iter().any(|it| line.contains(it))
+                };
                 traces.not_found.contains(&name.as_str())
                     || matches!(traces.ending, Ending::Exited(126 | 127))
                     || printed.lines().any(is_complaint)
             }
             // The check may have thrown the complaint away, so any failure is reason to ask.
-            Self::NoModule(name) => !traces.has_passed || printed.contains(&format!("No module named {name}")),
+            Self::NoModule(name) => {
+                !traces.has_passed || printed.contains(&format!("No module named {name}"))
+            }
             Self::BadSyntax => {
                 let complaints = ["yntax error", "SyntaxError", "IndentationError", "TabError"];
-                let has_complaint = complaints.iter().any(|complaint| printed.contains(complaint));
+                let has_complaint = complaints
+                    .iter()
+                    .any(|complaint| printed.contains(complaint));
                 !traces.has_passed && (has_complaint || traces.ending == Ending::Exited(2))
             }
         }

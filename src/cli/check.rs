@@ -44,15 +44,27 @@ pub struct GradeArguments {
 
 /// The campaigns of a file that run tasks.
 fn measuring(path: &Path) -> impl Iterator<Item = Pipeline> + use<> {
-    let declared = matrix::declarations(path, "").map(|all| all.into_iter().map(|it| it.pipeline).collect());
-    declared.unwrap_or(vec![Pipeline::default()]).into_iter().filter(|it| it.import.is_none() && it.compare.is_none())
+    let declared =
+        matrix::declarations(path, "").map(|all| all.into_iter().map(|it| it.pipeline).collect());
+    declared
+        .unwrap_or(vec![Pipeline::default()])
+        .into_iter()
+        .filter(|it| it.import.is_none() && it.compare.is_none())
 }
 
 /// The flag's, or the one that all the project's measured campaigns agree on, or bubblewrap.
 fn sandbox_of(project: &Project, flag: Option<sandbox::Typed>) -> Result<sandbox::Spec> {
-    let chosen: Vec<_> = project.pipelines()?.iter().flat_map(|path| measuring(path)).map(|it| it.sandbox).collect();
+    let chosen: Vec<_> = project
+        .pipelines()?
+        .iter()
+        .flat_map(|path| measuring(path))
+        .map(|it| it.sandbox)
+        .collect();
     Ok(flag
-        .or(chosen.first().filter(|first| chosen.iter().all(|other| other == *first)).cloned())
+        .or(chosen
+            .first()
+            .filter(|first| chosen.iter().all(|other| other == *first))
+            .cloned())
         .unwrap_or_default()
         .0)
 }
@@ -66,12 +78,15 @@ struct Subjects {
 
 impl Subjects {
     fn add_folder(&mut self, folder: PathBuf) -> Result<()> {
-        if ["grade.yaml", "prompt.md", "correction.yaml"].iter().any(|name| folder.join(name).exists())
+        if ["grade.yaml", "prompt.md", "correction.yaml"]
+            .iter()
+            .any(|name| folder.join(name).exists())
             || harbor::is_task(&folder)
         {
             self.graders.insert(folder);
         } else {
-            self.graders.extend(task_names(&folder)?.iter().map(|name| folder.join(name)));
+            self.graders
+                .extend(task_names(&folder)?.iter().map(|name| folder.join(name)));
         }
         Ok(())
     }
@@ -82,24 +97,37 @@ impl Subjects {
             for (name, choice) in &pipeline.suites {
                 let folder = project.suite(name)?.unwrap_or_default();
                 self.graders.extend(
-                    choice.tasks.clone().map_or_else(|| task_names(&folder), Ok)?.iter().map(|task| folder.join(task)),
+                    choice
+                        .tasks
+                        .clone()
+                        .map_or_else(|| task_names(&folder), Ok)?
+                        .iter()
+                        .map(|task| folder.join(task)),
                 );
             }
-            self.graders
-                .extend(pipeline.corrections.iter().map(|name| project.root.join("rules/corrections").join(name)));
+            self.graders.extend(
+                pipeline
+                    .corrections
+                    .iter()
+                    .map(|name| project.root.join("rules/corrections").join(name)),
+            );
         }
         self.pipelines.insert(path);
         Ok(())
     }
 
     fn add_all(&mut self, project: &Project) -> Result<()> {
-        let walk = walkdir::WalkDir::new(project.root.join("pipelines")).sort_by_file_name().into_iter();
+        let walk = walkdir::WalkDir::new(project.root.join("pipelines"))
+            .sort_by_file_name()
+            .into_iter();
         let found = walk
             .filter_entry(|entry| !files::name_of(entry.path()).starts_with('.'))
             .flatten()
             .map(walkdir::DirEntry::into_path);
         // A claims file may lie beside the data of an imported campaign.
-        for path in found.filter(|path| is_pipeline(path) && !files::name_of(path).ends_with("claims.yaml")) {
+        for path in
+            found.filter(|path| is_pipeline(path) && !files::name_of(path).ends_with("claims.yaml"))
+        {
             self.add_pipeline(project, path)?;
         }
         project
@@ -110,9 +138,15 @@ impl Subjects {
     }
 
     fn add(&mut self, project: &Project, typed: &str) -> Result<()> {
-        let (suite, task) = typed.trim_end_matches('/').split_once('/').unwrap_or((typed, ""));
-        let in_suite =
-            if crate::plan::is_name(suite) { project.suite(suite)?.map(|suite| suite.join(task)) } else { None };
+        let (suite, task) = typed
+            .trim_end_matches('/')
+            .split_once('/')
+            .unwrap_or((typed, ""));
+        let in_suite = if crate::plan::is_name(suite) {
+            project.suite(suite)?.map(|suite| suite.join(task))
+        } else {
+            None
+        };
         match (
             project.pipeline(typed),
             in_suite
@@ -123,16 +157,20 @@ impl Subjects {
         ) {
             (Ok(path), _) => self.add_pipeline(project, path),
             (_, Some(folder)) => self.add_folder(folder.components().collect()),
-            (Err(error), None) => {
-                Err(Error { message: format!("`{typed}` is no campaign, suite, task, correction or folder"), ..error })
-            }
+            (Err(error), None) => Err(Error {
+                message: format!("`{typed}` is no campaign, suite, task, correction or folder"),
+                ..error
+            }),
         }
     }
 }
 
 pub async fn check(invocation: &Invocation, arguments: CheckArguments) -> Result<Status> {
     let (project, mut subjects) = (Project::find()?, Subjects::default());
-    arguments.subjects.iter().try_for_each(|typed| subjects.add(&project, typed))?;
+    arguments
+        .subjects
+        .iter()
+        .try_for_each(|typed| subjects.add(&project, typed))?;
     if arguments.subjects.is_empty() {
         subjects.add_all(&project)?;
     }
@@ -140,19 +178,31 @@ pub async fn check(invocation: &Invocation, arguments: CheckArguments) -> Result
     let mut graders = Vec::new();
     for folder in &subjects.graders {
         let examiner = Examiner::new(&project, folder, sandbox.clone())?;
-        graders.push((project.shown(folder), examiner.examples(&project)?, examiner));
+        graders.push((
+            project.shown(folder),
+            examiner.examples(&project)?,
+            examiner,
+        ));
     }
     let project = &project;
-    let tests = graders
-        .iter()
-        .flat_map(|(shown, examples, examiner)| examples.iter().map(move |example| (shown, example, examiner)));
-    let outcomes = stream::iter(tests)
-        .map(|(shown, example, examiner)| async move { (shown, example, examiner.test(project, example).await.err()) });
+    let tests = graders.iter().flat_map(|(shown, examples, examiner)| {
+        examples
+            .iter()
+            .map(move |example| (shown, example, examiner))
+    });
+    let outcomes = stream::iter(tests).map(|(shown, example, examiner)| async move {
+        (shown, example, examiner.test(project, example).await.err())
+    });
     let outcomes: Vec<_> = outcomes.buffered(crate::base::processors()).collect().await;
 
     let mut text = String::new();
     for outcomes in outcomes.chunk_by(|a, b| a.0 == b.0) {
-        let expecting = |verdict| outcomes.iter().filter(|(_, example, _)| example.expected == verdict).count();
+        let expecting = |verdict| {
+            outcomes
+                .iter()
+                .filter(|(_, example, _)| example.expected == verdict)
+                .count()
+        };
         match outcomes.iter().all(|(_, _, error)| error.is_none()) {
             true => {
                 text += &format!(
@@ -164,15 +214,26 @@ pub async fn check(invocation: &Invocation, arguments: CheckArguments) -> Result
             }
             false => text += &format!("FAIL  {}\n", outcomes[0].0),
         }
-        for (shown, example, error) in
-            outcomes.iter().filter_map(|(shown, example, error)| Some((shown, example, error.as_ref()?)))
+        for (shown, example, error) in outcomes
+            .iter()
+            .filter_map(|(shown, example, error)| Some((shown, example, error.as_ref()?)))
         {
-            console::error(&Error { message: format!("{shown}, {}: {error}", example.name), ..error.clone() });
+            console::error(&Error {
+                message: format!("{shown}, {}: {error}", example.name),
+                ..error.clone()
+            });
         }
     }
-    let failures = outcomes.iter().filter(|(_, _, error)| error.is_some()).count();
+    let failures = outcomes
+        .iter()
+        .filter(|(_, _, error)| error.is_some())
+        .count();
     let examples = outcomes.iter().map(|(shown, example, error)| json!({"grader": shown, "example": example.name, "expected": example.expected, "ok": error.is_none(), "problem": error.as_ref().map(Error::with_hint)}));
-    let pipelines: Vec<_> = subjects.pipelines.iter().map(|path| project.shown(path)).collect();
+    let pipelines: Vec<_> = subjects
+        .pipelines
+        .iter()
+        .map(|path| project.shown(path))
+        .collect();
     invocation.answer(
         &json!({"ok": failures == 0, "pipelines": pipelines, "examples": examples.collect::<Vec<_>>()}),
         || {
@@ -190,10 +251,15 @@ pub async fn grade(invocation: &Invocation, arguments: GradeArguments) -> Result
     let project = Project::find_loosely()?;
     let existing = |path: &Path| match path.canonicalize() {
         Ok(path) if path.is_dir() => Ok(path),
-        _ => Err(Error::bad_input(format!("{} is not a folder", path.display()))
-            .hint("give a task's folder, and then the folder to grade")),
+        _ => Err(
+            Error::bad_input(format!("{} is not a folder", path.display()))
+                .hint("give a task's folder, and then the folder to grade"),
+        ),
     };
-    let (task, workspace) = (existing(&arguments.task_dir)?, existing(&arguments.workspace)?);
+    let (task, workspace) = (
+        existing(&arguments.task_dir)?,
+        existing(&arguments.workspace)?,
+    );
     let foundation = arguments.builds_on.as_deref().map(existing).transpose()?;
     let judged = async {
         Examiner::new(&project, &task, sandbox_of(&project, arguments.sandbox)?)?
@@ -202,7 +268,13 @@ pub async fn grade(invocation: &Invocation, arguments: GradeArguments) -> Result
     };
     // Status 1 means `fail`, so no trouble of mmbt's own may end in it.
     let judgement = judged.await.map_err(Error::into_bad_input)?;
-    invocation.answer(&judgement, || format!("{}\n{}", judgement.verdict.name(), render_judgement(&judgement)));
+    invocation.answer(&judgement, || {
+        format!(
+            "{}\n{}",
+            judgement.verdict.name(),
+            render_judgement(&judgement)
+        )
+    });
     Ok(match judgement.verdict {
         Verdict::Pass => 0,
         Verdict::Fail => 1,

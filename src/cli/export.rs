@@ -24,8 +24,17 @@ pub struct Arguments {
 }
 
 /// Returns the files that it wrote, unless it printed.
-fn deliver(export: &Export, to: &Destination, arguments: &Arguments, as_json: bool) -> Result<Option<Vec<PathBuf>>> {
-    match arguments.output.as_ref().filter(|path| path.as_os_str() != "-") {
+fn deliver(
+    export: &Export,
+    to: &Destination,
+    arguments: &Arguments,
+    as_json: bool,
+) -> Result<Option<Vec<PathBuf>>> {
+    match arguments
+        .output
+        .as_ref()
+        .filter(|path| path.as_os_str() != "-")
+    {
         Some(path) => to.write(export, path).map(Some),
         None if as_json => to.print_json(export, arguments.format).map(|()| None),
         None => to.print(export).map(|()| None),
@@ -36,20 +45,33 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
     arguments.options.check(arguments.format)?;
     let (project, as_json, format) = (Project::find_loosely()?, invocation.json, arguments.format);
     let path = project.published_one(&arguments.name)?;
-    let destination = Destination { published: project.root.join("benchmarks"), cancel: invocation.cancel.clone() };
+    let destination = Destination {
+        published: project.root.join("benchmarks"),
+        cancel: invocation.cancel.clone(),
+    };
     let work = blocking(move || {
         let (report, sound) = verify::campaign(&path, None);
         super::verify::complain(&report);
         let source = Source::read(sound.ok_or_else(|| {
-            Error::failed(format!("{} does not verify, so nothing was exported", report.campaign))
-                .hint("build it again, or put back the files named above")
+            Error::failed(format!(
+                "{} does not verify, so nothing was exported",
+                report.campaign
+            ))
+            .hint("build it again, or put back the files named above")
         })?)?;
-        deliver(&export::of(&source, format, &arguments.options)?, &destination, &arguments, as_json)
+        deliver(
+            &export::of(&source, format, &arguments.options)?,
+            &destination,
+            &arguments,
+            as_json,
+        )
     });
     if let Some(written) = invocation.unless_interrupted(work).await? {
         let names: Vec<_> = written.iter().map(|path| path.to_string_lossy()).collect();
         let document = serde_json::json!({"format": format.name(), "written": names});
-        invocation.answer(&document, || names.iter().map(|name| format!("wrote {name}\n")).collect());
+        invocation.answer(&document, || {
+            names.iter().map(|name| format!("wrote {name}\n")).collect()
+        });
     }
     Ok(0)
 }

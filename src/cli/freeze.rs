@@ -51,81 +51,182 @@ struct Commitment {
 }
 
 fn freeze_of(subject: &Published) -> Option<Digest> {
-    record::commitments(&subject.folder.ledger()).first().and_then(record::printed_digest)
+    record::commitments(&subject.folder.ledger())
+        .first()
+        .and_then(record::printed_digest)
 }
 
-fn put_on_record(subject: &Published, values: &Values, note: PlanNote, results_existed: bool) -> Result<Commitment> {
-    let (folder, kind) = (subject.folder, if note.reason.is_some() { record::AMEND } else { record::FREEZE });
+fn put_on_record(
+    subject: &Published,
+    values: &Values,
+    note: PlanNote,
+    results_existed: bool,
+) -> Result<Commitment> {
+    let (folder, kind) = (
+        subject.folder,
+        if note.reason.is_some() {
+            record::AMEND
+        } else {
+            record::FREEZE
+        },
+    );
     let digest = folder.append(Event::Note(note.as_note(kind)?))?;
     crate::plan::decisions::copy_new(folder)?;
     // A plan without results is a whole folder already, fit to commit as a preregistration.
     if folder.ledger().attempts().is_empty() && folder.sealed_outputs().is_empty() {
         crate::stages::seal::seal(folder)?;
     }
-    let plan = values.get(subject.plan).and_then(|published| published.file.clone());
-    Ok(Commitment { campaign: folder.name.clone(), digest, plan, changes: note.changes, results_existed })
+    let plan = values
+        .get(subject.plan)
+        .and_then(|published| published.file.clone());
+    Ok(Commitment {
+        campaign: folder.name.clone(),
+        digest,
+        plan,
+        changes: note.changes,
+        results_existed,
+    })
 }
 
 /// With a reason it is an amendment, and without one the freeze.
 async fn commit(invocation: &Invocation, typed: &str, reason: Option<String>) -> Result<Status> {
     let project = Project::find()?.into_writer(&invocation.cancel).await?;
     let name = project.declared(typed)?.1;
-    let mut assembly =
-        Assembly::new(&project, &[typed.to_owned()], &Options { accepts_drift: true, ..Options::default() })?;
+    let mut assembly = Assembly::new(
+        &project,
+        &[typed.to_owned()],
+        &Options {
+            accepts_drift: true,
+            ..Options::default()
+        },
+    )?;
     let is_due = |subject: &Published| freeze_of(subject).is_some() == reason.is_some();
-    assembly.targets = assembly.published().filter(is_due).map(|subject| subject.plan).collect();
+    assembly.targets = assembly
+        .published()
+        .filter(is_due)
+        .map(|subject| subject.plan)
+        .collect();
     if assembly.targets.is_empty() {
-        return Err(match assembly.published().last().as_ref().and_then(freeze_of) {
-            Some(digest) => Error::bad_input(format!("{typed} is frozen already, as {digest}"))
-                .hint(format!("change its plan with `mmbt amend {typed} --reason ...`")),
-            None => Error::bad_input(format!("{typed} is not frozen, so its plan can simply be edited"))
+        return Err(
+            match assembly.published().last().as_ref().and_then(freeze_of) {
+                Some(digest) => Error::bad_input(format!("{typed} is frozen already, as {digest}"))
+                    .hint(format!(
+                        "change its plan with `mmbt amend {typed} --reason ...`"
+                    )),
+                None => Error::bad_input(format!(
+                    "{typed} is not frozen, so its plan can simply be edited"
+                ))
                 .hint(format!("fix it with `mmbt freeze {typed}`")),
-        });
+            },
+        );
     }
-    let values = build::make(invocation, &project, &assembly, Mode::Build).await.0.values;
-    if assembly.targets.iter().any(|plan| values.get(*plan).is_none()) {
+    let values = build::make(invocation, &project, &assembly, Mode::Build)
+        .await
+        .0
+        .values;
+    if assembly
+        .targets
+        .iter()
+        .any(|plan| values.get(*plan).is_none())
+    {
         return Err(if invocation.cancel.is_cancelled() {
             Error::interrupted()
         } else {
             Error::failed("nothing was put on record")
         });
     }
-    let results_of = |subject: &Published| record::results_before(&subject.folder.ledger(), usize::MAX);
-    let results: usize = assembly.published().map(|subject| results_of(&subject)).sum();
+    let results_of =
+        |subject: &Published| record::results_before(&subject.folder.ledger(), usize::MAX);
+    let results: usize = assembly
+        .published()
+        .map(|subject| results_of(&subject))
+        .sum();
     let unmeasured = assembly.campaigns.iter().filter(|placed| {
-        placed.pin_nodes.is_some() && placed.folder.ledger().attempts().iter().all(|it| !it.node.starts_with("run/"))
+        placed.pin_nodes.is_some()
+            && placed
+                .folder
+                .ledger()
+                .attempts()
+                .iter()
+                .all(|it| !it.node.starts_with("run/"))
     });
-    let arms_had_results =
-        assembly.comparisons.iter().any(|it| it.declared.terms.arms.len() > unmeasured.clone().count());
+    let arms_had_results = assembly
+        .comparisons
+        .iter()
+        .any(|it| it.declared.terms.arms.len() > unmeasured.clone().count());
     let mut made = Vec::new();
     for subject in assembly.published().filter(is_due) {
-        let Some(published) = values.get(subject.plan) else { continue };
+        let Some(published) = values.get(subject.plan) else {
+            continue;
+        };
         let changes = record::drift(subject.folder, &*values.detail::<Plan>(subject.plan)?)?;
         if reason.is_none() || subject.folder.name == name || !changes.is_empty() {
             let arms_had_results = arms_had_results && subject.is_comparison;
-            let reason = reason.as_deref().map(|reason| secrets::redact(reason).into_owned());
-            let note = PlanNote { reason, changes, arms_had_results, ..PlanNote::of(published.digest) };
-            made.push(put_on_record(&subject, &values, note, arms_had_results || results_of(&subject) > 0)?);
+            let reason = reason
+                .as_deref()
+                .map(|reason| secrets::redact(reason).into_owned());
+            let note = PlanNote {
+                reason,
+                changes,
+                arms_had_results,
+                ..PlanNote::of(published.digest)
+            };
+            made.push(put_on_record(
+                &subject,
+                &values,
+                note,
+                arms_had_results || results_of(&subject) > 0,
+            )?);
         }
     }
     build::refresh_index(&project);
-    assembly.targets = assembly.campaigns.iter().flat_map(|placed| placed.settling_nodes()).collect();
-    let settled = assembly.run(&invocation.control(Mode::Plan), &mut ()).await.values;
-    let outlook = Outlook::of(&assembly, &settled)?.with_others(invocation, &project, &assembly).await;
-    let (own, arms): (Vec<_>, Vec<_>) = made.iter().partition(|commitment| commitment.campaign == name);
-    let mut document = own.first().map_or(json!({"campaign": name}), |own| json!(own));
+    assembly.targets = assembly
+        .campaigns
+        .iter()
+        .flat_map(|placed| placed.settling_nodes())
+        .collect();
+    let settled = assembly
+        .run(&invocation.control(Mode::Plan), &mut ())
+        .await
+        .values;
+    let outlook = Outlook::of(&assembly, &settled)?
+        .with_others(invocation, &project, &assembly)
+        .await;
+    let (own, arms): (Vec<_>, Vec<_>) = made
+        .iter()
+        .partition(|commitment| commitment.campaign == name);
+    let mut document = own
+        .first()
+        .map_or(json!({"campaign": name}), |own| json!(own));
     (document["arms"], document["comparisons"]) = (json!(arms), json!(outlook.json()));
     invocation.answer(&document, || {
         let mut text = String::new();
-        for Commitment { campaign, digest, changes, .. } in &made {
+        for Commitment {
+            campaign,
+            digest,
+            changes,
+            ..
+        } in &made
+        {
             text.extend(changes.iter().map(|change| format!("  {change}\n")));
-            text += &format!("{campaign} is {} as {digest}\n", if reason.is_some() { "amended" } else { "frozen" });
+            text += &format!(
+                "{campaign} is {} as {digest}\n",
+                if reason.is_some() {
+                    "amended"
+                } else {
+                    "frozen"
+                }
+            );
         }
         text + &outlook.text()
             + &match results {
                 0 => format!(
                     "Publish {} before you measure.",
-                    if made.len() > 1 { "those digests" } else { "that digest" }
+                    if made.len() > 1 {
+                        "those digests"
+                    } else {
+                        "that digest"
+                    }
                 ),
                 _ => format!(
                     "The scorecard will say that {} existed by now. Build to bring it up to date.",

@@ -37,31 +37,48 @@ struct Box {
 
 pub fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
     let project = Project::find()?;
-    let Assembly { graph, targets, .. } = Assembly::new(&project, &arguments.targets, &Options::default())?;
+    let Assembly { graph, targets, .. } =
+        Assembly::new(&project, &arguments.targets, &Options::default())?;
     let wanted = graph.closure(&targets);
     let (mut boxes, mut by_label, mut by_node, mut edges) =
         (Vec::new(), HashMap::new(), HashMap::new(), BTreeSet::new());
     for id in graph.ids().filter(|id| wanted[id.index()]) {
         let node = graph.node(id);
-        let label = if arguments.stages { node.id.split('/').next().unwrap_or_default() } else { &node.id };
+        let label = if arguments.stages {
+            node.id.split('/').next().unwrap_or_default()
+        } else {
+            &node.id
+        };
         let number = *by_label.entry(label).or_insert_with(|| {
-            boxes.push(Box { id: label.to_owned(), stage: node.stage.name, kind: node.stage.kind });
+            boxes.push(Box {
+                id: label.to_owned(),
+                stage: node.stage.name,
+                kind: node.stage.kind,
+            });
             boxes.len() - 1
         });
         by_node.insert(id, number);
-        edges.extend(
-            graph
-                .sources(id)
-                .iter()
-                .filter_map(|(source, edge)| Some((*by_node.get(source)?, number, matches!(edge, Edge::Keyed(_))))),
-        );
+        edges.extend(graph.sources(id).iter().filter_map(|(source, edge)| {
+            Some((
+                *by_node.get(source)?,
+                number,
+                matches!(edge, Edge::Keyed(_)),
+            ))
+        }));
     }
     let listed: Vec<_> = edges
         .iter()
         .map(|(from, to, keyed)| serde_json::json!({"from": boxes[*from].id, "to": boxes[*to].id, "keyed": keyed}))
         .collect();
-    let draw = if arguments.format == Format::Dot { dot } else { mermaid };
-    invocation.answer(&serde_json::json!({"nodes": boxes, "edges": listed}), || draw(&boxes, &edges));
+    let draw = if arguments.format == Format::Dot {
+        dot
+    } else {
+        mermaid
+    };
+    invocation.answer(
+        &serde_json::json!({"nodes": boxes, "edges": listed}),
+        || draw(&boxes, &edges),
+    );
     Ok(0)
 }
 
@@ -77,7 +94,12 @@ fn dot(boxes: &[Box], edges: &BTreeSet<(usize, usize, bool)>) -> String {
         text += &format!("  {} [shape={shape}];\n", name(number));
     }
     text.extend(edges.iter().map(|(from, to, keyed)| {
-        format!("  {} -> {}{};\n", name(*from), name(*to), if *keyed { "" } else { " [style=dashed]" })
+        format!(
+            "  {} -> {}{};\n",
+            name(*from),
+            name(*to),
+            if *keyed { "" } else { " [style=dashed]" }
+        )
     }));
     text + "}"
 }
@@ -90,12 +112,21 @@ fn mermaid(boxes: &[Box], edges: &BTreeSet<(usize, usize, bool)>) -> String {
             Kind::Observe => ("([", "])"),
             Kind::Lease => ("{{", "}}"),
         };
-        let label: String =
-            node.id.chars().map(|c| if "\"#<>&`".contains(c) { format!("#{};", c as u32) } else { c.into() }).collect();
+        let label: String = node
+            .id
+            .chars()
+            .map(|c| {
+                if "\"#<>&`".contains(c) {
+                    format!("#{};", c as u32)
+                } else {
+                    c.into()
+                }
+            })
+            .collect();
         text += &format!("  n{number}{open}\"{label}\"{close}\n");
     }
-    text.extend(
-        edges.iter().map(|(from, to, keyed)| format!("  n{from} {} n{to}\n", if *keyed { "-->" } else { "-.->" })),
-    );
+    text.extend(edges.iter().map(|(from, to, keyed)| {
+        format!("  n{from} {} n{to}\n", if *keyed { "-->" } else { "-.->" })
+    }));
     text
 }

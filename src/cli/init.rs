@@ -33,18 +33,30 @@ pub struct Arguments {
 }
 
 async fn first_model(url: &str, arguments: &Arguments) -> Result<Option<String>> {
-    let models = Client::new(url, arguments.api_key_env.as_deref().and_then(secrets::from_env))?.models().await?;
+    let models = Client::new(
+        url,
+        arguments.api_key_env.as_deref().and_then(secrets::from_env),
+    )?
+    .models()
+    .await?;
     let names = identity::listed_names(&models);
     if let [first, others @ ..] = &names[..]
         && !others.is_empty()
     {
-        console::say(format_args!("using the model {first}; the server also has {}", others.join(", ")));
+        console::say(format_args!(
+            "using the model {first}; the server also has {}",
+            others.join(", ")
+        ));
     }
     Ok(names.first().map(|name| name.to_string()))
 }
 
 async fn endpoint_pipeline(typed: &str, arguments: &Arguments) -> Result<String> {
-    let url = validate::base_url(&if typed.contains("://") { typed.to_owned() } else { format!("http://{typed}") })?;
+    let url = validate::base_url(&if typed.contains("://") {
+        typed.to_owned()
+    } else {
+        format!("http://{typed}")
+    })?;
     let name = match &arguments.model {
         Some(name) => Some(name.clone()),
         None => first_model(&url, arguments).await.unwrap_or_else(|error| {
@@ -59,7 +71,9 @@ async fn endpoint_pipeline(typed: &str, arguments: &Arguments) -> Result<String>
     let key = arguments
         .api_key_env
         .as_ref()
-        .map_or("# api_key_env: MY_SERVER_KEY".to_owned(), |name| format!("api_key_env: {}", json!(name)));
+        .map_or("# api_key_env: MY_SERVER_KEY".to_owned(), |name| {
+            format!("api_key_env: {}", json!(name))
+        });
     Ok(shipped::template("endpoint.yaml")
         .replace("@URL@", &json!(url).to_string())
         .replace("@KEY@", &key)
@@ -68,7 +82,9 @@ async fn endpoint_pipeline(typed: &str, arguments: &Arguments) -> Result<String>
 
 /// What the workflow says for a part of mmbt's source. One that this copy does not know is left to the repository.
 fn source_part(known: &str, variable: &str, what: &str) -> String {
-    let is_plain = known.chars().all(|c| c.is_ascii_alphanumeric() || ":/._-~%+".contains(c));
+    let is_plain = known
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || ":/._-~%+".contains(c));
     if !known.is_empty() && is_plain {
         return known.to_owned();
     }
@@ -79,33 +95,61 @@ fn source_part(known: &str, variable: &str, what: &str) -> String {
 }
 
 fn workflow() -> String {
-    let repository = source_part(env!("MMBT_SOURCE_REPOSITORY"), "MMBT_REPOSITORY", "the URL of its git repository");
-    let commit = source_part(env!("MMBT_SOURCE_COMMIT"), "MMBT_COMMIT", "the commit that it was built from");
-    shipped::template("verify.yml").replace("@REPOSITORY@", &repository).replace("@COMMIT@", &commit)
+    let repository = source_part(
+        env!("MMBT_SOURCE_REPOSITORY"),
+        "MMBT_REPOSITORY",
+        "the URL of its git repository",
+    );
+    let commit = source_part(
+        env!("MMBT_SOURCE_COMMIT"),
+        "MMBT_COMMIT",
+        "the commit that it was built from",
+    );
+    shipped::template("verify.yml")
+        .replace("@REPOSITORY@", &repository)
+        .replace("@COMMIT@", &commit)
 }
 
 pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
-    let project = Project::at(std::path::absolute(arguments.dir.clone().unwrap_or(".".into()))?);
+    let project = Project::at(std::path::absolute(
+        arguments.dir.clone().unwrap_or(".".into()),
+    )?);
     if project.root.exists() && !project.root.is_dir() {
-        return Err(Error::bad_input(format!("{} is a file", project.root.display())).hint("name a folder"));
+        return Err(
+            Error::bad_input(format!("{} is a file", project.root.display())).hint("name a folder"),
+        );
     }
     let exists = !project.pipelines()?.is_empty();
     if exists && (!arguments.ci || arguments.endpoint.is_some()) {
-        return Err(Error::bad_input(format!("{} is a project already", project.root.display()))
-            .hint("edit its pipelines/, or name another folder"));
+        return Err(
+            Error::bad_input(format!("{} is a project already", project.root.display()))
+                .hint("edit its pipelines/, or name another folder"),
+        );
     }
     let mut files: Vec<(&str, bool, Vec<u8>)> = Vec::new();
     if !exists {
-        files.push((".gitattributes", false, shipped::template("gitattributes").into()));
-        files.push(("cache/.gitignore", false, crate::engine::store::IGNORE_ALL.into()));
+        files.push((
+            ".gitattributes",
+            false,
+            shipped::template("gitattributes").into(),
+        ));
+        files.push((
+            "cache/.gitignore",
+            false,
+            crate::engine::store::IGNORE_ALL.into(),
+        ));
         match &arguments.endpoint {
             Some(url) => files.push((
                 PIPELINE,
                 false,
-                invocation.unless_interrupted(endpoint_pipeline(url, &arguments)).await?.into(),
+                invocation
+                    .unless_interrupted(endpoint_pipeline(url, &arguments))
+                    .await?
+                    .into(),
             )),
             None => files.extend(
-                shipped::below("templates/local").map(|(path, executable, bytes)| (path, executable, bytes.to_vec())),
+                shipped::below("templates/local")
+                    .map(|(path, executable, bytes)| (path, executable, bytes.to_vec())),
             ),
         }
     }
@@ -117,7 +161,9 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
     if !exists && !project.root.join("rules/suites/smoke").exists() {
         shipped::copy_suite("smoke", &project.root.join("rules/suites"))?;
         let suite = project.root.join("rules/suites/smoke");
-        task::task_names(&suite)?.iter().try_for_each(|name| schemas::link_task(&project.root, &suite.join(name)))?;
+        task::task_names(&suite)?
+            .iter()
+            .try_for_each(|name| schemas::link_task(&project.root, &suite.join(name)))?;
         written.push("rules/suites/smoke/");
     }
     for (path, executable, bytes) in &files {
@@ -131,12 +177,23 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
     if written.contains(&PIPELINE) {
         schemas::Kind::Pipeline.link(&project.root, &project.root.join(PIPELINE))?;
     }
-    let schemas = if exists { Vec::new() } else { schemas::write_missing(&project.root)? };
+    let schemas = if exists {
+        Vec::new()
+    } else {
+        schemas::write_missing(&project.root)?
+    };
     written.extend(schemas.iter().map(String::as_str));
     invocation.answer(&json!({"root": project.root, "written": written}), || {
-        let place =
-            arguments.dir.as_ref().map(|dir| format!(" -C {}", shell_word(&dir.to_string_lossy()))).unwrap_or_default();
-        written.iter().map(|path| format!("wrote {path}\n")).collect::<String>() + &format!("Next: mmbt{place} build")
+        let place = arguments
+            .dir
+            .as_ref()
+            .map(|dir| format!(" -C {}", shell_word(&dir.to_string_lossy())))
+            .unwrap_or_default();
+        written
+            .iter()
+            .map(|path| format!("wrote {path}\n"))
+            .collect::<String>()
+            + &format!("Next: mmbt{place} build")
     });
     Ok(0)
 }

@@ -103,12 +103,20 @@ struct Invocation {
 
 impl Invocation {
     fn control(&self, mode: Mode) -> Control {
-        Control { mode, cancel: self.cancel.clone(), drain: self.drain.clone() }
+        Control {
+            mode,
+            cancel: self.cancel.clone(),
+            drain: self.drain.clone(),
+        }
     }
 
     /// Prints the verb's result in the form that was asked for.
     fn answer(&self, document: &impl serde::Serialize, text: impl FnOnce() -> String) {
-        if self.json { console::json(document) } else { console::result(text().trim_end()) }
+        if self.json {
+            console::json(document)
+        } else {
+            console::result(text().trim_end())
+        }
     }
 
     /// For work that holds no lease, and so can simply be dropped.
@@ -152,10 +160,16 @@ fn heed_signals(Invocation { cancel, drain, .. }: &Invocation) -> Result<()> {
 }
 
 async fn dispatch(arguments: Arguments) -> Result<Status> {
-    let invocation =
-        Invocation { json: arguments.json, cancel: CancellationToken::new(), drain: CancellationToken::new() };
+    let invocation = Invocation {
+        json: arguments.json,
+        cancel: CancellationToken::new(),
+        drain: CancellationToken::new(),
+    };
     // A verb that only reads has nothing to clean up, and is left to die of a signal at once.
-    if !matches!(arguments.verb, Verb::Plan(_) | Verb::Why(_) | Verb::Graph(_) | Verb::Show(_) | Verb::Verify(_)) {
+    if !matches!(
+        arguments.verb,
+        Verb::Plan(_) | Verb::Why(_) | Verb::Graph(_) | Verb::Show(_) | Verb::Verify(_)
+    ) {
         heed_signals(&invocation)?;
     }
     match arguments.verb {
@@ -165,8 +179,16 @@ async fn dispatch(arguments: Arguments) -> Result<Status> {
         Verb::Why(arguments) => why::run(&invocation, arguments).await,
         Verb::Graph(arguments) => graph::run(&invocation, arguments),
         Verb::Show(arguments) => show::run(&invocation, arguments),
-        Verb::Check(arguments) => invocation.unless_interrupted(check::check(&invocation, arguments)).await,
-        Verb::Grade(arguments) => invocation.unless_interrupted(check::grade(&invocation, arguments)).await,
+        Verb::Check(arguments) => {
+            invocation
+                .unless_interrupted(check::check(&invocation, arguments))
+                .await
+        }
+        Verb::Grade(arguments) => {
+            invocation
+                .unless_interrupted(check::grade(&invocation, arguments))
+                .await
+        }
         Verb::New(what) => tasks::new(&invocation, what),
         Verb::Import(what) => tasks::import(&invocation, what),
         Verb::Pin(arguments) => pin::run(&invocation, arguments).await,
@@ -174,14 +196,30 @@ async fn dispatch(arguments: Arguments) -> Result<Status> {
         Verb::Amend(arguments) => freeze::amend(&invocation, arguments).await,
         Verb::Invalidate(arguments) => record::invalidate(&invocation, arguments).await,
         Verb::Review(arguments) => review::run(&invocation, arguments).await,
-        Verb::Push(arguments) => invocation.unless_interrupted(remote::push(&invocation, arguments)).await,
-        Verb::Pull(arguments) => invocation.unless_interrupted(remote::pull(&invocation, arguments)).await,
+        Verb::Push(arguments) => {
+            invocation
+                .unless_interrupted(remote::push(&invocation, arguments))
+                .await
+        }
+        Verb::Pull(arguments) => {
+            invocation
+                .unless_interrupted(remote::pull(&invocation, arguments))
+                .await
+        }
         Verb::Verify(arguments) => verify::run(&invocation, arguments),
         Verb::Reproduce(arguments) => reproduce::run(&invocation, arguments).await,
         Verb::Export(arguments) => export::run(&invocation, arguments).await,
-        Verb::Compare(arguments) => invocation.unless_interrupted(compare::run(&invocation, arguments)).await,
+        Verb::Compare(arguments) => {
+            invocation
+                .unless_interrupted(compare::run(&invocation, arguments))
+                .await
+        }
         Verb::Status => watch::status(&invocation),
-        Verb::Stop(arguments) => invocation.unless_interrupted(watch::stop(&invocation, arguments)).await,
+        Verb::Stop(arguments) => {
+            invocation
+                .unless_interrupted(watch::stop(&invocation, arguments))
+                .await
+        }
         Verb::Restore(arguments) => machine::restore(&invocation, arguments).await,
         Verb::Doctor => machine::doctor(&invocation).await,
         Verb::Gc => gc::run(&invocation).await,
@@ -201,7 +239,9 @@ fn run(arguments: Arguments) -> Result<Status> {
             .map_err(|error| Error::bad_input(format!("-C {}: {error}", directory.display())))?;
     }
     if let Verb::Build(build) = &arguments.verb
-        && build.request(arguments.json).is_some_and(|request| shortcut::take(&request))
+        && build
+            .request(arguments.json)
+            .is_some_and(|request| shortcut::take(&request))
     {
         return Ok(0);
     }
@@ -219,11 +259,19 @@ pub fn main() -> ExitCode {
     match words.get(1).and_then(|verb| verb.to_str()) {
         Some(keeper::VERB) => return keeper::main(&words[2..]).into(),
         Some(document::VERB) => {
-            return document::main(words.get(2).and_then(|kind| kind.to_str()).unwrap_or_default()).into();
+            return document::main(
+                words
+                    .get(2)
+                    .and_then(|kind| kind.to_str())
+                    .unwrap_or_default(),
+            )
+            .into();
         }
         Some(crate::slurm::VERB) => {
-            return crate::stages::cluster::node::main(words.get(2).and_then(|it| it.to_str()).unwrap_or_default())
-                .into();
+            return crate::stages::cluster::node::main(
+                words.get(2).and_then(|it| it.to_str()).unwrap_or_default(),
+            )
+            .into();
         }
         Some(guardian::VERB) => return guardian::main().into(),
         _ => {}

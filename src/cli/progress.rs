@@ -43,13 +43,24 @@ struct Tally {
 
 impl Tally {
     fn line(&self, since: Option<Mark>) -> String {
-        let Bulletin { cells, done, passes, .. } = self.bulletin;
+        let Bulletin {
+            cells,
+            done,
+            passes,
+            ..
+        } = self.bulletin;
         let mut line = format!("{done}/{cells} cells, {passes} passed");
         if let Some((then, chunks)) = since.or(self.began) {
-            line += &format!(", {:.0} tok/s", (now().1 - chunks) as f64 / then.elapsed().as_secs_f64().max(0.001));
+            line += &format!(
+                ", {:.0} tok/s",
+                (now().1 - chunks) as f64 / then.elapsed().as_secs_f64().max(0.001)
+            );
         }
         if let Some((began, _)) = self.began.filter(|_| (1..cells).contains(&done)) {
-            line += &format!(", {} left", HumanDuration(began.elapsed().mul_f64((cells - done) as f64 / done as f64)));
+            line += &format!(
+                ", {} left",
+                HumanDuration(began.elapsed().mul_f64((cells - done) as f64 / done as f64))
+            );
         }
         match &self.bulletin.pending[..] {
             [] => line,
@@ -81,16 +92,25 @@ pub struct Progress {
 impl Progress {
     /// One that `status` can follow.
     pub fn posted_at(path: PathBuf, drain: CancellationToken) -> Self {
-        let bulletin =
-            Bulletin { process: Identity::of(std::process::id()), since: crate::base::now(), ..Bulletin::default() };
-        let tally = Arc::new(Mutex::new(Tally { bulletin, path: Some(path), ..Tally::default() }));
+        let bulletin = Bulletin {
+            process: Identity::of(std::process::id()),
+            since: crate::base::now(),
+            ..Bulletin::default()
+        };
+        let tally = Arc::new(Mutex::new(Tally {
+            bulletin,
+            path: Some(path),
+            ..Tally::default()
+        }));
         tally.lock().show(None);
         let watched = Arc::downgrade(&tally);
         tokio::spawn(async move {
             let mut recent = VecDeque::from([now()]);
             loop {
                 tokio::time::sleep(TICK).await;
-                let Some(tally) = watched.upgrade() else { return };
+                let Some(tally) = watched.upgrade() else {
+                    return;
+                };
                 let mut tally = tally.lock();
                 tally.bulletin.stopping = drain.is_cancelled();
                 tally.show(recent.front().copied());
@@ -98,7 +118,10 @@ impl Progress {
                 recent.drain(..recent.len().saturating_sub(RATE_TICKS));
             }
         });
-        Self { tally, ..Self::default() }
+        Self {
+            tally,
+            ..Self::default()
+        }
     }
 
     pub fn finish(self, exit_status: u8) {
@@ -106,14 +129,21 @@ impl Progress {
         tally.bulletin.exit_status = Some(exit_status);
         tally.show(None);
         tally.path = None;
-        tally.bar.take().iter().for_each(ProgressBar::finish_and_clear);
+        tally
+            .bar
+            .take()
+            .iter()
+            .for_each(ProgressBar::finish_and_clear);
     }
 
     fn report_error(&mut self, node: &Node, error: &Error) {
         let alike = self.errors.entry(error.message.clone()).or_default();
         *alike += 1;
         if *alike <= SHOWN_ALIKE {
-            console::error(&Error { message: format!("{}: {}", node.id, error.message), ..error.clone() });
+            console::error(&Error {
+                message: format!("{}: {}", node.id, error.message),
+                ..error.clone()
+            });
         }
     }
 }
@@ -145,15 +175,25 @@ impl Observer for Progress {
         }
         let (tag, mut tally) = (value.and_then(|value| value.tag.clone()), self.tally.lock());
         tally.bulletin.working_on.retain(|id| *id != node.id);
-        if node.stage.name == run::STAGE.name && matches!(outcome.status, Status::Built | Status::Failed) {
+        if node.stage.name == run::STAGE.name
+            && matches!(outcome.status, Status::Built | Status::Failed)
+        {
             tally.bulletin.done += 1;
-            self.ungraded.extend(tag.map(|finish| (node.id.replacen(":run/", ":grade/", 1), finish)));
+            self.ungraded
+                .extend(tag.map(|finish| (node.id.replacen(":run/", ":grade/", 1), finish)));
         } else if node.stage.name == grade::STAGE.name
             && let Some((finish, verdict)) = self.ungraded.remove(&node.id).zip(tag)
         {
             tally.bulletin.passes += usize::from(&*verdict == "pass");
-            let standing = if console::is_live() { String::new() } else { format!("  [{}]", tally.line(None)) };
-            console::say(format_args!("{} {verdict} ({finish}){standing}", node.id.replacen(":grade/", ":", 1)));
+            let standing = if console::is_live() {
+                String::new()
+            } else {
+                format!("  [{}]", tally.line(None))
+            };
+            console::say(format_args!(
+                "{} {verdict} ({finish}){standing}",
+                node.id.replacen(":grade/", ":", 1)
+            ));
         }
     }
 }

@@ -32,7 +32,11 @@ pub struct InvalidateArguments {
 }
 
 pub fn reason(typed: &str) -> Result<String, &'static str> {
-    if typed.trim().is_empty() { Err("a reason cannot be empty") } else { Ok(typed.trim().to_owned()) }
+    if typed.trim().is_empty() {
+        Err("a reason cannot be empty")
+    } else {
+        Ok(typed.trim().to_owned())
+    }
 }
 
 /// The attempt that counts for a node, and the verdict that the author could have seen for it.
@@ -44,72 +48,138 @@ fn standing_attempt(folder: &Folder, node: &str) -> Result<Option<(Arc<Attempt>,
             .rfind(|attempt| attempt.is_valid())
             .map(|attempt| (attempt.clone(), None)));
     }
-    let Some((attempt, grades)) = show::result_with_grades(folder, node)? else { return Ok(None) };
+    let Some((attempt, grades)) = show::result_with_grades(folder, node)? else {
+        return Ok(None);
+    };
     // Deleting a grade does not make it unknown: a seal since the attempt shows that there was one.
     let was_sealed = folder.ledger().is_sealed_after(attempt.begun_at_line);
-    let known = grades.iter().rev().filter(|(grading, _)| !matches!(grading.role, Role::Frozen)).find_map(
-        |(grading, grade)| {
-            let sealed = || folder.sealed_outputs().get(&grading.node()).filter(|_| was_sealed)?.tag.clone();
-            grade.as_ref().map(|grade| grade.judgement.verdict.name().to_owned()).or_else(sealed)
-        },
-    );
+    let known = grades
+        .iter()
+        .rev()
+        .filter(|(grading, _)| !matches!(grading.role, Role::Frozen))
+        .find_map(|(grading, grade)| {
+            let sealed = || {
+                folder
+                    .sealed_outputs()
+                    .get(&grading.node())
+                    .filter(|_| was_sealed)?
+                    .tag
+                    .clone()
+            };
+            grade
+                .as_ref()
+                .map(|grade| grade.judgement.verdict.name().to_owned())
+                .or_else(sealed)
+        });
     Ok(Some((attempt, known)))
 }
 
 /// Superseded and excluded attempts too, since no build can seal a folder that lacks their files.
-fn give_up_lost(invocation: &Invocation, folder: &Folder, node: &str, reason: &str) -> Result<Status> {
+fn give_up_lost(
+    invocation: &Invocation,
+    folder: &Folder,
+    node: &str,
+    reason: &str,
+) -> Result<Status> {
     let is_lost = |attempt: &&Arc<Attempt>| attempt.files().any(|(file, _)| folder.lacks(&file));
-    let lost: Vec<_> = folder.ledger().attempts_at(node).filter(is_lost).cloned().collect();
+    let lost: Vec<_> = folder
+        .ledger()
+        .attempts_at(node)
+        .filter(is_lost)
+        .cloned()
+        .collect();
     if lost.is_empty() {
-        return Err(Error::bad_input(format!("{} lacks no evidence at {node}", folder.name))
-            .hint("name the cell whose file a build reports as missing"));
+        return Err(
+            Error::bad_input(format!("{} lacks no evidence at {node}", folder.name))
+                .hint("name the cell whose file a build reports as missing"),
+        );
     }
     let standing = standing_attempt(folder, node)?;
     for attempt in &lost {
         // This line takes the place of any earlier exclusion, so it repeats what that one said.
-        let reason = attempt.exclusion().map_or(reason.to_owned(), |earlier| format!("{earlier}; later: {reason}"));
-        let now = standing.as_ref().filter(|(it, _)| it.folder == attempt.folder).map(|(_, verdict)| verdict);
-        let known_verdict = now.or(attempt.invalidation.as_ref().map(|earlier| &earlier.known_verdict));
+        let reason = attempt.exclusion().map_or(reason.to_owned(), |earlier| {
+            format!("{earlier}; later: {reason}")
+        });
+        let now = standing
+            .as_ref()
+            .filter(|(it, _)| it.folder == attempt.folder)
+            .map(|(_, verdict)| verdict);
+        let known_verdict = now.or(attempt
+            .invalidation
+            .as_ref()
+            .map(|earlier| &earlier.known_verdict));
         folder.invalidate(attempt, &reason, known_verdict.cloned().flatten())?;
     }
     decisions::copy_new(folder)?;
     let attempts: Vec<_> = lost.iter().map(|attempt| &attempt.folder).collect();
-    invocation.answer(&json!({"campaign": folder.name, "node": node, "attempts": attempts}), || {
-        attempts.iter().map(|it| format!("{} is excluded, with its loss on the record.\n", folder.shown(it))).collect()
-    });
+    invocation.answer(
+        &json!({"campaign": folder.name, "node": node, "attempts": attempts}),
+        || {
+            attempts
+                .iter()
+                .map(|it| {
+                    format!(
+                        "{} is excluded, with its loss on the record.\n",
+                        folder.shown(it)
+                    )
+                })
+                .collect()
+        },
+    );
     Ok(0)
 }
 
 fn exclude_doubtful(invocation: &Invocation, folder: &Folder, reason: &str) -> Result<Status> {
     folder.confirm_pulled(None)?;
     let latest = record::latest(&folder.ledger())?;
-    let latest = latest.ok_or_else(|| Error::bad_input(format!("{} has no results", folder.name)).hint("build it"))?;
+    let latest = latest.ok_or_else(|| {
+        Error::bad_input(format!("{} has no results", folder.name)).hint("build it")
+    })?;
     let plan = record::read_plan(folder, latest)?;
 
     let mut attempts = Vec::new();
     for (cause, cells) in doubts::of(folder, &plan)? {
         for (cell, attempt) in cells {
             let last_word = Grading::all_of(&cell, &plan, &Default::default()).pop();
-            let verdict = last_word.and_then(|grading| folder.sealed_outputs().get(&grading.node())?.tag.clone());
-            folder.invalidate(&attempt, &format!("{reason}; it may be that {cause}"), verdict)?;
+            let verdict = last_word
+                .and_then(|grading| folder.sealed_outputs().get(&grading.node())?.tag.clone());
+            folder.invalidate(
+                &attempt,
+                &format!("{reason}; it may be that {cause}"),
+                verdict,
+            )?;
             attempts.push(attempt.folder.clone());
         }
     }
     decisions::copy_new(folder)?;
-    invocation.answer(&json!({"campaign": folder.name, "attempts": attempts}), || match attempts.len() {
-        0 => format!("{} has no doubtful result.", folder.name),
-        number => format!("Excluded, and kept: {}.\nBuild to measure again.", count(number, "result")),
-    });
+    invocation.answer(
+        &json!({"campaign": folder.name, "attempts": attempts}),
+        || match attempts.len() {
+            0 => format!("{} has no doubtful result.", folder.name),
+            number => format!(
+                "Excluded, and kept: {}.\nBuild to measure again.",
+                count(number, "result")
+            ),
+        },
+    );
     Ok(0)
 }
 
 pub async fn invalidate(invocation: &Invocation, arguments: InvalidateArguments) -> Result<Status> {
     let project = Project::find()?.into_writer(&invocation.cancel).await?;
     let folder = project.folder(&project.declared(&arguments.name)?.1)?;
-    let Some(subject) = &arguments.subject else { return exclude_doubtful(invocation, &folder, &arguments.reason) };
-    let typed = subject.strip_prefix(&format!("{}:", folder.name)).unwrap_or(subject);
+    let Some(subject) = &arguments.subject else {
+        return exclude_doubtful(invocation, &folder, &arguments.reason);
+    };
+    let typed = subject
+        .strip_prefix(&format!("{}:", folder.name))
+        .unwrap_or(subject);
     let is_node = folder.ledger().attempts_at(typed).next().is_some();
-    let node = if is_node { typed.to_owned() } else { format!("run/{typed}") };
+    let node = if is_node {
+        typed.to_owned()
+    } else {
+        format!("run/{typed}")
+    };
     if arguments.lost {
         return give_up_lost(invocation, &folder, &node, &arguments.reason);
     }
@@ -125,7 +195,9 @@ pub async fn invalidate(invocation: &Invocation, arguments: InvalidateArguments)
         } else {
             suggest(typed, others)
         };
-        return Err(Error::bad_input(format!("{} has no result at {typed}", folder.name)).hint(hint));
+        return Err(
+            Error::bad_input(format!("{} has no result at {typed}", folder.name)).hint(hint),
+        );
     };
     // Whatever is absent now leaves the seal for good.
     folder.confirm_pulled(Some(&attempt))?;

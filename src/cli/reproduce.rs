@@ -39,10 +39,14 @@ pub fn ask_for_trust(reach: &[String], is_trusted: bool) -> Result<()> {
     let listed: String = reach.iter().map(|line| format!("\n  {line}")).collect();
     match (reach.is_empty(), is_trusted) {
         (true, _) => {}
-        (false, true) => console::say(format_args!("trusting the campaign to reach outside the sandbox:{listed}")),
+        (false, true) => console::say(format_args!(
+            "trusting the campaign to reach outside the sandbox:{listed}"
+        )),
         (false, false) => {
-            return Err(Error::bad_input(format!("the campaign reaches outside the sandbox:{listed}"))
-                .hint("nothing was run; if you accept that, add --trust"));
+            return Err(Error::bad_input(format!(
+                "the campaign reaches outside the sandbox:{listed}"
+            ))
+            .hint("nothing was run; if you accept that, add --trust"));
         }
     }
     Ok(())
@@ -56,8 +60,12 @@ async fn measure_again(
 ) -> Result<Comparison> {
     let rerun = Rerun::new(home, &sound.folder, &sound.plan, &arguments.machine)?;
     ask_for_trust(&rerun.reach, arguments.trust)?;
-    let root =
-        std::path::absolute(arguments.out.clone().unwrap_or(home.root.join("reproductions").join(&sound.folder.name)))?;
+    let root = std::path::absolute(
+        arguments
+            .out
+            .clone()
+            .unwrap_or(home.root.join("reproductions").join(&sound.folder.name)),
+    )?;
     rerun.write(&root)?;
     let shown = home.shown(&root);
     console::say(format_args!("building {shown}"));
@@ -67,7 +75,9 @@ async fn measure_again(
     match assembly
         .campaigns
         .first()
-        .map(|placed| crate::stages::scorecard::of(&placed.folder, &outcomes.values, placed.scorecard))
+        .map(|placed| {
+            crate::stages::scorecard::of(&placed.folder, &outcomes.values, placed.scorecard)
+        })
         .transpose()?
         .flatten()
     {
@@ -75,8 +85,10 @@ async fn measure_again(
             let kept = outcomes.iter(&assembly.graph).filter(|(node, outcome)| {
                 node.stage.name == run::STAGE.name && outcome.status == outcome::Status::Fresh
             });
-            let comparison =
-                Comparison { from_earlier_rerun: kept.count(), ..reproduce::compare_with_rerun(sound, &card)? };
+            let comparison = Comparison {
+                from_earlier_rerun: kept.count(),
+                ..reproduce::compare_with_rerun(sound, &card)?
+            };
             if comparison.from_earlier_rerun > 0 {
                 console::warn(format_args!(
                     "{shown} held an earlier rerun, which is kept; to measure anew, choose another folder with --out"
@@ -92,27 +104,60 @@ async fn measure_again(
 
 fn render(comparison: &Comparison, is_rerun: bool) -> String {
     let mut text = String::new();
-    for pair in comparison.compared.iter().filter(|pair| is_rerun || !pair.agrees) {
+    for pair in comparison
+        .compared
+        .iter()
+        .filter(|pair| is_rerun || !pair.agrees)
+    {
         text += &match pair.agrees {
             true => format!("agrees   {}: {}\n", pair.id, pair.published),
             false if pair.mended => format!(
                 "DIFFERS  {}: published {}, now {}; mmbt's grading was mended since, and `mmbt build` grades it again\n",
                 pair.id, pair.published, pair.reproduced
             ),
-            false => format!("DIFFERS  {}: published {}, now {}\n", pair.id, pair.published, pair.reproduced),
+            false => format!(
+                "DIFFERS  {}: published {}, now {}\n",
+                pair.id, pair.published, pair.reproduced
+            ),
         };
     }
-    text.extend(comparison.differing_figures.iter().map(|figure| format!("DIFFERS  {figure}\n")));
-    let (what, unit) = if is_rerun { ("pins", "cell") } else { ("environment", "grade") };
-    text.extend(comparison.differing_environment.iter().map(|difference| format!("other {what}: {difference}\n")));
+    text.extend(
+        comparison
+            .differing_figures
+            .iter()
+            .map(|figure| format!("DIFFERS  {figure}\n")),
+    );
+    let (what, unit) = if is_rerun {
+        ("pins", "cell")
+    } else {
+        ("environment", "grade")
+    };
+    text.extend(
+        comparison
+            .differing_environment
+            .iter()
+            .map(|difference| format!("other {what}: {difference}\n")),
+    );
     let kept = comparison.from_earlier_rerun;
-    text.extend((kept > 0).then(|| format!("{} from an earlier rerun, and not measured now\n", count(kept, "cell"))));
+    text.extend((kept > 0).then(|| {
+        format!(
+            "{} from an earlier rerun, and not measured now\n",
+            count(kept, "cell")
+        )
+    }));
     text.extend(comparison.tested_live.iter().map(|id| {
         format!("not run again  {id}: its tests met processes that no archive holds, so only --rerun can test it\n")
     }));
-    let agreeing = comparison.compared.iter().filter(|pair| pair.agrees).count();
-    let figures =
-        if comparison.differing_figures.is_empty() { "the figures are the same" } else { "the figures differ" };
+    let agreeing = comparison
+        .compared
+        .iter()
+        .filter(|pair| pair.agrees)
+        .count();
+    let figures = if comparison.differing_figures.is_empty() {
+        "the figures are the same"
+    } else {
+        "the figures differ"
+    };
     let surroundings = if comparison.differing_environment.is_empty() {
         format!("; no difference in the {what} was found")
     } else {
@@ -129,14 +174,17 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
     let home = Project::find_loosely()?;
     let (report, sound) = verify::campaign(&home.published_one(&arguments.name)?, None);
     super::verify::complain(&report);
-    let sound =
-        sound.ok_or_else(|| Error::failed(format!("{} does not verify, so nothing was run", report.campaign)))?;
+    let sound = sound.ok_or_else(|| {
+        Error::failed(format!(
+            "{} does not verify, so nothing was run",
+            report.campaign
+        ))
+    })?;
     if let Some(declared) = &sound.plan.design.compare {
-        let regrade = declared
-            .terms
-            .grader
-            .as_ref()
-            .map(|arm| format!(", and grade them again with `mmbt compare ARM... --grader {arm}`"));
+        let regrade =
+            declared.terms.grader.as_ref().map(|arm| {
+                format!(", and grade them again with `mmbt compare ARM... --grader {arm}`")
+            });
         return Err(Error::bad_input(format!(
             "{} is a comparison: it verifies, and has no evidence of its own",
             report.campaign
@@ -152,21 +200,45 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
         measure_again(invocation, &home, &sound, &arguments).await?
     } else {
         ask_for_trust(
-            &rerun::reach_of_grading(&sound.plan, &crate::plan::record::frozen_graders(&sound.folder, &sound.plan)?),
+            &rerun::reach_of_grading(
+                &sound.plan,
+                &crate::plan::record::frozen_graders(&sound.folder, &sound.plan)?,
+            ),
             arguments.trust,
         )?;
-        let pinned = sound.plan.design.pins.as_ref().map(|pins| pins.sandbox.spec.clone());
-        let spec = arguments.sandbox.clone().map(|typed| typed.0).or(pinned).unwrap_or_default();
+        let pinned = sound
+            .plan
+            .design
+            .pins
+            .as_ref()
+            .map(|pins| pins.sandbox.spec.clone());
+        let spec = arguments
+            .sandbox
+            .clone()
+            .map(|typed| typed.0)
+            .or(pinned)
+            .unwrap_or_default();
         spec.container.iter().try_for_each(|its| {
             crate::base::container::obtain(spec.kind.name(), &its.image).map_err(|error| {
                 error.hint("get that image, as `mmbt pull --images` does, or grade in another sandbox with --sandbox")
             })
         })?;
-        let room = Room { store: sound.folder.store.clone(), ..home.room() };
-        invocation.unless_interrupted(reproduce::regrade(&sound, &room, &spec)).await?
+        let room = Room {
+            store: sound.folder.store.clone(),
+            ..home.room()
+        };
+        invocation
+            .unless_interrupted(reproduce::regrade(&sound, &room, &spec))
+            .await?
     };
     invocation.answer(&comparison, || {
-        match sound.plan.design.import.as_ref().filter(|_| comparison.compared.is_empty()) {
+        match sound
+            .plan
+            .design
+            .import
+            .as_ref()
+            .filter(|_| comparison.compared.is_empty())
+        {
             Some(_) => format!(
                 "{}: imported, so there is nothing to grade; its figures follow from its tables",
                 comparison.campaign

@@ -33,11 +33,16 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
     let result = show::result_with_grades(&folder, &node)?
         .and_then(|(attempt, grades)| Some((attempt, grades.into_iter().next()?.0.cell)));
     let (attempt, cell) = result.ok_or_else(|| {
-        Error::bad_input(format!("{}:{node} has no result to review", folder.name)).hint("build first")
+        Error::bad_input(format!("{}:{node} has no result to review", folder.name))
+            .hint("build first")
     })?;
     let workspace = attempt.digest_of(run::WORKSPACE_FILE)?;
     folder.open_checked(&attempt.path_of(run::WORKSPACE_FILE), workspace)?;
-    let verdict = if arguments.verdict == "pass" { Verdict::Pass } else { Verdict::Fail };
+    let verdict = if arguments.verdict == "pass" {
+        Verdict::Pass
+    } else {
+        Verdict::Fail
+    };
     let review = Review {
         cell: cell.to_string(),
         verdict,

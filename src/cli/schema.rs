@@ -22,10 +22,15 @@ pub fn run(invocation: &Invocation, Arguments { kind, write }: Arguments) -> Res
         console::json(&kind.schema());
         return Ok(0);
     }
-    let kinds = kind.as_ref().map_or(Kind::value_variants(), std::slice::from_ref);
+    let kinds = kind
+        .as_ref()
+        .map_or(Kind::value_variants(), std::slice::from_ref);
     let written = schemas::write(&Project::find()?.root, kinds)?;
     invocation.answer(&serde_json::json!({"written": written}), || {
-        written.iter().map(|path| format!("wrote {path}\n")).collect()
+        written
+            .iter()
+            .map(|path| format!("wrote {path}\n"))
+            .collect()
     });
     Ok(0)
 }

@@ -30,8 +30,17 @@ fn path_in(root: &Path) -> PathBuf {
 /// All that an answer depends on, apart from files.
 fn question(root: &Path, request: &str) -> Option<String> {
     let program = std::fs::metadata("/proc/self/exe").ok()?;
-    let program = (program.dev(), program.ino(), program.len(), program.ctime(), program.ctime_nsec());
-    Some(format!("{:?}", (program, root, std::env::var_os("HOME"), request)))
+    let program = (
+        program.dev(),
+        program.ino(),
+        program.len(),
+        program.ctime(),
+        program.ctime_nsec(),
+    );
+    Some(format!(
+        "{:?}",
+        (program, root, std::env::var_os("HOME"), request)
+    ))
 }
 
 /// Says whether it has answered. `request` stands for the build's arguments.
@@ -70,32 +79,66 @@ pub struct Lookout {
 impl Lookout {
     pub fn post(project: &Project) -> Self {
         look::start_watching();
-        ["pipelines", "rules", "claims.yaml", "remote.yaml", "remote.yml"]
-            .iter()
-            .for_each(|name| look::watch(&project.root.join(name)));
+        [
+            "pipelines",
+            "rules",
+            "claims.yaml",
+            "remote.yaml",
+            "remote.yml",
+        ]
+        .iter()
+        .for_each(|name| look::watch(&project.root.join(name)));
         let folders = project.published().unwrap_or_default().into_iter();
         let look = |folder: &Path| {
-            [folder, &folder.join(index::SUMMARY_FILE)].map(|it| Look::before_reading(it, 1)).into_iter().collect()
+            [folder, &folder.join(index::SUMMARY_FILE)]
+                .map(|it| Look::before_reading(it, 1))
+                .into_iter()
+                .collect()
         };
-        Self { published: folders.map(|folder| (folder.clone(), look(&folder))).collect() }
+        Self {
+            published: folders
+                .map(|folder| (folder.clone(), look(&folder)))
+                .collect(),
+        }
     }
 
     /// For a build that has left nothing to do. `stdout` is what the next one would print.
-    pub fn leave_shortcut(self, project: &Project, assembly: &Assembly, request: &str, stdout: String) -> Option<()> {
+    pub fn leave_shortcut(
+        self,
+        project: &Project,
+        assembly: &Assembly,
+        request: &str,
+        stdout: String,
+    ) -> Option<()> {
         let own: Vec<_> = assembly.published().map(|it| it.folder).collect();
         // The next build would have to say it again, or to ask the state folder how a lease ended.
-        if console::has_warned() || !own.iter().all(|folder| lease::are_all_ended(&folder.ledger())) {
+        if console::has_warned()
+            || !own
+                .iter()
+                .all(|folder| lease::are_all_ended(&folder.ledger()))
+        {
             return None;
         }
-        let others = self.published.into_iter().filter(|(path, _)| own.iter().all(|folder| folder.path != *path));
-        let looks = [look::watched(), Look::before_reading(&project.root.join("benchmarks"), 1)].into_iter();
+        let others = self
+            .published
+            .into_iter()
+            .filter(|(path, _)| own.iter().all(|folder| folder.path != *path));
+        let looks = [
+            look::watched(),
+            Look::before_reading(&project.root.join("benchmarks"), 1),
+        ]
+        .into_iter();
         let look = looks
             .chain(others.map(|(_, look)| look))
             .chain(own.iter().map(|folder| folder.look()))
             .collect::<Option<_>>()?;
         store::write_checked(
             &path_in(&project.root),
-            &Shortcut { question: question(&project.root, request)?, look, stdout },
+            &Shortcut {
+                question: question(&project.root, request)?,
+                look,
+                stdout,
+            },
         )
         .ok()
     }

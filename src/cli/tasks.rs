@@ -48,7 +48,8 @@ pub fn new(invocation: &Invocation, New::Task { id }: New) -> Result<Status> {
     let suites = project.root.join("rules/suites");
     let is_shipped = !suites.join(suite).exists() && shipped::suites().contains(suite);
     let folder = suites.join(suite).join(task);
-    let ships_it = shipped::below(&format!("rules/suites/{suite}")).any(|(path, ..)| Path::new(path).starts_with(task));
+    let ships_it = shipped::below(&format!("rules/suites/{suite}"))
+        .any(|(path, ..)| Path::new(path).starts_with(task));
     if folder.symlink_metadata().is_ok() || (is_shipped && ships_it) {
         return Err(Error::bad_input(format!("{suite}/{task} exists")).hint("choose another name"));
     }
@@ -56,39 +57,68 @@ pub fn new(invocation: &Invocation, New::Task { id }: New) -> Result<Status> {
     // A project's suite replaces the shipped one of its name, so it must start with all of that one's tasks.
     if is_shipped {
         shipped::copy_suite(suite, &suites)?;
-        text = format!("copied the shipped suite to rules/suites/{suite}/, which now replaces it\n");
+        text =
+            format!("copied the shipped suite to rules/suites/{suite}/, which now replaces it\n");
     }
-    shipped::below("templates/task")
-        .try_for_each(|(path, executable, bytes)| shipped::write_file(&folder.join(path), executable, bytes))?;
+    shipped::below("templates/task").try_for_each(|(path, executable, bytes)| {
+        shipped::write_file(&folder.join(path), executable, bytes)
+    })?;
     schemas::link_task(&project.root, &folder)?;
-    text.extend(schemas::write_missing(&project.root)?.iter().map(|path| format!("wrote {path}\n")));
-    invocation.answer(&serde_json::json!({"task": id, "folder": project.shown(&folder)}), || {
-        format!(
-            "{text}wrote {}/\nEdit it, and test its grader with: mmbt check {}",
-            project.shown(&folder),
-            shell_word(&id)
-        )
-    });
+    text.extend(
+        schemas::write_missing(&project.root)?
+            .iter()
+            .map(|path| format!("wrote {path}\n")),
+    );
+    invocation.answer(
+        &serde_json::json!({"task": id, "folder": project.shown(&folder)}),
+        || {
+            format!(
+                "{text}wrote {}/\nEdit it, and test its grader with: mmbt check {}",
+                project.shown(&folder),
+                shell_word(&id)
+            )
+        },
+    );
     Ok(0)
 }
 
-pub fn import(invocation: &Invocation, Import::Upstream { dir, suite, no_network }: Import) -> Result<Status> {
+pub fn import(
+    invocation: &Invocation,
+    Import::Upstream {
+        dir,
+        suite,
+        no_network,
+    }: Import,
+) -> Result<Status> {
     if !is_name(&suite) {
         return Err(Error::bad_input(format!("--suite: {NAME_RULE}")));
     }
-    let report = upstream::import(&dir, &Project::find()?.root.join("rules/suites"), &suite, !no_network)?;
+    let report = upstream::import(
+        &dir,
+        &Project::find()?.root.join("rules/suites"),
+        &suite,
+        !no_network,
+    )?;
     invocation.answer(&report, || {
-        let mut text =
-            format!("wrote {} under rules/suites/: {}\n", count(report.tasks.len(), "task"), report.tasks.join(", "));
-        text.extend(
-            report
-                .lacking
-                .iter()
-                .map(|(id, paths)| format!("left out {id}: the checkout lacks {}\n", paths.join(", "))),
+        let mut text = format!(
+            "wrote {} under rules/suites/: {}\n",
+            count(report.tasks.len(), "task"),
+            report.tasks.join(", ")
         );
-        text += if no_network { "\n" } else { "\nAs in the original, these tasks can use this machine's network.\n" };
+        text.extend(report.lacking.iter().map(|(id, paths)| {
+            format!("left out {id}: the checkout lacks {}\n", paths.join(", "))
+        }));
+        text += if no_network {
+            "\n"
+        } else {
+            "\nAs in the original, these tasks can use this machine's network.\n"
+        };
         text += "What still differs from the original harness:\n";
-        text + &report.differences.iter().map(|difference| format!("- {difference}\n")).collect::<String>()
+        text + &report
+            .differences
+            .iter()
+            .map(|difference| format!("- {difference}\n"))
+            .collect::<String>()
     });
     Ok(0)
 }

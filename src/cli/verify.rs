@@ -38,9 +38,14 @@ pub fn complain(report: &Report) {
         .problems
         .iter()
         .take(SHOWN_PROBLEMS)
-        .for_each(|problem| console::error(&Error::failed(format!("{}: {problem}", report.campaign))));
+        .for_each(|problem| {
+            console::error(&Error::failed(format!("{}: {problem}", report.campaign)))
+        });
     if report.problems.len() > SHOWN_PROBLEMS {
-        console::say(format_args!("and {} more; --json lists all", report.problems.len() - SHOWN_PROBLEMS));
+        console::say(format_args!(
+            "and {} more; --json lists all",
+            report.problems.len() - SHOWN_PROBLEMS
+        ));
     }
 }
 
@@ -57,27 +62,50 @@ fn render(report: &Report) -> String {
         },
         count(report.claims.len(), "claim"),
     ];
-    let notes: String = report.notes.iter().map(|note| format!("      {note}\n")).collect();
-    let absent = report.absent.iter().map(|file| format!("      absent: {}\n", one_line(file)));
-    let gaps: String =
-        absent.chain(report.unchecked.iter().map(|it| format!("      not checked: {}\n", one_line(it)))).collect();
+    let notes: String = report
+        .notes
+        .iter()
+        .map(|note| format!("      {note}\n"))
+        .collect();
+    let absent = report
+        .absent
+        .iter()
+        .map(|file| format!("      absent: {}\n", one_line(file)));
+    let gaps: String = absent
+        .chain(
+            report
+                .unchecked
+                .iter()
+                .map(|it| format!("      not checked: {}\n", one_line(it))),
+        )
+        .collect();
     let (word, without) = match report.absent.len() {
         0 => ("ok  ", String::new()),
-        absent => ("part", format!("; checked without {}", count(absent, "evidence file"))),
+        absent => (
+            "part",
+            format!("; checked without {}", count(absent, "evidence file")),
+        ),
     };
-    format!("{word}  {}: {}{without}\n      sealed as {seal}\n{notes}{gaps}", report.campaign, counts.join(", "))
+    format!(
+        "{word}  {}: {}{without}\n      sealed as {seal}\n{notes}{gaps}",
+        report.campaign,
+        counts.join(", ")
+    )
 }
 
 pub fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
     let project = Project::find_loosely()?;
     let paths = project.published_among(&arguments.names)?;
     if paths.is_empty() {
-        return Err(Error::failed("there is nothing to verify: benchmarks/ holds no campaign")
-            .hint("run it in a project, or give a campaign's folder"));
+        return Err(
+            Error::failed("there is nothing to verify: benchmarks/ holds no campaign")
+                .hint("run it in a project, or give a campaign's folder"),
+        );
     }
     if arguments.expect.is_some() && paths.len() > 1 {
         return Err(
-            Error::bad_input("--expect is one campaign's digest, and there are several").hint("name the campaign")
+            Error::bad_input("--expect is one campaign's digest, and there are several")
+                .hint("name the campaign"),
         );
     }
     let check = |path| match arguments.partial {
@@ -89,12 +117,15 @@ pub fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
     for report in &mut reports {
         for id in &report.claims {
             let first = homes.insert(id.clone(), report.campaign.clone());
-            report.problems.extend(first.map(|first| format!("the claim id {id} is used twice: here and in {first}")));
+            report.problems.extend(
+                first.map(|first| format!("the claim id {id} is used twice: here and in {first}")),
+            );
         }
         report.ok = report.problems.is_empty() && (report.warnings.is_empty() || !arguments.strict);
         complain(report);
     }
-    let is_index_stale = arguments.names.is_empty() && index::is_out_of_date(&project.published()?)?;
+    let is_index_stale =
+        arguments.names.is_empty() && index::is_out_of_date(&project.published()?)?;
     if is_index_stale {
         console::warn(format_args!(
             "benchmarks/{} is out of date or was edited; `mmbt build` makes it again",
@@ -102,9 +133,9 @@ pub fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
         ));
     }
     let ok = reports.iter().all(|report| report.ok) && !(is_index_stale && arguments.strict);
-    invocation
-        .answer(&serde_json::json!({"ok": ok, "campaigns": reports, "index_out_of_date": is_index_stale}), || {
-            reports.iter().map(render).collect()
-        });
+    invocation.answer(
+        &serde_json::json!({"ok": ok, "campaigns": reports, "index_out_of_date": is_index_stale}),
+        || reports.iter().map(render).collect(),
+    );
     Ok((!ok).into())
 }

@@ -58,65 +58,103 @@ impl Bulletin {
 
     /// A build goes on without its bulletin.
     pub fn post(&self, path: &Path) {
-        let _ = serde_json::to_vec(self).map(|bytes| files::write(path, &bytes, Durability::Remakeable));
+        let _ = serde_json::to_vec(self)
+            .map(|bytes| files::write(path, &bytes, Durability::Remakeable));
     }
 
     fn running_process(&self) -> Option<Identity> {
-        self.process.filter(|process| process.is_alive() && self.exit_status.is_none())
+        self.process
+            .filter(|process| process.is_alive() && self.exit_status.is_none())
     }
 }
 
 /// What the state folder says of the machine, and whether that needs someone's attention.
 pub fn lease_line() -> Result<Option<(String, bool)>> {
     Ok(Journal::read()?.map(|journal| {
-        let taken = if journal.order.production.is_some() { "production is stopped" } else { "the GPUs are taken" };
-        let line = format!("{taken} since {}, by a build in {}", journal.since, journal.order.project.display());
+        let taken = if journal.order.production.is_some() {
+            "production is stopped"
+        } else {
+            "the GPUs are taken"
+        };
+        let line = format!(
+            "{taken} since {}, by a build in {}",
+            journal.since,
+            journal.order.project.display()
+        );
         if journal.is_owned() {
             (line, false)
         } else {
-            (format!("{line} that is gone; `mmbt restore` finishes the job"), true)
+            (
+                format!("{line} that is gone; `mmbt restore` finishes the job"),
+                true,
+            )
         }
     }))
 }
 
 pub fn status(invocation: &Invocation) -> Result<Status> {
     let project = Project::find()?;
-    let (bulletin, lease) = (Bulletin::read(&project), lease_line()?.map(|(line, _)| line));
-    let is_running = bulletin.as_ref().and_then(Bulletin::running_process).is_some();
-    invocation.answer(&serde_json::json!({"running": is_running, "build": bulletin, "lease": lease}), || {
-        let mut text = match &bulletin {
-            Some(build) if is_running => {
-                let (state, pid) = (
-                    if build.stopping { "stopping" } else { "running" },
-                    build.process.map_or(0, |process| process.pid),
-                );
-                let nodes = crate::base::text::shorten(&build.working_on.join(", "), 400);
-                format!(
-                    "a build is {state} since {}, as process {pid}\n{}\nin hand: {nodes}\n",
-                    build.since, build.progress
-                )
-            }
-            Some(build) => {
-                let end =
-                    build.exit_status.map_or("was killed".to_owned(), |status| format!("ended with status {status}"));
-                format!(
-                    "no build is running; the last began at {} and {end}, at {}/{} cells\n",
-                    build.since, build.done, build.cells
-                )
-            }
-            None => "no build is running\n".to_owned(),
-        };
-        text.extend(log_path(&project).exists().then_some("the last detached build's output is in cache/build.log\n"));
-        text + lease.as_deref().unwrap_or_default()
-    });
+    let (bulletin, lease) = (
+        Bulletin::read(&project),
+        lease_line()?.map(|(line, _)| line),
+    );
+    let is_running = bulletin
+        .as_ref()
+        .and_then(Bulletin::running_process)
+        .is_some();
+    invocation.answer(
+        &serde_json::json!({"running": is_running, "build": bulletin, "lease": lease}),
+        || {
+            let mut text = match &bulletin {
+                Some(build) if is_running => {
+                    let (state, pid) = (
+                        if build.stopping {
+                            "stopping"
+                        } else {
+                            "running"
+                        },
+                        build.process.map_or(0, |process| process.pid),
+                    );
+                    let nodes = crate::base::text::shorten(&build.working_on.join(", "), 400);
+                    format!(
+                        "a build is {state} since {}, as process {pid}\n{}\nin hand: {nodes}\n",
+                        build.since, build.progress
+                    )
+                }
+                Some(build) => {
+                    let end = build.exit_status.map_or("was killed".to_owned(), |status| {
+                        format!("ended with status {status}")
+                    });
+                    format!(
+                        "no build is running; the last began at {} and {end}, at {}/{} cells\n",
+                        build.since, build.done, build.cells
+                    )
+                }
+                None => "no build is running\n".to_owned(),
+            };
+            text.extend(
+                log_path(&project)
+                    .exists()
+                    .then_some("the last detached build's output is in cache/build.log\n"),
+            );
+            text + lease.as_deref().unwrap_or_default()
+        },
+    );
     Ok(0)
 }
 
 pub async fn stop(invocation: &Invocation, arguments: StopArguments) -> Result<Status> {
     let build = Bulletin::read(&Project::find()?).and_then(|bulletin| bulletin.running_process());
-    build
-        .iter()
-        .for_each(|build| process::signal(build.pid, if arguments.now { Signal::SIGTERM } else { Signal::SIGUSR1 }));
+    build.iter().for_each(|build| {
+        process::signal(
+            build.pid,
+            if arguments.now {
+                Signal::SIGTERM
+            } else {
+                Signal::SIGUSR1
+            },
+        )
+    });
     while arguments.wait && build.is_some_and(Identity::is_alive) {
         tokio::time::sleep(POLL).await;
     }
@@ -133,15 +171,26 @@ pub async fn stop(invocation: &Invocation, arguments: StopArguments) -> Result<S
 }
 
 /// Starts `mmbt` with these arguments in a session of its own, out of reach of a logout's hang-up.
-pub async fn detach(invocation: &Invocation, project: &Project, arguments: &[String]) -> Result<Status> {
+pub async fn detach(
+    invocation: &Invocation,
+    project: &Project,
+    arguments: &[String],
+) -> Result<Status> {
     if let Some(build) = Bulletin::read(project).and_then(|bulletin| bulletin.running_process()) {
-        return Err(Error::failed(format!("a build is running already, as process {}", build.pid))
-            .hint("watch it with `mmbt status`, or end it with `mmbt stop`"));
+        return Err(Error::failed(format!(
+            "a build is running already, as process {}",
+            build.pid
+        ))
+        .hint("watch it with `mmbt status`, or end it with `mmbt stop`"));
     }
     fs_err::create_dir_all(project.root.join("cache"))?;
     let log = fs_err::File::create(log_path(project))?.into_file();
     let mut command = process::this_program();
-    command.args(arguments).stdin(Stdio::null()).stdout(log.try_clone()?).stderr(log);
+    command
+        .args(arguments)
+        .stdin(Stdio::null())
+        .stdout(log.try_clone()?)
+        .stderr(log);
     process::in_own_session(&mut command);
     let mut child = command.spawn()?;
     // So that a `status` or `stop` typed next finds it. One that waits for another's lock is not waited for.

@@ -37,17 +37,31 @@ struct Explanation {
 
 /// The campaign and the path inside it, if `subject` is a published file.
 fn published_file(project: &Project, subject: &str) -> Option<(String, String)> {
-    let path =
-        [Path::new(subject), &project.root.join(subject)].into_iter().find_map(|path| path.canonicalize().ok())?;
-    let inside = path.strip_prefix(project.root.join("benchmarks").canonicalize().ok()?).ok()?.to_str()?;
-    inside.split_once('/').map(|(campaign, file)| (campaign.to_owned(), file.to_owned()))
+    let path = [Path::new(subject), &project.root.join(subject)]
+        .into_iter()
+        .find_map(|path| path.canonicalize().ok())?;
+    let inside = path
+        .strip_prefix(project.root.join("benchmarks").canonicalize().ok()?)
+        .ok()?
+        .to_str()?;
+    inside
+        .split_once('/')
+        .map(|(campaign, file)| (campaign.to_owned(), file.to_owned()))
 }
 
 fn maker_of(folder: &Folder, file: &str) -> Result<String> {
-    let attempt =
-        Path::new(file).ancestors().find_map(|path| Some(folder.ledger().attempt(path.to_str()?)?.node.clone()));
-    let noted = || folder.ledger().noted_digest(file).map(|_| "plan".to_owned());
-    let sealing = [ledger::FILE, seal::SUMS, seal::INDEX].contains(&file).then(|| "seal".to_owned());
+    let attempt = Path::new(file)
+        .ancestors()
+        .find_map(|path| Some(folder.ledger().attempt(path.to_str()?)?.node.clone()));
+    let noted = || {
+        folder
+            .ledger()
+            .noted_digest(file)
+            .map(|_| "plan".to_owned())
+    };
+    let sealing = [ledger::FILE, seal::SUMS, seal::INDEX]
+        .contains(&file)
+        .then(|| "seal".to_owned());
     let derived = || {
         folder
             .sealed_outputs()
@@ -60,18 +74,21 @@ fn maker_of(folder: &Folder, file: &str) -> Result<String> {
         .or(sealing)
         .or_else(noted)
         .or_else(derived)
-        .ok_or_else(|| Error::bad_input(format!("no node makes {}", folder.shown(file))).hint("build first"))
+        .ok_or_else(|| {
+            Error::bad_input(format!("no node makes {}", folder.shown(file))).hint("build first")
+        })
 }
 
 fn explain(assembly: &Assembly, outcomes: &Outcomes, id: NodeId) -> Option<Explanation> {
     let (node, outcome) = (assembly.graph.node(id), outcomes.get(id)?);
     let sources = |keyed: bool| {
-        let sources = assembly
-            .graph
-            .sources(id)
-            .into_iter()
-            .filter(|(_, edge)| *edge != Edge::After && matches!(edge, Edge::Keyed(_)) == keyed);
-        sources.map(|(source, _)| assembly.graph.node(source).id.clone()).collect()
+        let sources =
+            assembly.graph.sources(id).into_iter().filter(|(_, edge)| {
+                *edge != Edge::After && matches!(edge, Edge::Keyed(_)) == keyed
+            });
+        sources
+            .map(|(source, _)| assembly.graph.node(source).id.clone())
+            .collect()
     };
     Some(Explanation {
         id: node.id.clone(),
@@ -79,8 +96,15 @@ fn explain(assembly: &Assembly, outcomes: &Outcomes, id: NodeId) -> Option<Expla
         status: outcome.status.name(),
         reason: outcome.reason.to_string(),
         key: outcome.stamp.as_ref().map(|stamp| stamp.key),
-        inputs: outcome.stamp.as_ref().map(|stamp| stamp.inputs.clone()).unwrap_or_default(),
-        output: outcomes.values.get(id).and_then(|value| value.file.as_deref().map(str::to_owned)),
+        inputs: outcome
+            .stamp
+            .as_ref()
+            .map(|stamp| stamp.inputs.clone())
+            .unwrap_or_default(),
+        output: outcomes
+            .values
+            .get(id)
+            .and_then(|value| value.file.as_deref().map(str::to_owned)),
         made_from: sources(true),
         needs: sources(false),
     })
@@ -88,12 +112,22 @@ fn explain(assembly: &Assembly, outcomes: &Outcomes, id: NodeId) -> Option<Expla
 
 /// Evidence is explained by its own receipt, which may be older than today's plan.
 fn explain_evidence(folder: &Folder, file: &str, explanation: &mut Explanation) {
-    let attempt = Path::new(file).ancestors().find_map(|path| folder.ledger().attempt(path.to_str()?).cloned());
-    let Some((receipt, attempt)) = attempt.and_then(|attempt| Some((folder.receipt(&attempt).ok()?, attempt))) else {
+    let attempt = Path::new(file)
+        .ancestors()
+        .find_map(|path| folder.ledger().attempt(path.to_str()?).cloned());
+    let Some((receipt, attempt)) =
+        attempt.and_then(|attempt| Some((folder.receipt(&attempt).ok()?, attempt)))
+    else {
         return;
     };
-    if !explanation.output.as_ref().is_some_and(|output| output.starts_with(&attempt.folder)) {
-        let changes = explanation.key.and(explanation.inputs.changes_since(&receipt.stamp.inputs));
+    if !explanation
+        .output
+        .as_ref()
+        .is_some_and(|output| output.starts_with(&attempt.folder))
+    {
+        let changes = explanation
+            .key
+            .and(explanation.inputs.changes_since(&receipt.stamp.inputs));
         let why = attempt
             .exclusion()
             .map(|reason| format!("this attempt is excluded: {reason}"))
@@ -104,44 +138,89 @@ fn explain_evidence(folder: &Folder, file: &str, explanation: &mut Explanation) 
 }
 
 fn render(explanation: &Explanation) -> String {
-    let Explanation { id, status, reason, inputs, .. } = explanation;
+    let Explanation {
+        id,
+        status,
+        reason,
+        inputs,
+        ..
+    } = explanation;
     let mut text = format!("{id} is {status}: {reason}\n");
-    text.extend(explanation.output.iter().map(|output| format!("  output     {output}\n")));
-    text.extend(explanation.key.iter().map(|key| format!("  key        {key}\n")));
-    for (label, nodes) in [("made from", &explanation.made_from), ("needs", &explanation.needs)] {
-        text.extend(
-            (!nodes.is_empty())
-                .then(|| format!("  {label:10} {}\n", crate::base::text::shorten(&nodes.join(", "), 300))),
-        );
+    text.extend(
+        explanation
+            .output
+            .iter()
+            .map(|output| format!("  output     {output}\n")),
+    );
+    text.extend(
+        explanation
+            .key
+            .iter()
+            .map(|key| format!("  key        {key}\n")),
+    );
+    for (label, nodes) in [
+        ("made from", &explanation.made_from),
+        ("needs", &explanation.needs),
+    ] {
+        text.extend((!nodes.is_empty()).then(|| {
+            format!(
+                "  {label:10} {}\n",
+                crate::base::text::shorten(&nodes.join(", "), 300)
+            )
+        }));
     }
-    text.extend(inputs.iter().map(|(name, digest)| format!("  input      {digest}  {name}\n")));
+    text.extend(
+        inputs
+            .iter()
+            .map(|(name, digest)| format!("  input      {digest}  {name}\n")),
+    );
     text
 }
 
 pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
     let project = Project::find()?;
     let file = published_file(&project, &arguments.subject);
-    let target = file.as_ref().map_or(&arguments.subject, |(campaign, _)| campaign);
+    let target = file
+        .as_ref()
+        .map_or(&arguments.subject, |(campaign, _)| campaign);
     let assembly = Assembly::new(&project, std::slice::from_ref(target), &Options::default())?;
-    let outcomes = assembly.run(&invocation.control(Mode::Explain), &mut ()).await;
+    let outcomes = assembly
+        .run(&invocation.control(Mode::Explain), &mut ())
+        .await;
     // For a whole campaign, the scorecard says more than the seal.
     let telling = |node: &NodeId| {
-        assembly.published().find(|it| it.seal == *node && !target.contains(':')).map_or(*node, |it| it.result)
+        assembly
+            .published()
+            .find(|it| it.seal == *node && !target.contains(':'))
+            .map_or(*node, |it| it.result)
     };
-    let mut explanations: Vec<_> =
-        assembly.targets.iter().filter_map(|node| explain(&assembly, &outcomes, telling(node))).collect();
-    if let Some(((campaign, file), placed)) =
-        file.as_ref().zip(assembly.published().find(|it| it.folder.name == *target))
+    let mut explanations: Vec<_> = assembly
+        .targets
+        .iter()
+        .filter_map(|node| explain(&assembly, &outcomes, telling(node)))
+        .collect();
+    if let Some(((campaign, file), placed)) = file
+        .as_ref()
+        .zip(assembly.published().find(|it| it.folder.name == *target))
     {
         let id = format!("{campaign}:{}", maker_of(placed.folder, file)?);
-        let node = assembly.graph.ids().find(|node| assembly.graph.node(*node).id == id);
+        let node = assembly
+            .graph
+            .ids()
+            .find(|node| assembly.graph.node(*node).id == id);
         let gone = || Error::failed(format!("{id} made {file}, and is no longer in the plan"));
-        let mut explanation = node.and_then(|node| explain(&assembly, &outcomes, node)).ok_or_else(gone)?;
+        let mut explanation = node
+            .and_then(|node| explain(&assembly, &outcomes, node))
+            .ok_or_else(gone)?;
         explain_evidence(placed.folder, file, &mut explanation);
         explanations = vec![explanation];
     }
     invocation.answer(&serde_json::json!({"nodes": explanations}), || {
-        explanations.iter().map(render).collect::<Vec<_>>().join("\n")
+        explanations
+            .iter()
+            .map(render)
+            .collect::<Vec<_>>()
+            .join("\n")
     });
     Ok(0)
 }

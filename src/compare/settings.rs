@@ -14,7 +14,10 @@ use serde_json::Value as Json;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub fn known(settings: impl IntoIterator<Item = (Factor, Option<Setting>)>) -> Settings {
-    settings.into_iter().filter_map(|(factor, setting)| Some((factor, setting?))).collect()
+    settings
+        .into_iter()
+        .filter_map(|(factor, setting)| Some((factor, setting?)))
+        .collect()
 }
 
 /// The factors in which two sides differ, and those that are unknown for either.
@@ -25,7 +28,9 @@ pub fn contrast<'a>(
     let (mut differing, mut unknown) = (Vec::new(), Vec::new());
     for factor in factors {
         match sides(*factor) {
-            [Some(first), Some(second)] => differing.extend((first.digest != second.digest).then_some(*factor)),
+            [Some(first), Some(second)] => {
+                differing.extend((first.digest != second.digest).then_some(*factor))
+            }
             _ => unknown.push(*factor),
         }
     }
@@ -34,18 +39,31 @@ pub fn contrast<'a>(
 
 /// Of two sides that can be compared at all. With two causes, or an unknown one, a gap belongs to neither.
 pub fn label(differing: &[Factor], unknown: &[Factor]) -> Label {
-    if differing.len() <= 1 && unknown.is_empty() { Label::Controlled } else { Label::Operational }
+    if differing.len() <= 1 && unknown.is_empty() {
+        Label::Controlled
+    } else {
+        Label::Operational
+    }
 }
 
 fn with_digest(words: &str, digest: Digest) -> Setting {
-    Setting { shown: format!("{words} ({})", digest.short()), digest }
+    Setting {
+        shown: format!("{words} ({})", digest.short()),
+        digest,
+    }
 }
 
 /// "seed 42, temperature 0.2".
 fn fields(value: &impl serde::Serialize) -> String {
-    let Ok(Json::Object(fields)) = serde_json::to_value(value) else { return String::new() };
-    let field =
-        |(name, value): (&String, &Json)| format!("{name} {}", value.as_str().map_or(value.to_string(), str::to_owned));
+    let Ok(Json::Object(fields)) = serde_json::to_value(value) else {
+        return String::new();
+    };
+    let field = |(name, value): (&String, &Json)| {
+        format!(
+            "{name} {}",
+            value.as_str().map_or(value.to_string(), str::to_owned)
+        )
+    };
     fields.iter().map(field).collect::<Vec<_>>().join(", ")
 }
 
@@ -58,21 +76,33 @@ pub fn of_pins(pins: &Pins) -> [Setting; 3] {
     let (sandboxes, digest) = pins.sandboxes();
     [
         with_digest(&pins.model.label(), pins.model_digest()),
-        Setting { shown: pins.runtime.engine.name().to_owned(), digest: pins.runtime_digest() },
+        Setting {
+            shown: pins.runtime.engine.name().to_owned(),
+            digest: pins.runtime_digest(),
+        },
         with_digest(&sandboxes, digest),
     ]
 }
 
 /// All that a model can feel, apart from its tasks.
 pub fn of_setup([weights, runtime, sandbox]: [Setting; 3], setup: &Setup) -> Settings {
-    let words: Vec<_> = [runtime.shown].into_iter().chain(setup.args.clone()).collect();
+    let words: Vec<_> = [runtime.shown]
+        .into_iter()
+        .chain(setup.args.clone())
+        .collect();
     let engine = setup.engine_digest(runtime.digest);
     Settings::from([
         (Factor::Weights, weights),
         (Factor::Engine, with_digest(&words.join(" "), engine)),
         (
             Factor::Context,
-            Setting::of(setup.context.map_or("the server's own".to_owned(), |tokens| format!("{tokens} tokens"))),
+            Setting::of(
+                setup
+                    .context
+                    .map_or("the server's own".to_owned(), |tokens| {
+                        format!("{tokens} tokens")
+                    }),
+            ),
         ),
         (Factor::Sampling, Setting::of(fields(&setup.sampling))),
         (Factor::Sandbox, sandbox),
@@ -87,12 +117,21 @@ pub fn of_operating(operating: &Operating) -> Settings {
         None if gpus.is_empty() => "those of the machine".to_owned(),
         None => count(gpus.len(), "GPU"),
     };
-    let shape = operation::shape(&Operating { power_limit_w: None, ..operating.clone() });
+    let shape = operation::shape(&Operating {
+        power_limit_w: None,
+        ..operating.clone()
+    });
     Settings::from([
         (Factor::Gpus, Setting::of(gpus)),
         (
             Factor::Power,
-            Setting::of(operating.power_limit_w.map_or("no power limit set".to_owned(), |watts| format!("{watts} W"))),
+            Setting::of(
+                operating
+                    .power_limit_w
+                    .map_or("no power limit set".to_owned(), |watts| {
+                        format!("{watts} W")
+                    }),
+            ),
         ),
         (Factor::Concurrency, Setting::of(shape)),
     ])
@@ -100,28 +139,49 @@ pub fn of_operating(operating: &Operating) -> Settings {
 
 pub fn of_deployment(deployment: &Description, engine: Engine) -> Settings {
     let mut cards = BTreeMap::<_, usize>::new();
-    deployment
-        .gpus
-        .iter()
-        .for_each(|gpu| *cards.entry(gpu.name.as_deref().unwrap_or("an unnamed GPU")).or_default() += 1);
-    let each = if deployment.job.is_some() { " for each job" } else { "" };
+    deployment.gpus.iter().for_each(|gpu| {
+        *cards
+            .entry(gpu.name.as_deref().unwrap_or("an unnamed GPU"))
+            .or_default() += 1
+    });
+    let each = if deployment.job.is_some() {
+        " for each job"
+    } else {
+        ""
+    };
     let hardware = match &deployment.cpu {
         _ if !cards.is_empty() => {
-            cards.iter().map(|(name, cards)| format!("{cards} x {name}")).collect::<Vec<_>>().join(", ") + each
+            cards
+                .iter()
+                .map(|(name, cards)| format!("{cards} x {name}"))
+                .collect::<Vec<_>>()
+                .join(", ")
+                + each
         }
         // NVML shows no other maker's.
-        _ if deployment.operating.job_gpus.is_some() => {
-            of_operating(&deployment.operating)[&Factor::Gpus].shown.clone()
-        }
+        _ if deployment.operating.job_gpus.is_some() => of_operating(&deployment.operating)
+            [&Factor::Gpus]
+            .shown
+            .clone(),
         _ if engine == Engine::Endpoint => "the endpoint's hardware".to_owned(),
-        cpu => format!("no GPU, {} of {}", count(deployment.cores, "core"), cpu.as_deref().unwrap_or("an unknown CPU")),
+        cpu => format!(
+            "no GPU, {} of {}",
+            count(deployment.cores, "core"),
+            cpu.as_deref().unwrap_or("an unknown CPU")
+        ),
     };
-    let limits: BTreeSet<_> =
-        deployment.gpus.iter().filter_map(|gpu| Some(format!("{} W", gpu.power_limit_w?))).collect();
+    let limits: BTreeSet<_> = deployment
+        .gpus
+        .iter()
+        .filter_map(|gpu| Some(format!("{} W", gpu.power_limit_w?)))
+        .collect();
     let mut settings = of_operating(&deployment.operating);
     settings.insert(Factor::Gpus, Setting::of(hardware));
     if deployment.operating.power_limit_w.is_none() && !limits.is_empty() {
-        settings.insert(Factor::Power, Setting::of(Vec::from_iter(limits).join(", ")));
+        settings.insert(
+            Factor::Power,
+            Setting::of(Vec::from_iter(limits).join(", ")),
+        );
     }
     settings
 }
@@ -129,25 +189,53 @@ pub fn of_deployment(deployment: &Description, engine: Engine) -> Settings {
 /// Of an arm whose cells ran on several deployments.
 pub fn of_several(deployments: impl Iterator<Item = Settings>) -> Settings {
     let mut values = BTreeMap::<_, BTreeSet<_>>::new();
-    deployments.flatten().for_each(|(factor, setting)| _ = values.entry(factor).or_default().insert(setting.shown));
+    deployments
+        .flatten()
+        .for_each(|(factor, setting)| _ = values.entry(factor).or_default().insert(setting.shown));
     values
         .into_iter()
-        .map(|(factor, values)| (factor, Setting::of(Vec::from_iter(values).join(", and also "))))
+        .map(|(factor, values)| {
+            (
+                factor,
+                Setting::of(Vec::from_iter(values).join(", and also ")),
+            )
+        })
         .collect()
 }
 
 pub fn of_scorecard(card: &Scorecard) -> Settings {
-    let Some((pins, setup)) = card.pins.as_ref().zip(card.setup.as_ref()) else { return Settings::new() };
+    let Some((pins, setup)) = card.pins.as_ref().zip(card.setup.as_ref()) else {
+        return Settings::new();
+    };
     let mut settings = of_setup(of_pins(pins), setup);
-    let used = card.operation.deployments.iter().filter(|deployment| deployment.cells > 0);
-    if used.clone().map(|deployment| deployment.cells).sum::<usize>() == card.cells.len() {
-        settings.extend(of_several(used.map(|deployment| of_deployment(deployment, setup.engine))));
+    let used = card
+        .operation
+        .deployments
+        .iter()
+        .filter(|deployment| deployment.cells > 0);
+    if used
+        .clone()
+        .map(|deployment| deployment.cells)
+        .sum::<usize>()
+        == card.cells.len()
+    {
+        settings.extend(of_several(
+            used.map(|deployment| of_deployment(deployment, setup.engine)),
+        ));
     }
     settings
 }
 
 pub fn of_limits(families: &[&Family]) -> Option<Setting> {
-    let limits = families.iter().map(|family| family.limits.as_ref()).collect::<Option<Vec<_>>>()?;
-    let common = limits.first().filter(|first| limits.iter().all(|other| other == *first));
-    Some(with_digest(&common.map_or("each task's own".to_owned(), fields), Digest::of_json(&limits)))
+    let limits = families
+        .iter()
+        .map(|family| family.limits.as_ref())
+        .collect::<Option<Vec<_>>>()?;
+    let common = limits
+        .first()
+        .filter(|first| limits.iter().all(|other| other == *first));
+    Some(with_digest(
+        &common.map_or("each task's own".to_owned(), fields),
+        Digest::of_json(&limits),
+    ))
 }

@@ -18,7 +18,11 @@ pub fn of_scorecard(arm: &str, card: &Scorecard) -> BTreeMap<Measure, Rate> {
     let alone = || rows().filter(|row| row.load.concurrency == 1);
     let rate = |row: Option<&SpeedRow>, figure: fn(&SpeedRow) -> Option<Spread>| {
         let (row, spread) = (row?, figure(row?)?);
-        let deployment = card.operation.deployments.iter().find(|deployment| deployment.attempt == row.deployment);
+        let deployment = card
+            .operation
+            .deployments
+            .iter()
+            .find(|deployment| deployment.attempt == row.deployment);
         Some(Rate {
             arm: arm.to_owned(),
             tokens_per_s: spread.median,
@@ -36,29 +40,48 @@ pub fn of_scorecard(arm: &str, card: &Scorecard) -> BTreeMap<Measure, Rate> {
     let rates = [
         (
             Measure::SingleStream,
-            rate(alone().min_by_key(|row| row.load.prompt_tokens), |row| row.figures.decode_tokens_per_s),
+            rate(alone().min_by_key(|row| row.load.prompt_tokens), |row| {
+                row.figures.decode_tokens_per_s
+            }),
         ),
         (
             Measure::Aggregate,
-            rate(batched.max_by_key(|row| row.load.concurrency), |row| row.figures.aggregate_tokens_per_s),
+            rate(batched.max_by_key(|row| row.load.concurrency), |row| {
+                row.figures.aggregate_tokens_per_s
+            }),
         ),
         (
             Measure::Prefill,
-            rate(alone().max_by_key(|row| row.load.prompt_tokens), |row| row.figures.prefill_tokens_per_s),
+            rate(alone().max_by_key(|row| row.load.prompt_tokens), |row| {
+                row.figures.prefill_tokens_per_s
+            }),
         ),
     ];
-    rates.into_iter().filter_map(|(measure, rate)| Some((measure, rate?))).collect()
+    rates
+        .into_iter()
+        .filter_map(|(measure, rate)| Some((measure, rate?)))
+        .collect()
 }
 
 fn label(sides: [(&Arm, &Rate); 2]) -> Label {
     let setting = |factor| {
         sides.map(|(arm, rate)| {
-            if OF_THE_ARM.contains(&factor) { &arm.row.settings } else { &rate.settings }.get(&factor)
+            if OF_THE_ARM.contains(&factor) {
+                &arm.row.settings
+            } else {
+                &rate.settings
+            }
+            .get(&factor)
         })
     };
     let (differing, unknown) = settings::contrast(&[OF_THE_ARM, OF_THE_FIGURE].concat(), setting);
-    let [first, second] = sides.map(|(_, rate)| (rate.concurrency, rate.prompt_tokens, rate.output_tokens));
-    match first == second && sides.iter().all(|(arm, _)| arm.row.evidence == Evidence::Measured) {
+    let [first, second] =
+        sides.map(|(_, rate)| (rate.concurrency, rate.prompt_tokens, rate.output_tokens));
+    match first == second
+        && sides
+            .iter()
+            .all(|(arm, _)| arm.row.evidence == Evidence::Measured)
+    {
         true => settings::label(&differing, &unknown),
         false => Label::Operational,
     }
@@ -67,7 +90,10 @@ fn label(sides: [(&Arm, &Rate); 2]) -> Label {
 /// One for each measure that two arms have.
 pub fn races(arms: &[Arm]) -> Vec<Race> {
     let race = |measure| {
-        let entries: Vec<_> = arms.iter().filter_map(|arm| Some((arm, arm.speed.get(&measure)?))).collect();
+        let entries: Vec<_> = arms
+            .iter()
+            .filter_map(|arm| Some((arm, arm.speed.get(&measure)?)))
+            .collect();
         let pairs = entries
             .iter()
             .enumerate()
@@ -78,5 +104,8 @@ pub fn races(arms: &[Arm]) -> Vec<Race> {
             figures: entries.iter().map(|(_, rate)| (*rate).clone()).collect(),
         })
     };
-    [Measure::SingleStream, Measure::Aggregate, Measure::Prefill].into_iter().filter_map(race).collect()
+    [Measure::SingleStream, Measure::Aggregate, Measure::Prefill]
+        .into_iter()
+        .filter_map(race)
+        .collect()
 }

@@ -19,8 +19,11 @@ fn is_summary_of_arms(row: &Row, families: &[Row]) -> bool {
     if !row.looks_like_summary("arm") {
         return false;
     }
-    let is_model = |model: &str| model.contains(char::is_alphabetic) && !tidy::is_summary_label(model);
-    let has_families = families.iter().any(|family| name(family, "arm") == name(row, "arm"));
+    let is_model =
+        |model: &str| model.contains(char::is_alphabetic) && !tidy::is_summary_label(model);
+    let has_families = families
+        .iter()
+        .any(|family| name(family, "arm") == name(row, "arm"));
     !(row.text("model").is_some_and(is_model) && has_families)
 }
 
@@ -29,13 +32,20 @@ fn sum_up_families(labelled: &[&Row], plain: &BTreeMap<String, Vec<&Row>>) -> Re
     let mut could_all_be_summaries = true;
     for row in labelled {
         let others = plain.get(&name(row, "arm")).map_or(&[][..], Vec::as_slice);
-        let (Some(n), Some(passes)) = (number(row, "n"), number(row, "raw_passes")) else { return Ok(true) };
-        let has_own_n = others.first().is_some_and(|other| number(other, "n") != Some(n));
+        let (Some(n), Some(passes)) = (number(row, "n"), number(row, "raw_passes")) else {
+            return Ok(true);
+        };
+        let has_own_n = others
+            .first()
+            .is_some_and(|other| number(other, "n") != Some(n));
         if row.text("family").is_none() || has_own_n || passes > n || passes.fract() != 0.0 {
             return Ok(true);
         }
 
-        let total: f64 = others.iter().filter_map(|other| number(other, "raw_passes")).sum();
+        let total: f64 = others
+            .iter()
+            .filter_map(|other| number(other, "raw_passes"))
+            .sum();
         let mean = total / others.len() as f64;
         could_all_be_summaries &= !others.is_empty() && (passes == total || passes == mean.round());
     }
@@ -44,7 +54,9 @@ fn sum_up_families(labelled: &[&Row], plain: &BTreeMap<String, Vec<&Row>>) -> Re
         Some(row) if could_all_be_summaries => {
             let label = row.text("family").unwrap_or_default();
             Err(row
-                .error(format_args!("`{label}` could be a family, or a summary of the others"))
+                .error(format_args!(
+                    "`{label}` could be a family, or a summary of the others"
+                ))
                 .hint("remove its rows, or give the family another name"))
         }
         _ => Ok(false),
@@ -73,19 +85,26 @@ fn summary_labels(rows: &[Row]) -> Result<BTreeSet<String>> {
 }
 
 /// The two tables as they are published.
-pub fn tidied((arms_text, arms_file): Source, (families_text, families_file): Source) -> Result<[Source; 2]> {
+pub fn tidied(
+    (arms_text, arms_file): Source,
+    (families_text, families_file): Source,
+) -> Result<[Source; 2]> {
     let arms = table::read(&arms_text, &arms_file, &ARM_COLUMNS)?;
     let families = table::read(&families_text, &families_file, &FAMILY_COLUMNS)?;
 
-    let (summaries, arms): (Vec<_>, Vec<_>) = arms.into_iter().partition(|row| is_summary_of_arms(row, &families));
+    let (summaries, arms): (Vec<_>, Vec<_>) = arms
+        .into_iter()
+        .partition(|row| is_summary_of_arms(row, &families));
     let arms_text = tidy::rewrite(&arms_text, &arms, &summaries, NUMBERS)?;
 
     let names: BTreeSet<_> = arms.iter().map(|row| name(row, "arm")).collect();
-    let (mut summaries, families): (Vec<_>, Vec<_>) =
-        families.into_iter().partition(|row| row.looks_like_summary("arm") && !names.contains(&name(row, "arm")));
+    let (mut summaries, families): (Vec<_>, Vec<_>) = families
+        .into_iter()
+        .partition(|row| row.looks_like_summary("arm") && !names.contains(&name(row, "arm")));
     let labels = summary_labels(&families)?;
-    let (of_families, families): (Vec<_>, Vec<_>) =
-        families.into_iter().partition(|row| row.looks_like_summary("family") && labels.contains(&name(row, "family")));
+    let (of_families, families): (Vec<_>, Vec<_>) = families
+        .into_iter()
+        .partition(|row| row.looks_like_summary("family") && labels.contains(&name(row, "family")));
     summaries.extend(of_families);
     let families_text = tidy::rewrite(&families_text, &families, &summaries, NUMBERS)?;
 

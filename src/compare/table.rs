@@ -48,22 +48,51 @@ fn joined(parts: impl IntoIterator<Item = Option<String>>) -> Option<Setting> {
 
 fn hardware(row: &Row, cards_column: &str) -> Result<Option<Setting>> {
     Ok(row.whole_number(cards_column)?.map(|cards| {
-        Setting::of(row.text("gpu").map_or(count(cards as usize, "GPU"), |name| format!("{cards} x {name}")))
+        Setting::of(
+            row.text("gpu")
+                .map_or(count(cards as usize, "GPU"), |name| {
+                    format!("{cards} x {name}")
+                }),
+        )
     }))
 }
 
 fn power(row: &Row, column: &str) -> Result<Option<Setting>> {
-    Ok(row.number(column)?.map(|watts| Setting::of(format!("{watts} W"))))
+    Ok(row
+        .number(column)?
+        .map(|watts| Setting::of(format!("{watts} W"))))
 }
 
 fn settings_of(row: &Row) -> Result<Settings> {
     let text = |column: &str| row.text(column).map(str::to_owned);
-    let named = |column: &str| Ok::<_, Error>(row.number(column)?.map(|value| format!("{column} {value}")));
+    let named =
+        |column: &str| Ok::<_, Error>(row.number(column)?.map(|value| format!("{column} {value}")));
     Ok(known([
-        (Factor::Weights, joined([text("model"), text("quantization")])),
-        (Factor::Engine, joined([text("engine"), text("kv_type").map(|kind| format!("{kind} cache"))])),
-        (Factor::Context, row.whole_number("context_tokens")?.map(|tokens| Setting::of(format!("{tokens} tokens")))),
-        (Factor::Sampling, joined([named("temperature")?, named("top_p")?, named("top_k")?, text("mode")])),
+        (
+            Factor::Weights,
+            joined([text("model"), text("quantization")]),
+        ),
+        (
+            Factor::Engine,
+            joined([
+                text("engine"),
+                text("kv_type").map(|kind| format!("{kind} cache")),
+            ]),
+        ),
+        (
+            Factor::Context,
+            row.whole_number("context_tokens")?
+                .map(|tokens| Setting::of(format!("{tokens} tokens"))),
+        ),
+        (
+            Factor::Sampling,
+            joined([
+                named("temperature")?,
+                named("top_p")?,
+                named("top_k")?,
+                text("mode"),
+            ]),
+        ),
         (Factor::Gpus, hardware(row, "gpus")?),
         (Factor::Power, power(row, "power_w")?),
         (Factor::Concurrency, joined([text("topology")])),
@@ -71,15 +100,27 @@ fn settings_of(row: &Row) -> Result<Settings> {
 }
 
 fn speed_of(row: &Row, arm: &str) -> Result<BTreeMap<Measure, Rate>> {
-    let batch = row.whole_number("aggregate_concurrency")?.and_then(|level| u32::try_from(level).ok());
+    let batch = row
+        .whole_number("aggregate_concurrency")?
+        .and_then(|level| u32::try_from(level).ok());
     let mut speed = BTreeMap::new();
     for (measure, column, concurrency, gpus) in [
         (Measure::SingleStream, "single_stream_tps", Some(1), None),
-        (Measure::Aggregate, "aggregate_tps", batch, hardware(row, "aggregate_gpus")?),
+        (
+            Measure::Aggregate,
+            "aggregate_tps",
+            batch,
+            hardware(row, "aggregate_gpus")?,
+        ),
         (Measure::Prefill, "prefill_tps", None, None),
     ] {
-        let Some(tokens_per_s) = row.number(column)?.map(|rate| crate::base::round(rate, 4)) else { continue };
-        let settings = known([(Factor::Gpus, gpus), (Factor::Power, power(row, "speed_power_w")?)]);
+        let Some(tokens_per_s) = row.number(column)?.map(|rate| crate::base::round(rate, 4)) else {
+            continue;
+        };
+        let settings = known([
+            (Factor::Gpus, gpus),
+            (Factor::Power, power(row, "speed_power_w")?),
+        ]);
         speed.insert(
             measure,
             Rate {
@@ -97,16 +138,25 @@ fn speed_of(row: &Row, arm: &str) -> Result<BTreeMap<Measure, Rate>> {
 }
 
 fn family_of(row: &Row) -> Result<Family> {
-    let n = row.whole_number("n")?.filter(|n| (1..=MAX_REPLICATES.into()).contains(n));
-    let n = n.ok_or_else(|| row.unexpected("n", &format!("a whole number from 1 to {MAX_REPLICATES}")))?;
+    let n = row
+        .whole_number("n")?
+        .filter(|n| (1..=MAX_REPLICATES.into()).contains(n));
+    let n = n.ok_or_else(|| {
+        row.unexpected("n", &format!("a whole number from 1 to {MAX_REPLICATES}"))
+    })?;
     let passes = |column| match row.whole_number(column)? {
-        Some(passes) if passes > n => Err(row.unexpected(column, &format!("at most n, which is {n}"))),
+        Some(passes) if passes > n => {
+            Err(row.unexpected(column, &format!("at most n, which is {n}")))
+        }
         passes => Ok(passes.map(|passes| passes as usize)),
     };
     row.required("raw_passes")?;
     Ok(Family::of(
         n as u32,
-        Results::Totals { raw: passes("raw_passes")?.unwrap_or_default(), corrected: passes("corrected_passes")? },
+        Results::Totals {
+            raw: passes("raw_passes")?.unwrap_or_default(),
+            corrected: passes("corrected_passes")?,
+        },
     ))
 }
 
@@ -118,18 +168,35 @@ fn check_totals(row: &Row, suite: &Suite, file: &str) -> Result<()> {
         ("cells", totals(|family| Some(family.n as usize))),
         (
             "raw_passes",
-            totals(|family| if let Results::Totals { raw, .. } = family.results { Some(raw) } else { None }),
+            totals(|family| {
+                if let Results::Totals { raw, .. } = family.results {
+                    Some(raw)
+                } else {
+                    None
+                }
+            }),
         ),
         (
             "corrected_passes",
-            totals(|family| if let Results::Totals { corrected, .. } = family.results { corrected } else { None }),
+            totals(|family| {
+                if let Results::Totals { corrected, .. } = family.results {
+                    corrected
+                } else {
+                    None
+                }
+            }),
         ),
     ];
     for (column, sum) in sums {
-        if let Some(stated) = row.whole_number(column)?.filter(|stated| Some(*stated as usize) != sum) {
+        if let Some(stated) = row
+            .whole_number(column)?
+            .filter(|stated| Some(*stated as usize) != sum)
+        {
             let sum = sum.map_or("none".to_owned(), |sum| sum.to_string());
             return Err(row
-                .error(format_args!("{column} is {stated}, and the arm's rows in {file} give {sum}"))
+                .error(format_args!(
+                    "{column} is {stated}, and the arm's rows in {file} give {sum}"
+                ))
                 .hint("correct one of the two tables"));
         }
     }
@@ -137,7 +204,10 @@ fn check_totals(row: &Row, suite: &Suite, file: &str) -> Result<()> {
 }
 
 /// In the order of the first table.
-pub fn read((arms_text, arms_file): &Source, (families_text, families_file): &Source) -> Result<Vec<Arm>> {
+pub fn read(
+    (arms_text, arms_file): &Source,
+    (families_text, families_file): &Source,
+) -> Result<Vec<Arm>> {
     let rows = table::read(arms_text, arms_file, &ARM_COLUMNS)?;
     let mut suites = BTreeMap::new();
     for row in &rows {
@@ -146,18 +216,23 @@ pub fn read((arms_text, arms_file): &Source, (families_text, families_file): &So
             return Err(row.unexpected("arm", NAME_RULE));
         }
         if suites.insert(name.to_lowercase(), Suite::new()).is_some() {
-            return Err(row.error(format_args!("the arm {name} is repeated")).hint("keep one row for each arm"));
+            return Err(row
+                .error(format_args!("the arm {name} is repeated"))
+                .hint("keep one row for each arm"));
         }
     }
     for row in table::read(families_text, families_file, &FAMILY_COLUMNS)? {
         let (name, family) = (row.required("family")?.to_lowercase(), family_of(&row)?);
         let suite = suites.get_mut(&row.required("arm")?.to_lowercase());
-        let suite = suite.ok_or_else(|| row.unexpected("arm", &format!("one that {arms_file} has")))?;
+        let suite =
+            suite.ok_or_else(|| row.unexpected("arm", &format!("one that {arms_file} has")))?;
         if let Some(other) = suite.values().next().filter(|other| other.n != family.n) {
             return Err(row.unexpected("n", &format!("{}, as in the arm's other rows", other.n)));
         }
         if suite.insert(name.clone(), family).is_some() {
-            return Err(row.error(format_args!("the arm has the family {name} twice")).hint("keep one row"));
+            return Err(row
+                .error(format_args!("the arm has the family {name} twice"))
+                .hint("keep one row"));
         }
     }
     let arm_of = |row: &Row| {
@@ -174,8 +249,15 @@ pub fn read((arms_text, arms_file): &Source, (families_text, families_file): &So
             set_aside: 0,
             note: row.text("note").map(str::to_owned),
         };
-        let suites = (!suite.is_empty()).then(|| (SUITE.to_owned(), suite)).into_iter().collect();
-        Ok(Arm { row: own, suites, speed: speed_of(row, name)? })
+        let suites = (!suite.is_empty())
+            .then(|| (SUITE.to_owned(), suite))
+            .into_iter()
+            .collect();
+        Ok(Arm {
+            row: own,
+            suites,
+            speed: speed_of(row, name)?,
+        })
     };
     rows.iter().map(arm_of).collect()
 }

@@ -86,15 +86,25 @@ pub struct Cached<D> {
 
 impl<D: Derive> Cached<D> {
     pub fn new(folder: &Arc<Folder>, node: String, derive: D) -> Self {
-        Self { folder: folder.clone(), node, derive: Arc::new(derive) }
+        Self {
+            folder: folder.clone(),
+            node,
+            derive: Arc::new(derive),
+        }
     }
 
     fn slot(&self, key: Key) -> Option<Slot> {
-        self.derive.is_costly().then(|| self.folder.store.slot(&self.folder.name, &self.node, key))
+        self.derive
+            .is_costly()
+            .then(|| self.folder.store.slot(&self.folder.name, &self.node, key))
     }
 
     fn record(&self, key: Key, derived: &Derived) -> Arc<Record> {
-        let files = derived.files.iter().map(|(path, bytes)| (path.clone(), Digest::of(bytes))).collect();
+        let files = derived
+            .files
+            .iter()
+            .map(|(path, bytes)| (path.clone(), Digest::of(bytes)))
+            .collect();
         Arc::new(Record {
             node: self.node.clone(),
             key,
@@ -109,18 +119,29 @@ impl<D: Derive> Cached<D> {
     }
 
     fn first_mismatch<'r>(&self, record: &'r Record) -> Option<&'r String> {
-        let differs = |(path, digest): &(&String, &Digest)| self.folder.digest_on_disk(path) != Some(**digest);
+        let differs = |(path, digest): &(&String, &Digest)| {
+            self.folder.digest_on_disk(path) != Some(**digest)
+        };
         record.files.iter().find(differs).map(|(path, _)| path)
     }
 
     fn sealed(&self, key: Key) -> Option<&Arc<Record>> {
-        self.folder.sealed_outputs().get(&self.node).filter(|record| record.key == key)
+        self.folder
+            .sealed_outputs()
+            .get(&self.node)
+            .filter(|record| record.key == key)
     }
 
     fn resolve(&self, record: Arc<Record>) -> Result<Value> {
         let main = self.derive.main_file();
-        let digest = *record.files.get(&main).ok_or_else(|| Error::failed(format!("{main} was not made")))?;
-        let problem = record.problem.as_deref().filter(|_| self.derive.on_problem() == OnProblem::Fail);
+        let digest = *record
+            .files
+            .get(&main)
+            .ok_or_else(|| Error::failed(format!("{main} was not made")))?;
+        let problem = record
+            .problem
+            .as_deref()
+            .filter(|_| self.derive.on_problem() == OnProblem::Fail);
         let value = Value {
             file: Some(main.into()),
             tag: record.tag.as_deref().map(Arc::from),
@@ -136,8 +157,12 @@ impl<D: Derive> Cached<D> {
 
     fn why_stale(&self, stamp: &Stamp, known: Option<&Record>) -> String {
         let main = self.derive.main_file();
-        let bytes = files::read_if_present(&self.folder.path.join(&main)).ok().flatten();
-        let earlier = bytes.as_deref().and_then(|bytes| self.derive.stamp_in(bytes));
+        let bytes = files::read_if_present(&self.folder.path.join(&main))
+            .ok()
+            .flatten();
+        let earlier = bytes
+            .as_deref()
+            .and_then(|bytes| self.derive.stamp_in(bytes));
         if let Some(changes) = earlier.and_then(|earlier| stamp.changes_since(&earlier)) {
             return changes;
         }
@@ -157,9 +182,14 @@ impl<D: Derive> Cached<D> {
             return None;
         }
         let main = self.derive.main_file();
-        let bytes = self.folder.read_checked(&main, *record.files.get(&main)?).ok()?;
+        let bytes = self
+            .folder
+            .read_checked(&main, *record.files.get(&main)?)
+            .ok()?;
         let earlier = self.derive.stamp_in(&bytes)?;
-        self.derive.is_upgrade(&earlier, stamp).then(|| record.clone())
+        self.derive
+            .is_upgrade(&earlier, stamp)
+            .then(|| record.clone())
     }
 
     /// An upgrade must not fail a build that an earlier mmbt found up to date.
@@ -167,7 +197,9 @@ impl<D: Derive> Cached<D> {
         if error.is_interrupt() {
             return Err(error);
         }
-        let Some(record) = self.sealed_before_upgrade(stamp) else { return Err(error) };
+        let Some(record) = self.sealed_before_upgrade(stamp) else {
+            return Err(error);
+        };
         console::warn(format_args!(
             "{} stands as an earlier mmbt sealed it, since it cannot be made again here: {}",
             self.folder.shown(&self.derive.main_file()),
@@ -178,9 +210,16 @@ impl<D: Derive> Cached<D> {
 
     /// A pure function cannot give two answers to one question, so the sealed one stands.
     fn refuse_if_flaky(&self, record: &Record) -> Result<()> {
-        let sealed = self.sealed(record.key).filter(|sealed| sealed.problem.is_none());
+        let sealed = self
+            .sealed(record.key)
+            .filter(|sealed| sealed.problem.is_none());
         let on_record = || self.folder.tags.sealed(&self.folder.ledger(), record.key);
-        match sealed.and_then(|sealed| sealed.tag.clone()).or_else(on_record).as_ref().zip(record.tag.as_ref()) {
+        match sealed
+            .and_then(|sealed| sealed.tag.clone())
+            .or_else(on_record)
+            .as_ref()
+            .zip(record.tag.as_ref())
+        {
             Some((before, now)) if before != now => {
                 let file = self.folder.shown(&self.derive.main_file());
                 let (what, way_out) = match &record.problem {
@@ -190,7 +229,9 @@ impl<D: Derive> Cached<D> {
                 Err(Error::failed(format!(
                     "{file} was sealed as `{before}`, and the same inputs now give `{now}`: {what}"
                 ))
-                .hint(format!("nothing was replaced; put the file back from git, or {way_out}")))
+                .hint(format!(
+                    "nothing was replaced; put the file back from git, or {way_out}"
+                )))
             }
             _ => Ok(()),
         }
@@ -205,20 +246,38 @@ impl<D: Derive> Work for Cached<D> {
 
     fn recall(&self, stamp: &Stamp, _: &Values) -> Result<Recall> {
         let slot = self.slot(stamp.key);
-        let is_good = |record: &&Arc<Record>| self.is_settled(&record.problem) && self.first_mismatch(record).is_none();
+        let is_good = |record: &&Arc<Record>| {
+            self.is_settled(&record.problem) && self.first_mismatch(record).is_none()
+        };
         let sealed = self.sealed(stamp.key);
         if let Some(record) = sealed.filter(is_good) {
             return self.resolve(record.clone()).map(Recall::Fresh);
         }
         // Made since the last seal, by a build that was cut or that had a narrower target.
         let cached = match slot {
-            Some(slot) => self.folder.store.get(slot).map(|derived| self.record(stamp.key, &derived)),
-            None => self.folder.unsealed_outputs().get(&self.node).filter(|record| record.key == stamp.key).cloned(),
+            Some(slot) => self
+                .folder
+                .store
+                .get(slot)
+                .map(|derived| self.record(stamp.key, &derived)),
+            None => self
+                .folder
+                .unsealed_outputs()
+                .get(&self.node)
+                .filter(|record| record.key == stamp.key)
+                .cloned(),
         };
-        if let Some(record) = cached.as_ref().filter(is_good).filter(|record| self.refuse_if_flaky(record).is_ok()) {
+        if let Some(record) = cached
+            .as_ref()
+            .filter(is_good)
+            .filter(|record| self.refuse_if_flaky(record).is_ok())
+        {
             return self.resolve(record.clone()).map(Recall::Fresh);
         }
-        Ok(Recall::Stale(self.why_stale(stamp, sealed.or(cached.as_ref()).map(Arc::as_ref))))
+        Ok(Recall::Stale(self.why_stale(
+            stamp,
+            sealed.or(cached.as_ref()).map(Arc::as_ref),
+        )))
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
@@ -234,16 +293,26 @@ impl<D: Derive> Work for Cached<D> {
             },
         };
         // A problem that an upgrade brings to light fails the next build, and not the one that reports it.
-        let is_excused = derived.problem.is_some() && self.sealed_before_upgrade(&job.stamp).is_some();
+        let is_excused =
+            derived.problem.is_some() && self.sealed_before_upgrade(&job.stamp).is_some();
         blocking(move || {
             let record = self.record(key, &derived);
             self.refuse_if_flaky(&record)?;
-            slot.into_iter().try_for_each(|slot| self.folder.store.put(slot, &derived))?;
+            slot.into_iter()
+                .try_for_each(|slot| self.folder.store.put(slot, &derived))?;
             for (path, bytes) in &derived.files {
-                let digest = record.files.get(path).copied().unwrap_or_else(|| Digest::of(bytes));
-                self.folder.write(path, bytes, digest, Durability::Remakeable)?;
+                let digest = record
+                    .files
+                    .get(path)
+                    .copied()
+                    .unwrap_or_else(|| Digest::of(bytes));
+                self.folder
+                    .write(path, bytes, digest, Durability::Remakeable)?;
             }
-            let mut value = Value { detail: derived.detail, ..self.resolve(record)? };
+            let mut value = Value {
+                detail: derived.detail,
+                ..self.resolve(record)?
+            };
             if is_excused {
                 value.problem = None;
             }

@@ -16,13 +16,18 @@ const BLOCKS_IN_HAND: usize = 4;
 fn from_hex(digits: &str) -> Option<[u8; 32]> {
     let digits: &[u8; 64] = digits.as_bytes().try_into().ok()?;
     let value = |digit: u8| (digit & 0xf) + 9 * (digit >> 6);
-    let is_valid =
-        digits.iter().fold(true, |so_far, digit| so_far & (digit.is_ascii_digit() | (b'a'..=b'f').contains(digit)));
-    is_valid.then(|| std::array::from_fn(|index| value(digits[2 * index]) << 4 | value(digits[2 * index + 1])))
+    let is_valid = digits.iter().fold(true, |so_far, digit| {
+        so_far & (digit.is_ascii_digit() | (b'a'..=b'f').contains(digit))
+    });
+    is_valid.then(|| {
+        std::array::from_fn(|index| value(digits[2 * index]) << 4 | value(digits[2 * index + 1]))
+    })
 }
 
 pub(super) fn to_hex(bytes: &[u8; 32]) -> [u8; 64] {
-    std::array::from_fn(|index| b"0123456789abcdef"[usize::from(bytes[index / 2] >> (4 - index % 2 * 4) & 0xf)])
+    std::array::from_fn(|index| {
+        b"0123456789abcdef"[usize::from(bytes[index / 2] >> (4 - index % 2 * 4) & 0xf)]
+    })
 }
 
 /// Reads this prefix and the digits after it.
@@ -135,14 +140,25 @@ impl Digest {
             }
             Self::from_ring(hasher.finish())
         })?;
-        for mut block in (0..BLOCKS_IN_HAND).map(|_| Vec::with_capacity(BLOCK_BYTES)).chain(spare) {
+        for mut block in (0..BLOCKS_IN_HAND)
+            .map(|_| Vec::with_capacity(BLOCK_BYTES))
+            .chain(spare)
+        {
             block.clear();
-            if reader.by_ref().take(BLOCK_BYTES as u64).read_to_end(&mut block)? == 0 || fill.send(block).is_err() {
+            if reader
+                .by_ref()
+                .take(BLOCK_BYTES as u64)
+                .read_to_end(&mut block)?
+                == 0
+                || fill.send(block).is_err()
+            {
                 break;
             }
         }
         drop(fill);
-        hashing.join().map_err(|_| io::Error::other("the hashing thread failed"))
+        hashing
+            .join()
+            .map_err(|_| io::Error::other("the hashing thread failed"))
     }
 
     pub fn hex(&self) -> String {
@@ -169,7 +185,10 @@ impl<T: Default> Default for Hashing<T> {
 
 impl<T> Hashing<T> {
     pub fn new(inner: T) -> Self {
-        Self { inner, hasher: Context::new(&SHA256) }
+        Self {
+            inner,
+            hasher: Context::new(&SHA256),
+        }
     }
 
     pub fn digest(self) -> Digest {
@@ -206,7 +225,10 @@ mod tests {
         let mut bytes = vec![0; (BLOCKS_IN_HAND + 2) * BLOCK_BYTES + 7];
         fastrand::Rng::with_seed(1).fill(&mut bytes);
         for part in [0, 1, BLOCK_BYTES, bytes.len()].map(|length| &bytes[..length]) {
-            assert_eq!(Digest::of_reader(part, OVERLAPPED_BYTES).unwrap(), Digest::of(part));
+            assert_eq!(
+                Digest::of_reader(part, OVERLAPPED_BYTES).unwrap(),
+                Digest::of(part)
+            );
         }
         let unreadable = std::fs::File::open("/").unwrap();
         assert!(Digest::of_reader(bytes.as_slice().chain(unreadable), OVERLAPPED_BYTES).is_err());

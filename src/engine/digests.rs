@@ -9,12 +9,17 @@ use std::collections::BTreeMap;
 #[serde(from = "BTreeMap<String, Digest>")]
 pub struct Digests(Box<[(String, Digest)]>);
 
-type Iter<'a> =
-    std::iter::Map<std::slice::Iter<'a, (String, Digest)>, fn(&'a (String, Digest)) -> (&'a String, &'a Digest)>;
+type Iter<'a> = std::iter::Map<
+    std::slice::Iter<'a, (String, Digest)>,
+    fn(&'a (String, Digest)) -> (&'a String, &'a Digest),
+>;
 
 impl Digests {
     pub fn get(&self, name: &str) -> Option<&Digest> {
-        self.0.binary_search_by(|(own, _)| own.as_str().cmp(name)).ok().map(|index| &self.0[index].1)
+        self.0
+            .binary_search_by(|(own, _)| own.as_str().cmp(name))
+            .ok()
+            .map(|index| &self.0[index].1)
     }
 
     pub fn iter(&self) -> Iter<'_> {

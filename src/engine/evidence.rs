@@ -17,11 +17,27 @@ pub const ROOT: &str = "evidence";
 pub const RECEIPT: &str = "receipt.json";
 
 /// They are read back, or tell of the task. All other circumstances are masked.
-pub const CIRCUMSTANCES_KEPT_WHOLE: [&str; 7] =
-    ["deployment", "warmup", "sampling", "programs", "not_archived", "gpus", "cpu"];
+pub const CIRCUMSTANCES_KEPT_WHOLE: [&str; 7] = [
+    "deployment",
+    "warmup",
+    "sampling",
+    "programs",
+    "not_archived",
+    "gpus",
+    "cpu",
+];
 
 /// The fields of facts and of other JSON evidence that hold free text.
-const FREE_TEXT: [&str; 8] = ["rejected", "detail", "reason", "fault", "error", "content", "reasoning", "arguments"];
+const FREE_TEXT: [&str; 8] = [
+    "rejected",
+    "detail",
+    "reason",
+    "fault",
+    "error",
+    "content",
+    "reasoning",
+    "arguments",
+];
 
 fn masked(value: &impl Serialize) -> Result<Json> {
     let mut value = serde_json::to_value(value)?;
@@ -72,14 +88,29 @@ impl Draft {
     pub fn begin(folder: &Arc<Folder>, node: &str, stamp: &Stamp) -> Result<Self> {
         let mut ledger = folder.ledger.write();
         // The random part keeps the attempts of two clones apart when git merges them.
-        let name = format!("{ROOT}/{node}/{}-{:08x}", ledger.attempts_at(node).count() + 1, fastrand::u32(..));
-        let begin = Event::Begin { attempt: name.clone(), node: node.to_owned(), key: stamp.key, late: false };
+        let name = format!(
+            "{ROOT}/{node}/{}-{:08x}",
+            ledger.attempts_at(node).count() + 1,
+            fastrand::u32(..)
+        );
+        let begin = Event::Begin {
+            attempt: name.clone(),
+            node: node.to_owned(),
+            key: stamp.key,
+            late: false,
+        };
         let (_, line) = ledger.append(begin)?;
         drop(ledger);
         line.sync()?;
         // Synced with its files, when no slot waits for that.
         fs_err::create_dir_all(folder.path.join(&name))?;
-        Ok(Self { folder: folder.clone(), name, node: node.to_owned(), stamp: stamp.clone(), began: now() })
+        Ok(Self {
+            folder: folder.clone(),
+            name,
+            node: node.to_owned(),
+            stamp: stamp.clone(),
+            began: now(),
+        })
     }
 
     pub fn path(&self, file: &str) -> PathBuf {
@@ -87,11 +118,20 @@ impl Draft {
     }
 
     pub fn write_json(&self, file: &str, value: &impl Serialize) -> Result<()> {
-        files::write(&self.path(file), &pretty_json(&masked(value)?)?, Durability::Synced)
+        files::write(
+            &self.path(file),
+            &pretty_json(&masked(value)?)?,
+            Durability::Synced,
+        )
     }
 
     /// Syncs the evidence, writes the receipt, and then enters the end in the ledger.
-    pub fn end(self, facts: &impl Serialize, circumstances: Json, excluded: Option<String>) -> Result<Arc<Attempt>> {
+    pub fn end(
+        self,
+        facts: &impl Serialize,
+        circumstances: Json,
+        excluded: Option<String>,
+    ) -> Result<Arc<Attempt>> {
         let receipt = Receipt {
             format: Format,
             attempt: self.name.clone(),
@@ -105,22 +145,40 @@ impl Draft {
             excluded: excluded.as_deref().map(privacy::mask),
             files: self.folder.sync_and_list(&self.name)?,
         };
-        files::write(&self.path(RECEIPT), &pretty_json(&receipt)?, Durability::Synced)?;
+        files::write(
+            &self.path(RECEIPT),
+            &pretty_json(&receipt)?,
+            Durability::Synced,
+        )?;
         let mut files = receipt.files.clone();
-        files.insert(RECEIPT.to_owned(), self.folder.store.stats.digest(&self.path(RECEIPT))?);
-        self.folder.enter_end(&self.name, ending(&receipt, files, false)?)
+        files.insert(
+            RECEIPT.to_owned(),
+            self.folder.store.stats.digest(&self.path(RECEIPT))?,
+        );
+        self.folder
+            .enter_end(&self.name, ending(&receipt, files, false)?)
     }
 }
 
 fn ending(receipt: &Receipt, files: Files, adopted: bool) -> Result<Ending> {
-    let facts =
-        Some(&receipt.facts).filter(|facts| !facts.is_null()).map(serde_json::value::to_raw_value).transpose()?;
-    Ok(Ending { files: files.into(), facts, excluded: receipt.excluded.clone(), adopted })
+    let facts = Some(&receipt.facts)
+        .filter(|facts| !facts.is_null())
+        .map(serde_json::value::to_raw_value)
+        .transpose()?;
+    Ok(Ending {
+        files: files.into(),
+        facts,
+        excluded: receipt.excluded.clone(),
+        adopted,
+    })
 }
 
 /// An attempt as a node's value. Its receipt's digest covers all its evidence.
 pub fn value_of(attempt: &Arc<Attempt>) -> Result<Value> {
-    let value = Value { file: Some(attempt.path_of(RECEIPT).into()), ..Value::new(attempt.digest_of(RECEIPT)?) };
+    let value = Value {
+        file: Some(attempt.path_of(RECEIPT).into()),
+        ..Value::new(attempt.digest_of(RECEIPT)?)
+    };
     Ok(value.with_detail(attempt.clone()))
 }
 
@@ -140,14 +198,23 @@ impl Folder {
     /// Why no attempt at `node` will do, when none under this key is valid.
     pub fn why_unobserved(&self, node: &str, stamp: &Stamp) -> String {
         let ledger = self.ledger();
-        let under_key = ledger.attempts_at(node).rev().find(|attempt| attempt.key == stamp.key);
+        let under_key = ledger
+            .attempts_at(node)
+            .rev()
+            .find(|attempt| attempt.key == stamp.key);
         if let Some(attempt) = under_key {
             return attempt
                 .exclusion()
-                .map_or("an attempt has not ended".to_owned(), |why| format!("its last attempt was excluded: {why}"));
+                .map_or("an attempt has not ended".to_owned(), |why| {
+                    format!("its last attempt was excluded: {why}")
+                });
         }
-        let earlier = ledger.attempts_at(node).rev().find(|attempt| attempt.is_valid());
-        let changes = earlier.and_then(|attempt| stamp.changes_since(&self.receipt(attempt).ok()?.stamp));
+        let earlier = ledger
+            .attempts_at(node)
+            .rev()
+            .find(|attempt| attempt.is_valid());
+        let changes =
+            earlier.and_then(|attempt| stamp.changes_since(&self.receipt(attempt).ok()?.stamp));
         changes.unwrap_or_else(|| "not measured yet".to_owned())
     }
 
@@ -164,26 +231,51 @@ impl Folder {
                 listed.insert(name, self.store.stats.digest(&path)?);
             }
         }
-        let parents = folder.ancestors().skip(1).take_while(|parent| parent.starts_with(&self.path));
-        parents.filter(|parent| parent.is_dir()).try_for_each(files::sync_folder)?;
+        let parents = folder
+            .ancestors()
+            .skip(1)
+            .take_while(|parent| parent.starts_with(&self.path));
+        parents
+            .filter(|parent| parent.is_dir())
+            .try_for_each(files::sync_folder)?;
         Ok(listed)
     }
 
     fn enter_end(&self, attempt: &str, outcome: Ending) -> Result<Arc<Attempt>> {
-        self.append(Event::End { attempt: attempt.to_owned(), outcome })?;
-        self.ledger().attempt(attempt).cloned().ok_or_else(|| Error::failed(format!("{attempt} is not in the ledger")))
+        self.append(Event::End {
+            attempt: attempt.to_owned(),
+            outcome,
+        })?;
+        self.ledger()
+            .attempt(attempt)
+            .cloned()
+            .ok_or_else(|| Error::failed(format!("{attempt} is not in the ledger")))
     }
 
     /// Excludes an attempt by a person's decision. Its evidence stays, in whatever state it is.
-    pub fn invalidate(&self, attempt: &Attempt, reason: &str, known_verdict: Option<String>) -> Result<()> {
+    pub fn invalidate(
+        &self,
+        attempt: &Attempt,
+        reason: &str,
+        known_verdict: Option<String>,
+    ) -> Result<()> {
         let recorded = attempt.ending.iter().flat_map(|ending| &ending.files);
-        let found = recorded.map(|(name, digest)| (name, digest, self.digest_on_disk(&attempt.path_of(name))));
+        let found = recorded
+            .map(|(name, digest)| (name, digest, self.digest_on_disk(&attempt.path_of(name))));
         let damaged = found
             .filter(|(_, digest, found)| *found != Some(**digest))
             .map(|(name, _, found)| (name.clone(), found))
             .collect();
-        let invalidation = Invalidation { reason: secrets::redact(reason).into_owned(), known_verdict, damaged };
-        self.append(Event::Invalidate { attempt: attempt.folder.clone(), invalidation }).map(drop)
+        let invalidation = Invalidation {
+            reason: secrets::redact(reason).into_owned(),
+            known_verdict,
+            damaged,
+        };
+        self.append(Event::Invalidate {
+            attempt: attempt.folder.clone(),
+            invalidation,
+        })
+        .map(drop)
     }
 
     /// Brings the ledger up to date with the disk after a crash or a merge. Returns what it entered.
@@ -194,31 +286,50 @@ impl Folder {
         self.exclude_misnamed()?;
         for name in self.unknown_attempts()? {
             let receipt = self.intact_receipt(&name, &self.sync_and_list(&name)?);
-            let node = name[ROOT.len() + 1..].rsplit_once('/').map_or("", |(node, _)| node).to_owned();
+            let node = name[ROOT.len() + 1..]
+                .rsplit_once('/')
+                .map_or("", |(node, _)| node)
+                .to_owned();
             let key = receipt.map_or(super::Key([0; 32]), |receipt| receipt.stamp.key);
-            self.append(Event::Begin { attempt: name, node, key, late: true })?;
+            self.append(Event::Begin {
+                attempt: name,
+                node,
+                key,
+                late: true,
+            })?;
         }
-        let open: Vec<_> =
-            self.ledger().attempts().iter().filter(|attempt| attempt.ending.is_none()).cloned().collect();
+        let open: Vec<_> = self
+            .ledger()
+            .attempts()
+            .iter()
+            .filter(|attempt| attempt.ending.is_none())
+            .cloned()
+            .collect();
         let close = |attempt: Arc<Attempt>| {
             let files = self.sync_and_list(&attempt.folder)?;
-            let outcome =
-                match self.intact_receipt(&attempt.folder, &files).filter(|receipt| receipt.stamp.key == attempt.key) {
-                    Some(receipt) => ending(&receipt, files.into_iter().chain(receipt.files.clone()).collect(), true)?,
-                    None => Ending {
-                        files: files.into(),
-                        facts: None,
-                        excluded: Some(
-                            if attempt.entered_late {
-                                "it was found on disk without an intact receipt"
-                            } else {
-                                "mmbt was killed during the attempt"
-                            }
-                            .to_owned(),
-                        ),
-                        adopted: false,
-                    },
-                };
+            let outcome = match self
+                .intact_receipt(&attempt.folder, &files)
+                .filter(|receipt| receipt.stamp.key == attempt.key)
+            {
+                Some(receipt) => ending(
+                    &receipt,
+                    files.into_iter().chain(receipt.files.clone()).collect(),
+                    true,
+                )?,
+                None => Ending {
+                    files: files.into(),
+                    facts: None,
+                    excluded: Some(
+                        if attempt.entered_late {
+                            "it was found on disk without an intact receipt"
+                        } else {
+                            "mmbt was killed during the attempt"
+                        }
+                        .to_owned(),
+                    ),
+                    adopted: false,
+                },
+            };
             self.enter_end(&attempt.folder, outcome)
         };
         open.into_iter().map(close).collect()
@@ -227,7 +338,12 @@ impl Folder {
     /// mmbt 0.1.0 masked a key even in an attempt's name, so that its ledger names a folder which never was.
     fn exclude_misnamed(&self) -> Result<()> {
         let mut misnamed = Vec::new();
-        for attempt in self.ledger().attempts().iter().filter(|attempt| attempt.folder.contains(secrets::MASK)) {
+        for attempt in self
+            .ledger()
+            .attempts()
+            .iter()
+            .filter(|attempt| attempt.folder.contains(secrets::MASK))
+        {
             if attempt.files().next().is_some() && !self.path.join(&attempt.folder).exists() {
                 misnamed.push(attempt.clone());
             }
@@ -240,10 +356,15 @@ impl Folder {
 
     /// It may name files that are absent: a merge does not bring those that are kept out of git.
     fn intact_receipt(&self, attempt: &str, found: &Files) -> Option<Receipt> {
-        let receipt: Receipt = self.read_json(&format!("{attempt}/{RECEIPT}"), *found.get(RECEIPT)?).ok()?;
-        let names_all = found.iter().all(|(name, digest)| name == RECEIPT || receipt.files.get(name) == Some(digest));
-        let is_sound =
-            receipt.attempt == attempt && receipt.stamp.is_consistent() && !receipt.files.contains_key(RECEIPT);
+        let receipt: Receipt = self
+            .read_json(&format!("{attempt}/{RECEIPT}"), *found.get(RECEIPT)?)
+            .ok()?;
+        let names_all = found
+            .iter()
+            .all(|(name, digest)| name == RECEIPT || receipt.files.get(name) == Some(digest));
+        let is_sound = receipt.attempt == attempt
+            && receipt.stamp.is_consistent()
+            && !receipt.files.contains_key(RECEIPT);
         (is_sound && names_all).then_some(receipt)
     }
 
@@ -257,11 +378,21 @@ impl Folder {
         let mut unknown = Vec::new();
         let mut walk = walkdir::WalkDir::new(root).into_iter();
         while let Some(entry) = walk.next().transpose()? {
-            let Some(ordinal) = ordinal_of(entry.path()).filter(|_| entry.file_type().is_dir()) else { continue };
-            let name = entry.path().strip_prefix(&self.path).unwrap_or(entry.path()).to_string_lossy();
+            let Some(ordinal) = ordinal_of(entry.path()).filter(|_| entry.file_type().is_dir())
+            else {
+                continue;
+            };
+            let name = entry
+                .path()
+                .strip_prefix(&self.path)
+                .unwrap_or(entry.path())
+                .to_string_lossy();
             if ledger.attempt(&name).is_some() {
                 walk.skip_current_dir();
-            } else if files::visible_entries(entry.path())?.iter().any(|path| path.is_file()) {
+            } else if files::visible_entries(entry.path())?
+                .iter()
+                .any(|path| path.is_file())
+            {
                 unknown.push((ordinal, name.into_owned()));
             }
         }

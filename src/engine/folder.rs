@@ -47,7 +47,9 @@ pub struct Folder {
 impl Folder {
     pub fn open(path: PathBuf, store: Arc<Store>) -> Result<Self> {
         let ledger = Ledger::read(&path.join(ledger::FILE))?;
-        let sealed = ledger.last_seal().and_then(|seal| super::seal::read_index(&path, seal).ok());
+        let sealed = ledger
+            .last_seal()
+            .and_then(|seal| super::seal::read_index(&path, seal).ok());
         let (name, sealed) = (files::name_of(&path), sealed.unwrap_or_default());
         Ok(Self {
             name,
@@ -94,7 +96,10 @@ impl Folder {
     pub fn locate(&self, file: &str) -> Result<PathBuf> {
         match files::stays_inside(file) {
             true => Ok(self.path.join(file)),
-            false => Err(Error::failed(format!("`{file}` leads out of {}", self.shown("")))),
+            false => Err(Error::failed(format!(
+                "`{file}` leads out of {}",
+                self.shown("")
+            ))),
         }
     }
 
@@ -103,14 +108,24 @@ impl Folder {
     }
 
     /// `digest` is that of the bytes.
-    pub(super) fn write(&self, file: &str, bytes: &[u8], digest: Digest, durability: files::Durability) -> Result<()> {
+    pub(super) fn write(
+        &self,
+        file: &str,
+        bytes: &[u8],
+        digest: Digest,
+        durability: files::Durability,
+    ) -> Result<()> {
         let path = self.locate(file)?;
         files::write(&path, bytes, durability)?;
         self.store.stats.remember(&path, digest)
     }
 
     pub fn mismatch(&self, file: &str, found: Option<Digest>) -> Error {
-        let state = if found.is_some() { "differs from what was recorded" } else { "is missing" };
+        let state = if found.is_some() {
+            "differs from what was recorded"
+        } else {
+            "is missing"
+        };
         let error = Error::failed(format!("{} {state}", self.shown(file)));
         let pull = if found.is_some() {
             "by deleting it and pulling".to_owned()
@@ -132,10 +147,21 @@ impl Folder {
     }
 
     fn inspected(&self, file: &str, expected: Digest) -> Result<Option<Vec<u8>>> {
-        self.as_expected(file, expected, self.inspector.get().and_then(|inspector| inspector.read(self, file)))
+        self.as_expected(
+            file,
+            expected,
+            self.inspector
+                .get()
+                .and_then(|inspector| inspector.read(self, file)),
+        )
     }
 
-    fn as_expected(&self, file: &str, expected: Digest, read: Option<(Vec<u8>, Digest)>) -> Result<Option<Vec<u8>>> {
+    fn as_expected(
+        &self,
+        file: &str,
+        expected: Digest,
+        read: Option<(Vec<u8>, Digest)>,
+    ) -> Result<Option<Vec<u8>>> {
         match read {
             Some((_, found)) if found != expected => Err(self.mismatch(file, Some(found))),
             read => Ok(read.map(|(bytes, _)| bytes)),
@@ -155,7 +181,10 @@ impl Folder {
 
     /// What a gzip file holds, once the file is known to be as recorded.
     pub fn open_unzipped(&self, file: &str, expected: Digest) -> Result<Box<dyn Read>> {
-        let read = self.inspector.get().and_then(|inspector| inspector.read_unzipped(self, file));
+        let read = self
+            .inspector
+            .get()
+            .and_then(|inspector| inspector.read_unzipped(self, file));
         Ok(match self.as_expected(file, expected, read)? {
             Some(bytes) => Box::new(Cursor::new(bytes)),
             None => Box::new(GzDecoder::new(self.open_checked(file, expected)?)),

@@ -94,11 +94,17 @@ impl Node {
     }
 
     pub fn on_demand(self) -> Self {
-        Self { when: When::Needed, ..self }
+        Self {
+            when: When::Needed,
+            ..self
+        }
     }
 
     pub fn in_pool(self, pool: PoolId) -> Self {
-        Self { pool: Some(pool), ..self }
+        Self {
+            pool: Some(pool),
+            ..self
+        }
     }
 }
 
@@ -117,11 +123,20 @@ pub struct Value {
 
 impl Value {
     pub fn new(digest: Digest) -> Self {
-        Self { digest, file: None, tag: None, problem: None, detail: None }
+        Self {
+            digest,
+            file: None,
+            tag: None,
+            problem: None,
+            detail: None,
+        }
     }
 
     pub fn with_detail(self, detail: Arc<impl Any + Send + Sync>) -> Self {
-        Self { detail: Some(detail), ..self }
+        Self {
+            detail: Some(detail),
+            ..self
+        }
     }
 }
 
@@ -143,9 +158,14 @@ impl Values {
     }
 
     pub fn detail<T: Any + Send + Sync>(&self, node: NodeId) -> Result<Arc<T>> {
-        let detail = self.get(node).and_then(|value| value.detail.clone()?.downcast().ok());
+        let detail = self
+            .get(node)
+            .and_then(|value| value.detail.clone()?.downcast().ok());
         detail.ok_or_else(|| {
-            Error::failed(format!("a node was asked for a {} that it does not have", std::any::type_name::<T>()))
+            Error::failed(format!(
+                "a node was asked for a {} that it does not have",
+                std::any::type_name::<T>()
+            ))
         })
     }
 }
@@ -173,7 +193,8 @@ impl Job {
 
     /// For a wait before a measurement begins. It is abandoned when the build is asked to stop, too.
     pub async fn once_there<T>(&self, wait: impl Future<Output = Result<T>>) -> Result<T> {
-        self.unless_interrupted(crate::base::unless_interrupted(&self.drain, wait)).await?
+        self.unless_interrupted(crate::base::unless_interrupted(&self.drain, wait))
+            .await?
     }
 
     /// Abandons `work` when the build is interrupted.
@@ -217,8 +238,13 @@ impl Graph {
     pub fn add(&mut self, node: Node, sources: impl IntoIterator<Item = (NodeId, Edge)>) -> NodeId {
         let added = self.nodes.add_node(node);
         for (source, edge) in sources {
-            let place = self.edges.iter().position(|known| *known == edge).unwrap_or(self.edges.len());
-            self.edges.extend((place == self.edges.len()).then_some(edge));
+            let place = self
+                .edges
+                .iter()
+                .position(|known| *known == edge)
+                .unwrap_or(self.edges.len());
+            self.edges
+                .extend((place == self.edges.len()).then_some(edge));
             self.nodes.add_edge(source, added, place as u32);
         }
         added
@@ -227,14 +253,24 @@ impl Graph {
     /// Adds the node that gives `lease` back. Every node that needs the lease must be there already.
     pub fn add_release(&mut self, lease: NodeId, node: Node) -> NodeId {
         let users: Vec<_> = self.nodes.neighbors(lease).collect();
-        let leases = users.iter().filter(|user| self.nodes[**user].stage.kind == Kind::Lease);
+        let leases = users
+            .iter()
+            .filter(|user| self.nodes[**user].stage.kind == Kind::Lease);
         let their_releases: Vec<_> = leases.filter_map(|user| self.release_of(*user)).collect();
         let sources = [lease].into_iter().chain(users).chain(their_releases);
-        self.add(Node { when: When::Releasing(lease), ..node }, sources.map(|source| (source, Edge::After)))
+        self.add(
+            Node {
+                when: When::Releasing(lease),
+                ..node
+            },
+            sources.map(|source| (source, Edge::After)),
+        )
     }
 
     pub(super) fn release_of(&self, lease: NodeId) -> Option<NodeId> {
-        self.nodes.neighbors(lease).find(|node| self.nodes[*node].when == When::Releasing(lease))
+        self.nodes
+            .neighbors(lease)
+            .find(|node| self.nodes[*node].when == When::Releasing(lease))
     }
 
     pub fn node(&self, node: NodeId) -> &Node {
@@ -251,8 +287,11 @@ impl Graph {
 
     /// In the order in which they were added.
     pub fn sources(&self, node: NodeId) -> Vec<(NodeId, Edge)> {
-        let mut sources: Vec<_> =
-            self.nodes.edges_directed(node, Incoming).map(|edge| (edge.source(), self.edge(edge))).collect();
+        let mut sources: Vec<_> = self
+            .nodes
+            .edges_directed(node, Incoming)
+            .map(|edge| (edge.source(), self.edge(edge)))
+            .collect();
         sources.reverse();
         sources
     }
@@ -264,7 +303,11 @@ impl Graph {
         while let Some(node) = unvisited.pop() {
             if !std::mem::replace(&mut wanted[node.index()], true) {
                 let edges = self.nodes.edges_directed(node, Incoming);
-                unvisited.extend(edges.filter(|edge| self.edge(*edge) != Edge::After).map(|edge| edge.source()));
+                unvisited.extend(
+                    edges
+                        .filter(|edge| self.edge(*edge) != Edge::After)
+                        .map(|edge| edge.source()),
+                );
                 if self.nodes[node].stage.kind == Kind::Lease {
                     unvisited.extend(self.release_of(node));
                 }

@@ -28,7 +28,8 @@ pub struct Findings {
 }
 
 pub fn is_evidence(path: &str) -> bool {
-    path.strip_prefix(evidence::ROOT).is_some_and(|rest| rest.starts_with('/'))
+    path.strip_prefix(evidence::ROOT)
+        .is_some_and(|rest| rest.starts_with('/'))
 }
 
 impl Folder {
@@ -37,9 +38,16 @@ impl Folder {
         let history = self.ledger().history();
         let is_current = |seen: &Seen| seen.folder == self.path && seen.history == history;
         let from_cache = || {
-            self.store.jotting(&self.name, EVIDENCE_LOOK).filter(|seen: &Seen| is_current(seen) && seen.look.holds())
+            self.store
+                .jotting(&self.name, EVIDENCE_LOOK)
+                .filter(|seen: &Seen| is_current(seen) && seen.look.holds())
         };
-        self.findings.evidence.lock().get_or_insert_with(from_cache).as_ref().is_some_and(is_current)
+        self.findings
+            .evidence
+            .lock()
+            .get_or_insert_with(from_cache)
+            .as_ref()
+            .is_some_and(is_current)
     }
 
     /// The files among the evidence that no attempt made.
@@ -65,7 +73,11 @@ impl Folder {
 
     /// For a reader that has compared every file itself.
     pub fn take_evidence_as_intact(&self) {
-        let seen = Seen { folder: self.path.clone(), history: self.ledger().history(), look: Look::default() };
+        let seen = Seen {
+            folder: self.path.clone(),
+            history: self.ledger().history(),
+            look: Look::default(),
+        };
         *self.findings.evidence.lock() = Some(Some(seen));
     }
 
@@ -80,8 +92,9 @@ impl Folder {
         let found = AtomicUsize::new(0);
         let look = Look::below(root, enter, |path, meta| {
             found.fetch_add(1, Relaxed);
-            expected(path)
-                .is_some_and(|digest| self.store.stats.digest_of(meta, || root.join(path)).ok() == Some(digest))
+            expected(path).is_some_and(|digest| {
+                self.store.stats.digest_of(meta, || root.join(path)).ok() == Some(digest)
+            })
         });
         look.ok()?.filter(|_| found.into_inner() == count)
     }
@@ -91,7 +104,10 @@ impl Folder {
         if self.evidence_is_known_intact() {
             return true;
         }
-        let (root, count) = (self.path.join(evidence::ROOT), named.keys().filter(|path| is_evidence(path)).count());
+        let (root, count) = (
+            self.path.join(evidence::ROOT),
+            named.keys().filter(|path| is_evidence(path)).count(),
+        );
         let look = match root.exists() {
             true => self.look_if_as_expected(
                 &root,
@@ -101,20 +117,34 @@ impl Folder {
             ),
             false => Look::at(&root).filter(|_| count == 0),
         };
-        let seen = look.map(|look| Seen { folder: self.path.clone(), history: self.ledger().history(), look });
-        seen.iter().for_each(|seen| self.store.jot(&self.name, EVIDENCE_LOOK, seen));
+        let seen = look.map(|look| Seen {
+            folder: self.path.clone(),
+            history: self.ledger().history(),
+            look,
+        });
+        seen.iter()
+            .for_each(|seen| self.store.jot(&self.name, EVIDENCE_LOOK, seen));
         self.findings.evidence.lock().insert(seen).is_some()
     }
 
     /// How the whole folder looks, if it is sealed and every file is as the seal says.
     pub fn look(&self) -> Option<Look> {
-        let files = self.findings.sealed_files.lock().take().filter(|_| self.evidence_is_known_intact())?;
+        let files = self
+            .findings
+            .sealed_files
+            .lock()
+            .take()
+            .filter(|_| self.evidence_is_known_intact())?;
         let others = self.look_if_as_expected(
             &self.path,
             |path| path != evidence::ROOT,
             files.len(),
             |path| files.get(path).copied(),
         )?;
-        Some([others, self.findings.evidence.lock().take()??.look].into_iter().collect())
+        Some(
+            [others, self.findings.evidence.lock().take()??.look]
+                .into_iter()
+                .collect(),
+        )
     }
 }

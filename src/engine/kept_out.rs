@@ -32,14 +32,21 @@ pub struct KeptOut {
 impl KeptOut {
     /// A receipt always stays in git, and an ignore file has no way to spell a line end.
     fn holds(&self, path: &str, digest: Digest) -> bool {
-        let is_large = self.sizes.get(&digest).zip(self.max_in_git).is_some_and(|(size, limit)| *size > limit);
+        let is_large = self
+            .sizes
+            .get(&digest)
+            .zip(self.max_in_git)
+            .is_some_and(|(size, limit)| *size > limit);
         is_large && !is_receipt(path) && !path.contains(['\n', '\r'])
     }
 
     pub fn files(&self, folder: &Folder) -> BTreeMap<String, Digest> {
         let ledger = folder.ledger();
         let attempts = ledger.attempts().iter().filter(|_| !self.sizes.is_empty());
-        attempts.flat_map(|attempt| attempt.files()).filter(|(path, digest)| self.holds(path, *digest)).collect()
+        attempts
+            .flat_map(|attempt| attempt.files())
+            .filter(|(path, digest)| self.holds(path, *digest))
+            .collect()
     }
 }
 
@@ -48,15 +55,25 @@ pub fn is_receipt(path: &str) -> bool {
 }
 
 fn pattern_of(path: &str) -> String {
-    let escaped = path.chars().flat_map(|c| r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
+    let escaped = path
+        .chars()
+        .flat_map(|c| r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
     format!("/{}\n", String::from_iter(escaped))
 }
 
 impl Folder {
     pub fn kept_out(&self) -> Result<KeptOut> {
         let mut whole = KeptOut::default();
-        for entered in self.ledger().notes().iter().filter(|entered| entered.note.kind == NOTE) {
-            let KeptOut { max_in_git, mut sizes } = entered.data()?;
+        for entered in self
+            .ledger()
+            .notes()
+            .iter()
+            .filter(|entered| entered.note.kind == NOTE)
+        {
+            let KeptOut {
+                max_in_git,
+                mut sizes,
+            } = entered.data()?;
             whole.max_in_git = max_in_git;
             whole.sizes.append(&mut sizes);
         }
@@ -65,20 +82,31 @@ impl Folder {
 
     /// The `.gitignore` that a limit calls for and the sizes that the ledger lacks, unless it is in place.
     fn change_for(&self, max_in_git: Option<u64>) -> Result<Option<(String, Sizes)>> {
-        let mut kept = KeptOut { max_in_git, ..self.kept_out()? };
+        let mut kept = KeptOut {
+            max_in_git,
+            ..self.kept_out()?
+        };
         let mut new = Vec::new();
         if let Some(limit) = max_in_git {
             let attempts = self.ledger().attempts().to_vec();
             let measure = |(path, digest): (String, Digest)| {
                 let size = self.locate(&path).ok()?.metadata().ok()?.len();
-                let is_new = size > limit && !kept.sizes.contains_key(&digest) && !is_receipt(&path);
+                let is_new =
+                    size > limit && !kept.sizes.contains_key(&digest) && !is_receipt(&path);
                 (is_new && self.digest_on_disk(&path) == Some(digest)).then_some((digest, size))
             };
-            new = attempts.par_iter().flat_map_iter(|attempt| attempt.files().filter_map(&measure)).collect();
+            new = attempts
+                .par_iter()
+                .flat_map_iter(|attempt| attempt.files().filter_map(&measure))
+                .collect();
             kept.sizes.extend(new.iter().copied());
         }
-        let text = IGNORE_NOTHING.to_owned() + &String::from_iter(kept.files(self).keys().map(|path| pattern_of(path)));
-        let is_change = self.ledger().noted_digest(IGNORE_FILE).is_some_and(|noted| noted != Digest::of(&text));
+        let text = IGNORE_NOTHING.to_owned()
+            + &String::from_iter(kept.files(self).keys().map(|path| pattern_of(path)));
+        let is_change = self
+            .ledger()
+            .noted_digest(IGNORE_FILE)
+            .is_some_and(|noted| noted != Digest::of(&text));
         Ok(is_change.then_some((text, new)))
     }
 
@@ -88,21 +116,41 @@ impl Folder {
 
     /// Makes git pass over the evidence that is larger than the limit, and over no other.
     pub fn keep_out(&self, max_in_git: Option<u64>) -> Result<()> {
-        let Some((text, new)) = self.change_for(max_in_git)? else { return Ok(()) };
+        let Some((text, new)) = self.change_for(max_in_git)? else {
+            return Ok(());
+        };
         let digest = Digest::of(&text);
         self.write(IGNORE_FILE, text.as_bytes(), digest, Durability::Synced)?;
         let mut parts: Vec<_> = new.chunks(SIZES_IN_A_NOTE).collect();
         let last = parts.pop().unwrap_or_default();
-        for (sizes, ignore) in parts.into_iter().map(|part| (part, None)).chain([(last, Some(digest))]) {
-            let note = Note::new(NOTE, &KeptOut { max_in_git, sizes: sizes.iter().copied().collect() })?;
-            let files = ignore.map(|digest| (IGNORE_FILE.to_owned(), digest)).into_iter().collect();
-            self.append(Event::Note(Note { files, routine: true, ..note }))?;
+        for (sizes, ignore) in parts
+            .into_iter()
+            .map(|part| (part, None))
+            .chain([(last, Some(digest))])
+        {
+            let note = Note::new(
+                NOTE,
+                &KeptOut {
+                    max_in_git,
+                    sizes: sizes.iter().copied().collect(),
+                },
+            )?;
+            let files = ignore
+                .map(|digest| (IGNORE_FILE.to_owned(), digest))
+                .into_iter()
+                .collect();
+            self.append(Event::Note(Note {
+                files,
+                routine: true,
+                ..note
+            }))?;
         }
         Ok(())
     }
 
     pub fn lacks(&self, file: &str) -> bool {
-        self.locate(file).is_ok_and(|path| path.symlink_metadata().is_err())
+        self.locate(file)
+            .is_ok_and(|path| path.symlink_metadata().is_err())
     }
 
     /// The files of an attempt that git cannot have brought. An adopted one's sizes are in another ledger.
@@ -111,8 +159,13 @@ impl Folder {
         if kept.sizes.is_empty() && !is_adopted {
             return Vec::new();
         }
-        let elsewhere = attempt.files().filter(|(path, digest)| is_adopted || kept.holds(path, *digest));
-        elsewhere.map(|(path, _)| path).filter(|path| self.lacks(path)).collect()
+        let elsewhere = attempt
+            .files()
+            .filter(|(path, digest)| is_adopted || kept.holds(path, *digest));
+        elsewhere
+            .map(|(path, _)| path)
+            .filter(|path| self.lacks(path))
+            .collect()
     }
 
     /// Fails, and says how to pull, if the evidence of one attempt or of any is still on a remote.
@@ -120,10 +173,18 @@ impl Folder {
         let kept = self.kept_out()?;
         let absent: Vec<_> = match only {
             Some(attempt) => self.unpulled(&kept, attempt),
-            None => self.ledger().attempts().iter().flat_map(|attempt| self.unpulled(&kept, attempt)).collect(),
+            None => self
+                .ledger()
+                .attempts()
+                .iter()
+                .flat_map(|attempt| self.unpulled(&kept, attempt))
+                .collect(),
         };
-        let Some(first) = absent.first() else { return Ok(()) };
-        let more = (absent.len() > 1).then(|| format!(", with {}", count(absent.len() - 1, "more file")));
+        let Some(first) = absent.first() else {
+            return Ok(());
+        };
+        let more =
+            (absent.len() > 1).then(|| format!(", with {}", count(absent.len() - 1, "more file")));
         Err(Error::failed(format!("{} is missing{}", self.shown(first), more.unwrap_or_default())).hint(format!(
             "git does not hold large evidence: get it with `{}`; if it is gone for good, see `mmbt invalidate --lost`",
             self.pull_command()
@@ -131,8 +192,15 @@ impl Folder {
     }
 
     pub fn pull_command(&self) -> String {
-        let is_in_project = self.path.parent().is_some_and(|parent| parent.ends_with("benchmarks"));
-        let target = if is_in_project { self.name.as_str().into() } else { self.path.to_string_lossy() };
+        let is_in_project = self
+            .path
+            .parent()
+            .is_some_and(|parent| parent.ends_with("benchmarks"));
+        let target = if is_in_project {
+            self.name.as_str().into()
+        } else {
+            self.path.to_string_lossy()
+        };
         format!("mmbt pull {}", shell_word(&target))
     }
 
@@ -141,11 +209,20 @@ impl Folder {
     pub fn refuse_leftovers(&self, max_in_git: u64) -> Result<()> {
         for attempt in self.unknown_attempts()? {
             let entries = files::visible_entries(&self.locate(&attempt)?)?;
-            let is_large = |path: &std::path::PathBuf| path.metadata().is_ok_and(|meta| meta.len() > max_in_git);
-            if entries.iter().all(|path| is_large(path) && !path.ends_with(RECEIPT)) {
+            let is_large = |path: &std::path::PathBuf| {
+                path.metadata().is_ok_and(|meta| meta.len() > max_in_git)
+            };
+            if entries
+                .iter()
+                .all(|path| is_large(path) && !path.ends_with(RECEIPT))
+            {
                 let shown = self.shown(&attempt);
-                return Err(Error::failed(format!("{shown} holds only evidence that another branch keeps out of git"))
-                    .hint("merge that branch; or `mmbt push` on that branch, and then delete this folder"));
+                return Err(Error::failed(format!(
+                    "{shown} holds only evidence that another branch keeps out of git"
+                ))
+                .hint(
+                    "merge that branch; or `mmbt push` on that branch, and then delete this folder",
+                ));
             }
         }
         Ok(())

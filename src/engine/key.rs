@@ -25,12 +25,21 @@ impl Inputs {
 
     /// An input that enters the key only when it is there.
     pub fn with_some(self, name: &'static str, digest: Option<Digest>) -> Self {
-        digest.into_iter().fold(self, |inputs, digest| inputs.with(name, digest))
+        digest
+            .into_iter()
+            .fold(self, |inputs, digest| inputs.with(name, digest))
     }
 
     /// A setting that enters the key only when it is set.
-    pub fn with_setting<T: Serialize + Default + PartialEq>(self, name: &'static str, value: &T) -> Self {
-        self.with_some(name, (*value != T::default()).then(|| Digest::of_json(value)))
+    pub fn with_setting<T: Serialize + Default + PartialEq>(
+        self,
+        name: &'static str,
+        value: &T,
+    ) -> Self {
+        self.with_some(
+            name,
+            (*value != T::default()).then(|| Digest::of_json(value)),
+        )
     }
 
     pub fn merged(mut self, other: &Self) -> Self {
@@ -53,14 +62,23 @@ impl Inputs {
     /// Names the inputs that differ from `earlier`, if any do.
     pub fn changes_since(&self, earlier: &Self) -> Option<String> {
         const NAMED: usize = 4;
-        let differing = self.iter().filter_map(|(name, digest)| match earlier.get(name) {
-            Some(old) if old == digest => None,
-            Some(_) => Some((name, "changed")),
-            None => Some((name, "is new")),
-        });
-        let gone = earlier.iter().filter(|(name, _)| self.get(name).is_none()).map(|(name, _)| (name, "is gone"));
+        let differing = self
+            .iter()
+            .filter_map(|(name, digest)| match earlier.get(name) {
+                Some(old) if old == digest => None,
+                Some(_) => Some((name, "changed")),
+                None => Some((name, "is new")),
+            });
+        let gone = earlier
+            .iter()
+            .filter(|(name, _)| self.get(name).is_none())
+            .map(|(name, _)| (name, "is gone"));
         let mut changes = differing.chain(gone);
-        let mut named: Vec<_> = changes.by_ref().take(NAMED).map(|(name, how)| format!("{name} {how}")).collect();
+        let mut named: Vec<_> = changes
+            .by_ref()
+            .take(NAMED)
+            .map(|(name, how)| format!("{name} {how}"))
+            .collect();
         match changes.count() {
             0 => {}
             more => named.push(format!("and {more} more")),
@@ -80,7 +98,12 @@ pub struct Stamp {
 
 impl Stamp {
     pub fn new(stage: &'static str, stage_version: u32, inputs: Inputs) -> Self {
-        Self { key: key_of(stage, stage_version, &inputs), stage: stage.into(), stage_version, inputs }
+        Self {
+            key: key_of(stage, stage_version, &inputs),
+            stage: stage.into(),
+            stage_version,
+            inputs,
+        }
     }
 
     /// Whether the key follows from the rest, in a stamp that was read from a file.
@@ -90,7 +113,8 @@ impl Stamp {
 
     pub fn changes_since(&self, earlier: &Self) -> Option<String> {
         self.inputs.changes_since(&earlier.inputs).or_else(|| {
-            (self.stage_version != earlier.stage_version).then(|| format!("the {} stage has a new version", self.stage))
+            (self.stage_version != earlier.stage_version)
+                .then(|| format!("the {} stage has a new version", self.stage))
         })
     }
 }

@@ -149,7 +149,10 @@ pub struct Attempt {
 
 impl Attempt {
     pub fn exclusion(&self) -> Option<&str> {
-        let invalidated = self.invalidation.as_ref().map(|invalidation| invalidation.reason.as_str());
+        let invalidated = self
+            .invalidation
+            .as_ref()
+            .map(|invalidation| invalidation.reason.as_str());
         invalidated.or(self.ending.as_ref()?.excluded.as_deref())
     }
 
@@ -159,7 +162,10 @@ impl Attempt {
     }
 
     pub fn facts<T: DeserializeOwned>(&self) -> Result<T> {
-        let facts = self.ending.as_ref().and_then(|ending| ending.facts.as_deref());
+        let facts = self
+            .ending
+            .as_ref()
+            .and_then(|ending| ending.facts.as_deref());
         serde_json::from_str(facts.map_or("null", RawValue::get))
             .context(format_args!("{FILE}: the facts of {}", self.folder))
     }
@@ -169,16 +175,28 @@ impl Attempt {
     }
 
     pub fn digest_of(&self, name: &str) -> Result<Digest> {
-        let digest = self.ending.as_ref().and_then(|ending| ending.files.get(name).copied());
+        let digest = self
+            .ending
+            .as_ref()
+            .and_then(|ending| ending.files.get(name).copied());
         digest.ok_or_else(|| Error::failed(format!("{FILE} names no {}", self.path_of(name))))
     }
 
     /// The files that its folder must hold, by their path from the campaign's folder.
     pub fn files(&self) -> impl Iterator<Item = (String, Digest)> {
-        self.ending.iter().flat_map(|ending| &ending.files).filter_map(|(name, digest)| {
-            let damage = self.invalidation.as_ref().and_then(|invalidation| invalidation.damaged.get(name));
-            Some((self.path_of(name), damage.copied().unwrap_or(Some(*digest))?))
-        })
+        self.ending
+            .iter()
+            .flat_map(|ending| &ending.files)
+            .filter_map(|(name, digest)| {
+                let damage = self
+                    .invalidation
+                    .as_ref()
+                    .and_then(|invalidation| invalidation.damaged.get(name));
+                Some((
+                    self.path_of(name),
+                    damage.copied().unwrap_or(Some(*digest))?,
+                ))
+            })
     }
 }
 
@@ -221,16 +239,23 @@ pub struct Ledger {
 impl Ledger {
     /// Reads and checks the chain. A torn last line is passed over, and cut off by the next append.
     pub fn read(path: &Path) -> Result<Self> {
-        let mut ledger = Self { path: path.to_owned(), ..Self::default() };
+        let mut ledger = Self {
+            path: path.to_owned(),
+            ..Self::default()
+        };
         if !path.exists() {
             return Ok(ledger);
         }
-        let mut reader = std::io::BufReader::new(files::open_regular(path).context(path.display())?);
+        let mut reader =
+            std::io::BufReader::new(files::open_regular(path).context(path.display())?);
         let mut batch = Vec::new();
         while (&mut reader).take(BATCH_BYTES).read_to_end(&mut batch)? > 0 {
-            let whole_lines = |batch: &[u8]| memchr::memrchr(b'\n', batch).map_or(0, |last| last + 1);
+            let whole_lines =
+                |batch: &[u8]| memchr::memrchr(b'\n', batch).map_or(0, |last| last + 1);
             let begun = (batch.len() - whole_lines(&batch)) as u64;
-            (&mut reader).take(MAX_LINE_BYTES - begun).read_until(b'\n', &mut batch)?;
+            (&mut reader)
+                .take(MAX_LINE_BYTES - begun)
+                .read_until(b'\n', &mut batch)?;
             if !batch.ends_with(b"\n") && reader.fill_buf()?.is_empty() {
                 ledger.torn = true;
                 batch.truncate(whole_lines(&batch));
@@ -258,7 +283,10 @@ impl Ledger {
             [only] => (add_to_whole(), vec![parse(only)]).1,
             _ => rayon::join(add_to_whole, || lines.par_iter().map(parse).collect()).1,
         };
-        lines.iter().zip(parsed).try_for_each(|(bytes, parsed)| self.enter(bytes, parsed?))
+        lines
+            .iter()
+            .zip(parsed)
+            .try_for_each(|(bytes, parsed)| self.enter(bytes, parsed?))
     }
 
     fn enter(&mut self, bytes: &[u8], (line, digest): (Line, Digest)) -> Result<(), String> {
@@ -268,7 +296,10 @@ impl Ledger {
             );
         }
         let number = self.lines + 1;
-        if !matches!(line.event, Event::Seal(_) | Event::Note(Note { routine: true, .. })) {
+        if !matches!(
+            line.event,
+            Event::Seal(_) | Event::Note(Note { routine: true, .. })
+        ) {
             self.history = Some(digest);
         }
         if matches!(line.event, Event::Invalidate { .. } | Event::Note(_)) {
@@ -282,13 +313,28 @@ impl Ledger {
         }
         match line.event {
             // mmbt 0.1.0 masked a key even in an attempt's name, and so took the attempt's folder for another's.
-            Event::Begin { attempt, late: true, .. }
-                if attempt.contains(secrets::MASK) && self.by_folder.contains_key(&attempt) => {}
-            Event::Begin { attempt, node, key, late } => {
-                if self.by_folder.insert(attempt.clone(), self.attempts.len()).is_some() {
+            Event::Begin {
+                attempt,
+                late: true,
+                ..
+            } if attempt.contains(secrets::MASK) && self.by_folder.contains_key(&attempt) => {}
+            Event::Begin {
+                attempt,
+                node,
+                key,
+                late,
+            } => {
+                if self
+                    .by_folder
+                    .insert(attempt.clone(), self.attempts.len())
+                    .is_some()
+                {
                     return Err(format!("{attempt} begins twice"));
                 }
-                self.by_node.entry(node.clone()).or_insert_with(|| Vec::with_capacity(1)).push(self.attempts.len());
+                self.by_node
+                    .entry(node.clone())
+                    .or_insert_with(|| Vec::with_capacity(1))
+                    .push(self.attempts.len());
                 self.attempts.push(Arc::new(Attempt {
                     folder: attempt,
                     node,
@@ -302,18 +348,36 @@ impl Ledger {
                 }));
             }
             Event::End { attempt, outcome } => {
-                if self.attempt_mut(&attempt)?.ending.replace(outcome).is_some() {
+                if self
+                    .attempt_mut(&attempt)?
+                    .ending
+                    .replace(outcome)
+                    .is_some()
+                {
                     return Err(format!("{attempt} ends twice"));
                 }
             }
-            Event::Invalidate { attempt, invalidation } => {
+            Event::Invalidate {
+                attempt,
+                invalidation,
+            } => {
                 let sealed_at = self.seal.map_or(0, |(_, line)| line);
                 let attempt = self.attempt_mut(&attempt)?;
                 (attempt.invalidation, attempt.invalidated_after_seal) =
                     (Some(invalidation), sealed_at > attempt.begun_at_line);
             }
-            Event::Note(note) => self.notes.push(Entered { note, line: number, digest, is_masked: line.masked }),
-            Event::Seal(seal) if bytes == self.encode(Event::Seal(seal), None).map_err(|error| error.message)? => {
+            Event::Note(note) => self.notes.push(Entered {
+                note,
+                line: number,
+                digest,
+                is_masked: line.masked,
+            }),
+            Event::Seal(seal)
+                if bytes
+                    == self
+                        .encode(Event::Seal(seal), None)
+                        .map_err(|error| error.message)? =>
+            {
                 self.seal = Some((seal, number));
                 self.seals.push(digest);
             }
@@ -325,7 +389,10 @@ impl Ledger {
     }
 
     fn attempt_mut(&mut self, folder: &str) -> Result<&mut Attempt, String> {
-        let index = self.by_folder.get(folder).ok_or_else(|| format!("{folder} never began"))?;
+        let index = self
+            .by_folder
+            .get(folder)
+            .ok_or_else(|| format!("{folder} never began"))?;
         Ok(Arc::make_mut(&mut self.attempts[*index]))
     }
 
@@ -333,7 +400,14 @@ impl Ledger {
         let is_seal = matches!(event, Event::Seal(_));
         let at = if is_seal { String::new() } else { now() };
         let masked = !is_seal && adopted.is_none();
-        let line = serde_json::to_string(&Line { format: Format, prev: self.head, at, adopted, masked, event })?;
+        let line = serde_json::to_string(&Line {
+            format: Format,
+            prev: self.head,
+            at,
+            adopted,
+            masked,
+            event,
+        })?;
         Ok((line + "\n").into_bytes())
     }
 
@@ -352,7 +426,10 @@ impl Ledger {
     }
 
     pub(super) fn open_for_writing(&mut self) -> Result<Arc<LedgerFile>> {
-        let file = self.writer.clone().map_or_else(|| LedgerFile::open(&self.path, self.length), Ok)?;
+        let file = self
+            .writer
+            .clone()
+            .map_or_else(|| LedgerFile::open(&self.path, self.length), Ok)?;
         (self.writer, self.torn) = (Some(file.clone()), false);
         Ok(file)
     }
@@ -380,23 +457,32 @@ impl Ledger {
     }
 
     pub fn attempt(&self, folder: &str) -> Option<&Arc<Attempt>> {
-        self.by_folder.get(folder).map(|index| &self.attempts[*index])
+        self.by_folder
+            .get(folder)
+            .map(|index| &self.attempts[*index])
     }
 
     /// Oldest first.
     pub fn attempts_at(&self, node: &str) -> impl DoubleEndedIterator<Item = &Arc<Attempt>> {
-        self.by_node.get(node).into_iter().flatten().map(|index| &self.attempts[*index])
+        self.by_node
+            .get(node)
+            .into_iter()
+            .flatten()
+            .map(|index| &self.attempts[*index])
     }
 
     /// Whether the author excluded an attempt at this node, and no valid one has come since.
     pub fn awaits_replacement(&self, node: &str) -> bool {
-        let last = self.attempts_at(node).rfind(|attempt| attempt.is_valid() || attempt.invalidation.is_some());
+        let last = self
+            .attempts_at(node)
+            .rfind(|attempt| attempt.is_valid() || attempt.invalidation.is_some());
         last.is_some_and(|attempt| !attempt.is_valid())
     }
 
     /// The first valid attempt under a key.
     pub fn result_at(&self, node: &str, key: Key) -> Option<&Arc<Attempt>> {
-        self.attempts_at(node).find(|attempt| attempt.key == key && attempt.is_valid())
+        self.attempts_at(node)
+            .find(|attempt| attempt.key == key && attempt.is_valid())
     }
 
     /// Oldest first.
@@ -426,13 +512,21 @@ impl Ledger {
     }
 
     pub fn noted_digest(&self, path: &str) -> Option<Digest> {
-        self.notes.iter().rev().find_map(|entered| entered.note.files.get(path).copied())
+        self.notes
+            .iter()
+            .rev()
+            .find_map(|entered| entered.note.files.get(path).copied())
     }
 
     /// Every file that the ledger vouches for.
     pub fn files(&self) -> Files {
-        let noted = self.notes.iter().flat_map(|entered| entered.note.files.clone());
-        noted.chain(self.attempts.iter().flat_map(|attempt| attempt.files())).collect()
+        let noted = self
+            .notes
+            .iter()
+            .flat_map(|entered| entered.note.files.clone());
+        noted
+            .chain(self.attempts.iter().flat_map(|attempt| attempt.files()))
+            .collect()
     }
 }
 

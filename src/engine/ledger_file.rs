@@ -31,7 +31,12 @@ impl LedgerFile {
         let file = File::options().create(true).append(true).open(path)?;
         file.set_len(length)?;
         files::sync_folder(folder)?;
-        Ok(Arc::new(Self { path: path.to_owned(), file, written: Mutex::new(Ok(length)), synced: Mutex::new(length) }))
+        Ok(Arc::new(Self {
+            path: path.to_owned(),
+            file,
+            written: Mutex::new(Ok(length)),
+            synced: Mutex::new(length),
+        }))
     }
 
     pub fn write(self: &Arc<Self>, line: &[u8]) -> Result<Unsynced> {
@@ -39,12 +44,19 @@ impl LedgerFile {
         let start = written.clone()?;
         if let Err(error) = (&self.file).write_all(line) {
             // No line may follow half of one.
-            *written = self.file.set_len(start).map(|()| start).map_err(Error::from);
+            *written = self
+                .file
+                .set_len(start)
+                .map(|()| start)
+                .map_err(Error::from);
             return Err(error.into());
         }
         let end = start + line.len() as u64;
         *written = Ok(end);
-        Ok(Unsynced { file: self.clone(), end })
+        Ok(Unsynced {
+            file: self.clone(),
+            end,
+        })
     }
 
     fn sync_to(&self, end: u64) -> Result<()> {
@@ -66,6 +78,8 @@ impl LedgerFile {
 
 impl Unsynced {
     pub fn sync(self) -> Result<()> {
-        self.file.sync_to(self.end).context(format_args!("cannot write {}", self.file.path.display()))
+        self.file
+            .sync_to(self.end)
+            .context(format_args!("cannot write {}", self.file.path.display()))
     }
 }

@@ -26,23 +26,45 @@ const NAMES: [&str; 19] = [
     "ehthumbs.db",
 ];
 /// Of Emacs, macOS, Microsoft Office, LibreOffice, GNOME and FUSE.
-const STARTS: [&str; 6] = [".#", "._", "~$", ".~lock.", ".goutputstream-", ".fuse_hidden"];
+const STARTS: [&str; 6] = [
+    ".#",
+    "._",
+    "~$",
+    ".~lock.",
+    ".goutputstream-",
+    ".fuse_hidden",
+];
 /// Of most editors, Vim, Kate, JetBrains, Chrome and Windows.
-const ENDS: [&str; 9] =
-    ["~", ".swp", ".swo", ".swx", ".kate-swp", "___jb_tmp___", "___jb_old___", ".crswap", ":Zone.Identifier"];
+const ENDS: [&str; 9] = [
+    "~",
+    ".swp",
+    ".swo",
+    ".swx",
+    ".kate-swp",
+    "___jb_tmp___",
+    "___jb_old___",
+    ".crswap",
+    ":Zone.Identifier",
+];
 
 pub fn is_name(name: &OsStr) -> bool {
     let name = name.as_encoded_bytes();
     let is_autosave = name.len() > 2 && name.starts_with(b"#") && name.ends_with(b"#");
-    let is_further_swap_file = name.starts_with(b".") && matches!(name, [.., b'.', b's', b'w', b'g'..=b'p']);
-    let is_held_by_nfs =
-        name.strip_prefix(b".nfs").is_some_and(|id| id.len() >= 16 && id.iter().all(u8::is_ascii_hexdigit));
+    let is_further_swap_file =
+        name.starts_with(b".") && matches!(name, [.., b'.', b's', b'w', b'g'..=b'p']);
+    let is_held_by_nfs = name
+        .strip_prefix(b".nfs")
+        .is_some_and(|id| id.len() >= 16 && id.iter().all(u8::is_ascii_hexdigit));
 
     is_autosave
         || is_further_swap_file
         || is_held_by_nfs
-        || NAMES.iter().any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
-        || STARTS.iter().any(|start| name.starts_with(start.as_bytes()))
+        || NAMES
+            .iter()
+            .any(|known| name.eq_ignore_ascii_case(known.as_bytes()))
+        || STARTS
+            .iter()
+            .any(|start| name.starts_with(start.as_bytes()))
         || ENDS.iter().any(|end| name.ends_with(end.as_bytes()))
 }
 

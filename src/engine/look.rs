@@ -42,14 +42,27 @@ fn mark(inode: u64, mode: u32, size: u64, times: [i64; 4]) -> u64 {
 
 /// Stands for all of a file's metadata that a write would change.
 pub(super) fn mark_of(meta: &Metadata) -> u64 {
-    mark(meta.ino(), meta.mode(), meta.len(), [meta.mtime(), meta.mtime_nsec(), meta.ctime(), meta.ctime_nsec()])
+    mark(
+        meta.ino(),
+        meta.mode(),
+        meta.len(),
+        [
+            meta.mtime(),
+            meta.mtime_nsec(),
+            meta.ctime(),
+            meta.ctime_nsec(),
+        ],
+    )
 }
 
 fn mark_at(base: &File, name: &CStr) -> u64 {
     // SAFETY: the name ends in a NUL, and `fstatat` only fills in the struct, for which zeros are valid.
     let (status, it) = unsafe {
         let mut stat: libc::stat = std::mem::zeroed();
-        (libc::fstatat(base.as_raw_fd(), name.as_ptr(), &mut stat, 0), stat)
+        (
+            libc::fstatat(base.as_raw_fd(), name.as_ptr(), &mut stat, 0),
+            stat,
+        )
     };
     match status {
         0 => mark(
@@ -72,15 +85,21 @@ impl Newest {
     pub fn note(&self, meta: &Metadata) {
         // A file system without fractions of a second may count in steps of two.
         let slack = if meta.ctime_nsec() == 0 { 2 } else { 0 };
-        let changed =
-            meta.ctime().saturating_add(slack).saturating_mul(1_000_000_000).saturating_add(meta.ctime_nsec());
+        let changed = meta
+            .ctime()
+            .saturating_add(slack)
+            .saturating_mul(1_000_000_000)
+            .saturating_add(meta.ctime_nsec());
         self.nanoseconds.fetch_max(changed, Relaxed);
     }
 
     /// Waits until any further write would get a later time. Says no if that would take more than a moment.
     pub fn settle(&self) -> bool {
         (0..25).any(|_| {
-            let mut now = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+            let mut now = libc::timespec {
+                tv_sec: 0,
+                tv_nsec: 0,
+            };
             // SAFETY: it only fills in `now`. Files get their times from this clock.
             unsafe { libc::clock_gettime(libc::CLOCK_REALTIME_COARSE, &mut now) };
             let ahead = self.nanoseconds.load(Relaxed) - (now.tv_sec * 1_000_000_000 + now.tv_nsec);
@@ -96,17 +115,37 @@ impl Group {
     fn of(root: &str, entries: &[(String, u64)]) -> Self {
         let first = entries.first().map_or("", |(path, _)| path);
         let mut ends = first.rmatch_indices('/').map(|(at, _)| at + 1);
-        let shared = ends.find(|end| entries.iter().all(|(path, _)| path.starts_with(&first[..*end]))).unwrap_or(0);
+        let shared = ends
+            .find(|end| {
+                entries
+                    .iter()
+                    .all(|(path, _)| path.starts_with(&first[..*end]))
+            })
+            .unwrap_or(0);
         Self {
             base: format!("{root}/{}", &first[..shared]),
-            names: entries.iter().flat_map(|(path, _)| [&path[shared..], "\0"]).collect(),
-            marks: entries.iter().fold(0, |sum, (_, mark)| sum.wrapping_add(*mark)),
+            names: entries
+                .iter()
+                .flat_map(|(path, _)| [&path[shared..], "\0"])
+                .collect(),
+            marks: entries
+                .iter()
+                .fold(0, |sum, (_, mark)| sum.wrapping_add(*mark)),
         }
     }
 
     fn holds(&self) -> bool {
-        let Ok(base) = File::options().read(true).custom_flags(libc::O_PATH).open(&self.base) else { return false };
-        let names = self.names.split_inclusive('\0').flat_map(|name| CStr::from_bytes_with_nul(name.as_bytes()));
+        let Ok(base) = File::options()
+            .read(true)
+            .custom_flags(libc::O_PATH)
+            .open(&self.base)
+        else {
+            return false;
+        };
+        let names = self
+            .names
+            .split_inclusive('\0')
+            .flat_map(|name| CStr::from_bytes_with_nul(name.as_bytes()));
         names.fold(0u64, |sum, name| sum.wrapping_add(mark_at(&base, name))) == self.marks
     }
 }
@@ -115,7 +154,13 @@ impl Look {
     /// Of one path alone, which may be absent.
     pub fn at(path: &Path) -> Option<Self> {
         let mark = path.metadata().map_or(ABSENT, |meta| mark_of(&meta));
-        Some(Self { groups: vec![Group { base: "/".to_owned(), names: format!("{}\0", path.to_str()?), marks: mark }] })
+        Some(Self {
+            groups: vec![Group {
+                base: "/".to_owned(),
+                names: format!("{}\0", path.to_str()?),
+                marks: mark,
+            }],
+        })
     }
 
     /// Of a folder and what is below it, if `accept` takes every entry that is no folder.
@@ -125,20 +170,30 @@ impl Look {
         enter: impl Fn(&str) -> bool + Sync,
         accept: impl Fn(&str, &Metadata) -> bool + Sync,
     ) -> Result<Option<Self>> {
-        let (look, newest, is_accepted) = (Self::at(root), Newest::default(), AtomicBool::new(true));
+        let (look, newest, is_accepted) =
+            (Self::at(root), Newest::default(), AtomicBool::new(true));
         let entries = files::walk(root, &enter, &|path, entry| {
             let meta = entry.metadata()?;
             newest.note(&meta);
-            is_accepted.fetch_and(meta.is_dir() || (meta.is_file() && accept(path, &meta)), Relaxed);
+            is_accepted.fetch_and(
+                meta.is_dir() || (meta.is_file() && accept(path, &meta)),
+                Relaxed,
+            );
             Ok(Some((path.to_owned(), mark_of(&meta))))
         })?;
         root.metadata().iter().for_each(|meta| newest.note(meta));
-        let found = look.zip(root.to_str()).filter(|_| is_accepted.into_inner() && newest.settle());
+        let found = look
+            .zip(root.to_str())
+            .filter(|_| is_accepted.into_inner() && newest.settle());
         Ok(found.map(|(look, root)| look.with(root, &entries)))
     }
 
     fn with(mut self, root: &str, entries: &[(String, u64)]) -> Self {
-        self.groups.extend(entries.chunks(GROUP).map(|entries| Group::of(root, entries)));
+        self.groups.extend(
+            entries
+                .chunks(GROUP)
+                .map(|entries| Group::of(root, entries)),
+        );
         self
     }
 
@@ -148,43 +203,61 @@ impl Look {
         root.metadata().iter().for_each(|meta| newest.note(meta));
         let mut unvisited = vec![(root.to_owned(), 0)];
         while let Some((folder, level)) = unvisited.pop() {
-            for entry in
-                std::fs::read_dir(&folder).into_iter().flatten().take(if level < depth { MAX_WATCHED } else { 0 })
+            for entry in std::fs::read_dir(&folder)
+                .into_iter()
+                .flatten()
+                .take(if level < depth { MAX_WATCHED } else { 0 })
             {
                 let path = entry.ok()?.path();
                 let meta = path.metadata().inspect(|meta| newest.note(meta));
-                entries
-                    .push((path.strip_prefix(root).ok()?.to_str()?.to_owned(), meta.as_ref().map_or(ABSENT, mark_of)));
-                unvisited.extend(meta.is_ok_and(|meta| meta.is_dir()).then_some((path, level + 1)));
+                entries.push((
+                    path.strip_prefix(root).ok()?.to_str()?.to_owned(),
+                    meta.as_ref().map_or(ABSENT, mark_of),
+                ));
+                unvisited.extend(
+                    meta.is_ok_and(|meta| meta.is_dir())
+                        .then_some((path, level + 1)),
+                );
             }
             if entries.len() >= MAX_WATCHED {
                 return None;
             }
         }
-        newest.settle().then_some(look.with(root.to_str()?, &entries))
+        newest
+            .settle()
+            .then_some(look.with(root.to_str()?, &entries))
     }
 
     pub fn holds(&self) -> bool {
         let next = AtomicUsize::new(0);
         let check = || {
-            let holds = std::iter::from_fn(|| self.groups.get(next.fetch_add(1, Relaxed))).all(Group::holds);
+            let holds = std::iter::from_fn(|| self.groups.get(next.fetch_add(1, Relaxed)))
+                .all(Group::holds);
             next.fetch_max(self.groups.len(), Relaxed);
             holds
         };
         // Plain threads, and few: a pool would take longer to start than a small campaign takes to check.
-        let helpers =
-            if self.groups.len() < 16 { 0 } else { (crate::base::processors() - 1).min(self.groups.len() / 16) };
+        let helpers = if self.groups.len() < 16 {
+            0
+        } else {
+            (crate::base::processors() - 1).min(self.groups.len() / 16)
+        };
         std::thread::scope(|scope| {
-            let helpers: Vec<_> =
-                (0..helpers).flat_map(|_| std::thread::Builder::new().spawn_scoped(scope, check)).collect();
-            helpers.into_iter().fold(check(), |holds, helper| helper.join().unwrap_or(false) && holds)
+            let helpers: Vec<_> = (0..helpers)
+                .flat_map(|_| std::thread::Builder::new().spawn_scoped(scope, check))
+                .collect();
+            helpers.into_iter().fold(check(), |holds, helper| {
+                helper.join().unwrap_or(false) && holds
+            })
         })
     }
 }
 
 impl FromIterator<Look> for Look {
     fn from_iter<T: IntoIterator<Item = Look>>(looks: T) -> Self {
-        Self { groups: looks.into_iter().flat_map(|look| look.groups).collect() }
+        Self {
+            groups: looks.into_iter().flat_map(|look| look.groups).collect(),
+        }
     }
 }
 
@@ -200,8 +273,9 @@ pub fn watch(path: &Path) {
     let mut watched = WATCHED.lock();
     // A path inside a watched one may leave it again by `..`.
     let is_covered = |watched: &&mut BTreeMap<_, _>| {
-        path.ancestors()
-            .any(|above| watched.contains_key(above) && path.strip_prefix(above).is_ok_and(files::stays_inside))
+        path.ancestors().any(|above| {
+            watched.contains_key(above) && path.strip_prefix(above).is_ok_and(files::stays_inside)
+        })
     };
     if let Some(watched) = watched.as_mut().filter(|watched| !is_covered(watched)) {
         watched.insert(path.to_owned(), Look::before_reading(path, usize::MAX));

@@ -43,13 +43,21 @@ pub struct Outcome {
 
 impl Outcome {
     pub(super) fn new(status: Status, reason: impl Into<Cow<'static, str>>) -> Self {
-        Self { status, reason: reason.into(), error: None, stamp: None }
+        Self {
+            status,
+            reason: reason.into(),
+            error: None,
+            stamp: None,
+        }
     }
 
     pub(super) fn failed(error: Error) -> Self {
         match error.is_interrupt() {
             true => Self::new(Status::Skipped, "interrupted"),
-            false => Self { error: Some(Box::new(error.clone())), ..Self::new(Status::Failed, error.with_hint()) },
+            false => Self {
+                error: Some(Box::new(error.clone())),
+                ..Self::new(Status::Failed, error.with_hint())
+            },
         }
     }
 }
@@ -66,12 +74,18 @@ impl Outcomes {
 
     /// The nodes that the targets needed, in the graph's order.
     pub fn iter<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = (&'a Node, &'a Outcome)> {
-        let all = graph.ids().filter_map(|id| Some((graph.node(id), self.get(id)?)));
+        let all = graph
+            .ids()
+            .filter_map(|id| Some((graph.node(id), self.get(id)?)));
         all.filter(|(_, outcome)| outcome.status != Status::Pending)
     }
 
     pub fn count(&self, status: Status) -> usize {
-        self.by_node.iter().flatten().filter(|outcome| outcome.status == status).count()
+        self.by_node
+            .iter()
+            .flatten()
+            .filter(|outcome| outcome.status == status)
+            .count()
     }
 }
 

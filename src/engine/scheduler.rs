@@ -42,7 +42,12 @@ const MAX_WAVE: usize = 1024;
 const MIN_SHARED_WAVE: usize = 64;
 const DRAINED: &str = "the build was asked to stop";
 
-pub async fn run(graph: &Graph, targets: &[NodeId], control: &Control, observer: &mut dyn Observer) -> Outcomes {
+pub async fn run(
+    graph: &Graph,
+    targets: &[NodeId],
+    control: &Control,
+    observer: &mut dyn Observer,
+) -> Outcomes {
     let (leavers, mut leaving) = unbounded_channel();
     let mut pass = Pass::new(graph, targets, control, observer, leavers);
     loop {
@@ -60,7 +65,10 @@ pub async fn run(graph: &Graph, targets: &[NodeId], control: &Control, observer:
             },
         }
     }
-    Outcomes { by_node: pass.states.into_iter().map(|state| state.outcome).collect(), values: pass.values }
+    Outcomes {
+        by_node: pass.states.into_iter().map(|state| state.outcome).collect(),
+        values: pass.values,
+    }
 }
 
 fn stamp(graph: &Graph, values: &Values, id: NodeId) -> Result<Stamp> {
@@ -70,7 +78,14 @@ fn stamp(graph: &Graph, values: &Values, id: NodeId) -> Result<Stamp> {
         match (edge, values.get(source)) {
             (Edge::Keyed(Some(name)), Some(value)) => inputs.insert(name, value.digest),
             (Edge::Keyed(None), Some(value)) => {
-                inputs.insert(value.file.as_deref().unwrap_or(&graph.node(source).id).to_owned(), value.digest);
+                inputs.insert(
+                    value
+                        .file
+                        .as_deref()
+                        .unwrap_or(&graph.node(source).id)
+                        .to_owned(),
+                    value.digest,
+                );
             }
             _ => {}
         }
@@ -137,8 +152,14 @@ impl<'a> Pass<'a> {
         observer: &'a mut dyn Observer,
         leavers: UnboundedSender<NodeId>,
     ) -> Self {
-        let mut states: Vec<_> =
-            graph.closure(targets).into_iter().map(|wanted| State { wanted, ..State::default() }).collect();
+        let mut states: Vec<_> = graph
+            .closure(targets)
+            .into_iter()
+            .map(|wanted| State {
+                wanted,
+                ..State::default()
+            })
+            .collect();
         for edge in graph.nodes.edge_references() {
             let (source, target) = (edge.source().index(), edge.target().index());
             if states[source].wanted && states[target].wanted {
@@ -148,9 +169,14 @@ impl<'a> Pass<'a> {
                 }
             }
         }
-        targets.iter().for_each(|target| states[target.index()].asked_for = true);
+        targets
+            .iter()
+            .for_each(|target| states[target.index()].asked_for = true);
         Self {
-            agenda: graph.ids().filter(|node| states[node.index()].wanted).collect(),
+            agenda: graph
+                .ids()
+                .filter(|node| states[node.index()].wanted)
+                .collect(),
             values: Values::new(states.len()),
             pools: (0..=graph.pools.len()).map(|_| Pool::default()).collect(),
             running: JoinSet::new(),
@@ -168,7 +194,10 @@ impl<'a> Pass<'a> {
     }
 
     fn status(&self, node: NodeId) -> Option<Status> {
-        self.states[node.index()].outcome.as_ref().map(|outcome| outcome.status)
+        self.states[node.index()]
+            .outcome
+            .as_ref()
+            .map(|outcome| outcome.status)
     }
 
     fn settle(&mut self) {
@@ -177,13 +206,18 @@ impl<'a> Pass<'a> {
             let keeps_stamps = self.control.mode == Mode::Explain;
             let recall = |id: &NodeId| {
                 let stamp = stamp(graph, values, *id)?;
-                Ok((graph.node(*id).work.recall(&stamp, values)?, keeps_stamps.then(|| Box::new(stamp))))
+                Ok((
+                    graph.node(*id).work.recall(&stamp, values)?,
+                    keeps_stamps.then(|| Box::new(stamp)),
+                ))
             };
             let recalled: Vec<_> = match wave.len() {
                 ..MIN_SHARED_WAVE => wave.iter().map(recall).collect(),
                 _ => wave.par_iter().map(recall).collect(),
             };
-            wave.into_iter().zip(recalled).for_each(|(id, recalled)| self.conclude(id, recalled));
+            wave.into_iter()
+                .zip(recalled)
+                .for_each(|(id, recalled)| self.conclude(id, recalled));
         }
     }
 
@@ -213,7 +247,8 @@ impl<'a> Pass<'a> {
     fn examine(&mut self, id: NodeId) -> Option<NodeId> {
         let node = self.graph.node(id);
         if let When::Releasing(lease) = node.when {
-            let is_out = self.states[lease.index()].started || self.status(lease) == Some(Status::Stale);
+            let is_out =
+                self.states[lease.index()].started || self.status(lease) == Some(Status::Stale);
             match is_out {
                 true => self.found_stale(id, format!("gives back {}", self.graph.node(lease).id)),
                 false => self.end(id, Outcome::new(Status::Fresh, "not needed"), None),
@@ -225,11 +260,14 @@ impl<'a> Pass<'a> {
             return None;
         }
         for (source, edge) in self.graph.sources(id) {
-            let lacking = matches!(edge, Edge::Keyed(_) | Edge::Informs) && self.values.get(source).is_none();
+            let lacking =
+                matches!(edge, Edge::Keyed(_) | Edge::Informs) && self.values.get(source).is_none();
             match self.status(source) {
                 _ if !lacking => continue,
                 Some(Status::Pending) if node.partial => continue,
-                Some(Status::Stale) => self.found_stale(id, format!("waits for {}", self.graph.node(source).id)),
+                Some(Status::Stale) => {
+                    self.found_stale(id, format!("waits for {}", self.graph.node(source).id))
+                }
                 _ => self.end_for_lack_of(id, source),
             }
             return None;
@@ -243,7 +281,9 @@ impl<'a> Pass<'a> {
             Err(error) => return self.end(id, Outcome::failed(error), None),
         };
         match recall {
-            Recall::Fresh(value) => self.end(id, Outcome::new(Status::Fresh, "up to date"), Some(value)),
+            Recall::Fresh(value) => {
+                self.end(id, Outcome::new(Status::Fresh, "up to date"), Some(value))
+            }
             Recall::Stale(reason) => self.found_stale(id, reason),
         }
         if let Some(outcome) = &mut self.states[id.index()].outcome {
@@ -253,7 +293,10 @@ impl<'a> Pass<'a> {
 
     fn order_only_sources(&self, node: NodeId) -> Vec<NodeId> {
         let sources = self.graph.sources(node).into_iter();
-        sources.filter(|(_, edge)| *edge == Edge::OrderOnly).map(|(source, _)| source).collect()
+        sources
+            .filter(|(_, edge)| *edge == Edge::OrderOnly)
+            .map(|(source, _)| source)
+            .collect()
     }
 
     fn ask_for(&mut self, node: NodeId) {
@@ -265,13 +308,23 @@ impl<'a> Pass<'a> {
     fn found_stale(&mut self, id: NodeId, reason: String) {
         let node = self.graph.node(id);
         if node.when == When::Later {
-            self.end(id, Outcome::new(Status::Pending, "left for a later build"), None);
+            self.end(
+                id,
+                Outcome::new(Status::Pending, "left for a later build"),
+                None,
+            );
         } else if self.only_plans() {
-            self.order_only_sources(id).into_iter().for_each(|source| self.ask_for(source));
+            self.order_only_sources(id)
+                .into_iter()
+                .for_each(|source| self.ask_for(source));
             self.end(id, Outcome::new(Status::Stale, reason), None);
         } else if self.control.mode == Mode::NoMeasure && node.stage.kind != Kind::Derive {
             let refusal = Error::failed(format!("it would have to be measured ({reason})"));
-            self.end(id, Outcome::failed(refusal.hint("build without --no-measure")), None);
+            self.end(
+                id,
+                Outcome::failed(refusal.hint("build without --no-measure")),
+                None,
+            );
         } else {
             self.observer.found_stale(node);
             self.states[id.index()].stale = Some(reason);
@@ -291,21 +344,31 @@ impl<'a> Pass<'a> {
             }
         }
         let pool = self.pool_of(id);
-        self.pools[pool].queue.push(Reverse((self.graph.node(id).priority, id)));
+        self.pools[pool]
+            .queue
+            .push(Reverse((self.graph.node(id).priority, id)));
     }
 
     fn end_for_lack_of(&mut self, node: NodeId, source: NodeId) {
         let outcome = match &self.states[source.index()].outcome {
-            Some(Outcome { status: status @ (Status::Pending | Status::Skipped), reason, .. }) => {
-                Outcome::new(*status, reason.clone())
-            }
-            _ => Outcome::new(Status::Skipped, format!("{} failed", self.graph.node(source).id)),
+            Some(Outcome {
+                status: status @ (Status::Pending | Status::Skipped),
+                reason,
+                ..
+            }) => Outcome::new(*status, reason.clone()),
+            _ => Outcome::new(
+                Status::Skipped,
+                format!("{} failed", self.graph.node(source).id),
+            ),
         };
         self.end(node, outcome, None);
     }
 
     fn pool_of(&self, node: NodeId) -> usize {
-        self.graph.node(node).pool.map_or(self.graph.pools.len(), |pool| pool.0)
+        self.graph
+            .node(node)
+            .pool
+            .map_or(self.graph.pools.len(), |pool| pool.0)
     }
 
     /// Starts what the pools have room for. Says whether a node ended instead of starting.
@@ -313,7 +376,11 @@ impl<'a> Pass<'a> {
         let mut any_ended = false;
         for pool in 0..self.pools.len() {
             while let Some(&Reverse((_, id))) = self.pools[pool].queue.peek() {
-                let capacity = self.graph.pools.get(pool).map_or(usize::MAX, |size| size.load(Ordering::Relaxed));
+                let capacity = self
+                    .graph
+                    .pools
+                    .get(pool)
+                    .map_or(usize::MAX, |size| size.load(Ordering::Relaxed));
                 let (used, alone) = (self.pools[pool].used, self.graph.node(id).alone);
                 let refusal = self.refusal(id);
                 if refusal.is_none() && (used >= capacity || (alone && used > 0)) {
@@ -321,7 +388,10 @@ impl<'a> Pass<'a> {
                 }
                 self.pools[pool].queue.pop();
                 // Computed again, not kept, since thousands of nodes may be queued for days.
-                match refusal.map_or_else(|| stamp(self.graph, &self.values, id).map_err(Outcome::failed), Err) {
+                match refusal.map_or_else(
+                    || stamp(self.graph, &self.values, id).map_err(Outcome::failed),
+                    Err,
+                ) {
                     Ok(stamp) => {
                         self.pools[pool].used = if alone { usize::MAX } else { used + 1 };
                         self.start(id, stamp);
@@ -353,10 +423,21 @@ impl<'a> Pass<'a> {
         self.states[id.index()].started = true;
         self.observer.started(node);
         let (values, cancel) = (self.values.clone(), self.control.cancel.child_token());
-        let job =
-            Job { stamp, values, cancel, drain: self.control.drain.clone(), node: id, leavers: self.leavers.clone() };
+        let job = Job {
+            stamp,
+            values,
+            cancel,
+            drain: self.control.drain.clone(),
+            node: id,
+            leavers: self.leavers.clone(),
+        };
         let abandon = (node.when == When::Needed).then(|| self.control.drain.clone());
-        self.tasks.insert(self.running.spawn(make(node.work.clone(), job, abandon)).id(), id);
+        self.tasks.insert(
+            self.running
+                .spawn(make(node.work.clone(), job, abandon))
+                .id(),
+            id,
+        );
     }
 
     fn leave_pool(&mut self, id: NodeId) {
@@ -368,18 +449,29 @@ impl<'a> Pass<'a> {
     }
 
     fn complete(&mut self, task: tokio::task::Id, made: Result<Value>) {
-        let Some(id) = self.tasks.remove(&task) else { return };
+        let Some(id) = self.tasks.remove(&task) else {
+            return;
+        };
         let node = self.graph.node(id);
         let holder = match node.when {
             When::Releasing(lease) => Some(lease),
             _ => (node.stage.kind != Kind::Lease).then_some(id),
         };
-        holder.into_iter().for_each(|holder| self.leave_pool(holder));
+        holder
+            .into_iter()
+            .for_each(|holder| self.leave_pool(holder));
         let reason = self.states[id.index()].stale.take().unwrap_or_default();
         match made {
             Ok(value) => {
-                let problem = value.problem.as_deref().map(|problem| Outcome::failed(Error::failed(problem)));
-                self.end(id, problem.unwrap_or(Outcome::new(Status::Built, reason)), Some(value));
+                let problem = value
+                    .problem
+                    .as_deref()
+                    .map(|problem| Outcome::failed(Error::failed(problem)));
+                self.end(
+                    id,
+                    problem.unwrap_or(Outcome::new(Status::Built, reason)),
+                    Some(value),
+                );
             }
             Err(error) if error.is_interrupt() && !self.control.cancel.is_cancelled() => {
                 self.end(id, Outcome::new(Status::Pending, DRAINED), None)
@@ -389,14 +481,23 @@ impl<'a> Pass<'a> {
     }
 
     fn end(&mut self, id: NodeId, outcome: Outcome, value: Option<Value>) {
-        self.observer.ended(self.graph.node(id), &outcome, value.as_ref());
-        value.into_iter().for_each(|value| self.values.set(id, value));
+        self.observer
+            .ended(self.graph.node(id), &outcome, value.as_ref());
+        value
+            .into_iter()
+            .for_each(|value| self.values.set(id, value));
         self.states[id.index()].outcome = Some(outcome);
-        for edge in self.graph.nodes.edges(id).filter(|edge| self.graph.edge(*edge) != Edge::OrderOnly) {
+        for edge in self
+            .graph
+            .nodes
+            .edges(id)
+            .filter(|edge| self.graph.edge(*edge) != Edge::OrderOnly)
+        {
             let dependent = &mut self.states[edge.target().index()];
             if dependent.wanted {
                 dependent.unresolved -= 1;
-                self.agenda.extend((dependent.unresolved == 0).then_some(edge.target()));
+                self.agenda
+                    .extend((dependent.unresolved == 0).then_some(edge.target()));
             }
         }
         for source in self.order_only_sources(id) {

@@ -38,9 +38,12 @@ fn encode_index(index: &Index) -> Result<Vec<u8>> {
 }
 
 pub fn read_index(folder: &Path, seal: Seal) -> Result<Index> {
-    let bytes = files::read_if_present(&folder.join(INDEX))?.ok_or_else(|| Error::failed("it is missing"))?;
+    let bytes = files::read_if_present(&folder.join(INDEX))?
+        .ok_or_else(|| Error::failed("it is missing"))?;
     if Digest::of(&bytes) != seal.outputs {
-        return Err(Error::failed("it differs from what the ledger's seal recorded"));
+        return Err(Error::failed(
+            "it differs from what the ledger's seal recorded",
+        ));
     }
     decode_index(&bytes)
 }
@@ -48,9 +51,14 @@ pub fn read_index(folder: &Path, seal: Seal) -> Result<Index> {
 fn decode_index(bytes: &[u8]) -> Result<Index> {
     let mut lines = json::lines(bytes);
     serde_json::from_slice::<IndexHeader>(lines.next().unwrap_or_default())?;
-    let parse = |line| json::parse::<Record>(line).map(|record| (record.node.clone(), Arc::new(record)));
-    let mut records =
-        lines.collect::<Vec<_>>().into_par_iter().with_min_len(256).map(parse).collect::<Result<Vec<_>, _>>()?;
+    let parse =
+        |line| json::parse::<Record>(line).map(|record| (record.node.clone(), Arc::new(record)));
+    let mut records = lines
+        .collect::<Vec<_>>()
+        .into_par_iter()
+        .with_min_len(256)
+        .map(parse)
+        .collect::<Result<Vec<_>, _>>()?;
     records.sort_by(|a, b| a.0.cmp(&b.0));
     match records.windows(2).find(|pair| pair[0].0 == pair[1].0) {
         Some(pair) => Err(Error::failed(format!("it names {} twice", pair[0].0))),
@@ -61,7 +69,10 @@ fn decode_index(bytes: &[u8]) -> Result<Index> {
 /// The files that a seal covers.
 pub fn covered(named_by_ledger: Files, index: &Index, index_digest: Digest) -> Files {
     let derived = index.values().flat_map(|record| record.files.clone());
-    let (mut files, mut outputs) = (named_by_ledger, derived.chain([(INDEX.to_owned(), index_digest)]).collect());
+    let (mut files, mut outputs) = (
+        named_by_ledger,
+        derived.chain([(INDEX.to_owned(), index_digest)]).collect(),
+    );
     files.append(&mut outputs);
     files
 }
@@ -71,11 +82,23 @@ pub fn write_sums(files: &Files, out: impl Write) -> io::Result<Digest> {
     let mut out = BufWriter::with_capacity(64 << 10, Hashing::new(out));
     for (path, digest) in files {
         let is_plain = memchr::memchr3(b'\\', b'\n', b'\r', path.as_bytes()).is_none();
-        let escaped = (!is_plain).then(|| path.replace('\\', "\\\\").replace('\n', "\\n").replace('\r', "\\r"));
-        let (mark, path) = escaped.as_ref().map_or(("", path), |escaped| ("\\", escaped));
-        [mark.as_bytes(), &to_hex(&digest.0), b"  ", path.as_bytes(), b"\n"]
-            .iter()
-            .try_for_each(|part| out.write_all(part))?;
+        let escaped = (!is_plain).then(|| {
+            path.replace('\\', "\\\\")
+                .replace('\n', "\\n")
+                .replace('\r', "\\r")
+        });
+        let (mark, path) = escaped
+            .as_ref()
+            .map_or(("", path), |escaped| ("\\", escaped));
+        [
+            mark.as_bytes(),
+            &to_hex(&digest.0),
+            b"  ",
+            path.as_bytes(),
+            b"\n",
+        ]
+        .iter()
+        .try_for_each(|part| out.write_all(part))?;
     }
     Ok(out.into_inner()?.digest())
 }
@@ -112,7 +135,9 @@ impl Folder {
         let (current, named) = (self.current_outputs(), self.ledger().files());
         let evidence_is_intact = self.confirm_evidence(&named);
         let index = encode_index(&current)?;
-        let unchecked = named.par_iter().filter(|(path, _)| !(evidence_is_intact && is_evidence(path)));
+        let unchecked = named
+            .par_iter()
+            .filter(|(path, _)| !(evidence_is_intact && is_evidence(path)));
         let damage = unchecked.find_map_first(|(path, digest)| {
             let found = self.digest_on_disk(path);
             (found != Some(*digest)).then(|| self.mismatch(path, found))
@@ -123,8 +148,12 @@ impl Folder {
         let files = covered(named, &current, outputs);
         let mut obsolete = Vec::new();
         let enter = |path: &str| !(evidence_is_intact && path == evidence::ROOT);
-        let is_unknown = |path: &str| !files.contains_key(path) && path != ledger::FILE && path != SUMS;
-        let (sums, unknown) = rayon::join(|| digest_of_sums(&files), || list(&self.path, enter, is_unknown));
+        let is_unknown =
+            |path: &str| !files.contains_key(path) && path != ledger::FILE && path != SUMS;
+        let (sums, unknown) = rayon::join(
+            || digest_of_sums(&files),
+            || list(&self.path, enter, is_unknown),
+        );
         for path in unknown? {
             let is_temporary = files::name_of(Path::new(&path)).starts_with(files::TEMP_PREFIX);
             if !is_temporary && !derived.iter().any(|start| path.starts_with(start)) {
@@ -136,7 +165,15 @@ impl Folder {
             }
             obsolete.push(path);
         }
-        Ok(Survey { seal: Seal { files: sums?, outputs }, index, files, obsolete })
+        Ok(Survey {
+            seal: Seal {
+                files: sums?,
+                outputs,
+            },
+            index,
+            files,
+            obsolete,
+        })
     }
 
     fn with_ledger(&self, mut files: Files) -> Files {
@@ -146,14 +183,21 @@ impl Folder {
 
     fn note_sealed(&self, mut files: Files, sums: Digest) {
         files.insert(SUMS.to_owned(), sums);
-        *self.findings.sealed_files.lock() = Some(files.into_iter().filter(|(path, _)| !is_evidence(path)).collect());
+        *self.findings.sealed_files.lock() = Some(
+            files
+                .into_iter()
+                .filter(|(path, _)| !is_evidence(path))
+                .collect(),
+        );
     }
 
     pub(super) fn unsealed_outputs(&self) -> &Index {
         // Not `get_or_init`: decoding uses the thread pool, whose threads may be asking for the same.
         self.unsealed.get().unwrap_or_else(|| {
             let jotted = self.store.jotting::<String>(&self.name, UNSEALED);
-            let index = jotted.and_then(|text| decode_index(text.as_bytes()).ok()).unwrap_or_default();
+            let index = jotted
+                .and_then(|text| decode_index(text.as_bytes()).ok())
+                .unwrap_or_default();
             self.unsealed.get_or_init(|| index)
         })
     }
@@ -161,14 +205,30 @@ impl Folder {
     /// Lets the next build find fresh the outputs that no seal names yet, as after a narrower target.
     pub fn jot_unsealed_outputs(&self) {
         let is_sealed = self.findings.sealed_files.lock().is_some();
-        let mut unsealed = if is_sealed { Index::new() } else { self.unsealed_outputs().clone() };
-        let is_new = |(node, record): &(String, Arc<Record>)| {
-            !self.sealed.get(node).is_some_and(|sealed| Arc::ptr_eq(sealed, record))
+        let mut unsealed = if is_sealed {
+            Index::new()
+        } else {
+            self.unsealed_outputs().clone()
         };
-        unsealed.extend((!is_sealed).then(|| self.current_outputs()).into_iter().flatten().filter(is_new));
-        if let (Ok(bytes), false) = (encode_index(&unsealed), unsealed.is_empty() && self.unsealed_outputs().is_empty())
-        {
-            self.store.jot(&self.name, UNSEALED, &String::from_utf8_lossy(&bytes));
+        let is_new = |(node, record): &(String, Arc<Record>)| {
+            !self
+                .sealed
+                .get(node)
+                .is_some_and(|sealed| Arc::ptr_eq(sealed, record))
+        };
+        unsealed.extend(
+            (!is_sealed)
+                .then(|| self.current_outputs())
+                .into_iter()
+                .flatten()
+                .filter(is_new),
+        );
+        if let (Ok(bytes), false) = (
+            encode_index(&unsealed),
+            unsealed.is_empty() && self.unsealed_outputs().is_empty(),
+        ) {
+            self.store
+                .jot(&self.name, UNSEALED, &String::from_utf8_lossy(&bytes));
         }
     }
 
@@ -199,17 +259,28 @@ impl Folder {
     pub fn seal(&self, survey: Survey) -> Result<()> {
         for path in survey.obsolete.iter().map(|path| self.path.join(path)) {
             fs_err::remove_file(&path)?;
-            let _ =
-                path.ancestors().skip(1).take_while(|folder| *folder != self.path).try_for_each(std::fs::remove_dir);
+            let _ = path
+                .ancestors()
+                .skip(1)
+                .take_while(|folder| *folder != self.path)
+                .try_for_each(std::fs::remove_dir);
         }
-        self.write(INDEX, &survey.index, survey.seal.outputs, Durability::Synced)?;
+        self.write(
+            INDEX,
+            &survey.index,
+            survey.seal.outputs,
+            Durability::Synced,
+        )?;
         let tags = self.tags.note(&self.ledger())?;
-        tags.into_iter().try_for_each(|note| self.append(Event::Note(note)).map(drop))?;
+        tags.into_iter()
+            .try_for_each(|note| self.append(Event::Note(note)).map(drop))?;
         if !self.holds_seal(survey.seal) {
             self.append(Event::Seal(survey.seal))?;
         }
         let (files, path) = (self.with_ledger(survey.files), self.path.join(SUMS));
-        let sums = files::write_with(&path, Durability::Remakeable, |file| Ok(write_sums(&files, file)?))?;
+        let sums = files::write_with(&path, Durability::Remakeable, |file| {
+            Ok(write_sums(&files, file)?)
+        })?;
         self.note_sealed(files, sums);
         self.store.stats.remember(&path, sums)
     }

@@ -25,12 +25,18 @@ fn id_of(meta: &Metadata) -> u64 {
 
 /// Timestamps move in ticks, so a write within the same tick would leave no trace.
 fn tick(meta: &Metadata) -> Duration {
-    if meta.ctime_nsec() == 0 { Duration::from_secs(2) } else { Duration::from_millis(25) }
+    if meta.ctime_nsec() == 0 {
+        Duration::from_secs(2)
+    } else {
+        Duration::from_millis(25)
+    }
 }
 
 fn is_recent(meta: &Metadata) -> bool {
     let changed = UNIX_EPOCH + Duration::new(meta.ctime().max(0) as u64, meta.ctime_nsec() as u32);
-    !SystemTime::now().duration_since(changed).is_ok_and(|age| age > tick(meta))
+    !SystemTime::now()
+        .duration_since(changed)
+        .is_ok_and(|age| age > tick(meta))
 }
 
 #[derive(Serialize, Deserialize)]
@@ -53,11 +59,21 @@ pub struct StatCache {
 
 impl StatCache {
     pub fn load(path: &Path) -> Self {
-        Self { saved_at: Some(path.to_owned()), ..Self::default() }
+        Self {
+            saved_at: Some(path.to_owned()),
+            ..Self::default()
+        }
     }
 
     fn entries(&self) -> MutexGuard<'_, HashMap<u64, Entry>> {
-        let read = || Mutex::new(self.saved_at.as_deref().and_then(super::store::read_checked).unwrap_or_default());
+        let read = || {
+            Mutex::new(
+                self.saved_at
+                    .as_deref()
+                    .and_then(super::store::read_checked)
+                    .unwrap_or_default(),
+            )
+        };
         self.entries.get_or_init(read).lock()
     }
 
@@ -70,7 +86,8 @@ impl StatCache {
     }
 
     pub fn forget_unused(&self) {
-        self.entries().retain(|_, entry| entry.used || entry.is_large);
+        self.entries()
+            .retain(|_, entry| entry.used || entry.is_large);
         self.grown.store(true, Ordering::Relaxed);
     }
 
@@ -80,7 +97,8 @@ impl StatCache {
 
     /// For a caller that has the file's metadata already.
     pub fn digest_of(&self, meta: &Metadata, path: impl FnOnce() -> PathBuf) -> Result<Digest> {
-        self.known(meta).map_or_else(|| Ok(self.open(&path())?.1), Ok)
+        self.known(meta)
+            .map_or_else(|| Ok(self.open(&path())?.1), Ok)
     }
 
     fn known(&self, meta: &Metadata) -> Option<Digest> {
@@ -121,9 +139,13 @@ impl StatCache {
 
     /// The bytes, and their digest.
     pub fn read_if_present(&self, path: &Path) -> Result<Option<(Vec<u8>, Digest)>> {
-        let Some((bytes, file)) = files::read_and_keep_open(path)? else { return Ok(None) };
+        let Some((bytes, file)) = files::read_and_keep_open(path)? else {
+            return Ok(None);
+        };
         // Looked at after the reading, so that a write during it shows.
-        let digest = self.known(&file.metadata()?).unwrap_or_else(|| Digest::of(&bytes));
+        let digest = self
+            .known(&file.metadata()?)
+            .unwrap_or_else(|| Digest::of(&bytes));
         Ok(Some((bytes, digest)))
     }
 

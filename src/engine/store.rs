@@ -40,7 +40,11 @@ pub struct Slot(Digest);
 
 impl Store {
     pub fn open(root: PathBuf) -> Self {
-        Self { stats: StatCache::load(&root.join("stat")), has_past: true, ..Self::empty(root) }
+        Self {
+            stats: StatCache::load(&root.join("stat")),
+            has_past: true,
+            ..Self::empty(root)
+        }
     }
 
     /// One that remembers nothing from earlier processes.
@@ -91,7 +95,9 @@ impl Store {
     }
 
     pub fn get<T: DeserializeOwned>(&self, slot: Slot) -> Option<T> {
-        read_checked::<([u8; 32], T)>(&self.path(slot)).filter(|(owner, _)| *owner == slot.0.0).map(|(_, value)| value)
+        read_checked::<([u8; 32], T)>(&self.path(slot))
+            .filter(|(owner, _)| *owner == slot.0.0)
+            .map(|(_, value)| value)
     }
 
     /// The file names its slot, so that one which ends up in another's place is a miss.

@@ -26,7 +26,9 @@ fn start_of(key: Key) -> String {
 
 impl Tags {
     pub fn remember(&self, key: Key, tag: Option<&str>) {
-        self.current.lock().extend(tag.map(|tag| (key, tag.to_owned())));
+        self.current
+            .lock()
+            .extend(tag.map(|tag| (key, tag.to_owned())));
     }
 
     pub fn sealed(&self, ledger: &Ledger, key: Key) -> Option<String> {
@@ -36,7 +38,10 @@ impl Tags {
                 .iter()
                 .filter(|entered| entered.note.kind == NOTE)
                 .flat_map(|entered| entered.data::<Listing>());
-            listings.flatten().flat_map(|(tag, keys)| keys.into_iter().map(move |key| (key, tag.clone()))).collect()
+            listings
+                .flatten()
+                .flat_map(|(tag, keys)| keys.into_iter().map(move |key| (key, tag.clone())))
+                .collect()
         };
         self.sealed.get_or_init(read).get(&start_of(key)).cloned()
     }
@@ -44,9 +49,21 @@ impl Tags {
     /// The note for those that the ledger lacks, if any.
     pub fn note(&self, ledger: &Ledger) -> Result<Option<Note>> {
         let mut listing = Listing::new();
-        for (key, tag) in self.current.lock().iter().filter(|(key, _)| self.sealed(ledger, **key).is_none()) {
+        for (key, tag) in self
+            .current
+            .lock()
+            .iter()
+            .filter(|(key, _)| self.sealed(ledger, **key).is_none())
+        {
             listing.entry(tag.clone()).or_default().push(start_of(*key));
         }
-        (!listing.is_empty()).then(|| Ok(Note { routine: true, ..Note::new(NOTE, &listing)? })).transpose()
+        (!listing.is_empty())
+            .then(|| {
+                Ok(Note {
+                    routine: true,
+                    ..Note::new(NOTE, &listing)?
+                })
+            })
+            .transpose()
     }
 }

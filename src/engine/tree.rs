@@ -32,16 +32,24 @@ impl Tree {
 
     pub fn scan(root: &Path, stats: &StatCache) -> Result<Self> {
         let found: Vec<_> = walk(root).collect::<Result<_, _>>()?;
-        let describe = |entry: walkdir::DirEntry| Ok((relative(root, &entry), content_of(&entry, stats)?));
-        Ok(Self::new(found.into_par_iter().map(describe).collect::<Result<_>>()?))
+        let describe =
+            |entry: walkdir::DirEntry| Ok((relative(root, &entry), content_of(&entry, stats)?));
+        Ok(Self::new(
+            found.into_par_iter().map(describe).collect::<Result<_>>()?,
+        ))
     }
 
     /// Like `scan`, for a folder that is in use: what cannot be read counts by its name alone.
     pub fn glance(root: &Path, stats: &StatCache, max_file_bytes: u64) -> Self {
         let describe = |entry: walkdir::DirEntry| {
             let size = entry.metadata().map_or(0, |meta| meta.len());
-            let content = (size <= max_file_bytes).then(|| content_of(&entry, stats).ok()).flatten();
-            (relative(root, &entry), content.unwrap_or_else(|| Content::Link(size.to_string().into())))
+            let content = (size <= max_file_bytes)
+                .then(|| content_of(&entry, stats).ok())
+                .flatten();
+            (
+                relative(root, &entry),
+                content.unwrap_or_else(|| Content::Link(size.to_string().into())),
+            )
         };
         Self::new(walk(root).flatten().map(describe).collect())
     }
@@ -55,8 +63,14 @@ impl Tree {
         field(b"mmbt tree 1");
         for (path, content) in &self.entries {
             let (kind, identity): (&[u8], &[u8]) = match content {
-                Content::File { executable: false, digest } => (b"file", &digest.0),
-                Content::File { executable: true, digest } => (b"program", &digest.0),
+                Content::File {
+                    executable: false,
+                    digest,
+                } => (b"file", &digest.0),
+                Content::File {
+                    executable: true,
+                    digest,
+                } => (b"program", &digest.0),
                 Content::Link(target) => (b"link", target.as_os_str().as_encoded_bytes()),
             };
             field(path.as_os_str().as_encoded_bytes());
@@ -74,7 +88,11 @@ fn walk(root: &Path) -> impl Iterator<Item = walkdir::Result<walkdir::DirEntry>>
 }
 
 fn relative(root: &Path, entry: &walkdir::DirEntry) -> PathBuf {
-    entry.path().strip_prefix(root).unwrap_or(entry.path()).to_owned()
+    entry
+        .path()
+        .strip_prefix(root)
+        .unwrap_or(entry.path())
+        .to_owned()
 }
 
 fn content_of(entry: &walkdir::DirEntry, stats: &StatCache) -> Result<Content> {
@@ -82,9 +100,15 @@ fn content_of(entry: &walkdir::DirEntry, stats: &StatCache) -> Result<Content> {
         Ok(Content::Link(fs_err::read_link(entry.path())?))
     } else if entry.file_type().is_file() {
         let executable = entry.metadata()?.permissions().mode() & 0o100 != 0;
-        Ok(Content::File { executable, digest: stats.digest(entry.path())? })
+        Ok(Content::File {
+            executable,
+            digest: stats.digest(entry.path())?,
+        })
     } else {
-        Err(Error::bad_input(format!("{} is neither a file, a folder nor a link", entry.path().display()))
-            .hint("remove it"))
+        Err(Error::bad_input(format!(
+            "{} is neither a file, a folder nor a link",
+            entry.path().display()
+        ))
+        .hint("remove it"))
     }
 }

@@ -23,21 +23,32 @@ pub struct Trajectory<'a> {
 pub fn select<'a>(campaign: &'a Campaign, typed: &[String]) -> Result<Vec<Trajectory<'a>>> {
     let (name, cells) = (&campaign.card.campaign, &campaign.card.cells);
     if campaign.is_imported() {
-        return Err(Error::bad_input(format!("{name} is imported, and has no transcripts to make trajectories of"))
-            .hint("its verdicts export as csv, pr, junit, in-toto or eee"));
+        return Err(Error::bad_input(format!(
+            "{name} is imported, and has no transcripts to make trajectories of"
+        ))
+        .hint("its verdicts export as csv, pr, junit, in-toto or eee"));
     }
     let is_under = |cell: &CellScore, start: &String| {
         format!("{}/", cell.id()).starts_with(&format!("{}/", start.trim_matches('/')))
     };
-    if let Some(stray) = typed.iter().find(|start| !cells.iter().any(|cell| is_under(cell, start))) {
+    if let Some(stray) = typed
+        .iter()
+        .find(|start| !cells.iter().any(|cell| is_under(cell, start)))
+    {
         let ids: Vec<_> = cells.iter().map(CellScore::id).collect();
-        return Err(Error::bad_input(format!("--cell: {name} has no result at {stray}"))
-            .hint(suggest(stray, ids.iter().map(String::as_str))));
+        return Err(
+            Error::bad_input(format!("--cell: {name} has no result at {stray}"))
+                .hint(suggest(stray, ids.iter().map(String::as_str))),
+        );
     }
     if cells.is_empty() {
-        return Err(Error::failed(format!("no cell of {name} has a result yet")).hint("build it first"));
+        return Err(
+            Error::failed(format!("no cell of {name} has a result yet")).hint("build it first")
+        );
     }
-    let chosen = cells.iter().filter(|cell| typed.is_empty() || typed.iter().any(|start| is_under(cell, start)));
+    let chosen = cells
+        .iter()
+        .filter(|cell| typed.is_empty() || typed.iter().any(|start| is_under(cell, start)));
     Ok(chosen.map(|cell| Trajectory { campaign, cell }).collect())
 }
 
@@ -80,13 +91,25 @@ struct Steps<'a> {
 
 impl Steps<'_> {
     fn close(&mut self) -> Result<()> {
-        let ending = if std::mem::take(&mut self.results) > 0 { "]}}" } else { "}" };
-        Ok(self.out.write_all(if self.count > 0 { ending.as_bytes() } else { b"" })?)
+        let ending = if std::mem::take(&mut self.results) > 0 {
+            "]}}"
+        } else {
+            "}"
+        };
+        Ok(self.out.write_all(if self.count > 0 {
+            ending.as_bytes()
+        } else {
+            b""
+        })?)
     }
 
     fn observe(&mut self, result: &Json) -> Result<()> {
         self.results += 1;
-        let before = if self.results > 1 { "," } else { r#","observation":{"results":["# };
+        let before = if self.results > 1 {
+            ","
+        } else {
+            r#","observation":{"results":["#
+        };
         Ok(write!(self.out, "{before}{}", compact(result))?)
     }
 
@@ -95,12 +118,19 @@ impl Steps<'_> {
         const END_OF_TIME: Duration = Duration::from_secs(253_402_300_800);
         self.close()?;
         self.count += 1;
-        let at = Duration::try_from_secs_f64(seconds).ok().and_then(|since| self.began.checked_add(since));
+        let at = Duration::try_from_secs_f64(seconds)
+            .ok()
+            .and_then(|since| self.began.checked_add(since));
         let at = at.filter(|at| *at < SystemTime::UNIX_EPOCH + END_OF_TIME);
         step["step_id"] = self.count.into();
         step["timestamp"] = json!(at.map(|at| humantime::format_rfc3339_millis(at).to_string()));
         let text = compact(&known(step));
-        Ok(write!(self.out, "{}{}", if self.count > 1 { "," } else { "" }, text.strip_suffix('}').unwrap_or(&text))?)
+        Ok(write!(
+            self.out,
+            "{}{}",
+            if self.count > 1 { "," } else { "" },
+            text.strip_suffix('}').unwrap_or(&text)
+        )?)
     }
 
     fn take_in(&mut self, Line { t, entry }: Line) -> Result<()> {
@@ -125,20 +155,35 @@ impl Steps<'_> {
 impl Trajectory<'_> {
     /// Its path in a folder that `-o` names.
     pub fn file(&self) -> String {
-        format!("{}/{}/trajectory.json", self.campaign.card.campaign, self.cell.id())
+        format!(
+            "{}/{}/trajectory.json",
+            self.campaign.card.campaign,
+            self.cell.id()
+        )
     }
 
     /// On one line.
     pub fn write(&self, out: &mut dyn Write) -> Result<()> {
         let (Campaign { sealed, card, .. }, cell) = (self.campaign, self.cell);
         let folder = &sealed.folder;
-        let attempt =
-            self.campaign.attempt_of(cell).ok_or_else(|| Error::failed(format!("{} has no attempt", cell.id())))?;
+        let attempt = self
+            .campaign
+            .attempt_of(cell)
+            .ok_or_else(|| Error::failed(format!("{} has no attempt", cell.id())))?;
         let (receipt, file) = (folder.receipt(&attempt)?, attempt.path_of(transcript::FILE));
         let (digest, shown) = (attempt.digest_of(transcript::FILE)?, folder.shown(&file));
-        let mut lines = transcript::read(folder.open_checked(&file, digest)?).map(|line| line.context(&shown));
-        let Some(Entry::Start { model, sampling, tools, .. }) = lines.next().transpose()?.map(|line| line.entry) else {
-            return Err(Error::failed(format!("{shown} does not begin with its `start` line")));
+        let mut lines =
+            transcript::read(folder.open_checked(&file, digest)?).map(|line| line.context(&shown));
+        let Some(Entry::Start {
+            model,
+            sampling,
+            tools,
+            ..
+        }) = lines.next().transpose()?.map(|line| line.entry)
+        else {
+            return Err(Error::failed(format!(
+                "{shown} does not begin with its `start` line"
+            )));
         };
         let agent = known(json!({
             "name": "mmbt",
@@ -148,15 +193,30 @@ impl Trajectory<'_> {
             "extra": {"served_as": model, "sampling": sampling, "protocol": card.setup.as_ref().map(|it| it.protocol)},
         }));
         let id = compact(&json!(format!("{}/{}", card.campaign, attempt.folder)));
-        write!(out, r#"{{"schema_version":"{VERSION}","session_id":{id},"agent":{},"steps":["#, compact(&agent))?;
+        write!(
+            out,
+            r#"{{"schema_version":"{VERSION}","session_id":{id},"agent":{},"steps":["#,
+            compact(&agent)
+        )?;
 
         let began = parse_time(&receipt.began, &folder.shown(&attempt.path_of(RECEIPT)))?;
-        let mut steps = Steps { out, began, count: 0, results: 0, tokens: [Some(0); 2] };
+        let mut steps = Steps {
+            out,
+            began,
+            count: 0,
+            results: 0,
+            tokens: [Some(0); 2],
+        };
         let mut ending = None;
         for line in lines {
             match line? {
-                Line { entry: Entry::End { detail, .. }, .. } => ending = detail,
-                line => steps.take_in(line).context(format_args!("cannot export {shown}"))?,
+                Line {
+                    entry: Entry::End { detail, .. },
+                    ..
+                } => ending = detail,
+                line => steps
+                    .take_in(line)
+                    .context(format_args!("cannot export {shown}"))?,
             }
         }
         steps.close()?;
@@ -177,6 +237,11 @@ impl Trajectory<'_> {
             "transcript": digest,
             "seal": sealed.seal,
         }));
-        Ok(writeln!(out, r#"],"final_metrics":{},"extra":{}}}"#, compact(&totals), compact(&extra))?)
+        Ok(writeln!(
+            out,
+            r#"],"final_metrics":{},"extra":{}}}"#,
+            compact(&totals),
+            compact(&extra)
+        )?)
     }
 }

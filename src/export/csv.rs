@@ -15,30 +15,47 @@ const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠
 /// Many locales split at `;` whatever the quotes say, so what follows one may be a cell too.
 fn defused(text: &str) -> String {
     let guarded = |part: &str| {
-        let is_formula = part.trim_start_matches([' ', '"']).starts_with(FORMULA_STARTS);
+        let is_formula = part
+            .trim_start_matches([' ', '"'])
+            .starts_with(FORMULA_STARTS);
         format!("{}{part}", if is_formula { "'" } else { "" })
     };
-    one_line(text).split(';').map(guarded).collect::<Vec<_>>().join(";")
+    one_line(text)
+        .split(';')
+        .map(guarded)
+        .collect::<Vec<_>>()
+        .join(";")
 }
 
 type Column<'a, Row> = (&'static str, &'a dyn Fn(&Row) -> Json);
 
-fn table<'a, Row: 'a>(columns: &[Column<Row>], rows: impl IntoIterator<Item = &'a Row>) -> Result<String> {
+fn table<'a, Row: 'a>(
+    columns: &[Column<Row>],
+    rows: impl IntoIterator<Item = &'a Row>,
+) -> Result<String> {
     let field = |value: Json| match value {
         Json::Null => String::new(),
         Json::String(text) => defused(&text),
         figure => figure.to_string(),
     };
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(columns.iter().map(|(name, _)| name)).map_err(Error::failed)?;
+    writer
+        .write_record(columns.iter().map(|(name, _)| name))
+        .map_err(Error::failed)?;
     for row in rows {
-        writer.write_record(columns.iter().map(|(_, of)| field(of(row)))).map_err(Error::failed)?;
+        writer
+            .write_record(columns.iter().map(|(_, of)| field(of(row))))
+            .map_err(Error::failed)?;
     }
     String::from_utf8(writer.into_inner().map_err(Error::failed)?).map_err(Error::failed)
 }
 
 pub fn of_campaign(card: &Scorecard) -> Result<String> {
-    let corrections: HashMap<_, _> = card.corrected_cells.iter().map(|it| (&it.cell, &it.reason)).collect();
+    let corrections: HashMap<_, _> = card
+        .corrected_cells
+        .iter()
+        .map(|it| (&it.cell, &it.reason))
+        .collect();
     let is_amended = card.cells.iter().any(|cell| cell.frozen.is_some());
     let columns: &[Column<CellScore>] = &[
         ("campaign", &|_| json!(card.campaign)),
@@ -49,7 +66,9 @@ pub fn of_campaign(card: &Scorecard) -> Result<String> {
         ("replicate", &|cell| json!(cell.replicate)),
         ("raw", &|cell| json!(cell.raw)),
         ("corrected", &|cell| json!(cell.corrected)),
-        ("frozen", &|cell| json!(is_amended.then(|| cell.frozen.unwrap_or(cell.raw)))),
+        ("frozen", &|cell| {
+            json!(is_amended.then(|| cell.frozen.unwrap_or(cell.raw)))
+        }),
         ("structural", &|cell| json!(cell.structural)),
         ("finish", &|cell| json!(cell.finish)),
         ("shipped", &|cell| json!(cell.shipped)),
@@ -57,12 +76,27 @@ pub fn of_campaign(card: &Scorecard) -> Result<String> {
         ("class", &|cell| json!(cell.class)),
         ("wall_s", &|cell| json!(cell.wall_s)),
         ("completion_tokens", &|cell| json!(cell.completion_tokens)),
-        ("tokens_estimated", &|cell| json!(cell.provenance.attempt.as_ref().map(|_| cell.provenance.tokens_estimated))),
+        ("tokens_estimated", &|cell| {
+            json!(
+                cell.provenance
+                    .attempt
+                    .as_ref()
+                    .map(|_| cell.provenance.tokens_estimated)
+            )
+        }),
         ("tokens_per_s", &|cell| json!(cell.tokens_per_s)),
-        ("joules", &|cell| json!(cell.energy.as_ref().and_then(|energy| energy.joules))),
+        ("joules", &|cell| {
+            json!(cell.energy.as_ref().and_then(|energy| energy.joules))
+        }),
         ("same_as", &|cell| json!(cell.same_as)),
         ("reason", &|cell| json!(cell.reason)),
-        ("correction", &|cell| json!(corrections.get(&cell.id()).filter(|_| cell.raw != cell.corrected))),
+        ("correction", &|cell| {
+            json!(
+                corrections
+                    .get(&cell.id())
+                    .filter(|_| cell.raw != cell.corrected)
+            )
+        }),
         ("attempt", &|cell| json!(cell.provenance.attempt)),
         ("tested", &|cell| json!(cell.provenance.tested)),
     ];
@@ -75,14 +109,36 @@ pub fn of_comparison(comparison: &Comparison) -> Result<String> {
         pair: &'a Pair,
     }
     let evidence = |name: &String| {
-        json!(comparison.arms.iter().find(|arm| arm.name == *name).map(|arm| evidence_name(arm.evidence)))
+        json!(
+            comparison
+                .arms
+                .iter()
+                .find(|arm| arm.name == *name)
+                .map(|arm| evidence_name(arm.evidence))
+        )
     };
     let tally = |row: &Row, name: &String| {
-        let tally = row.contest.standings.iter().find(|standing| standing.arm == *name)?.tally.as_ref()?;
+        let tally = row
+            .contest
+            .standings
+            .iter()
+            .find(|standing| standing.arm == *name)?
+            .tally
+            .as_ref()?;
         Some((tally.passes, tally.cells))
     };
-    let factors = |factors: &[Factor]| json!(factors.iter().map(|it| it.name()).collect::<Vec<_>>().join(" "));
-    let paired = |row: &Row, figure: fn(&Paired) -> Json| row.pair.paired.as_ref().map(figure).unwrap_or_default();
+    let factors = |factors: &[Factor]| {
+        json!(
+            factors
+                .iter()
+                .map(|it| it.name())
+                .collect::<Vec<_>>()
+                .join(" ")
+        )
+    };
+    let paired = |row: &Row, figure: fn(&Paired) -> Json| {
+        row.pair.paired.as_ref().map(figure).unwrap_or_default()
+    };
     let columns: &[Column<Row>] = &[
         ("comparison", &|_| json!(comparison.comparison)),
         ("suite", &|row| json!(row.contest.suite)),
@@ -93,17 +149,29 @@ pub fn of_comparison(comparison: &Comparison) -> Result<String> {
         ("obstacle", &|row| json!(row.pair.obstacle)),
         ("first", &|row| json!(row.pair.first)),
         ("first_evidence", &|row| evidence(&row.pair.first)),
-        ("first_passes", &|row| json!(tally(row, &row.pair.first).map(|(passes, _)| passes))),
-        ("first_cells", &|row| json!(tally(row, &row.pair.first).map(|(_, cells)| cells))),
+        ("first_passes", &|row| {
+            json!(tally(row, &row.pair.first).map(|(passes, _)| passes))
+        }),
+        ("first_cells", &|row| {
+            json!(tally(row, &row.pair.first).map(|(_, cells)| cells))
+        }),
         ("second", &|row| json!(row.pair.second)),
         ("second_evidence", &|row| evidence(&row.pair.second)),
-        ("second_passes", &|row| json!(tally(row, &row.pair.second).map(|(passes, _)| passes))),
-        ("second_cells", &|row| json!(tally(row, &row.pair.second).map(|(_, cells)| cells))),
+        ("second_passes", &|row| {
+            json!(tally(row, &row.pair.second).map(|(passes, _)| passes))
+        }),
+        ("second_cells", &|row| {
+            json!(tally(row, &row.pair.second).map(|(_, cells)| cells))
+        }),
         ("families", &|row| json!(row.contest.families.len())),
         ("difference", &|row| paired(row, |it| json!(it.difference))),
         ("se", &|row| paired(row, |it| json!(it.se))),
-        ("ci95_low", &|row| paired(row, |it| json!(it.ci95.map(|[low, _]| low)))),
-        ("ci95_high", &|row| paired(row, |it| json!(it.ci95.map(|[_, high]| high)))),
+        ("ci95_low", &|row| {
+            paired(row, |it| json!(it.ci95.map(|[low, _]| low)))
+        }),
+        ("ci95_high", &|row| {
+            paired(row, |it| json!(it.ci95.map(|[_, high]| high)))
+        }),
         ("p", &|row| paired(row, |it| json!(it.p))),
         ("adjusted_p", &|row| json!(row.pair.adjusted_p)),
         ("better", &|row| json!(row.pair.better)),
@@ -111,6 +179,9 @@ pub fn of_comparison(comparison: &Comparison) -> Result<String> {
         ("unknown", &|row| factors(&row.pair.unknown)),
         ("same_tasks", &|_| json!(comparison.same_tasks)),
     ];
-    let rows = comparison.suites.iter().flat_map(|contest| contest.pairs.iter().map(move |pair| Row { contest, pair }));
+    let rows = comparison
+        .suites
+        .iter()
+        .flat_map(|contest| contest.pairs.iter().map(move |pair| Row { contest, pair }));
     table(columns, &rows.collect::<Vec<_>>())
 }

@@ -31,8 +31,11 @@ impl<W> Watched<'_, W> {
 
 impl<W: Write> Write for Watched<'_, W> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let outcome =
-            if self.cancel.is_cancelled() { Err(io::Error::other("interrupted")) } else { self.inner.write(bytes) };
+        let outcome = if self.cancel.is_cancelled() {
+            Err(io::Error::other("interrupted"))
+        } else {
+            self.inner.write(bytes)
+        };
         self.noting(outcome)
     }
 
@@ -57,7 +60,8 @@ fn resolved(path: &Path) -> Result<PathBuf> {
 
 /// A device or a FIFO, which must be written to and not replaced.
 fn is_stream(path: &Path) -> bool {
-    path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())
+    path.metadata()
+        .is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
 fn write_all(export: &Export, out: &mut dyn Write) -> Result<()> {
@@ -77,8 +81,19 @@ fn write_as_list(trajectories: &[Trajectory], out: &mut dyn Write) -> Result<()>
 }
 
 impl Destination {
-    fn stream(&self, inner: impl Write, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-        let mut out = BufWriter::with_capacity(64 << 10, Watched { inner, cancel: &self.cancel, is_closed: false });
+    fn stream(
+        &self,
+        inner: impl Write,
+        fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        let mut out = BufWriter::with_capacity(
+            64 << 10,
+            Watched {
+                inner,
+                cancel: &self.cancel,
+                is_closed: false,
+            },
+        );
         let outcome = fill(&mut out).and_then(|()| Ok(out.flush()?));
         match outcome {
             Err(_) if self.cancel.is_cancelled() => Err(Error::interrupted()),
@@ -96,7 +111,9 @@ impl Destination {
         match export {
             Export::Document(_) if format.is_json() => self.print(export),
             Export::Document(document) => {
-                let wrapped = json::pretty(&serde_json::json!({"format": format.name(), "text": document.text}))?;
+                let wrapped = json::pretty(
+                    &serde_json::json!({"format": format.name(), "text": document.text}),
+                )?;
                 self.stream(io::stdout(), |out| Ok(out.write_all(wrapped.as_bytes())?))
             }
             // By way of a file, since a failure halfway must leave stdout to the error's document.
@@ -109,13 +126,26 @@ impl Destination {
         }
     }
 
-    fn write_file(&self, path: PathBuf, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<PathBuf> {
+    fn write_file(
+        &self,
+        path: PathBuf,
+        fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<PathBuf> {
         if is_stream(&path) {
-            return self.stream(fs_err::File::options().write(true).open(&path)?, fill).map(|()| path);
+            return self
+                .stream(fs_err::File::options().write(true).open(&path)?, fill)
+                .map(|()| path);
         }
         let (real, published) = (resolved(&path)?, resolved(&self.published)?);
-        let is_sealed = |folder: &Path| [ledger::FILE, seal::SUMS].iter().all(|name| folder.join(name).exists());
-        if let Some(folder) = real.ancestors().find(|folder| is_sealed(folder) || *folder == published) {
+        let is_sealed = |folder: &Path| {
+            [ledger::FILE, seal::SUMS]
+                .iter()
+                .all(|name| folder.join(name).exists())
+        };
+        if let Some(folder) = real
+            .ancestors()
+            .find(|folder| is_sealed(folder) || *folder == published)
+        {
             return Err(Error::bad_input(format!(
                 "-o: {} lies in {}, where `verify` would refuse it",
                 path.display(),
@@ -123,25 +153,42 @@ impl Destination {
             ))
             .hint("name a place outside what is published"));
         }
-        files::write_with(&real, Durability::Remakeable, |file| self.stream(file, fill)).map(|()| path)
+        files::write_with(&real, Durability::Remakeable, |file| {
+            self.stream(file, fill)
+        })
+        .map(|()| path)
     }
 
     /// Returns the files that it wrote.
     pub fn write(&self, export: &Export, path: &Path) -> Result<Vec<PathBuf>> {
         let is_folder = path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
-        let ends_in = |ending: &str| !is_folder && path.extension().is_some_and(|its| its == ending);
+        let ends_in =
+            |ending: &str| !is_folder && path.extension().is_some_and(|its| its == ending);
         match export {
             Export::Trajectories(all) if all.len() > 1 && ends_in("json") => {
-                Err(Error::bad_input(format!("-o: a .json file holds one trajectory, and there are {}", all.len()))
-                    .hint("pick one with --cell, or name a folder or a .jsonl file"))
+                Err(Error::bad_input(format!(
+                    "-o: a .json file holds one trajectory, and there are {}",
+                    all.len()
+                ))
+                .hint("pick one with --cell, or name a folder or a .jsonl file"))
             }
-            Export::Trajectories(all) if !ends_in("json") && !ends_in("jsonl") && !is_stream(path) => {
-                all.iter().map(|it| self.write_file(path.join(it.file()), |out| it.write(out))).collect()
+            Export::Trajectories(all)
+                if !ends_in("json") && !ends_in("jsonl") && !is_stream(path) =>
+            {
+                all.iter()
+                    .map(|it| self.write_file(path.join(it.file()), |out| it.write(out)))
+                    .collect()
             }
-            Export::Document(document) if is_folder => {
-                Ok(vec![self.write_file(path.join(document.file.clone()?), |out| write_all(export, out))?])
+            Export::Document(document) if is_folder => Ok(vec![
+                self.write_file(path.join(document.file.clone()?), |out| {
+                    write_all(export, out)
+                })?,
+            ]),
+            _ => {
+                Ok(vec![self.write_file(path.to_owned(), |out| {
+                    write_all(export, out)
+                })?])
             }
-            _ => Ok(vec![self.write_file(path.to_owned(), |out| write_all(export, out))?]),
         }
     }
 }

@@ -27,23 +27,42 @@ pub enum Relationship {
 /// The format's free-form maps hold only strings.
 fn details(object: Json) -> Json {
     let mut object = known(object);
-    let values = object.as_object_mut().into_iter().flat_map(|fields| fields.values_mut());
-    values.filter(|value| !value.is_string()).for_each(|value| *value = value.to_string().into());
+    let values = object
+        .as_object_mut()
+        .into_iter()
+        .flat_map(|fields| fields.values_mut());
+    values
+        .filter(|value| !value.is_string())
+        .for_each(|value| *value = value.to_string().into());
     object
 }
 
 fn seconds_since_epoch(time: &str, file: &str) -> Result<String> {
-    Ok(parse_time(time, file)?.duration_since(std::time::UNIX_EPOCH).unwrap_or_default().as_secs().to_string())
+    Ok(parse_time(time, file)?
+        .duration_since(std::time::UNIX_EPOCH)
+        .unwrap_or_default()
+        .as_secs()
+        .to_string())
 }
 
 /// An imported suite may bear a shipped one's name, and hold other tasks.
 fn collection(campaign: &Campaign) -> &'static str {
-    if campaign.is_imported() { "mmbt-imported" } else { "mmbt" }
+    if campaign.is_imported() {
+        "mmbt-imported"
+    } else {
+        "mmbt"
+    }
 }
 
 fn model_id(card: &Scorecard, options: &Options) -> String {
     let repository = card.pins.as_ref().and_then(|pins| pins.model.hf.as_ref());
-    options.model_id.as_ref().or(repository).or(card.model.as_ref()).unwrap_or(&card.campaign).clone()
+    options
+        .model_id
+        .as_ref()
+        .or(repository)
+        .or(card.model.as_ref())
+        .unwrap_or(&card.campaign)
+        .clone()
 }
 
 /// Where the datastore keeps the record. Its name must look like a random UUID, and comes from the seal.
@@ -53,20 +72,37 @@ fn datastore_path(campaign: &Campaign, id: &str) -> Result<String> {
             && !part.ends_with(['.', ' '])
             && !part.contains(|c: char| c.is_control() || "<>\"\\|?*".contains(c))
     };
-    let (developer, model) = id.split_once('/').filter(|_| id.split('/').all(is_portable)).ok_or_else(|| {
-        Error::bad_input(format!("Every Eval Ever files a record under DEVELOPER/MODEL, and `{id}` is not that"))
+    let (developer, model) = id
+        .split_once('/')
+        .filter(|_| id.split('/').all(is_portable))
+        .ok_or_else(|| {
+            Error::bad_input(format!(
+                "Every Eval Ever files a record under DEVELOPER/MODEL, and `{id}` is not that"
+            ))
             .hint("give the model's id with --model-id")
-    })?;
+        })?;
     let [developer, model] = [developer, model].map(|part| part.replace([':', '/'], "_"));
     let hex = campaign.sealed.seal.hex();
-    let uuid = format!("{}-{}-4{}-8{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..32]);
-    Ok(format!("data/{}/{developer}/{model}/{uuid}.json", collection(campaign)))
+    let uuid = format!(
+        "{}-{}-4{}-8{}-{}",
+        &hex[..8],
+        &hex[8..12],
+        &hex[13..16],
+        &hex[17..20],
+        &hex[20..32]
+    );
+    Ok(format!(
+        "data/{}/{developer}/{model}/{uuid}.json",
+        collection(campaign)
+    ))
 }
 
 fn model_info(card: &Scorecard, id: &str) -> Json {
     let pins = card.pins.as_ref();
     // Behind an endpoint there may be any engine, run by anyone.
-    let own_engine = pins.map(|pins| pins.runtime.engine).filter(|engine| *engine != Engine::Endpoint);
+    let own_engine = pins
+        .map(|pins| pins.runtime.engine)
+        .filter(|engine| *engine != Engine::Endpoint);
     let named_engine = own_engine.filter(|engine| *engine != Engine::Command);
     known(json!({
         "name": card.model.as_deref().unwrap_or(id),
@@ -102,13 +138,18 @@ fn pass_rate(cohort: &Cohort, kind: ScoreKind) -> Json {
     let all = &cohort.overall;
     let passes = kind.pick(all.raw, all.corrected);
     let wilson = kind.pick(all.raw_ci95, all.corrected_ci95);
-    let ([lower, upper], method) = match kind.pick(all.raw_clustered_ci95, all.corrected_clustered_ci95) {
-        Some(clustered) => (clustered, "Student's t, clustered by task family"),
-        None => (wilson, "Wilson, which takes cells to be independent"),
-    };
+    let ([lower, upper], method) =
+        match kind.pick(all.raw_clustered_ci95, all.corrected_clustered_ci95) {
+            Some(clustered) => (clustered, "Student's t, clustered by task family"),
+            None => (wilson, "Wilson, which takes cells to be independent"),
+        };
     let error = kind.pick(all.raw_clustered_se, all.corrected_clustered_se);
-    let families =
-        cohort.tasks.iter().map(|(name, its)| (name, format!("{}/{}", kind.pick(its.raw, its.corrected), its.cells)));
+    let families = cohort.tasks.iter().map(|(name, its)| {
+        (
+            name,
+            format!("{}/{}", kind.pick(its.raw, its.corrected), its.cells),
+        )
+    });
     json!({
         "score": round(passes as f64 / all.cells.max(1) as f64, 4),
         "details": details(json!({
@@ -130,9 +171,18 @@ fn pass_rate(cohort: &Cohort, kind: ScoreKind) -> Json {
 }
 
 fn results(campaign: &Campaign, suite: &str, cohort: &Cohort, kind: ScoreKind) -> Vec<Json> {
-    let (name, n, verdicts) = (format!("{}/{suite}", collection(campaign)), cohort.n, kind.name());
+    let (name, n, verdicts) = (
+        format!("{}/{suite}", collection(campaign)),
+        cohort.n,
+        kind.name(),
+    );
     // Suites are their users' to edit, so an equal name does not mean equal tasks.
-    let tasks = campaign.plan.design.suites.get(suite).map(|suite| Digest::of_json(&suite.tasks));
+    let tasks = campaign
+        .plan
+        .design
+        .suites
+        .get(suite)
+        .map(|suite| Digest::of_json(&suite.tasks));
     let result = |metric: &str, title: String, k: Option<usize>, score: Json| {
         known(json!({
             "evaluation_result_id": format!("{name}/n={n}/{verdicts}/{metric}"),
@@ -157,46 +207,84 @@ fn results(campaign: &Campaign, suite: &str, cohort: &Cohort, kind: ScoreKind) -
             "generation_config": generation_config(&campaign.card),
         }))
     };
-    let mut results = vec![result("pass_rate", "Pass rate".to_owned(), None, pass_rate(cohort, kind))];
+    let mut results = vec![result(
+        "pass_rate",
+        "Pass rate".to_owned(),
+        None,
+        pass_rate(cohort, kind),
+    )];
     let tries = kind.pick(&cohort.overall.raw_tries, &cohort.overall.corrected_tries);
     if let Some(tries) = tries.last().filter(|tries| tries.k > 1) {
         let k = tries.k;
-        results.push(result("pass_at_k", format!("pass@{k}"), Some(k), json!({"score": tries.pass_at_k})));
-        results.push(result("pass_all_k", format!("pass^{k}"), Some(k), json!({"score": tries.pass_all_k})));
+        results.push(result(
+            "pass_at_k",
+            format!("pass@{k}"),
+            Some(k),
+            json!({"score": tries.pass_at_k}),
+        ));
+        results.push(result(
+            "pass_all_k",
+            format!("pass^{k}"),
+            Some(k),
+            json!({"score": tries.pass_all_k}),
+        ));
     }
     results
 }
 
 /// The program that measured, and when its first result began. An import tells neither.
 fn harness(campaign: &Campaign) -> Result<(Json, Option<String>)> {
-    let (folder, mut versions, mut times) = (&campaign.sealed.folder, BTreeSet::new(), BTreeSet::new());
-    for attempt in campaign.card.cells.iter().filter_map(|cell| campaign.attempt_of(cell)) {
+    let (folder, mut versions, mut times) =
+        (&campaign.sealed.folder, BTreeSet::new(), BTreeSet::new());
+    for attempt in campaign
+        .card
+        .cells
+        .iter()
+        .filter_map(|cell| campaign.attempt_of(cell))
+    {
         let receipt = folder.receipt(&attempt)?;
         versions.insert(receipt.mmbt);
         times.insert(receipt.began);
     }
-    let Some(first) = times.first() else { return Ok((json!({"name": UNKNOWN, "version": UNKNOWN}), None)) };
+    let Some(first) = times.first() else {
+        return Ok((json!({"name": UNKNOWN, "version": UNKNOWN}), None));
+    };
     let library = json!({"name": "mmbt", "version": Vec::from_iter(versions).join(", ")});
-    Ok((library, Some(seconds_since_epoch(first, &folder.shown("evidence"))?)))
+    Ok((
+        library,
+        Some(seconds_since_epoch(first, &folder.shown("evidence"))?),
+    ))
 }
 
 pub fn render(campaign: &Campaign, options: &Options) -> Result<Document> {
     let Campaign { sealed, card, .. } = campaign;
-    let cohorts = card.suites.iter().flat_map(|(name, suite)| suite.cohorts.iter().map(move |cohort| (name, cohort)));
+    let cohorts = card
+        .suites
+        .iter()
+        .flat_map(|(name, suite)| suite.cohorts.iter().map(move |cohort| (name, cohort)));
     let both = |(suite, cohort): (&String, _)| {
         [ScoreKind::Raw, ScoreKind::Corrected].map(|it| results(campaign, suite, cohort, it))
     };
     let results: Vec<_> = cohorts.flat_map(both).flatten().collect();
     if results.is_empty() {
-        return Err(Error::failed(format!("{} has no complete cohort, and so no score", card.campaign))
-            .hint("finish its build"));
+        return Err(Error::failed(format!(
+            "{} has no complete cohort, and so no score",
+            card.campaign
+        ))
+        .hint("finish its build"));
     }
     let id = model_id(card, options);
     let file = datastore_path(campaign, &id);
     if let Err(error) = &file {
         match options.model_id {
-            Some(_) => return Err(error.clone().hint("write it as the hub does, such as Qwen/Qwen3-4B")),
-            None => console::warn("the datastore takes a record only with --model-id DEVELOPER/MODEL"),
+            Some(_) => {
+                return Err(error
+                    .clone()
+                    .hint("write it as the hub does, such as Qwen/Qwen3-4B"));
+            }
+            None => {
+                console::warn("the datastore takes a record only with --model-id DEVELOPER/MODEL")
+            }
         }
     }
     let [_, last] = sealed.span()?;
@@ -225,5 +313,8 @@ pub fn render(campaign: &Campaign, options: &Options) -> Result<Document> {
         "model_info": model_info(card, &id),
         "evaluation_results": results,
     }));
-    Ok(Document { file, text: pretty(&record)? })
+    Ok(Document {
+        file,
+        text: pretty(&record)?,
+    })
 }

@@ -25,15 +25,26 @@ fn resources<'a>(role: &'a str, files: &'a Files) -> impl Iterator<Item = Json> 
 }
 
 /// The sums name every other file, so the subjects are those at the folder's top.
-fn statement(sealed: &Sealed, kind: &str, parameters: Json, dependencies: Vec<Json>) -> Result<String> {
+fn statement(
+    sealed: &Sealed,
+    kind: &str,
+    parameters: Json,
+    dependencies: Vec<Json>,
+) -> Result<String> {
     let mut subjects = sealed.outputs();
     subjects.retain(|path, _| !path.contains('/'));
     for name in [seal::SUMS, ledger::FILE] {
-        let digest = sealed.folder.digest_on_disk(name).ok_or_else(|| sealed.folder.mismatch(name, None))?;
+        let digest = sealed
+            .folder
+            .digest_on_disk(name)
+            .ok_or_else(|| sealed.folder.mismatch(name, None))?;
         subjects.insert(name.to_owned(), digest);
     }
     let latest = record::latest(&sealed.folder.ledger())?;
-    let plans: Files = latest.map(|digest| (record::path(digest, record::PLAN_FILE), digest)).into_iter().collect();
+    let plans: Files = latest
+        .map(|digest| (record::path(digest, record::PLAN_FILE), digest))
+        .into_iter()
+        .collect();
     let dependencies: Json = resources("plan", &plans).chain(dependencies).collect();
     let [started, finished] = sealed.span()?;
     pretty(&json!({
@@ -58,13 +69,32 @@ pub fn of_campaign(Campaign { sealed, plan, card }: &Campaign) -> Result<String>
     let mut dependencies = Vec::new();
     if let Some(pins) = &card.pins {
         dependencies.extend(resources("model", &pins.model.files));
-        dependencies.extend(pins.prepared.iter().flat_map(|prepared| resources("prepared model", &prepared.files)));
+        dependencies.extend(
+            pins.prepared
+                .iter()
+                .flat_map(|prepared| resources("prepared model", &prepared.files)),
+        );
         dependencies.extend(resources("runtime", &pins.runtime.files));
     }
-    dependencies.extend(plan.design.import.iter().flat_map(|import| resources("imported table", &import.files)));
-    let measured = plan.design.suites.iter().map(|(name, suite)| (name, &suite.cohorts));
-    let cohorts: BTreeMap<_, _> =
-        measured.chain(plan.design.import.iter().map(|import| (&import.suite, &import.cohorts))).collect();
+    dependencies.extend(
+        plan.design
+            .import
+            .iter()
+            .flat_map(|import| resources("imported table", &import.files)),
+    );
+    let measured = plan
+        .design
+        .suites
+        .iter()
+        .map(|(name, suite)| (name, &suite.cohorts));
+    let cohorts: BTreeMap<_, _> = measured
+        .chain(
+            plan.design
+                .import
+                .iter()
+                .map(|import| (&import.suite, &import.cohorts)),
+        )
+        .collect();
     let parameters = json!({
         "campaign": card.campaign,
         "evidence": evidence_name(card.evidence),
@@ -80,10 +110,27 @@ pub fn of_campaign(Campaign { sealed, plan, card }: &Campaign) -> Result<String>
     statement(sealed, "campaign", parameters, dependencies)
 }
 
-pub fn of_comparison(Compared { sealed, plan, comparison }: &Compared) -> Result<String> {
-    let seals: Files = comparison.arms.iter().filter_map(|arm| Some((arm.name.clone(), arm.seal?))).collect();
-    let tables = plan.design.compare.iter().flat_map(|declared| resources("imported table", &declared.files));
-    let arms = comparison.arms.iter().map(|arm| json!({"name": arm.name, "evidence": evidence_name(arm.evidence)}));
+pub fn of_comparison(
+    Compared {
+        sealed,
+        plan,
+        comparison,
+    }: &Compared,
+) -> Result<String> {
+    let seals: Files = comparison
+        .arms
+        .iter()
+        .filter_map(|arm| Some((arm.name.clone(), arm.seal?)))
+        .collect();
+    let tables = plan
+        .design
+        .compare
+        .iter()
+        .flat_map(|declared| resources("imported table", &declared.files));
+    let arms = comparison
+        .arms
+        .iter()
+        .map(|arm| json!({"name": arm.name, "evidence": evidence_name(arm.evidence)}));
     let parameters = json!({
         "comparison": comparison.comparison,
         "arms": arms.collect::<Json>(),
@@ -93,5 +140,10 @@ pub fn of_comparison(Compared { sealed, plan, comparison }: &Compared) -> Result
         "freeze": comparison.preregistration.digest,
         "amendments": comparison.preregistration.amendments.iter().map(|it| json!(it.digest)).collect::<Json>(),
     });
-    statement(sealed, "comparison", parameters, resources("arm's seal", &seals).chain(tables).collect())
+    statement(
+        sealed,
+        "comparison",
+        parameters,
+        resources("arm's seal", &seals).chain(tables).collect(),
+    )
 }

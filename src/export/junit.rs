@@ -27,16 +27,23 @@ struct Case<'a> {
 /// XML 1.0 forbids control characters and U+FFFE and U+FFFF, even as references.
 fn text(text: &str) -> String {
     let text = text.replace(['\u{2028}', '\u{2029}'], "\n");
-    quick_xml::escape::escape(printable(&text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")).into_owned()
+    quick_xml::escape::escape(printable(&text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
+        .into_owned()
 }
 
 fn attribute(value: &str) -> String {
     text(&one_line(value))
 }
 
-fn properties<'a>(indent: &str, properties: impl IntoIterator<Item = (&'a str, Option<String>)>) -> String {
+fn properties<'a>(
+    indent: &str,
+    properties: impl IntoIterator<Item = (&'a str, Option<String>)>,
+) -> String {
     let line = |(name, value): (&str, Option<String>)| {
-        Some(format!("{indent}  <property name=\"{name}\" value=\"{}\"/>\n", attribute(&value?)))
+        Some(format!(
+            "{indent}  <property name=\"{name}\" value=\"{}\"/>\n",
+            attribute(&value?)
+        ))
     };
     format!(
         "{indent}<properties>\n{}{indent}</properties>\n",
@@ -45,11 +52,18 @@ fn properties<'a>(indent: &str, properties: impl IntoIterator<Item = (&'a str, O
 }
 
 fn time(seconds: Option<f64>) -> String {
-    seconds.map(|seconds| format!(" time=\"{seconds:.3}\"")).unwrap_or_default()
+    seconds
+        .map(|seconds| format!(" time=\"{seconds:.3}\""))
+        .unwrap_or_default()
 }
 
 fn totals(cases: &[Case], kind: ScoreKind) -> String {
-    let with = |verdict| cases.iter().filter(|case| case.result.map(|cell| kind.verdict(cell)) == verdict).count();
+    let with = |verdict| {
+        cases
+            .iter()
+            .filter(|case| case.result.map(|cell| kind.verdict(cell)) == verdict)
+            .count()
+    };
     let mut results = cases.iter().filter_map(|case| case.result);
     format!(
         "tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\"{}",
@@ -64,12 +78,22 @@ fn totals(cases: &[Case], kind: ScoreKind) -> String {
 /// The scorecard's own reason is the corrected verdict's, and would misexplain a raw one.
 fn reasons(campaign: &Campaign, cell: &Cell, kind: ScoreKind) -> Result<Vec<String>> {
     let gradings = Grading::all_of(cell, &campaign.plan, &BTreeMap::new());
-    let Some(deciding) = kind.pick(gradings.first(), gradings.last()) else { return Ok(Vec::new()) };
+    let Some(deciding) = kind.pick(gradings.first(), gradings.last()) else {
+        return Ok(Vec::new());
+    };
     let folder = &campaign.sealed.folder;
-    Ok(read_grade(folder, folder.sealed_outputs(), deciding)?.judgement.reasons().cloned().collect())
+    Ok(read_grade(folder, folder.sealed_outputs(), deciding)?
+        .judgement
+        .reasons()
+        .cloned()
+        .collect())
 }
 
-fn cases<'a>(campaign: &'a Campaign, planned: &'a [Cell], kind: ScoreKind) -> Result<Vec<Case<'a>>> {
+fn cases<'a>(
+    campaign: &'a Campaign,
+    planned: &'a [Cell],
+    kind: ScoreKind,
+) -> Result<Vec<Case<'a>>> {
     let cells = &campaign.card.cells;
     if campaign.is_imported() {
         let case = |cell: &'a CellScore| Case {
@@ -85,8 +109,18 @@ fn cases<'a>(campaign: &'a Campaign, planned: &'a [Cell], kind: ScoreKind) -> Re
     let case = |cell: &'a Cell| {
         let result = results.get(&cell.to_string()).copied();
         let is_miss = result.is_some_and(|result| kind.verdict(result) != Verdict::Pass);
-        let reasons = if is_miss { reasons(campaign, cell, kind)? } else { Vec::new() };
-        Ok(Case { suite: &cell.suite, task: &cell.task_name, replicate: cell.replicate, result, reasons })
+        let reasons = if is_miss {
+            reasons(campaign, cell, kind)?
+        } else {
+            Vec::new()
+        };
+        Ok(Case {
+            suite: &cell.suite,
+            task: &cell.task_name,
+            replicate: cell.replicate,
+            result,
+            reasons,
+        })
     };
     planned.iter().map(case).collect()
 }
@@ -102,7 +136,11 @@ fn outcome(cell: &CellScore, reasons: &[String], kind: ScoreKind) -> String {
     let mut xml = properties("      ", facts);
     let verdict = kind.verdict(cell);
     if verdict != Verdict::Pass {
-        let element = if verdict == Verdict::Fail { "failure" } else { "error" };
+        let element = if verdict == Verdict::Fail {
+            "failure"
+        } else {
+            "error"
+        };
         let plain = format!("the {} verdict is {}", kind.name(), verdict.name());
         let _ = writeln!(
             xml,
@@ -117,7 +155,11 @@ fn outcome(cell: &CellScore, reasons: &[String], kind: ScoreKind) -> String {
 
 pub fn render(campaign: &Campaign, chosen: Option<ScoreKind>) -> Result<String> {
     let (card, kind) = (&campaign.card, chosen.unwrap_or(ScoreKind::Corrected));
-    let changed = card.cells.iter().filter(|cell| cell.raw != cell.corrected).count();
+    let changed = card
+        .cells
+        .iter()
+        .filter(|cell| cell.raw != cell.corrected)
+        .count();
     if chosen.is_none() && changed > 0 {
         console::say(format_args!(
             "these are the corrected verdicts, which differ from the raw ones in {}; --score raw gives those",
@@ -138,11 +180,19 @@ pub fn render(campaign: &Campaign, chosen: Option<ScoreKind>) -> Result<String> 
         ("model", card.model.clone()),
         ("seal", Some(campaign.sealed.seal.to_string())),
     ];
-    let about =
-        properties("    ", facts.into_iter().chain(caveats::of(card).into_iter().map(|it| ("caveat", Some(it)))));
+    let about = properties(
+        "    ",
+        facts
+            .into_iter()
+            .chain(caveats::of(card).into_iter().map(|it| ("caveat", Some(it)))),
+    );
     for suite in cases.chunk_by(|a, b| a.suite == b.suite) {
         let name = attribute(&format!("{}:{} {label}", card.campaign, suite[0].suite));
-        let _ = write!(xml, "  <testsuite name=\"{name}\" {}>\n{about}", totals(suite, kind));
+        let _ = write!(
+            xml,
+            "  <testsuite name=\"{name}\" {}>\n{about}",
+            totals(suite, kind)
+        );
         for case in suite {
             let pending = || "      <skipped message=\"not measured yet\"/>\n".to_owned();
             let _ = write!(
@@ -152,7 +202,8 @@ pub fn render(campaign: &Campaign, chosen: Option<ScoreKind>) -> Result<String> 
                 attribute(case.task),
                 case.replicate,
                 time(case.result.and_then(|cell| cell.wall_s)),
-                case.result.map_or_else(pending, |cell| outcome(cell, &case.reasons, kind))
+                case.result
+                    .map_or_else(pending, |cell| outcome(cell, &case.reasons, kind))
             );
         }
         xml += "  </testsuite>\n";

@@ -70,7 +70,9 @@ pub struct Document {
 
 impl Format {
     pub fn name(self) -> String {
-        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+        self.to_possible_value()
+            .map(|value| value.get_name().to_owned())
+            .unwrap_or_default()
     }
 
     pub fn is_json(self) -> bool {
@@ -88,22 +90,38 @@ impl Options {
             ("organization", self.organization.is_some(), Format::Eee),
             ("relationship", self.relationship.is_some(), Format::Eee),
         ];
-        match flags.iter().find(|(_, is_given, home)| *is_given && *home != format) {
-            Some((flag, _, home)) => Err(Error::bad_input(format!("--{flag} goes with --format {}", home.name()))
-                .hint(format!("leave it out for {}", format.name()))),
+        match flags
+            .iter()
+            .find(|(_, is_given, home)| *is_given && *home != format)
+        {
+            Some((flag, _, home)) => Err(Error::bad_input(format!(
+                "--{flag} goes with --format {}",
+                home.name()
+            ))
+            .hint(format!("leave it out for {}", format.name()))),
             None => Ok(()),
         }
     }
 }
 
 fn document<'a>(name: &str, ending: &str, text: String) -> Export<'a> {
-    Export::Document(Document { file: Ok(format!("{name}.{ending}")), text })
+    Export::Document(Document {
+        file: Ok(format!("{name}.{ending}")),
+        text,
+    })
 }
 
-fn of_campaign<'a>(campaign: &'a Campaign, format: Format, options: &Options) -> Result<Export<'a>> {
+fn of_campaign<'a>(
+    campaign: &'a Campaign,
+    format: Format,
+    options: &Options,
+) -> Result<Export<'a>> {
     let name = &campaign.card.campaign;
     if campaign.pending() > 0 {
-        console::warn(format_args!("{name}: no result yet for {}", count(campaign.pending(), "cell")));
+        console::warn(format_args!(
+            "{name}: no result yet for {}",
+            count(campaign.pending(), "cell")
+        ));
     }
     Ok(match format {
         Format::Csv => document(name, "csv", csv::of_campaign(&campaign.card)?),
@@ -118,13 +136,32 @@ fn of_campaign<'a>(campaign: &'a Campaign, format: Format, options: &Options) ->
 fn of_comparison<'a>(compared: &Compared, format: Format) -> Result<Export<'a>> {
     let name = &compared.plan.campaign;
     match format {
-        Format::Csv => Ok(document(name, "csv", csv::of_comparison(&compared.comparison)?)),
+        Format::Csv => Ok(document(
+            name,
+            "csv",
+            csv::of_comparison(&compared.comparison)?,
+        )),
         Format::Pr => Ok(document(name, "md", pr::of_comparison(compared))),
-        Format::InToto => Ok(document(name, "intoto.json", in_toto::of_comparison(compared)?)),
+        Format::InToto => Ok(document(
+            name,
+            "intoto.json",
+            in_toto::of_comparison(compared)?,
+        )),
         Format::Junit | Format::Atif | Format::Eee => {
-            let arms: Vec<_> = compared.comparison.arms.iter().map(|arm| arm.name.as_str()).collect();
-            Err(Error::bad_input(format!("{name} is a comparison, and {} is for one campaign", format.name()))
-                .hint(format!("use csv, pr or in-toto, or export an arm: {}", arms.join(", "))))
+            let arms: Vec<_> = compared
+                .comparison
+                .arms
+                .iter()
+                .map(|arm| arm.name.as_str())
+                .collect();
+            Err(Error::bad_input(format!(
+                "{name} is a comparison, and {} is for one campaign",
+                format.name()
+            ))
+            .hint(format!(
+                "use csv, pr or in-toto, or export an arm: {}",
+                arms.join(", ")
+            )))
         }
     }
 }

@@ -29,18 +29,28 @@ pub struct Sealed {
 
 impl Sealed {
     pub fn new(folder: Arc<Folder>) -> Result<Self> {
-        let seal = folder.ledger().head().ok_or_else(|| Error::failed(format!("{} has no seal", folder.name)))?;
+        let seal = folder
+            .ledger()
+            .head()
+            .ok_or_else(|| Error::failed(format!("{} has no seal", folder.name)))?;
         Ok(Self { folder, seal })
     }
 
     pub fn outputs(&self) -> Files {
-        self.folder.sealed_outputs().values().flat_map(|record| record.files.clone()).collect()
+        self.folder
+            .sealed_outputs()
+            .values()
+            .flat_map(|record| record.files.clone())
+            .collect()
     }
 
     fn result<T: serde::de::DeserializeOwned>(&self, file: &str) -> Result<T> {
         let digest = self.outputs().remove(file).ok_or_else(|| {
-            Error::failed(format!("{} holds a frozen plan, and no results yet", self.folder.name))
-                .hint("build it first")
+            Error::failed(format!(
+                "{} holds a frozen plan, and no results yet",
+                self.folder.name
+            ))
+            .hint("build it first")
         })?;
         self.folder.read_json(file, digest)
     }
@@ -52,10 +62,14 @@ impl Sealed {
             at: Option<String>,
         }
         let shown = self.folder.shown(ledger::FILE);
-        let reader = BufReader::new(files::open_regular(&self.folder.path.join(ledger::FILE)).context(&shown)?);
+        let reader = BufReader::new(
+            files::open_regular(&self.folder.path.join(ledger::FILE)).context(&shown)?,
+        );
         let mut span: Option<[String; 2]> = None;
         for line in serde_json::Deserializer::from_reader(reader).into_iter::<Dated>() {
-            let Some(at) = line.context(&shown)?.at else { continue };
+            let Some(at) = line.context(&shown)?.at else {
+                continue;
+            };
             span.get_or_insert_with(|| [at.clone(), String::new()])[1] = at.clone();
         }
         span.ok_or_else(|| Error::failed(format!("{shown} holds no time")))
@@ -83,10 +97,16 @@ impl Source {
     pub fn read(Sound { folder, plan, .. }: Sound) -> Result<Self> {
         let sealed = Sealed::new(folder)?;
         Ok(match plan.design.compare {
-            Some(_) => {
-                Self::Comparison(Box::new(Compared { comparison: sealed.result(comparison::FILE)?, sealed, plan }))
-            }
-            None => Self::Campaign(Box::new(Campaign { card: sealed.result(scorecard::FILE)?, sealed, plan })),
+            Some(_) => Self::Comparison(Box::new(Compared {
+                comparison: sealed.result(comparison::FILE)?,
+                sealed,
+                plan,
+            })),
+            None => Self::Campaign(Box::new(Campaign {
+                card: sealed.result(scorecard::FILE)?,
+                sealed,
+                plan,
+            })),
         })
     }
 }
@@ -98,20 +118,35 @@ impl Campaign {
 
     /// How many planned cells have no result.
     pub fn pending(&self) -> usize {
-        let largest = self.card.suites.values().filter_map(|suite| suite.pending.last());
-        largest.map(|pending| pending.cells.saturating_sub(pending.measured)).sum()
+        let largest = self
+            .card
+            .suites
+            .values()
+            .filter_map(|suite| suite.pending.last());
+        largest
+            .map(|pending| pending.cells.saturating_sub(pending.measured))
+            .sum()
     }
 
     /// An imported cell has none.
     pub(super) fn attempt_of(&self, cell: &CellScore) -> Option<Arc<Attempt>> {
-        self.sealed.folder.ledger().attempt(cell.provenance.attempt.as_ref()?).cloned()
+        self.sealed
+            .folder
+            .ledger()
+            .attempt(cell.provenance.attempt.as_ref()?)
+            .cloned()
     }
 }
 
 pub fn evidence_name(evidence: Evidence) -> &'static str {
-    if evidence == Evidence::Imported { "imported" } else { "measured" }
+    if evidence == Evidence::Imported {
+        "imported"
+    } else {
+        "measured"
+    }
 }
 
 pub fn parse_time(text: &str, file: &str) -> Result<std::time::SystemTime> {
-    humantime::parse_rfc3339(text).map_err(|error| Error::failed(format!("{file}: `{text}` is no time: {error}")))
+    humantime::parse_rfc3339(text)
+        .map_err(|error| Error::failed(format!("{file}: `{text}` is no time: {error}")))
 }

@@ -12,13 +12,20 @@ use std::path::{Path, PathBuf};
 fn name(random: &mut Rng) -> PathBuf {
     let mut bytes = pick(random, &[&b"n"[..], b"..n", b"\xff", "\u{e9}".as_bytes()]).to_vec();
     let padding = pick(random, &[0, 0, 45, 90]) + random.usize(..12);
-    bytes.extend("p".repeat(padding).bytes().chain(text(random, 3).replace('/', "_").bytes()));
+    bytes.extend(
+        "p".repeat(padding)
+            .bytes()
+            .chain(text(random, 3).replace('/', "_").bytes()),
+    );
     std::ffi::OsString::from_vec(bytes).into()
 }
 
 fn target(random: &mut Rng) -> PathBuf {
     let long = "t".repeat(random.usize(90..105));
-    (0..random.usize(1..5)).map(|_| pick(random, &["a", "/", "./", "../", &long])).collect::<String>().into()
+    (0..random.usize(1..5))
+        .map(|_| pick(random, &["a", "/", "./", "../", &long]))
+        .collect::<String>()
+        .into()
 }
 
 fn fill(random: &mut Rng, folder: &Path, depth: usize) {
@@ -31,7 +38,11 @@ fn fill(random: &mut Rng, folder: &Path, depth: usize) {
             1 => symlink(target(random), path).unwrap(),
             _ => {
                 std::fs::write(&path, text(random, 300)).unwrap();
-                std::fs::set_permissions(path, PermissionsExt::from_mode(pick(random, &[0o644, 0o755]))).unwrap();
+                std::fs::set_permissions(
+                    path,
+                    PermissionsExt::from_mode(pick(random, &[0o644, 0o755])),
+                )
+                .unwrap();
             }
         }
     }
@@ -45,14 +56,22 @@ fn scan(folder: &Path) -> Tree {
 fn any_folder_comes_back_from_either_kind_of_archive() {
     for_each_seed(150, |random| {
         let outer = tempfile::tempdir().unwrap();
-        let [source, rules, workspace] = ["source", "rules", "workspace"].map(|name| outer.path().join(name));
+        let [source, rules, workspace] =
+            ["source", "rules", "workspace"].map(|name| outer.path().join(name));
         fill(random, &source, 0);
         let (tree, mut plain, mut compressed) = (scan(&source), Vec::new(), Vec::new());
         archive::pack_tree(&source, &tree, &mut plain).unwrap();
-        assert_eq!(archive::pack_workspace(&source, &mut compressed).unwrap(), [""; 0]);
+        assert_eq!(
+            archive::pack_workspace(&source, &mut compressed).unwrap(),
+            [""; 0]
+        );
         archive::unpack_rules(&plain[..], &rules).unwrap();
         archive::unpack_workspace(&compressed[..], &workspace).unwrap();
-        for found in [archive::tree_of(&plain[..]).unwrap(), scan(&rules), scan(&workspace)] {
+        for found in [
+            archive::tree_of(&plain[..]).unwrap(),
+            scan(&rules),
+            scan(&workspace),
+        ] {
             assert_eq!(found.digest(), tree.digest(), "{found:?}\n{tree:?}");
         }
     });
@@ -85,13 +104,29 @@ fn odd_entry(random: &mut Rng, outside: &Path) -> Vec<u8> {
         b'0' | b'L' | b'K' => pick(random, &places).to_owned(),
         _ => String::new(),
     };
-    let mut header = if random.bool() { tar::Header::new_gnu() } else { tar::Header::new_ustar() };
+    let mut header = if random.bool() {
+        tar::Header::new_gnu()
+    } else {
+        tar::Header::new_ustar()
+    };
     let fields = header.as_old_mut();
-    fields.name.iter_mut().zip(place.bytes()).for_each(|(slot, byte)| *slot = byte);
-    fields.linkname.iter_mut().zip(pick(random, &places).bytes()).for_each(|(slot, byte)| *slot = byte);
+    fields
+        .name
+        .iter_mut()
+        .zip(place.bytes())
+        .for_each(|(slot, byte)| *slot = byte);
+    fields
+        .linkname
+        .iter_mut()
+        .zip(pick(random, &places).bytes())
+        .for_each(|(slot, byte)| *slot = byte);
     fields.linkflag = [kind];
     header.set_mode(random.u32(..0o10000));
-    header.set_size(if random.u8(..20) == 0 { u64::MAX >> random.u8(..64) } else { data.len() as u64 });
+    header.set_size(if random.u8(..20) == 0 {
+        u64::MAX >> random.u8(..64)
+    } else {
+        data.len() as u64
+    });
     if random.u8(..8) == 0 {
         header.as_mut_bytes()[random.usize(100..512)] = random.u8(..);
     }
@@ -103,7 +138,10 @@ fn odd_entry(random: &mut Rng, outside: &Path) -> Vec<u8> {
 
 /// Every entry below `outer` that is not in `inside`, with its mode and bytes.
 fn surroundings(outer: &Path, inside: &Path) -> Vec<(PathBuf, u32, Option<Digest>)> {
-    let entries = walkdir::WalkDir::new(outer).sort_by_file_name().into_iter().filter_entry(|it| it.path() != inside);
+    let entries = walkdir::WalkDir::new(outer)
+        .sort_by_file_name()
+        .into_iter()
+        .filter_entry(|it| it.path() != inside);
     let describe = |it: walkdir::DirEntry| {
         (
             it.path().to_owned(),
@@ -125,14 +163,27 @@ fn no_archive_changes_anything_outside_its_folder_or_makes_a_special_file() {
         std::fs::write(outside.join("kept"), "mine").unwrap();
         let before = surroundings(outer.path(), &inside);
 
-        let bytes: Vec<_> = (0..random.usize(1..6)).flat_map(|_| odd_entry(random, &outside)).collect();
-        let bytes = if random.u8(..5) == 0 { spoil(random, &bytes, &["\0", "7"]) } else { bytes };
-        let (listed, unpacked) = (archive::tree_of(&bytes[..]), archive::unpack_rules(&bytes[..], &inside));
+        let bytes: Vec<_> = (0..random.usize(1..6))
+            .flat_map(|_| odd_entry(random, &outside))
+            .collect();
+        let bytes = if random.u8(..5) == 0 {
+            spoil(random, &bytes, &["\0", "7"])
+        } else {
+            bytes
+        };
+        let (listed, unpacked) = (
+            archive::tree_of(&bytes[..]),
+            archive::unpack_rules(&bytes[..], &inside),
+        );
         assert!(listed.is_ok() || unpacked.is_err());
         assert_eq!(surroundings(outer.path(), &inside), before);
         for entry in walkdir::WalkDir::new(&inside).min_depth(1) {
             let meta = entry.unwrap().metadata().unwrap();
-            assert!(meta.is_dir() || meta.is_symlink() || (meta.is_file() && meta.permissions().mode() & 0o7000 == 0));
+            assert!(
+                meta.is_dir()
+                    || meta.is_symlink()
+                    || (meta.is_file() && meta.permissions().mode() & 0o7000 == 0)
+            );
         }
     });
 }

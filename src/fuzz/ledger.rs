@@ -29,7 +29,11 @@ fn events(random: &mut Rng) -> Vec<Json> {
 fn chained(events: &[Json]) -> Vec<u8> {
     let (mut text, mut prev) = (String::new(), Json::Null);
     for event in events {
-        let at = if event.get("seal").is_some() { "" } else { r#""at":"2030-01-01T00:00:00.000Z","# };
+        let at = if event.get("seal").is_some() {
+            ""
+        } else {
+            r#""at":"2030-01-01T00:00:00.000Z","#
+        };
         let line = format!("{{\"format\":1,\"prev\":{prev},{at}\"event\":{event}}}\n");
         prev = json!(Digest::of(&line));
         text += &line;
@@ -44,7 +48,10 @@ fn saved(bytes: &[u8]) -> tempfile::NamedTempFile {
 }
 
 fn whole_lines(bytes: &[u8]) -> Vec<&[u8]> {
-    bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n")).collect()
+    bytes
+        .split_inclusive(|byte| *byte == b'\n')
+        .filter(|line| line.ends_with(b"\n"))
+        .collect()
 }
 
 #[test]
@@ -55,20 +62,31 @@ fn a_ledger_that_is_cut_at_any_byte_keeps_its_whole_lines_and_can_go_on() {
         let cut = &bytes[..random.usize(..=bytes.len())];
         let (file, kept) = (saved(cut), whole_lines(cut));
         let mut ledger = Ledger::read(file.path()).unwrap();
-        assert_eq!((ledger.head(), ledger.is_torn()), (kept.last().map(Digest::of), kept.concat() != cut));
+        assert_eq!(
+            (ledger.head(), ledger.is_torn()),
+            (kept.last().map(Digest::of), kept.concat() != cut)
+        );
 
         let events = &events[..kept.len()];
         let is_valid = |begin: &Json| {
-            events
-                .iter()
-                .any(|it| it["end"]["attempt"] == begin["attempt"] && it["end"]["outcome"]["excluded"].is_null())
+            events.iter().any(|it| {
+                it["end"]["attempt"] == begin["attempt"]
+                    && it["end"]["outcome"]["excluded"].is_null()
+            })
         };
         let begun = events.iter().filter_map(|event| event.get("begin"));
-        let expected: Json = begun.map(|it| json!([it["attempt"], it["node"], it["key"], is_valid(it)])).collect();
-        let found = ledger.attempts().iter().map(|it| json!([it.folder, it.node, it.key, it.is_valid()]));
+        let expected: Json = begun
+            .map(|it| json!([it["attempt"], it["node"], it["key"], is_valid(it)]))
+            .collect();
+        let found = ledger
+            .attempts()
+            .iter()
+            .map(|it| json!([it.folder, it.node, it.key, it.is_valid()]));
         assert_eq!(found.collect::<Json>(), expected);
 
-        let (head, _) = ledger.append(Event::Note(Note::new("any", &text(random, 5)).unwrap())).unwrap();
+        let (head, _) = ledger
+            .append(Event::Note(Note::new("any", &text(random, 5)).unwrap()))
+            .unwrap();
         assert_eq!(Ledger::read(file.path()).unwrap().head(), Some(head));
         assert!(std::fs::read(&file).unwrap().starts_with(&kept.concat()));
     });
@@ -78,7 +96,11 @@ fn a_ledger_that_is_cut_at_any_byte_keeps_its_whole_lines_and_can_go_on() {
 fn only_the_last_line_of_a_ledger_can_change_unnoticed() {
     for_each_seed(1000, |random| {
         let sound = chained(&events(random));
-        let spoilt = spoil(random, &sound, &["\n", "\r\n", " ", "\0", "{", "null", "<<<<<<< ours\n"]);
+        let spoilt = spoil(
+            random,
+            &sound,
+            &["\n", "\r\n", " ", "\0", "{", "null", "<<<<<<< ours\n"],
+        );
         match Ledger::read(saved(&spoilt).path()) {
             Ok(_) => {
                 let lines = whole_lines(&spoilt);
@@ -99,10 +121,25 @@ fn a_well_chained_ledger_of_nonsense_is_refused_or_holds_each_attempt_once() {
             1 => events.insert(here, events[there].clone()),
             _ => spoil_json(random, &mut events[here]),
         }
-        let Ok(ledger) = Ledger::read(saved(&chained(&events)).path()) else { return };
-        let count = |kind: &str| events.iter().filter(|event| event.get(kind).is_some()).count();
-        let folders: std::collections::HashSet<_> = ledger.attempts().iter().map(|it| &it.folder).collect();
+        let Ok(ledger) = Ledger::read(saved(&chained(&events)).path()) else {
+            return;
+        };
+        let count = |kind: &str| {
+            events
+                .iter()
+                .filter(|event| event.get(kind).is_some())
+                .count()
+        };
+        let folders: std::collections::HashSet<_> =
+            ledger.attempts().iter().map(|it| &it.folder).collect();
         assert_eq!(folders.len(), count("begin"));
-        assert_eq!(ledger.attempts().iter().filter(|it| it.ending.is_some()).count(), count("end"));
+        assert_eq!(
+            ledger
+                .attempts()
+                .iter()
+                .filter(|it| it.ending.is_some())
+                .count(),
+            count("end")
+        );
     });
 }

@@ -13,11 +13,18 @@ use fastrand::Rng;
 use serde_json::{Value as Json, json};
 
 fn for_each_seed(usual_count: u64, test: impl Fn(&mut Rng) + std::panic::RefUnwindSafe) {
-    let setting = |name| std::env::var(name).ok().map(|number| number.parse::<u64>().unwrap());
+    let setting = |name| {
+        std::env::var(name)
+            .ok()
+            .map(|number| number.parse::<u64>().unwrap())
+    };
     let first = setting("MMBT_FIRST_SEED").unwrap_or(0);
     for seed in first..first + setting("MMBT_FUZZ_SEEDS").unwrap_or(usual_count) {
         let held = std::panic::catch_unwind(|| test(&mut Rng::with_seed(seed))).is_ok();
-        assert!(held, "seed {seed} failed; repeat it with MMBT_FIRST_SEED={seed} MMBT_FUZZ_SEEDS=1");
+        assert!(
+            held,
+            "seed {seed} failed; repeat it with MMBT_FIRST_SEED={seed} MMBT_FUZZ_SEEDS=1"
+        );
     }
 }
 
@@ -27,10 +34,11 @@ fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
 
 /// Up to `most` pieces, many of which mean something to one parser or another.
 fn text(random: &mut Rng, most: usize) -> String {
-    const PIECES: &str =
-        "a|b|word|7|0.5| |\n|\t|\"|'|\\|,|;|:|: |#|-|{|}|[|]|*|&|/|..|\u{e9}|\u{1f600}|\u{2028}|data: |[DONE]|null";
+    const PIECES: &str = "a|b|word|7|0.5| |\n|\t|\"|'|\\|,|;|:|: |#|-|{|}|[|]|*|&|/|..|\u{e9}|\u{1f600}|\u{2028}|data: |[DONE]|null";
     let pieces: Vec<_> = PIECES.split('|').collect();
-    (0..random.usize(..=most)).map(|_| pick(random, &pieces)).collect()
+    (0..random.usize(..=most))
+        .map(|_| pick(random, &pieces))
+        .collect()
 }
 
 /// A few flips, cuts, copies and insertions of `words`.
@@ -44,7 +52,10 @@ fn spoil(random: &mut Rng, sound: &[u8], words: &[&str]) -> Vec<u8> {
             0 => bytes.truncate(start),
             1 => drop(bytes.drain(start..end)),
             2 => drop(bytes.splice(to..to, bytes[start..end].to_vec())),
-            3 => bytes[start..end].iter_mut().take(1).for_each(|byte| *byte ^= 1 << random.u8(..8)),
+            3 => bytes[start..end]
+                .iter_mut()
+                .take(1)
+                .for_each(|byte| *byte ^= 1 << random.u8(..8)),
             4 => bytes[start..end].fill_with(|| random.u8(..)),
             5 => drop(bytes.splice(start..end, pick(random, words).bytes())),
             _ => drop(bytes.splice(to..to, pick(random, words).bytes())),
@@ -57,15 +68,36 @@ fn spoil(random: &mut Rng, sound: &[u8], words: &[&str]) -> Vec<u8> {
 fn spoil_json(random: &mut Rng, value: &mut Json) {
     match value {
         Json::Object(fields) if !fields.is_empty() && random.u8(..8) > 0 => {
-            let name = fields.keys().nth(random.usize(..fields.len())).unwrap().clone();
-            if random.u8(..6) == 0 { drop(fields.remove(&name)) } else { spoil_json(random, &mut fields[&name]) }
+            let name = fields
+                .keys()
+                .nth(random.usize(..fields.len()))
+                .unwrap()
+                .clone();
+            if random.u8(..6) == 0 {
+                drop(fields.remove(&name))
+            } else {
+                spoil_json(random, &mut fields[&name])
+            }
         }
         Json::Array(items) if !items.is_empty() && random.u8(..8) > 0 => {
             let index = random.usize(..items.len());
             spoil_json(random, &mut items[index]);
         }
         _ => {
-            let odd = json!([null, true, 0, -1, u64::MAX, 1e308, "", "../..", [], {}, [value], text(random, 6)]);
+            let odd = json!([
+                null,
+                true,
+                0,
+                -1,
+                u64::MAX,
+                1e308,
+                "",
+                "../..",
+                [],
+                {},
+                [value],
+                text(random, 6)
+            ]);
             *value = pick(random, odd.as_array().unwrap());
         }
     }

@@ -7,20 +7,31 @@ use std::process::Command;
 
 fn files(random: &mut Rng) -> Files {
     let name = |random: &mut Rng| format!("n{}", text(random, 5).replace('/', "\r"));
-    (0..random.usize(1..5)).map(|_| name(random)).map(|name| (name.clone(), Digest::of(name))).collect()
+    (0..random.usize(1..5))
+        .map(|_| name(random))
+        .map(|name| (name.clone(), Digest::of(name)))
+        .collect()
 }
 
 #[test]
 fn sums_are_what_sha256sum_reads_whatever_the_names() {
     for_each_seed(50, |random| {
         let (folder, files) = (tempfile::tempdir().unwrap(), files(random));
-        files.keys().for_each(|name| std::fs::write(folder.path().join(name), name).unwrap());
+        files
+            .keys()
+            .for_each(|name| std::fs::write(folder.path().join(name), name).unwrap());
         let mut sums = Vec::new();
         seal::write_sums(&files, &mut sums).unwrap();
         let sums = String::from_utf8(sums).unwrap();
         std::fs::write(folder.path().join(seal::SUMS), &sums).unwrap();
-        let checked = Command::new("sha256sum").args(["--strict", "-c", seal::SUMS]).current_dir(&folder).output();
-        assert!(checked.unwrap().status.success() && sums.lines().count() == files.len(), "{sums:?}");
+        let checked = Command::new("sha256sum")
+            .args(["--strict", "-c", seal::SUMS])
+            .current_dir(&folder)
+            .output();
+        assert!(
+            checked.unwrap().status.success() && sums.lines().count() == files.len(),
+            "{sums:?}"
+        );
     });
 }
 
@@ -28,15 +39,38 @@ fn sums_are_what_sha256sum_reads_whatever_the_names() {
 fn an_index_is_read_only_under_its_seal_and_never_with_a_line_passed_over() {
     for_each_seed(500, |random| {
         let record = |n: u8| json!({"node": format!("grade/{n}"), "key": Key([n; 32]), "files": files(random)});
-        let mut lines: Vec<_> = [json!({"format": 1})].into_iter().chain((0..3).map(record)).collect();
-        let encoded = |lines: &[Json]| lines.iter().map(|line| format!("{line}\n")).collect::<String>().into_bytes();
+        let mut lines: Vec<_> = [json!({"format": 1})]
+            .into_iter()
+            .chain((0..3).map(record))
+            .collect();
+        let encoded = |lines: &[Json]| {
+            lines
+                .iter()
+                .map(|line| format!("{line}\n"))
+                .collect::<String>()
+                .into_bytes()
+        };
         let folder = tempfile::tempdir().unwrap();
         let read = |bytes: &[u8], sealed: &[u8]| {
             std::fs::write(folder.path().join(seal::INDEX), bytes).unwrap();
-            seal::read_index(folder.path(), Seal { files: Digest::of(""), outputs: Digest::of(sealed) })
+            seal::read_index(
+                folder.path(),
+                Seal {
+                    files: Digest::of(""),
+                    outputs: Digest::of(sealed),
+                },
+            )
         };
         let sound = encoded(&lines);
-        assert_eq!(Vec::from_iter(read(&sound, &sound).unwrap().values().map(|record| json!(record))), lines[1..]);
+        assert_eq!(
+            Vec::from_iter(
+                read(&sound, &sound)
+                    .unwrap()
+                    .values()
+                    .map(|record| json!(record))
+            ),
+            lines[1..]
+        );
 
         let [here, there] = [(); 2].map(|()| random.usize(..lines.len()));
         match random.u8(..3) {
@@ -45,10 +79,14 @@ fn an_index_is_read_only_under_its_seal_and_never_with_a_line_passed_over() {
             _ => {}
         }
         let spoilt = Some(encoded(&lines)).filter(|bytes| *bytes != sound);
-        let spoilt = spoilt.unwrap_or_else(|| spoil(random, &sound, &["\n", "\"", "{", "sha256:", "\\u0000"]));
+        let spoilt = spoilt
+            .unwrap_or_else(|| spoil(random, &sound, &["\n", "\"", "{", "sha256:", "\\u0000"]));
         assert_eq!(read(&spoilt, &sound).is_ok(), spoilt == sound);
         if let Ok(index) = read(&spoilt, &spoilt) {
-            assert_eq!(1 + index.len(), spoilt.split_inclusive(|byte| *byte == b'\n').count());
+            assert_eq!(
+                1 + index.len(),
+                spoilt.split_inclusive(|byte| *byte == b'\n').count()
+            );
         }
     });
 }

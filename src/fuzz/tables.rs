@@ -8,7 +8,9 @@ use crate::plan::import::Tables;
 fn read(text: &str) -> Result<Json> {
     let tables = Tables::parse(&(text.to_owned(), "cells.csv".to_owned()), None, None)?;
     let cells = tables.cells.iter();
-    Ok(cells.map(|(place, cell)| json!([place, cell.raw, cell.wall_s, cell.completion_tokens])).collect())
+    Ok(cells
+        .map(|(place, cell)| json!([place, cell.raw, cell.wall_s, cell.completion_tokens]))
+        .collect())
 }
 
 fn grouped(number: u32, mark: &str) -> String {
@@ -21,14 +23,34 @@ fn grouped(number: u32, mark: &str) -> String {
 /// The cells as `read` must give them, and their table, whose last column is free text.
 fn table(random: &mut Rng) -> (Json, String) {
     let separator = pick(random, &[",", ";", "\t"]);
-    let (point, marks) = if separator == ";" { (",", ["", ".", " ", "'"]) } else { (".", ["", ",", "\u{a0}", "'"]) };
-    let header = ["Family", "replicate", "Raw verdict", "corrected-verdict", "wall_s", " completion_tokens", "note"];
+    let (point, marks) = if separator == ";" {
+        (",", ["", ".", " ", "'"])
+    } else {
+        (".", ["", ",", "\u{a0}", "'"])
+    };
+    let header = [
+        "Family",
+        "replicate",
+        "Raw verdict",
+        "corrected-verdict",
+        "wall_s",
+        " completion_tokens",
+        "note",
+    ];
     let (mut rows, mut cells) = (vec![header.map(str::to_owned)], Vec::new());
     for replicate in 1..random.u32(2..6) {
         let [seconds, tokens] = [(); 2].map(|()| u32::MAX >> random.u8(..32) & random.u32(..));
         let (verdict, mark) = (pick(random, &["pass", "fail"]), pick(random, &marks));
-        cells.push(json!([["one", replicate], verdict, f64::from(seconds) + 0.25, tokens]));
-        let (wall, count) = (format!("{}{point}25", grouped(seconds, mark)), grouped(tokens, mark));
+        cells.push(json!([
+            ["one", replicate],
+            verdict,
+            f64::from(seconds) + 0.25,
+            tokens
+        ]));
+        let (wall, count) = (
+            format!("{}{point}25", grouped(seconds, mark)),
+            grouped(tokens, mark),
+        );
         rows.push([
             "One".into(),
             replicate.to_string(),
@@ -43,7 +65,8 @@ fn table(random: &mut Rng) -> (Json, String) {
     random.shuffle(&mut order[..6]);
     let mut text = pick(random, &["", "Results\n\n"]).to_owned();
     for row in rows {
-        let quoted = |field: &String| match field.contains(['"', '\n']) || field.contains(separator) {
+        let quoted = |field: &String| match field.contains(['"', '\n']) || field.contains(separator)
+        {
             true => format!("\"{}\"", field.replace('"', "\"\"")),
             false => field.clone(),
         };
@@ -64,20 +87,51 @@ fn a_table_gives_its_figures_however_they_are_spelt() {
 #[test]
 fn a_quote_that_is_never_closed_is_refused_and_swallows_no_rows() {
     let text = "family,replicate,raw_verdict,corrected_verdict,note\na,1,pass,pass,\"5 inches\nb,1,fail,fail,\n";
-    assert_eq!(read(text).unwrap_err().message, "cells.csv:2: a quote in this row is never closed");
+    assert_eq!(
+        read(text).unwrap_err().message,
+        "cells.csv:2: a quote in this row is never closed"
+    );
 }
 
 #[test]
 fn a_spoilt_table_is_refused_by_name_or_holds_only_possible_figures() {
     for_each_seed(2000, |random| {
         let (_, sound) = table(random);
-        let words = ["\"", ",", ";", "\t", "\n", ".", "-", "e999", "NaN", "inf", "99999999999999999999", "\u{feff}"];
-        match read(&String::from_utf8_lossy(&spoil(random, sound.as_bytes(), &words))) {
+        let words = [
+            "\"",
+            ",",
+            ";",
+            "\t",
+            "\n",
+            ".",
+            "-",
+            "e999",
+            "NaN",
+            "inf",
+            "99999999999999999999",
+            "\u{feff}",
+        ];
+        match read(&String::from_utf8_lossy(&spoil(
+            random,
+            sound.as_bytes(),
+            &words,
+        ))) {
             Ok(cells) => {
-                let mut figures = cells.as_array().unwrap().iter().flat_map(|cell| [&cell[2], &cell[3]]);
-                assert!(figures.all(|figure| figure.as_f64().is_none_or(|it| (0.0..1e15).contains(&it))), "{cells}");
+                let mut figures = cells
+                    .as_array()
+                    .unwrap()
+                    .iter()
+                    .flat_map(|cell| [&cell[2], &cell[3]]);
+                assert!(
+                    figures
+                        .all(|figure| figure.as_f64().is_none_or(|it| (0.0..1e15).contains(&it))),
+                    "{cells}"
+                );
             }
-            Err(error) => assert!(error.class == Class::BadInput && error.message.starts_with("cells.csv:"), "{error}"),
+            Err(error) => assert!(
+                error.class == Class::BadInput && error.message.starts_with("cells.csv:"),
+                "{error}"
+            ),
         }
     });
 }

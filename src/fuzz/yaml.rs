@@ -38,12 +38,29 @@ fn value(random: &mut Rng, depth: u8) -> Json {
     match random.u8(..if depth < 3 { 7 } else { 4 }) {
         0 => pick(
             random,
-            json!([null, true, u64::MAX, i64::MIN, 0.1, 1e300, "1e3", "007", "no", "~"]).as_array().unwrap(),
+            json!([
+                null,
+                true,
+                u64::MAX,
+                i64::MIN,
+                0.1,
+                1e300,
+                "1e3",
+                "007",
+                "no",
+                "~"
+            ])
+            .as_array()
+            .unwrap(),
         ),
         1 => random.i32(..).into(),
         2 | 3 => text(random, 6).into(),
-        4 => (0..random.usize(..4)).map(|_| value(random, depth + 1)).collect(),
-        _ => (0..random.usize(..4)).map(|_| (text(random, 3), value(random, depth + 1))).collect(),
+        4 => (0..random.usize(..4))
+            .map(|_| value(random, depth + 1))
+            .collect(),
+        _ => (0..random.usize(..4))
+            .map(|_| (text(random, 3), value(random, depth + 1)))
+            .collect(),
     }
 }
 
@@ -60,8 +77,12 @@ fn what_is_written_is_read_back() {
 fn a_scalar_keeps_its_spelling_through_aliases_and_merges() {
     for_each_seed(300, |random| {
         let pieces = ["0", "1", "9", ".", "e", "_", "x", "+", "true", "No"];
-        let typed: String = (0..random.usize(1..5)).map(|_| pick(random, &pieces)).collect();
-        let text = format!("a: &map {{own: &one {typed}, replaced: old}}\nb: {{replaced: *one, <<: *map}}\n");
+        let typed: String = (0..random.usize(1..5))
+            .map(|_| pick(random, &pieces))
+            .collect();
+        let text = format!(
+            "a: &map {{own: &one {typed}, replaced: old}}\nb: {{replaced: *one, <<: *map}}\n"
+        );
         let maps: BTreeMap<String, BTreeMap<String, String>> = read(&text).unwrap();
         assert_eq!(json!(maps["b"]), json!({"own": typed, "replaced": typed}));
     });
@@ -69,13 +90,23 @@ fn a_scalar_keeps_its_spelling_through_aliases_and_merges() {
 
 #[test]
 fn a_spoilt_file_is_read_or_refused_by_name() {
-    let (lock, words) = (yaml::to_string(&Lock::default()).unwrap(), Vec::from_iter(WORDS.split('|')));
+    let (lock, words) = (
+        yaml::to_string(&Lock::default()).unwrap(),
+        Vec::from_iter(WORDS.split('|')),
+    );
     assert!(read::<Pipeline>(PIPELINE).is_ok() && read::<Lock>(&lock).is_ok());
     for_each_seed(500, |random| {
-        let [pipeline, lock] = [PIPELINE, &lock]
-            .map(|sound| String::from_utf8_lossy(&spoil(random, sound.as_bytes(), &words)).into_owned());
-        for error in [read::<Pipeline>(&pipeline).err(), read::<Lock>(&lock).err()].into_iter().flatten() {
-            assert!(error.class == Class::BadInput && error.message.starts_with("file.yaml:"), "{error}");
+        let [pipeline, lock] = [PIPELINE, &lock].map(|sound| {
+            String::from_utf8_lossy(&spoil(random, sound.as_bytes(), &words)).into_owned()
+        });
+        for error in [read::<Pipeline>(&pipeline).err(), read::<Lock>(&lock).err()]
+            .into_iter()
+            .flatten()
+        {
+            assert!(
+                error.class == Class::BadInput && error.message.starts_with("file.yaml:"),
+                "{error}"
+            );
         }
     });
 }

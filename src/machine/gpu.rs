@@ -13,7 +13,12 @@ static NVML: LazyLock<Result<Nvml, String>> = LazyLock::new(|| {
     Nvml::builder()
         .lib_path("libnvidia-ml.so.1".as_ref())
         .init()
-        .map_err(|error| error.to_string().trim_start_matches("a libloading error occurred: ").to_owned())
+        .map_err(|error| {
+            error
+                .to_string()
+                .trim_start_matches("a libloading error occurred: ")
+                .to_owned()
+        })
 });
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,32 +60,50 @@ pub fn all() -> Vec<Gpu> {
             name: device.name().ok(),
             memory_mib: device.memory_info().ok().map(|memory| memory.total >> 20),
             driver: nvml.sys_driver_version().ok(),
-            power_limit_w: device.power_management_limit().ok().map(|milliwatts| f64::from(milliwatts) / 1000.0),
+            power_limit_w: device
+                .power_management_limit()
+                .ok()
+                .map(|milliwatts| f64::from(milliwatts) / 1000.0),
         })
     };
-    (0..nvml.device_count().unwrap_or(0)).filter_map(describe).collect()
+    (0..nvml.device_count().unwrap_or(0))
+        .filter_map(describe)
+        .collect()
 }
 
 /// The GPUs with these numbers or UUIDs. On a machine without NVML there are none, and that is no error.
 pub fn named(typed: &[String]) -> Result<Vec<Gpu>> {
     let all = all();
     let find = |typed: &String| {
-        let found = all.iter().find(|gpu| gpu.index.to_string() == *typed || gpu.uuid == *typed).cloned();
-        let known: Vec<_> = all.iter().map(|gpu| format!("{} ({})", gpu.index, gpu.uuid)).collect();
+        let found = all
+            .iter()
+            .find(|gpu| gpu.index.to_string() == *typed || gpu.uuid == *typed)
+            .cloned();
+        let known: Vec<_> = all
+            .iter()
+            .map(|gpu| format!("{} ({})", gpu.index, gpu.uuid))
+            .collect();
         found.ok_or_else(|| {
-            Error::failed(format!("this machine has no GPU {typed}")).hint(format!("it has: {}", known.join(", ")))
+            Error::failed(format!("this machine has no GPU {typed}"))
+                .hint(format!("it has: {}", known.join(", ")))
         })
     };
-    typed.iter().filter(|_| absence().is_none()).map(find).collect()
+    typed
+        .iter()
+        .filter(|_| absence().is_none())
+        .map(find)
+        .collect()
 }
 
 /// Those that a process started from here would see, taking numbers to be in PCI order.
 pub fn visible() -> Vec<Gpu> {
-    let Ok(mask) = std::env::var("CUDA_VISIBLE_DEVICES") else { return all() };
+    let Ok(mask) = std::env::var("CUDA_VISIBLE_DEVICES") else {
+        return all();
+    };
     let is_listed = |gpu: &Gpu| {
-        mask.split(',')
-            .map(str::trim)
-            .any(|entry| gpu.index.to_string() == entry || (entry.len() > 4 && gpu.uuid.starts_with(entry)))
+        mask.split(',').map(str::trim).any(|entry| {
+            gpu.index.to_string() == entry || (entry.len() > 4 && gpu.uuid.starts_with(entry))
+        })
     };
     all().into_iter().filter(is_listed).collect()
 }
@@ -91,10 +114,15 @@ impl Gpu {
     }
 
     pub fn read(&self) -> Reading {
-        let Some(device) = self.device() else { return Reading::default() };
+        let Some(device) = self.device() else {
+            return Reading::default();
+        };
         let rates = device.utilization_rates().ok();
         Reading {
-            power_w: device.power_usage().ok().map(|milliwatts| f64::from(milliwatts) / 1000.0),
+            power_w: device
+                .power_usage()
+                .ok()
+                .map(|milliwatts| f64::from(milliwatts) / 1000.0),
             power_limit_mw: device.power_management_limit().ok(),
             utilisation: rates.as_ref().map(|rates| rates.gpu),
             memory_utilisation: rates.map(|rates| rates.memory),
@@ -116,13 +144,23 @@ impl Gpu {
     /// Fails if the card cannot have this limit, or this user may not set it. It changes nothing.
     pub fn check_power_limit(&self, watts: u32) -> Result<()> {
         let refusal = |why: String| {
-            Err(Error::failed(format!("GPU {} cannot be held at {watts} W: {why}", self.index))
-                .hint("change or remove `serve.power_limit_w`"))
+            Err(Error::failed(format!(
+                "GPU {} cannot be held at {watts} W: {why}",
+                self.index
+            ))
+            .hint("change or remove `serve.power_limit_w`"))
         };
-        match self.device().and_then(|device| device.power_management_limit_constraints().ok()) {
+        match self
+            .device()
+            .and_then(|device| device.power_management_limit_constraints().ok())
+        {
             _ if self.power_limit_mw().is_none() => refusal("it reports no power limit".to_owned()),
             Some(range) if !(range.min_limit..=range.max_limit).contains(&(watts * 1000)) => {
-                refusal(format!("it allows {} to {} W", range.min_limit / 1000, range.max_limit / 1000))
+                refusal(format!(
+                    "it allows {} to {} W",
+                    range.min_limit / 1000,
+                    range.max_limit / 1000
+                ))
             }
             _ => self.check_permission(watts),
         }
@@ -130,16 +168,22 @@ impl Gpu {
 
     /// Sets the limit that the card has already, which takes the same permission as any other.
     fn check_permission(&self, watts: u32) -> Result<()> {
-        let Some((mut device, present)) = self.device().zip(self.power_limit_mw()) else { return Ok(()) };
+        let Some((mut device, present)) = self.device().zip(self.power_limit_mw()) else {
+            return Ok(());
+        };
         if present == watts * 1000 {
             return Ok(());
         }
-        device.set_power_management_limit(present).map_err(|error| self.cannot_set(watts, &error.to_string()))
+        device
+            .set_power_management_limit(present)
+            .map_err(|error| self.cannot_set(watts, &error.to_string()))
     }
 
     fn cannot_set(&self, watts: u32, why: &str) -> Error {
-        Error::failed(format!("cannot set GPU {} to {watts} W: {why}", self.index))
-            .hint(format!("set it yourself: sudo nvidia-smi -i {} -pl {watts}", self.index))
+        Error::failed(format!("cannot set GPU {} to {watts} W: {why}", self.index)).hint(format!(
+            "set it yourself: sudo nvidia-smi -i {} -pl {watts}",
+            self.index
+        ))
     }
 
     /// Needs no permission if the card has the limit already.
@@ -147,11 +191,15 @@ impl Gpu {
         if self.power_limit_mw() == Some(milliwatts) {
             return Ok(());
         }
-        let refusal = self.device().and_then(|mut device| device.set_power_management_limit(milliwatts).err());
+        let refusal = self
+            .device()
+            .and_then(|mut device| device.set_power_management_limit(milliwatts).err());
         if self.power_limit_mw() == Some(milliwatts) {
             return Ok(());
         }
-        let why = refusal.map_or("it did not take the limit".to_owned(), |error| error.to_string());
+        let why = refusal.map_or("it did not take the limit".to_owned(), |error| {
+            error.to_string()
+        });
         Err(self.cannot_set(milliwatts / 1000, &why))
     }
 }

@@ -42,25 +42,51 @@ pub struct Guardian {
 }
 
 fn error_of(message: String, hint: Option<String>) -> Error {
-    Error { hint, ..Error::failed(message) }
+    Error {
+        hint,
+        ..Error::failed(message)
+    }
 }
 
 impl Guardian {
     pub async fn start(order: &Order) -> Result<Self> {
         let mut command = process::this_program();
-        command.arg(VERB).current_dir("/").stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+            .arg(VERB)
+            .current_dir("/")
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null());
         process::in_own_session(&mut command);
-        let mut child = tokio::process::Command::from(command).spawn().context("cannot start the guardian")?;
-        let words =
-            BufReader::new(child.stdout.take().ok_or_else(|| Error::failed("the guardian has no pipe"))?).lines();
-        let mut guardian = Self { orders: child.stdin.take(), child, words, id: order.id.clone() };
+        let mut child = tokio::process::Command::from(command)
+            .spawn()
+            .context("cannot start the guardian")?;
+        let words = BufReader::new(
+            child
+                .stdout
+                .take()
+                .ok_or_else(|| Error::failed("the guardian has no pipe"))?,
+        )
+        .lines();
+        let mut guardian = Self {
+            orders: child.stdin.take(),
+            child,
+            words,
+            id: order.id.clone(),
+        };
         guardian.send(&serde_json::to_string(order)?).await?;
         Ok(guardian)
     }
 
     async fn send(&mut self, line: &str) -> Result<()> {
-        let orders = self.orders.as_mut().ok_or_else(|| Error::failed("the guardian was dismissed"))?;
-        orders.write_all(format!("{line}\n").as_bytes()).await.context("the guardian is gone")
+        let orders = self
+            .orders
+            .as_mut()
+            .ok_or_else(|| Error::failed("the guardian was dismissed"))?;
+        orders
+            .write_all(format!("{line}\n").as_bytes())
+            .await
+            .context("the guardian is gone")
     }
 
     async fn next_word(&mut self) -> Option<Word> {
@@ -82,7 +108,11 @@ impl Guardian {
                 }
                 Some(Word::Taken) => return Ok(()),
                 Some(Word::Refused(message, hint)) => return Err(error_of(message, hint)),
-                _ => return Err(Error::failed("the guardian ended before it had taken the machine")),
+                _ => {
+                    return Err(Error::failed(
+                        "the guardian ended before it had taken the machine",
+                    ));
+                }
             }
         }
     }
@@ -104,7 +134,9 @@ impl Guardian {
         // The guardian itself was killed, so its work falls to the build.
         while Journal::read()?.is_some_and(|journal| journal.order.id == self.id) {
             match journal::try_lock_machine()?.zip(Journal::read()?) {
-                Some((_lock, journal)) => return give_back(journal, Effort::TakeOver, console::say).await,
+                Some((_lock, journal)) => {
+                    return give_back(journal, Effort::TakeOver, console::say).await;
+                }
                 None => tokio::time::sleep(Duration::from_millis(20)).await,
             }
         }
@@ -113,14 +145,22 @@ impl Guardian {
 }
 
 fn tell(word: &Word) {
-    let _ = writeln!(std::io::stdout(), "{}", serde_json::to_string(word).unwrap_or_default());
+    let _ = writeln!(
+        std::io::stdout(),
+        "{}",
+        serde_json::to_string(word).unwrap_or_default()
+    );
 }
 
 fn say(text: String) {
     tell(&Word::Say(text));
 }
 
-async fn all_hold(checks: &[Check], surroundings: &Surroundings<'_>, patience: Duration) -> Result<()> {
+async fn all_hold(
+    checks: &[Check],
+    surroundings: &Surroundings<'_>,
+    patience: Duration,
+) -> Result<()> {
     for check in checks {
         check.holds(surroundings, patience).await?;
     }
@@ -134,21 +174,32 @@ async fn claim(order: &Order, dismissed: &CancellationToken) -> Result<std::fs::
         match (journal::try_lock_machine()?, Journal::read()?) {
             (Some(lock), None) => break lock,
             (Some(_), Some(journal)) if journal.order.owner == order.owner => {
-                return Err(Error::failed("the machine was not put back after the last campaign"));
+                return Err(Error::failed(
+                    "the machine was not put back after the last campaign",
+                ));
             }
             (Some(lock), Some(journal)) if !journal.is_owned() => {
                 break give_back(journal, Effort::Full, say).await.map(|()| lock)?;
             }
-            _ if !std::mem::replace(&mut has_waited, true) => {
-                say("another build has the machine's production and GPUs; waiting for it".to_owned())
-            }
+            _ if !std::mem::replace(&mut has_waited, true) => say(
+                "another build has the machine's production and GPUs; waiting for it".to_owned(),
+            ),
             _ => {}
         }
-        crate::base::unless_interrupted(dismissed, tokio::time::sleep(Duration::from_millis(100))).await?;
+        crate::base::unless_interrupted(dismissed, tokio::time::sleep(Duration::from_millis(100)))
+            .await?;
     };
-    let surroundings = Surroundings { project: &order.project, path_variable: &order.path_variable };
-    let checks = order.production.as_ref().map_or(&[][..], |production| &production.checks);
-    let checked = crate::base::unless_interrupted(dismissed, all_hold(checks, &surroundings, Duration::ZERO)).await?;
+    let surroundings = Surroundings {
+        project: &order.project,
+        path_variable: &order.path_variable,
+    };
+    let checks = order
+        .production
+        .as_ref()
+        .map_or(&[][..], |production| &production.checks);
+    let checked =
+        crate::base::unless_interrupted(dismissed, all_hold(checks, &surroundings, Duration::ZERO))
+            .await?;
     checked
         .context("production fails a check as it is")
         .map_err(|error| error.hint("nothing was stopped; mend production or the check"))?;
@@ -157,23 +208,44 @@ async fn claim(order: &Order, dismissed: &CancellationToken) -> Result<std::fs::
 
 /// A `stop` that has begun is let finish, so that `start` never races it.
 async fn stop_production(journal: &Journal, dismissed: &CancellationToken) -> Result<()> {
-    let Some(production) = &journal.order.production else { return Ok(()) };
+    let Some(production) = &journal.order.production else {
+        return Ok(());
+    };
     let surroundings = journal.surroundings();
     say("stopping production".to_owned());
-    surroundings.switch(&production.stop, None).await.context("production.stop")?;
-    let served =
-        dismissed.run_until_cancelled(all_hold(&production.fallback_checks, &surroundings, FALLBACK_PATIENCE)).await;
-    served.ok_or_else(Error::interrupted)?.context("production's users are not served elsewhere")
+    surroundings
+        .switch(&production.stop, None)
+        .await
+        .context("production.stop")?;
+    let served = dismissed
+        .run_until_cancelled(all_hold(
+            &production.fallback_checks,
+            &surroundings,
+            FALLBACK_PATIENCE,
+        ))
+        .await;
+    served
+        .ok_or_else(Error::interrupted)?
+        .context("production's users are not served elsewhere")
 }
 
 async fn guard(order: Order) -> Result<()> {
     // Handled and not ignored, since production's commands would inherit an ignored signal.
-    let _deaf: Vec<_> =
-        [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()].into_iter().flat_map(signal).collect();
+    let _deaf: Vec<_> = [
+        SignalKind::terminate(),
+        SignalKind::interrupt(),
+        SignalKind::hangup(),
+    ]
+    .into_iter()
+    .flat_map(signal)
+    .collect();
     let (dismissed, (go, on_record)) = (CancellationToken::new(), tokio::sync::oneshot::channel());
     let dismiss = dismissed.clone();
     std::thread::spawn(move || {
-        if std::io::stdin().read_line(&mut String::new()).is_ok_and(|length| length > 0) {
+        if std::io::stdin()
+            .read_line(&mut String::new())
+            .is_ok_and(|length| length > 0)
+        {
             let _ = go.send(());
         }
         let _ = std::io::stdin().read_to_end(&mut Vec::new());
@@ -216,5 +288,8 @@ pub fn main() -> u8 {
             .build()?
             .block_on(guard(serde_json::from_str(&line)?))
     })();
-    outcome.map_err(|error| tell(&Word::Refused(error.message, error.hint))).is_err().into()
+    outcome
+        .map_err(|error| tell(&Word::Refused(error.message, error.hint)))
+        .is_err()
+        .into()
 }

@@ -16,8 +16,16 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
 use std::path::PathBuf;
 
 pub fn folder() -> PathBuf {
-    let given = std::env::var_os("XDG_STATE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
-    given.unwrap_or_else(|| std::env::home_dir().unwrap_or("/".into()).join(".local/state")).join("mmbt")
+    let given = std::env::var_os("XDG_STATE_HOME")
+        .map(PathBuf::from)
+        .filter(|path| path.is_absolute());
+    given
+        .unwrap_or_else(|| {
+            std::env::home_dir()
+                .unwrap_or("/".into())
+                .join(".local/state")
+        })
+        .join("mmbt")
 }
 
 /// A path in the folder, which is made if need be, for its owner alone.
@@ -25,7 +33,11 @@ fn private(name: &str) -> Result<PathBuf> {
     let folder = folder();
     if !folder.is_dir() {
         files::create_folders_synced(folder.parent().unwrap_or(&folder))?;
-        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&folder).context(folder.display())?;
+        std::fs::DirBuilder::new()
+            .recursive(true)
+            .mode(0o700)
+            .create(&folder)
+            .context(folder.display())?;
         files::sync_folder(folder.parent().unwrap_or(&folder))?;
     }
     Ok(folder.join(name))
@@ -43,8 +55,14 @@ pub fn write_private(name: &str, bytes: &[u8]) -> Result<PathBuf> {
 fn read_private<T: DeserializeOwned>(name: &str) -> Result<Option<T>> {
     let path = folder().join(name);
     // A folder that cannot even be looked into holds no lease of this user's.
-    let bytes = if path.exists() { files::read_if_present(&path)? } else { None };
-    bytes.map(|bytes| serde_json::from_slice(&bytes).context(path.display())).transpose()
+    let bytes = if path.exists() {
+        files::read_if_present(&path)?
+    } else {
+        None
+    };
+    bytes
+        .map(|bytes| serde_json::from_slice(&bytes).context(path.display()))
+        .transpose()
 }
 
 /// The machine, if nobody else has it. It is free again when the file is closed.
@@ -69,7 +87,12 @@ pub fn log_path() -> PathBuf {
 
 pub fn open_log() -> Result<File> {
     use std::os::unix::fs::OpenOptionsExt;
-    let log = File::options().create(true).append(true).read(true).mode(0o600).open(private("production.log")?);
+    let log = File::options()
+        .create(true)
+        .append(true)
+        .read(true)
+        .mode(0o600)
+        .open(private("production.log")?);
     Ok(log.or_else(|_| File::options().read(true).write(true).open("/dev/null"))?)
 }
 
@@ -116,7 +139,14 @@ impl SavedFile {
         let bytes = files::read_if_present(&path)?.unwrap_or_default();
         let (meta, digest) = (fs_err::metadata(&path)?, Digest::of(&bytes));
         write_private(&format!("lease/{}", digest.hex()), &bytes)?;
-        Ok(Self { path, named, link, digest, mode: meta.mode() & 0o7777, owner: (meta.uid(), meta.gid()) })
+        Ok(Self {
+            path,
+            named,
+            link,
+            digest,
+            mode: meta.mode() & 0o7777,
+            owner: (meta.uid(), meta.gid()),
+        })
     }
 
     pub fn copy(&self) -> PathBuf {
@@ -127,20 +157,32 @@ impl SavedFile {
 impl Journal {
     /// Writes down how things stand, before anything is changed.
     pub fn open(order: Order) -> Result<Self> {
-        let named = order.production.iter().flat_map(|production| &production.files);
+        let named = order
+            .production
+            .iter()
+            .flat_map(|production| &production.files);
         let files = named
             .map(|path| SavedFile::save(order.project.join(path)).context("production.files"))
             .collect::<Result<_>>()?;
         let gpus = super::gpu::named(&order.gpus)?.into_iter();
-        let power_limits = gpus.filter_map(|gpu| Some((gpu.uuid.clone(), gpu.power_limit_mw()?))).collect();
-        let journal = Self { format: Format, order, since: crate::base::now(), files, power_limits };
+        let power_limits = gpus
+            .filter_map(|gpu| Some((gpu.uuid.clone(), gpu.power_limit_mw()?)))
+            .collect();
+        let journal = Self {
+            format: Format,
+            order,
+            since: crate::base::now(),
+            files,
+            power_limits,
+        };
         write_private(JOURNAL, &pretty_json(&journal)?)?;
         Ok(journal)
     }
 
     pub fn read() -> Result<Option<Self>> {
-        read_private(JOURNAL)
-            .map_err(|error: Error| error.hint("put production back by hand, and then run `mmbt restore --forget`"))
+        read_private(JOURNAL).map_err(|error: Error| {
+            error.hint("put production back by hand, and then run `mmbt restore --forget`")
+        })
     }
 
     /// This file exists once production's `start` has succeeded, and only its checks are left.
@@ -155,7 +197,13 @@ impl Journal {
 
     pub fn restoration(&self, steps: Vec<Step>) -> Restoration {
         let (lease, ok) = (self.order.id.clone(), steps.iter().all(|step| step.ok));
-        Restoration { format: Format, lease, ok, after_crash: !self.is_owned(), steps }
+        Restoration {
+            format: Format,
+            lease,
+            ok,
+            after_crash: !self.is_owned(),
+            steps,
+        }
     }
 
     pub fn close() -> Result<()> {
@@ -198,6 +246,10 @@ impl Restoration {
     }
 
     pub fn save(&self) -> Result<()> {
-        write_private(&format!("restored/{}.json", self.lease), &pretty_json(self)?).map(drop)
+        write_private(
+            &format!("restored/{}.json", self.lease),
+            &pretty_json(self)?,
+        )
+        .map(drop)
     }
 }

@@ -75,8 +75,13 @@ impl Surroundings<'_> {
 
     /// For `stop` and `start`, which whoever takes over from a dead guardian must not race or repeat.
     pub async fn switch(&self, command: &str, mark_of_success: Option<&Path>) -> Result<()> {
-        let lock = journal::switch_lock().ok().filter(|lock| lock.try_lock().is_ok());
-        let held = lock.as_ref().and_then(|lock| lock.try_clone().ok()).map_or(Stdio::null(), Stdio::from);
+        let lock = journal::switch_lock()
+            .ok()
+            .filter(|lock| lock.try_lock().is_ok());
+        let held = lock
+            .as_ref()
+            .and_then(|lock| lock.try_clone().ok())
+            .map_or(Stdio::null(), Stdio::from);
         let outcome = self.run_holding(command, held, mark_of_success).await;
         // One that has run out of time is waited for no longer.
         let _ = lock.map(|lock| lock.unlock());
@@ -84,7 +89,12 @@ impl Surroundings<'_> {
     }
 
     /// Output goes to the private log, since it may hold secrets and a daemon may keep it open.
-    async fn run_holding(&self, command: &str, lock: Stdio, mark_of_success: Option<&Path>) -> Result<()> {
+    async fn run_holding(
+        &self,
+        command: &str,
+        lock: Stdio,
+        mark_of_success: Option<&Path>,
+    ) -> Result<()> {
         let mut log = journal::open_log()?;
         // A full disk must not keep production from starting.
         let _ = writeln!(log, "{} $ {command}", crate::base::now());
@@ -97,17 +107,31 @@ impl Surroundings<'_> {
             .stdin(lock)
             .stdout(log.try_clone()?)
             .stderr(log);
-        shell.current_dir(if self.project.is_dir() { self.project } else { Path::new("/") });
+        shell.current_dir(if self.project.is_dir() {
+            self.project
+        } else {
+            Path::new("/")
+        });
         process::in_own_session(&mut shell);
-        let how = match tokio::time::timeout(COMMAND_TIMEOUT, tokio::process::Command::from(shell).status()).await {
+        let how = match tokio::time::timeout(
+            COMMAND_TIMEOUT,
+            tokio::process::Command::from(shell).status(),
+        )
+        .await
+        {
             Ok(status) if status.as_ref().is_ok_and(|status| status.success()) => return Ok(()),
             Ok(status) => format!("failed ({})", status?),
             Err(_) => {
-                format!("did not return within {} s; a server must be put in the background", COMMAND_TIMEOUT.as_secs())
+                format!(
+                    "did not return within {} s; a server must be put in the background",
+                    COMMAND_TIMEOUT.as_secs()
+                )
             }
         };
         let (mut log, mut printed) = (journal::open_log()?, Vec::new());
-        log.seek(std::io::SeekFrom::Start(start.max(log.metadata()?.len().saturating_sub(4000))))?;
+        log.seek(std::io::SeekFrom::Start(
+            start.max(log.metadata()?.len().saturating_sub(4000)),
+        ))?;
         log.take(4000).read_to_end(&mut printed)?;
         let printed = last_lines(&String::from_utf8_lossy(&printed), 10);
         Err(Error::failed(format!(
@@ -120,9 +144,17 @@ impl Surroundings<'_> {
 
 impl Check {
     pub fn kind(&self) -> &'static str {
-        let kinds =
-            [("run", &self.run), ("http", &self.http), ("serves", &self.serves), ("tool_call", &self.tool_call)];
-        match kinds.iter().filter(|(_, subject)| subject.is_some()).collect::<Vec<_>>()[..] {
+        let kinds = [
+            ("run", &self.run),
+            ("http", &self.http),
+            ("serves", &self.serves),
+            ("tool_call", &self.tool_call),
+        ];
+        match kinds
+            .iter()
+            .filter(|(_, subject)| subject.is_some())
+            .collect::<Vec<_>>()[..]
+        {
             [(kind, _)] => kind,
             _ => "",
         }
@@ -134,8 +166,12 @@ impl Check {
             "serves" | "tool_call" if self.model.is_none() => {
                 Some("this check needs `model`, the name of the one that must answer")
             }
-            "run" | "http" if self.model.is_some() => Some("`model` goes with `serves` or `tool_call`"),
-            kind if kind != "serves" && self.context.is_some() => Some("`context` goes with `serves`"),
+            "run" | "http" if self.model.is_some() => {
+                Some("`model` goes with `serves` or `tool_call`")
+            }
+            kind if kind != "serves" && self.context.is_some() => {
+                Some("`context` goes with `serves`")
+            }
             _ => None,
         }
     }
@@ -147,7 +183,11 @@ impl Check {
 
     async fn once(&self, surroundings: &Surroundings<'_>) -> Result<()> {
         let key = self.api_key_env.as_deref().and_then(secrets::from_env);
-        match (&self.run, &self.http, self.serves.as_ref().or(self.tool_call.as_ref())) {
+        match (
+            &self.run,
+            &self.http,
+            self.serves.as_ref().or(self.tool_call.as_ref()),
+        ) {
             (Some(command), ..) => surroundings.run(command).await,
             (_, Some(url), _) => match status_of(url, key).await? {
                 200..300 => Ok(()),
@@ -156,7 +196,11 @@ impl Check {
             (.., Some(url)) => {
                 let mut client = Client::new(url, key)?;
                 client.model = self.model.clone().unwrap_or_default();
-                if self.serves.is_some() { self.check_served(&client).await } else { round_trip(&client).await }
+                if self.serves.is_some() {
+                    self.check_served(&client).await
+                } else {
+                    round_trip(&client).await
+                }
             }
             _ => Err(Error::failed("the check names nothing")),
         }
@@ -165,9 +209,11 @@ impl Check {
     async fn check_served(&self, client: &Client) -> Result<()> {
         let told = identity::ask(client, Some(&client.model)).await?.context;
         match self.context.filter(|wanted| told != Some(*wanted)) {
-            Some(wanted) => {
-                Err(Error::failed(format!("{} has a context of {}, not {wanted}", client.base, json!(told))))
-            }
+            Some(wanted) => Err(Error::failed(format!(
+                "{} has a context of {}, not {wanted}",
+                client.base,
+                json!(told)
+            ))),
             None => Ok(()),
         }
     }
@@ -178,8 +224,11 @@ impl Check {
         loop {
             match self.once(surroundings).await {
                 Err(_) if began.elapsed() < patience => {
-                    tokio::time::sleep((began.elapsed() / 4).clamp(Duration::from_millis(100), Duration::from_secs(5)))
-                        .await
+                    tokio::time::sleep(
+                        (began.elapsed() / 4)
+                            .clamp(Duration::from_millis(100), Duration::from_secs(5)),
+                    )
+                    .await
                 }
                 outcome => return outcome,
             }
@@ -205,14 +254,23 @@ async fn round_trip(client: &Client) -> Result<()> {
             deadline: None,
         };
         let mut reply = Reply::default();
-        client.chat(&request, &mut reply).await.map_err(Error::failed)?;
+        client
+            .chat(&request, &mut reply)
+            .await
+            .map_err(Error::failed)?;
         if reply.model != client.model {
             return Err(Error::failed(format!(
                 "{} was answered by `{}`, not by `{}`",
                 client.base, reply.model, client.model
             )));
         }
-        if reply.is_empty() || (is_first && !reply.tool_calls.iter().any(|call| call.arguments.contains(&marker))) {
+        if reply.is_empty()
+            || (is_first
+                && !reply
+                    .tool_calls
+                    .iter()
+                    .any(|call| call.arguments.contains(&marker)))
+        {
             return Err(Error::failed(format!(
                 "{} did not complete a tool call; it said: {}",
                 client.base,

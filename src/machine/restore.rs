@@ -32,7 +32,11 @@ struct Record {
 impl Record {
     fn add(&mut self, step: String, digest: Option<Digest>, outcome: Result<()>) -> bool {
         let ok = outcome.is_ok();
-        self.troubles.extend(outcome.err().map(|error| format!("{step}: {}", error.with_hint())));
+        self.troubles.extend(
+            outcome
+                .err()
+                .map(|error| format!("{step}: {}", error.with_hint())),
+        );
         self.steps.push(Step { step, digest, ok });
         ok
     }
@@ -40,7 +44,10 @@ impl Record {
 
 impl Journal {
     pub fn surroundings(&self) -> Surroundings<'_> {
-        Surroundings { project: &self.order.project, path_variable: &self.order.path_variable }
+        Surroundings {
+            project: &self.order.project,
+            path_variable: &self.order.path_variable,
+        }
     }
 }
 
@@ -75,10 +82,13 @@ fn keep_displaced(path: &Path, original: &[u8], say: fn(String)) -> Result<()> {
     if let Some(changed) = files::read_if_present(path)?.filter(|found| found != original) {
         let digest = Digest::of(&changed);
         // A full state folder must not leave production with the wrong file, and a link takes no room.
-        let kept = journal::write_private(&format!("displaced/{}", digest.hex()), &changed).or_else(|error| {
-            let beside = path.with_file_name(format!(".mmbt-displaced-{}", digest.short()));
-            (std::fs::hard_link(path, &beside).is_ok() || beside.exists()).then_some(beside).ok_or(error)
-        })?;
+        let kept = journal::write_private(&format!("displaced/{}", digest.hex()), &changed)
+            .or_else(|error| {
+                let beside = path.with_file_name(format!(".mmbt-displaced-{}", digest.short()));
+                (std::fs::hard_link(path, &beside).is_ok() || beside.exists())
+                    .then_some(beside)
+                    .ok_or(error)
+            })?;
         say(format!(
             "{} was changed; it is put back, and the changed one is kept as {}",
             path.display(),
@@ -90,27 +100,48 @@ fn keep_displaced(path: &Path, original: &[u8], say: fn(String)) -> Result<()> {
 
 impl SavedFile {
     fn check(&self) -> Result<()> {
-        let by_hand = format!("copy {} over it, with the mode {:o}", self.copy().display(), self.mode);
-        let has_mode = self.named.metadata().is_ok_and(|meta| meta.mode() & 0o7777 == self.mode);
+        let by_hand = format!(
+            "copy {} over it, with the mode {:o}",
+            self.copy().display(),
+            self.mode
+        );
+        let has_mode = self
+            .named
+            .metadata()
+            .is_ok_and(|meta| meta.mode() & 0o7777 == self.mode);
         match files::read_if_present(&self.named)? {
             Some(bytes)
-                if Digest::of(&bytes) == self.digest && has_mode && self.named.read_link().ok() == self.link =>
+                if Digest::of(&bytes) == self.digest
+                    && has_mode
+                    && self.named.read_link().ok() == self.link =>
             {
                 Ok(())
             }
-            _ => Err(Error::failed(format!("{} is not as it was", self.named.display())).hint(by_hand)),
+            _ => Err(
+                Error::failed(format!("{} is not as it was", self.named.display())).hint(by_hand),
+            ),
         }
     }
 
     fn put_back(&self, say: fn(String)) -> Result<()> {
         let bytes = fs_err::read(self.copy())?;
         if Digest::of(&bytes) != self.digest {
-            return Err(Error::failed(format!("{} is damaged", self.copy().display())));
+            return Err(Error::failed(format!(
+                "{} is damaged",
+                self.copy().display()
+            )));
         }
-        if let Some(target) = self.link.as_ref().filter(|_| self.named.read_link().ok() != self.link) {
+        if let Some(target) = self
+            .link
+            .as_ref()
+            .filter(|_| self.named.read_link().ok() != self.link)
+        {
             keep_displaced(&self.named, &bytes, say)?;
             let _ = std::fs::remove_file(&self.named);
-            self.named.parent().into_iter().try_for_each(files::create_folders_synced)?;
+            self.named
+                .parent()
+                .into_iter()
+                .try_for_each(files::create_folders_synced)?;
             fs_err::os::unix::fs::symlink(target, &self.named)?;
         }
         if self.check().is_ok() {
@@ -130,17 +161,39 @@ fn power_limit(uuid: &str, milliwatts: u32, may_set: bool) -> Result<()> {
     match super::gpu::named(&[uuid.to_owned()])?.first() {
         Some(gpu) if may_set => gpu.hold_power_limit(milliwatts),
         Some(gpu) if gpu.power_limit_mw() == Some(milliwatts) => Ok(()),
-        _ => Err(Error::failed(format!("{uuid} is not at {} W", milliwatts / 1000))
-            .hint(format!("sudo nvidia-smi -i {uuid} -pl {}", milliwatts / 1000))),
+        _ => Err(
+            Error::failed(format!("{uuid} is not at {} W", milliwatts / 1000)).hint(format!(
+                "sudo nvidia-smi -i {uuid} -pl {}",
+                milliwatts / 1000
+            )),
+        ),
     }
 }
 
-async fn run_checks(production: &Production, journal: &Journal, mut is_coming: bool, record: &mut Record) -> bool {
+async fn run_checks(
+    production: &Production,
+    journal: &Journal,
+    mut is_coming: bool,
+    record: &mut Record,
+) -> bool {
     let mut all_hold = true;
     for (number, check) in (1..).zip(&production.checks) {
-        let patience = production.ready_s.map_or(check.usual_patience(), |seconds| Duration::from_secs(seconds.into()));
-        let outcome = check.holds(&journal.surroundings(), if is_coming { patience } else { Duration::ZERO }).await;
-        all_hold &= record.add(format!("check {number} ({})", check.kind()), Some(Digest::of_json(check)), outcome);
+        let patience = production
+            .ready_s
+            .map_or(check.usual_patience(), |seconds| {
+                Duration::from_secs(seconds.into())
+            });
+        let outcome = check
+            .holds(
+                &journal.surroundings(),
+                if is_coming { patience } else { Duration::ZERO },
+            )
+            .await;
+        all_hold &= record.add(
+            format!("check {number} ({})", check.kind()),
+            Some(Digest::of_json(check)),
+            outcome,
+        );
         is_coming &= all_hold;
     }
     all_hold
@@ -157,7 +210,13 @@ async fn start_production(
     let mark = journal.started_mark();
     if mark.exists() || effort == Effort::ChecksOnly {
         let mut first_look = Record::default();
-        if run_checks(production, journal, effort == Effort::TakeOver, &mut first_look).await
+        if run_checks(
+            production,
+            journal,
+            effort == Effort::TakeOver,
+            &mut first_look,
+        )
+        .await
             || effort == Effort::ChecksOnly
         {
             record.steps.extend(first_look.steps);
@@ -166,8 +225,15 @@ async fn start_production(
     }
     say("starting production".to_owned());
     let _ = std::fs::remove_file(&mark);
-    let outcome = journal.surroundings().switch(&production.start, Some(&mark)).await;
-    let is_coming = record.add("start".to_owned(), Some(Digest::of(&production.start)), outcome);
+    let outcome = journal
+        .surroundings()
+        .switch(&production.start, Some(&mark))
+        .await;
+    let is_coming = record.add(
+        "start".to_owned(),
+        Some(Digest::of(&production.start)),
+        outcome,
+    );
     run_checks(production, journal, is_coming, record).await;
 }
 
@@ -180,14 +246,23 @@ pub async fn give_back(journal: Journal, effort: Effort, say: fn(String)) -> Res
     for (uuid, milliwatts) in &journal.power_limits {
         let _ = power_limit(uuid, *milliwatts, may_change);
     }
-    for file in journal.files.iter().filter(|file| may_change && file.check().is_err()) {
-        file.put_back(say).unwrap_or_else(|error| say(error.message));
+    for file in journal
+        .files
+        .iter()
+        .filter(|file| may_change && file.check().is_err())
+    {
+        file.put_back(say)
+            .unwrap_or_else(|error| say(error.message));
     }
     if let Some(production) = &journal.order.production {
         start_production(production, &journal, effort, say, &mut record).await;
     }
     for (number, file) in (1..).zip(&journal.files) {
-        record.add(format!("file {number} (digest and mode)"), Some(file.digest), file.check());
+        record.add(
+            format!("file {number} (digest and mode)"),
+            Some(file.digest),
+            file.check(),
+        );
     }
     for (number, (uuid, milliwatts)) in (1..).zip(&journal.power_limits) {
         record.add(
@@ -197,15 +272,19 @@ pub async fn give_back(journal: Journal, effort: Effort, say: fn(String)) -> Res
         );
     }
     let restoration = journal.restoration(record.steps);
-    restoration.save().unwrap_or_else(|error| say(error.message));
+    restoration
+        .save()
+        .unwrap_or_else(|error| say(error.message));
     if restoration.ok {
         return Journal::close();
     }
-    let start = journal
-        .order
-        .production
-        .as_ref()
-        .map(|production| format!("in {}, run `{}`; ", journal.order.project.display(), production.start));
+    let start = journal.order.production.as_ref().map(|production| {
+        format!(
+            "in {}, run `{}`; ",
+            journal.order.project.display(),
+            production.start
+        )
+    });
     Err(Error::failed(format!("THE MACHINE IS NOT BACK AS IT WAS:\n{}", record.troubles.join("\n"))).hint(format!(
         "run `mmbt restore` to try again. By hand: {}mend what is listed above, and then run `mmbt restore --checks-only`. The commands' output is in {}",
         start.unwrap_or_default(),
@@ -226,18 +305,28 @@ pub async fn finish_open_lease(effort: Effort, cancel: &CancellationToken) -> Re
     let mut has_waited = false;
     loop {
         match Journal::read()? {
-            None => return Ok(if has_waited { Found::Restored } else { Found::Nothing }),
+            None => {
+                return Ok(if has_waited {
+                    Found::Restored
+                } else {
+                    Found::Nothing
+                });
+            }
             Some(journal) if journal.is_owned() => return Ok(Found::InUse(Box::new(journal))),
             Some(_) => {}
         }
         if let Some(_lock) = journal::try_lock_machine()? {
-            let Some(journal) = Journal::read()? else { return Ok(Found::Restored) };
+            let Some(journal) = Journal::read()? else {
+                return Ok(Found::Restored);
+            };
             console::say(format_args!(
                 "a build in {} has had the machine since {}, and is gone; restoring",
                 journal.order.project.display(),
                 journal.since
             ));
-            return give_back(journal, effort, console::say).await.map(|()| Found::Restored);
+            return give_back(journal, effort, console::say)
+                .await
+                .map(|()| Found::Restored);
         }
         if !std::mem::replace(&mut has_waited, true) {
             console::say("the guardian of an earlier build is cleaning up; waiting for it");

@@ -39,7 +39,10 @@ impl Energy {
     /// Of one measurement on two machines.
     pub fn and(self, other: Self) -> Self {
         Self {
-            joules: self.joules.zip(other.joules).map(|(one, other)| round(one + other, 2)),
+            joules: self
+                .joules
+                .zip(other.joules)
+                .map(|(one, other)| round(one + other, 2)),
             coverage: self.coverage.min(other.coverage),
             sharers: self.sharers.max(other.sharers),
             peak_memory_mib: self.peak_memory_mib.max(other.peak_memory_mib),
@@ -100,9 +103,16 @@ fn field(value: Option<impl ToString>) -> String {
 impl Card {
     fn foreign_among(&mut self, processes: &[u32]) -> usize {
         if processes.iter().any(|pid| !self.own.contains(pid)) {
-            self.own.extend(process::descendants(std::process::id()).into_iter().filter(|pid| processes.contains(pid)));
+            self.own.extend(
+                process::descendants(std::process::id())
+                    .into_iter()
+                    .filter(|pid| processes.contains(pid)),
+            );
         }
-        processes.iter().filter(|pid| !self.own.contains(pid)).count()
+        processes
+            .iter()
+            .filter(|pid| !self.own.contains(pid))
+            .count()
     }
 }
 
@@ -111,25 +121,46 @@ impl State {
     fn sample(&mut self) -> Instant {
         let now = Instant::now();
         for card in &mut self.cards {
-            let mut meters: Vec<_> =
-                self.meters.values_mut().filter(|meter| meter.shares.contains_key(&card.gpu.index)).collect();
+            let mut meters: Vec<_> = self
+                .meters
+                .values_mut()
+                .filter(|meter| meter.shares.contains_key(&card.gpu.index))
+                .collect();
             let (reading, sharers) = (card.gpu.read(), meters.len());
-            let span = card.last.replace((now, reading.power_w)).filter(|(then, _)| now - *then <= MAX_GAP);
-            let span =
-                span.and_then(|(then, before)| Some(((before? + reading.power_w?) / 2.0, (now - then).as_secs_f64())));
+            let span = card
+                .last
+                .replace((now, reading.power_w))
+                .filter(|(then, _)| now - *then <= MAX_GAP);
+            let span = span.and_then(|(then, before)| {
+                Some((
+                    (before? + reading.power_w?) / 2.0,
+                    (now - then).as_secs_f64(),
+                ))
+            });
             let foreign = reading
                 .processes
                 .as_ref()
                 .filter(|_| self.knows_own && sharers > 0)
                 .map(|processes| card.foreign_among(processes));
-            let departed =
-                self.power_limit_w.zip(reading.power_limit_mw).filter(|(wanted, found)| wanted * 1000 != *found);
+            let departed = self
+                .power_limit_w
+                .zip(reading.power_limit_mw)
+                .filter(|(wanted, found)| wanted * 1000 != *found);
             let breach = departed.map(|(wanted, found)| {
-                format!("GPU {} has a power limit of {} W, not {wanted} W", card.gpu.index, found / 1000)
+                format!(
+                    "GPU {} has a power limit of {} W, not {wanted} W",
+                    card.gpu.index,
+                    found / 1000
+                )
             });
             for meter in &mut meters {
-                if let (Some((watts, seconds)), Some(share)) = (span, meter.shares.get_mut(&card.gpu.index)) {
-                    *share = (share.0 + watts * seconds / sharers as f64, share.1 + seconds);
+                if let (Some((watts, seconds)), Some(share)) =
+                    (span, meter.shares.get_mut(&card.gpu.index))
+                {
+                    *share = (
+                        share.0 + watts * seconds / sharers as f64,
+                        share.1 + seconds,
+                    );
                 }
                 meter.result.breach = meter.result.breach.take().or(breach.clone());
                 meter.note(now, card.gpu.index, &reading, sharers, foreign);
@@ -140,15 +171,28 @@ impl State {
 }
 
 impl Running {
-    fn note(&mut self, now: Instant, gpu: u32, reading: &Reading, sharers: usize, foreign: Option<usize>) {
+    fn note(
+        &mut self,
+        now: Instant,
+        gpu: u32,
+        reading: &Reading,
+        sharers: usize,
+        foreign: Option<usize>,
+    ) {
         let Metered { energy, csv, .. } = &mut self.result;
         energy.sharers = energy.sharers.max(sharers);
         energy.peak_memory_mib = energy.peak_memory_mib.max(reading.memory_used_mib);
         energy.peak_temperature_c = energy.peak_temperature_c.max(reading.temperature_c);
-        energy.foreign_process = energy.foreign_process.max(foreign.map(|processes| processes > 0));
+        energy.foreign_process = energy
+            .foreign_process
+            .max(foreign.map(|processes| processes > 0));
         let fields = [
             field(reading.power_w),
-            field(reading.power_limit_mw.map(|milliwatts| f64::from(milliwatts) / 1000.0)),
+            field(
+                reading
+                    .power_limit_mw
+                    .map(|milliwatts| f64::from(milliwatts) / 1000.0),
+            ),
             field(reading.utilisation),
             field(reading.memory_utilisation),
             field(reading.memory_used_mib),
@@ -185,8 +229,13 @@ impl Telemetry {
         };
         let cards: Vec<_> = gpus.into_iter().map(card).collect();
         let has_cards = !cards.is_empty();
-        let state =
-            Arc::new(Mutex::new(State { cards, meters: BTreeMap::new(), next_meter: 0, power_limit_w, knows_own }));
+        let state = Arc::new(Mutex::new(State {
+            cards,
+            meters: BTreeMap::new(),
+            next_meter: 0,
+            power_limit_w,
+            knows_own,
+        }));
         if has_cards {
             let watched = Arc::downgrade(&state);
             std::thread::spawn(move || keep_sampling(&watched));
@@ -202,8 +251,10 @@ impl Telemetry {
         let mut state = self.0.lock();
         let is_used = |card: &mut Card| {
             let processes = card.gpu.read().processes.unwrap_or_default();
-            let is_untraceable =
-                |pid: &&u32| !card.earlier.contains(pid) && (is_in_container || process::Identity::of(**pid).is_none());
+            let is_untraceable = |pid: &&u32| {
+                !card.earlier.contains(pid)
+                    && (is_in_container || process::Identity::of(**pid).is_none())
+            };
             card.own.extend(processes.iter().filter(is_untraceable));
             (card.foreign_among(&processes) < processes.len()).then_some(card.gpu.index)
         };
@@ -218,10 +269,28 @@ impl Telemetry {
         let mut state = self.0.lock();
         let began = state.sample();
         state.next_meter += 1;
-        let result = Metered { energy: Energy::default(), csv: HEADER.to_owned(), breach: None };
-        let (id, shares) = (state.next_meter, gpus.iter().map(|gpu| (*gpu, (0.0, 0.0))).collect());
-        state.meters.insert(id, Running { began, shares, result });
-        Some(Meter { state: self.0.clone(), id, is_attributable })
+        let result = Metered {
+            energy: Energy::default(),
+            csv: HEADER.to_owned(),
+            breach: None,
+        };
+        let (id, shares) = (
+            state.next_meter,
+            gpus.iter().map(|gpu| (*gpu, (0.0, 0.0))).collect(),
+        );
+        state.meters.insert(
+            id,
+            Running {
+                began,
+                shares,
+                result,
+            },
+        );
+        Some(Meter {
+            state: self.0.clone(),
+            id,
+            is_attributable,
+        })
     }
 }
 
@@ -229,13 +298,24 @@ impl Meter {
     pub fn finish(self) -> Option<Metered> {
         let mut state = self.state.lock();
         let ended = state.sample();
-        let Running { began, shares, mut result } = state.meters.remove(&self.id)?;
+        let Running {
+            began,
+            shares,
+            mut result,
+        } = state.meters.remove(&self.id)?;
         let window = (ended - began).as_secs_f64();
         let coverage_of = |seconds: f64| (seconds / window).min(1.0);
-        let coverage = shares.values().map(|(_, seconds)| coverage_of(*seconds)).fold(1.0, f64::min);
-        let joules = shares.values().map(|(joules, seconds)| joules / coverage_of(*seconds)).sum();
+        let coverage = shares
+            .values()
+            .map(|(_, seconds)| coverage_of(*seconds))
+            .fold(1.0, f64::min);
+        let joules = shares
+            .values()
+            .map(|(joules, seconds)| joules / coverage_of(*seconds))
+            .sum();
         result.energy.coverage = round(coverage, 3);
-        result.energy.joules = (coverage >= MIN_COVERAGE && self.is_attributable).then(|| round(joules, 2));
+        result.energy.joules =
+            (coverage >= MIN_COVERAGE && self.is_attributable).then(|| round(joules, 2));
         Some(result)
     }
 }

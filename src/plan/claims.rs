@@ -61,31 +61,42 @@ pub struct Registry {
 }
 
 fn spelling_of(value: &Json) -> String {
-    value.as_str().map_or_else(|| value.to_string(), str::to_owned)
+    value
+        .as_str()
+        .map_or_else(|| value.to_string(), str::to_owned)
 }
 
 /// Follows `suites/smoke/cohorts/n=3/raw`. In a list, a step is an index or `field=value,...`.
 fn look_up<'a>(scorecard: &'a Json, place: &str) -> Option<&'a Json> {
-    place.trim_matches('/').split('/').try_fold(scorecard, |value, step| match value {
-        Json::Array(items) if step.contains('=') => {
-            let fits = |item: &&Json| {
-                step.split(',')
-                    .all(|test| test.split_once('=').is_some_and(|(field, typed)| spelling_of(&item[field]) == typed))
-            };
-            let mut fitting = items.iter().filter(fits);
-            fitting.next().filter(|_| fitting.next().is_none())
-        }
-        Json::Array(items) => items.get(step.parse::<usize>().ok()?),
-        _ => value.get(step),
-    })
+    place
+        .trim_matches('/')
+        .split('/')
+        .try_fold(scorecard, |value, step| match value {
+            Json::Array(items) if step.contains('=') => {
+                let fits = |item: &&Json| {
+                    step.split(',').all(|test| {
+                        test.split_once('=')
+                            .is_some_and(|(field, typed)| spelling_of(&item[field]) == typed)
+                    })
+                };
+                let mut fitting = items.iter().filter(fits);
+                fitting.next().filter(|_| fitting.next().is_none())
+            }
+            Json::Array(items) => items.get(step.parse::<usize>().ok()?),
+            _ => value.get(step),
+        })
 }
 
 /// A number holds if the value rounds to it: `122.8` for 122.84, `81%` for 0.8056.
 fn holds(value: &Json, typed: &str) -> bool {
-    let (digits, scale) = typed.strip_suffix('%').map_or((typed, 1.0), |digits| (digits, 100.0));
+    let (digits, scale) = typed
+        .strip_suffix('%')
+        .map_or((typed, 1.0), |digits| (digits, 100.0));
     match (value.as_f64(), digits.replace(',', "").parse::<f64>()) {
         (Some(value), Ok(stated)) => {
-            let decimals = digits.split_once('.').map_or(0, |(_, decimals)| decimals.len().min(12));
+            let decimals = digits
+                .split_once('.')
+                .map_or(0, |(_, decimals)| decimals.len().min(12));
             (value * scale - stated).abs() <= 0.5 * 10f64.powi(-(decimals as i32)) + 1e-9
         }
         _ => spelling_of(value) == typed,
@@ -95,9 +106,15 @@ fn holds(value: &Json, typed: &str) -> bool {
 impl Claim {
     /// Whether the text has a figure as a number of its own, and not as part of a longer one.
     pub fn states(&self, typed: &str) -> bool {
-        let numbers = self.text.split(|c: char| !c.is_ascii_digit() && c != '.' && c != ',');
+        let numbers = self
+            .text
+            .split(|c: char| !c.is_ascii_digit() && c != '.' && c != ',');
         let plain = |number: &str| number.trim_matches(['.', ',', '%']).replace(',', "");
-        typed.trim_end_matches('%').replace(',', "").parse::<f64>().is_err()
+        typed
+            .trim_end_matches('%')
+            .replace(',', "")
+            .parse::<f64>()
+            .is_err()
             || numbers.map(plain).any(|number| number == plain(typed))
     }
 
@@ -106,19 +123,28 @@ impl Claim {
         if self.status == Status::Retracted {
             return Vec::new();
         }
-        let figures = self.figures.iter().filter_map(|(place, typed)| match look_up(scorecard, place) {
-            _ if !self.states(typed) => Some(format!("binds {typed} to {place}, and its text does not say {typed}")),
-            Some(value) if holds(value, typed) => None,
-            Some(value) => {
-                Some(format!("says {typed}, and {place} is {}", crate::base::text::shorten(&value.to_string(), 100)))
-            }
-            None => Some(format!("says {typed}, and the scorecard has no {place}")),
-        });
+        let figures =
+            self.figures
+                .iter()
+                .filter_map(|(place, typed)| match look_up(scorecard, place) {
+                    _ if !self.states(typed) => Some(format!(
+                        "binds {typed} to {place}, and its text does not say {typed}"
+                    )),
+                    Some(value) if holds(value, typed) => None,
+                    Some(value) => Some(format!(
+                        "says {typed}, and {place} is {}",
+                        crate::base::text::shorten(&value.to_string(), 100)
+                    )),
+                    None => Some(format!("says {typed}, and the scorecard has no {place}")),
+                });
         let evidence = self
             .evidence
             .iter()
             .filter(|path| !exists(path))
             .map(|path| format!("cites {path}, which the campaign does not publish"));
-        figures.chain(evidence).map(|fault| format!("the claim {} {fault}", self.id)).collect()
+        figures
+            .chain(evidence)
+            .map(|fault| format!("the claim {} {fault}", self.id))
+            .collect()
     }
 }

@@ -93,11 +93,16 @@ impl Declared {
     /// On the command line an arm can be a path. Here its name becomes one.
     pub fn flaw(&self) -> Option<(&'static str, String)> {
         let misnamed = self.terms.arms.iter().find(|arm| !super::is_name(arm));
-        self.terms.flaw().or(misnamed.map(|arm| ("arms", format!("`{arm}` is no name: {}", super::NAME_RULE))))
+        self.terms
+            .flaw()
+            .or(misnamed.map(|arm| ("arms", format!("`{arm}` is no name: {}", super::NAME_RULE))))
     }
 
     pub fn campaigns(&self) -> impl Iterator<Item = &String> {
-        self.terms.arms.iter().filter(|arm| !self.imported.contains(arm))
+        self.terms
+            .arms
+            .iter()
+            .filter(|arm| !self.imported.contains(arm))
     }
 }
 
@@ -106,15 +111,30 @@ impl Terms {
     pub fn flaw(&self) -> Option<(&'static str, String)> {
         let mut arms = self.arms.iter().enumerate();
         if !(2..=MAX_ARMS).contains(&self.arms.len()) {
-            Some(("arms", format!("a comparison has from 2 to {MAX_ARMS} arms, and this has {}", self.arms.len())))
+            Some((
+                "arms",
+                format!(
+                    "a comparison has from 2 to {MAX_ARMS} arms, and this has {}",
+                    self.arms.len()
+                ),
+            ))
         } else if let Some((_, arm)) = arms.find(|(index, arm)| self.arms[..*index].contains(arm)) {
             Some(("arms", format!("`{arm}` is listed twice")))
         } else if let Some(arm) = self.grader.as_ref().filter(|arm| !self.arms.contains(arm)) {
-            Some(("grader", format!("`{arm}` is not one of the arms, which are {}", self.arms.join(", "))))
+            Some((
+                "grader",
+                format!(
+                    "`{arm}` is not one of the arms, which are {}",
+                    self.arms.join(", ")
+                ),
+            ))
         } else if self.n == Some(0) {
             Some(("n", "0 is under the limit of 1".to_owned()))
         } else {
-            let is_blank = self.same_tasks.as_ref().is_some_and(|reason| reason.trim().is_empty());
+            let is_blank = self
+                .same_tasks
+                .as_ref()
+                .is_some_and(|reason| reason.trim().is_empty());
             is_blank.then(|| ("same_tasks", "a reason cannot be empty".to_owned()))
         }
     }

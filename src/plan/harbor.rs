@@ -34,6 +34,9 @@ impl Harbor {
     }
 
     pub fn in_image(&self, image: Digest) -> Spec {
-        Spec { image, settings: self.settings.clone() }
+        Spec {
+            image,
+            settings: self.settings.clone(),
+        }
     }
 }

@@ -76,25 +76,48 @@ pub type Source = (String, String);
 impl Import {
     pub fn read_published(&self, folder: &Folder) -> Result<Tables> {
         let read = |name: &str| -> Result<Option<Source>> {
-            let Some(digest) = self.files.get(name) else { return Ok(None) };
+            let Some(digest) = self.files.get(name) else {
+                return Ok(None);
+            };
             let file = record::path(*digest, name);
-            Ok(Some((String::from_utf8_lossy(&folder.read_checked(&file, *digest)?).into_owned(), folder.shown(&file))))
+            Ok(Some((
+                String::from_utf8_lossy(&folder.read_checked(&file, *digest)?).into_owned(),
+                folder.shown(&file),
+            )))
         };
-        let cells = read(CELLS)?.ok_or_else(|| Error::failed("the plan names no table of cells"))?;
-        let tables = Tables::parse(&cells, read(CORRECTIONS)?.as_ref(), read(EXTENDED)?.as_ref())?;
+        let cells =
+            read(CELLS)?.ok_or_else(|| Error::failed("the plan names no table of cells"))?;
+        let tables = Tables::parse(
+            &cells,
+            read(CORRECTIONS)?.as_ref(),
+            read(EXTENDED)?.as_ref(),
+        )?;
         tables.check_complete(self, &cells.1)?;
         Ok(tables)
     }
 }
 
 impl Tables {
-    pub fn parse(cells: &Source, corrections: Option<&Source>, extended: Option<&Source>) -> Result<Self> {
-        let mut tables = Self { cells: BTreeMap::new(), extended: Vec::new() };
+    pub fn parse(
+        cells: &Source,
+        corrections: Option<&Source>,
+        extended: Option<&Source>,
+    ) -> Result<Self> {
+        let mut tables = Self {
+            cells: BTreeMap::new(),
+            extended: Vec::new(),
+        };
         for row in table::read(&cells.0, &cells.1, &VERDICT_COLUMNS)? {
             let (family, replicate) = place_of(&row, "family")?;
-            if let Some(first) = tables.cells.insert((family.clone(), replicate), cell_of(&row)?) {
+            if let Some(first) = tables
+                .cells
+                .insert((family.clone(), replicate), cell_of(&row)?)
+            {
                 return Err(row
-                    .error(format_args!("the cell {family}/{replicate} is repeated from line {}", first.line))
+                    .error(format_args!(
+                        "the cell {family}/{replicate} is repeated from line {}",
+                        first.line
+                    ))
                     .hint("keep one row for each cell"));
             }
         }
@@ -102,16 +125,23 @@ impl Tables {
             tables.add_corrections(corrections)?;
         }
         let mut counted = BTreeSet::new();
-        for row in extended.map_or(Ok(Vec::new()), |(text, file)| table::read(text, file, &EXTENDED_COLUMNS))? {
+        for row in extended.map_or(Ok(Vec::new()), |(text, file)| {
+            table::read(text, file, &EXTENDED_COLUMNS)
+        })? {
             let run = extended_run_of(&row)?;
             if run.status == "valid" && !counted.insert((run.suite.clone(), run.replicate)) {
                 return Err(row
-                    .error(format_args!("{}/{} has two valid runs", run.suite, run.replicate))
+                    .error(format_args!(
+                        "{}/{} has two valid runs",
+                        run.suite, run.replicate
+                    ))
                     .hint("keep one, or mark the other `excluded`"));
             }
             tables.extended.push(run);
         }
-        tables.extended.sort_by(|a, b| (&a.suite, a.replicate, &a.status).cmp(&(&b.suite, b.replicate, &b.status)));
+        tables.extended.sort_by(|a, b| {
+            (&a.suite, a.replicate, &a.status).cmp(&(&b.suite, b.replicate, &b.status))
+        });
         Ok(tables)
     }
 
@@ -119,7 +149,8 @@ impl Tables {
         for row in table::read(text, file, &[&VERDICT_COLUMNS[..], &["reason"]].concat())? {
             let (place, stated) = (place_of(&row, "family")?, cell_of(&row)?);
             let agrees = |cell: &&mut ImportedCell| {
-                (cell.raw, cell.corrected) == (stated.raw, stated.corrected) && cell.correction.is_none()
+                (cell.raw, cell.corrected) == (stated.raw, stated.corrected)
+                    && cell.correction.is_none()
             };
             let Some(cell) = self.cells.get_mut(&place).filter(agrees) else {
                 let error = row.error(format_args!(
@@ -128,12 +159,20 @@ impl Tables {
                 ));
                 return Err(error.hint("both tables must give the cell the same two verdicts"));
             };
-            let bindings =
-                row.values.iter().filter(|(name, _)| name.ends_with("_sha256") || name.ends_with("_commits"));
-            let bindings = bindings.map(|(name, value)| (name.to_string(), value.to_lowercase())).collect();
+            let bindings = row
+                .values
+                .iter()
+                .filter(|(name, _)| name.ends_with("_sha256") || name.ends_with("_commits"));
+            let bindings = bindings
+                .map(|(name, value)| (name.to_string(), value.to_lowercase()))
+                .collect();
             cell.correction = Some((row.required("reason")?.to_owned(), bindings));
         }
-        match self.cells.iter().find(|(_, cell)| cell.raw != cell.corrected && cell.correction.is_none()) {
+        match self
+            .cells
+            .iter()
+            .find(|(_, cell)| cell.raw != cell.corrected && cell.correction.is_none())
+        {
             Some(((family, replicate), _)) => Err(Error::bad_input(format!(
                 "{file}: the cell {family}/{replicate} was corrected, and has no row here"
             ))
@@ -145,10 +184,14 @@ impl Tables {
     pub fn check_complete(&self, import: &Import, file: &str) -> Result<()> {
         let n = import.cohorts.last().copied().unwrap_or_default();
         if self.cells.is_empty() {
-            return Err(Error::bad_input(format!("{file} has no rows")).hint("add one for each cell"));
+            return Err(
+                Error::bad_input(format!("{file} has no rows")).hint("add one for each cell")
+            );
         }
-        if let Some(((family, replicate), cell)) =
-            self.cells.iter().find(|((family, replicate), _)| *replicate > n || !import.tasks.contains(family))
+        if let Some(((family, replicate), cell)) = self
+            .cells
+            .iter()
+            .find(|((family, replicate), _)| *replicate > n || !import.tasks.contains(family))
         {
             return Err(Error::bad_input(format!(
                 "{file}:{}: the cell {family}/{replicate} is outside the plan",
@@ -156,12 +199,15 @@ impl Tables {
             ))
             .hint("add it to `import.cohorts` or `import.tasks`, or remove the row"));
         }
-        let mut expected = import.tasks.iter().flat_map(|task| (1..=n).map(move |replicate| (task.clone(), replicate)));
+        let mut expected = import
+            .tasks
+            .iter()
+            .flat_map(|task| (1..=n).map(move |replicate| (task.clone(), replicate)));
         match expected.find(|place| !self.cells.contains_key(place)) {
-            Some((family, replicate)) => {
-                Err(Error::bad_input(format!("{file}: the cell {family}/{replicate} is missing"))
-                    .hint(format!("every family needs the replicates 1 to {n}")))
-            }
+            Some((family, replicate)) => Err(Error::bad_input(format!(
+                "{file}: the cell {family}/{replicate} is missing"
+            ))
+            .hint(format!("every family needs the replicates 1 to {n}"))),
             None => Ok(()),
         }
     }
@@ -169,13 +215,20 @@ impl Tables {
 
 /// The text to publish for one of `CELLS`, `CORRECTIONS` and `EXTENDED`.
 pub fn tidied(table: &str, (text, file): &Source) -> Result<String> {
-    let columns = if table == EXTENDED { EXTENDED_COLUMNS } else { VERDICT_COLUMNS };
+    let columns = if table == EXTENDED {
+        EXTENDED_COLUMNS
+    } else {
+        VERDICT_COLUMNS
+    };
     let [name_column, _, verdict_column, _] = columns;
     let rows = table::read(text, file, &columns)?;
 
     // A task may well be called `sum`. Its rows have a replicate, and a word for a verdict or else nothing.
-    let with_a_first: BTreeSet<_> =
-        rows.iter().filter(|row| row.text("replicate") == Some("1")).map(|row| word(row, name_column)).collect();
+    let with_a_first: BTreeSet<_> = rows
+        .iter()
+        .filter(|row| row.text("replicate") == Some("1"))
+        .map(|row| word(row, name_column))
+        .collect();
     let is_cell = |row: &Row| {
         let has_verdict = match row.text(verdict_column) {
             Some(verdict) => !verdict.starts_with(|c: char| c.is_ascii_digit()),
@@ -184,20 +237,28 @@ pub fn tidied(table: &str, (text, file): &Source) -> Result<String> {
         has_verdict && row.text("replicate").is_some()
     };
 
-    let (summaries, kept): (Vec<_>, Vec<_>) =
-        rows.into_iter().partition(|row| row.looks_like_summary(name_column) && !is_cell(row));
+    let (summaries, kept): (Vec<_>, Vec<_>) = rows
+        .into_iter()
+        .partition(|row| row.looks_like_summary(name_column) && !is_cell(row));
     tidy::rewrite(text, &kept, &summaries, NUMBERS)
 }
 
 fn place_of(row: &Row, name_column: &str) -> Result<(String, u32)> {
-    let replicate = row.whole_number("replicate")?.filter(|number| (1..=super::MAX_REPLICATES.into()).contains(number));
-    let replicate = replicate
-        .ok_or_else(|| row.unexpected("replicate", &format!("a whole number from 1 to {}", super::MAX_REPLICATES)))?;
+    let replicate = row
+        .whole_number("replicate")?
+        .filter(|number| (1..=super::MAX_REPLICATES.into()).contains(number));
+    let replicate = replicate.ok_or_else(|| {
+        row.unexpected(
+            "replicate",
+            &format!("a whole number from 1 to {}", super::MAX_REPLICATES),
+        )
+    })?;
     Ok((row.required(name_column)?.to_lowercase(), replicate as u32))
 }
 
 fn word(row: &Row, column: &str) -> Option<String> {
-    row.text(column).map(|typed| typed.to_lowercase().replace(' ', "_"))
+    row.text(column)
+        .map(|typed| typed.to_lowercase().replace(' ', "_"))
 }
 
 fn verdict_of(row: &Row, column: &str) -> Result<Verdict> {
@@ -244,7 +305,8 @@ fn extended_run_of(row: &Row) -> Result<ExtendedRun> {
         outcome: word(row, "outcome"),
         strict_pass: row.truth("strict_pass")?,
         shipped: row.truth("shipped")?,
-        expected_verdict: word(row, "expected_disposition").map(|expected| word(row, "disposition") == Some(expected)),
+        expected_verdict: word(row, "expected_disposition")
+            .map(|expected| word(row, "disposition") == Some(expected)),
         wall_s: row.number("wall_s")?,
         completion_tokens: row.whole_number("completion_tokens")?,
         terminal_response_tokens: row.whole_number("terminal_response_tokens")?,

@@ -51,7 +51,10 @@ pub struct Lock {
 
 impl Default for Lock {
     fn default() -> Self {
-        let defaults = Defaults { seed: 42, limits: Limits::defaults() };
+        let defaults = Defaults {
+            seed: 42,
+            limits: Limits::defaults(),
+        };
         Self {
             format: Format,
             protocol: PROTOCOL,
@@ -77,19 +80,34 @@ pub struct LockFile {
 impl LockFile {
     pub fn open(path: PathBuf, shown: String) -> Result<Self> {
         if !path.exists() {
-            return Ok(Self { path, shown, lock: Mutex::default(), saved: Mutex::default() });
+            return Ok(Self {
+                path,
+                shown,
+                lock: Mutex::default(),
+                saved: Mutex::default(),
+            });
         }
         let way_out = |error: crate::base::Error| {
-            error.hint("put the lock back from git; without one, the next build pins what is there now")
+            error.hint(
+                "put the lock back from git; without one, the next build pins what is there now",
+            )
         };
         let document = Document::read(&path, &shown).map_err(way_out)?;
         let lock: Lock = document.parse().map_err(way_out)?;
         if lock.protocol != PROTOCOL {
             return Err(document
-                .error_at(&["protocol"], format_args!("this mmbt speaks agent protocol {PROTOCOL}"))
+                .error_at(
+                    &["protocol"],
+                    format_args!("this mmbt speaks agent protocol {PROTOCOL}"),
+                )
                 .hint("use a newer mmbt"));
         }
-        Ok(Self { path, shown, saved: yaml::to_string(&lock)?.into(), lock: lock.into() })
+        Ok(Self {
+            path,
+            shown,
+            saved: yaml::to_string(&lock)?.into(),
+            lock: lock.into(),
+        })
     }
 
     pub fn is_saved(&self) -> bool {
@@ -100,7 +118,11 @@ impl LockFile {
         let lock = self.lock.lock();
         let (text, mut saved) = (yaml::to_string(&*lock)?, self.saved.lock());
         if text != *saved {
-            files::write(&self.path, format!("{HEADER}{text}").as_bytes(), Durability::Synced)?;
+            files::write(
+                &self.path,
+                format!("{HEADER}{text}").as_bytes(),
+                Durability::Synced,
+            )?;
             *saved = text;
         }
         Ok(())

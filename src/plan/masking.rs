@@ -36,8 +36,11 @@ fn keep_if_changed(as_typed: &mut AsTyped, part: &str, before: Digest, after: Di
 impl ModelPin {
     /// It keeps no digest of what it was.
     pub fn masked(&self) -> Self {
-        let mut pin =
-            Self { name: self.name.as_deref().map(mask_model_name), as_typed: AsTyped::new(), ..self.clone() };
+        let mut pin = Self {
+            name: self.name.as_deref().map(mask_model_name),
+            as_typed: AsTyped::new(),
+            ..self.clone()
+        };
         for told in pin.told.values_mut() {
             privacy::mask_strings(told, mask_model_name);
         }
@@ -52,14 +55,22 @@ impl ModelPin {
         }
         let mut as_typed = AsTyped::new();
         keep_if_changed(&mut as_typed, MODEL, self.digest(None), pin.digest(None));
-        keep_if_changed(&mut as_typed, MODEL_NAME, Digest::of_json(&self.name), Digest::of_json(&pin.name));
+        keep_if_changed(
+            &mut as_typed,
+            MODEL_NAME,
+            Digest::of_json(&self.name),
+            Digest::of_json(&pin.name),
+        );
         Self { as_typed, ..pin }
     }
 }
 
 impl Pins {
     fn prepared_digest(&self) -> Digest {
-        self.as_typed.get(PREPARED).copied().unwrap_or_else(|| Digest::of_json(&self.prepared))
+        self.as_typed
+            .get(PREPARED)
+            .copied()
+            .unwrap_or_else(|| Digest::of_json(&self.prepared))
     }
 
     fn masked(&self) -> Self {
@@ -86,15 +97,30 @@ impl Pins {
 
         let mut as_typed = self.as_typed.clone();
         as_typed.extend(self.model.as_typed.clone());
-        keep_if_changed(&mut as_typed, MODEL, self.model_digest(), pins.model_digest());
+        keep_if_changed(
+            &mut as_typed,
+            MODEL,
+            self.model_digest(),
+            pins.model_digest(),
+        );
         keep_if_changed(
             &mut as_typed,
             MODEL_NAME,
             Digest::of_json(&self.model.name),
             Digest::of_json(&pins.model.name),
         );
-        keep_if_changed(&mut as_typed, PREPARED, self.prepared_digest(), pins.prepared_digest());
-        keep_if_changed(&mut as_typed, RUNTIME, self.runtime_digest(), pins.runtime_digest());
+        keep_if_changed(
+            &mut as_typed,
+            PREPARED,
+            self.prepared_digest(),
+            pins.prepared_digest(),
+        );
+        keep_if_changed(
+            &mut as_typed,
+            RUNTIME,
+            self.runtime_digest(),
+            pins.runtime_digest(),
+        );
         Self { as_typed, ..pins }
     }
 
@@ -128,7 +154,8 @@ fn forget(part: &str, old: &mut AsTyped, new: &mut AsTyped) -> bool {
 impl Setup {
     /// Of the server with its settings. `runtime` is the digest of its pin.
     pub fn engine_digest(&self, runtime: Digest) -> Digest {
-        let of_parts = || Digest::of_json(&(runtime, &self.args, &self.env, &self.files, self.protocol));
+        let of_parts =
+            || Digest::of_json(&(runtime, &self.args, &self.env, &self.files, self.protocol));
         self.as_typed.get(ENGINE).copied().unwrap_or_else(of_parts)
     }
 
@@ -139,9 +166,24 @@ impl Setup {
         }
 
         let mut as_typed = self.as_typed.clone();
-        keep_if_changed(&mut as_typed, ARGS, Digest::of_json(&self.args), Digest::of_json(&setup.args));
-        keep_if_changed(&mut as_typed, ENV, Digest::of_json(&self.env), Digest::of_json(&setup.env));
-        keep_if_changed(&mut as_typed, ENGINE, self.engine_digest(runtime), setup.engine_digest(runtime));
+        keep_if_changed(
+            &mut as_typed,
+            ARGS,
+            Digest::of_json(&self.args),
+            Digest::of_json(&setup.args),
+        );
+        keep_if_changed(
+            &mut as_typed,
+            ENV,
+            Digest::of_json(&self.env),
+            Digest::of_json(&setup.env),
+        );
+        keep_if_changed(
+            &mut as_typed,
+            ENGINE,
+            self.engine_digest(runtime),
+            setup.engine_digest(runtime),
+        );
         Self { as_typed, ..setup }
     }
 
@@ -154,10 +196,14 @@ impl Setup {
 
         // It follows from the other parts.
         forget(ENGINE, &mut old.as_typed, &mut new.as_typed);
-        if old_inputs.get(ARGS) == new_inputs.get(ARGS) && forget(ARGS, &mut old.as_typed, &mut new.as_typed) {
+        if old_inputs.get(ARGS) == new_inputs.get(ARGS)
+            && forget(ARGS, &mut old.as_typed, &mut new.as_typed)
+        {
             new.args.clone_from(&old.args);
         }
-        if old_inputs.get(ENV) == new_inputs.get(ENV) && forget(ENV, &mut old.as_typed, &mut new.as_typed) {
+        if old_inputs.get(ENV) == new_inputs.get(ENV)
+            && forget(ENV, &mut old.as_typed, &mut new.as_typed)
+        {
             new.env.clone_from(&old.env);
         }
     }
@@ -165,11 +211,16 @@ impl Setup {
 
 impl Operating {
     pub fn args_digest(&self) -> Digest {
-        self.args_as_typed.unwrap_or_else(|| Digest::of_json(&self.operational_args))
+        self.args_as_typed
+            .unwrap_or_else(|| Digest::of_json(&self.operational_args))
     }
 
     pub fn masked(mut self) -> Self {
-        let masked: Vec<_> = self.operational_args.iter().map(|argument| mask_setting(argument)).collect();
+        let masked: Vec<_> = self
+            .operational_args
+            .iter()
+            .map(|argument| mask_setting(argument))
+            .collect();
         if masked != self.operational_args {
             self.args_as_typed = Some(self.args_digest());
             self.operational_args = masked;
@@ -192,10 +243,19 @@ fn is_masked_path(path: &str) -> bool {
 /// A mount's path enters no key, so its content alone says whether it is the same.
 fn align_mounts(old: &Task, new: &mut Arc<Task>) {
     for (inside, old_mount) in &old.mounts {
-        let Some(new_mount) = new.mounts.get(inside) else { continue };
-        let Some((old_path, new_path)) = old_mount.from.as_ref().zip(new_mount.from.as_ref()) else { continue };
-        if old_mount.content == new_mount.content && (is_masked_path(old_path) || is_masked_path(new_path)) {
-            Arc::make_mut(new).mounts.insert(inside.clone(), old_mount.clone());
+        let Some(new_mount) = new.mounts.get(inside) else {
+            continue;
+        };
+        let Some((old_path, new_path)) = old_mount.from.as_ref().zip(new_mount.from.as_ref())
+        else {
+            continue;
+        };
+        if old_mount.content == new_mount.content
+            && (is_masked_path(old_path) || is_masked_path(new_path))
+        {
+            Arc::make_mut(new)
+                .mounts
+                .insert(inside.clone(), old_mount.clone());
         }
     }
 }
@@ -207,16 +267,30 @@ impl Design {
         let runtime = pins.runtime_digest();
         self.pins = Some(pins.masked());
 
-        let candidates = self.topology.iter_mut().flat_map(|topology| topology.candidates.values_mut());
-        for setup in candidates.map(|layout| &mut layout.setup).chain(&mut self.setup) {
+        let candidates = self
+            .topology
+            .iter_mut()
+            .flat_map(|topology| topology.candidates.values_mut());
+        for setup in candidates
+            .map(|layout| &mut layout.setup)
+            .chain(&mut self.setup)
+        {
             *setup = Arc::new(setup.masked(runtime));
         }
 
-        for task in self.suites.values_mut().flat_map(|suite| suite.tasks.values_mut()) {
+        for task in self
+            .suites
+            .values_mut()
+            .flat_map(|suite| suite.tasks.values_mut())
+        {
             if task.mounts.values().all(|mount| mount.from.is_none()) {
                 continue;
             }
-            for path in Arc::make_mut(task).mounts.values_mut().flat_map(|mount| &mut mount.from) {
+            for path in Arc::make_mut(task)
+                .mounts
+                .values_mut()
+                .flat_map(|mount| &mut mount.from)
+            {
                 mask_in_place(path);
             }
         }
@@ -236,14 +310,18 @@ impl Design {
 
         if let (Some(old), Some(new)) = (&mut old.topology, &mut new.topology) {
             for (name, old) in &mut old.candidates {
-                let Some(new) = new.candidates.get_mut(name) else { continue };
+                let Some(new) = new.candidates.get_mut(name) else {
+                    continue;
+                };
                 Setup::align(&mut old.setup, &mut new.setup);
                 Operating::align(&old.operating, &mut new.operating);
             }
         }
 
         for (suite_name, suite) in &mut new.suites {
-            let Some(old_suite) = old.suites.get(suite_name) else { continue };
+            let Some(old_suite) = old.suites.get(suite_name) else {
+                continue;
+            };
             for (name, task) in &mut suite.tasks {
                 if let Some(old_task) = old_suite.tasks.get(name) {
                     align_mounts(old_task, task);

@@ -199,12 +199,17 @@ pub struct RuleFile {
 
 impl Step {
     pub fn earlier_steps(&self) -> Vec<&str> {
-        self.reads.iter().filter_map(|path| path.strip_prefix("steps/")?.split('/').next()).collect()
+        self.reads
+            .iter()
+            .filter_map(|path| path.strip_prefix("steps/")?.split('/').next())
+            .collect()
     }
 
     pub fn flaw(&self) -> Option<String> {
         let is_nested = |path: &&String| {
-            self.files.keys().any(|other| other != *path && std::path::Path::new(path).starts_with(other))
+            self.files
+                .keys()
+                .any(|other| other != *path && std::path::Path::new(path).starts_with(other))
         };
         self.files
             .keys()
@@ -248,7 +253,10 @@ impl Cell {
 
     /// The run whose workspace this one builds on.
     pub fn foundation_node(&self) -> Option<String> {
-        self.task.builds_on.as_ref().map(|base| format!("run/{}/{}/{}", self.suite, base.task, self.replicate))
+        self.task
+            .builds_on
+            .as_ref()
+            .map(|base| format!("run/{}/{}/{}", self.suite, base.task, self.replicate))
     }
 
     pub fn run_node(&self) -> String {
@@ -265,8 +273,7 @@ impl std::fmt::Display for Cell {
 pub const MAX_REPLICATES: u32 = 10_000;
 pub const MAX_CELLS: u64 = 1_000_000;
 
-pub const NAME_RULE: &str =
-    "a name has up to 200 bytes, does not start with `.`, and holds no `/`, `\\`, `:` or control character";
+pub const NAME_RULE: &str = "a name has up to 200 bytes, does not start with `.`, and holds no `/`, `\\`, `:` or control character";
 
 /// Whether a campaign, suite, task or correction may be called this. Names become paths and ids.
 pub fn is_name(name: &str) -> bool {
@@ -278,31 +285,56 @@ pub fn is_name(name: &str) -> bool {
 impl Plan {
     /// What is wrong with a plan that was read from a stranger's folder.
     pub fn flaw(&self) -> Option<String> {
-        let tasks = self.design.suites.iter().flat_map(|(name, suite)| suite.tasks.keys().chain([name]));
+        let tasks = self
+            .design
+            .suites
+            .iter()
+            .flat_map(|(name, suite)| suite.tasks.keys().chain([name]));
         let mut names = tasks
             .chain(self.corrections.iter().map(|correction| &correction.name))
             .chain(self.steps.keys())
             .chain([&self.campaign]);
-        let stray = self.corrections.iter().find(|correction| self.design.task(&correction.task).is_none());
+        let stray = self
+            .corrections
+            .iter()
+            .find(|correction| self.design.task(&correction.task).is_none());
         let too_many = self.design.cell_count() > MAX_CELLS
-            || self.design.suites.values().any(|suite| !suite.cohorts.is_sorted_by(|a, b| a < b));
-        let bad_name = names.find(|name| !is_name(name)).map(|name| format!("it names `{name}`, and {NAME_RULE}"));
-        let stray = stray.map(|correction| format!("the correction {} is of no task in it", correction.name));
-        let is_tangled = self.design.suites.values().any(|suite| suite.tasks_in_order().len() != suite.tasks.len());
+            || self
+                .design
+                .suites
+                .values()
+                .any(|suite| !suite.cohorts.is_sorted_by(|a, b| a < b));
+        let bad_name = names
+            .find(|name| !is_name(name))
+            .map(|name| format!("it names `{name}`, and {NAME_RULE}"));
+        let stray = stray
+            .map(|correction| format!("the correction {} is of no task in it", correction.name));
+        let is_tangled = self
+            .design
+            .suites
+            .values()
+            .any(|suite| suite.tasks_in_order().len() != suite.tasks.len());
         let stray = stray
             .or(self.steps.values().find_map(|step| step.flaw()))
             .or(is_tangled.then(|| "a task builds on one that it lacks".to_owned()));
-        let terms = self.design.compare.as_ref().and_then(|declared| Some(declared.flaw()?.1));
-        bad_name
-            .or(stray)
-            .or(terms)
-            .or(too_many.then(|| format!("its cohorts do not rise, or hold more than {MAX_CELLS} cells")))
+        let terms = self
+            .design
+            .compare
+            .as_ref()
+            .and_then(|declared| Some(declared.flaw()?.1));
+        bad_name.or(stray).or(terms).or(too_many
+            .then(|| format!("its cohorts do not rise, or hold more than {MAX_CELLS} cells")))
     }
 }
 
 impl Suite {
     pub fn tasks_in_order(&self) -> Vec<(&String, &Arc<Task>)> {
-        in_order(&self.tasks, |task| task.builds_on.iter().map(|base| base.task.as_str()).collect())
+        in_order(&self.tasks, |task| {
+            task.builds_on
+                .iter()
+                .map(|base| base.task.as_str())
+                .collect()
+        })
     }
 
     pub fn n(&self) -> u32 {
@@ -312,7 +344,10 @@ impl Suite {
 
 impl Design {
     pub fn cell_count(&self) -> u64 {
-        self.suites.values().map(|suite| u64::from(suite.n()) * suite.tasks.len() as u64).sum()
+        self.suites
+            .values()
+            .map(|suite| u64::from(suite.n()) * suite.tasks.len() as u64)
+            .sum()
     }
 
     pub fn cells(&self) -> Vec<Cell> {
@@ -326,7 +361,10 @@ impl Design {
                     replicate: 1,
                     task: task.clone(),
                 };
-                cells.extend((1..=suite.n()).map(|replicate| Cell { replicate, ..first.clone() }));
+                cells.extend((1..=suite.n()).map(|replicate| Cell {
+                    replicate,
+                    ..first.clone()
+                }));
             }
         }
         cells
@@ -334,9 +372,12 @@ impl Design {
 
     /// By `SUITE/TASK`.
     pub fn tasks(&self) -> impl Iterator<Item = (String, &Arc<Task>)> {
-        self.suites
-            .iter()
-            .flat_map(|(suite, chosen)| chosen.tasks.iter().map(move |(name, task)| (format!("{suite}/{name}"), task)))
+        self.suites.iter().flat_map(|(suite, chosen)| {
+            chosen
+                .tasks
+                .iter()
+                .map(move |(name, task)| (format!("{suite}/{name}"), task))
+        })
     }
 
     pub fn task(&self, id: &str) -> Option<&Arc<Task>> {
@@ -354,24 +395,40 @@ impl Setup {
             .with_setting("serve.env", &self.env)
             .with_some(masking::ARGS, self.as_typed.get(masking::ARGS).copied())
             .with_some(masking::ENV, self.as_typed.get(masking::ENV).copied());
-        self.files.iter().fold(inputs, |inputs, (path, digest)| inputs.with(format!("serve.files {path}"), *digest))
+        self.files.iter().fold(inputs, |inputs, (path, digest)| {
+            inputs.with(format!("serve.files {path}"), *digest)
+        })
     }
 }
 
 impl Task {
     pub fn trees(&self) -> impl Iterator<Item = Digest> {
-        let mounts = self.mounts.values().filter(|mount| mount.from.is_none()).map(|mount| mount.content);
-        mounts.chain(self.input).chain(self.harbor.as_ref().and_then(|harbor| harbor.image.files))
+        let mounts = self
+            .mounts
+            .values()
+            .filter(|mount| mount.from.is_none())
+            .map(|mount| mount.content);
+        mounts
+            .chain(self.input)
+            .chain(self.harbor.as_ref().and_then(|harbor| harbor.image.files))
     }
 
     /// The file that its prompt comes from.
     pub fn prompt_name(&self) -> &'static str {
-        if self.harbor.is_some() { harbor::INSTRUCTION } else { "prompt.md" }
+        if self.harbor.is_some() {
+            harbor::INSTRUCTION
+        } else {
+            "prompt.md"
+        }
     }
 
     /// What a program can feel of `task.yaml`.
     pub fn environment(&self) -> Option<Digest> {
-        let mounts: BTreeMap<_, _> = self.mounts.iter().map(|(inside, mount)| (inside, mount.content)).collect();
+        let mounts: BTreeMap<_, _> = self
+            .mounts
+            .iter()
+            .map(|(inside, mount)| (inside, mount.content))
+            .collect();
         (self.network || !mounts.is_empty()).then(|| Digest::of_json(&(self.network, mounts)))
     }
 
@@ -381,7 +438,10 @@ impl Task {
             .as_ref()
             .map_or_else(Inputs::default, |harbor| harbor.inputs())
             .with_setting("task.yaml gate", &self.gate)
-            .with_some("task.yaml builds_on", self.builds_on.as_ref().map(Digest::of_json))
+            .with_some(
+                "task.yaml builds_on",
+                self.builds_on.as_ref().map(Digest::of_json),
+            )
     }
 }
 
@@ -390,10 +450,18 @@ impl Grader {
     pub fn inputs(&self) -> Inputs {
         match &self.verifier {
             Some(verifier) => Inputs::default()
-                .with("task.toml", Digest::of_json(&(&self.checks, &verifier.actor)))
-                .with_some("suite.yaml", (!is_default(&verifier.reward)).then(|| Digest::of_json(&verifier.reward)))
+                .with(
+                    "task.toml",
+                    Digest::of_json(&(&self.checks, &verifier.actor)),
+                )
+                .with_some(
+                    "suite.yaml",
+                    (!is_default(&verifier.reward)).then(|| Digest::of_json(&verifier.reward)),
+                )
                 .with_some("tests/", self.key),
-            None => Inputs::default().with("grade.yaml", Digest::of_json(&self.checks)).with_some("key/", self.key),
+            None => Inputs::default()
+                .with("grade.yaml", Digest::of_json(&self.checks))
+                .with_some("key/", self.key),
         }
     }
 

@@ -101,7 +101,10 @@ impl ModelPin {
     }
 
     pub fn label(&self) -> String {
-        let file = self.file.as_ref().filter(|_| self.hf.is_some() || self.name.is_none());
+        let file = self
+            .file
+            .as_ref()
+            .filter(|_| self.hf.is_some() || self.name.is_none());
         let parts: Vec<_> = self.hf.iter().chain(file).map(String::as_str).collect();
         match &self.name {
             _ if !parts.is_empty() => parts.join("/"),
@@ -118,18 +121,27 @@ impl Pins {
         match self.images.len() {
             0 => (shared, Digest::of_json(&self.sandbox)),
             tasks => (
-                format!("an image of its own for {}, and otherwise {shared}", count(tasks, "Harbor task")),
+                format!(
+                    "an image of its own for {}, and otherwise {shared}",
+                    count(tasks, "Harbor task")
+                ),
                 Digest::of_json(&(&self.sandbox, self.images.values().collect::<BTreeSet<_>>())),
             ),
         }
     }
 
     pub fn model_digest(&self) -> Digest {
-        self.as_typed.get(masking::MODEL).copied().unwrap_or_else(|| self.model.digest(self.prepared.as_ref()))
+        self.as_typed
+            .get(masking::MODEL)
+            .copied()
+            .unwrap_or_else(|| self.model.digest(self.prepared.as_ref()))
     }
 
     pub fn runtime_digest(&self) -> Digest {
-        self.as_typed.get(masking::RUNTIME).copied().unwrap_or_else(|| Digest::of_json(&self.runtime))
+        self.as_typed
+            .get(masking::RUNTIME)
+            .copied()
+            .unwrap_or_else(|| Digest::of_json(&self.runtime))
     }
 
     pub fn inputs(&self) -> Inputs {

@@ -147,15 +147,24 @@ impl Serve {
     }
 
     pub fn names_gpus(&self) -> bool {
-        self.listed_replicas().unwrap_or_default().iter().any(|replica| !replica.gpus.is_empty())
+        self.listed_replicas()
+            .unwrap_or_default()
+            .iter()
+            .any(|replica| !replica.gpus.is_empty())
     }
 
     pub fn operating(&self) -> Operating {
-        let named =
-            self.listed_replicas().map(|replicas| replicas.iter().map(|replica| replica.gpus.clone()).collect());
+        let named = self.listed_replicas().map(|replicas| {
+            replicas
+                .iter()
+                .map(|replica| replica.gpus.clone())
+                .collect()
+        });
         let secrets = crate::base::secrets::in_arguments(&self.operational_args);
         let masked = |argument: &String| {
-            secrets.iter().fold(argument.clone(), |text, (_, value)| text.replace(value, crate::base::secrets::MASK))
+            secrets.iter().fold(argument.clone(), |text, (_, value)| {
+                text.replace(value, crate::base::secrets::MASK)
+            })
         };
         Operating {
             slots: self.slots(),

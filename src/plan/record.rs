@@ -45,17 +45,31 @@ pub struct PlanNote {
 
 impl PlanNote {
     pub fn of(plan: Digest) -> Self {
-        Self { plan, reason: None, changes: Vec::new(), arms_had_results: false, first_entered_as: None }
+        Self {
+            plan,
+            reason: None,
+            changes: Vec::new(),
+            arms_had_results: false,
+            first_entered_as: None,
+        }
     }
 
     pub fn as_note(&self, kind: &str) -> Result<Note> {
-        Ok(Note { routine: kind == PLAN, ..Note::new(kind, self)? })
+        Ok(Note {
+            routine: kind == PLAN,
+            ..Note::new(kind, self)?
+        })
     }
 }
 
 /// The freeze and then the amendments.
 pub fn commitments(ledger: &Ledger) -> Vec<Entered> {
-    ledger.notes().iter().filter(|entered| [FREEZE, AMEND].contains(&entered.note.kind.as_str())).cloned().collect()
+    ledger
+        .notes()
+        .iter()
+        .filter(|entered| [FREEZE, AMEND].contains(&entered.note.kind.as_str()))
+        .cloned()
+        .collect()
 }
 
 /// The digest that `freeze` or `amend` printed, in whichever clone that was. Absent for any other note.
@@ -64,23 +78,40 @@ pub fn printed_digest(entered: &Entered) -> Option<Digest> {
         return None;
     }
     let note: PlanNote = entered.data().ok()?;
-    let Some(text) = note.first_entered_as else { return Some(entered.digest) };
+    let Some(text) = note.first_entered_as else {
+        return Some(entered.digest);
+    };
 
-    let Event::Note(first) = serde_json::from_str::<Line>(&text).ok()?.event else { return None };
+    let Event::Note(first) = serde_json::from_str::<Line>(&text).ok()?.event else {
+        return None;
+    };
     let first: PlanNote = serde_json::from_str(first.data.get()).ok()?;
-    if first.plan == note.plan { Some(Digest::of(text)) } else { None }
+    if first.plan == note.plan {
+        Some(Digest::of(text))
+    } else {
+        None
+    }
 }
 
 /// The plan that the folder was last built from.
 pub fn latest(ledger: &Ledger) -> Result<Option<Digest>> {
-    let entered = ledger.notes().iter().rev().find(|entered| entered.note.kind == PLAN);
-    entered.map(|entered| Ok(entered.data::<PlanNote>()?.plan)).transpose()
+    let entered = ledger
+        .notes()
+        .iter()
+        .rev()
+        .find(|entered| entered.note.kind == PLAN);
+    entered
+        .map(|entered| Ok(entered.data::<PlanNote>()?.plan))
+        .transpose()
 }
 
 pub fn read_plan(folder: &Folder, digest: Digest) -> Result<Plan> {
     let plan: Plan = folder.read_json(&path(digest, PLAN_FILE), digest)?;
     match plan.flaw() {
-        Some(flaw) => Err(Error::failed(format!("{}: {flaw}", folder.shown(&path(digest, PLAN_FILE))))),
+        Some(flaw) => Err(Error::failed(format!(
+            "{}: {flaw}",
+            folder.shown(&path(digest, PLAN_FILE))
+        ))),
         None => Ok(plan),
     }
 }
@@ -91,8 +122,13 @@ pub fn plan_of(folder: &Folder, commitment: &Entered) -> Result<Plan> {
 
 /// How `plan` departs from the freeze or its last amendment. Empty if there is no freeze.
 pub fn drift(folder: &Folder, plan: &Plan) -> Result<Vec<String>> {
-    let Some(last) = commitments(&folder.ledger()).pop() else { return Ok(Vec::new()) };
-    Ok(super::diff::between(&plan_of(folder, &last)?.design, &plan.design))
+    let Some(last) = commitments(&folder.ledger()).pop() else {
+        return Ok(Vec::new());
+    };
+    Ok(super::diff::between(
+        &plan_of(folder, &last)?.design,
+        &plan.design,
+    ))
 }
 
 pub fn open_tree(folder: &Folder, tree: Digest) -> Result<impl std::io::Read + use<>> {
@@ -100,19 +136,30 @@ pub fn open_tree(folder: &Folder, tree: Digest) -> Result<impl std::io::Read + u
     let noted = folder.ledger().noted_digest(&file);
     folder.open_checked(
         &file,
-        noted.ok_or_else(|| Error::failed(format!("the ledger does not name {}", folder.shown(&file))))?,
+        noted.ok_or_else(|| {
+            Error::failed(format!("the ledger does not name {}", folder.shown(&file)))
+        })?,
     )
 }
 
 pub fn unpack_tree(folder: &Folder, tree: Digest, destination: &Path) -> Result<()> {
-    archive::unpack_rules(open_tree(folder, tree)?, destination).context(folder.shown(&path(tree, TREE_FILE)))
+    archive::unpack_rules(open_tree(folder, tree)?, destination)
+        .context(folder.shown(&path(tree, TREE_FILE)))
 }
 
 /// How many attempts at cells had run to their end, of those begun before a line of the ledger.
 pub fn results_before(ledger: &Ledger, line: usize) -> usize {
-    let runs =
-        ledger.attempts().iter().filter(|attempt| attempt.node.starts_with("run/") && attempt.begun_at_line < line);
-    runs.filter(|attempt| attempt.ending.as_ref().is_some_and(|ending| ending.excluded.is_none())).count()
+    let runs = ledger
+        .attempts()
+        .iter()
+        .filter(|attempt| attempt.node.starts_with("run/") && attempt.begun_at_line < line);
+    runs.filter(|attempt| {
+        attempt
+            .ending
+            .as_ref()
+            .is_some_and(|ending| ending.excluded.is_none())
+    })
+    .count()
 }
 
 /// By `SUITE/TASK`: the graders that were in force when results began to exist, and were amended since.
@@ -120,15 +167,24 @@ pub fn frozen_graders(folder: &Folder, plan: &Plan) -> Result<BTreeMap<String, A
     let blind = {
         let ledger = folder.ledger();
         let commitments = commitments(&ledger);
-        let blind = commitments.iter().rfind(|entered| results_before(&ledger, entered.line) == 0);
+        let blind = commitments
+            .iter()
+            .rfind(|entered| results_before(&ledger, entered.line) == 0);
         blind
             .or(commitments.first())
             .filter(|entered| Some(entered.line) != commitments.last().map(|last| last.line))
             .cloned()
     };
-    let Some(blind) = blind else { return Ok(BTreeMap::new()) };
+    let Some(blind) = blind else {
+        return Ok(BTreeMap::new());
+    };
     let frozen = plan_of(folder, &blind)?;
-    let amended =
-        frozen.design.tasks().filter(|(id, then)| plan.design.task(id).is_some_and(|now| now.grader != then.grader));
-    Ok(amended.map(|(id, then)| (id, then.grader.clone())).collect())
+    let amended = frozen.design.tasks().filter(|(id, then)| {
+        plan.design
+            .task(id)
+            .is_some_and(|now| now.grader != then.grader)
+    });
+    Ok(amended
+        .map(|(id, then)| (id, then.grader.clone()))
+        .collect())
 }

@@ -22,7 +22,10 @@ impl<'de> de::Visitor<'de> for Reader {
     type Value = Replicas;
 
     fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        write!(f, "a number from 1 to {MAX}, or a list such as [{{gpus: [0]}}, {{gpus: [1]}}]")
+        write!(
+            f,
+            "a number from 1 to {MAX}, or a list such as [{{gpus: [0]}}, {{gpus: [1]}}]"
+        )
     }
 
     fn visit_u64<E: de::Error>(self, count: u64) -> Result<Replicas, E> {
@@ -33,7 +36,10 @@ impl<'de> de::Visitor<'de> for Reader {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Replicas, E> {
-        text.parse().map_or_else(|_| Err(E::invalid_type(de::Unexpected::Str(text), &Reader)), |it| self.visit_u64(it))
+        text.parse().map_or_else(
+            |_| Err(E::invalid_type(de::Unexpected::Str(text), &Reader)),
+            |it| self.visit_u64(it),
+        )
     }
 
     fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Replicas, A::Error> {

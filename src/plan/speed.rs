@@ -78,7 +78,13 @@ pub struct Rule {
 
 impl Default for Rule {
     fn default() -> Self {
-        Self { concurrency: 8, tie: 0.1, prompt_tokens: 1024, output_tokens: 256, repeats: 3 }
+        Self {
+            concurrency: 8,
+            tie: 0.1,
+            prompt_tokens: 1024,
+            output_tokens: 256,
+            repeats: 3,
+        }
     }
 }
 
@@ -91,11 +97,26 @@ pub struct Topology {
 impl Layout {
     /// All that a measurement of speed depends on, apart from the pins.
     pub fn inputs(&self, loads: &[Load]) -> Inputs {
-        let Operating { slots, replicas, power_limit_w, operational_args, args_as_typed, job_gpus } = &self.operating;
-        let inputs = self.setup.inputs().with("load", Digest::of_json(&loads)).with_setting("serve.slots", slots);
-        let inputs = inputs.with_setting("serve.replicas", replicas).with_setting("serve.power_limit_w", power_limit_w);
+        let Operating {
+            slots,
+            replicas,
+            power_limit_w,
+            operational_args,
+            args_as_typed,
+            job_gpus,
+        } = &self.operating;
+        let inputs = self
+            .setup
+            .inputs()
+            .with("load", Digest::of_json(&loads))
+            .with_setting("serve.slots", slots);
+        let inputs = inputs
+            .with_setting("serve.replicas", replicas)
+            .with_setting("serve.power_limit_w", power_limit_w);
         let inputs = inputs.with_setting("serve.operational_args", operational_args);
-        inputs.with_some("serve.operational_args", *args_as_typed).with_setting("serve.slurm.gpus", job_gpus)
+        inputs
+            .with_some("serve.operational_args", *args_as_typed)
+            .with_setting("serve.slurm.gpus", job_gpus)
     }
 }
 
@@ -108,13 +129,17 @@ impl Bench {
             output_tokens: self.output_tokens,
             repeats: self.repeats,
         };
-        let sizes = self.prompt_tokens.iter().map(|tokens| (format!("bench/prompt/{tokens}"), load(*tokens, 1)));
+        let sizes = self
+            .prompt_tokens
+            .iter()
+            .map(|tokens| (format!("bench/prompt/{tokens}"), load(*tokens, 1)));
         sizes
-            .chain(
-                self.concurrency
-                    .iter()
-                    .map(|level| (format!("bench/concurrency/{level}"), load(self.batch_prompt_tokens, *level))),
-            )
+            .chain(self.concurrency.iter().map(|level| {
+                (
+                    format!("bench/concurrency/{level}"),
+                    load(self.batch_prompt_tokens, *level),
+                )
+            }))
             .collect()
     }
 }
@@ -122,15 +147,31 @@ impl Bench {
 impl Rule {
     /// One request alone, for latency; and then the batch.
     pub fn loads(&self) -> [Load; 2] {
-        let Self { prompt_tokens, output_tokens, repeats, .. } = *self;
-        [1, self.concurrency].map(|concurrency| Load { prompt_tokens, output_tokens, concurrency, repeats })
+        let Self {
+            prompt_tokens,
+            output_tokens,
+            repeats,
+            ..
+        } = *self;
+        [1, self.concurrency].map(|concurrency| Load {
+            prompt_tokens,
+            output_tokens,
+            concurrency,
+            repeats,
+        })
     }
 
     /// `qualified` are names with their aggregate rate and latency.
     pub fn winner<'a>(&self, qualified: &[(&'a str, f64, f64)]) -> Option<&'a str> {
-        let best = qualified.iter().map(|(_, rate, _)| *rate).fold(0.0, f64::max);
-        let tied = qualified.iter().filter(|(_, rate, _)| *rate >= best * (1.0 - self.tie));
-        tied.min_by(|a, b| a.2.total_cmp(&b.2).then(b.1.total_cmp(&a.1))).map(|(name, ..)| *name)
+        let best = qualified
+            .iter()
+            .map(|(_, rate, _)| *rate)
+            .fold(0.0, f64::max);
+        let tied = qualified
+            .iter()
+            .filter(|(_, rate, _)| *rate >= best * (1.0 - self.tie));
+        tied.min_by(|a, b| a.2.total_cmp(&b.2).then(b.1.total_cmp(&a.1)))
+            .map(|(name, ..)| *name)
     }
 }
 
@@ -141,8 +182,18 @@ mod tests {
     #[test]
     fn latency_decides_only_among_near_equals() {
         let rule = Rule::default();
-        assert_eq!(rule.winner(&[("fast", 124.0, 5.0), ("near", 122.9, 4.0), ("slow", 48.0, 1.0)]), Some("near"));
-        assert_eq!(rule.winner(&[("two", 290.3, 5.0), ("one", 124.0, 4.0)]), Some("two"));
+        assert_eq!(
+            rule.winner(&[
+                ("fast", 124.0, 5.0),
+                ("near", 122.9, 4.0),
+                ("slow", 48.0, 1.0)
+            ]),
+            Some("near")
+        );
+        assert_eq!(
+            rule.winner(&[("two", 290.3, 5.0), ("one", 124.0, 4.0)]),
+            Some("two")
+        );
         assert_eq!(rule.winner(&[]), None);
     }
 }

@@ -24,10 +24,12 @@ impl Fetched {
             Self::Whole(partial) => Ok(partial),
             Self::Absent => Err(Error::failed(format!("{shown_as} is not on {remote}"))
                 .hint(format!("whoever has it must run `{mend}`"))),
-            Self::Wrong => {
-                Err(Error::failed(format!("{remote} holds a wrong object for {shown_as}, which was refused"))
-                    .hint(format!("whoever has the right one can replace it with `{mend} --check`")))
-            }
+            Self::Wrong => Err(Error::failed(format!(
+                "{remote} holds a wrong object for {shown_as}, which was refused"
+            ))
+            .hint(format!(
+                "whoever has the right one can replace it with `{mend} --check`"
+            ))),
         }
     }
 }
@@ -41,12 +43,18 @@ enum End {
 impl Remote {
     /// `size` is known of evidence that is kept out of git.
     pub(super) async fn fetch(&self, digest: Digest, size: Option<u64>) -> Result<Fetched> {
-        let (key, mut partial) = (self.key_of(digest), Partial::open(self.transfers.path(digest, "part"))?);
+        let (key, mut partial) = (
+            self.key_of(digest),
+            Partial::open(self.transfers.path(digest, "part"))?,
+        );
         if partial.length > 0 && partial.has(digest).await? {
             return Ok(Fetched::Whole(partial));
         }
         // What a cut left may itself be at fault, so the remote is blamed only for bytes that it sent from the start.
-        for is_resumed in [true, false].into_iter().skip(usize::from(partial.length == 0)) {
+        for is_resumed in [true, false]
+            .into_iter()
+            .skip(usize::from(partial.length == 0))
+        {
             match self.fill(&key, &mut partial, size).await? {
                 End::Reached if partial.has(digest).await? => return Ok(Fetched::Whole(partial)),
                 End::Absent => return Ok(Fetched::Absent),
@@ -61,11 +69,20 @@ impl Remote {
         let (mut most, mut knows_ranges) = (partial.length, true);
         loop {
             // A range that starts at the end is an error.
-            if partial.length > 0 && self.size_of(key).await?.is_some_and(|size| size <= partial.length) {
+            if partial.length > 0
+                && self
+                    .size_of(key)
+                    .await?
+                    .is_some_and(|size| size <= partial.length)
+            {
                 return Ok(End::Reached);
             }
             let range = (partial.length > 0).then_some(GetRange::Offset(partial.length));
-            let answer = match self.store.get_opts(key, GetOptions::new().with_range(range)).await {
+            let answer = match self
+                .store
+                .get_opts(key, GetOptions::new().with_range(range))
+                .await
+            {
                 Err(object_store::Error::NotFound { .. }) => return Ok(End::Absent),
                 Err(object_store::Error::NotSupported { .. }) if partial.length > 0 => {
                     knows_ranges = false;
@@ -82,8 +99,12 @@ impl Remote {
             let mut chunks = answer.into_stream();
             let cut = loop {
                 match chunks.try_next().await {
-                    Ok(Some(chunk)) if partial.length + chunk.len() as u64 > told => return Ok(End::OtherSize),
-                    Ok(Some(chunk)) => partial.append(&chunk).map(|()| self.bar.inc(chunk.len() as u64))?,
+                    Ok(Some(chunk)) if partial.length + chunk.len() as u64 > told => {
+                        return Ok(End::OtherSize);
+                    }
+                    Ok(Some(chunk)) => partial
+                        .append(&chunk)
+                        .map(|()| self.bar.inc(chunk.len() as u64))?,
                     Ok(None) => return Ok(End::Reached),
                     Err(error) => break error,
                 }
@@ -98,8 +119,17 @@ impl Remote {
     /// Reads an object through, and keeps none of it.
     pub(super) async fn holds(&self, digest: Digest) -> Result<bool> {
         let mut hasher = Hashing::new(std::io::sink());
-        let mut chunks = self.store.get(&self.key_of(digest)).await.map_err(|it| self.failure(&it))?.into_stream();
-        while let Some(chunk) = chunks.try_next().await.map_err(|error| self.failure(&error))? {
+        let mut chunks = self
+            .store
+            .get(&self.key_of(digest))
+            .await
+            .map_err(|it| self.failure(&it))?
+            .into_stream();
+        while let Some(chunk) = chunks
+            .try_next()
+            .await
+            .map_err(|error| self.failure(&error))?
+        {
             hasher.write_all(&chunk)?;
             self.bar.inc(chunk.len() as u64);
         }

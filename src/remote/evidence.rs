@@ -30,13 +30,30 @@ pub struct Inventory(BTreeMap<Digest, Object>);
 /// A stranger's ledger could name any path, and a stranger's folder could hold a link on the way to it.
 fn place_of(folder: &Folder, file: &str) -> Result<Place> {
     let (path, shown) = (folder.locate(file)?, folder.shown(file));
-    if !is_evidence(file) || file.split('/').any(|part| part.eq_ignore_ascii_case(".git")) {
-        return Err(Error::failed(format!("the ledger names {shown} as evidence, which it cannot be")));
+    if !is_evidence(file)
+        || file
+            .split('/')
+            .any(|part| part.eq_ignore_ascii_case(".git"))
+    {
+        return Err(Error::failed(format!(
+            "the ledger names {shown} as evidence, which it cannot be"
+        )));
     }
-    match path.ancestors().take_while(|step| *step != folder.path).find(|step| step.is_symlink()) {
-        Some(link) => Err(Error::failed(format!("{} is a link, which no published folder holds", link.display()))
-            .hint("delete it, and pull")),
-        None => Ok(Place { is_filled: path.exists(), path, shown }),
+    match path
+        .ancestors()
+        .take_while(|step| *step != folder.path)
+        .find(|step| step.is_symlink())
+    {
+        Some(link) => Err(Error::failed(format!(
+            "{} is a link, which no published folder holds",
+            link.display()
+        ))
+        .hint("delete it, and pull")),
+        None => Ok(Place {
+            is_filled: path.exists(),
+            path,
+            shown,
+        }),
     }
 }
 
@@ -46,7 +63,12 @@ impl Inventory {
         let mut objects = BTreeMap::<_, Object>::new();
         for folder in folders {
             let sizes = folder.kept_out()?.sizes;
-            for (file, digest) in folder.ledger().attempts().iter().flat_map(|attempt| attempt.files()) {
+            for (file, digest) in folder
+                .ledger()
+                .attempts()
+                .iter()
+                .flat_map(|attempt| attempt.files())
+            {
                 let object = objects.entry(digest).or_default();
                 object.size = object.size.or(sizes.get(&digest).copied());
                 object.places.push(place_of(folder, &file)?);
@@ -72,9 +94,17 @@ impl Inventory {
 
 /// Gives a checked file each of its names. Whatever is renamed into a published folder is whole and on the disk.
 fn name(checked: &Path, places: &[Place]) -> Result<()> {
-    let spare = checked.with_file_name(format!("{}{}", files::TEMP_PREFIX, files::name_of(checked)));
+    let spare =
+        checked.with_file_name(format!("{}{}", files::TEMP_PREFIX, files::name_of(checked)));
     for (index, Place { path, .. }) in places.iter().enumerate() {
-        let (folder, source) = (path.parent().unwrap_or(path), if index + 1 < places.len() { &spare } else { checked });
+        let (folder, source) = (
+            path.parent().unwrap_or(path),
+            if index + 1 < places.len() {
+                &spare
+            } else {
+                checked
+            },
+        );
         files::create_folders_synced(folder)?;
         if source == spare {
             fs_err::copy(checked, &spare)?;
@@ -82,11 +112,15 @@ fn name(checked: &Path, places: &[Place]) -> Result<()> {
         }
         match fs_err::rename(source, path) {
             Err(error) if error.kind() == std::io::ErrorKind::CrossesDevices => {
-                let copy = |file: &mut std::fs::File| Ok(std::io::copy(&mut fs_err::File::open(source)?, file)?);
+                let copy = |file: &mut std::fs::File| {
+                    Ok(std::io::copy(&mut fs_err::File::open(source)?, file)?)
+                };
                 files::write_with(path, Durability::Synced, copy)?;
                 fs_err::remove_file(source)?;
             }
-            renamed => renamed.map_err(Error::from).and_then(|()| files::sync_folder(folder))?,
+            renamed => renamed
+                .map_err(Error::from)
+                .and_then(|()| files::sync_folder(folder))?,
         }
     }
     Ok(())
@@ -97,7 +131,13 @@ impl Remote {
         let push = async |digest, Object { places, .. }: &Object| {
             let filled = places.iter().find(|place| place.is_filled);
             let shown = &filled.unwrap_or(&places[0]).shown;
-            self.offer(digest, filled.map(|place| place.path.as_path()), shown, check).await
+            self.offer(
+                digest,
+                filled.map(|place| place.path.as_path()),
+                shown,
+                check,
+            )
+            .await
         };
         self.for_each(inventory, "pushing", push, tally).await
     }
@@ -109,7 +149,8 @@ impl Remote {
                 Ok(checked) => (checked, places.clone()),
                 Err(refusal) => return Ok(Fate::Refused(refusal)),
             };
-            blocking(move || name(&checked.path, &places).map(|()| Fate::Copied(checked.length))).await
+            blocking(move || name(&checked.path, &places).map(|()| Fate::Copied(checked.length)))
+                .await
         };
         self.for_each(absent, "pulling", pull, tally).await
     }
@@ -121,11 +162,16 @@ impl Remote {
         work: impl AsyncFn(Digest, &Object) -> Result<Fate>,
         tally: &mut Tally,
     ) -> Result<()> {
-        let each = stream::iter(objects).map(async |(digest, object)| (*digest, work(*digest, object).await));
-        let (mut fates, mut seen, mut ending) = (each.buffer_unordered(OBJECTS_AT_ONCE), Vec::new(), Ok(()));
+        let each = stream::iter(objects)
+            .map(async |(digest, object)| (*digest, work(*digest, object).await));
+        let (mut fates, mut seen, mut ending) =
+            (each.buffer_unordered(OBJECTS_AT_ONCE), Vec::new(), Ok(()));
         while ending.is_ok() {
-            self.bar.set_message(format!("{verb} {}/{} objects,", seen.len(), objects.len()));
-            let Some((digest, fate)) = fates.next().await else { break };
+            self.bar
+                .set_message(format!("{verb} {}/{} objects,", seen.len(), objects.len()));
+            let Some((digest, fate)) = fates.next().await else {
+                break;
+            };
             ending = fate.map(|fate| {
                 seen.push((digest, !matches!(fate, Fate::Refused(_))));
                 tally.add(fate);
@@ -142,13 +188,24 @@ pub fn at_risk<'a>(
     cache: &Path,
 ) -> Result<Vec<String>> {
     // A copy elsewhere is of no use to a reader who pulls from the project's remote.
-    let remotes: Vec<_> = settings.url.iter().flat_map(|url| [url].into_iter().chain(&settings.public_url)).collect();
-    let (seen, mut warnings) = (std::cell::LazyCell::new(|| transfers::seen_on(cache, &remotes)), Vec::new());
+    let remotes: Vec<_> = settings
+        .url
+        .iter()
+        .flat_map(|url| [url].into_iter().chain(&settings.public_url))
+        .collect();
+    let (seen, mut warnings) = (
+        std::cell::LazyCell::new(|| transfers::seen_on(cache, &remotes)),
+        Vec::new(),
+    );
     for folder in folders {
         let kept = folder.kept_out()?;
-        let files =
-            kept.files(folder).into_iter().filter(|(path, digest)| !seen.contains(digest) && !folder.lacks(path));
-        let sizes: Vec<_> = files.filter_map(|(_, digest)| kept.sizes.get(&digest).copied()).collect();
+        let files = kept
+            .files(folder)
+            .into_iter()
+            .filter(|(path, digest)| !seen.contains(digest) && !folder.lacks(path));
+        let sizes: Vec<_> = files
+            .filter_map(|(_, digest)| kept.sizes.get(&digest).copied())
+            .collect();
         warnings.extend((!sizes.is_empty()).then(|| {
             format!(
                 "{} has {} ({}) that git ignores, not known to be pushed; this disk may hold the only copy: mmbt push {}",

@@ -23,12 +23,19 @@ static NAMES: LazyLock<Option<Regex>> = LazyLock::new(|| {
 
 /// Whether a list of images has one, with no keys but these. Engines read keys in any case, so none is passed over.
 fn only_item<'a>(list: &'a Json, keys: &[&str]) -> Option<&'a Json> {
-    let [item] = &list.as_array()?[..] else { return None };
-    item.as_object()?.keys().all(|key| keys.contains(&key.as_str())).then_some(item)
+    let [item] = &list.as_array()?[..] else {
+        return None;
+    };
+    item.as_object()?
+        .keys()
+        .all(|key| keys.contains(&key.as_str()))
+        .then_some(item)
 }
 
 fn is_empty(value: &Json) -> bool {
-    value.is_null() || value.as_array().is_some_and(Vec::is_empty) || value.as_object().is_some_and(|it| it.is_empty())
+    value.is_null()
+        || value.as_array().is_some_and(Vec::is_empty)
+        || value.as_object().is_some_and(|it| it.is_empty())
 }
 
 /// The engine itself checks the layers against the file whose digest is the id.
@@ -37,22 +44,42 @@ pub fn is_only(path: &Path, id: Digest) -> Result<bool> {
 }
 
 fn examine(file: fs_err::File, id: Digest) -> Option<bool> {
-    let (mut archive, mut names, mut lists) = (tar::Archive::new(file), HashSet::new(), BTreeMap::new());
+    let (mut archive, mut names, mut lists) =
+        (tar::Archive::new(file), HashSet::new(), BTreeMap::new());
     let mut has_id = false;
     for entry in archive.entries_with_seek().ok()? {
         let entry = entry.ok()?;
-        let (name, kind) = (entry.path().ok()?.to_str()?.trim_end_matches('/').to_owned(), entry.header().entry_type());
-        let is_plain = kind.is_file() || kind.is_dir() || (kind.is_symlink() && name.ends_with("/layer.tar"));
-        if !is_plain || !NAMES.as_ref()?.is_match(&name) || !names.insert(name.clone()) || names.len() > MAX_ENTRIES {
+        let (name, kind) = (
+            entry
+                .path()
+                .ok()?
+                .to_str()?
+                .trim_end_matches('/')
+                .to_owned(),
+            entry.header().entry_type(),
+        );
+        let is_plain =
+            kind.is_file() || kind.is_dir() || (kind.is_symlink() && name.ends_with("/layer.tar"));
+        if !is_plain
+            || !NAMES.as_ref()?.is_match(&name)
+            || !names.insert(name.clone())
+            || names.len() > MAX_ENTRIES
+        {
             return None;
         }
         if LISTS.contains(&name.as_str()) {
-            lists.insert(name, serde_json::from_reader::<_, Json>(entry.take(MAX_LIST_BYTES)).ok()?);
+            lists.insert(
+                name,
+                serde_json::from_reader::<_, Json>(entry.take(MAX_LIST_BYTES)).ok()?,
+            );
         } else if names_file(&name, id) {
             has_id = Digest::of_reader(entry, 0).ok()? == id;
         }
     }
-    let image = only_item(lists.get("manifest.json")?, &["Config", "RepoTags", "Layers", "LayerSources", "Parent"])?;
+    let image = only_item(
+        lists.get("manifest.json")?,
+        &["Config", "RepoTags", "Layers", "LayerSources", "Parent"],
+    )?;
     let mut is_named = names_file(image["Config"].as_str()?, id);
     if let Some(index) = lists.get("index.json") {
         index
@@ -60,15 +87,31 @@ fn examine(file: fs_err::File, id: Digest) -> Option<bool> {
             .keys()
             .all(|key| ["schemaVersion", "mediaType", "manifests"].contains(&key.as_str()))
             .then_some(())?;
-        let listed = only_item(&index["manifests"], &["mediaType", "digest", "size", "annotations", "platform"])?;
-        let mut annotations = listed["annotations"].as_object().into_iter().flat_map(|it| it.keys());
-        annotations.all(|key| !key.ends_with(".name")).then_some(())?;
+        let listed = only_item(
+            &index["manifests"],
+            &["mediaType", "digest", "size", "annotations", "platform"],
+        )?;
+        let mut annotations = listed["annotations"]
+            .as_object()
+            .into_iter()
+            .flat_map(|it| it.keys());
+        annotations
+            .all(|key| !key.ends_with(".name"))
+            .then_some(())?;
         // On containerd's store, an image's id is the digest of its manifest.
         is_named |= listed["digest"] == id.to_string();
     }
-    Some(has_id && is_named && is_empty(&image["RepoTags"]) && lists.get("repositories").is_none_or(is_empty))
+    Some(
+        has_id
+            && is_named
+            && is_empty(&image["RepoTags"])
+            && lists.get("repositories").is_none_or(is_empty),
+    )
 }
 
 fn names_file(name: &str, digest: Digest) -> bool {
-    name.strip_prefix("blobs/sha256/").or(name.strip_suffix(".json")).and_then(Digest::from_hex) == Some(digest)
+    name.strip_prefix("blobs/sha256/")
+        .or(name.strip_suffix(".json"))
+        .and_then(Digest::from_hex)
+        == Some(digest)
 }

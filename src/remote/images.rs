@@ -32,10 +32,23 @@ struct Record {
 
 /// The images that a plan's tasks run in, each with its engine.
 fn pinned_by(plan: &Plan) -> Vec<(&'static str, String)> {
-    let Some(Pins { sandbox: SandboxPin { spec, .. }, images, .. }) = &plan.design.pins else { return Vec::new() };
+    let Some(Pins {
+        sandbox: SandboxPin { spec, .. },
+        images,
+        ..
+    }) = &plan.design.pins
+    else {
+        return Vec::new();
+    };
     let engine = engine_beside(spec.kind).name();
-    let (shared, of_tasks) = (spec.container.iter().map(|it| it.image.clone()), images.values().map(Digest::to_string));
-    shared.chain(of_tasks).map(|image| (engine, image)).collect()
+    let (shared, of_tasks) = (
+        spec.container.iter().map(|it| it.image.clone()),
+        images.values().map(Digest::to_string),
+    );
+    shared
+        .chain(of_tasks)
+        .map(|image| (engine, image))
+        .collect()
 }
 
 /// Those that are pinned by id. An archive cannot restore a registry's digest, and the registry has those.
@@ -43,7 +56,13 @@ pub fn of(folders: &[Folder]) -> Result<Vec<Image>> {
     let mut pinned = BTreeSet::new();
     for folder in folders {
         let latest = record::latest(&folder.ledger())?;
-        pinned.extend(latest.map(|plan| record::read_plan(folder, plan)).transpose()?.iter().flat_map(pinned_by));
+        pinned.extend(
+            latest
+                .map(|plan| record::read_plan(folder, plan))
+                .transpose()?
+                .iter()
+                .flat_map(pinned_by),
+        );
     }
     if pinned.is_empty() {
         console::say("no image is pinned");
@@ -83,9 +102,11 @@ impl Remote {
         };
         match serde_json::from_slice::<Record>(&bytes.map_err(|error| self.failure(&error))?) {
             Ok(record) if record.image == image.id => Ok(Ok(record)),
-            Err(error) if error.to_string().contains("newer mmbt") => {
-                Err(Error::failed(format!("{}: the record of {}: {error}", self.location, image.shown())))
-            }
+            Err(error) if error.to_string().contains("newer mmbt") => Err(Error::failed(format!(
+                "{}: the record of {}: {error}",
+                self.location,
+                image.shown()
+            ))),
             _ => Ok(Err(Fetched::Wrong)),
         }
     }
@@ -106,10 +127,14 @@ impl Remote {
 
     async fn has_image(&self, image: Image, check: bool) -> Result<bool> {
         if check {
-            let Fetched::Whole(mut archive) = self.fetch_image(image).await? else { return Ok(false) };
+            let Fetched::Whole(mut archive) = self.fetch_image(image).await? else {
+                return Ok(false);
+            };
             return archive.clear().map(|()| true);
         }
-        let Ok(record) = self.record_of(image).await? else { return Ok(false) };
+        let Ok(record) = self.record_of(image).await? else {
+            return Ok(false);
+        };
         Ok(self.size_of(&self.key_of(record.archive)).await? == Some(record.bytes))
     }
 
@@ -128,31 +153,52 @@ impl Remote {
             }
             if !image_archive::is_only(&archive, id)? {
                 fs_err::remove_file(&archive)?;
-                return Err(Error::failed(format!("`{engine} save` gave an archive that `mmbt pull` would refuse")));
+                return Err(Error::failed(format!(
+                    "`{engine} save` gave an archive that `mmbt pull` would refuse"
+                )));
             }
             let (file, meta) = files::open_with_metadata(&archive)?;
-            Ok(Record { format: Format, image: id, archive: Digest::of_reader(file, meta.len())?, bytes: meta.len() })
+            Ok(Record {
+                format: Format,
+                image: id,
+                archive: Digest::of_reader(file, meta.len())?,
+                bytes: meta.len(),
+            })
         });
         let record = match saved.await {
             Ok(record) => record,
             Err(error) => {
-                let error = Error::failed(format!("{} was not pushed: {}", image.shown(), error.with_hint()));
+                let error = Error::failed(format!(
+                    "{} was not pushed: {}",
+                    image.shown(),
+                    error.with_hint()
+                ));
                 return Ok(Fate::Refused(error));
             }
         };
-        let fate = self.offer(record.archive, Some(&path), &image.shown(), check).await?;
+        let fate = self
+            .offer(record.archive, Some(&path), &image.shown(), check)
+            .await?;
         if !matches!(fate, Fate::Refused(_)) {
-            let put = self.store.put(&self.record_key(image), pretty_json(&record)?.into()).await;
+            let put = self
+                .store
+                .put(&self.record_key(image), pretty_json(&record)?.into())
+                .await;
             put.map_err(|error| self.failure(&error))?;
         }
         Ok(fs_err::remove_file(path).map(|()| fate)?)
     }
 
     async fn pull_image(&self, image: Image) -> Result<Fate> {
-        let mut archive = match self.fetch_image(image).await?.or_refusal(self, &image.shown(), PUSH) {
-            Ok(archive) => archive,
-            Err(refusal) => return Ok(Fate::Refused(refusal)),
-        };
+        let mut archive =
+            match self
+                .fetch_image(image)
+                .await?
+                .or_refusal(self, &image.shown(), PUSH)
+            {
+                Ok(archive) => archive,
+                Err(refusal) => return Ok(Fate::Refused(refusal)),
+            };
         blocking(move || {
             container::load(image.engine, &archive.path)?;
             let bytes = archive.length;
@@ -168,12 +214,23 @@ impl Remote {
         .await
     }
 
-    pub async fn push_images(&self, images: &[Image], check: bool, tally: &mut Tally) -> Result<()> {
-        self.for_each_image(images, async |image| self.push_image(image, check).await, tally).await
+    pub async fn push_images(
+        &self,
+        images: &[Image],
+        check: bool,
+        tally: &mut Tally,
+    ) -> Result<()> {
+        self.for_each_image(
+            images,
+            async |image| self.push_image(image, check).await,
+            tally,
+        )
+        .await
     }
 
     pub async fn pull_images(&self, absent: &[Image], tally: &mut Tally) -> Result<()> {
-        self.for_each_image(absent, async |image| self.pull_image(image).await, tally).await
+        self.for_each_image(absent, async |image| self.pull_image(image).await, tally)
+            .await
     }
 
     /// One at a time, since each takes its size on the disk.
@@ -186,7 +243,9 @@ impl Remote {
         for image in images {
             self.bar.set_message(format!("image {},", image.id.short()));
             let fate = work(*image).await?;
-            tally.images.extend(matches!(fate, Fate::Copied(_)).then(|| image.id.to_string()));
+            tally
+                .images
+                .extend(matches!(fate, Fate::Copied(_)).then(|| image.id.to_string()));
             tally.add(fate);
         }
         Ok(())

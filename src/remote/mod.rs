@@ -61,7 +61,9 @@ enum Fate {
 impl Tally {
     fn add(&mut self, fate: Fate) {
         match fate {
-            Fate::Copied(bytes) => (self.copied, self.copied_bytes) = (self.copied + 1, self.copied_bytes + bytes),
+            Fate::Copied(bytes) => {
+                (self.copied, self.copied_bytes) = (self.copied + 1, self.copied_bytes + bytes)
+            }
             Fate::AlreadyThere => self.already_there += 1,
             Fate::Refused(error) => self.problems.push(error.with_hint()),
         }
@@ -70,22 +72,34 @@ impl Tally {
 
 /// Some seconds in all: every transfer can be resumed, so a remote that is down is reported soon.
 fn retries() -> RetryConfig {
-    let backoff =
-        BackoffConfig { init_backoff: Duration::from_millis(250), max_backoff: Duration::from_secs(4), base: 2.0 };
-    RetryConfig { backoff, max_retries: 6, retry_timeout: Duration::from_secs(120) }
+    let backoff = BackoffConfig {
+        init_backoff: Duration::from_millis(250),
+        max_backoff: Duration::from_secs(4),
+        base: 2.0,
+    };
+    RetryConfig {
+        backoff,
+        max_retries: 6,
+        retry_timeout: Duration::from_secs(120),
+    }
 }
 
 impl Remote {
     /// Asks the remote nothing yet. With `instance_role`, a cloud's metadata service may give credentials.
     pub fn open(location: Location, transfers: Transfers, instance_role: bool) -> Result<Self> {
-        let unusable = |error: object_store::Error| Error::bad_input(format!("cannot use {location}: {error}"));
+        let unusable = |error: object_store::Error| {
+            Error::bad_input(format!("cannot use {location}: {error}"))
+        };
         let (store, bucket, prefix): (Arc<dyn ObjectStore>, _, _) = match &location {
             Location::Folder(path) if !path.is_dir() => {
-                return Err(Error::bad_input(format!("the remote {location} is no folder"))
-                    .hint("check the path, and that its disk is mounted"));
+                return Err(
+                    Error::bad_input(format!("the remote {location} is no folder"))
+                        .hint("check the path, and that its disk is mounted"),
+                );
             }
             Location::Folder(path) => {
-                let store = object_store::local::LocalFileSystem::new_with_prefix(path).map_err(unusable)?;
+                let store = object_store::local::LocalFileSystem::new_with_prefix(path)
+                    .map_err(unusable)?;
                 (Arc::new(store.with_fsync(true)), None, Key::default())
             }
             Location::Bucket { name, prefix } => {
@@ -94,8 +108,13 @@ impl Remote {
                 (bucket.clone(), Some(bucket), prefix.clone())
             }
             Location::Web(url) => {
-                let builder = object_store::http::HttpBuilder::new().with_url(url.as_str()).with_retry(retries());
-                let store = builder.with_http_connector(wire::Wire::to_web(url)?).build().map_err(unusable)?;
+                let builder = object_store::http::HttpBuilder::new()
+                    .with_url(url.as_str())
+                    .with_retry(retries());
+                let store = builder
+                    .with_http_connector(wire::Wire::to_web(url)?)
+                    .build()
+                    .map_err(unusable)?;
                 (Arc::new(store), None, Key::default())
             }
         };
@@ -112,7 +131,10 @@ impl Remote {
     }
 
     fn key(&self, parts: &[&str]) -> Key {
-        self.prefix.parts().chain([LAYOUT].iter().chain(parts).map(|part| (*part).into())).collect()
+        self.prefix
+            .parts()
+            .chain([LAYOUT].iter().chain(parts).map(|part| (*part).into()))
+            .collect()
     }
 
     fn key_of(&self, digest: Digest) -> Key {
@@ -142,10 +164,18 @@ impl Remote {
         let between = |tag: &str| whole.split_once(&format!("<{tag}>"))?.1.split('<').next();
         let cause = match between("Code") {
             Some(code) => format!("{code}: {}", between("Message").unwrap_or_default()),
-            None => whole.split_once(" - ").map_or(&*whole, |(_, cause)| cause).to_owned(),
+            None => whole
+                .split_once(" - ")
+                .map_or(&*whole, |(_, cause)| cause)
+                .to_owned(),
         };
         let cause = text::one_line(&crate::base::secrets::redact(&cause));
-        Error::failed(format!("{}: {}", self.location, text::shorten(cause.trim_end_matches(':'), 400))).hint(hint)
+        Error::failed(format!(
+            "{}: {}",
+            self.location,
+            text::shorten(cause.trim_end_matches(':'), 400)
+        ))
+        .hint(hint)
     }
 }
 

@@ -17,11 +17,17 @@ impl Partial {
     pub fn open(path: PathBuf) -> Result<Self> {
         let open = || {
             let mut options = File::options();
-            let file = options.create(true).read(true).append(true).custom_flags(libc::O_NOFOLLOW).open(&path)?;
+            let file = options
+                .create(true)
+                .read(true)
+                .append(true)
+                .custom_flags(libc::O_NOFOLLOW)
+                .open(&path)?;
             match (file.metadata()?, files::try_lock(&file)?) {
                 (meta, true) if meta.is_file() => Ok((file, meta.len())),
                 (_, true) => Err(Error::failed("it is not a regular file").hint("delete it")),
-                (_, false) => Err(Error::failed("another mmbt is writing it").hint("try again when that one is done")),
+                (_, false) => Err(Error::failed("another mmbt is writing it")
+                    .hint("try again when that one is done")),
             }
         };
         let (file, length) = open().context(format_args!("cannot open {}", path.display()))?;
@@ -29,7 +35,9 @@ impl Partial {
     }
 
     pub fn append(&mut self, bytes: &[u8]) -> Result<()> {
-        self.file.write_all(bytes).context(format_args!("cannot write {}", self.path.display()))?;
+        self.file
+            .write_all(bytes)
+            .context(format_args!("cannot write {}", self.path.display()))?;
         self.length += bytes.len() as u64;
         Ok(())
     }

@@ -15,7 +15,12 @@ const METADATA_SERVICE: &str = "http://169.254.169.254";
 
 /// The first of these variables that is set, with its name.
 fn first_of<'a>(names: &[&'a str]) -> Option<(&'a str, String)> {
-    let value_of = |name| std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|it| !it.is_empty());
+    let value_of = |name| {
+        std::env::var(name)
+            .ok()
+            .map(|value| value.trim().to_owned())
+            .filter(|it| !it.is_empty())
+    };
     names.iter().find_map(|name| Some((*name, value_of(name)?)))
 }
 
@@ -28,30 +33,43 @@ fn url_in(names: &[&str], default: &str) -> Result<Url> {
 fn secret(name: &str) -> Result<Option<String>> {
     match secrets::from_env(name) {
         Some(value) if !value.bytes().all(|byte| (b' '..=b'~').contains(&byte)) => {
-            Err(Error::bad_input(format!("{name} holds a line end, or a character outside ASCII")))
+            Err(Error::bad_input(format!(
+                "{name} holds a line end, or a character outside ASCII"
+            )))
         }
         value => Ok(value),
     }
 }
 
 pub fn from_environment(bucket: &str, instance_role: bool) -> Result<AmazonS3Builder> {
-    let (name, region) = first_of(&["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or(("", "us-east-1".to_owned()));
-    if !region.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) {
-        return Err(Error::bad_input(format!("{name}: `{region}` is no region")).hint("write one such as eu-west-1"));
+    let (name, region) =
+        first_of(&["AWS_REGION", "AWS_DEFAULT_REGION"]).unwrap_or(("", "us-east-1".to_owned()));
+    if !region
+        .chars()
+        .all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
+    {
+        return Err(Error::bad_input(format!("{name}: `{region}` is no region"))
+            .hint("write one such as eu-west-1"));
     }
-    let endpoint = url_in(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"], &format!("https://s3.{region}.amazonaws.com"))?;
+    let endpoint = url_in(
+        &["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"],
+        &format!("https://s3.{region}.amazonaws.com"),
+    )?;
     let metadata = url_in(&["AWS_EC2_METADATA_SERVICE_ENDPOINT"], METADATA_SERVICE)?;
     let builder = AmazonS3Builder::new()
         .with_bucket_name(bucket)
         .with_region(region)
         .with_endpoint(endpoint.as_str())
         .with_metadata_endpoint(metadata.as_str().trim_end_matches('/'))
-        .with_http_connector(Wire::to_bucket(&endpoint, instance_role.then_some(&metadata))?);
+        .with_http_connector(Wire::to_bucket(
+            &endpoint,
+            instance_role.then_some(&metadata),
+        )?);
     if instance_role {
         return match first_of(&["AWS_EC2_METADATA_DISABLED"]) {
-            Some((name, value)) if value.eq_ignore_ascii_case("true") => {
-                Err(Error::bad_input(format!("{name} forbids what --instance-role asks for")))
-            }
+            Some((name, value)) if value.eq_ignore_ascii_case("true") => Err(Error::bad_input(
+                format!("{name} forbids what --instance-role asks for"),
+            )),
             _ => Ok(builder),
         };
     }

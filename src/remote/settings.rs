@@ -33,8 +33,13 @@ fn size(typed: &str) -> Result<u64, String> {
     let typed = typed.trim();
     // A bare 5 is more likely megabytes than bytes.
     let has_unit = typed == "0" || typed.ends_with(char::is_alphabetic);
-    let parsed = typed.parse::<bytesize::ByteSize>().ok().filter(|_| has_unit);
-    parsed.map(|size| size.0).ok_or(format!("expected a size with its unit, such as 5 MB or 1.5 GiB, found `{typed}`"))
+    let parsed = typed
+        .parse::<bytesize::ByteSize>()
+        .ok()
+        .filter(|_| has_unit);
+    parsed.map(|size| size.0).ok_or(format!(
+        "expected a size with its unit, such as 5 MB or 1.5 GiB, found `{typed}`"
+    ))
 }
 
 impl Settings {
@@ -44,23 +49,44 @@ impl Settings {
         if path.symlink_metadata().is_err() {
             // Passing over it would put large files into git without a word.
             return match root.join("remote.yml").exists() {
-                true => Err(crate::base::Error::bad_input("remote.yml is not read").hint(format!("name it {FILE}"))),
+                true => Err(crate::base::Error::bad_input("remote.yml is not read")
+                    .hint(format!("name it {FILE}"))),
                 false => Ok(Self::default()),
             };
         }
         let document = Document::read(&path, FILE)?;
-        let RemoteFile { url, public_url, max_in_git } = document.parse()?;
+        let RemoteFile {
+            url,
+            public_url,
+            max_in_git,
+        } = document.parse()?;
         let writable = |typed: &str| match Location::parse(typed, root)? {
-            Location::Web(_) => Err("nothing can be pushed over HTTP; give this one as `public_url`".to_owned()),
+            Location::Web(_) => {
+                Err("nothing can be pushed over HTTP; give this one as `public_url`".to_owned())
+            }
             location => Ok(location),
         };
-        let public = |typed: &str| location::web_url(typed.trim()).and_then(|_| Location::parse(typed, root));
+        let public = |typed: &str| {
+            location::web_url(typed.trim()).and_then(|_| Location::parse(typed, root))
+        };
         let document = &document;
         let at = |key: &'static str| move |fault: String| document.error_at(&[key], fault);
         Ok(Self {
-            url: url.as_deref().map(writable).transpose().map_err(at("url"))?,
-            public_url: public_url.as_deref().map(public).transpose().map_err(at("public_url"))?,
-            max_in_git: max_in_git.as_deref().map(size).transpose().map_err(at("max_in_git"))?,
+            url: url
+                .as_deref()
+                .map(writable)
+                .transpose()
+                .map_err(at("url"))?,
+            public_url: public_url
+                .as_deref()
+                .map(public)
+                .transpose()
+                .map_err(at("public_url"))?,
+            max_in_git: max_in_git
+                .as_deref()
+                .map(size)
+                .transpose()
+                .map_err(at("max_in_git"))?,
         })
     }
 }

@@ -31,7 +31,9 @@ impl Transfers {
         fs_err::create_dir_all(&folder)?;
         let lock = fs_err::File::open(&folder)?.into_file();
         if !files::try_lock(&lock)? {
-            console::say("another mmbt is pushing or pulling in this project; waiting for it to finish");
+            console::say(
+                "another mmbt is pushing or pulling in this project; waiting for it to finish",
+            );
             while !files::try_lock(&lock)? {
                 tokio::time::sleep(Duration::from_millis(50)).await;
             }
@@ -44,7 +46,10 @@ impl Transfers {
         }
         // A reader's cache/ may have no ignore file of its own.
         files::write(&folder.join(".gitignore"), b"*\n", Durability::Remakeable)?;
-        Ok(Self { folder, _lock: lock })
+        Ok(Self {
+            folder,
+            _lock: lock,
+        })
     }
 
     pub(super) fn path(&self, digest: Digest, ending: &str) -> PathBuf {
@@ -56,7 +61,11 @@ impl Transfers {
         let mut seen: Seen = store::read_checked(&self.folder.join(SEEN)).unwrap_or_default();
         let there = seen.entry(remote.identity()).or_default();
         for (digest, is_there) in objects {
-            let _ = if *is_there { there.insert(digest.0) } else { there.remove(&digest.0) };
+            let _ = if *is_there {
+                there.insert(digest.0)
+            } else {
+                there.remove(&digest.0)
+            };
         }
         store::write_checked(&self.folder.join(SEEN), &seen)
     }
@@ -65,6 +74,12 @@ impl Transfers {
 /// The objects that were seen on one of these remotes; or, of none, on any.
 pub fn seen_on(cache: &Path, remotes: &[&Location]) -> BTreeSet<Digest> {
     let seen: Seen = store::read_checked(&cache.join(FOLDER).join(SEEN)).unwrap_or_default();
-    let counts = |identity: &str| remotes.is_empty() || remotes.iter().any(|remote| remote.identity() == identity);
-    seen.into_iter().filter(|(identity, _)| counts(identity)).flat_map(|(_, digests)| digests).map(Digest).collect()
+    let counts = |identity: &str| {
+        remotes.is_empty() || remotes.iter().any(|remote| remote.identity() == identity)
+    };
+    seen.into_iter()
+        .filter(|(identity, _)| counts(identity))
+        .flat_map(|(_, digests)| digests)
+        .map(Digest)
+        .collect()
 }

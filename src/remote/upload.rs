@@ -43,32 +43,61 @@ async fn read_part<R: Read + Send + 'static>(mut reader: R, length: u64) -> Resu
 
 impl Remote {
     /// Makes sure that the remote has the object. With `check`, by its bytes and not by its size alone.
-    pub(super) async fn offer(&self, digest: Digest, file: Option<&Path>, shown_as: &str, check: bool) -> Result<Fate> {
+    pub(super) async fn offer(
+        &self,
+        digest: Digest,
+        file: Option<&Path>,
+        shown_as: &str,
+        check: bool,
+    ) -> Result<Fate> {
         let (key, remote) = (self.key_of(digest), &self.location);
-        let opened = file.map(files::open_with_metadata).transpose().context(format_args!("cannot read {shown_as}"))?;
+        let opened = file
+            .map(files::open_with_metadata)
+            .transpose()
+            .context(format_args!("cannot read {shown_as}"))?;
         let theirs = self.size_of(&key).await?;
-        let is_alike = theirs.is_some_and(|size| opened.as_ref().is_none_or(|(_, meta)| meta.len() == size));
+        let is_alike =
+            theirs.is_some_and(|size| opened.as_ref().is_none_or(|(_, meta)| meta.len() == size));
         if is_alike && (!check || self.holds(digest).await?) {
             return Ok(Fate::AlreadyThere);
         }
         let Some((file, size)) = opened.map(|(file, meta)| (file, meta.len())) else {
-            let state = if theirs.is_some() { "holds a wrong object for it" } else { "lacks it too" };
+            let state = if theirs.is_some() {
+                "holds a wrong object for it"
+            } else {
+                "lacks it too"
+            };
             let error = Error::failed(format!("{shown_as} is missing, and {remote} {state}"));
-            return Ok(Fate::Refused(error.hint("push from the machine that has it")));
+            return Ok(Fate::Refused(
+                error.hint("push from the machine that has it"),
+            ));
         };
         let is_right = match (remote, &self.bucket) {
             (Location::Folder(root), _) => self.copy_into(root, digest, file).await?,
-            (_, Some(bucket)) if size > PART_BYTES => self.send_in_parts(bucket, digest, file, size).await?,
+            (_, Some(bucket)) if size > PART_BYTES => {
+                self.send_in_parts(bucket, digest, file, size).await?
+            }
             _ => self.send_whole(digest, file, size).await?,
         };
         if !is_right {
-            let error = Error::failed(format!("{shown_as} differs from what was recorded, and was not pushed"));
-            return Ok(Fate::Refused(error.hint("put it back: from git, or delete it and pull")));
+            let error = Error::failed(format!(
+                "{shown_as} differs from what was recorded, and was not pushed"
+            ));
+            return Ok(Fate::Refused(
+                error.hint("put it back: from git, or delete it and pull"),
+            ));
         }
         if self.size_of(&key).await? != Some(size) {
-            return Err(Error::failed(format!("{remote} took {shown_as}, and does not hold it")).hint("push again"));
+            return Err(
+                Error::failed(format!("{remote} took {shown_as}, and does not hold it"))
+                    .hint("push again"),
+            );
         }
-        theirs.inspect(|_| console::warn(format_args!("{remote} held a wrong object for {shown_as}; it is replaced")));
+        theirs.inspect(|_| {
+            console::warn(format_args!(
+                "{remote} held a wrong object for {shown_as}; it is replaced"
+            ))
+        });
         Ok(Fate::Copied(size))
     }
 
@@ -78,14 +107,20 @@ impl Remote {
         if reader.digest() != digest {
             return Ok(false);
         }
-        self.store.put(&self.key_of(digest), bytes.into()).await.map_err(|error| self.failure(&error))?;
+        self.store
+            .put(&self.key_of(digest), bytes.into())
+            .await
+            .map_err(|error| self.failure(&error))?;
         self.bar.inc(size);
         Ok(true)
     }
 
     /// By hand, since object_store cannot go on with a file that another process began.
     async fn copy_into(&self, root: &Path, digest: Digest, mut file: File) -> Result<bool> {
-        let (arriving, named) = (root.join(LAYOUT).join("partial"), root.join(self.key_of(digest).as_ref()));
+        let (arriving, named) = (
+            root.join(LAYOUT).join("partial"),
+            root.join(self.key_of(digest).as_ref()),
+        );
         fs_err::create_dir_all(&arriving)?;
         let mut partial = Partial::open(arriving.join(digest.hex()))?;
         for _ in 0..=usize::from(partial.length > 0) {
@@ -114,24 +149,48 @@ impl Remote {
         Ok(false)
     }
 
-    async fn send_in_parts(&self, bucket: &AmazonS3, digest: Digest, file: File, size: u64) -> Result<bool> {
+    async fn send_in_parts(
+        &self,
+        bucket: &AmazonS3,
+        digest: Digest,
+        file: File,
+        size: u64,
+    ) -> Result<bool> {
         let key = self.key_of(digest);
-        let path = self.transfers.path(Digest::of(format!("{} {digest}", self.location)), "upload");
+        let path = self
+            .transfers
+            .path(Digest::of(format!("{} {digest}", self.location)), "upload");
         let mut earlier = store::read_checked::<Journal>(&path);
         loop {
             let is_resumed = earlier.is_some();
             let journal = match earlier.take() {
                 Some(journal) => journal,
                 None => {
-                    let id = bucket.create_multipart(&key).await.map_err(|error| self.failure(&error))?;
-                    Journal { id, parts: BTreeMap::new() }
+                    let id = bucket
+                        .create_multipart(&key)
+                        .await
+                        .map_err(|error| self.failure(&error))?;
+                    Journal {
+                        id,
+                        parts: BTreeMap::new(),
+                    }
                 }
             };
             store::write_checked(&path, &journal)?;
             let id = journal.id.clone();
-            let sent = self.send_parts(bucket, digest, (file.try_clone()?, size), (Mutex::new(journal), &path)).await;
-            let is_forgotten =
-                |error: &Error| ["NoSuchUpload", "InvalidPart"].iter().any(|it| error.message.contains(it));
+            let sent = self
+                .send_parts(
+                    bucket,
+                    digest,
+                    (file.try_clone()?, size),
+                    (Mutex::new(journal), &path),
+                )
+                .await;
+            let is_forgotten = |error: &Error| {
+                ["NoSuchUpload", "InvalidPart"]
+                    .iter()
+                    .any(|it| error.message.contains(it))
+            };
             match sent {
                 Err(error) if !is_forgotten(&error) => return Err(error),
                 Ok(true) => {}
@@ -153,7 +212,11 @@ impl Remote {
         (journal, path): (Mutex<Journal>, &Path),
     ) -> Result<bool> {
         file.rewind()?;
-        let (key, id, whole) = (&self.key_of(digest), &journal.lock().id.clone(), &Mutex::new(None));
+        let (key, id, whole) = (
+            &self.key_of(digest),
+            &journal.lock().id.clone(),
+            &Mutex::new(None),
+        );
         let (length, journal) = (PART_BYTES.max(size.div_ceil(MAX_PARTS)), &journal);
         let parts = stream::try_unfold((Hashing::new(file), 0), |(reader, index)| async move {
             if index as u64 * length >= size {
@@ -167,14 +230,22 @@ impl Remote {
         parts
             .try_for_each_concurrent(PARTS_OF_ONE_FILE, |(index, bytes, buffer)| async move {
                 let (own, length) = (*blake3::hash(&bytes).as_bytes(), bytes.len() as u64);
-                if journal.lock().parts.get(&index).is_some_and(|(sent, _)| *sent == own) {
+                if journal
+                    .lock()
+                    .parts
+                    .get(&index)
+                    .is_some_and(|(sent, _)| *sent == own)
+                {
                     return Ok(());
                 }
                 // The server may take this part even if its answer never comes.
                 if journal.lock().parts.remove(&index).is_some() {
                     store::write_checked(path, &*journal.lock())?;
                 }
-                let part = bucket.put_part(key, id, index, bytes.into()).await.map_err(|error| self.failure(&error))?;
+                let part = bucket
+                    .put_part(key, id, index, bytes.into())
+                    .await
+                    .map_err(|error| self.failure(&error))?;
                 drop(buffer);
                 self.bar.inc(length);
                 journal.lock().parts.insert(index, (own, part.content_id));
@@ -184,8 +255,20 @@ impl Remote {
         if *whole.lock() != Some(digest) {
             return Ok(false);
         }
-        let named = |(_, name): &(_, String)| PartId { content_id: name.clone() };
-        let parts = journal.lock().parts.values().take(size.div_ceil(length) as usize).map(named).collect();
-        bucket.complete_multipart(key, id, parts).await.map(|_| true).map_err(|error| self.failure(&error))
+        let named = |(_, name): &(_, String)| PartId {
+            content_id: name.clone(),
+        };
+        let parts = journal
+            .lock()
+            .parts
+            .values()
+            .take(size.div_ceil(length) as usize)
+            .map(named)
+            .collect();
+        bucket
+            .complete_multipart(key, id, parts)
+            .await
+            .map(|_| true)
+            .map_err(|error| self.failure(&error))
     }
 }

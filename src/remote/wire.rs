@@ -5,7 +5,8 @@ use crate::serve::http_client;
 use http_body_util::BodyExt;
 use object_store::ClientOptions;
 use object_store::client::{
-    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse, HttpResponseBody, HttpService,
+    HttpClient, HttpConnector, HttpError, HttpErrorKind, HttpRequest, HttpResponse,
+    HttpResponseBody, HttpService,
 };
 use reqwest::redirect::Policy;
 use reqwest::{Client, Method, Url};
@@ -31,17 +32,33 @@ impl Wire {
     /// It follows redirects, as to a host's mirror: no request holds a secret.
     pub fn to_web(url: &Url) -> Result<Self> {
         let client = http_client(url.as_str())?.read_timeout(SILENCE).build()?;
-        Ok(Self(vec![Route { to: url.clone(), reads: client.clone(), writes: client }]))
+        Ok(Self(vec![Route {
+            to: url.clone(),
+            reads: client.clone(),
+            writes: client,
+        }]))
     }
 
     pub fn to_bucket(endpoint: &Url, metadata: Option<&Url>) -> Result<Self> {
-        let client = |url: &Url| http_client(url.as_str()).map(|builder| builder.redirect(Policy::none()));
-        let (reads, writes) = (client(endpoint)?.read_timeout(SILENCE), client(endpoint)?.timeout(ONE_UPLOAD));
-        let mut routes = vec![Route { to: endpoint.clone(), reads: reads.build()?, writes: writes.build()? }];
+        let client =
+            |url: &Url| http_client(url.as_str()).map(|builder| builder.redirect(Policy::none()));
+        let (reads, writes) = (
+            client(endpoint)?.read_timeout(SILENCE),
+            client(endpoint)?.timeout(ONE_UPLOAD),
+        );
+        let mut routes = vec![Route {
+            to: endpoint.clone(),
+            reads: reads.build()?,
+            writes: writes.build()?,
+        }];
         if let Some(url) = metadata {
             // Through a proxy, the answer would be the proxy's own role.
             let direct = client(url)?.no_proxy().timeout(METADATA_ANSWER).build()?;
-            routes.push(Route { to: url.clone(), reads: direct.clone(), writes: direct });
+            routes.push(Route {
+                to: url.clone(),
+                reads: direct.clone(),
+                writes: direct,
+            });
         }
         Ok(Self(routes))
     }
@@ -56,16 +73,33 @@ fn passing(error: reqwest::Error) -> HttpError {
 impl HttpService for Wire {
     async fn call(&self, request: HttpRequest) -> Result<HttpResponse, HttpError> {
         let (head, body) = request.into_parts();
-        let url = Url::parse(&head.uri.to_string()).map_err(|error| HttpError::new(HttpErrorKind::Unknown, error))?;
-        let route = self.0.iter().find(|route| route.to.origin() == url.origin()).ok_or_else(|| {
-            HttpError::new_boxed(HttpErrorKind::Unknown, format!("{} is not the remote", url.authority()).into())
-        })?;
+        let url = Url::parse(&head.uri.to_string())
+            .map_err(|error| HttpError::new(HttpErrorKind::Unknown, error))?;
+        let route = self
+            .0
+            .iter()
+            .find(|route| route.to.origin() == url.origin())
+            .ok_or_else(|| {
+                HttpError::new_boxed(
+                    HttpErrorKind::Unknown,
+                    format!("{} is not the remote", url.authority()).into(),
+                )
+            })?;
         let is_get = head.method == Method::GET;
         let request = match head.method {
             Method::GET | Method::HEAD => route.reads.request(head.method, url),
-            method => route.writes.request(method, url).body(reqwest::Body::wrap(body)),
+            method => route
+                .writes
+                .request(method, url)
+                .body(reqwest::Body::wrap(body)),
         };
-        let response = http::Response::from(request.headers(head.headers).send().await.map_err(passing)?);
+        let response = http::Response::from(
+            request
+                .headers(head.headers)
+                .send()
+                .await
+                .map_err(passing)?,
+        );
         if is_get && response.status().is_success() {
             return Ok(response.map(|body| HttpResponseBody::new(body.map_err(passing))));
         }

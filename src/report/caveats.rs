@@ -10,29 +10,69 @@ use std::collections::BTreeSet;
 pub fn of(card: &Scorecard) -> Vec<String> {
     if card.evidence == Evidence::Imported {
         let imported = "Imported: these figures are computed from another party's tables. mmbt measured none of them, and has no transcripts.";
-        return [imported.to_owned()].into_iter().chain(card.credit.clone()).chain(identical(card)).collect();
+        return [imported.to_owned()]
+            .into_iter()
+            .chain(card.credit.clone())
+            .chain(identical(card))
+            .collect();
     }
-    let mut caveats: Vec<_> = [preregistration(&card.preregistration)].into_iter().chain(identical(card)).collect();
+    let mut caveats: Vec<_> = [preregistration(&card.preregistration)]
+        .into_iter()
+        .chain(identical(card))
+        .collect();
     let mut add = |number: usize, noun: &str, rest: &str| {
         caveats.extend((number > 0).then(|| format!("{}{rest}", count(number, noun))))
     };
-    let cells = |test: fn(&Provenance) -> bool| card.cells.iter().filter(|cell| test(&cell.provenance)).count();
-    let excluded_by = |whom: &str| card.excluded.iter().filter(|attempt| attempt.by == whom).count();
-    let seen = card.excluded.iter().filter(|attempt| attempt.grade_known).count();
+    let cells = |test: fn(&Provenance) -> bool| {
+        card.cells
+            .iter()
+            .filter(|cell| test(&cell.provenance))
+            .count()
+    };
+    let excluded_by = |whom: &str| {
+        card.excluded
+            .iter()
+            .filter(|attempt| attempt.by == whom)
+            .count()
+    };
+    let seen = card
+        .excluded
+        .iter()
+        .filter(|attempt| attempt.grade_known)
+        .count();
     add(
-        card.cells.iter().filter(|cell| cell.corrected == Verdict::Unscored).count(),
+        card.cells
+            .iter()
+            .filter(|cell| cell.corrected == Verdict::Unscored)
+            .count(),
         "cell",
         " got no verdict, and counted as not passed.",
     );
-    add(excluded_by("infrastructure"), "attempt", " cut by the infrastructure and excluded.");
-    add(excluded_by("author"), "attempt", &format!(" excluded by the author, {seen} with the grade known."));
-    add(card.superseded.len(), "earlier attempt", " superseded by a change to the plan.");
+    add(
+        excluded_by("infrastructure"),
+        "attempt",
+        " cut by the infrastructure and excluded.",
+    );
+    add(
+        excluded_by("author"),
+        "attempt",
+        &format!(" excluded by the author, {seen} with the grade known."),
+    );
+    add(
+        card.superseded.len(),
+        "earlier attempt",
+        " superseded by a change to the plan.",
+    );
     add(
         cells(|cell| cell.other_limits),
         "cell",
         " kept from a run under other limits, which would have ended the same way under these.",
     );
-    add(cells(|cell| cell.adopted), "attempt", " adopted from the disk after a crash or a merge.");
+    add(
+        cells(|cell| cell.adopted),
+        "attempt",
+        " adopted from the disk after a crash or a merge.",
+    );
     add(
         cells(|cell| cell.history_dropped),
         "cell",
@@ -53,7 +93,11 @@ pub fn of(card: &Scorecard) -> Vec<String> {
         "cell",
         " left more than files behind, such as a running service, and these tests saw the files alone. A pass there says nothing of the rest.",
     );
-    let names: BTreeSet<_> = card.cells.iter().filter_map(|cell| cell.provenance.answered_as.as_deref()).collect();
+    let names: BTreeSet<_> = card
+        .cells
+        .iter()
+        .filter_map(|cell| cell.provenance.answered_as.as_deref())
+        .collect();
     if !names.is_empty() {
         caveats.push(format!(
             "Replies named their model {}, which is not the name that was asked for. Check that it is the same model.",
@@ -72,20 +116,29 @@ pub fn of(card: &Scorecard) -> Vec<String> {
             _ => {}
         }
         if pins.sandbox.spec.kind == sandbox::Kind::None {
-            caveats.push("There was no sandbox, so the model could have read the graders' keys.".to_owned());
+            caveats.push(
+                "There was no sandbox, so the model could have read the graders' keys.".to_owned(),
+            );
         }
     }
     caveats
 }
 
 fn identical(card: &Scorecard) -> Option<String> {
-    let cells = card.cells.iter().filter(|cell| cell.same_as.is_some()).count();
+    let cells = card
+        .cells
+        .iter()
+        .filter(|cell| cell.same_as.is_some())
+        .count();
     let (how, advice) = match card.evidence {
         Evidence::Measured => (
             "identical to an earlier replicate, reply for reply, and so",
             " Raise the temperature, or check that the server heeds the seed.",
         ),
-        Evidence::Imported => ("with the very token count of an earlier replicate, and so probably", ""),
+        Evidence::Imported => (
+            "with the very token count of an earlier replicate, and so probably",
+            "",
+        ),
     };
     (cells > 0).then(|| {
         format!(
@@ -96,10 +149,17 @@ fn identical(card: &Scorecard) -> Option<String> {
 }
 
 pub fn preregistration(record: &Preregistration) -> String {
-    let informed = record.amendments.iter().filter(|amendment| amendment.results_existed).count();
+    let informed = record
+        .amendments
+        .iter()
+        .filter(|amendment| amendment.results_existed)
+        .count();
     let amended = match record.amendments.len() {
         0 => String::new(),
-        all => format!(" It has {}, {informed} made after results existed.", count(all, "amendment")),
+        all => format!(
+            " It has {}, {informed} made after results existed.",
+            count(all, "amendment")
+        ),
     };
     match (record.frozen, record.before_first_attempt) {
         (false, _) => "The plan was not frozen.".to_owned(),

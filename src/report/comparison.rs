@@ -217,7 +217,11 @@ impl Factor {
     ];
 
     pub fn name(self) -> String {
-        if self == Self::Gpus { "GPUs".to_owned() } else { format!("{self:?}").to_lowercase() }
+        if self == Self::Gpus {
+            "GPUs".to_owned()
+        } else {
+            format!("{self:?}").to_lowercase()
+        }
     }
 }
 
@@ -235,6 +239,9 @@ impl Setting {
     /// One whose words are all that there is to it.
     pub fn of(shown: impl Into<String>) -> Self {
         let shown = shown.into();
-        Self { digest: Digest::of(&shown), shown }
+        Self {
+            digest: Digest::of(&shown),
+            shown,
+        }
     }
 }

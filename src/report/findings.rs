@@ -29,14 +29,20 @@ pub fn points(share: f64) -> String {
 }
 
 fn p_value(p: f64) -> String {
-    if p < 0.001 { "p < 0.001".to_owned() } else { format!("p = {p:.3}") }
+    if p < 0.001 {
+        "p < 0.001".to_owned()
+    } else {
+        format!("p = {p:.3}")
+    }
 }
 
 /// The label, and what it rests on.
 pub fn grounds(contest: &Contest, pair: &Pair) -> String {
     let families = shorten(&pair.unlike_families.join(", "), 200);
-    let lacking =
-        contest.standings.iter().filter(|it| it.tally.is_none() && [&pair.first, &pair.second].contains(&&it.arm));
+    let lacking = contest
+        .standings
+        .iter()
+        .filter(|it| it.tally.is_none() && [&pair.first, &pair.second].contains(&&it.arm));
     let lacking = listed(lacking.map(|standing| standing.arm.clone()));
     let why = match (pair.obstacle, pair.label, &pair.differing[..]) {
         (Some(Obstacle::NoSharedCohort), ..) if contest.families.is_empty() => {
@@ -69,7 +75,9 @@ pub fn grounds(contest: &Contest, pair: &Pair) -> String {
 /// What the data says of two arms. Absent where nothing was computed.
 pub fn verdict(pair: &Pair) -> Option<String> {
     let (Pair { first, second, .. }, paired) = (pair, pair.paired.as_ref()?);
-    let range = paired.ci95.map(|[low, high]| format!("95% interval {} to {}, ", points(low), points(high)));
+    let range = paired
+        .ci95
+        .map(|[low, high]| format!("95% interval {} to {}, ", points(low), points(high)));
     let adjusted = pair.adjusted_p.filter(|adjusted| *adjusted != paired.p);
     let adjusted = adjusted.map(|p| format!(", or {} allowing for the other pairs", p_value(p)));
     let figures = format!(
@@ -84,10 +92,15 @@ pub fn verdict(pair: &Pair) -> Option<String> {
     );
     Some(match &pair.better {
         _ if pair.label == Label::NotComparable => {
-            format!("Paired by name only, so this shows nothing unless the tasks were the same. {figures}")
+            format!(
+                "Paired by name only, so this shows nothing unless the tasks were the same. {figures}"
+            )
         }
         Some(better) => {
-            format!("{better} passes more than {}. {figures}", if better == first { second } else { first })
+            format!(
+                "{better} passes more than {}. {figures}",
+                if better == first { second } else { first }
+            )
         }
         None if paired.families < FEWEST_FAMILIES => format!(
             "The data cannot tell {first} and {second} apart: that takes at least {FEWEST_FAMILIES} families, however many replicates there are. {figures}"
@@ -98,30 +111,65 @@ pub fn verdict(pair: &Pair) -> Option<String> {
 
 /// The answer to "which should I run?", in a sentence or two.
 pub fn headline(contest: &Contest) -> String {
-    let comparable: Vec<_> = contest.pairs.iter().filter(|pair| pair.label != Label::NotComparable).collect();
-    let firsts: Vec<_> = contest.standings.iter().filter(|it| it.rank == Some(1)).map(|it| it.arm.clone()).collect();
-    let shown = comparable.iter().filter(|pair| pair.better.is_some()).count();
+    let comparable: Vec<_> = contest
+        .pairs
+        .iter()
+        .filter(|pair| pair.label != Label::NotComparable)
+        .collect();
+    let firsts: Vec<_> = contest
+        .standings
+        .iter()
+        .filter(|it| it.rank == Some(1))
+        .map(|it| it.arm.clone())
+        .collect();
+    let shown = comparable
+        .iter()
+        .filter(|pair| pair.better.is_some())
+        .count();
     match (&firsts[..], shown) {
-        _ if comparable.is_empty() => "These arms cannot be compared, so none is ranked.".to_owned(),
-        ([], 0) => "The data cannot tell these set-ups apart. They are unlike, so none is ranked.".to_owned(),
+        _ if comparable.is_empty() => {
+            "These arms cannot be compared, so none is ranked.".to_owned()
+        }
+        ([], 0) => "The data cannot tell these set-ups apart. They are unlike, so none is ranked."
+            .to_owned(),
         ([], _) => format!(
             "The data shows a difference in {shown} of {}. The set-ups are unlike, so none is ranked.",
             count(comparable.len(), "pair")
         ),
         (_, 0) => "The data cannot tell these arms apart.".to_owned(),
         ([only], _) => format!("{only} passes the most."),
-        _ => format!("{} lead, and the data cannot tell them apart.", listed(firsts)),
+        _ => format!(
+            "{} lead, and the data cannot tell them apart.",
+            listed(firsts)
+        ),
     }
 }
 
 pub fn heading(comparison: &Comparison, contest: &Contest) -> String {
-    let grader = comparison.grader.as_ref().map(|arm| format!(", all graded as {arm} is")).unwrap_or_default();
-    format!("{}, n={}, {} scores{grader}", contest.suite, contest.n, comparison.score.name())
+    let grader = comparison
+        .grader
+        .as_ref()
+        .map(|arm| format!(", all graded as {arm} is"))
+        .unwrap_or_default();
+    format!(
+        "{}, n={}, {} scores{grader}",
+        contest.suite,
+        contest.n,
+        comparison.score.name()
+    )
 }
 
 pub fn of_standings(comparison: &Comparison, contest: &Contest) -> Table {
     let row = |(standing, arm): (&Standing, &ArmRow)| {
-        let name = format!("{}{}", arm.name, if arm.evidence == Evidence::Imported { " (imported)" } else { "" });
+        let name = format!(
+            "{}{}",
+            arm.name,
+            if arm.evidence == Evidence::Imported {
+                " (imported)"
+            } else {
+                ""
+            }
+        );
         let figures = standing.tally.as_ref().map(|tally| {
             let share = |passes: usize| format!("{passes}/{}", tally.cells);
             [
@@ -134,20 +182,58 @@ pub fn of_standings(comparison: &Comparison, contest: &Contest) -> Table {
                 figure(tally.median_tokens, 0),
             ]
         });
-        let figures = figures.unwrap_or_else(|| std::array::from_fn(|at| if at == 0 { "none" } else { "" }.to_owned()));
-        [standing.rank.map(|rank| rank.to_string()).unwrap_or_default(), name].into_iter().chain(figures).collect()
+        let figures = figures.unwrap_or_else(|| {
+            std::array::from_fn(|at| if at == 0 { "none" } else { "" }.to_owned())
+        });
+        [
+            standing
+                .rank
+                .map(|rank| rank.to_string())
+                .unwrap_or_default(),
+            name,
+        ]
+        .into_iter()
+        .chain(figures)
+        .collect()
     };
     Table::new(
-        &["rank", "arm", "passes", "Wilson 95%", "clustered 95%", "own raw", "own corrected", "median s", "tokens"],
+        &[
+            "rank",
+            "arm",
+            "passes",
+            "Wilson 95%",
+            "clustered 95%",
+            "own raw",
+            "own corrected",
+            "median s",
+            "tokens",
+        ],
         contest.standings.iter().zip(&comparison.arms).map(row),
     )
 }
 
 pub fn of_families(contest: &Contest) -> Table {
-    let header: Vec<_> = ["family"].into_iter().chain(contest.standings.iter().map(|it| it.arm.as_str())).collect();
+    let header: Vec<_> = ["family"]
+        .into_iter()
+        .chain(contest.standings.iter().map(|it| it.arm.as_str()))
+        .collect();
     let row = |(index, family): (usize, &String)| {
-        let passes = |it: &Standing| Some(format!("{}/{}", it.tally.as_ref()?.by_family.get(index)?, contest.n));
-        [family.clone()].into_iter().chain(contest.standings.iter().map(|it| passes(it).unwrap_or_default())).collect()
+        let passes = |it: &Standing| {
+            Some(format!(
+                "{}/{}",
+                it.tally.as_ref()?.by_family.get(index)?,
+                contest.n
+            ))
+        };
+        [family.clone()]
+            .into_iter()
+            .chain(
+                contest
+                    .standings
+                    .iter()
+                    .map(|it| passes(it).unwrap_or_default()),
+            )
+            .collect()
     };
     Table::new(&header, contest.families.iter().enumerate().map(row))
 }
@@ -159,17 +245,30 @@ pub fn of_differences(comparison: &Comparison, contest: &Contest) -> Table {
         let mut values: Vec<(Option<&Setting>, Vec<&str>)> = Vec::new();
         for (arm, standing) in comparison.arms.iter().zip(&contest.standings) {
             let own = arm.settings.get(&factor).or(standing.settings.get(&factor));
-            match values.iter_mut().find(|(known, _)| known.map(|it| it.digest) == own.map(|it| it.digest)) {
+            match values
+                .iter_mut()
+                .find(|(known, _)| known.map(|it| it.digest) == own.map(|it| it.digest))
+            {
                 Some((_, arms)) => arms.push(&arm.name),
                 None => values.push((own, vec![&arm.name])),
             }
         }
-        for (index, (value, arms)) in
-            values.iter().enumerate().filter(|(_, (value, _))| values.len() > 1 || value.is_none())
+        for (index, (value, arms)) in values
+            .iter()
+            .enumerate()
+            .filter(|(_, (value, _))| values.len() > 1 || value.is_none())
         {
             rows.push(vec![
-                if index == 0 { factor.name() } else { String::new() },
-                if values.len() > 1 { arms.join(", ") } else { "all".to_owned() },
+                if index == 0 {
+                    factor.name()
+                } else {
+                    String::new()
+                },
+                if values.len() > 1 {
+                    arms.join(", ")
+                } else {
+                    "all".to_owned()
+                },
                 value.map_or("unknown".to_owned(), |value| value.shown.clone()),
             ]);
         }
@@ -185,14 +284,25 @@ pub fn conditions(rate: &Rate) -> String {
             .zip(rate.output_tokens)
             .map(|(prompt, output)| format!("{prompt} tokens in and {output} out")),
     ];
-    load.into_iter().flatten().chain(rate.settings.values().map(|it| it.shown.clone())).collect::<Vec<_>>().join("; ")
+    load.into_iter()
+        .flatten()
+        .chain(rate.settings.values().map(|it| it.shown.clone()))
+        .collect::<Vec<_>>()
+        .join("; ")
 }
 
 pub fn of_speed(comparison: &Comparison) -> Table {
     let rows = comparison.speed.iter().flat_map(|race| {
         race.figures.iter().map(|rate| {
-            let range = rate.range.map(|[low, high]| format!(" ({low:.1} to {high:.1})")).unwrap_or_default();
-            let label = if race.label == Label::Operational { "operational only" } else { race.label.name() };
+            let range = rate
+                .range
+                .map(|[low, high]| format!(" ({low:.1} to {high:.1})"))
+                .unwrap_or_default();
+            let label = if race.label == Label::Operational {
+                "operational only"
+            } else {
+                race.label.name()
+            };
             vec![
                 race.measure.name().to_owned(),
                 label.to_owned(),
@@ -207,8 +317,14 @@ pub fn of_speed(comparison: &Comparison) -> Table {
 
 pub fn caveats(comparison: &Comparison) -> Vec<String> {
     let arms = |test: fn(&ArmRow) -> bool| {
-        Some(listed(comparison.arms.iter().filter(|arm| test(arm)).map(|arm| arm.name.clone())))
-            .filter(|names| !names.is_empty())
+        Some(listed(
+            comparison
+                .arms
+                .iter()
+                .filter(|arm| test(arm))
+                .map(|arm| arm.name.clone()),
+        ))
+        .filter(|names| !names.is_empty())
     };
     let mut caveats: Vec<_> = [
         arms(|arm| arm.evidence == Evidence::Imported)
@@ -233,7 +349,11 @@ pub fn caveats(comparison: &Comparison) -> Vec<String> {
                 count(arm.set_aside, "attempt")
             )
         }));
-        caveats.extend(arm.note.iter().map(|note| format!("{}: {}.", arm.name, note.trim_end_matches('.'))));
+        caveats.extend(
+            arm.note
+                .iter()
+                .map(|note| format!("{}: {}.", arm.name, note.trim_end_matches('.'))),
+        );
     }
     for contest in &comparison.suites {
         let suite = &contest.suite;
@@ -243,16 +363,25 @@ pub fn caveats(comparison: &Comparison) -> Vec<String> {
                 shorten(&contest.left_out.join(", "), 400)
             )
         }));
-        for (arm, tally) in contest.standings.iter().filter_map(|it| Some((&it.arm, it.tally.as_ref()?))) {
+        for (arm, tally) in contest
+            .standings
+            .iter()
+            .filter_map(|it| Some((&it.arm, it.tally.as_ref()?)))
+        {
             let counts = [
                 (tally.unscored, "without a verdict, counted as not passed"),
-                (tally.identical, "repeating an earlier replicate, and so not independent"),
+                (
+                    tally.identical,
+                    "repeating an earlier replicate, and so not independent",
+                ),
             ];
             caveats.extend(
                 counts
                     .iter()
                     .filter(|(cells, _)| *cells > 0)
-                    .map(|(cells, how)| format!("{arm} on {suite}: {} {how}.", count(*cells, "cell"))),
+                    .map(|(cells, how)| {
+                        format!("{arm} on {suite}: {} {how}.", count(*cells, "cell"))
+                    }),
             );
         }
     }
@@ -263,8 +392,15 @@ pub fn caveats(comparison: &Comparison) -> Vec<String> {
 pub fn labels(comparison: &Comparison) -> Vec<String> {
     let of_contest = |contest: &Contest| {
         let (name, suite) = (&comparison.comparison, &contest.suite);
-        let all: Vec<_> = contest.pairs.iter().map(|pair| grounds(contest, pair)).collect();
-        match all.first().filter(|first| all.iter().all(|other| other == *first)) {
+        let all: Vec<_> = contest
+            .pairs
+            .iter()
+            .map(|pair| grounds(contest, pair))
+            .collect();
+        match all
+            .first()
+            .filter(|first| all.iter().all(|other| other == *first))
+        {
             Some(grounds) => vec![format!("{name}, on {suite}, will be {grounds}")],
             None => contest
                 .pairs
@@ -281,21 +417,39 @@ pub fn labels(comparison: &Comparison) -> Vec<String> {
 
 pub fn for_terminal(comparison: &Comparison) -> String {
     let mut text = one_line(&comparison.comparison);
-    text.extend(comparison.title.iter().map(|title| format!(": {}", one_line(title))));
+    text.extend(
+        comparison
+            .title
+            .iter()
+            .map(|title| format!(": {}", one_line(title))),
+    );
     text.push('\n');
     let titled = |title: &str, table: Table| {
-        if table.is_empty() { String::new() } else { format!("\n{title}\n{}", table.for_terminal()) }
+        if table.is_empty() {
+            String::new()
+        } else {
+            format!("\n{title}\n{}", table.for_terminal())
+        }
     };
     for contest in &comparison.suites {
         text += &titled(
-            &format!("{}\n{}", one_line(&heading(comparison, contest)), one_line(&headline(contest))),
+            &format!(
+                "{}\n{}",
+                one_line(&heading(comparison, contest)),
+                one_line(&headline(contest))
+            ),
             of_standings(comparison, contest),
         );
         for pair in &contest.pairs {
             let _ = writeln!(
                 text,
                 "\n{}",
-                one_line(&format!("{} against {} is {}.", pair.first, pair.second, grounds(contest, pair)))
+                one_line(&format!(
+                    "{} against {} is {}.",
+                    pair.first,
+                    pair.second,
+                    grounds(contest, pair)
+                ))
             );
             text.extend(verdict(pair).map(|verdict| format!("  {}\n", one_line(&verdict))));
         }
@@ -304,21 +458,54 @@ pub fn for_terminal(comparison: &Comparison) -> String {
     }
     text += &titled("Speed", of_speed(comparison));
     text.push('\n');
-    text.extend(caveats(comparison).iter().map(|caveat| format!("{}\n", one_line(caveat))));
+    text.extend(
+        caveats(comparison)
+            .iter()
+            .map(|caveat| format!("{}\n", one_line(caveat))),
+    );
     text
 }
 
 pub fn for_markdown(comparison: &Comparison, plan: &Plan) -> String {
-    let mut text = format!("# {}\n\n", escape(comparison.title.as_ref().unwrap_or(&comparison.comparison)));
-    text.extend(comparison.question.iter().map(|question| format!("Question: {}\n\n", escape(question))));
-    text.extend(caveats(comparison).iter().map(|caveat| format!("- {}\n", escape(caveat))));
-    text.extend(plan.notes.as_ref().map(|_| "- The author's write-up and limitations: [notes.md](notes.md).\n"));
-    for (name, digest) in plan.design.compare.iter().flat_map(|declared| &declared.files) {
-        let what = if name == import::LICENCE { "The tables' licence" } else { "Source table" };
+    let mut text = format!(
+        "# {}\n\n",
+        escape(comparison.title.as_ref().unwrap_or(&comparison.comparison))
+    );
+    text.extend(
+        comparison
+            .question
+            .iter()
+            .map(|question| format!("Question: {}\n\n", escape(question))),
+    );
+    text.extend(
+        caveats(comparison)
+            .iter()
+            .map(|caveat| format!("- {}\n", escape(caveat))),
+    );
+    text.extend(
+        plan.notes
+            .as_ref()
+            .map(|_| "- The author's write-up and limitations: [notes.md](notes.md).\n"),
+    );
+    for (name, digest) in plan
+        .design
+        .compare
+        .iter()
+        .flat_map(|declared| &declared.files)
+    {
+        let what = if name == import::LICENCE {
+            "The tables' licence"
+        } else {
+            "Source table"
+        };
         let _ = writeln!(text, "- {what}: [{name}]({}).", record::path(*digest, name));
     }
     for contest in &comparison.suites {
-        section(&mut text, &escape(&heading(comparison, contest)), &of_standings(comparison, contest));
+        section(
+            &mut text,
+            &escape(&heading(comparison, contest)),
+            &of_standings(comparison, contest),
+        );
         let _ = writeln!(text, "\n**{}**\n", escape(&headline(contest)));
         for pair in &contest.pairs {
             let line = format!(
@@ -331,10 +518,21 @@ pub fn for_markdown(comparison: &Comparison, plan: &Plan) -> String {
             let _ = writeln!(text, "- {}", escape(&line));
         }
         section(&mut text, "By family", &of_families(contest));
-        section(&mut text, "What differs", &of_differences(comparison, contest));
+        section(
+            &mut text,
+            "What differs",
+            &of_differences(comparison, contest),
+        );
     }
     section(&mut text, "Speed", &of_speed(comparison));
-    let seals = comparison.arms.iter().filter_map(|arm| Some(vec![arm.name.clone(), arm.seal?.to_string()]));
-    section(&mut text, "The arms' seals", &Table::new(&["arm", "seal"], seals));
+    let seals = comparison
+        .arms
+        .iter()
+        .filter_map(|arm| Some(vec![arm.name.clone(), arm.seal?.to_string()]));
+    section(
+        &mut text,
+        "The arms' seals",
+        &Table::new(&["arm", "seal"], seals),
+    );
     text + "\nCheck this folder with `mmbt verify`. The digests of this page's inputs are in [comparison.json](comparison.json).\n"
 }

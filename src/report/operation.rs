@@ -98,8 +98,15 @@ fn spread(spread: Option<Spread>, decimals: usize) -> String {
 }
 
 pub fn shape(operating: &Operating) -> String {
-    let watts = operating.power_limit_w.map(|watts| format!(", {watts} W")).unwrap_or_default();
-    format!("{} of {}{watts}", count(operating.replicas.len(), "replica"), count(operating.slots as usize, "slot"))
+    let watts = operating
+        .power_limit_w
+        .map(|watts| format!(", {watts} W"))
+        .unwrap_or_default();
+    format!(
+        "{} of {}{watts}",
+        count(operating.replicas.len(), "replica"),
+        count(operating.slots as usize, "slot")
+    )
 }
 
 fn short(attempt: &str) -> String {
@@ -109,7 +116,9 @@ fn short(attempt: &str) -> String {
 impl Operation {
     /// With their headings. Those with nothing to show are left out.
     pub fn tables(&self) -> Vec<(String, Table)> {
-        let median = |figure: Option<Spread>| figure.map_or(String::new(), |figure| format!("{:.0}", figure.median));
+        let median = |figure: Option<Spread>| {
+            figure.map_or(String::new(), |figure| format!("{:.0}", figure.median))
+        };
         let speed = self.speed.iter().map(|row| {
             let figures = &row.figures;
             vec![
@@ -120,7 +129,8 @@ impl Operation {
                 spread(figures.prefill_tokens_per_s, 0),
                 spread(figures.decode_tokens_per_s, 1),
                 spread(figures.aggregate_tokens_per_s, 1),
-                row.joules_per_token.map_or(String::new(), |joules| format!("{joules:.2}")),
+                row.joules_per_token
+                    .map_or(String::new(), |joules| format!("{joules:.2}")),
                 short(&row.deployment),
             ]
         });
@@ -139,11 +149,23 @@ impl Operation {
             speed,
         );
         let mut tables = vec![("Speed: median (least to most)".to_owned(), speed)];
-        if let Some(Selection { rule, winner, candidates, .. }) = &self.topology {
+        if let Some(Selection {
+            rule,
+            winner,
+            candidates,
+            ..
+        }) = &self.topology
+        {
             let rows = candidates.iter().map(|row| {
-                let chosen = if winner.as_ref() == Some(&row.name) { "selected" } else { "" };
-                let outcome =
-                    row.rejected.as_ref().map_or(chosen.to_owned(), |why| format!("{chosen} rejected: {why}"));
+                let chosen = if winner.as_ref() == Some(&row.name) {
+                    "selected"
+                } else {
+                    ""
+                };
+                let outcome = row
+                    .rejected
+                    .as_ref()
+                    .map_or(chosen.to_owned(), |why| format!("{chosen} rejected: {why}"));
                 vec![
                     row.name.clone(),
                     shape(&row.operating),
@@ -157,8 +179,19 @@ impl Operation {
                 rule.concurrency,
                 rule.tie * 100.0
             );
-            tables
-                .push((heading, Table::new(&["candidate", "shape", "aggregate tok/s", "latency s", "outcome"], rows)));
+            tables.push((
+                heading,
+                Table::new(
+                    &[
+                        "candidate",
+                        "shape",
+                        "aggregate tok/s",
+                        "latency s",
+                        "outcome",
+                    ],
+                    rows,
+                ),
+            ));
         }
         tables.retain(|(_, table)| !table.is_empty());
         tables
@@ -173,9 +206,18 @@ impl Operation {
                     gpu.driver.as_deref().unwrap_or("unknown")
                 )
             };
-            let cpu = format!("{} of {}", count(it.cores, "core"), it.cpu.as_deref().unwrap_or("an unknown CPU"));
+            let cpu = format!(
+                "{} of {}",
+                count(it.cores, "core"),
+                it.cpu.as_deref().unwrap_or("an unknown CPU")
+            );
             let machine = it.job.iter().fold(cpu, |cpu, job| {
-                format!("job {} on {}, with {}: {cpu}", job.id, job.node, count(it.cells, "result"))
+                format!(
+                    "job {} on {}, with {}: {cpu}",
+                    job.id,
+                    job.node,
+                    count(it.cells, "result")
+                )
             });
             let gpus = match &it.operating.job_gpus {
                 Some(asked) if it.gpus.is_empty() => format!("gpu:{asked} asked for, none seen"),
@@ -184,7 +226,19 @@ impl Operation {
             vec![short(&it.attempt), shape(&it.operating), gpus, machine]
         });
         let has_jobs = self.deployments.iter().any(|it| it.job.is_some());
-        Table::new(&["deployment", "shape", "GPUs", if has_jobs { "machine" } else { "machine that ran mmbt" }], rows)
+        Table::new(
+            &[
+                "deployment",
+                "shape",
+                "GPUs",
+                if has_jobs {
+                    "machine"
+                } else {
+                    "machine that ran mmbt"
+                },
+            ],
+            rows,
+        )
     }
 
     pub fn restores_table(&self) -> Table {
@@ -194,7 +248,9 @@ impl Operation {
                 .iter()
                 .map(|step| format!("{}: {}", step.step, if step.ok { "ok" } else { "FAILED" }))
                 .collect();
-            let outcome = it.ok.map_or("unconfirmed", |ok| if ok { "restored" } else { "FAILED" });
+            let outcome = it
+                .ok
+                .map_or("unconfirmed", |ok| if ok { "restored" } else { "FAILED" });
             let retried = if it.ok == Some(true) && it.failed_tries > 0 {
                 format!(" at try {}", it.failed_tries + 1)
             } else {
@@ -202,7 +258,14 @@ impl Operation {
             };
             vec![
                 it.lease.clone(),
-                format!("{outcome}{retried}{}", if it.after_crash { ", after a crash" } else { "" }),
+                format!(
+                    "{outcome}{retried}{}",
+                    if it.after_crash {
+                        ", after a crash"
+                    } else {
+                        ""
+                    }
+                ),
                 steps.join("; "),
             ]
         });
@@ -222,10 +285,26 @@ pub fn caveats(card: &Scorecard) -> Vec<String> {
             .filter(|restore| restore.ok == ok && (restore.stopped_production || ok != Some(true)))
             .count()
     };
-    add(restores(Some(false)), "restore", " FAILED: the machine was not put back as it was.");
-    add(restores(None), "restore", " unconfirmed: the ledger does not know whether the machine was put back.");
-    add(restores(Some(true)), "restore", " of production, with every check passing.");
-    add(operation.pending_speed.len(), "measurement", " of speed still pending.");
+    add(
+        restores(Some(false)),
+        "restore",
+        " FAILED: the machine was not put back as it was.",
+    );
+    add(
+        restores(None),
+        "restore",
+        " unconfirmed: the ledger does not know whether the machine was put back.",
+    );
+    add(
+        restores(Some(true)),
+        "restore",
+        " of production, with every check passing.",
+    );
+    add(
+        operation.pending_speed.len(),
+        "measurement",
+        " of speed still pending.",
+    );
     let metered = || {
         card.cells
             .iter()
@@ -233,7 +312,9 @@ pub fn caveats(card: &Scorecard) -> Vec<String> {
             .chain(operation.speed.iter().filter_map(|row| row.energy.as_ref()))
     };
     add(
-        metered().filter(|energy| energy.foreign_process == Some(true)).count(),
+        metered()
+            .filter(|energy| energy.foreign_process == Some(true))
+            .count(),
         "measurement",
         " shared a GPU with another process, so times and energy are suspect.",
     );
@@ -245,8 +326,14 @@ pub fn caveats(card: &Scorecard) -> Vec<String> {
     if metered().any(|energy| energy.joules.is_some()) {
         caveats.push("Energy is the GPUs' alone. At each moment a GPU's power is split equally among the cells then running on it.".to_owned());
     }
-    if let Some(Selection { winner: Some(winner), best, .. }) =
-        operation.topology.as_ref().filter(|selection| selection.winner != selection.best)
+    if let Some(Selection {
+        winner: Some(winner),
+        best,
+        ..
+    }) = operation
+        .topology
+        .as_ref()
+        .filter(|selection| selection.winner != selection.best)
     {
         caveats.push(format!(
             "The topology stays {winner}, on which the first task ran; by today's table the best is {}.",

@@ -46,7 +46,9 @@ impl Numeric {
 impl Means {
     pub fn of(cells: &[&CellScore]) -> Self {
         let numerics = cells.iter().map(|cell| &cell.numeric);
-        let scored: Vec<_> = numerics.filter(|it| it.score.is_some() || it.rewards.is_some()).collect();
+        let scored: Vec<_> = numerics
+            .filter(|it| it.score.is_some() || it.rewards.is_some())
+            .collect();
         // Each is divided first, so that no sum overflows.
         let share = |value: f64| value / scored.len() as f64;
 
@@ -64,7 +66,10 @@ impl Means {
         for mean in means.mean_rewards.values_mut() {
             *mean = rounded(*mean);
         }
-        if scored.iter().any(|cell| cell.score.or(cell.raw_score).is_some()) {
+        if scored
+            .iter()
+            .any(|cell| cell.score.or(cell.raw_score).is_some())
+        {
             means.mean_score = Some(rounded(corrected));
         }
         if scored.iter().any(|cell| cell.raw_score.is_some()) {
@@ -75,27 +80,63 @@ impl Means {
 }
 
 fn rounded(value: f64) -> f64 {
-    if value.abs() < 1e15 { round(value, 6) } else { value }
+    if value.abs() < 1e15 {
+        round(value, 6)
+    } else {
+        value
+    }
 }
 
 fn listed(rewards: &BTreeMap<String, f64>) -> String {
-    let each: Vec<_> = rewards.iter().map(|(key, reward)| format!("{key} {}", rounded(*reward))).collect();
+    let each: Vec<_> = rewards
+        .iter()
+        .map(|(key, reward)| format!("{key} {}", rounded(*reward)))
+        .collect();
     each.join(", ")
 }
 
 /// It is empty unless the tests give several rewards.
 pub fn means_by_key(cohort: &Cohort) -> Table {
-    let means = cohort.overall.means.mean_rewards.iter().filter(|_| cohort.overall.means.mean_rewards.len() > 1);
-    Table::new(&["reward", "mean"], means.map(|(key, mean)| vec![key.clone(), format!("{mean:.4}")]))
+    let means = cohort
+        .overall
+        .means
+        .mean_rewards
+        .iter()
+        .filter(|_| cohort.overall.means.mean_rewards.len() > 1);
+    Table::new(
+        &["reward", "mean"],
+        means.map(|(key, mean)| vec![key.clone(), format!("{mean:.4}")]),
+    )
 }
 
 pub fn by_cell(card: &Scorecard) -> Table {
-    let shown = |score: Option<f64>| score.map(|score| rounded(score).to_string()).unwrap_or_default();
+    let shown = |score: Option<f64>| {
+        score
+            .map(|score| rounded(score).to_string())
+            .unwrap_or_default()
+    };
     let mut rows = Vec::new();
     for cell in &card.cells {
-        let Numeric { score, raw_score, rewards: Some(rewards) } = &cell.numeric else { continue };
-        let all = if rewards.len() > 1 { listed(rewards) } else { String::new() };
-        rows.push(vec![cell.id(), cell.corrected.name().to_owned(), shown(*raw_score), shown(*score), all]);
+        let Numeric {
+            score,
+            raw_score,
+            rewards: Some(rewards),
+        } = &cell.numeric
+        else {
+            continue;
+        };
+        let all = if rewards.len() > 1 {
+            listed(rewards)
+        } else {
+            String::new()
+        };
+        rows.push(vec![
+            cell.id(),
+            cell.corrected.name().to_owned(),
+            shown(*raw_score),
+            shown(*score),
+            all,
+        ]);
     }
     Table::new(&["cell", "verdict", "raw reward", "reward", "by key"], rows)
 }

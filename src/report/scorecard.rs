@@ -302,18 +302,31 @@ pub struct ReviewRow {
 
 impl ExclusionBounds {
     fn of(cells: &[&CellScore], excluded: &[ExcludedAttempt]) -> Option<Self> {
-        let tried_again: HashSet<_> = excluded.iter().filter_map(|attempt| attempt.node.strip_prefix("run/")).collect();
+        let tried_again: HashSet<_> = excluded
+            .iter()
+            .filter_map(|attempt| attempt.node.strip_prefix("run/"))
+            .collect();
         if tried_again.is_empty() {
             return None;
         }
 
-        let settled: Vec<_> = cells.iter().filter(|cell| !tried_again.contains(cell.id().as_str())).collect();
+        let settled: Vec<_> = cells
+            .iter()
+            .filter(|cell| !tried_again.contains(cell.id().as_str()))
+            .collect();
         let open = cells.len() - settled.len();
         let bounds = |verdict: fn(&CellScore) -> Verdict| {
-            let least = settled.iter().filter(|cell| verdict(cell) == Verdict::Pass).count();
+            let least = settled
+                .iter()
+                .filter(|cell| verdict(cell) == Verdict::Pass)
+                .count();
             [least, least + open]
         };
-        (open > 0).then(|| Self { cells: open, raw: bounds(|cell| cell.raw), corrected: bounds(|cell| cell.corrected) })
+        (open > 0).then(|| Self {
+            cells: open,
+            raw: bounds(|cell| cell.raw),
+            corrected: bounds(|cell| cell.corrected),
+        })
     }
 }
 
@@ -321,21 +334,31 @@ impl Share {
     fn of(answers: impl Iterator<Item = Option<bool>>) -> Self {
         answers
             .flatten()
-            .fold(Self { yes: 0, of: 0 }, |share, yes| Self { yes: share.yes + usize::from(yes), of: share.of + 1 })
+            .fold(Self { yes: 0, of: 0 }, |share, yes| Self {
+                yes: share.yes + usize::from(yes),
+                of: share.of + 1,
+            })
     }
 }
 
 /// Empty where nothing is known.
 impl std::fmt::Display for Share {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        if self.of > 0 { write!(f, "{}/{}", self.yes, self.of) } else { Ok(()) }
+        if self.of > 0 {
+            write!(f, "{}/{}", self.yes, self.of)
+        } else {
+            Ok(())
+        }
     }
 }
 
 impl Cohort {
     /// Each task's, and then that of them all.
     pub fn scores(&self) -> impl Iterator<Item = (&str, &Score)> {
-        self.tasks.iter().map(|(name, score)| (name.as_str(), score)).chain([("all", &self.overall)])
+        self.tasks
+            .iter()
+            .map(|(name, score)| (name.as_str(), score))
+            .chain([("all", &self.overall)])
     }
 }
 
@@ -354,29 +377,56 @@ impl Score {
     /// A family's cells stand together.
     pub fn of(cells: &[&CellScore]) -> Self {
         let count = |test: fn(&CellScore) -> bool| cells.iter().filter(|cell| test(cell)).count();
-        let all =
-            |figure: fn(&CellScore) -> Option<f64>| cells.iter().map(|cell| figure(cell)).collect::<Option<Vec<_>>>();
+        let all = |figure: fn(&CellScore) -> Option<f64>| {
+            cells
+                .iter()
+                .map(|cell| figure(cell))
+                .collect::<Option<Vec<_>>>()
+        };
         let asked = || cells.iter().filter(|cell| cell.was_asked());
         let median = |figure: fn(&CellScore) -> Option<f64>| {
-            Some(round(stats::median(asked().map(|cell| figure(cell)).collect::<Option<Vec<_>>>()?)?, 3))
+            Some(round(
+                stats::median(
+                    asked()
+                        .map(|cell| figure(cell))
+                        .collect::<Option<Vec<_>>>()?,
+                )?,
+                3,
+            ))
         };
         let total = |figure| all(figure).map(|figures| round(figures.iter().sum(), 3));
-        let tokens: fn(&CellScore) -> Option<f64> = |cell| cell.completion_tokens.map(|tokens| tokens as f64);
-        let (raw, corrected) = (count(|cell| cell.raw == Verdict::Pass), count(|cell| cell.corrected == Verdict::Pass));
+        let tokens: fn(&CellScore) -> Option<f64> =
+            |cell| cell.completion_tokens.map(|tokens| tokens as f64);
+        let (raw, corrected) = (
+            count(|cell| cell.raw == Verdict::Pass),
+            count(|cell| cell.corrected == Verdict::Pass),
+        );
         let joules: fn(&CellScore) -> Option<f64> = |cell| cell.energy.as_ref()?.joules;
-        let share = |value: fn(&CellScore) -> Option<bool>| Share::of(cells.iter().map(|cell| value(cell)));
+        let share =
+            |value: fn(&CellScore) -> Option<bool>| Share::of(cells.iter().map(|cell| value(cell)));
         let by_family = |verdict: fn(&CellScore) -> Verdict| -> Vec<_> {
             let family = |cells: &[&CellScore]| Family {
-                passes: cells.iter().filter(|cell| verdict(cell) == Verdict::Pass).count(),
+                passes: cells
+                    .iter()
+                    .filter(|cell| verdict(cell) == Verdict::Pass)
+                    .count(),
                 runs: cells.len(),
             };
-            cells.chunk_by(|a, b| a.task == b.task).map(family).collect()
+            cells
+                .chunk_by(|a, b| a.task == b.task)
+                .map(family)
+                .collect()
         };
-        let (raw_families, corrected_families) = (by_family(|cell| cell.raw), by_family(|cell| cell.corrected));
+        let (raw_families, corrected_families) =
+            (by_family(|cell| cell.raw), by_family(|cell| cell.corrected));
         let (raw_clustered_se, raw_clustered_ci95) = families::clustered(&raw_families);
-        let (corrected_clustered_se, corrected_clustered_ci95) = families::clustered(&corrected_families);
+        let (corrected_clustered_se, corrected_clustered_ci95) =
+            families::clustered(&corrected_families);
         let mut classes = BTreeMap::new();
-        cells.iter().filter_map(|cell| cell.class).for_each(|class| *classes.entry(class).or_default() += 1);
+        cells
+            .iter()
+            .filter_map(|cell| cell.class)
+            .for_each(|class| *classes.entry(class).or_default() += 1);
         let mut finishes = BTreeMap::new();
         cells
             .iter()
@@ -393,7 +443,8 @@ impl Score {
             unscored: count(|cell| cell.corrected == Verdict::Unscored),
             raw_unscored: count(|cell| cell.raw == Verdict::Unscored),
             means: Means::of(cells),
-            completed: (count(|cell| cell.finish.is_none()) == 0).then(|| finishes.get("done").copied().unwrap_or(0)),
+            completed: (count(|cell| cell.finish.is_none()) == 0)
+                .then(|| finishes.get("done").copied().unwrap_or(0)),
             finishes,
             shipped: share(|cell| cell.shipped),
             evidence_intact: share(|cell| cell.evidence_intact),
@@ -425,10 +476,18 @@ impl Scorecard {
     pub fn add_suite(&mut self, suite: &str, cohorts: &[u32], tasks: &[&String]) {
         let mut score = SuiteScore::default();
         for &n in cohorts {
-            let cells: Vec<_> = self.cells.iter().filter(|cell| cell.suite == suite && cell.replicate <= n).collect();
+            let cells: Vec<_> = self
+                .cells
+                .iter()
+                .filter(|cell| cell.suite == suite && cell.replicate <= n)
+                .collect();
             let planned = tasks.len() * n as usize;
             if cells.len() < planned {
-                score.pending.push(PendingCohort { n, cells: planned, measured: cells.len() });
+                score.pending.push(PendingCohort {
+                    n,
+                    cells: planned,
+                    measured: cells.len(),
+                });
                 continue;
             }
             let is_inside = |node: &str| match node.split('/').collect::<Vec<_>>()[..] {
@@ -442,8 +501,12 @@ impl Scorecard {
             score.cohorts.push(Cohort {
                 n,
                 overall: Score::of(&cells),
-                excluded_attempts: (self.evidence == Evidence::Measured)
-                    .then(|| self.excluded.iter().filter(|attempt| is_inside(&attempt.node)).count()),
+                excluded_attempts: (self.evidence == Evidence::Measured).then(|| {
+                    self.excluded
+                        .iter()
+                        .filter(|attempt| is_inside(&attempt.node))
+                        .count()
+                }),
                 exclusion_bounds: ExclusionBounds::of(&cells, &self.excluded),
                 tasks: cells
                     .chunk_by(|a, b| a.task == b.task)
@@ -460,7 +523,8 @@ impl Extended {
     pub fn of(runs: Vec<ExtendedRun>) -> Self {
         let score = |runs: &[ExtendedRun]| {
             let with = |status: &'static str| runs.iter().filter(move |run| run.status == status);
-            let share = |value: fn(&ExtendedRun) -> Option<bool>| Share::of(with("valid").map(value));
+            let share =
+                |value: fn(&ExtendedRun) -> Option<bool>| Share::of(with("valid").map(value));
             ExtendedScore {
                 valid: with("valid").count(),
                 excluded: with("excluded").count(),
@@ -470,8 +534,14 @@ impl Extended {
                 expected_verdict: share(|run| run.expected_verdict),
             }
         };
-        let suites =
-            runs.chunk_by(|a, b| a.suite == b.suite).map(|runs| (runs[0].suite.clone(), score(runs))).collect();
-        Self { overall: score(&runs), suites, runs }
+        let suites = runs
+            .chunk_by(|a, b| a.suite == b.suite)
+            .map(|runs| (runs[0].suite.clone(), score(runs)))
+            .collect();
+        Self {
+            overall: score(&runs),
+            suites,
+            runs,
+        }
     }
 }

@@ -5,7 +5,9 @@ use crate::base::{Error, Result, process};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-const SYSTEM: [&str; 7] = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32"];
+const SYSTEM: [&str; 7] = [
+    "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
+];
 
 pub fn command(access: &Access, workspace: &Path, private: &Path) -> Result<Command> {
     let program = process::find_on_path("bwrap").ok_or_else(|| {
@@ -14,8 +16,23 @@ pub fn command(access: &Access, workspace: &Path, private: &Path) -> Result<Comm
     })?;
     let mut command = Command::new(program);
     // The same user inside, whether or not mmbt runs as root.
-    command.args(["--unshare-all", "--unshare-user", "--uid", "1000", "--gid", "1000", "--cap-drop", "ALL"]);
-    command.args(["--as-pid-1", "--new-session", "--die-with-parent", "--hostname", "sandbox"]);
+    command.args([
+        "--unshare-all",
+        "--unshare-user",
+        "--uid",
+        "1000",
+        "--gid",
+        "1000",
+        "--cap-drop",
+        "ALL",
+    ]);
+    command.args([
+        "--as-pid-1",
+        "--new-session",
+        "--die-with-parent",
+        "--hostname",
+        "sandbox",
+    ]);
     for folder in SYSTEM {
         match std::fs::read_link(folder) {
             Ok(target) => command.arg("--symlink").arg(target).arg(folder),
@@ -32,10 +49,15 @@ pub fn command(access: &Access, workspace: &Path, private: &Path) -> Result<Comm
     if has_mounts_in_etc(access) {
         read_only.push("/etc".into());
     }
-    let hidden = access.hidden.iter().cloned().chain(std::env::home_dir()).filter_map(|path| path.canonicalize().ok());
-    for path in
-        hidden.filter(|path| SYSTEM.iter().any(|folder| path.starts_with(folder)) && path.components().count() > 3)
-    {
+    let hidden = access
+        .hidden
+        .iter()
+        .cloned()
+        .chain(std::env::home_dir())
+        .filter_map(|path| path.canonicalize().ok());
+    for path in hidden.filter(|path| {
+        SYSTEM.iter().any(|folder| path.starts_with(folder)) && path.components().count() > 3
+    }) {
         command.arg("--tmpfs").arg(&path);
         // One that a later one covers is out of reach.
         read_only.retain(|covered| !covered.starts_with(&path));
@@ -44,12 +66,18 @@ pub fn command(access: &Access, workspace: &Path, private: &Path) -> Result<Comm
     command.args(["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm"]);
     command.arg("--bind").arg(private.join("tmp")).arg("/tmp");
     command.arg("--bind").arg(workspace).arg(WORKSPACE);
-    command.arg("--ro-bind").arg(private.join("control")).arg(CONTROL);
+    command
+        .arg("--ro-bind")
+        .arg(private.join("control"))
+        .arg(CONTROL);
     for (inside, host) in &access.mounts {
         command.arg("--ro-bind").arg(host).arg(inside);
     }
     for (variable, host) in &access.folders {
-        command.arg("--ro-bind").arg(host).arg(folder_path(variable));
+        command
+            .arg("--ro-bind")
+            .arg(host)
+            .arg(folder_path(variable));
     }
     for folder in read_only {
         command.arg("--remount-ro").arg(folder);
@@ -61,7 +89,10 @@ pub fn command(access: &Access, workspace: &Path, private: &Path) -> Result<Comm
 }
 
 fn has_mounts_in_etc(access: &Access) -> bool {
-    access.mounts.iter().any(|(inside, _)| Path::new(inside).starts_with("/etc"))
+    access
+        .mounts
+        .iter()
+        .any(|(inside, _)| Path::new(inside).starts_with("/etc"))
 }
 
 fn show_settings(command: &mut Command, access: &Access, private: &Path) -> Result<()> {
@@ -77,7 +108,11 @@ fn show_settings(command: &mut Command, access: &Access, private: &Path) -> Resu
         command.arg("--ro-bind").arg(shared_copy.path()).arg("/etc");
     }
 
-    for folder in etc::MOUNTED.map(Path::new).into_iter().chain(etc::data_folders().iter().map(PathBuf::as_path)) {
+    for folder in etc::MOUNTED
+        .map(Path::new)
+        .into_iter()
+        .chain(etc::data_folders().iter().map(PathBuf::as_path))
+    {
         command.arg("--ro-bind-try").args([folder, folder]);
     }
     if access.network {

@@ -11,14 +11,20 @@ pub struct Captured {
 
 impl Captured {
     pub fn new(max_bytes: usize) -> Self {
-        Self { half: max_bytes / 2, head: Vec::new(), tail: VecDeque::new(), total: 0 }
+        Self {
+            half: max_bytes / 2,
+            head: Vec::new(),
+            tail: VecDeque::new(),
+            total: 0,
+        }
     }
 
     pub fn push(&mut self, bytes: &[u8]) {
         self.total += bytes.len() as u64;
         let (head, rest) = bytes.split_at(bytes.len().min(self.half - self.head.len()));
         self.head.extend(head);
-        self.tail.extend(&rest[rest.len().saturating_sub(self.half)..]);
+        self.tail
+            .extend(&rest[rest.len().saturating_sub(self.half)..]);
         self.tail.drain(..self.tail.len().saturating_sub(self.half));
     }
 
@@ -47,7 +53,12 @@ fn readable(bytes: &[u8]) -> String {
     let mut text = String::with_capacity(bytes.len());
     for chunk in bytes.utf8_chunks() {
         let is_binary = |c: char| c.is_ascii_control() && !matches!(c, '\n' | '\t' | '\r');
-        text.extend(chunk.valid().chars().map(|c| if is_binary(c) { '?' } else { c }));
+        text.extend(
+            chunk
+                .valid()
+                .chars()
+                .map(|c| if is_binary(c) { '?' } else { c }),
+        );
         text.extend(chunk.invalid().iter().map(|_| '?'));
     }
     text

@@ -17,10 +17,21 @@ const GRACE: Duration = Duration::from_secs(1);
 pub const STARTED: &str = "started";
 
 /// Both engines pass these on from the host or its settings, unless they are set.
-const PROXY_VARIABLES: [&str; 5] = ["http_proxy", "https_proxy", "ftp_proxy", "all_proxy", "no_proxy"];
+const PROXY_VARIABLES: [&str; 5] = [
+    "http_proxy",
+    "https_proxy",
+    "ftp_proxy",
+    "all_proxy",
+    "no_proxy",
+];
 
 pub fn without_proxies() -> impl Iterator<Item = String> {
-    PROXY_VARIABLES.iter().flat_map(|name| [format!("--env={name}="), format!("--env={}=", name.to_uppercase())])
+    PROXY_VARIABLES.iter().flat_map(|name| {
+        [
+            format!("--env={name}="),
+            format!("--env={}=", name.to_uppercase()),
+        ]
+    })
 }
 
 /// Ends in the image, whose entry point is the shell.
@@ -40,7 +51,14 @@ pub fn command(
         container::removal(engine, &name),
         container::late_removal(engine, &name)
     );
-    let mut command = keeper::command(engine, &Duties { grace: GRACE, cleanup: Some(cleanup), ..Duties::default() });
+    let mut command = keeper::command(
+        engine,
+        &Duties {
+            grace: GRACE,
+            cleanup: Some(cleanup),
+            ..Duties::default()
+        },
+    );
     command.args([
         "run",
         "--interactive",
@@ -69,7 +87,10 @@ pub fn command(
     let (user, group) = if container::is_rootless(engine) {
         (0, 0)
     } else {
-        (nix::unistd::getuid().as_raw(), nix::unistd::getgid().as_raw())
+        (
+            nix::unistd::getuid().as_raw(),
+            nix::unistd::getgid().as_raw(),
+        )
     };
     command.arg(format!("--user={user}:{group}"));
     let control = private.join("control");
@@ -82,10 +103,27 @@ pub fn command(
         bind(&private.join("tmp"), "/tmp", true),
         bind(&control, CONTROL, false),
     ]);
-    command.args(access.mounts.iter().map(|(inside, host)| bind(host, inside, false)));
-    command.args(access.folders.iter().map(|(variable, host)| bind(host, &folder_path(variable), false)));
+    command.args(
+        access
+            .mounts
+            .iter()
+            .map(|(inside, host)| bind(host, inside, false)),
+    );
+    command.args(
+        access
+            .folders
+            .iter()
+            .map(|(variable, host)| bind(host, &folder_path(variable), false)),
+    );
     command.args(without_proxies());
-    command.args(variables.iter().map(|(name, value)| format!("--env={name}={value}")));
-    command.arg(format!("--workdir={WORKSPACE}")).arg("--").arg(&spec.image);
+    command.args(
+        variables
+            .iter()
+            .map(|(name, value)| format!("--env={name}={value}")),
+    );
+    command
+        .arg(format!("--workdir={WORKSPACE}"))
+        .arg("--")
+        .arg(&spec.image);
     Ok(command)
 }

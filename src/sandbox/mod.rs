@@ -36,12 +36,21 @@ pub const POLICY: u32 = 1;
 const CONTROL: &str = "/run/mmbt";
 
 fn folder_path(variable: &str) -> String {
-    format!("/mmbt/{}", variable.trim_start_matches("MMBT_").to_lowercase())
+    format!(
+        "/mmbt/{}",
+        variable.trim_start_matches("MMBT_").to_lowercase()
+    )
 }
 
 /// The files of `/etc` that name a sandbox's one user.
 fn accounts(user: u32, group: u32) -> [(&'static str, String); 2] {
-    [("passwd", format!("agent:x:{user}:{group}::/tmp:/bin/bash\n")), ("group", format!("agent:x:{group}:\n"))]
+    [
+        (
+            "passwd",
+            format!("agent:x:{user}:{group}::/tmp:/bin/bash\n"),
+        ),
+        ("group", format!("agent:x:{group}:\n")),
+    ]
 }
 
 /// What a sandbox may reach besides its workspace.
@@ -127,8 +136,15 @@ impl Sandbox {
 
     /// Starts a Harbor task's container, which must be there even if it gets no command.
     pub async fn prepare(&mut self) -> Result<()> {
-        if let Some(spec) = self.spec.environment.as_ref().filter(|_| self.environment.is_none()) {
-            self.environment = Some(Arc::new(Environment::start(self.spec.kind, spec, self.private.path()).await?));
+        if let Some(spec) = self
+            .spec
+            .environment
+            .as_ref()
+            .filter(|_| self.environment.is_none())
+        {
+            self.environment = Some(Arc::new(
+                Environment::start(self.spec.kind, spec, self.private.path()).await?,
+            ));
         }
         Ok(())
     }
@@ -139,7 +155,12 @@ impl Sandbox {
     }
 
     fn launch(&self) -> Result<Starting> {
-        Starting::launch(&self.spec, &self.access, &self.workspace, self.private.path())
+        Starting::launch(
+            &self.spec,
+            &self.access,
+            &self.workspace,
+            self.private.path(),
+        )
     }
 
     async fn take_shell(&mut self) -> Result<Shell> {
@@ -170,10 +191,17 @@ impl Sandbox {
     /// Runs a command with bash, keeping the start and end of each stream, `max_bytes` in all.
     /// An error means that the sandbox is broken, never that the command failed.
     /// If the sandbox passed a bound, a last line of `stderr` says so.
-    pub async fn run(&mut self, command: &str, timeout: Duration, max_bytes: usize) -> Result<Output> {
+    pub async fn run(
+        &mut self,
+        command: &str,
+        timeout: Duration,
+        max_bytes: usize,
+    ) -> Result<Output> {
         self.prepare().await?;
         if let Some(environment) = &self.environment {
-            return environment.run(&environment.agent(), command, timeout, max_bytes).await;
+            return environment
+                .run(&environment.agent(), command, timeout, max_bytes)
+                .await;
         }
         if let Some(watch) = &mut self.watch
             && watch.before_command().await?
@@ -186,11 +214,18 @@ impl Sandbox {
         let mut shell = self.take_shell().await?;
         self.has_run = true;
         let output = match (&mut self.watch, shell.pid()) {
-            (Some(watch), Some(pid)) => watch.during(pid, is_new, shell.run(command, timeout, max_bytes)).await,
+            (Some(watch), Some(pid)) => {
+                watch
+                    .during(pid, is_new, shell.run(command, timeout, max_bytes))
+                    .await
+            }
             _ => shell.run(command, timeout, max_bytes).await,
         };
         match &output {
-            Ok(Output { ending: Ending::Exited(_), .. }) => self.shell = Some(shell),
+            Ok(Output {
+                ending: Ending::Exited(_),
+                ..
+            }) => self.shell = Some(shell),
             _ => shell.kill().await,
         }
 
@@ -203,7 +238,10 @@ impl Sandbox {
 
     /// The value of each bound that it has passed, by its key in a pipeline.
     pub fn bounds_hit(&self) -> BTreeMap<&'static str, u64> {
-        self.watch.as_ref().map(|watch| watch.hit().clone()).unwrap_or_default()
+        self.watch
+            .as_ref()
+            .map(|watch| watch.hit().clone())
+            .unwrap_or_default()
     }
 
     /// Hands a file to the next command, and returns the path by which it can read it.
@@ -213,7 +251,10 @@ impl Sandbox {
         }
         let control = self.private.path().join("control");
         fs_err::write(control.join("offered"), bytes)?;
-        Ok(format!("{}/offered", shell::control_path(self.spec.kind, &control)))
+        Ok(format!(
+            "{}/offered",
+            shell::control_path(self.spec.kind, &control)
+        ))
     }
 
     /// Whether a port that a command binds is one of this machine's.

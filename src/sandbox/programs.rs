@@ -21,15 +21,22 @@ const CANNOT_START: [Ending; 2] = [Ending::Exited(126), Ending::Exited(127)];
 
 impl Sandbox {
     /// The first line that each program prints for `--version` or else `-v`, or nothing if it is missing or cannot start.
-    pub async fn versions(&mut self, programs: &[String]) -> Result<BTreeMap<String, Option<String>>> {
+    pub async fn versions(
+        &mut self,
+        programs: &[String],
+    ) -> Result<BTreeMap<String, Option<String>>> {
         let mut versions = BTreeMap::new();
         for program in programs {
             let word = shell_word(program);
-            let ask =
-                format!("for flag in --version -v; do said=$({word} $flag 2>&1) && echo \"$said\" && break; done");
+            let ask = format!(
+                "for flag in --version -v; do said=$({word} $flag 2>&1) && echo \"$said\" && break; done"
+            );
             let output = self.run(&ask, TIMEOUT, 2000).await?;
 
-            let version = shorten(&one_line(output.stdout.text().lines().next().unwrap_or_default()), 120);
+            let version = shorten(
+                &one_line(output.stdout.text().lines().next().unwrap_or_default()),
+                120,
+            );
             let can_start = !CANNOT_START.contains(&output.ending);
             versions.insert(program.clone(), can_start.then_some(version));
         }
@@ -37,7 +44,13 @@ impl Sandbox {
     }
 
     async fn ask(&mut self, program: &str, question: &str) -> Result<(Ending, String)> {
-        let output = self.run(&format!("{} {question} 2>&1", shell_word(program)), TIMEOUT, 2000).await?;
+        let output = self
+            .run(
+                &format!("{} {question} 2>&1", shell_word(program)),
+                TIMEOUT,
+                2000,
+            )
+            .await?;
         Ok((output.ending, last_lines(output.stdout.text().trim(), 3)))
     }
 }
@@ -54,8 +67,12 @@ pub async fn try_out(
 
     // It runs only the fixed questions, and nothing but its exit statuses is read.
     let mut wide_access = access;
-    let present = HIDDEN_FOLDERS.iter().filter(|folder| Path::new(folder).is_dir());
-    wide_access.mounts.extend(present.map(|folder| (folder.to_string(), PathBuf::from(folder))));
+    let present = HIDDEN_FOLDERS
+        .iter()
+        .filter(|folder| Path::new(folder).is_dir());
+    wide_access
+        .mounts
+        .extend(present.map(|folder| (folder.to_string(), PathBuf::from(folder))));
     let mut wide = Sandbox::new(spec, wide_access, workspace.path(), temp_folder)?;
 
     let versions = examine(&mut sandbox, &mut wide, programs).await;
@@ -71,15 +88,20 @@ async fn examine(
 ) -> Result<BTreeMap<String, Option<String>>> {
     let output = sandbox.run("true", Duration::from_secs(60), 2000).await?;
     if output.ending != Ending::Exited(0) {
-        return Err(Error::failed(format!("the sandbox cannot run bash: {}", output.stderr.text().trim()))
-            .hint("install bash under /usr/bin or /bin, or in the image"));
+        return Err(Error::failed(format!(
+            "the sandbox cannot run bash: {}",
+            output.stderr.text().trim()
+        ))
+        .hint("install bash under /usr/bin or /bin, or in the image"));
     }
 
     let versions = sandbox.versions(programs).await?;
     for (program, version) in &versions {
         let fault = match version {
             None => fault_at_start(sandbox, program).await?,
-            Some(_) if sandbox.kind() == Kind::Bubblewrap => fault_by_comparison(sandbox, wide, program).await?,
+            Some(_) if sandbox.kind() == Kind::Bubblewrap => {
+                fault_by_comparison(sandbox, wide, program).await?
+            }
             Some(_) => None,
         };
         if let Some(fault) = fault {
@@ -94,7 +116,13 @@ async fn examine(
 
 /// Absent if the program is simply not there.
 async fn fault_at_start(sandbox: &mut Sandbox, program: &str) -> Result<Option<String>> {
-    let found = sandbox.run(&format!("command -v {}", shell_word(program)), TIMEOUT, 2000).await?;
+    let found = sandbox
+        .run(
+            &format!("command -v {}", shell_word(program)),
+            TIMEOUT,
+            2000,
+        )
+        .await?;
     if found.ending != Ending::Exited(0) {
         return Ok(None);
     }
@@ -102,7 +130,11 @@ async fn fault_at_start(sandbox: &mut Sandbox, program: &str) -> Result<Option<S
 }
 
 /// A program that refuses a question may just not know it. It is broken if it answers once it sees the rest.
-async fn fault_by_comparison(sandbox: &mut Sandbox, wide: &mut Sandbox, program: &str) -> Result<Option<String>> {
+async fn fault_by_comparison(
+    sandbox: &mut Sandbox,
+    wide: &mut Sandbox,
+    program: &str,
+) -> Result<Option<String>> {
     for question in QUESTIONS {
         let (ending, said) = sandbox.ask(program, question).await?;
         if matches!(ending, Ending::Exited(0) | Ending::TimedOut) {
@@ -110,7 +142,9 @@ async fn fault_by_comparison(sandbox: &mut Sandbox, wide: &mut Sandbox, program:
         }
         if wide.ask(program, question).await?.0 == Ending::Exited(0) {
             let how = ending.describe(TIMEOUT.as_secs() as u32);
-            return Ok(Some(format!("`{program} {question}` works on this machine, and there it {how}: {said}")));
+            return Ok(Some(format!(
+                "`{program} {question}` works on this machine, and there it {how}: {said}"
+            )));
         }
     }
     Ok(None)

@@ -36,26 +36,61 @@ pub struct Shell {
 }
 
 pub fn control_path(kind: Kind, control: &Path) -> String {
-    if kind == Kind::None { control.display().to_string() } else { super::CONTROL.to_owned() }
+    if kind == Kind::None {
+        control.display().to_string()
+    } else {
+        super::CONTROL.to_owned()
+    }
 }
 
-fn variables(kind: Kind, access: &Access, workspace: &Path, private: &Path) -> Vec<(&'static str, String)> {
+fn variables(
+    kind: Kind,
+    access: &Access,
+    workspace: &Path,
+    private: &Path,
+) -> Vec<(&'static str, String)> {
     let mut variables = Vec::from(
-        [("LANG", "C.UTF-8"), ("TZ", "UTC"), ("TERM", "dumb"), ("USER", "agent")]
-            .map(|(name, value)| (name, value.to_owned())),
+        [
+            ("LANG", "C.UTF-8"),
+            ("TZ", "UTC"),
+            ("TERM", "dumb"),
+            ("USER", "agent"),
+        ]
+        .map(|(name, value)| (name, value.to_owned())),
     );
     if kind == Kind::None {
-        let places =
-            [("MMBT_START", workspace.to_owned()), ("HOME", private.join("tmp")), ("TMPDIR", private.join("tmp"))];
-        variables.extend(places.iter().chain(&access.folders).map(|(name, path)| (*name, path.display().to_string())));
+        let places = [
+            ("MMBT_START", workspace.to_owned()),
+            ("HOME", private.join("tmp")),
+            ("TMPDIR", private.join("tmp")),
+        ];
+        variables.extend(
+            places
+                .iter()
+                .chain(&access.folders)
+                .map(|(name, path)| (*name, path.display().to_string())),
+        );
     } else {
-        variables.extend([("MMBT_START", super::WORKSPACE.to_owned()), ("HOME", "/tmp".to_owned())]);
-        variables.extend(access.folders.iter().map(|(name, _)| (*name, super::folder_path(name))));
+        variables.extend([
+            ("MMBT_START", super::WORKSPACE.to_owned()),
+            ("HOME", "/tmp".to_owned()),
+        ]);
+        variables.extend(
+            access
+                .folders
+                .iter()
+                .map(|(name, _)| (*name, super::folder_path(name))),
+        );
     }
     variables
 }
 
-fn command(spec: &Spec, access: &Access, workspace: &Path, private: &Path) -> Result<std::process::Command> {
+fn command(
+    spec: &Spec,
+    access: &Access,
+    workspace: &Path,
+    private: &Path,
+) -> Result<std::process::Command> {
     let variables = variables(spec.kind, access, workspace, private);
     let mut command;
     match (spec.kind, &spec.container) {
@@ -64,7 +99,10 @@ fn command(spec: &Spec, access: &Access, workspace: &Path, private: &Path) -> Re
         }
         (Kind::None, _) => {
             command = keeper::command("/bin/sh", &Default::default());
-            command.env_clear().envs(variables).env("PATH", std::env::var_os("PATH").unwrap_or(SYSTEM_PATH.into()));
+            command.env_clear().envs(variables).env(
+                "PATH",
+                std::env::var_os("PATH").unwrap_or(SYSTEM_PATH.into()),
+            );
         }
         _ => {
             command = bubblewrap::command(access, workspace, private)?;
@@ -74,7 +112,11 @@ fn command(spec: &Spec, access: &Access, workspace: &Path, private: &Path) -> Re
             );
         }
     }
-    command.args(["-c", LOOP, &control_path(spec.kind, &private.join("control"))]);
+    command.args([
+        "-c",
+        LOOP,
+        &control_path(spec.kind, &private.join("control")),
+    ]);
     Ok(command)
 }
 
@@ -90,15 +132,34 @@ impl Starting {
     /// Not for a blocking thread: those end when idle, and bubblewrap dies with the thread that started it.
     pub fn launch(spec: &Spec, access: &Access, workspace: &Path, private: &Path) -> Result<Self> {
         let mut command = tokio::process::Command::from(command(spec, access, workspace, private)?);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-        let mut child = command.spawn().map_err(|error| Error::failed(format!("the sandbox cannot start: {error}")))?;
-        let (requests, Some(statuses), Some(stderr)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = command
+            .spawn()
+            .map_err(|error| Error::failed(format!("the sandbox cannot start: {error}")))?;
+        let (requests, Some(statuses), Some(stderr)) =
+            (child.stdin.take(), child.stdout.take(), child.stderr.take())
         else {
             return Err(Error::failed("the sandbox has no pipes"));
         };
         let (statuses, control) = (BufReader::new(statuses), private.join("control"));
-        let shell = Shell { kind: spec.kind, child, requests, statuses, control };
-        Ok(Self { shell, stderr, mark: spec.container.is_some().then(|| private.join(container::STARTED)) })
+        let shell = Shell {
+            kind: spec.kind,
+            child,
+            requests,
+            statuses,
+            control,
+        };
+        Ok(Self {
+            shell,
+            stderr,
+            mark: spec
+                .container
+                .is_some()
+                .then(|| private.join(container::STARTED)),
+        })
     }
 
     /// One that got no command. A container that is known to run is removed the fastest.
@@ -113,7 +174,11 @@ impl Starting {
     }
 
     async fn ready_within(self, patience: Duration) -> Result<Shell> {
-        let Self { mut shell, stderr, mark } = self;
+        let Self {
+            mut shell,
+            stderr,
+            mark,
+        } = self;
         if let Ok(Some(line)) = timeout(patience, next_line(&mut shell.statuses)).await
             && line == "ready"
         {
@@ -123,12 +188,18 @@ impl Starting {
         let kind = shell.kind;
         shell.kill().await;
         let mut said = String::new();
-        let _ = timeout(Duration::from_secs(1), stderr.take(4000).read_to_string(&mut said)).await;
+        let _ = timeout(
+            Duration::from_secs(1),
+            stderr.take(4000).read_to_string(&mut said),
+        )
+        .await;
         Err(match kind {
             Kind::Bubblewrap => bubblewrap::failure(said.trim()),
             Kind::None => Error::failed(format!("the shell cannot start: {}", said.trim())),
-            _ => Error::failed(format!("the sandbox cannot start: {}", said.trim()))
-                .hint(format!("`{} run` must work for this user, and the image needs /bin/sh and bash", kind.name())),
+            _ => Error::failed(format!("the sandbox cannot start: {}", said.trim())).hint(format!(
+                "`{} run` must work for this user, and the image needs /bin/sh and bash",
+                kind.name()
+            )),
         })
     }
 }
@@ -142,11 +213,20 @@ impl Shell {
         matches!(self.child.try_wait(), Ok(None))
     }
 
-    pub async fn run(&mut self, command: &str, limit: Duration, max_bytes: usize) -> Result<Output> {
+    pub async fn run(
+        &mut self,
+        command: &str,
+        limit: Duration,
+        max_bytes: usize,
+    ) -> Result<Output> {
         let name = format!("{:016x}", fastrand::u64(..));
-        let [script, out, err] = ["sh", "out", "err"].map(|ending| self.control.join(format!("{name}.{ending}")));
+        let [script, out, err] =
+            ["sh", "out", "err"].map(|ending| self.control.join(format!("{name}.{ending}")));
         fs_err::write(&script, command)?;
-        let (mut stdout, mut stderr) = (Stream::open(&out, max_bytes)?, Stream::open(&err, max_bytes)?);
+        let (mut stdout, mut stderr) = (
+            Stream::open(&out, max_bytes)?,
+            Stream::open(&err, max_bytes)?,
+        );
         if let Some(requests) = &mut self.requests {
             // If the loop is gone, the end of its statuses says so.
             let _ = requests.write_all(format!("{name}\n").as_bytes()).await;
@@ -156,20 +236,32 @@ impl Shell {
             error = stdout.collect() => return Err(error),
             error = stderr.collect() => return Err(error),
         };
-        [script, out, err].iter().try_for_each(fs_err::remove_file)?;
-        Ok(Output { ending, stdout: stdout.finish(), stderr: stderr.finish() })
+        [script, out, err]
+            .iter()
+            .try_for_each(fs_err::remove_file)?;
+        Ok(Output {
+            ending,
+            stdout: stdout.finish(),
+            stderr: stderr.finish(),
+        })
     }
 
     pub async fn close(mut self) {
         self.requests = None;
-        if timeout(Duration::from_secs(1), self.child.wait()).await.is_err() {
+        if timeout(Duration::from_secs(1), self.child.wait())
+            .await
+            .is_err()
+        {
             self.kill().await;
         }
     }
 
     pub async fn kill(mut self) {
         self.signal_end();
-        if timeout(Duration::from_secs(30), self.child.wait()).await.is_err() {
+        if timeout(Duration::from_secs(30), self.child.wait())
+            .await
+            .is_err()
+        {
             let _ = self.child.kill().await;
         }
     }
@@ -178,9 +270,9 @@ impl Shell {
     fn signal_end(&mut self) {
         self.requests = None;
         match (self.kind, self.child.id()) {
-            (Kind::Bubblewrap, Some(pid)) => {
-                process::descendants(pid).into_iter().for_each(|pid| process::signal(pid, Signal::SIGKILL))
-            }
+            (Kind::Bubblewrap, Some(pid)) => process::descendants(pid)
+                .into_iter()
+                .for_each(|pid| process::signal(pid, Signal::SIGKILL)),
             (_, Some(pid)) => process::signal(pid, Signal::SIGTERM),
             (_, None) => {}
         }
@@ -201,7 +293,10 @@ async fn next_line(statuses: &mut BufReader<ChildStdout>) -> Option<String> {
 
 async fn status_of(statuses: &mut BufReader<ChildStdout>, name: &str) -> Ending {
     while let Some(line) = next_line(statuses).await {
-        if let Some(status) = line.split_once(name).and_then(|(_, status)| status.trim().parse().ok()) {
+        if let Some(status) = line
+            .split_once(name)
+            .and_then(|(_, status)| status.trim().parse().ok())
+        {
             return Ending::Exited(status);
         }
     }
@@ -222,7 +317,12 @@ impl Stream {
         nix::unistd::mkfifo(path, nix::sys::stat::Mode::S_IRWXU)?;
         let options = pipe::OpenOptions::new();
         let (reader, writer) = (options.open_receiver(path)?, options.open_sender(path)?);
-        Ok(Self { reader, writer, captured: Captured::new(max_bytes), buffer: vec![0; 32 << 10] })
+        Ok(Self {
+            reader,
+            writer,
+            captured: Captured::new(max_bytes),
+            buffer: vec![0; 32 << 10],
+        })
     }
 
     pub async fn collect(&mut self) -> Error {
@@ -235,7 +335,12 @@ impl Stream {
     }
 
     pub fn finish(self) -> Captured {
-        let Self { mut reader, writer, mut captured, mut buffer } = self;
+        let Self {
+            mut reader,
+            writer,
+            mut captured,
+            mut buffer,
+        } = self;
         drop(writer);
         let mut taken = 0;
         // Straight from the pipe: the runtime may not have heard yet of what is in it.

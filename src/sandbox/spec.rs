@@ -73,7 +73,9 @@ struct TypedMap {
 
 /// An image that was left blank must not turn a container into bubblewrap.
 fn image<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<String>, D::Error> {
-    Ok(Some(Option::<String>::deserialize(reader)?.unwrap_or_default()))
+    Ok(Some(
+        Option::<String>::deserialize(reader)?.unwrap_or_default(),
+    ))
 }
 
 impl Kind {
@@ -90,12 +92,25 @@ impl Kind {
 impl std::fmt::Display for Spec {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         f.write_str(self.kind.name())?;
-        if let Some(Container { image, memory_mb, processes }) = &self.container {
+        if let Some(Container {
+            image,
+            memory_mb,
+            processes,
+        }) = &self.container
+        {
             write!(f, " {image}, {memory_mb} MB, {processes} processes")?;
         }
 
-        let Bounds { memory_mb, processes, disk_mb } = self.bounds;
-        for (bound, unit) in [(memory_mb, "MB"), (processes, "processes"), (disk_mb, "MB of disk")] {
+        let Bounds {
+            memory_mb,
+            processes,
+            disk_mb,
+        } = self.bounds;
+        for (bound, unit) in [
+            (memory_mb, "MB"),
+            (processes, "processes"),
+            (disk_mb, "MB of disk"),
+        ] {
             if let Some(bound) = bound {
                 write!(f, ", {bound} {unit}")?;
             }
@@ -106,7 +121,13 @@ impl std::fmt::Display for Spec {
 
 impl TypedMap {
     fn spec(self) -> Result<Typed, &'static str> {
-        let Self { docker, podman, memory_mb, processes, disk_mb } = self;
+        let Self {
+            docker,
+            podman,
+            memory_mb,
+            processes,
+            disk_mb,
+        } = self;
         if memory_mb.is_some_and(|bound| bound < 16) || processes.is_some_and(|bound| bound < 8) {
             return Err("a shell needs a `memory_mb` of 16 and 8 `processes`, at least");
         }
@@ -118,18 +139,39 @@ impl TypedMap {
             (Some(image), None) => (Kind::Docker, image),
             (None, Some(image)) => (Kind::Podman, image),
             (None, None) => {
-                return Ok(Typed(Spec { bounds: Bounds { memory_mb, processes, disk_mb }, ..Spec::default() }));
+                return Ok(Typed(Spec {
+                    bounds: Bounds {
+                        memory_mb,
+                        processes,
+                        disk_mb,
+                    },
+                    ..Spec::default()
+                }));
             }
-            _ => return Err("a container needs exactly one of `docker: IMAGE` and `podman: IMAGE`"),
+            _ => {
+                return Err("a container needs exactly one of `docker: IMAGE` and `podman: IMAGE`");
+            }
         };
         if image.is_empty() || image.starts_with('-') || image.contains(char::is_whitespace) {
             return Err("this is not an image's name");
         }
 
         // These defaults are in users' pins, so changing one would make their models run again.
-        let container = Container { image, memory_mb: memory_mb.unwrap_or(4096), processes: processes.unwrap_or(1024) };
-        let bounds = Bounds { disk_mb, ..Bounds::default() };
-        Ok(Typed(Spec { kind, container: Some(container), environment: None, bounds }))
+        let container = Container {
+            image,
+            memory_mb: memory_mb.unwrap_or(4096),
+            processes: processes.unwrap_or(1024),
+        };
+        let bounds = Bounds {
+            disk_mb,
+            ..Bounds::default()
+        };
+        Ok(Typed(Spec {
+            kind,
+            container: Some(container),
+            environment: None,
+            bounds,
+        }))
     }
 }
 
@@ -139,8 +181,16 @@ impl std::str::FromStr for Typed {
     /// `bubblewrap`, `none`, `docker:IMAGE` or `podman:IMAGE`.
     fn from_str(typed: &str) -> Result<Self, String> {
         match typed.split_once(':') {
-            Some(("docker", image)) => Ok(TypedMap { docker: Some(image.to_owned()), ..Default::default() }.spec()?),
-            Some(("podman", image)) => Ok(TypedMap { podman: Some(image.to_owned()), ..Default::default() }.spec()?),
+            Some(("docker", image)) => Ok(TypedMap {
+                docker: Some(image.to_owned()),
+                ..Default::default()
+            }
+            .spec()?),
+            Some(("podman", image)) => Ok(TypedMap {
+                podman: Some(image.to_owned()),
+                ..Default::default()
+            }
+            .spec()?),
             _ => de::Visitor::visit_str::<de::value::Error>(Reader, typed)
                 .map_err(|_| "use bubblewrap, none, docker:IMAGE or podman:IMAGE".to_owned()),
         }
@@ -158,13 +208,20 @@ impl<'de> de::Visitor<'de> for Reader {
 
     fn visit_str<E: de::Error>(self, name: &str) -> Result<Typed, E> {
         match Kind::deserialize(name.into_deserializer())? {
-            Kind::Docker | Kind::Podman => Err(E::custom(format!("it needs an image: write {{{name}: IMAGE}}"))),
-            kind => Ok(Typed(Spec { kind, ..Spec::default() })),
+            Kind::Docker | Kind::Podman => Err(E::custom(format!(
+                "it needs an image: write {{{name}: IMAGE}}"
+            ))),
+            kind => Ok(Typed(Spec {
+                kind,
+                ..Spec::default()
+            })),
         }
     }
 
     fn visit_map<A: de::MapAccess<'de>>(self, map: A) -> Result<Typed, A::Error> {
-        TypedMap::deserialize(de::value::MapAccessDeserializer::new(map))?.spec().map_err(de::Error::custom)
+        TypedMap::deserialize(de::value::MapAccessDeserializer::new(map))?
+            .spec()
+            .map_err(de::Error::custom)
     }
 }
 
@@ -181,22 +238,44 @@ impl JsonSchema for Typed {
 
     fn json_schema(generator: &mut schemars::SchemaGenerator) -> schemars::Schema {
         let mut container = TypedMap::json_schema(generator);
-        container.insert("not".to_owned(), serde_json::json!({"required": ["docker", "podman"]}));
+        container.insert(
+            "not".to_owned(),
+            serde_json::json!({"required": ["docker", "podman"]}),
+        );
         schemars::json_schema!({"anyOf": [{"enum": [Kind::Bubblewrap, Kind::None]}, container]})
     }
 }
 
 impl Serialize for Typed {
     fn serialize<S: serde::Serializer>(&self, writer: S) -> Result<S::Ok, S::Error> {
-        let Spec { kind, container, bounds, .. } = &self.0;
+        let Spec {
+            kind,
+            container,
+            bounds,
+            ..
+        } = &self.0;
         if container.is_none() && *bounds == Bounds::default() {
             return kind.serialize(writer);
         }
 
-        let Bounds { memory_mb, processes, disk_mb } = *bounds;
-        let mut typed = TypedMap { docker: None, podman: None, memory_mb, processes, disk_mb };
+        let Bounds {
+            memory_mb,
+            processes,
+            disk_mb,
+        } = *bounds;
+        let mut typed = TypedMap {
+            docker: None,
+            podman: None,
+            memory_mb,
+            processes,
+            disk_mb,
+        };
         if let Some(container) = container {
-            let image = if *kind == Kind::Docker { &mut typed.docker } else { &mut typed.podman };
+            let image = if *kind == Kind::Docker {
+                &mut typed.docker
+            } else {
+                &mut typed.podman
+            };
             *image = Some(container.image.clone());
             typed.memory_mb = Some(container.memory_mb);
             typed.processes = Some(container.processes);

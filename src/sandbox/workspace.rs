@@ -62,13 +62,23 @@ impl Drop for Unlocked {
 }
 
 fn could_reach_a_key(outside: &Path) -> bool {
-    if HARMLESS_DEVICES.iter().any(|device| outside == Path::new(device)) {
+    if HARMLESS_DEVICES
+        .iter()
+        .any(|device| outside == Path::new(device))
+    {
         return false;
     }
 
-    let mut parts = outside.components().skip_while(|part| !matches!(part, Component::Normal(_)));
-    let Some(first) = parts.next() else { return true };
-    GRADERS_FOLDERS.iter().any(|name| first.as_os_str() == *name) || parts.any(|part| part == Component::ParentDir)
+    let mut parts = outside
+        .components()
+        .skip_while(|part| !matches!(part, Component::Normal(_)));
+    let Some(first) = parts.next() else {
+        return true;
+    };
+    GRADERS_FOLDERS
+        .iter()
+        .any(|name| first.as_os_str() == *name)
+        || parts.any(|part| part == Component::ParentDir)
 }
 
 pub struct Workspace {
@@ -79,12 +89,17 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn open(path: &Path) -> io::Result<Self> {
-        Ok(Self { root: Dir::open_ambient_dir(path, cap_std::ambient_authority())?, path: path.to_owned() })
+        Ok(Self {
+            root: Dir::open_ambient_dir(path, cap_std::ambient_authority())?,
+            path: path.to_owned(),
+        })
     }
 
     /// The path from the workspace's top, unless it is an absolute path to somewhere else.
     pub fn relative<'p>(&self, path: &'p Path) -> Option<&'p Path> {
-        let inside = path.strip_prefix(WORKSPACE).or_else(|_| path.strip_prefix(&self.path));
+        let inside = path
+            .strip_prefix(WORKSPACE)
+            .or_else(|_| path.strip_prefix(&self.path));
         inside.ok().or(path.is_relative().then_some(path))
     }
 
@@ -92,7 +107,9 @@ impl Workspace {
     fn follow(&self, path: &Path) -> Destination {
         let mut path = path.to_owned();
         'again: for _ in 0..=MAX_LINKS {
-            let Some(inside) = self.relative(&path) else { return Destination::Outside(path) };
+            let Some(inside) = self.relative(&path) else {
+                return Destination::Outside(path);
+            };
             let mut resolved = PathBuf::new();
             let mut parts = inside.components();
             while let Some(part) = parts.next() {
@@ -147,7 +164,10 @@ impl Workspace {
     }
 
     fn open_regular(&self, path: &Path, options: &mut OpenOptions) -> io::Result<File> {
-        let file = self.root.open_with(path, options.custom_flags(libc::O_NONBLOCK))?.into_std();
+        let file = self
+            .root
+            .open_with(path, options.custom_flags(libc::O_NONBLOCK))?
+            .into_std();
         match file.metadata()? {
             meta if meta.is_file() => Ok(file),
             meta if meta.is_dir() => Err(io::Error::other("it is a folder")),
@@ -159,7 +179,10 @@ impl Workspace {
     pub fn read(&self, path: &Path) -> io::Result<File> {
         let file = self.read_start(path)?;
         if file.metadata()?.len() > MAX_BYTES {
-            return Err(io::Error::other(format!("it is over the limit of {} GiB", MAX_BYTES >> 30)));
+            return Err(io::Error::other(format!(
+                "it is over the limit of {} GiB",
+                MAX_BYTES >> 30
+            )));
         }
         Ok(file)
     }
@@ -175,9 +198,15 @@ impl Workspace {
 
     pub fn create(&self, path: &Path) -> io::Result<File> {
         let path = self.resolve(path)?;
-        if let Some(parent) = path.parent().filter(|parent| parent.components().count() > 1) {
+        if let Some(parent) = path
+            .parent()
+            .filter(|parent| parent.components().count() > 1)
+        {
             self.root.create_dir_all(parent)?;
         }
-        self.open_regular(&path, OpenOptions::new().write(true).create(true).truncate(true))
+        self.open_regular(
+            &path,
+            OpenOptions::new().write(true).create(true).truncate(true),
+        )
     }
 }

@@ -16,7 +16,11 @@ pub struct Backoff {
 
 impl Backoff {
     pub fn new(patience: Duration) -> Self {
-        Self { patience, since: None, next: FIRST_WAIT }
+        Self {
+            patience,
+            since: None,
+            next: FIRST_WAIT,
+        }
     }
 
     /// How long it has been since the first wait began.
@@ -26,7 +30,9 @@ impl Backoff {
 
     /// Waits at least as long as the server asked. Returns false, at once, if that is past the patience.
     pub async fn wait(&mut self, asked: Option<Duration>) -> bool {
-        let left = self.patience.saturating_sub(self.since.get_or_insert_with(Instant::now).elapsed());
+        let left = self
+            .patience
+            .saturating_sub(self.since.get_or_insert_with(Instant::now).elapsed());
         let asked = asked.unwrap_or_default();
         if left <= asked {
             return false;
@@ -48,5 +54,10 @@ pub fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         return Some(thousandfold / 1000);
     }
     let text = header("retry-after")?;
-    seconds(text).or_else(|| httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok())
+    seconds(text).or_else(|| {
+        httpdate::parse_http_date(text)
+            .ok()?
+            .duration_since(SystemTime::now())
+            .ok()
+    })
 }

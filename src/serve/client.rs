@@ -72,14 +72,19 @@ async fn error_of(response: reqwest::Response) -> Fault {
     let status = response.status().as_u16();
     let retry_after = backoff::retry_after(response.headers());
     let body = super::body_of(response, 1 << 20).await.unwrap_or_default();
-    Fault::Error(ServerError { retry_after, ..ServerError::new(Some(status), &String::from_utf8_lossy(&body)) })
+    Fault::Error(ServerError {
+        retry_after,
+        ..ServerError::new(Some(status), &String::from_utf8_lossy(&body))
+    })
 }
 
 /// A failed GET as an error for the user.
 pub fn failure_at(url: &str, fault: &Fault) -> Error {
     let error = Error::failed(format!("{url}: {fault}"));
     match fault.status() {
-        Some(401 | 403) => error.hint("put the server's key in a variable, and name that with `serve.api_key_env`"),
+        Some(401 | 403) => {
+            error.hint("put the server's key in a variable, and name that with `serve.api_key_env`")
+        }
         _ => error,
     }
 }
@@ -87,17 +92,33 @@ pub fn failure_at(url: &str, fault: &Fault) -> Error {
 impl Client {
     pub fn new(base: &str, api_key: Option<String>) -> Result<Self> {
         // Servers close idle connections within seconds, and a request that races the close must be sent again.
-        let http = super::http_client(base)?.pool_idle_timeout(Duration::from_secs(1)).build()?;
-        Ok(Self { base: base.to_owned(), model: String::new(), api_key, http, relay: None, habits: Arc::default() })
+        let http = super::http_client(base)?
+            .pool_idle_timeout(Duration::from_secs(1))
+            .build()?;
+        Ok(Self {
+            base: base.to_owned(),
+            model: String::new(),
+            api_key,
+            http,
+            relay: None,
+            habits: Arc::default(),
+        })
     }
 
     pub fn relayed(base: &str, model: String, relay: Arc<dyn Relay>) -> Result<Self> {
-        Ok(Self { model, relay: Some(relay), ..Self::new(base, None)? })
+        Ok(Self {
+            model,
+            relay: Some(relay),
+            ..Self::new(base, None)?
+        })
     }
 
     /// `path` starts at the server's root, above `/v1`.
     pub fn url_beside(&self, path: &str) -> String {
-        format!("{}/{path}", self.base.strip_suffix("/v1").unwrap_or(&self.base))
+        format!(
+            "{}/{path}",
+            self.base.strip_suffix("/v1").unwrap_or(&self.base)
+        )
     }
 
     pub fn models_url(&self) -> String {
@@ -107,7 +128,9 @@ impl Client {
     /// A server is ready when this succeeds.
     pub async fn models(&self) -> Result<Json> {
         let url = self.models_url();
-        self.get(&url).await.map_err(|fault| failure_at(&url, &fault))
+        self.get(&url)
+            .await
+            .map_err(|fault| failure_at(&url, &fault))
     }
 
     async fn send(&self, mut request: reqwest::RequestBuilder) -> Result<reqwest::Response, Fault> {
@@ -121,7 +144,9 @@ impl Client {
             if error.is_connect() {
                 return Fault::Unreachable(describe("the server cannot be reached", error));
             }
-            self.habits.closes_connections.store(true, Ordering::Relaxed);
+            self.habits
+                .closes_connections
+                .store(true, Ordering::Relaxed);
             Fault::Broken(describe("the server gave no answer", error))
         })
     }
@@ -130,11 +155,15 @@ impl Client {
         if let Some(relay) = &self.relay {
             return relay::pass(&**relay, Relayed::Get(url.to_owned())).await?;
         }
-        let response = self.send(self.http.get(url).timeout(Duration::from_secs(20))).await?;
+        let response = self
+            .send(self.http.get(url).timeout(Duration::from_secs(20)))
+            .await?;
         if response.status() != 200 {
             return Err(error_of(response).await);
         }
-        let body = super::body_of(response, 16 << 20).await.map_err(|error| Fault::Broken(error.message))?;
+        let body = super::body_of(response, 16 << 20)
+            .await
+            .map_err(|error| Fault::Broken(error.message))?;
         if is_too_intricate(&body) {
             return Err(Fault::Error(ServerError::new(Some(200), TOO_INTRICATE)));
         }
@@ -142,7 +171,11 @@ impl Client {
     }
 
     /// One streamed request, outside a conversation. It is not sent again.
-    pub async fn chat(&self, request: &Request<'_, impl Serialize>, reply: &mut Reply) -> Result<(), Fault> {
+    pub async fn chat(
+        &self,
+        request: &Request<'_, impl Serialize>,
+        reply: &mut Reply,
+    ) -> Result<(), Fault> {
         self.exchange(request, true, reply).await
     }
 
@@ -162,7 +195,9 @@ impl Client {
             let is_worth_again = match &outcome {
                 Err(_) if reply.chunks > 0 => false,
                 Err(Fault::Broken(_)) => !std::mem::replace(&mut was_broken, true),
-                Err(fault) if fault.meaning() == Meaning::Busy => busy.wait(fault.retry_after()).await,
+                Err(fault) if fault.meaning() == Meaning::Busy => {
+                    busy.wait(fault.retry_after()).await
+                }
                 _ => false,
             };
             if !is_worth_again {
@@ -186,7 +221,9 @@ impl Client {
         reply.seconds = round(began.elapsed().as_secs_f64(), 4);
         reply.tidy(request.messages.len());
         if reply.finish_reason.is_some() {
-            self.habits.gives_finish_reasons.store(true, Ordering::Relaxed);
+            self.habits
+                .gives_finish_reasons
+                .store(true, Ordering::Relaxed);
         }
         outcome
     }
@@ -210,11 +247,18 @@ impl Client {
         };
         let body = serde_json::to_vec(&body)
             .map_err(|error| Fault::Broken(format!("the request cannot be written: {error}")))?;
-        let post = self.http.post(format!("{}/chat/completions", self.base)).header("content-type", "application/json");
+        let post = self
+            .http
+            .post(format!("{}/chat/completions", self.base))
+            .header("content-type", "application/json");
         let mut patience = began + request.silence;
-        let mut response = timeout_at(patience, self.send(post.body(body))).await.map_err(silent)??;
+        let mut response = timeout_at(patience, self.send(post.body(body)))
+            .await
+            .map_err(silent)??;
         if !response.status().is_success() {
-            return Err(timeout_at(patience, error_of(response)).await.map_err(silent)?);
+            return Err(timeout_at(patience, error_of(response))
+                .await
+                .map_err(silent)?);
         }
 
         let mut stream = Stream::new(reply, began);
@@ -231,7 +275,11 @@ impl Client {
             let has_output = stream.push(&chunk)?;
             let now = Instant::now();
             if stream.reply.finish_reason.is_some() {
-                patience = if has_finish { patience } else { now + EPILOGUE.min(request.silence) };
+                patience = if has_finish {
+                    patience
+                } else {
+                    now + EPILOGUE.min(request.silence)
+                };
             } else if has_output && request.deadline.is_some_and(|deadline| now >= deadline) {
                 return Err(Fault::OutOfTime);
             } else if has_output {

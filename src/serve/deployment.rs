@@ -52,7 +52,9 @@ pub struct Slot {
 impl Slot {
     /// As the server tells it, or else as the pipeline does.
     pub fn context(&self) -> Option<u64> {
-        self.replica.context().or(self.deployment.context.lock().asked)
+        self.replica
+            .context()
+            .or(self.deployment.context.lock().asked)
     }
 
     pub async fn learn_context(&self) -> Result<()> {
@@ -62,7 +64,8 @@ impl Slot {
 
     /// Whether the process that this slot was given on is gone.
     pub async fn has_lost_its_server(&self) -> bool {
-        !self.replica.is_endpoint() && (self.replica.has_exited().await || self.replica.restarts() != self.restarts)
+        !self.replica.is_endpoint()
+            && (self.replica.has_exited().await || self.replica.restarts() != self.restarts)
     }
 
     pub fn finished_a_cell(self) {
@@ -98,7 +101,9 @@ impl Deployment {
 
     /// Fails if a server gives less than was asked, or other than the campaign's cells have had.
     pub fn confirm_context(&self, replica: &Replica) -> Result<()> {
-        let Some(given) = replica.context() else { return Ok(()) };
+        let Some(given) = replica.context() else {
+            return Ok(());
+        };
         let mut context = self.context.lock();
         if let Some(held) = context.held.filter(|held| *held != given) {
             let error = Error::setup(format!(
@@ -109,8 +114,9 @@ impl Deployment {
             )));
         }
         if let Some(asked) = context.asked.filter(|asked| given < *asked) {
-            let error =
-                Error::setup(format!("serve.context is {asked}, and the server gives each slot only {given} tokens"));
+            let error = Error::setup(format!(
+                "serve.context is {asked}, and the server gives each slot only {given} tokens"
+            ));
             return Err(error.hint(if replica.cuts_prompts() {
                 "raise Ollama's context with OLLAMA_CONTEXT_LENGTH, or lower `serve.context`"
             } else {
@@ -130,13 +136,21 @@ impl Deployment {
     }
 
     fn healths(&self) -> Vec<Health> {
-        self.replicas().iter().map(|replica| replica.state.lock().health.clone()).collect()
+        self.replicas()
+            .iter()
+            .map(|replica| replica.state.lock().health.clone())
+            .collect()
     }
 
     /// The first replica's fault, once all are lost.
     fn loss(&self) -> Option<Error> {
-        let faults =
-            self.healths().into_iter().map(|health| if let Health::Lost(why) = health { Some(why) } else { None });
+        let faults = self.healths().into_iter().map(|health| {
+            if let Health::Lost(why) = health {
+                Some(why)
+            } else {
+                None
+            }
+        });
         faults.collect::<Option<Vec<_>>>()?.into_iter().next()
     }
 
@@ -153,12 +167,19 @@ impl Deployment {
     /// Starts and qualifies each replica at its own pace. Returns when the first is up.
     pub async fn admit_all(self: &Arc<Self>, qualify: Arc<dyn Qualify>) -> Result<()> {
         *self.background.lock() = Some(JoinSet::new());
-        self.replicas().iter().for_each(|replica| self.set_health(replica, Health::Away));
+        self.replicas()
+            .iter()
+            .for_each(|replica| self.set_health(replica, Health::Away));
         for replica in self.replicas() {
             self.bring_up(replica, qualify.clone(), true).await;
         }
-        let is_any_up = || self.healths().iter().any(|health| matches!(health, Health::Up));
-        self.once(|| self.loss().map(Err).or(is_any_up().then_some(Ok(())))).await
+        let is_any_up = || {
+            self.healths()
+                .iter()
+                .any(|health| matches!(health, Health::Up))
+        };
+        self.once(|| self.loss().map(Err).or(is_any_up().then_some(Ok(()))))
+            .await
     }
 
     /// Waits for a slot on the least busy replica. Fails once every replica is lost.
@@ -168,12 +189,20 @@ impl Deployment {
             Error::failed(format!("no server is left: {}", why.first_line()))
                 .hint("finished cells are kept; build again to go on")
         };
-        self.once(|| self.free_slot(shunned).map(Ok).or_else(|| self.loss().map(none_left).map(Err))).await
+        self.once(|| {
+            self.free_slot(shunned)
+                .map(Ok)
+                .or_else(|| self.loss().map(none_left).map(Err))
+        })
+        .await
     }
 
     fn free_slot(self: &Arc<Self>, shunned: Option<usize>) -> Option<Slot> {
         let (is_queued, replicas) = (self.background.lock().is_some(), self.replicas.lock());
-        let mut states: Vec<_> = replicas.iter().map(|replica| (replica, replica.state.lock())).collect();
+        let mut states: Vec<_> = replicas
+            .iter()
+            .map(|replica| (replica, replica.state.lock()))
+            .collect();
         states.retain(|(_, state)| match state.health {
             Health::Up => true,
             Health::Away => !is_queued,
@@ -182,12 +211,21 @@ impl Deployment {
         if states.len() > 1 {
             states.retain(|(replica, _)| Some(replica.number) != shunned);
         }
-        let free = states.iter_mut().filter(|(_, state)| matches!(state.health, Health::Up) && state.busy < self.slots);
-        free.min_by_key(|(_, state)| state.busy).map(|(replica, state)| {
-            state.busy += 1;
-            let (client, probed_by) = (state.client.clone(), state.probed_by.clone());
-            Slot { deployment: self.clone(), replica: Arc::clone(replica), client, probed_by, restarts: state.restarts }
-        })
+        let free = states
+            .iter_mut()
+            .filter(|(_, state)| matches!(state.health, Health::Up) && state.busy < self.slots);
+        free.min_by_key(|(_, state)| state.busy)
+            .map(|(replica, state)| {
+                state.busy += 1;
+                let (client, probed_by) = (state.client.clone(), state.probed_by.clone());
+                Slot {
+                    deployment: self.clone(),
+                    replica: Arc::clone(replica),
+                    client,
+                    probed_by,
+                    restarts: state.restarts,
+                }
+            })
     }
 
     fn set_health(&self, replica: &Replica, health: Health) {
@@ -203,40 +241,62 @@ impl Deployment {
 
     /// No cell starts from now on.
     pub fn give_up(&self, why: &str) {
-        self.replicas().iter().for_each(|replica| self.set_health(replica, Health::Lost(Error::failed(why))));
+        self.replicas()
+            .iter()
+            .for_each(|replica| self.set_health(replica, Health::Lost(Error::failed(why))));
     }
 
     /// For a measurement that needs every replica. It waits for those that are away.
     pub async fn all_clients(&self) -> Result<Vec<Client>> {
-        let away = self.healths().iter().filter(|health| matches!(health, Health::Away)).count();
+        let away = self
+            .healths()
+            .iter()
+            .filter(|health| matches!(health, Health::Away))
+            .count();
         if away > 0 {
             let away = crate::base::text::count(away, "more replica");
-            console::say(format_args!("speed is measured on all replicas at once, so everything waits for {away}"));
+            console::say(format_args!(
+                "speed is measured on all replicas at once, so everything waits for {away}"
+            ));
         }
         let client_of = |replica: &Arc<Replica>| {
             let state = replica.state.lock();
             match &state.health {
                 Health::Up => Ok(Some(state.client.clone())),
                 Health::Away => Ok(None),
-                Health::Lost(why) => {
-                    Err(Error::failed(format!("replica {} is lost: {}", replica.number, why.first_line())))
-                }
+                Health::Lost(why) => Err(Error::failed(format!(
+                    "replica {} is lost: {}",
+                    replica.number,
+                    why.first_line()
+                ))),
             }
         };
-        let found = || self.replicas().iter().map(client_of).collect::<Result<Vec<_>>>();
-        self.once(|| found().map(|clients| clients.into_iter().collect::<Option<_>>()).transpose()).await
+        let found = || {
+            self.replicas()
+                .iter()
+                .map(client_of)
+                .collect::<Result<Vec<_>>>()
+        };
+        self.once(|| {
+            found()
+                .map(|clients| clients.into_iter().collect::<Option<_>>())
+                .transpose()
+        })
+        .await
     }
 
     pub async fn mend_all(self: &Arc<Self>, qualify: Arc<dyn Qualify>) {
         for replica in self.replicas() {
-            self.mend_replica(replica.clone(), replica.restarts(), false, qualify.clone()).await;
+            self.mend_replica(replica.clone(), replica.restarts(), false, qualify.clone())
+                .await;
         }
     }
 
     /// Looks into a slot's replica after a fault, and restarts it or waits for it if it is gone.
     /// `is_stuck` says that it fails even simple requests, whatever its health check says.
     pub async fn mend(self: &Arc<Self>, slot: Slot, is_stuck: bool, qualify: Arc<dyn Qualify>) {
-        self.mend_replica(slot.replica.clone(), slot.restarts, is_stuck, qualify).await;
+        self.mend_replica(slot.replica.clone(), slot.restarts, is_stuck, qualify)
+            .await;
     }
 
     async fn mend_replica(
@@ -247,7 +307,8 @@ impl Deployment {
         qualify: Arc<dyn Qualify>,
     ) {
         let inspection = replica.inspection.lock().await;
-        if replica.restarts() != restarts_seen || !matches!(replica.state.lock().health, Health::Up) {
+        if replica.restarts() != restarts_seen || !matches!(replica.state.lock().health, Health::Up)
+        {
             return;
         }
         if !is_stuck && !replica.has_exited().await && replica.client().models().await.is_ok() {
@@ -259,15 +320,26 @@ impl Deployment {
     }
 
     /// Ends with the replica up or lost, at once or in the background.
-    async fn bring_up(self: &Arc<Self>, replica: Arc<Replica>, qualify: Arc<dyn Qualify>, is_first: bool) {
+    async fn bring_up(
+        self: &Arc<Self>,
+        replica: Arc<Replica>,
+        qualify: Arc<dyn Qualify>,
+        is_first: bool,
+    ) {
         let deployment = self.clone();
         let work = async move {
-            let Err(error) = deployment.start_and_qualify(&replica, &*qualify, is_first).await else {
+            let Err(error) = deployment
+                .start_and_qualify(&replica, &*qualify, is_first)
+                .await
+            else {
                 return deployment.set_health(&replica, Health::Up);
             };
             deployment.set_health(&replica, Health::Lost(error.clone()));
             if !(error.is_interrupt() || is_first && deployment.loss().is_some()) {
-                console::warn(format_args!("replica {} is given up: {error}", replica.number));
+                console::warn(format_args!(
+                    "replica {} is given up: {error}",
+                    replica.number
+                ));
             }
             replica.release().await;
         };
@@ -277,10 +349,21 @@ impl Deployment {
         work.await;
     }
 
-    async fn start_and_qualify(&self, replica: &Arc<Replica>, qualify: &dyn Qualify, is_first: bool) -> Result<()> {
+    async fn start_and_qualify(
+        &self,
+        replica: &Arc<Replica>,
+        qualify: &dyn Qualify,
+        is_first: bool,
+    ) -> Result<()> {
         let mut has_failed = !is_first;
         loop {
-            let start = async { if has_failed { replica.bring_back().await } else { replica.start().await } };
+            let start = async {
+                if has_failed {
+                    replica.bring_back().await
+                } else {
+                    replica.start().await
+                }
+            };
             let outcome = match unless_interrupted(&self.stopping, start).await? {
                 Ok(()) => qualify.qualify(replica, is_first).await,
                 failure => failure,
@@ -296,6 +379,7 @@ impl Deployment {
         self.stopping.cancel();
         let background = self.background.lock().as_mut().map(std::mem::take);
         background.unwrap_or_default().join_all().await;
-        futures_util::future::join_all(self.replicas().iter().map(|replica| replica.release())).await;
+        futures_util::future::join_all(self.replicas().iter().map(|replica| replica.release()))
+            .await;
     }
 }

@@ -25,12 +25,17 @@ impl Checksum {
         }
     }
 
-    pub fn matches(&self, path: &Path, stats: &crate::engine::stat_cache::StatCache) -> Result<bool> {
+    pub fn matches(
+        &self,
+        path: &Path,
+        stats: &crate::engine::stat_cache::StatCache,
+    ) -> Result<bool> {
         let found = match self {
             Self::Sha256(_) => stats.digest(path)?.hex(),
             Self::GitBlob(_) => {
                 let mut file = fs_err::File::open(path)?;
-                let mut hasher = sha1::Sha1::new_with_prefix(format!("blob {}\0", file.metadata()?.len()));
+                let mut hasher =
+                    sha1::Sha1::new_with_prefix(format!("blob {}\0", file.metadata()?.len()));
                 std::io::copy(&mut file, &mut hasher)?;
                 hex::encode(hasher.finalize())
             }
@@ -60,11 +65,20 @@ impl Download<'_> {
         let mut file = files::open_lock(&partial)?;
         let mut may_start_over = file.metadata()?.len() > 0;
         loop {
-            may_start_over |= self.fill(&mut file).await.context(format_args!("cannot download {}", self.shown_as))?;
+            may_start_over |= self
+                .fill(&mut file)
+                .await
+                .context(format_args!("cannot download {}", self.shown_as))?;
             file.sync_all()?;
-            let (checksum, path, store) = (self.checksum.clone(), partial.clone(), self.store.clone());
-            let (matches, digest) =
-                blocking(move || Ok((checksum.matches(&path, &store.stats)?, store.stats.digest(&path)?))).await?;
+            let (checksum, path, store) =
+                (self.checksum.clone(), partial.clone(), self.store.clone());
+            let (matches, digest) = blocking(move || {
+                Ok((
+                    checksum.matches(&path, &store.stats)?,
+                    store.stats.digest(&path)?,
+                ))
+            })
+            .await?;
             if matches {
                 fs_err::rename(&partial, self.destination)?;
                 return self.store.stats.remember(self.destination, digest);
@@ -86,7 +100,10 @@ impl Download<'_> {
 
     /// Brings the file to its full size. Says whether that took more than one request.
     async fn fill(&self, file: &mut std::fs::File) -> Result<bool> {
-        let bar = console::bar(self.size, "{msg} [{bar:24}] {bytes}/{total_bytes} {bytes_per_sec} {eta} left");
+        let bar = console::bar(
+            self.size,
+            "{msg} [{bar:24}] {bytes}/{total_bytes} {bytes_per_sec} {eta} left",
+        );
         bar.set_message(self.shown_as.to_owned());
         let (mut requests, mut fruitless, mut most) = (0, 0, 0);
         while file.metadata()?.len() != self.size {
@@ -100,7 +117,9 @@ impl Download<'_> {
                 Some(Setback::Passing(error)) if fruitless >= MAX_FRUITLESS_TRIES => {
                     return Err(error.hint("build again to resume the download"));
                 }
-                Some(Setback::Passing(_)) => tokio::time::sleep(Duration::from_millis(500) * fruitless).await,
+                Some(Setback::Passing(_)) => {
+                    tokio::time::sleep(Duration::from_millis(500) * fruitless).await
+                }
                 None => {}
             }
         }
@@ -108,28 +127,52 @@ impl Download<'_> {
         Ok(requests > 1)
     }
 
-    async fn fetch_rest(&self, file: &mut std::fs::File, bar: &indicatif::ProgressBar) -> Result<(), Setback> {
+    async fn fetch_rest(
+        &self,
+        file: &mut std::fs::File,
+        bar: &indicatif::ProgressBar,
+    ) -> Result<(), Setback> {
         let on_disk = |error: std::io::Error| Setback::Lasting(error.into());
         let on_wire = |error: reqwest::Error| Setback::Passing(error.without_url().into());
-        let mut have = Some(file.metadata().map_err(on_disk)?.len()).filter(|have| *have < self.size).unwrap_or(0);
+        let mut have = Some(file.metadata().map_err(on_disk)?.len())
+            .filter(|have| *have < self.size)
+            .unwrap_or(0);
         let request = (self.request)();
-        let request = if have > 0 { request.header("range", format!("bytes={have}-")) } else { request };
+        let request = if have > 0 {
+            request.header("range", format!("bytes={have}-"))
+        } else {
+            request
+        };
         let mut response = request.send().await.map_err(on_wire)?;
-        let range = response.headers().get("content-range").and_then(|range| range.to_str().ok());
-        let start = range.and_then(|range| range.strip_prefix("bytes ")?.split_once('-')?.0.parse::<u64>().ok());
+        let range = response
+            .headers()
+            .get("content-range")
+            .and_then(|range| range.to_str().ok());
+        let start = range.and_then(|range| {
+            range
+                .strip_prefix("bytes ")?
+                .split_once('-')?
+                .0
+                .parse::<u64>()
+                .ok()
+        });
         have = match (response.status(), start) {
             (StatusCode::OK, _) => 0,
             (StatusCode::PARTIAL_CONTENT, Some(start)) if start <= have => start,
             (status @ (StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE), _) => {
                 file.set_len(0).map_err(on_disk)?;
-                return Err(Setback::Passing(Error::failed(format!("the hub answered a range with {status}"))));
+                return Err(Setback::Passing(Error::failed(format!(
+                    "the hub answered a range with {status}"
+                ))));
             }
             (status, _) if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
                 return Err(Setback::Passing(super::hub::refusal(status)));
             }
             (status, _) => return Err(Setback::Lasting(super::hub::refusal(status))),
         };
-        file.set_len(have).and_then(|()| file.seek(std::io::SeekFrom::End(0))).map_err(on_disk)?;
+        file.set_len(have)
+            .and_then(|()| file.seek(std::io::SeekFrom::End(0)))
+            .map_err(on_disk)?;
         bar.set_position(have);
         while let Some(chunk) = response.chunk().await.map_err(on_wire)? {
             if have + chunk.len() as u64 > self.size {
@@ -149,7 +192,10 @@ impl Download<'_> {
         }
         match have == self.size {
             true => Ok(()),
-            false => Err(Setback::Passing(Error::failed(format!("it ended after {have} of {} bytes", self.size)))),
+            false => Err(Setback::Passing(Error::failed(format!(
+                "it ended after {have} of {} bytes",
+                self.size
+            )))),
         }
     }
 }

@@ -26,10 +26,18 @@ const GPUS: &str = "CUDA_VISIBLE_DEVICES CUDA_DEVICE_ORDER CUDA_MPS_PIPE_DIRECTO
     ZE_AFFINITY_MASK ONEAPI_DEVICE_SELECTOR GGML_VK_VISIBLE_DEVICES VK_ICD_FILENAMES VK_DRIVER_FILES OCL_ICD_* \
     NCCL_SOCKET_* NCCL_IB_* NCCL_P2P_* NCCL_SHM_DISABLE NCCL_CUMEM_* NCCL_DEBUG*";
 
-const LAUNCHERS: &str = "DOCKER_* CONTAINER_HOST CONTAINERS_* APPTAINER_* SINGULARITY_* KUBECONFIG SLURM_* SLURMD_*";
+const LAUNCHERS: &str =
+    "DOCKER_* CONTAINER_HOST CONTAINERS_* APPTAINER_* SINGULARITY_* KUBECONFIG SLURM_* SLURMD_*";
 
 /// With a path as its value, such a variable names a cache or an installation.
-const FOLDER_ENDINGS: [&str; 6] = ["_CACHE", "_CACHE_DIR", "_CACHE_PATH", "_CACHEDIR", "_HOME", "_ROOT"];
+const FOLDER_ENDINGS: [&str; 6] = [
+    "_CACHE",
+    "_CACHE_DIR",
+    "_CACHE_PATH",
+    "_CACHEDIR",
+    "_HOME",
+    "_ROOT",
+];
 
 const CREDENTIAL_ENDINGS: [&str; 4] = ["_KEY", "_TOKEN", "_SECRET", "_PASSWORD"];
 
@@ -45,7 +53,9 @@ fn is_among(list: &str, name: &str) -> bool {
 }
 
 fn is_credential(name: &str) -> bool {
-    CREDENTIAL_ENDINGS.iter().any(|ending| name.ends_with(ending))
+    CREDENTIAL_ENDINGS
+        .iter()
+        .any(|ending| name.ends_with(ending))
 }
 
 /// Whether every server gets this variable.
@@ -54,9 +64,11 @@ pub fn is_harmless(name: &str, value: &OsStr) -> bool {
     if name.starts_with("LLAMA_ARG_") {
         return false;
     }
-    let is_folder =
-        value.as_encoded_bytes().starts_with(b"/") && FOLDER_ENDINGS.iter().any(|ending| name.ends_with(ending));
-    let is_listed = [SESSION, LIBRARIES, CACHES, NETWORK, GPUS, LAUNCHERS].iter().any(|list| is_among(list, name));
+    let is_folder = value.as_encoded_bytes().starts_with(b"/")
+        && FOLDER_ENDINGS.iter().any(|ending| name.ends_with(ending));
+    let is_listed = [SESSION, LIBRARIES, CACHES, NETWORK, GPUS, LAUNCHERS]
+        .iter()
+        .any(|list| is_among(list, name));
     is_listed || is_folder || is_credential(name)
 }
 
@@ -64,7 +76,9 @@ pub fn is_harmless(name: &str, value: &OsStr) -> bool {
 pub fn inherited(also: &[String]) -> Vec<(String, OsString)> {
     let mut inherited = Vec::new();
     for (name, value) in std::env::vars_os() {
-        let Ok(name) = name.into_string() else { continue };
+        let Ok(name) = name.into_string() else {
+            continue;
+        };
         if !is_harmless(&name, &value) && !also.contains(&name) {
             continue;
         }

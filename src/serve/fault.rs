@@ -66,7 +66,10 @@ struct Wordings {
     vague: Regex,
 }
 
-#[allow(clippy::unwrap_used, reason = "the patterns are constants, and the tests compile them")]
+#[allow(
+    clippy::unwrap_used,
+    reason = "the patterns are constants, and the tests compile them"
+)]
 static WORDINGS: LazyLock<Wordings> = LazyLock::new(|| {
     let any_of = |patterns: &[&str]| Regex::new(&format!("(?i){}", patterns.join("|"))).unwrap();
     Wordings {
@@ -97,7 +100,9 @@ static WORDINGS: LazyLock<Wordings> = LazyLock::new(|| {
             "exceed|too (long|large|big|many)|(longer|larger|greater|more) than|overflow|over the limit",
             "must (be|have) (<|less|at most)|not fit|reduce the length|\\bfull\\b",
         ]),
-        size: any_of(&["context|\\btokens\\b|prompt|(input|sequence|seq).?len|n_ctx|max_model_len|input is too long"]),
+        size: any_of(&[
+            "context|\\btokens\\b|prompt|(input|sequence|seq).?len|n_ctx|max_model_len|input is too long",
+        ]),
         crash: any_of(&[
             "out of memory|\\boom\\b|alloc|cuda|nccl|cublas|\\b(hip|rocm|metal|vulkan|gpu|device|compute)\\b",
             "engine|worker|runner|backend|scheduler|upstream|connection|broken pipe|unexpected eof",
@@ -113,7 +118,8 @@ pub fn is_busy(status: u16) -> bool {
 }
 
 fn has_figure(text: &str) -> bool {
-    text.split(|c: char| !c.is_ascii_digit()).any(|digits| digits.len() >= 3)
+    text.split(|c: char| !c.is_ascii_digit())
+        .any(|digits| digits.len() >= 3)
 }
 
 /// `kind` is the error's type or code, as text.
@@ -153,16 +159,28 @@ fn meaning_of(status: Option<u16>, message: &str, kind: &str) -> Meaning {
 impl ServerError {
     pub fn new(status: Option<u16>, body: &str) -> Self {
         let parsed = serde_json::from_str::<Json>(body).unwrap_or_default();
-        let error = if parsed["error"].is_object() { &parsed["error"] } else { &parsed };
+        let error = if parsed["error"].is_object() {
+            &parsed["error"]
+        } else {
+            &parsed
+        };
         let places = [&error["message"], &parsed["error"], &parsed["detail"]];
         let message = one_line(places.into_iter().find_map(Json::as_str).unwrap_or(body));
-        let kind = [&error["type"], &error["code"]].map(|field| field.as_str().unwrap_or_default()).join(" ");
+        let kind = [&error["type"], &error["code"]]
+            .map(|field| field.as_str().unwrap_or_default())
+            .join(" ");
         // An error inside a 200 often names the status that it would have had.
-        let code = error["code"].as_u64().and_then(|code| u16::try_from(code).ok());
+        let code = error["code"]
+            .as_u64()
+            .and_then(|code| u16::try_from(code).ok());
 
         Self {
             status,
-            meaning: meaning_of(status.or(code.filter(|code| is_busy(*code))), &message, &kind),
+            meaning: meaning_of(
+                status.or(code.filter(|code| is_busy(*code))),
+                &message,
+                &kind,
+            ),
             message: shorten(&crate::base::secrets::redact(&message), 500),
             retry_after: None,
         }
@@ -200,7 +218,9 @@ impl Fault {
     pub fn is_like(&self, other: &Self) -> bool {
         let words = |fault: &Self| {
             let text = fault.to_string();
-            let words = text.split_whitespace().filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
+            let words = text
+                .split_whitespace()
+                .filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
             words.map(str::to_owned).collect::<Vec<_>>()
         };
         self.status() == other.status() && words(self) == words(other)
@@ -210,14 +230,24 @@ impl Fault {
 impl std::fmt::Display for Fault {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
-            Self::Error(ServerError { status: Some(status), message, .. }) => {
+            Self::Error(ServerError {
+                status: Some(status),
+                message,
+                ..
+            }) => {
                 write!(f, "the server answered {status}: {message}")
             }
-            Self::Error(ServerError { message, .. }) => write!(f, "the server sent an error: {message}"),
+            Self::Error(ServerError { message, .. }) => {
+                write!(f, "the server sent an error: {message}")
+            }
             Self::Unreachable(said) | Self::Broken(said) => f.write_str(said),
             Self::Silent(seconds) => write!(f, "the server was silent for {seconds} s"),
             Self::OutOfTime => f.write_str("the time ran out during a reply"),
-            Self::Endless => write!(f, "one reply grew past {} MiB", super::reply::MAX_BYTES >> 20),
+            Self::Endless => write!(
+                f,
+                "one reply grew past {} MiB",
+                super::reply::MAX_BYTES >> 20
+            ),
         }
     }
 }
@@ -230,29 +260,89 @@ mod tests {
     fn an_error_s_words_are_read_for_what_they_say() {
         use Meaning::*;
         let cases = [
-            (400, "Input length (9000 tokens) exceeds the maximum allowed length (8186 tokens)", Overflow),
+            (
+                400,
+                "Input length (9000 tokens) exceeds the maximum allowed length (8186 tokens)",
+                Overflow,
+            ),
             (400, "max_tokens must be at least 1, got -808", Overflow),
-            (400, "max_tokens=1124 cannot be greater than max_model_len=1024", Overflow),
-            (400, "Requested tokens (1134) exceed context window of 1024", Overflow),
-            (400, "prompt is too long: 210000 tokens > 200000 maximum", Overflow),
-            (422, "`inputs` must have less than 4096 tokens. Given: 5000", Overflow),
-            (400, "the prompt is longer than the context length currently available to the model", NoRoom),
+            (
+                400,
+                "max_tokens=1124 cannot be greater than max_model_len=1024",
+                Overflow,
+            ),
+            (
+                400,
+                "Requested tokens (1134) exceed context window of 1024",
+                Overflow,
+            ),
+            (
+                400,
+                "prompt is too long: 210000 tokens > 200000 maximum",
+                Overflow,
+            ),
+            (
+                422,
+                "`inputs` must have less than 4096 tokens. Given: 5000",
+                Overflow,
+            ),
+            (
+                400,
+                "the prompt is longer than the context length currently available to the model",
+                NoRoom,
+            ),
             (500, "Context size has been exceeded.", NoRoom),
-            (413, "Request too large on tokens per minute (TPM): Limit 6000, Requested 9000", Busy),
+            (
+                413,
+                "Request too large on tokens per minute (TPM): Limit 6000, Requested 9000",
+                Busy,
+            ),
             (503, "maximum context length", Busy),
-            (500, "unexpected tokens remaining in message header: [\"to=functions\"]", MalformedCall),
-            (500, "Failed to parse input at pos 3: the context length is 100 tokens too long", MalformedCall),
-            (500, "Could not decode the arguments of a tool call", MalformedCall),
+            (
+                500,
+                "unexpected tokens remaining in message header: [\"to=functions\"]",
+                MalformedCall,
+            ),
+            (
+                500,
+                "Failed to parse input at pos 3: the context length is 100 tokens too long",
+                MalformedCall,
+            ),
+            (
+                500,
+                "Could not decode the arguments of a tool call",
+                MalformedCall,
+            ),
             (400, "Invalid tool call id in the history", Unknown),
-            (400, "This model only supports single tool-calls at once!", Unknown),
-            (400, "Invalid 'function.name': string too long. Expected a maximum length of 128", Unknown),
-            (500, "EngineCore encountered an issue. See stack trace (above) for the root cause.", Crash),
-            (500, "CUDA out of memory while processing a prompt of more than 9000 tokens", Crash),
+            (
+                400,
+                "This model only supports single tool-calls at once!",
+                Unknown,
+            ),
+            (
+                400,
+                "Invalid 'function.name': string too long. Expected a maximum length of 128",
+                Unknown,
+            ),
+            (
+                500,
+                "EngineCore encountered an issue. See stack trace (above) for the root cause.",
+                Crash,
+            ),
+            (
+                500,
+                "CUDA out of memory while processing a prompt of more than 9000 tokens",
+                Crash,
+            ),
             (500, "Internal Server Error", Vague),
         ];
         for (status, message, meaning) in cases {
             let body = serde_json::json!({"error": {"message": message}}).to_string();
-            assert_eq!(ServerError::new(Some(status), &body).meaning, meaning, "{message}");
+            assert_eq!(
+                ServerError::new(Some(status), &body).meaning,
+                meaning,
+                "{message}"
+            );
         }
     }
 }

@@ -7,17 +7,22 @@ use serde_json::{Map, json};
 use std::time::Duration;
 
 /// Any working server answers it.
-pub const SIMPLE_PROMPT: &str = "What colour is the sky on a clear day? Answer in one short sentence.";
+pub const SIMPLE_PROMPT: &str =
+    "What colour is the sky on a clear day? Answer in one short sentence.";
 
 /// Common words, which tokenisers keep whole, so that a count of words predicts one of tokens.
 const WORDS: [&str; 32] = [
-    "river", "stone", "light", "house", "green", "water", "field", "night", "paper", "glass", "table", "north",
-    "music", "train", "bread", "cloud", "window", "garden", "winter", "market", "forest", "letter", "silver", "island",
-    "road", "tree", "fire", "snow", "ship", "door", "hill", "wind",
+    "river", "stone", "light", "house", "green", "water", "field", "night", "paper", "glass",
+    "table", "north", "music", "train", "bread", "cloud", "window", "garden", "winter", "market",
+    "forest", "letter", "silver", "island", "road", "tree", "fire", "snow", "ship", "door", "hill",
+    "wind",
 ];
 
 pub fn words(count: usize) -> String {
-    (0..count).map(|_| WORDS[fastrand::usize(..WORDS.len())]).collect::<Vec<_>>().join(" ")
+    (0..count)
+        .map(|_| WORDS[fastrand::usize(..WORDS.len())])
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[derive(Clone, Copy)]
@@ -35,21 +40,36 @@ impl Scale {
         for (size, count) in SIZES.into_iter().zip(&mut counts) {
             let messages = [json!({"role": "user", "content": words(size)})];
             let sampling = &Map::new();
-            let request =
-                Request { messages: &messages, tools: None, sampling, max_tokens: Some(1), silence, deadline: None };
+            let request = Request {
+                messages: &messages,
+                tools: None,
+                sampling,
+                max_tokens: Some(1),
+                silence,
+                deadline: None,
+            };
             let mut reply = Reply::default();
-            client.exchange_when_free(&request, true, silence, &mut reply).await?;
+            client
+                .exchange_when_free(&request, true, silence, &mut reply)
+                .await?;
             *count = reply.prompt_tokens.unwrap_or_default() as f64;
         }
         let tokens_per_word = (counts[1] - counts[0]) / (SIZES[1] - SIZES[0]) as f64;
         match tokens_per_word > 0.1 {
-            true => Ok(Self { overhead: counts[0] - tokens_per_word * SIZES[0] as f64, tokens_per_word }),
-            false => Err(Fault::Broken("the server's usage does not count a prompt's tokens".to_owned())),
+            true => Ok(Self {
+                overhead: counts[0] - tokens_per_word * SIZES[0] as f64,
+                tokens_per_word,
+            }),
+            false => Err(Fault::Broken(
+                "the server's usage does not count a prompt's tokens".to_owned(),
+            )),
         }
     }
 
     /// How many words bring a prompt to about this many tokens.
     pub fn words_for(&self, tokens: u64) -> usize {
-        ((tokens as f64 - self.overhead) / self.tokens_per_word).round().max(8.0) as usize
+        ((tokens as f64 - self.overhead) / self.tokens_per_word)
+            .round()
+            .max(8.0) as usize
     }
 }

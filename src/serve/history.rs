@@ -35,7 +35,12 @@ fn shorten_texts(value: &mut Json) {
 
 impl History {
     pub fn of(messages: &[Json]) -> Result<Self> {
-        Ok(Self { messages: messages.iter().map(to_raw_value).collect::<Result<_, _>>()? })
+        Ok(Self {
+            messages: messages
+                .iter()
+                .map(to_raw_value)
+                .collect::<Result<_, _>>()?,
+        })
     }
 
     pub fn of_prompt(prompt: &str) -> Result<Self> {
@@ -52,11 +57,18 @@ impl History {
     }
 
     pub fn bytes(&self) -> usize {
-        self.messages.iter().map(|message| message.get().len()).sum()
+        self.messages
+            .iter()
+            .map(|message| message.get().len())
+            .sum()
     }
 
     fn parsed(&self) -> Result<Vec<Json>> {
-        Ok(self.messages.iter().map(|message| serde_json::from_str(message.get())).collect::<Result<_, _>>()?)
+        Ok(self
+            .messages
+            .iter()
+            .map(|message| serde_json::from_str(message.get()))
+            .collect::<Result<_, _>>()?)
     }
 
     /// The same conversation with one call to a turn, unless it has that already. Some templates take no more.
@@ -87,7 +99,11 @@ impl History {
     pub fn shortened(&self) -> Result<Self> {
         let mut messages = self.parsed()?;
         let is_reply = |message: &Json| message["role"] == "assistant";
-        if let Some((first, last)) = messages.iter().position(is_reply).zip(messages.iter().rposition(is_reply)) {
+        if let Some((first, last)) = messages
+            .iter()
+            .position(is_reply)
+            .zip(messages.iter().rposition(is_reply))
+        {
             messages.drain(first..last);
         }
         messages.iter_mut().for_each(shorten_texts);
@@ -102,7 +118,10 @@ impl History {
     /// With a few more words in the user's first message, which is the first that a server drops.
     pub fn padded(&self) -> Result<Self> {
         let mut messages = self.parsed()?;
-        if let Some(first) = messages.iter_mut().find(|message| message["role"] == "user") {
+        if let Some(first) = messages
+            .iter_mut()
+            .find(|message| message["role"] == "user")
+        {
             let prompt = first["content"].as_str().unwrap_or_default();
             first["content"] = format!("{prompt}\n{}", filler::words(4)).into();
         }

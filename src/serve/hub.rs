@@ -33,8 +33,10 @@ fn variable(name: &str) -> Option<String> {
 
 fn home() -> PathBuf {
     let caches = || {
-        variable("XDG_CACHE_HOME")
-            .map_or_else(|| std::env::home_dir().unwrap_or_default().join(".cache"), PathBuf::from)
+        variable("XDG_CACHE_HOME").map_or_else(
+            || std::env::home_dir().unwrap_or_default().join(".cache"),
+            PathBuf::from,
+        )
     };
     variable("HF_HOME").map_or_else(|| caches().join("huggingface"), PathBuf::from)
 }
@@ -52,7 +54,10 @@ fn folder_name(repository: &str) -> String {
 
 /// Where a commit's files stand under their own names.
 pub fn snapshot(repository: &str, commit: &str) -> PathBuf {
-    cache().join(folder_name(repository)).join("snapshots").join(commit)
+    cache()
+        .join(folder_name(repository))
+        .join("snapshots")
+        .join(commit)
 }
 
 pub fn refusal(status: StatusCode) -> Error {
@@ -73,32 +78,61 @@ fn is_hex(text: &str, length: usize) -> bool {
 impl Repository {
     pub fn new(name: &str) -> Result<Self> {
         let endpoint = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".to_owned());
-        let saved = || Some(std::fs::read_to_string(home().join("token")).ok()?.trim().to_owned());
-        let token = secrets::from_env("HF_TOKEN").or_else(saved).filter(|token| !token.is_empty());
+        let saved = || {
+            Some(
+                std::fs::read_to_string(home().join("token"))
+                    .ok()?
+                    .trim()
+                    .to_owned(),
+            )
+        };
+        let token = secrets::from_env("HF_TOKEN")
+            .or_else(saved)
+            .filter(|token| !token.is_empty());
         token.iter().for_each(|token| secrets::register(token));
         // A cache or mirror may fetch a whole file before it sends the first byte.
-        let http = super::http_client(&endpoint)?.read_timeout(Duration::from_secs(300)).build()?;
-        Ok(Self { name: name.to_owned(), endpoint: endpoint.trim_end_matches('/').to_owned(), token, http })
+        let http = super::http_client(&endpoint)?
+            .read_timeout(Duration::from_secs(300))
+            .build()?;
+        Ok(Self {
+            name: name.to_owned(),
+            endpoint: endpoint.trim_end_matches('/').to_owned(),
+            token,
+            http,
+        })
     }
 
     fn get(&self, url: &str) -> reqwest::RequestBuilder {
-        self.token.iter().fold(self.http.get(url), |request, token| request.bearer_auth(token))
+        self.token
+            .iter()
+            .fold(self.http.get(url), |request, token| {
+                request.bearer_auth(token)
+            })
     }
 
     /// A page of the API, and the address of the next.
     async fn page(&self, url: &str) -> Result<(Json, Option<String>)> {
-        let unreachable =
-            |error: reqwest::Error| Error::from(error).hint("check the network, HTTPS_PROXY and HF_ENDPOINT");
+        let unreachable = |error: reqwest::Error| {
+            Error::from(error).hint("check the network, HTTPS_PROXY and HF_ENDPOINT")
+        };
         let response = self.get(url).send().await.map_err(unreachable)?;
         if !response.status().is_success() {
             return Err(refusal(response.status()));
         }
-        let links = response.headers().get("link").and_then(|links| links.to_str().ok()).unwrap_or_default();
+        let links = response
+            .headers()
+            .get("link")
+            .and_then(|links| links.to_str().ok())
+            .unwrap_or_default();
         let next = links.split(',').find(|link| link.contains("rel=\"next\""));
         // Only the query is taken, so that the token goes to no other host.
         let next = next.and_then(|link| link.split_once('?')?.1.split_once('>'));
-        let next = next.map(|(query, _)| format!("{}?{query}", url.split('?').next().unwrap_or(url)));
-        Ok((serde_json::from_slice(&super::body_of(response, 64 << 20).await?)?, next))
+        let next =
+            next.map(|(query, _)| format!("{}?{query}", url.split('?').next().unwrap_or(url)));
+        Ok((
+            serde_json::from_slice(&super::body_of(response, 64 << 20).await?)?,
+            next,
+        ))
     }
 
     pub async fn commit_of(&self, revision: Option<&str>) -> Result<String> {
@@ -108,40 +142,68 @@ impl Repository {
             Some(revision) => url += &format!("/revision/{}", revision.replace('/', "%2F")),
             None => {}
         }
-        let (info, _) = self.page(&url).await.context(format_args!("cannot look up {}", self.name))?;
+        let (info, _) = self
+            .page(&url)
+            .await
+            .context(format_args!("cannot look up {}", self.name))?;
         let commit = info["sha"].as_str().filter(|commit| is_hex(commit, 40));
-        commit.map(str::to_owned).ok_or_else(|| Error::failed(format!("the hub names no commit for {}", self.name)))
+        commit
+            .map(str::to_owned)
+            .ok_or_else(|| Error::failed(format!("the hub names no commit for {}", self.name)))
     }
 
     pub async fn files(&self, commit: &str) -> Result<Vec<RemoteFile>> {
-        let mut next = Some(format!("{}/api/models/{}/tree/{commit}?recursive=true", self.endpoint, self.name));
+        let mut next = Some(format!(
+            "{}/api/models/{}/tree/{commit}?recursive=true",
+            self.endpoint, self.name
+        ));
         let mut files = Vec::new();
         for _ in 0..MAX_PAGES {
             let Some(url) = next else { break };
             let page;
-            (page, next) = self.page(&url).await.context(format_args!("cannot list {}", self.name))?;
-            for entry in page.as_array().into_iter().flatten().filter(|entry| entry["type"] == "file") {
-                files.push(
-                    remote_file(entry)
-                        .ok_or_else(|| Error::failed(format!("the hub lists a file that mmbt cannot use: {entry}")))?,
-                );
+            (page, next) = self
+                .page(&url)
+                .await
+                .context(format_args!("cannot list {}", self.name))?;
+            for entry in page
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter(|entry| entry["type"] == "file")
+            {
+                files.push(remote_file(entry).ok_or_else(|| {
+                    Error::failed(format!(
+                        "the hub lists a file that mmbt cannot use: {entry}"
+                    ))
+                })?);
             }
         }
         Ok(files)
     }
 
     /// Makes the file stand in the commit's snapshot, downloading it unless the cache has it whole.
-    pub async fn fetch(&self, commit: &str, file: &RemoteFile, store: &Arc<Store>) -> Result<PathBuf> {
+    pub async fn fetch(
+        &self,
+        commit: &str,
+        file: &RemoteFile,
+        store: &Arc<Store>,
+    ) -> Result<PathBuf> {
         let named = snapshot(&self.name, commit).join(&file.path);
         if is_intact(&named, &file.checksum, store).await? {
             return Ok(named);
         }
-        let lock = cache().join(".locks").join(folder_name(&self.name)).join(format!("{}.lock", file.checksum.hex()));
+        let lock = cache()
+            .join(".locks")
+            .join(folder_name(&self.name))
+            .join(format!("{}.lock", file.checksum.hex()));
         let lock = files::open_lock(&lock)?;
         while !files::try_lock(&lock)? {
             tokio::time::sleep(Duration::from_millis(200)).await;
         }
-        let blob = cache().join(folder_name(&self.name)).join("blobs").join(file.checksum.hex());
+        let blob = cache()
+            .join(folder_name(&self.name))
+            .join("blobs")
+            .join(file.checksum.hex());
         if !is_intact(&blob, &file.checksum, store).await? {
             console::say(format_args!(
                 "downloading {}/{} ({})",
@@ -149,7 +211,11 @@ impl Repository {
                 file.path,
                 indicatif::HumanBytes(file.size)
             ));
-            let escaped = file.path.replace('%', "%25").replace('#', "%23").replace('?', "%3F");
+            let escaped = file
+                .path
+                .replace('%', "%25")
+                .replace('#', "%23")
+                .replace('?', "%3F");
             let url = format!("{}/{}/resolve/{commit}/{escaped}", self.endpoint, self.name);
             let request = || self.get(&url);
             Download {
@@ -184,5 +250,9 @@ fn remote_file(entry: &Json) -> Option<RemoteFile> {
         _ => return None,
     };
     let size = entry["lfs"]["size"].as_u64().or(entry["size"].as_u64())?;
-    crate::base::files::stays_inside(path).then(|| RemoteFile { path: path.to_owned(), size, checksum })
+    crate::base::files::stays_inside(path).then(|| RemoteFile {
+        path: path.to_owned(),
+        size,
+        checksum,
+    })
 }

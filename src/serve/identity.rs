@@ -41,34 +41,55 @@ impl Identity {
 }
 
 pub fn listed_names(models: &Json) -> Vec<&str> {
-    models["data"].as_array().into_iter().flatten().filter_map(|entry| entry["id"].as_str()).collect()
+    models["data"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(|entry| entry["id"].as_str())
+        .collect()
 }
 
 fn told<'a>(facts: impl IntoIterator<Item = (&'a str, &'a Json)>) -> Told {
-    let given = facts.into_iter().filter(|(_, value)| !value.is_null() && *value != "");
-    given.map(|(name, value)| (name.to_owned(), value.clone())).collect()
+    let given = facts
+        .into_iter()
+        .filter(|(_, value)| !value.is_null() && *value != "");
+    given
+        .map(|(name, value)| (name.to_owned(), value.clone()))
+        .collect()
 }
 
 /// Finds the model among those that the server lists. Without a name, there must be only one.
 fn entry_of<'a>(models: &'a Json, name: Option<&str>, base: &str) -> Result<&'a Json> {
     let entries = models["data"].as_array().map_or(&[][..], Vec::as_slice);
     let is_named = |entry: &&Json, name: &str| {
-        let is_alias = entry["aliases"].as_array().is_some_and(|aliases| aliases.iter().any(|alias| alias == name));
+        let is_alias = entry["aliases"]
+            .as_array()
+            .is_some_and(|aliases| aliases.iter().any(|alias| alias == name));
         is_alias || entry["id"] == name || entry["id"] == format!("{name}:latest")
     };
     match (name, entries) {
         (None, [only]) => Ok(only),
-        (None, _) => Err(Error::failed(format!("{base} lists {} models", entries.len()))
-            .hint(format!("choose one with `model.name`: {}", listed_names(models).join(", ")))),
-        (Some(name), _) => entries.iter().find(|entry| is_named(entry, name)).ok_or_else(|| {
-            Error::failed(format!("{base} does not list the model `{name}`")).hint(suggest(name, listed_names(models)))
-        }),
+        (None, _) => Err(
+            Error::failed(format!("{base} lists {} models", entries.len())).hint(format!(
+                "choose one with `model.name`: {}",
+                listed_names(models).join(", ")
+            )),
+        ),
+        (Some(name), _) => entries
+            .iter()
+            .find(|entry| is_named(entry, name))
+            .ok_or_else(|| {
+                Error::failed(format!("{base} does not list the model `{name}`"))
+                    .hint(suggest(name, listed_names(models)))
+            }),
     }
 }
 
 /// Whether a failure says nothing of the route itself.
 fn is_passing(fault: &Fault) -> bool {
-    fault.status().is_none_or(|status| is_busy(status) || (status >= 500 && status != 501))
+    fault
+        .status()
+        .is_none_or(|status| is_busy(status) || (status >= 500 && status != 501))
 }
 
 async fn get_patiently(client: &Client, url: &str) -> Result<Json, Fault> {
@@ -79,8 +100,11 @@ async fn get_patiently(client: &Client, url: &str) -> Result<Json, Fault> {
             Err(fault) if is_passing(&fault) && !matches!(fault, Fault::Unreachable(_)) => fault,
             answer => return answer,
         };
-        let backoff =
-            if fault.status() == Some(429) || fault.retry_after().is_some() { &mut rate_limit } else { &mut other };
+        let backoff = if fault.status() == Some(429) || fault.retry_after().is_some() {
+            &mut rate_limit
+        } else {
+            &mut other
+        };
         if !backoff.wait(fault.retry_after()).await {
             return Err(fault);
         }
@@ -89,7 +113,9 @@ async fn get_patiently(client: &Client, url: &str) -> Result<Json, Fault> {
 
 pub async fn models(client: &Client) -> Result<Json> {
     let url = client.models_url();
-    get_patiently(client, &url).await.map_err(|fault| failure_at(&url, &fault))
+    get_patiently(client, &url)
+        .await
+        .map_err(|fault| failure_at(&url, &fault))
 }
 
 /// What a route that only some servers have gave.
@@ -108,10 +134,15 @@ async fn get_beside(client: &Client, path: &str) -> Result<Route> {
         Err(_) => return Ok(Route::Absent),
     };
 
-    let error = failure_at(&url, &fault).hint("no pin was changed; try again once the server answers");
+    let error =
+        failure_at(&url, &fault).hint("no pin was changed; try again once the server answers");
     let unknown_route = client.get(&client.url_beside("mmbt-no-such-route")).await;
     let fails_alike = unknown_route.is_err_and(|its_fault| its_fault.status() == fault.status());
-    if fails_alike && client.models().await.is_ok() { Ok(Route::Failing(error)) } else { Err(error) }
+    if fails_alike && client.models().await.is_ok() {
+        Ok(Route::Failing(error))
+    } else {
+        Err(error)
+    }
 }
 
 pub async fn ask(client: &Client, name: Option<&str>) -> Result<Identity> {
@@ -136,12 +167,25 @@ pub async fn ask(client: &Client, name: Option<&str>) -> Result<Identity> {
             Json::Null
         }
     });
-    let tag = tags["models"].as_array().into_iter().flatten().find(|tag| tag["name"] == entry["id"]);
+    let tag = tags["models"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .find(|tag| tag["name"] == entry["id"]);
     model.extend(told(tag.map(|tag| ("digest", &tag["digest"]))));
 
-    let contexts = [&props["default_generation_settings"]["n_ctx"], &meta["n_ctx"], &entry["max_model_len"]];
-    let context = contexts.into_iter().find_map(Json::as_u64).filter(|tokens| *tokens > 0);
-    let template = props["chat_template"].as_str().map(|text| Digest::of(text).to_string());
+    let contexts = [
+        &props["default_generation_settings"]["n_ctx"],
+        &meta["n_ctx"],
+        &entry["max_model_len"],
+    ];
+    let context = contexts
+        .into_iter()
+        .find_map(Json::as_u64)
+        .filter(|tokens| *tokens > 0);
+    let template = props["chat_template"]
+        .as_str()
+        .map(|text| Digest::of(text).to_string());
     let runtime = told([
         ("build", &props["build_info"]),
         ("version", &version["version"]),
@@ -149,30 +193,48 @@ pub async fn ask(client: &Client, name: Option<&str>) -> Result<Identity> {
         ("context", &context.into()),
     ]);
     let name = name.or(entry["id"].as_str()).unwrap_or_default().to_owned();
-    Ok(Identity { name, model, runtime, context, unanswered })
+    Ok(Identity {
+        name,
+        model,
+        runtime,
+        context,
+        unanswered,
+    })
 }
 
 /// The context with which Ollama has loaded the model. It tells that nowhere else, and only once it has.
 pub async fn loaded_context(client: &Client) -> Result<Option<u64>> {
-    let Route::Answered(loaded) = get_beside(client, "api/ps").await? else { return Ok(None) };
+    let Route::Answered(loaded) = get_beside(client, "api/ps").await? else {
+        return Ok(None);
+    };
     let is_ours = |entry: &&Json| {
         [&entry["name"], &entry["model"]]
             .into_iter()
             .filter_map(Json::as_str)
             .any(|name| is_same_name(name, &client.model))
     };
-    let entry = loaded["models"].as_array().into_iter().flatten().find(is_ours);
-    Ok(entry.and_then(|entry| entry["context_length"].as_u64()).filter(|tokens| *tokens > 0))
+    let entry = loaded["models"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .find(is_ours);
+    Ok(entry
+        .and_then(|entry| entry["context_length"].as_u64())
+        .filter(|tokens| *tokens > 0))
 }
 
 /// Fails if an endpoint that was away has come back as something else.
 pub async fn confirm_unchanged(client: &Client, replica: &Replica) -> Result<()> {
-    let Some(before) = replica.identity().filter(|_| replica.is_endpoint()) else { return Ok(()) };
+    let Some(before) = replica.identity().filter(|_| replica.is_endpoint()) else {
+        return Ok(());
+    };
     let now = ask(client, Some(&before.name)).await?;
     now.confirm_complete(&before.model)?;
     now.confirm_complete(&before.runtime)?;
     if now.model != before.model || now.runtime != before.runtime {
-        return Err(Error::server_stuck("the endpoint was away, and came back with another model or runtime"));
+        return Err(Error::server_stuck(
+            "the endpoint was away, and came back with another model or runtime",
+        ));
     }
     replica.set_identity(now);
     Ok(())
@@ -180,14 +242,22 @@ pub async fn confirm_unchanged(client: &Client, replica: &Replica) -> Result<()>
 
 /// Ollama adds `:latest` to a name, `transformers serve` adds `@main`, and hosted APIs add a date.
 pub fn is_same_name(one: &str, other: &str) -> bool {
-    let plain = |name: &str| name.trim_end_matches(":latest").trim_end_matches("@main").to_lowercase();
+    let plain = |name: &str| {
+        name.trim_end_matches(":latest")
+            .trim_end_matches("@main")
+            .to_lowercase()
+    };
     let (one, other) = (plain(one), plain(other));
     let is_date = |rest: &str| {
         rest.starts_with("-20")
             && rest.replace('-', "").len() == 8
             && rest.chars().all(|c| c == '-' || c.is_ascii_digit())
     };
-    one == other || one.strip_prefix(&other).or(other.strip_prefix(&one)).is_some_and(is_date)
+    one == other
+        || one
+            .strip_prefix(&other)
+            .or(other.strip_prefix(&one))
+            .is_some_and(is_date)
 }
 
 /// Fails if a reply's `author` is another of the server's models. A name that it does not list may be a path or
@@ -207,8 +277,13 @@ pub async fn confirm_author(client: &Client, replica: &Replica, author: &str) ->
         (Err(_), _) => replica.is_endpoint(),
     };
     if is_other {
-        let error = Error::setup(format!("the server was asked for `{}`, and `{author}` answered", client.model));
-        return Err(error.hint("load the model that `model.name` names, or name the one that the server has loaded"));
+        let error = Error::setup(format!(
+            "the server was asked for `{}`, and `{author}` answered",
+            client.model
+        ));
+        return Err(error.hint(
+            "load the model that `model.name` names, or name the one that the server has loaded",
+        ));
     }
     replica.add_alias(author);
     Ok(())

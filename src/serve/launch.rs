@@ -66,7 +66,10 @@ impl Launch {
         // CUDA counts the fastest card first unless told to count as NVML does. vLLM fails on UUIDs.
         let mut variables = BTreeMap::new();
         if !self.gpu_numbers.is_empty() {
-            variables.insert("CUDA_VISIBLE_DEVICES".to_owned(), self.gpu_numbers.join(","));
+            variables.insert(
+                "CUDA_VISIBLE_DEVICES".to_owned(),
+                self.gpu_numbers.join(","),
+            );
         }
         if !self.gpu_numbers.is_empty() || std::env::var_os("CUDA_VISIBLE_DEVICES").is_some() {
             variables.insert("CUDA_DEVICE_ORDER".to_owned(), "PCI_BUS_ID".to_owned());
@@ -77,41 +80,82 @@ impl Launch {
 
     /// `container` names the container, if the program is an image.
     pub fn command_line(&self, port: &str, container: &str) -> Vec<String> {
-        let (slots, address) = (self.slots.to_string(), ["--host", "127.0.0.1", "--port", port]);
+        let (slots, address) = (
+            self.slots.to_string(),
+            ["--host", "127.0.0.1", "--port", port],
+        );
         let (mut line, context_flag, context) = match self.engine {
-            Engine::Command | Engine::Endpoint => return owned(["sh", "-c", &self.shell_text(port)]),
+            Engine::Command | Engine::Endpoint => {
+                return owned(["sh", "-c", &self.shell_text(port)]);
+            }
             Engine::LlamaCpp => {
                 // Each slot gets a context of its own, and a full one is an error rather than a silent loss.
-                let per_slot = ["--parallel", &slots, "--no-kv-unified", "--no-context-shift", "--jinja"];
-                let line = [&self.program, "--model", &self.model_path, "--alias", &self.model_name]
-                    .into_iter()
-                    .chain(address)
-                    .chain(per_slot);
-                (owned(line), "--ctx-size", self.context.map(|context| context * u64::from(self.slots)))
+                let per_slot = [
+                    "--parallel",
+                    &slots,
+                    "--no-kv-unified",
+                    "--no-context-shift",
+                    "--jinja",
+                ];
+                let line = [
+                    &self.program,
+                    "--model",
+                    &self.model_path,
+                    "--alias",
+                    &self.model_name,
+                ]
+                .into_iter()
+                .chain(address)
+                .chain(per_slot);
+                (
+                    owned(line),
+                    "--ctx-size",
+                    self.context.map(|context| context * u64::from(self.slots)),
+                )
             }
             Engine::Vllm => {
-                let mut line = if self.is_image { self.in_container(container) } else { vec![self.program.clone()] };
+                let mut line = if self.is_image {
+                    self.in_container(container)
+                } else {
+                    vec![self.program.clone()]
+                };
                 line.extend(owned(
-                    ["serve", &self.model_path, "--served-model-name", &self.model_name, "--max-num-seqs", &slots]
-                        .into_iter()
-                        .chain(address),
+                    [
+                        "serve",
+                        &self.model_path,
+                        "--served-model-name",
+                        &self.model_name,
+                        "--max-num-seqs",
+                        &slots,
+                    ]
+                    .into_iter()
+                    .chain(address),
                 ));
                 (line, "--max-model-len", self.context)
             }
         };
-        line.extend(context.into_iter().flat_map(|context| [context_flag.to_owned(), context.to_string()]));
+        line.extend(
+            context
+                .into_iter()
+                .flat_map(|context| [context_flag.to_owned(), context.to_string()]),
+        );
         line.extend(self.arguments.iter().cloned());
         line
     }
 
     fn shell_text(&self, port: &str) -> String {
         let filled = |text: &str, model: &str| {
-            let text = text.replace("{port}", port).replace("{slots}", &self.slots.to_string());
-            text.replace("{context}", &self.context.unwrap_or_default().to_string()).replace("{model}", model)
+            let text = text
+                .replace("{port}", port)
+                .replace("{slots}", &self.slots.to_string());
+            text.replace("{context}", &self.context.unwrap_or_default().to_string())
+                .replace("{model}", model)
         };
         let mut text = filled(self.program.trim_end(), &shell_word(&self.model_path));
         text.extend(
-            self.arguments.iter().map(|argument| format!(" {}", shell_word(&filled(argument, &self.model_path)))),
+            self.arguments
+                .iter()
+                .map(|argument| format!(" {}", shell_word(&filled(argument, &self.model_path)))),
         );
         text
     }
@@ -134,10 +178,17 @@ impl Launch {
         line.extend(container::ulimits(engine));
         line.extend(match (engine, &self.gpu_uuids[..]) {
             (_, []) => Vec::new(),
-            ("podman", uuids) => uuids.iter().map(|uuid| format!("--device=nvidia.com/gpu={uuid}")).collect(),
+            ("podman", uuids) => uuids
+                .iter()
+                .map(|uuid| format!("--device=nvidia.com/gpu={uuid}"))
+                .collect(),
             (_, uuids) => vec![format!("--gpus=\"device={}\"", uuids.join(","))],
         });
-        line.extend(self.environment.iter().map(|(name, value)| format!("--env={name}={value}")));
+        line.extend(
+            self.environment
+                .iter()
+                .map(|(name, value)| format!("--env={name}={value}")),
+        );
         // A hub snapshot's files are links into the repository's folder above it.
         let weights = Path::new(&self.model_path);
         let weights = weights
@@ -151,7 +202,10 @@ impl Launch {
                 .chain([weights])
                 .map(|path| container::bind(path, &path.to_string_lossy(), false)),
         );
-        line.extend([format!("--workdir={}", self.folder.display()), self.program.clone()]);
+        line.extend([
+            format!("--workdir={}", self.folder.display()),
+            self.program.clone(),
+        ]);
         line
     }
 
@@ -163,8 +217,19 @@ impl Launch {
             .filter(|_| !self.is_image)
             .map(|(name, value)| format!("{name}={}", shell_word(&value)));
         let quoted = |word: String| {
-            if ["{port}", "{name}"].contains(&word.as_str()) { word } else { shell_word(&secrets::redact(&word)) }
+            if ["{port}", "{name}"].contains(&word.as_str()) {
+                word
+            } else {
+                shell_word(&secrets::redact(&word))
+            }
         };
-        variables.chain(self.command_line("{port}", "{name}").into_iter().map(quoted)).collect::<Vec<_>>().join(" ")
+        variables
+            .chain(
+                self.command_line("{port}", "{name}")
+                    .into_iter()
+                    .map(quoted),
+            )
+            .collect::<Vec<_>>()
+            .join(" ")
     }
 }

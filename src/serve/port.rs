@@ -25,24 +25,34 @@ impl Port {
 
     fn first_free(candidates: impl IntoIterator<Item = u16>) -> Result<Self> {
         for number in candidates {
-            let _claim = match UnixDatagram::bind_addr(&SocketAddr::from_abstract_name(format!("mmbt-port-{number}"))?)
-            {
+            let _claim = match UnixDatagram::bind_addr(&SocketAddr::from_abstract_name(format!(
+                "mmbt-port-{number}"
+            ))?) {
                 Err(error) if error.kind() == std::io::ErrorKind::AddrInUse => continue,
                 claim => claim?,
             };
             // Without SO_REUSEADDR, which the server may not set either.
-            if tokio::net::TcpSocket::new_v4()?.bind((Ipv4Addr::LOCALHOST, number).into()).is_ok() {
+            if tokio::net::TcpSocket::new_v4()?
+                .bind((Ipv4Addr::LOCALHOST, number).into())
+                .is_ok()
+            {
                 return Ok(Self { number, _claim });
             }
         }
-        Err(Error::failed("no port of 127.0.0.1 is free for the server").hint("see that the loopback interface is up"))
+        Err(Error::failed("no port of 127.0.0.1 is free for the server")
+            .hint("see that the loopback interface is up"))
     }
 }
 
 /// The ports that the kernel gives to connections, and to programs that ask for any.
 fn handed_out() -> RangeInclusive<u16> {
-    let setting = std::fs::read_to_string("/proc/sys/net/ipv4/ip_local_port_range").unwrap_or_default();
-    match setting.split_whitespace().flat_map(str::parse).collect::<Vec<u16>>()[..] {
+    let setting =
+        std::fs::read_to_string("/proc/sys/net/ipv4/ip_local_port_range").unwrap_or_default();
+    match setting
+        .split_whitespace()
+        .flat_map(str::parse)
+        .collect::<Vec<u16>>()[..]
+    {
         [first, last] => first..=last,
         _ => 32768..=60999,
     }
@@ -64,7 +74,11 @@ mod tests {
     fn ports_that_the_kernel_hands_out_come_last() {
         let usual = candidates(32768..=60999);
         assert!(usual[..4536].iter().all(|port| *port > 60999));
-        assert!(usual[4536..][..31744].iter().all(|port| (1024..32768).contains(port)));
+        assert!(
+            usual[4536..][..31744]
+                .iter()
+                .all(|port| (1024..32768).contains(port))
+        );
         assert_eq!(candidates(1025..=65535)[0], 1024);
         assert_eq!(candidates(1024..=65535).len(), 64512);
     }

@@ -32,9 +32,24 @@ impl Relayed {
     pub async fn send(self, client: &Client) -> Result<Json> {
         match self {
             Self::Get(url) => Ok(serde_json::to_value(client.get(&url).await)?),
-            Self::Chat { messages, tools, sampling, max_tokens, silence, is_streamed } => {
-                let (messages, tools, sampling, mut reply) = (&messages, tools.as_ref(), &sampling, Reply::default());
-                let request = Request { messages, tools, sampling, max_tokens, silence, deadline: None };
+            Self::Chat {
+                messages,
+                tools,
+                sampling,
+                max_tokens,
+                silence,
+                is_streamed,
+            } => {
+                let (messages, tools, sampling, mut reply) =
+                    (&messages, tools.as_ref(), &sampling, Reply::default());
+                let request = Request {
+                    messages,
+                    tools,
+                    sampling,
+                    max_tokens,
+                    silence,
+                    deadline: None,
+                };
                 let outcome = client.exchange(&request, is_streamed, &mut reply).await;
                 Ok(serde_json::to_value((reply, outcome))?)
             }
@@ -44,7 +59,10 @@ impl Relayed {
 
 /// The error says that the other machine could not be reached.
 pub async fn pass<T: DeserializeOwned>(relay: &dyn Relay, request: Relayed) -> Result<T, Fault> {
-    let answer = relay.pass(request).await.map_err(|error| Fault::Unreachable(error.message))?;
+    let answer = relay
+        .pass(request)
+        .await
+        .map_err(|error| Fault::Unreachable(error.message))?;
     serde_json::from_value(answer).map_err(|error| Fault::Broken(error.to_string()))
 }
 
@@ -55,7 +73,11 @@ pub async fn exchange(
     is_streamed: bool,
     reply: &mut Reply,
 ) -> Result<(), Fault> {
-    let messages = request.messages.iter().map(serde_json::to_value).collect::<Result<_, _>>();
+    let messages = request
+        .messages
+        .iter()
+        .map(serde_json::to_value)
+        .collect::<Result<_, _>>();
     let chat = Relayed::Chat {
         messages: messages.map_err(|error| Fault::Broken(error.to_string()))?,
         tools: request.tools.cloned(),

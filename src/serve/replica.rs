@@ -79,7 +79,14 @@ pub struct Replica {
 
 impl Replica {
     fn new(number: usize, client: Client, host: Option<Box<dyn Host>>) -> Arc<Self> {
-        let state = State { client, health: Health::Up, busy: 0, restarts: 0, restarts_in_a_row: 0, probed_by: None };
+        let state = State {
+            client,
+            health: Health::Up,
+            busy: 0,
+            restarts: 0,
+            restarts_in_a_row: 0,
+            probed_by: None,
+        };
         Arc::new(Self {
             number,
             traffic: Traffic::default(),
@@ -96,7 +103,11 @@ impl Replica {
 
     /// It has no address until it is started.
     pub fn hosted(number: usize, host: impl Host + 'static) -> Result<Arc<Self>> {
-        Ok(Self::new(number, Client::new("http://127.0.0.1:0/v1", None)?, Some(Box::new(host))))
+        Ok(Self::new(
+            number,
+            Client::new("http://127.0.0.1:0/v1", None)?,
+            Some(Box::new(host)),
+        ))
     }
 
     pub fn client(&self) -> Client {
@@ -113,14 +124,23 @@ impl Replica {
 
     /// It forgets all else that it had learnt of the server.
     pub fn set_identity(&self, identity: Identity) {
-        identity.name.clone_into(&mut self.state.lock().client.model);
-        *self.known.lock() = Known { identity: Some(identity), ..Known::default() };
+        identity
+            .name
+            .clone_into(&mut self.state.lock().client.model);
+        *self.known.lock() = Known {
+            identity: Some(identity),
+            ..Known::default()
+        };
     }
 
     /// Per slot, as the server tells it.
     pub fn context(&self) -> Option<u64> {
         let known = self.known.lock();
-        known.identity.as_ref().and_then(|identity| identity.context).or(known.loaded_context)
+        known
+            .identity
+            .as_ref()
+            .and_then(|identity| identity.context)
+            .or(known.loaded_context)
     }
 
     /// Whether it is Ollama, which drops part of a prompt that is too long and does not say so.
@@ -158,7 +178,9 @@ impl Replica {
 
     /// Returns once it is ready. A server that runs already is restarted cold, which counts as no failure.
     pub async fn start(&self) -> Result<()> {
-        let Some(host) = &self.host else { return identity::models(&self.client()).await.map(drop) };
+        let Some(host) = &self.host else {
+            return identity::models(&self.client()).await.map(drop);
+        };
         let mut host = host.lock().await;
         host.stop().await;
         let client = host.start().await?;
@@ -184,7 +206,9 @@ impl Replica {
     }
 
     pub async fn log_tail(&self) -> String {
-        let Some(host) = &self.host else { return String::new() };
+        let Some(host) = &self.host else {
+            return String::new();
+        };
         host.lock().await.log_tail()
     }
 
@@ -204,7 +228,9 @@ impl Replica {
             None => self.log_tail().await,
         };
         if !self.has_restarts_left() {
-            return Err(Error::failed(format!("it failed again after {MAX_RESTARTS_IN_A_ROW} recoveries{why}")));
+            return Err(Error::failed(format!(
+                "it failed again after {MAX_RESTARTS_IN_A_ROW} recoveries{why}"
+            )));
         }
         {
             let mut state = self.state.lock();
@@ -214,17 +240,26 @@ impl Replica {
         if self.host.is_none() {
             return wait_for_endpoint(&self.client()).await;
         }
-        console::warn(format_args!("replica {} failed, and is started again{why}", self.number));
+        console::warn(format_args!(
+            "replica {} failed, and is started again{why}",
+            self.number
+        ));
         self.start().await
     }
 }
 
 async fn wait_for_endpoint(client: &Client) -> Result<()> {
-    console::warn(format_args!("{} fails; waiting up to {} s for it", client.base, ENDPOINT_PATIENCE.as_secs()));
+    console::warn(format_args!(
+        "{} fails; waiting up to {} s for it",
+        client.base,
+        ENDPOINT_PATIENCE.as_secs()
+    ));
     let began = Instant::now();
     loop {
         match client.models().await {
-            Err(_) if began.elapsed() < ENDPOINT_PATIENCE => tokio::time::sleep(Duration::from_millis(500)).await,
+            Err(_) if began.elapsed() < ENDPOINT_PATIENCE => {
+                tokio::time::sleep(Duration::from_millis(500)).await
+            }
             answer => return answer.map(drop),
         }
     }

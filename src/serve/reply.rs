@@ -43,17 +43,22 @@ impl Call {
 
     /// Whether `other` is this call once more. Some servers send a call in fragments, and then again whole.
     fn is_repeated_by(&self, other: &Self) -> bool {
-        let is_same_place = self.index == other.index || self.index.is_none() || other.index.is_none();
+        let is_same_place =
+            self.index == other.index || self.index.is_none() || other.index.is_none();
         let is_same_call = if other.id.is_empty() {
             !other.is_pieced && (self.is_pieced || !self.id.is_empty())
         } else {
             self.id == other.id
         };
-        is_same_place && is_same_call && self.name == other.name && is_same_json(&self.arguments, &other.arguments)
+        is_same_place
+            && is_same_call
+            && self.name == other.name
+            && is_same_json(&self.arguments, &other.arguments)
     }
 
     pub(super) fn is_whole(&self) -> bool {
-        !self.name.is_empty() && serde_json::from_str::<serde::de::IgnoredAny>(&self.arguments).is_ok()
+        !self.name.is_empty()
+            && serde_json::from_str::<serde::de::IgnoredAny>(&self.arguments).is_ok()
     }
 }
 
@@ -106,7 +111,9 @@ fn is_same_json(one: &str, other: &str) -> bool {
 }
 
 fn is_thought(part: &Json) -> bool {
-    part["type"].as_str().is_some_and(|kind| kind.starts_with("thinking") || kind.starts_with("reasoning"))
+    part["type"]
+        .as_str()
+        .is_some_and(|kind| kind.starts_with("thinking") || kind.starts_with("reasoning"))
 }
 
 /// Text, a part with text, or a list of those.
@@ -114,8 +121,19 @@ fn text_of(value: &Json) -> String {
     match value {
         Json::Array(parts) => parts.iter().map(text_of).collect(),
         Json::Object(part) => {
-            let fields = ["text", "thinking", "reasoning", "summary", "content", "refusal"];
-            fields.into_iter().find_map(|field| part.get(field)).map(text_of).unwrap_or_default()
+            let fields = [
+                "text",
+                "thinking",
+                "reasoning",
+                "summary",
+                "content",
+                "refusal",
+            ];
+            fields
+                .into_iter()
+                .find_map(|field| part.get(field))
+                .map(text_of)
+                .unwrap_or_default()
         }
         other => other.as_str().unwrap_or_default().to_owned(),
     }
@@ -123,9 +141,19 @@ fn text_of(value: &Json) -> String {
 
 /// A delta's `content`, as its answer and its reasoning.
 fn split_content(content: &Json) -> (String, String) {
-    let parts = content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice);
-    let answer = parts.iter().filter(|part| !is_thought(part)).map(text_of).collect();
-    let reasoning = parts.iter().filter(|part| is_thought(part)).map(text_of).collect();
+    let parts = content
+        .as_array()
+        .map_or(std::slice::from_ref(content), Vec::as_slice);
+    let answer = parts
+        .iter()
+        .filter(|part| !is_thought(part))
+        .map(text_of)
+        .collect();
+    let reasoning = parts
+        .iter()
+        .filter(|part| is_thought(part))
+        .map(text_of)
+        .collect();
     (answer, reasoning)
 }
 
@@ -144,19 +172,28 @@ fn cached_tokens_in(chunk: &Json) -> Option<u64> {
 impl Reply {
     /// One reply can take hours, so its text is also written to disk as it comes.
     pub fn spooled_to(path: std::path::PathBuf) -> Self {
-        Self { spool: Some((path, String::new())), ..Self::default() }
+        Self {
+            spool: Some((path, String::new())),
+            ..Self::default()
+        }
     }
 
     fn count_in(&mut self, text: &str) {
         const BLOCK_BYTES: usize = 16 << 10;
         self.bytes += text.len();
-        let Some((path, pending)) = &mut self.spool else { return };
+        let Some((path, pending)) = &mut self.spool else {
+            return;
+        };
         pending.push_str(text);
         if pending.len() >= BLOCK_BYTES {
             // The transcript is the record, and its writer reports a full disk.
-            let file = std::fs::File::options().create(true).append(true).open(path);
-            let _ = file
-                .and_then(|mut file| std::io::Write::write_all(&mut file, privacy::mask_sandboxed(pending).as_bytes()));
+            let file = std::fs::File::options()
+                .create(true)
+                .append(true)
+                .open(path);
+            let _ = file.and_then(|mut file| {
+                std::io::Write::write_all(&mut file, privacy::mask_sandboxed(pending).as_bytes())
+            });
             pending.clear();
         }
     }
@@ -166,18 +203,28 @@ impl Reply {
     }
 
     pub fn is_empty(&self) -> bool {
-        self.content.trim().is_empty() && self.reasoning.trim().is_empty() && self.tool_calls.is_empty()
+        self.content.trim().is_empty()
+            && self.reasoning.trim().is_empty()
+            && self.tool_calls.is_empty()
     }
 
     pub fn is_cut(&self) -> bool {
         let reason = self.finish_reason.as_deref().unwrap_or_default();
-        ["length", "model_length", "max_tokens"].iter().any(|cut| reason.eq_ignore_ascii_case(cut))
+        ["length", "model_length", "max_tokens"]
+            .iter()
+            .any(|cut| reason.eq_ignore_ascii_case(cut))
     }
 
     /// With the cached tokens, where the server's count plainly leaves them out.
     pub fn whole_prompt_tokens(&self) -> Option<u64> {
         let counted = self.prompt_tokens?;
-        Some(counted.saturating_add(self.cached_tokens.filter(|cached| *cached > counted).unwrap_or_default()))
+        Some(
+            counted.saturating_add(
+                self.cached_tokens
+                    .filter(|cached| *cached > counted)
+                    .unwrap_or_default(),
+            ),
+        )
     }
 
     /// The server's count, or else one token for each byte.
@@ -196,7 +243,11 @@ impl Reply {
         self.has_deltas |= choice["delta"].is_object();
         // A whole message after deltas only repeats them.
         let is_repeat = self.has_deltas && self.bytes > 0;
-        let delta = if is_repeat || choice["delta"].is_object() { &choice["delta"] } else { &choice["message"] };
+        let delta = if is_repeat || choice["delta"].is_object() {
+            &choice["delta"]
+        } else {
+            &choice["message"]
+        };
         let (answer, thoughts) = split_content(&delta["content"]);
         for text in [answer, text_of(&delta["refusal"])] {
             self.count_in(&text);
@@ -215,14 +266,26 @@ impl Reply {
             self.reasoning += &text;
             field.clone_into(&mut self.reasoning_field);
         }
-        for part in delta["tool_calls"].as_array().into_iter().flatten().take(MAX_CALLS + 1) {
+        for part in delta["tool_calls"]
+            .as_array()
+            .into_iter()
+            .flatten()
+            .take(MAX_CALLS + 1)
+        {
             self.absorb_call(part);
         }
-        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
+        if let Some(reason) = choice["finish_reason"]
+            .as_str()
+            .filter(|reason| !reason.is_empty())
+        {
             self.finish_reason = Some(reason.to_owned());
         }
-        self.prompt_tokens = chunk["usage"]["prompt_tokens"].as_u64().or(self.prompt_tokens);
-        self.completion_tokens = chunk["usage"]["completion_tokens"].as_u64().or(self.completion_tokens);
+        self.prompt_tokens = chunk["usage"]["prompt_tokens"]
+            .as_u64()
+            .or(self.prompt_tokens);
+        self.completion_tokens = chunk["usage"]["completion_tokens"]
+            .as_u64()
+            .or(self.completion_tokens);
         self.cached_tokens = cached_tokens_in(chunk).or(self.cached_tokens);
         if self.model.is_empty() {
             self.model = text_of(&chunk["model"]);
@@ -235,7 +298,11 @@ impl Reply {
     }
 
     fn absorb_call(&mut self, part: &Json) {
-        let (index, id, name) = (part["index"].as_u64(), text_of(&part["id"]), text_of(&part["function"]["name"]));
+        let (index, id, name) = (
+            part["index"].as_u64(),
+            text_of(&part["id"]),
+            text_of(&part["function"]["name"]),
+        );
         let arguments = match &part["function"]["arguments"] {
             Json::Null => String::new(),
             Json::String(text) => text.clone(),
@@ -243,16 +310,27 @@ impl Reply {
         };
         self.count_in(&name);
         self.count_in(&arguments);
-        let by_id = |call: &Call| !id.is_empty() && call.id == id && (index.is_none() || call.index == index);
+        let by_id = |call: &Call| {
+            !id.is_empty() && call.id == id && (index.is_none() || call.index == index)
+        };
         let by_index = |call: &Call| index.is_none() || call.index == index;
-        let known = self.tool_calls.iter().rposition(by_id).or_else(|| self.tool_calls.iter().rposition(by_index));
+        let known = self
+            .tool_calls
+            .iter()
+            .rposition(by_id)
+            .or_else(|| self.tool_calls.iter().rposition(by_index));
         // Servers that give every call one index, or none, mark a new call only by its id or name.
         let starts_another = |call: &Call| {
             let has_other_id = !id.is_empty() && !call.id.is_empty() && call.id != id;
             let is_repeat = call.id == id && !id.is_empty() && arguments.is_empty();
-            !name.is_empty() && !call.name.is_empty() && (has_other_id || (call.is_whole() && !is_repeat))
+            !name.is_empty()
+                && !call.name.is_empty()
+                && (has_other_id || (call.is_whole() && !is_repeat))
         };
-        match known.map(|position| &mut self.tool_calls[position]).filter(|call| !starts_another(call)) {
+        match known
+            .map(|position| &mut self.tool_calls[position])
+            .filter(|call| !starts_another(call))
+        {
             Some(call) => {
                 if call.id.is_empty() {
                     self.id_bytes += id.len();
@@ -266,7 +344,13 @@ impl Reply {
             None if id.is_empty() && name.is_empty() && arguments.is_empty() => {}
             None => {
                 self.id_bytes += id.len();
-                self.tool_calls.push(Call { id, name, arguments, index, is_pieced: false });
+                self.tool_calls.push(Call {
+                    id,
+                    name,
+                    arguments,
+                    index,
+                    is_pieced: false,
+                });
             }
         }
     }
@@ -274,7 +358,11 @@ impl Reply {
     /// Drops the calls that the server sent twice, and gives every other an id of its own.
     pub(super) fn tidy(&mut self, turn: usize) {
         for call in std::mem::take(&mut self.tool_calls) {
-            if !self.tool_calls.iter().any(|earlier| earlier.is_repeated_by(&call)) {
+            if !self
+                .tool_calls
+                .iter()
+                .any(|earlier| earlier.is_repeated_by(&call))
+            {
                 self.tool_calls.push(call);
             }
         }
@@ -290,8 +378,10 @@ impl Reply {
 
     /// The reply as history, and the same made-up result for each of its calls.
     pub fn with_results(&self, result: &str) -> Vec<Json> {
-        let results =
-            self.tool_calls.iter().map(|call| json!({"role": "tool", "tool_call_id": call.id, "content": result}));
+        let results = self
+            .tool_calls
+            .iter()
+            .map(|call| json!({"role": "tool", "tool_call_id": call.id, "content": result}));
         [self.as_message()].into_iter().chain(results).collect()
     }
 
@@ -299,16 +389,28 @@ impl Reply {
     pub fn as_message(&self) -> Json {
         let mut message = json!({"role": "assistant", "content": self.content});
         if self.reasoning_field == "content" {
-            let thinking = json!({"type": "thinking", "thinking": [{"type": "text", "text": self.reasoning}]});
+            let thinking =
+                json!({"type": "thinking", "thinking": [{"type": "text", "text": self.reasoning}]});
             let text = json!({"type": "text", "text": self.content});
-            message["content"] = if self.content.is_empty() { json!([thinking]) } else { json!([thinking, text]) };
+            message["content"] = if self.content.is_empty() {
+                json!([thinking])
+            } else {
+                json!([thinking, text])
+            };
         } else if !self.reasoning.is_empty() {
             message[&self.reasoning_field] = self.reasoning.as_str().into();
         }
         let as_history = |call: &Call| {
-            let is_sound = call.parsed_arguments().is_ok_and(|arguments| !arguments.is_empty());
-            let name = if call.name.is_empty() { "unnamed" } else { &call.name };
-            let function = json!({"name": name, "arguments": if is_sound { &call.arguments } else { "{}" }});
+            let is_sound = call
+                .parsed_arguments()
+                .is_ok_and(|arguments| !arguments.is_empty());
+            let name = if call.name.is_empty() {
+                "unnamed"
+            } else {
+                &call.name
+            };
+            let function =
+                json!({"name": name, "arguments": if is_sound { &call.arguments } else { "{}" }});
             json!({"id": call.id, "type": "function", "function": function})
         };
         if !self.tool_calls.is_empty() {

@@ -62,7 +62,9 @@ impl Sampling {
 
     /// The fields of one replicate's requests.
     pub fn fields(&self, replicate: u32) -> Map<String, Json> {
-        let Ok(Json::Object(mut fields)) = serde_json::to_value(self) else { return Map::new() };
+        let Ok(Json::Object(mut fields)) = serde_json::to_value(self) else {
+            return Map::new();
+        };
         fields.remove("extra");
         fields.extend(self.extra.clone());
         fields.insert("seed".to_owned(), self.seed_of(replicate).into());

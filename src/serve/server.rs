@@ -37,7 +37,16 @@ pub struct Server {
 }
 
 impl Server {
-    fn start(Managed { launch, api_key, variables, log, presence, .. }: &Managed) -> Result<Self> {
+    fn start(
+        Managed {
+            launch,
+            api_key,
+            variables,
+            log,
+            presence,
+            ..
+        }: &Managed,
+    ) -> Result<Self> {
         let _port = Port::claim()?;
         let port = _port.number;
         let mut client = Client::new(&format!("http://127.0.0.1:{port}/v1"), api_key.clone())?;
@@ -45,13 +54,23 @@ impl Server {
         let name = container::new_name();
         let line = launch.command_line(&port.to_string(), &name);
         let cleanup = launch.is_image.then(|| {
-            [container::removal, container::late_removal].map(|remove| remove(container::installed(), &name)).join("; ")
+            [container::removal, container::late_removal]
+                .map(|remove| remove(container::installed(), &name))
+                .join("; ")
         });
-        let duties = Duties { grace: GRACE, presence: presence.clone(), cleanup, ..Duties::default() };
+        let duties = Duties {
+            grace: GRACE,
+            presence: presence.clone(),
+            cleanup,
+            ..Duties::default()
+        };
         let mut command = keeper::command(&line[0], &duties);
         // A container inherits nothing, and its variables are on the command line.
         if !launch.is_image {
-            command.env_clear().envs(environment::inherited(variables)).envs(launch.variables());
+            command
+                .env_clear()
+                .envs(environment::inherited(variables))
+                .envs(launch.variables());
         }
         let (log, writer) = Log::open(log.as_deref())?;
         command
@@ -60,7 +79,12 @@ impl Server {
             .stdin(Stdio::null())
             .stdout(writer.try_clone()?)
             .stderr(writer);
-        Ok(Self { keeper: tokio::process::Command::from(command).spawn()?, client, _port, log })
+        Ok(Self {
+            keeper: tokio::process::Command::from(command).spawn()?,
+            client,
+            _port,
+            log,
+        })
     }
 
     async fn wait_until_ready(&mut self, patience: Duration) -> Result<Client> {
@@ -80,7 +104,8 @@ impl Server {
                 }
                 Err(_) => {
                     tokio::time::sleep(
-                        (began.elapsed() / 10).clamp(Duration::from_millis(10), Duration::from_millis(500)),
+                        (began.elapsed() / 10)
+                            .clamp(Duration::from_millis(10), Duration::from_millis(500)),
                     )
                     .await
                 }
@@ -100,15 +125,23 @@ impl Server {
 impl Host for Managed {
     async fn start(&mut self) -> Result<Client> {
         let server = Server::start(self)?;
-        self.latest.insert(server).wait_until_ready(self.launch.patience).await
+        self.latest
+            .insert(server)
+            .wait_until_ready(self.launch.patience)
+            .await
     }
 
     async fn has_exited(&mut self) -> bool {
-        self.latest.as_mut().is_some_and(|server| !matches!(server.keeper.try_wait(), Ok(None)))
+        self.latest
+            .as_mut()
+            .is_some_and(|server| !matches!(server.keeper.try_wait(), Ok(None)))
     }
 
     fn log_tail(&self) -> String {
-        self.latest.as_ref().map(|server| server.log.tail()).unwrap_or_default()
+        self.latest
+            .as_ref()
+            .map(|server| server.log.tail())
+            .unwrap_or_default()
     }
 
     async fn stop(&mut self) {

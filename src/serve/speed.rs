@@ -62,9 +62,19 @@ async fn time_one(
     silence: Duration,
     began: Instant,
 ) -> Result<Timing, Fault> {
-    let fields = [("temperature", json!(0)), ("ignore_eos", json!(true)), ("cache_prompt", json!(false))];
-    let sampling: Map<_, _> = fields.into_iter().map(|(name, value)| (name.to_owned(), value)).collect();
-    let (messages, mut reply) = ([json!({"role": "user", "content": prompt})], Reply::default());
+    let fields = [
+        ("temperature", json!(0)),
+        ("ignore_eos", json!(true)),
+        ("cache_prompt", json!(false)),
+    ];
+    let sampling: Map<_, _> = fields
+        .into_iter()
+        .map(|(name, value)| (name.to_owned(), value))
+        .collect();
+    let (messages, mut reply) = (
+        [json!({"role": "user", "content": prompt})],
+        Reply::default(),
+    );
     let request = Request {
         messages: &messages,
         tools: None,
@@ -75,9 +85,10 @@ async fn time_one(
     };
     let sent_s = began.elapsed().as_secs_f64();
     client.chat(&request, &mut reply).await?;
-    let uncounted = || Fault::Broken("the server sent no output, or no usage to count it by".to_owned());
-    let [first_token_s, last_token_s] =
-        [reply.first_token_s, reply.last_token_s].map(|seconds| seconds.map(|seconds| round(sent_s + seconds, 4)));
+    let uncounted =
+        || Fault::Broken("the server sent no output, or no usage to count it by".to_owned());
+    let [first_token_s, last_token_s] = [reply.first_token_s, reply.last_token_s]
+        .map(|seconds| seconds.map(|seconds| round(sent_s + seconds, 4)));
     Ok(Timing {
         replica,
         sent_s: round(sent_s, 4),
@@ -92,20 +103,33 @@ async fn time_one(
 }
 
 /// Each batch is dealt round the replicas and sent at once. Random words lead every prompt, so no cache helps.
-pub async fn measure(clients: &[Client], scale: Scale, load: Load, silence: Duration) -> Result<Vec<Batch>, Fault> {
+pub async fn measure(
+    clients: &[Client],
+    scale: Scale,
+    load: Load,
+    silence: Duration,
+) -> Result<Vec<Batch>, Fault> {
     const ASK: &str = "\n\nWrite a very long story with these words.";
     const ASK_WORDS: usize = 10;
     let mut batches = Vec::new();
     for _ in 0..load.repeats {
-        let words = scale.words_for(load.prompt_tokens.into()).saturating_sub(ASK_WORDS).max(8);
-        let prompts: Vec<_> = (0..load.concurrency).map(|_| filler::words(words) + ASK).collect();
+        let words = scale
+            .words_for(load.prompt_tokens.into())
+            .saturating_sub(ASK_WORDS)
+            .max(8);
+        let prompts: Vec<_> = (0..load.concurrency)
+            .map(|_| filler::words(words) + ASK)
+            .collect();
         let began = Instant::now();
-        let requests = clients
-            .iter()
-            .enumerate()
-            .cycle()
-            .zip(prompts)
-            .map(|((index, client), prompt)| time_one(client, index + 1, prompt, load, silence, began));
+        let requests =
+            clients
+                .iter()
+                .enumerate()
+                .cycle()
+                .zip(prompts)
+                .map(|((index, client), prompt)| {
+                    time_one(client, index + 1, prompt, load, silence, began)
+                });
         batches.push(futures_util::future::try_join_all(requests).await?);
     }
     Ok(batches)
@@ -113,14 +137,27 @@ pub async fn measure(clients: &[Client], scale: Scale, load: Load, silence: Dura
 
 impl Figures {
     pub fn of(batches: &[Batch]) -> Self {
-        let rate = |tokens: u64, seconds: f64| (tokens > 0 && seconds > 0.0).then(|| tokens as f64 / seconds);
+        let rate = |tokens: u64, seconds: f64| {
+            (tokens > 0 && seconds > 0.0).then(|| tokens as f64 / seconds)
+        };
         let each = |figure: &dyn Fn(&Timing) -> Option<f64>| {
-            Spread::of(batches.iter().flatten().map(figure).collect::<Option<_>>()?)
+            Spread::of(
+                batches
+                    .iter()
+                    .flatten()
+                    .map(figure)
+                    .collect::<Option<_>>()?,
+            )
         };
         let aggregate = |batch: &Batch| {
             rate(
-                batch.iter().fold(0, |sum: u64, timing| sum.saturating_add(timing.completion_tokens)),
-                batch.iter().map(|timing| timing.ended_s).fold(0.0, f64::max),
+                batch.iter().fold(0, |sum: u64, timing| {
+                    sum.saturating_add(timing.completion_tokens)
+                }),
+                batch
+                    .iter()
+                    .map(|timing| timing.ended_s)
+                    .fold(0.0, f64::max),
             )
         };
         Self {
@@ -130,9 +167,16 @@ impl Figures {
             latency_s: each(&|it| Some(it.ended_s - it.sent_s)),
             prefill_tokens_per_s: each(&|it| rate(it.prompt_tokens, it.first_token_s - it.sent_s)),
             decode_tokens_per_s: each(&|it| {
-                rate(it.completion_tokens.saturating_sub(1), it.last_token_s - it.first_token_s)
+                rate(
+                    it.completion_tokens.saturating_sub(1),
+                    it.last_token_s - it.first_token_s,
+                )
             }),
-            aggregate_tokens_per_s: batches.iter().map(aggregate).collect::<Option<_>>().and_then(Spread::of),
+            aggregate_tokens_per_s: batches
+                .iter()
+                .map(aggregate)
+                .collect::<Option<_>>()
+                .and_then(Spread::of),
             server_prefill_tokens_per_s: each(&|it| it.server_prefill_tokens_per_s),
             server_decode_tokens_per_s: each(&|it| it.server_decode_tokens_per_s),
         }

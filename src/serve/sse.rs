@@ -22,14 +22,16 @@ impl Parser {
     pub fn push(&mut self, bytes: &[u8]) -> Option<Vec<Event>> {
         let mut events = Vec::new();
         for &byte in bytes {
-            let ends_pair = std::mem::replace(&mut self.after_carriage_return, byte == b'\r') && byte == b'\n';
+            let ends_pair =
+                std::mem::replace(&mut self.after_carriage_return, byte == b'\r') && byte == b'\n';
             match byte {
                 _ if ends_pair => {}
                 b'\n' | b'\r' => events.extend(self.end_line()),
                 _ => self.line.push(byte),
             }
         }
-        (self.line.len() + self.data.as_ref().map_or(0, String::len) <= MAX_EVENT_BYTES).then_some(events)
+        (self.line.len() + self.data.as_ref().map_or(0, String::len) <= MAX_EVENT_BYTES)
+            .then_some(events)
     }
 
     /// The last event of a stream that lacks its closing blank line.
@@ -60,7 +62,10 @@ impl Parser {
 
     fn dispatch(&mut self) -> Option<Event> {
         let is_error = std::mem::take(&mut self.is_error);
-        self.data.take().filter(|data| !data.trim().is_empty()).map(|data| Event { is_error, data })
+        self.data
+            .take()
+            .filter(|data| !data.trim().is_empty())
+            .map(|data| Event { is_error, data })
     }
 }
 
@@ -71,13 +76,24 @@ mod tests {
     #[test]
     fn any_split_and_any_line_end_give_the_same_events() {
         let stream = "\u{feff}data: caf\u{e9}\n\n: ping\n\nid: 4\nretry: 9\ndata:a\ndata: b\n\nevent: error\ndata: \u{1f600}\n\ndata: last";
-        let expected = [(false, "caf\u{e9}"), (false, "a\nb"), (true, "\u{1f600}"), (false, "last")];
-        let expected = expected.map(|(is_error, data)| Event { is_error, data: data.to_owned() });
+        let expected = [
+            (false, "caf\u{e9}"),
+            (false, "a\nb"),
+            (true, "\u{1f600}"),
+            (false, "last"),
+        ];
+        let expected = expected.map(|(is_error, data)| Event {
+            is_error,
+            data: data.to_owned(),
+        });
         for line_end in ["\n", "\r\n", "\r"] {
             let bytes = stream.replace('\n', line_end).into_bytes();
             for size in 1..bytes.len() {
                 let mut parser = Parser::default();
-                let mut events: Vec<_> = bytes.chunks(size).flat_map(|chunk| parser.push(chunk).unwrap()).collect();
+                let mut events: Vec<_> = bytes
+                    .chunks(size)
+                    .flat_map(|chunk| parser.push(chunk).unwrap())
+                    .collect();
                 events.extend(parser.finish());
                 assert_eq!(events, expected, "{line_end:?} in pieces of {size}");
             }

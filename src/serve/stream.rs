@@ -10,7 +10,8 @@ use serde_json::Value as Json;
 use std::sync::atomic::Ordering;
 use tokio::time::Instant;
 
-pub const TOO_INTRICATE: &str = "JSON that is over the limit of 2,000,000 values or 100,000 objects";
+pub const TOO_INTRICATE: &str =
+    "JSON that is over the limit of 2,000,000 values or 100,000 objects";
 
 /// Once parsed, a value takes up to a hundred times the room of its text.
 pub fn is_too_intricate(json: &[u8]) -> bool {
@@ -42,20 +43,41 @@ pub struct Stream<'a> {
 
 impl<'a> Stream<'a> {
     pub fn new(reply: &'a mut Reply, began: Instant) -> Self {
-        Self { reply, began, parser: Parser::default(), unstreamed: None, is_done: false }
+        Self {
+            reply,
+            began,
+            parser: Parser::default(),
+            unstreamed: None,
+            is_done: false,
+        }
     }
 
     /// Says whether the bytes held output.
     pub fn push(&mut self, bytes: &[u8]) -> Result<bool, Fault> {
-        let bytes = if self.unstreamed.is_none() { bytes.trim_ascii_start() } else { bytes };
-        let Some(first) = bytes.first() else { return Ok(false) };
-        if let Some(body) = self.unstreamed.get_or_insert_with(|| (*first == b'{').then(Vec::new)) {
+        let bytes = if self.unstreamed.is_none() {
+            bytes.trim_ascii_start()
+        } else {
+            bytes
+        };
+        let Some(first) = bytes.first() else {
+            return Ok(false);
+        };
+        if let Some(body) = self
+            .unstreamed
+            .get_or_insert_with(|| (*first == b'{').then(Vec::new))
+        {
             body.extend(bytes);
-            return if body.len() > reply::MAX_BYTES { Err(Fault::Endless) } else { Ok(false) };
+            return if body.len() > reply::MAX_BYTES {
+                Err(Fault::Endless)
+            } else {
+                Ok(false)
+            };
         }
         let too_long = || Fault::Broken("the server sent an event without an end".to_owned());
         let events = self.parser.push(bytes).ok_or_else(too_long)?;
-        events.iter().try_fold(false, |any, event| Ok(self.take(event)? || any))
+        events
+            .iter()
+            .try_fold(false, |any, event| Ok(self.take(event)? || any))
     }
 
     fn take(&mut self, event: &Event) -> Result<bool, Fault> {
@@ -76,8 +98,12 @@ impl<'a> Stream<'a> {
         };
         let mut has_output = false;
         for chunk in serde_json::Deserializer::from_str(data).into_iter::<Json>() {
-            let garbage =
-                |_| Fault::Broken(format!("the server sent an event that is not JSON: {}", shorten(data, 200)));
+            let garbage = |_| {
+                Fault::Broken(format!(
+                    "the server sent an event that is not JSON: {}",
+                    shorten(data, 200)
+                ))
+            };
             let chunk = chunk.map_err(garbage)?;
             if !chunk["error"].is_null() || chunk["object"] == "error" {
                 return Err(Fault::Error(ServerError::new(None, &chunk.to_string())));
@@ -91,29 +117,51 @@ impl<'a> Stream<'a> {
             }
         }
         self.is_done |= is_last;
-        if self.reply.is_endless() { Err(Fault::Endless) } else { Ok(has_output) }
+        if self.reply.is_endless() {
+            Err(Fault::Endless)
+        } else {
+            Ok(has_output)
+        }
     }
 
     /// `gives_reasons` says that this server is known to say why a reply finished.
     pub fn finish(mut self, gives_reasons: bool) -> Result<(), Fault> {
         if let Some(Some(body)) = self.unstreamed.take() {
-            self.take(&Event { is_error: false, data: String::from_utf8_lossy(&body).into_owned() })?;
+            self.take(&Event {
+                is_error: false,
+                data: String::from_utf8_lossy(&body).into_owned(),
+            })?;
             self.is_done = true;
         }
         for event in self.parser.finish() {
             // Half a last event is no loss once the reply has finished.
             let has_finish = self.reply.finish_reason.is_some();
-            self.take(&event).or_else(|fault| if has_finish { Ok(false) } else { Err(fault) })?;
+            self.take(&event)
+                .or_else(|fault| if has_finish { Ok(false) } else { Err(fault) })?;
         }
-        let has_whole_calls = !self.reply.tool_calls.is_empty() && self.reply.tool_calls.iter().all(Call::is_whole);
+        let has_whole_calls =
+            !self.reply.tool_calls.is_empty() && self.reply.tool_calls.iter().all(Call::is_whole);
         match self.reply.finish_reason.as_deref() {
             Some(
-                reason @ ("abort" | "aborted" | "error" | "cancelled" | "timeout" | "insufficient_system_resource"),
-            ) => Err(Fault::Broken(format!("the server ended the reply with `{reason}`"))),
+                reason @ ("abort"
+                | "aborted"
+                | "error"
+                | "cancelled"
+                | "timeout"
+                | "insufficient_system_resource"),
+            ) => Err(Fault::Broken(format!(
+                "the server ended the reply with `{reason}`"
+            ))),
             Some(_) => Ok(()),
             // llama-cpp-python ends a reply with `[DONE]` alone when another request interrupts it.
-            None if self.is_done && (has_whole_calls || !gives_reasons && !self.reply.is_empty()) => Ok(()),
-            None => Err(Fault::Broken("the stream ended before the reply did".to_owned())),
+            None if self.is_done
+                && (has_whole_calls || !gives_reasons && !self.reply.is_empty()) =>
+            {
+                Ok(())
+            }
+            None => Err(Fault::Broken(
+                "the stream ended before the reply did".to_owned(),
+            )),
         }
     }
 }
@@ -123,7 +171,13 @@ impl<'a> Stream<'a> {
 pub fn read_pieces(pieces: &[&[u8]]) -> (Reply, Result<(), Fault>) {
     let mut reply = Reply::default();
     let mut stream = Stream::new(&mut reply, Instant::now());
-    let pushed = pieces.iter().try_for_each(|piece| if stream.is_done { Ok(()) } else { stream.push(piece).map(drop) });
+    let pushed = pieces.iter().try_for_each(|piece| {
+        if stream.is_done {
+            Ok(())
+        } else {
+            stream.push(piece).map(drop)
+        }
+    });
     let outcome = pushed.and_then(|()| stream.finish(false));
     reply.tidy(1);
     (reply, outcome)

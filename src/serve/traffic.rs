@@ -18,15 +18,26 @@ pub struct Traffic {
 
 impl Default for Traffic {
     fn default() -> Self {
-        Self { room: Semaphore::new(ALL as usize), crowded_at: None.into(), told_of_a_wait: None.into() }
+        Self {
+            room: Semaphore::new(ALL as usize),
+            crowded_at: None.into(),
+            told_of_a_wait: None.into(),
+        }
     }
 }
 
 impl Traffic {
     /// Waits for a request's turn, which lasts until the permit is dropped.
     pub async fn enter(&self, is_alone: bool) -> Option<SemaphorePermit<'_>> {
-        let is_alone = is_alone || self.crowded_at.lock().is_some_and(|at| at.elapsed() < ONE_AT_A_TIME);
-        self.room.acquire_many(if is_alone { ALL } else { 1 }).await.ok()
+        let is_alone = is_alone
+            || self
+                .crowded_at
+                .lock()
+                .is_some_and(|at| at.elapsed() < ONE_AT_A_TIME);
+        self.room
+            .acquire_many(if is_alone { ALL } else { 1 })
+            .await
+            .ok()
     }
 
     /// Returns whether this is the first time.

@@ -18,11 +18,19 @@ const OPENINGS: [&str; 7] = [
     r"(?:<｜\S*tool▁call▁begin｜>(?:function<｜tool▁sep｜>)?|<\|tool_call>call:)(?P<marked>\w+)",
 ];
 
-#[allow(clippy::unwrap_used, reason = "the pattern is a constant, and the tests compile it")]
-static OPENING: LazyLock<Regex> = LazyLock::new(|| Regex::new(&format!("(?i){}", OPENINGS.join("|"))).unwrap());
+#[allow(
+    clippy::unwrap_used,
+    reason = "the pattern is a constant, and the tests compile it"
+)]
+static OPENING: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!("(?i){}", OPENINGS.join("|"))).unwrap());
 
 fn is_tool(name: &str, tools: &Json) -> bool {
-    tools.as_array().into_iter().flatten().any(|tool| tool["function"]["name"] == name)
+    tools
+        .as_array()
+        .into_iter()
+        .flatten()
+        .any(|tool| tool["function"]["name"] == name)
 }
 
 /// Whether `text` starts with a whole call in JSON, and what follows that call.
@@ -46,10 +54,15 @@ fn holds_call(text: &str, tools: &Json) -> bool {
     for opening in OPENING.captures_iter(text) {
         // An example in a sentence has prose on both sides. A call starts a line, or ends the reply.
         let before = text[..opening.get_match().start()].trim_end_matches(' ');
-        let stands_alone = before.is_empty() || before.ends_with('\n') || text.ends_with(['>', '}', ']']);
+        let stands_alone =
+            before.is_empty() || before.ends_with('\n') || text.ends_with(['>', '}', ']']);
         let is_whole = match opening.name("json") {
             Some(brace) => after_json_call(&text[brace.start()..], tools).is_some(),
-            None => opening.iter().skip(1).flatten().any(|name| is_tool(name.as_str(), tools)),
+            None => opening
+                .iter()
+                .skip(1)
+                .flatten()
+                .any(|name| is_tool(name.as_str(), tools)),
         };
         if stands_alone && is_whole {
             return true;
@@ -61,7 +74,11 @@ fn holds_call(text: &str, tools: &Json) -> bool {
 /// Whether a reply without calls holds a well-formed call of one of these tools in its text.
 pub fn has_call_in_text(reply: &Reply, tools: &Json) -> bool {
     // A reasoning parser can swallow the call along with the thoughts before it.
-    let text = if reply.content.trim().is_empty() { &reply.reasoning } else { &reply.content };
+    let text = if reply.content.trim().is_empty() {
+        &reply.reasoning
+    } else {
+        &reply.content
+    };
     holds_call(text, tools)
 }
 

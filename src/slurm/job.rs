@@ -74,12 +74,18 @@ impl Drop for Question<'_> {
 
 fn with_state(what: String, standing: Option<queue::Standing>) -> String {
     let telling = standing.filter(|it| !["RUNNING", "COMPLETING"].contains(&it.state.as_str()));
-    telling.into_iter().fold(what, |what, it| format!("{what} ({})", it.state))
+    telling
+        .into_iter()
+        .fold(what, |what, it| format!("{what} ({})", it.state))
 }
 
 fn this_binary() -> Result<PathBuf> {
     let path = std::env::current_exe()?;
-    Ok(path.to_str().and_then(|path| path.strip_suffix(" (deleted)")).map(PathBuf::from).unwrap_or(path))
+    Ok(path
+        .to_str()
+        .and_then(|path| path.strip_suffix(" (deleted)"))
+        .map(PathBuf::from)
+        .unwrap_or(path))
 }
 
 async fn speak(mut stdin: ChildStdin, mut outbox: mpsc::UnboundedReceiver<Down>) {
@@ -89,7 +95,9 @@ async fn speak(mut stdin: ChildStdin, mut outbox: mpsc::UnboundedReceiver<Down>)
         if stdin.write_all(&line::encode(&message)).await.is_err() {
             return;
         }
-        next = timeout(line::PULSE, outbox.recv()).await.unwrap_or(Some(Down::Pulse));
+        next = timeout(line::PULSE, outbox.recv())
+            .await
+            .unwrap_or(Some(Down::Pulse));
     }
 }
 
@@ -105,12 +113,26 @@ impl Job {
         let plain = label.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let name = format!("mmbt-{plain}-{:08x}", fastrand::u32(..));
         let cancel = Some(queue::cancellation(&name));
-        let duties = Duties { grace: GRACE, dismissal: cancel.clone(), cleanup: cancel, ..Duties::default() };
-        let (mut command, (log, stderr)) = (keeper::command("srun", &duties), Log::open(Some(log))?);
+        let duties = Duties {
+            grace: GRACE,
+            dismissal: cancel.clone(),
+            cleanup: cancel,
+            ..Duties::default()
+        };
+        let (mut command, (log, stderr)) =
+            (keeper::command("srun", &duties), Log::open(Some(log))?);
         queue::clean(&mut command);
-        command.args(settings.flags(&name)).arg(this_binary()?).arg(VERB);
-        command.arg(settings.patience().as_secs().to_string()).current_dir(folder);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(stderr);
+        command
+            .args(settings.flags(&name))
+            .arg(this_binary()?)
+            .arg(VERB);
+        command
+            .arg(settings.patience().as_secs().to_string())
+            .current_dir(folder);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(stderr);
         let mut keeper = tokio::process::Command::from(command).spawn()?;
         let pipes = keeper.stdin.take().zip(keeper.stdout.take());
         let (stdin, stdout) = pipes.ok_or_else(|| Error::failed("srun has no pipes"))?;
@@ -130,7 +152,12 @@ impl Job {
             gone: CancellationToken::new(),
         });
         tokio::spawn(speak(stdin, unsent));
-        tokio::spawn(job.clone().follow(keeper, BufReader::new(stdout), settings.patience(), chunks));
+        tokio::spawn(job.clone().follow(
+            keeper,
+            BufReader::new(stdout),
+            settings.patience(),
+            chunks,
+        ));
         Ok(job)
     }
 
@@ -139,7 +166,12 @@ impl Job {
         loop {
             tokio::time::sleep(pause).await;
             pause = pause.mul_f64(1.5).min(POLLS[1]);
-            let Some(it) = queue::standing(&self.name).await.filter(|it| it.state == "PENDING") else { continue };
+            let Some(it) = queue::standing(&self.name)
+                .await
+                .filter(|it| it.state == "PENDING")
+            else {
+                continue;
+            };
             let why = format!("job {} is pending: {}", it.id, it.reason);
             match queue::set_pending(&self.name, Some(&why)) {
                 true if it.is_hopeless() => console::warn(format_args!(
@@ -153,18 +185,34 @@ impl Job {
     }
 
     /// Passes answers on for as long as the worker speaks. Returns what is wrong with it, if Slurm cannot tell.
-    async fn listen(&self, stdout: &mut BufReader<ChildStdout>, patience: Duration, chunks: &AtomicU64) -> Option<End> {
+    async fn listen(
+        &self,
+        stdout: &mut BufReader<ChildStdout>,
+        patience: Duration,
+        chunks: &AtomicU64,
+    ) -> Option<End> {
         let first = tokio::select! {
             first = line::next(stdout) => first?,
             never = self.show_why_it_waits() => match never {},
             () = self.dismissed.cancelled() => return None,
         };
-        let Up::Hello { version, job, node, host } = first else { return None };
+        let Up::Hello {
+            version,
+            job,
+            node,
+            host,
+        } = first
+        else {
+            return None;
+        };
         privacy::register_host(&host);
         queue::set_pending(&self.name, None);
         if version != env!("CARGO_PKG_VERSION") {
             let why = format!("found mmbt {version} on {node}, and not this version");
-            return Some(End { why, is_misfortune: false });
+            return Some(End {
+                why,
+                is_misfortune: false,
+            });
         }
         console::say(format_args!("{}: job {job} runs on {node}", self.label));
         let _ = self.place.set(Place { id: job, node });
@@ -172,15 +220,28 @@ impl Job {
         let mut counted = 0;
         loop {
             let Ok(message) = timeout(patience, line::next(stdout)).await else {
-                let why =
-                    with_state(format!("was silent for {} s", patience.as_secs()), queue::standing(&self.name).await);
-                return Some(End { why, is_misfortune: true });
+                let why = with_state(
+                    format!("was silent for {} s", patience.as_secs()),
+                    queue::standing(&self.name).await,
+                );
+                return Some(End {
+                    why,
+                    is_misfortune: true,
+                });
             };
             match message? {
                 Up::Pulse(total) => {
-                    chunks.fetch_add(total.saturating_sub(std::mem::replace(&mut counted, total)), Ordering::Relaxed);
+                    chunks.fetch_add(
+                        total.saturating_sub(std::mem::replace(&mut counted, total)),
+                        Ordering::Relaxed,
+                    );
                 }
-                Up::Answer(id, answer) => drop(self.awaited.lock().remove(&id).map(|asker| asker.send(answer))),
+                Up::Answer(id, answer) => drop(
+                    self.awaited
+                        .lock()
+                        .remove(&id)
+                        .map(|asker| asker.send(answer)),
+                ),
                 Up::Hello { .. } => return None,
             }
         }
@@ -190,15 +251,22 @@ impl Job {
         let standing = queue::standing(&self.name).await;
         // Slurm hands out a dead node until it has noticed.
         let has_had_a_node = standing.as_ref().is_some_and(|it| it.has_had_a_node);
-        let is_misfortune = self.place.get().is_some() || has_had_a_node && !self.log.tail().contains(CANNOT_EXECUTE);
+        let is_misfortune = self.place.get().is_some()
+            || has_had_a_node && !self.log.tail().contains(CANNOT_EXECUTE);
         let how = match &standing {
             _ if self.place.get().is_some() => "ended",
             Some(it) if it.state == "CANCELLED" && !has_had_a_node => {
-                return End { why: WITHDRAWN.to_owned(), is_misfortune };
+                return End {
+                    why: WITHDRAWN.to_owned(),
+                    is_misfortune,
+                };
             }
             _ => "did not start",
         };
-        End { why: with_state(how.to_owned(), standing), is_misfortune }
+        End {
+            why: with_state(how.to_owned(), standing),
+            is_misfortune,
+        }
     }
 
     async fn follow(
@@ -217,7 +285,10 @@ impl Job {
             () = overdue => None,
         };
         let end = match found {
-            _ if self.dismissed.is_cancelled() => End { why: "was given back".to_owned(), is_misfortune: false },
+            _ if self.dismissed.is_cancelled() => End {
+                why: "was given back".to_owned(),
+                is_misfortune: false,
+            },
             Some(end) => end,
             None => self.end_by_slurm().await,
         };
@@ -230,8 +301,13 @@ impl Job {
     }
 
     fn why_ended(&self) -> Error {
-        let job = self.place.get().map_or("the job".to_owned(), |it| format!("job {} on {}", it.id, it.node));
-        Error::failed(format!("{job} {}", self.end.get().map_or("ended", |end| &end.why)))
+        let job = self.place.get().map_or("the job".to_owned(), |it| {
+            format!("job {} on {}", it.id, it.node)
+        });
+        Error::failed(format!(
+            "{job} {}",
+            self.end.get().map_or("ended", |end| &end.why)
+        ))
     }
 
     /// Waits for as long as the job is in the queue.
@@ -250,17 +326,28 @@ impl Job {
     }
 
     /// Once `enough` fires, the worker is to cut its work short and answer.
-    pub async fn ask<T: DeserializeOwned>(&self, request: &impl Serialize, enough: &CancellationToken) -> Result<T> {
-        let (id, (sender, mut answer)) = (self.next_id.fetch_add(1, Ordering::Relaxed), oneshot::channel());
+    pub async fn ask<T: DeserializeOwned>(
+        &self,
+        request: &impl Serialize,
+        enough: &CancellationToken,
+    ) -> Result<T> {
+        let (id, (sender, mut answer)) = (
+            self.next_id.fetch_add(1, Ordering::Relaxed),
+            oneshot::channel(),
+        );
         self.awaited.lock().insert(id, sender);
         let _question = Question(self, id);
-        let _ = self.outbox.send(Down::Ask(id, serde_json::to_value(request)?));
+        let _ = self
+            .outbox
+            .send(Down::Ask(id, serde_json::to_value(request)?));
         let answered = async {
             if let Some(answer) = enough.run_until_cancelled(&mut answer).await {
                 return answer;
             }
             let _ = self.outbox.send(Down::Enough(id));
-            timeout(GRACE, answer).await.unwrap_or(Ok(Err(Error::interrupted())))
+            timeout(GRACE, answer)
+                .await
+                .unwrap_or(Ok(Err(Error::interrupted())))
         };
         tokio::select! {
             biased;
@@ -275,7 +362,10 @@ impl Job {
 
     /// It was preempted, timed out, lost its node or was otherwise taken away.
     pub fn met_misfortune(&self) -> Option<Error> {
-        self.end.get().filter(|end| end.is_misfortune).map(|_| self.why_ended())
+        self.end
+            .get()
+            .filter(|end| end.is_misfortune)
+            .map(|_| self.why_ended())
     }
 
     pub fn log_tail(&self) -> String {

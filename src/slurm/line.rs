@@ -38,7 +38,12 @@ pub enum Up {
 }
 
 pub fn encode(message: &impl Serialize) -> Vec<u8> {
-    [MARK, &serde_json::to_vec(message).unwrap_or_default(), b"\n"].concat()
+    [
+        MARK,
+        &serde_json::to_vec(message).unwrap_or_default(),
+        b"\n",
+    ]
+    .concat()
 }
 
 /// Nothing once the line has ended, or is garbled.
@@ -60,7 +65,12 @@ mod tests {
     #[tokio::test]
     async fn other_output_is_passed_over_and_half_a_line_is_an_end() {
         let pulse = encode(&Up::Pulse(7));
-        let bytes = [b"Welcome to the cluster\nno line end", &pulse[..], &pulse[..pulse.len() - 3]].concat();
+        let bytes = [
+            b"Welcome to the cluster\nno line end",
+            &pulse[..],
+            &pulse[..pulse.len() - 3],
+        ]
+        .concat();
         let mut reader = &bytes[..];
         assert!(matches!(next(&mut reader).await, Some(Up::Pulse(7))));
         assert!(next::<Up>(&mut reader).await.is_none());

@@ -33,7 +33,13 @@ pub(super) struct Standing {
 impl Standing {
     /// Whether it waits for a change of the cluster's rules, and not for its turn.
     pub fn is_hopeless(&self) -> bool {
-        let starts = ["PartitionConfig", "PartitionNodeLimit", "PartitionTimeLimit", "BadConstraints", "Invalid"];
+        let starts = [
+            "PartitionConfig",
+            "PartitionNodeLimit",
+            "PartitionTimeLimit",
+            "BadConstraints",
+            "Invalid",
+        ];
         starts.iter().any(|start| self.reason.starts_with(start)) || self.reason.contains("PerJob")
     }
 }
@@ -44,7 +50,8 @@ pub fn clean(command: &mut Command) {
     let is_in_job = std::env::var_os("SLURM_JOB_ID").is_some();
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy();
-        let of_job = text.starts_with("SLURM_") && !text.starts_with("SLURM_CONF") || text.starts_with("SRUN_");
+        let of_job = text.starts_with("SLURM_") && !text.starts_with("SLURM_CONF")
+            || text.starts_with("SRUN_");
         let filters = text.starts_with("SQUEUE_") || text.starts_with("SCANCEL_");
         if filters || text == "CUDA_VISIBLE_DEVICES" || (is_in_job && of_job) {
             command.env_remove(name);
@@ -54,22 +61,38 @@ pub fn clean(command: &mut Command) {
 
 /// A job is found by its name, since its id is not known before it starts.
 fn selection(name: &str) -> [String; 2] {
-    [format!("--user={}", nix::unistd::getuid()), format!("--name={name}")]
+    [
+        format!("--user={}", nix::unistd::getuid()),
+        format!("--name={name}"),
+    ]
 }
 
 /// A shell command that cancels a job, in any state.
 pub(super) fn cancellation(name: &str) -> String {
-    format!("scancel {} </dev/null >/dev/null 2>&1", selection(name).map(|flag| shell_word(&flag)).join(" "))
+    format!(
+        "scancel {} </dev/null >/dev/null 2>&1",
+        selection(name).map(|flag| shell_word(&flag)).join(" ")
+    )
 }
 
 pub(super) async fn standing(name: &str) -> Option<Standing> {
     let mut command = Command::new("squeue");
     clean(&mut command);
-    command.args(["--noheader", "--states=all", "--format=%i|%T|%N|%r"]).args(selection(name)).stdin(Stdio::null());
+    command
+        .args(["--noheader", "--states=all", "--format=%i|%T|%N|%r"])
+        .args(selection(name))
+        .stdin(Stdio::null());
     let mut command = tokio::process::Command::from(command);
-    let output = tokio::time::timeout(Duration::from_secs(10), command.kill_on_drop(true).output()).await.ok()?.ok()?;
+    let output = tokio::time::timeout(Duration::from_secs(10), command.kill_on_drop(true).output())
+        .await
+        .ok()?
+        .ok()?;
     let text = String::from_utf8_lossy(&output.stdout);
-    let mut fields = text.lines().next()?.splitn(4, '|').map(|field| field.trim().to_owned());
+    let mut fields = text
+        .lines()
+        .next()?
+        .splitn(4, '|')
+        .map(|field| field.trim().to_owned());
     Some(Standing {
         id: fields.next()?,
         state: fields.next()?,

@@ -39,14 +39,23 @@ impl Settings {
             ("cpus-per-task=", self.cpus.map(|cpus| cpus.to_string())),
             ("time=", self.time.clone()),
         ];
-        let given = flags.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}{}", value?)));
+        let given = flags
+            .into_iter()
+            .filter_map(|(flag, value)| Some(format!("--{flag}{}", value?)));
         given.chain(self.args.iter().cloned()).collect()
     }
 
     /// As it could be typed, up to the program.
     pub fn shown(&self) -> String {
         let flags = self.flags("NAME").into_iter().skip(1);
-        let quoted = |flag: String| flag.splitn(2, '=').map(shell_word).collect::<Vec<_>>().join("=");
-        flags.map(quoted).fold("srun".to_owned(), |line, flag| line + " " + &flag)
+        let quoted = |flag: String| {
+            flag.splitn(2, '=')
+                .map(shell_word)
+                .collect::<Vec<_>>()
+                .join("=")
+        };
+        flags
+            .map(quoted)
+            .fold("srun".to_owned(), |line, flag| line + " " + &flag)
     }
 }

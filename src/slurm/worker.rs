@@ -42,7 +42,8 @@ fn speak(mut output: File, unsent: &std::sync::mpsc::Receiver<Up>, chunks: &Atom
             last_pulse = std::time::Instant::now();
             Up::Pulse(chunks.load(Ordering::Relaxed))
         });
-        if IS_DISTURBED.load(Ordering::SeqCst) || output.write_all(&line::encode(&message)).is_err() {
+        if IS_DISTURBED.load(Ordering::SeqCst) || output.write_all(&line::encode(&message)).is_err()
+        {
             return;
         }
     }
@@ -50,7 +51,8 @@ fn speak(mut output: File, unsent: &std::sync::mpsc::Receiver<Up>, chunks: &Atom
 
 /// Slurm sends SIGCONT before it ends a job, and when it resumes one whose clocks ran on meanwhile.
 fn disturbance() -> Result<impl Future<Output = ()>> {
-    let [resumed, ended] = [SignalKind::from_raw(libc::SIGCONT), SignalKind::terminate()].map(signal);
+    let [resumed, ended] =
+        [SignalKind::from_raw(libc::SIGCONT), SignalKind::terminate()].map(signal);
     let (mut resumed, mut ended) = (resumed?, ended?);
     Ok(async move {
         tokio::select! {
@@ -68,7 +70,10 @@ fn take_the_line() -> Result<(pipe::Receiver, File)> {
     nix::unistd::dup2_stdin(File::open("/dev/null")?)?;
     nix::unistd::dup2_stdout(std::io::stderr())?;
     fcntl(&input, FcntlArg::F_SETFL(OFlag::O_NONBLOCK))?;
-    Ok((pipe::Receiver::from_owned_fd_unchecked(input)?, output.into()))
+    Ok((
+        pipe::Receiver::from_owned_fd_unchecked(input)?,
+        output.into(),
+    ))
 }
 
 fn cancel_own_job() {
@@ -82,17 +87,28 @@ pub fn node_name() -> String {
 }
 
 /// Returns the exit status. `chunks` counts the output that this process has received from its server.
-pub async fn serve(service: Arc<impl Service>, patience: Duration, chunks: &'static AtomicU64) -> Result<u8> {
+pub async fn serve(
+    service: Arc<impl Service>,
+    patience: Duration,
+    chunks: &'static AtomicU64,
+) -> Result<u8> {
     let mut disturbed = std::pin::pin!(disturbance()?);
     let ((input, output), (outbox, unsent)) = (take_the_line()?, std::sync::mpsc::channel());
     let job = std::env::var("SLURM_JOB_ID").unwrap_or_default();
     let version = env!("CARGO_PKG_VERSION").to_owned();
-    let _ = outbox.send(Up::Hello { version, job, node: node_name(), host: privacy::host_name() });
+    let _ = outbox.send(Up::Hello {
+        version,
+        job,
+        node: node_name(),
+        host: privacy::host_name(),
+    });
     std::thread::Builder::new().spawn(move || speak(output, &unsent, chunks))?;
     let (heard, mut inbox) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         let mut stdin = tokio::io::BufReader::new(input);
-        while let Ok(Some(message)) = tokio::time::timeout(patience, line::next::<Down>(&mut stdin)).await {
+        while let Ok(Some(message)) =
+            tokio::time::timeout(patience, line::next::<Down>(&mut stdin)).await
+        {
             let _ = heard.send(message);
         }
     });

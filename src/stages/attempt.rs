@@ -46,34 +46,80 @@ pub struct Over {
 }
 
 fn prompt_text(folder: &Folder, digest: Digest) -> Result<String> {
-    Ok(String::from_utf8_lossy(&folder.read_checked(&record::path(digest, record::PROMPT_FILE), digest)?).into_owned())
+    Ok(String::from_utf8_lossy(
+        &folder.read_checked(&record::path(digest, record::PROMPT_FILE), digest)?,
+    )
+    .into_owned())
 }
 
 /// `foundation` unpacks the workspace that the cell builds on.
-pub async fn begin(live: &Live, cell: &Cell, stamp: &Stamp, foundation: Option<Fill>) -> Result<Begun> {
+pub async fn begin(
+    live: &Live,
+    cell: &Cell,
+    stamp: &Stamp,
+    foundation: Option<Fill>,
+) -> Result<Begun> {
     let (site, cell, stamp) = (live.site.clone(), cell.clone(), stamp.clone());
-    let spec = harbor::sandbox_of(&cell.task, stamp.inputs.get(image::INPUT), &live.ready.pins.sandbox.spec);
+    let spec = harbor::sandbox_of(
+        &cell.task,
+        stamp.inputs.get(image::INPUT),
+        &live.ready.pins.sandbox.spec,
+    );
     blocking(move || {
         let (folder, task) = (&site.folder, &cell.task);
-        let (room, workspace) = (Room { foundation, ..site.room() }, folder.store.scratch()?);
-        task.input.iter().try_for_each(|input| record::unpack_tree(folder, *input, workspace.path()))?;
-        let system = task.system.map(|digest| prompt_text(folder, digest)).transpose()?;
+        let (room, workspace) = (
+            Room {
+                foundation,
+                ..site.room()
+            },
+            folder.store.scratch()?,
+        );
+        task.input
+            .iter()
+            .try_for_each(|input| record::unpack_tree(folder, *input, workspace.path()))?;
+        let system = task
+            .system
+            .map(|digest| prompt_text(folder, digest))
+            .transpose()?;
         let prompt = prompt_text(folder, task.prompt)?;
-        let access = access_of(task, &room, &[], |tree, to| record::unpack_tree(folder, tree, to))?;
+        let access = access_of(task, &room, &[], |tree, to| {
+            record::unpack_tree(folder, tree, to)
+        })?;
         let dependency_failure = gate::dependency_failure(task, &access)?;
         let sandbox = Sandbox::new(&spec, access, workspace.path(), &folder.store.temp_folder())?;
         let draft = Draft::begin(folder, &cell.run_node(), &stamp)?;
         let is_sandboxed = spec.kind != crate::sandbox::Kind::None;
         let transcript = transcript::Writer::create(&draft.path(transcript::FILE), is_sandboxed)?;
-        Ok(Begun { site, cell, room, system, prompt, dependency_failure, sandbox, workspace, draft, transcript })
+        Ok(Begun {
+            site,
+            cell,
+            room,
+            system,
+            prompt,
+            dependency_failure,
+            sandbox,
+            workspace,
+            draft,
+            transcript,
+        })
     })
     .await
 }
 
 impl Begun {
     pub async fn converse(self, live: &Live, slot: &Slot, cancel: &CancellationToken) -> Over {
-        let Self { site, cell, room, system, prompt, dependency_failure, mut sandbox, workspace, draft, transcript } =
-            self;
+        let Self {
+            site,
+            cell,
+            room,
+            system,
+            prompt,
+            dependency_failure,
+            mut sandbox,
+            workspace,
+            draft,
+            transcript,
+        } = self;
         let gate = gate::Checks {
             folder: site.folder.clone(),
             room,
@@ -99,13 +145,18 @@ impl Begun {
         let meter = live.meter(Some(slot.replica.number));
         let outcome = agent::converse(&assignment, &mut sandbox, transcript).await;
         let energy = live.read_meter(meter, &draft);
-        live.uses_the_shell.fetch_or(sandbox.has_run_a_command(), Ordering::Relaxed);
+        live.uses_the_shell
+            .fetch_or(sandbox.has_run_a_command(), Ordering::Relaxed);
         // Its processes may hold a port that the next cell wants.
         if sandbox.shares_network() {
             sandbox.end_processes().await;
         }
-        let programs: BTreeMap<_, _> =
-            live.ready.programs.iter().filter(|(name, _)| cell.task.programs.contains(name)).collect();
+        let programs: BTreeMap<_, _> = live
+            .ready
+            .programs
+            .iter()
+            .filter(|(name, _)| cell.task.programs.contains(name))
+            .collect();
         let circumstances = json!({
             "deployment": live.deployment.name,
             "warmup": slot.probed_by,
@@ -115,8 +166,21 @@ impl Begun {
             "sampling": assignment.sampling,
             "programs": programs,
         });
-        let outcome = outcome.and_then(|facts| Ok(Facts { energy: energy?, ..facts }));
-        Over { site, cell, sandbox, workspace, draft, outcome, circumstances }
+        let outcome = outcome.and_then(|facts| {
+            Ok(Facts {
+                energy: energy?,
+                ..facts
+            })
+        });
+        Over {
+            site,
+            cell,
+            sandbox,
+            workspace,
+            draft,
+            outcome,
+            circumstances,
+        }
     }
 }
 
@@ -127,24 +191,50 @@ impl Over {
 
     /// The inner error is the infrastructure's, and the attempt that it cut is on the record.
     pub async fn store(self, cancel: &CancellationToken) -> Result<Result<Arc<Attempt>, Error>> {
-        let Self { site, cell, mut sandbox, workspace, draft, outcome, mut circumstances } = self;
+        let Self {
+            site,
+            cell,
+            mut sandbox,
+            workspace,
+            draft,
+            outcome,
+            mut circumstances,
+        } = self;
         let (outcome, kept) = match harbor::Harness::on_site(&cell.task, &site) {
-            Some(harness) => harness.keep(&sandbox, &cell.task.grader, &draft.path(""), outcome, cancel).await,
+            Some(harness) => {
+                harness
+                    .keep(
+                        &sandbox,
+                        &cell.task.grader,
+                        &draft.path(""),
+                        outcome,
+                        cancel,
+                    )
+                    .await
+            }
             None => (outcome, None),
         };
         sandbox.end_processes().await;
         for (key, bound) in sandbox.bounds_hit() {
-            console::warn(format_args!("{cell} went over its sandbox's `{key}` of {bound}, and the model was told"));
+            console::warn(format_args!(
+                "{cell} went over its sandbox's `{key}` of {bound}, and the model was told"
+            ));
             circumstances["bounds_hit"][key] = bound.into();
         }
         blocking(move || {
             // A mount that changed under the model makes the attempt one of no known task.
-            let outcome = outcome
-                .and_then(|facts| confirm_mounts(&cell.task, &site.root, &site.folder.store.stats).and(Ok(facts)));
+            let outcome = outcome.and_then(|facts| {
+                confirm_mounts(&cell.task, &site.root, &site.folder.store.stats).and(Ok(facts))
+            });
             let pack = |file: &mut std::fs::File| archive::pack_workspace(workspace.path(), file);
-            let left_out =
-                kept.map_or_else(|| files::write_with(&draft.path(WORKSPACE_FILE), Durability::Remakeable, pack), Ok)?;
-            let outcome = outcome.map(|facts| Facts { not_archived: left_out.len(), ..facts });
+            let left_out = kept.map_or_else(
+                || files::write_with(&draft.path(WORKSPACE_FILE), Durability::Remakeable, pack),
+                Ok,
+            )?;
+            let outcome = outcome.map(|facts| Facts {
+                not_archived: left_out.len(),
+                ..facts
+            });
             if !left_out.is_empty() {
                 circumstances["not_archived"] =
                     json!({"count": left_out.len(), "first": left_out[..left_out.len().min(100)]});

@@ -43,33 +43,63 @@ impl Measured {
     pub fn check_against_samples(&self, folder: &Folder, attempt: &Attempt) -> Result<()> {
         let file = attempt.path_of(SAMPLES_FILE);
         let Samples { loads, .. } = folder.read_json(&file, attempt.digest_of(SAMPLES_FILE)?)?;
-        match loads.iter().map(|batches| Figures::of(batches)).eq(self.figures.iter().cloned())
+        match loads
+            .iter()
+            .map(|batches| Figures::of(batches))
+            .eq(self.figures.iter().cloned())
             && tokens_in(&loads) == self.completion_tokens
         {
             true => Ok(()),
-            false => Err(Error::failed(format!("its figures do not follow from {}", folder.shown(&file)))),
+            false => Err(Error::failed(format!(
+                "its figures do not follow from {}",
+                folder.shown(&file)
+            ))),
         }
     }
 }
 
 fn tokens_in(loads: &[Vec<Batch>]) -> u64 {
-    loads.iter().flatten().flatten().fold(0, |sum, timing| sum.saturating_add(timing.completion_tokens))
+    loads.iter().flatten().flatten().fold(0, |sum, timing| {
+        sum.saturating_add(timing.completion_tokens)
+    })
 }
 
 /// Runs the loads on every replica, and keeps the samples in the attempt's folder.
 pub async fn measure(live: &Live, loads: &[Load], draft: &Draft) -> Result<Measured> {
-    let (clients, silence) = (live.deployment.all_clients().await?, live.site.serve.silence());
-    let scales = futures_util::future::try_join_all(clients.iter().map(|client| Scale::of(client, silence)))
-        .await
-        .map_err(Error::failed)?;
+    let (clients, silence) = (
+        live.deployment.all_clients().await?,
+        live.site.serve.silence(),
+    );
+    let scales =
+        futures_util::future::try_join_all(clients.iter().map(|client| Scale::of(client, silence)))
+            .await
+            .map_err(Error::failed)?;
     let on_nodes = Meters::start(&clients).await?;
-    let (meter, mut samples) = (live.meter(None), Samples { format: Format, loads: Vec::new() });
+    let (meter, mut samples) = (
+        live.meter(None),
+        Samples {
+            format: Format,
+            loads: Vec::new(),
+        },
+    );
     for load in loads {
-        samples.loads.push(speed::measure(&clients, scales[0], *load, silence).await.map_err(Error::failed)?);
+        samples.loads.push(
+            speed::measure(&clients, scales[0], *load, silence)
+                .await
+                .map_err(Error::failed)?,
+        );
     }
-    let energy = if live.cluster.is_some() { on_nodes.read(draft).await } else { live.read_meter(meter, draft) };
+    let energy = if live.cluster.is_some() {
+        on_nodes.read(draft).await
+    } else {
+        live.read_meter(meter, draft)
+    };
     draft.write_json(SAMPLES_FILE, &samples)?;
-    let figures = samples.loads.iter().map(|batches| Figures::of(batches)).collect();
+    let figures = samples
+        .loads
+        .iter()
+        .map(|batches| Figures::of(batches))
+        .collect();
     Ok(Measured {
         deployment: live.deployment.name.clone(),
         figures,
@@ -87,12 +117,24 @@ pub struct Planned {
 }
 
 pub fn planned(plan: &Plan, ledger: &Ledger) -> Result<Vec<Planned>> {
-    let (Some(pins), Some(bench)) = (&plan.design.pins, &plan.design.bench) else { return Ok(Vec::new()) };
+    let (Some(pins), Some(bench)) = (&plan.design.pins, &plan.design.bench) else {
+        return Ok(Vec::new());
+    };
     let layout = super::topology::layout(plan, ledger)?;
     let resolve = |(node, load): (String, Load)| {
-        let stamp = STAGE
-            .stamp(layout.as_ref().map(|layout| layout.inputs(&[load])).unwrap_or_default().merged(&pins.inputs()));
-        Planned { result: ledger.result_at(&node, stamp.key).cloned(), node, load, stamp }
+        let stamp = STAGE.stamp(
+            layout
+                .as_ref()
+                .map(|layout| layout.inputs(&[load]))
+                .unwrap_or_default()
+                .merged(&pins.inputs()),
+        );
+        Planned {
+            result: ledger.result_at(&node, stamp.key).cloned(),
+            node,
+            load,
+            stamp,
+        }
     };
     Ok(bench.loads().into_iter().map(resolve).collect())
 }
@@ -122,13 +164,22 @@ impl Work for Bench {
             // A figure from fewer replicas than the plan names would be another deployment's.
             let clients = job.once_there(live.deployment.all_clients()).await?;
             let draft = Draft::begin(&live.site.folder, &self.node, &job.stamp)?;
-            let outcome = job.unless_interrupted(measure(live, &[self.load], &draft)).await;
-            let mut circumstances = json!({"deployment": live.deployment.name, "gpus": live.gpus(None).0});
+            let outcome = job
+                .unless_interrupted(measure(live, &[self.load], &draft))
+                .await;
+            let mut circumstances =
+                json!({"deployment": live.deployment.name, "gpus": live.gpus(None).0});
             if live.cluster.is_some() {
-                circumstances["jobs"] =
-                    clients.iter().filter_map(Post::of).map(|post| post.description.machine()).collect();
+                circumstances["jobs"] = clients
+                    .iter()
+                    .filter_map(Post::of)
+                    .map(|post| post.description.machine())
+                    .collect();
             }
-            let (facts, failure) = (outcome.as_ref().ok().cloned(), outcome.as_ref().err().map(Error::first_line));
+            let (facts, failure) = (
+                outcome.as_ref().ok().cloned(),
+                outcome.as_ref().err().map(Error::first_line),
+            );
             let attempt = blocking(move || draft.end(&facts, circumstances, failure)).await?;
             match outcome {
                 Ok(_) => return evidence::value_of(&attempt),
@@ -138,7 +189,8 @@ impl Work for Bench {
                     self.node
                 )),
             }
-            crate::base::unless_interrupted(&job.cancel, live.deployment.mend_all(prober.clone())).await?;
+            crate::base::unless_interrupted(&job.cancel, live.deployment.mend_all(prober.clone()))
+                .await?;
         }
     }
 }

@@ -42,7 +42,12 @@ impl<'a> Place<'a> {
         let mut steps = name.rsplit('/');
         let earlier = steps.next()?.parse::<u32>().ok()?.checked_sub(1)?;
         let (task, suite) = (steps.next()?, steps.next()?);
-        Some(Self { part, suite, task, first_replicate: earlier - earlier % REPLICATES + 1 })
+        Some(Self {
+            part,
+            suite,
+            task,
+            first_replicate: earlier - earlier % REPLICATES + 1,
+        })
     }
 }
 
@@ -73,8 +78,18 @@ pub fn planned(plan: &Plan) -> Vec<(Place<'_>, Bundle)> {
                 for (part, word) in [(Part::Runs, "runs"), (Part::Grades, "grades")] {
                     let name = format!("{word}/{suite}/{task}/{first_replicate}");
                     bundles.push((
-                        Place { part, suite, task, first_replicate },
-                        Bundle { name, part, input: rules.input, is_harbor: rules.harbor.is_some() },
+                        Place {
+                            part,
+                            suite,
+                            task,
+                            first_replicate,
+                        },
+                        Bundle {
+                            name,
+                            part,
+                            input: rules.input,
+                            is_harbor: rules.harbor.is_some(),
+                        },
                     ));
                 }
             }
@@ -85,17 +100,34 @@ pub fn planned(plan: &Plan) -> Vec<(Place<'_>, Bundle)> {
 
 /// Without a `start`, the archive is a container's change.
 fn run_of(folder: &Folder, receipt: &str, start: Option<&Start>) -> Result<Run> {
-    let attempt = folder.ledger().attempt(receipt.trim_end_matches(RECEIPT).trim_end_matches('/')).cloned();
-    let attempt =
-        attempt.ok_or_else(|| Error::failed(format!("the ledger does not name {}", folder.shown(receipt))))?;
-    let lines = folder.open_checked(&attempt.path_of(transcript::FILE), attempt.digest_of(transcript::FILE)?)?;
-    let tar = folder.open_unzipped(&attempt.path_of(WORKSPACE_FILE), attempt.digest_of(WORKSPACE_FILE)?)?;
+    let attempt = folder
+        .ledger()
+        .attempt(receipt.trim_end_matches(RECEIPT).trim_end_matches('/'))
+        .cloned();
+    let attempt = attempt.ok_or_else(|| {
+        Error::failed(format!(
+            "the ledger does not name {}",
+            folder.shown(receipt)
+        ))
+    })?;
+    let lines = folder.open_checked(
+        &attempt.path_of(transcript::FILE),
+        attempt.digest_of(transcript::FILE)?,
+    )?;
+    let tar = folder.open_unzipped(
+        &attempt.path_of(WORKSPACE_FILE),
+        attempt.digest_of(WORKSPACE_FILE)?,
+    )?;
     let shown = |name: &str| folder.shown(&attempt.path_of(name));
     Ok(Run {
         node: attempt.node.clone(),
         attempt: attempt.folder.clone(),
         key: attempt.key,
-        files: attempt.ending.as_ref().map(|ending| ending.files.clone()).unwrap_or_default(),
+        files: attempt
+            .ending
+            .as_ref()
+            .map(|ending| ending.files.clone())
+            .unwrap_or_default(),
         transcript: excerpt::of(lines).context(shown(transcript::FILE))?,
         workspace: match start {
             Some(start) => listing::of(tar, start),
@@ -115,9 +147,14 @@ impl Bundle {
     }
 
     pub fn shows_forgone(&self, folder: &Folder, stamp: &Stamp) -> bool {
-        let mut attempts = stamp.inputs.iter().filter_map(|(receipt, _)| receipt.strip_suffix(RECEIPT));
+        let mut attempts = stamp
+            .inputs
+            .iter()
+            .filter_map(|(receipt, _)| receipt.strip_suffix(RECEIPT));
         attempts.any(|attempt| {
-            [transcript::FILE, WORKSPACE_FILE].iter().any(|name| folder.forgoes(&[attempt, name].concat()))
+            [transcript::FILE, WORKSPACE_FILE]
+                .iter()
+                .any(|name| folder.forgoes(&[attempt, name].concat()))
         })
     }
 
@@ -126,16 +163,27 @@ impl Bundle {
         let inputs = stamp.inputs.iter();
         let script = match self.part {
             Part::Runs => {
-                let tree = self.input.map(|input| archive::tree_of(record::open_tree(folder, input)?)).transpose()?;
+                let tree = self
+                    .input
+                    .map(|input| archive::tree_of(record::open_tree(folder, input)?))
+                    .transpose()?;
                 let start = (!self.is_harbor).then(|| tree.map(Start::from).unwrap_or_default());
-                bundle::script(stamp, inputs.map(|(receipt, _)| run_of(folder, receipt, start.as_ref())))
+                bundle::script(
+                    stamp,
+                    inputs.map(|(receipt, _)| run_of(folder, receipt, start.as_ref())),
+                )
             }
             Part::Grades => bundle::script(
                 stamp,
-                inputs.map(|(file, digest)| Ok(grade::shown(file, digest, folder.read_json(file, digest)?))),
+                inputs.map(|(file, digest)| {
+                    Ok(grade::shown(file, digest, folder.read_json(file, digest)?))
+                }),
             ),
         };
-        Ok(Derived { files: vec![(self.file(), script?)], ..Derived::default() })
+        Ok(Derived {
+            files: vec![(self.file(), script?)],
+            ..Derived::default()
+        })
     }
 }
 

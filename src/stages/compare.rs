@@ -40,25 +40,32 @@ impl Roster {
                 .get(arm)
                 .and_then(|node| values.get(*node))
                 .ok_or_else(|| Error::failed(format!("{arm} was not copied")))?;
-            read.insert(arm.to_owned(), Arc::new(Sealed::copied(&self.folder, arm, record.digest)?.0));
+            read.insert(
+                arm.to_owned(),
+                Arc::new(Sealed::copied(&self.folder, arm, record.digest)?.0),
+            );
         }
         Ok(read[arm].clone())
     }
 }
 
 pub fn plans_of(copies: &Copies) -> Vec<(&String, &Plan)> {
-    copies.iter().map(|(name, sealed)| (name, &sealed.plan)).collect()
+    copies
+        .iter()
+        .map(|(name, sealed)| (name, &sealed.plan))
+        .collect()
 }
 
 fn imported_arms(folder: &Folder, declared: &Declared) -> Result<Vec<Arm>> {
     let source = |name: &str| {
         let digest = *declared.files.get(name)?;
         let file = record::path(digest, name);
-        Some(
-            folder
-                .read_checked(&file, digest)
-                .map(|bytes| (String::from_utf8_lossy(&bytes).into_owned(), folder.shown(&file))),
-        )
+        Some(folder.read_checked(&file, digest).map(|bytes| {
+            (
+                String::from_utf8_lossy(&bytes).into_owned(),
+                folder.shown(&file),
+            )
+        }))
     };
     match source(ARMS_TABLE).zip(source(FAMILIES_TABLE)) {
         Some((arms, families)) => compare::table::read(&arms?, &families?),
@@ -83,13 +90,27 @@ pub fn inputs_of(folder: &Folder) -> Inputs {
 }
 
 pub fn weigh(folder: &Folder, plan: &Plan, copies: &Copies, stamp: Stamp) -> Result<Comparison> {
-    let declared = plan.design.compare.as_ref().ok_or_else(|| Error::failed("the plan declares no comparison"))?;
-    let found = copies.iter().map(|(name, sealed)| sealed.arm(name)).chain(imported_arms(folder, declared)?);
+    let declared = plan
+        .design
+        .compare
+        .as_ref()
+        .ok_or_else(|| Error::failed("the plan declares no comparison"))?;
+    let found = copies
+        .iter()
+        .map(|(name, sealed)| sealed.arm(name))
+        .chain(imported_arms(folder, declared)?);
     let mut arms = in_order(declared, found.collect())?;
     for errand in regrade::errands(&declared.terms, &plans_of(copies))? {
-        let digest =
-            stamp.inputs.get(&errand.file()).ok_or_else(|| Error::failed(format!("{} was not made", errand.file())))?;
-        errand.apply(&mut arms, &folder.read_json::<RegradeFile>(&errand.file(), digest)?.cells);
+        let digest = stamp
+            .inputs
+            .get(&errand.file())
+            .ok_or_else(|| Error::failed(format!("{} was not made", errand.file())))?;
+        errand.apply(
+            &mut arms,
+            &folder
+                .read_json::<RegradeFile>(&errand.file(), digest)?
+                .cells,
+        );
     }
     Ok(Comparison {
         title: plan.title.clone(),
@@ -120,10 +141,20 @@ fn preregistration(folder: &Folder) -> Result<crate::report::scorecard::Preregis
 pub fn render(comparison: &Comparison, plan: &Plan) -> Result<Derived> {
     let mut files = vec![
         (FILE.to_owned(), pretty_json(comparison)?),
-        (MARKDOWN_FILE.to_owned(), findings::for_markdown(comparison, plan).into_bytes()),
+        (
+            MARKDOWN_FILE.to_owned(),
+            findings::for_markdown(comparison, plan).into_bytes(),
+        ),
     ];
-    files.extend(plan.notes.clone().map(|notes| (scorecard::NOTES_FILE.to_owned(), notes.into_bytes())));
-    Ok(Derived { files, ..Derived::default() })
+    files.extend(
+        plan.notes
+            .clone()
+            .map(|notes| (scorecard::NOTES_FILE.to_owned(), notes.into_bytes())),
+    );
+    Ok(Derived {
+        files,
+        ..Derived::default()
+    })
 }
 
 pub struct Compare {
@@ -142,7 +173,11 @@ impl Derive for Compare {
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
-        let (plan, stamp, values) = (job.values.detail::<Plan>(self.plan)?, job.stamp.clone(), job.values.clone());
+        let (plan, stamp, values) = (
+            job.values.detail::<Plan>(self.plan)?,
+            job.stamp.clone(),
+            job.values.clone(),
+        );
         blocking(move || {
             let copies = self
                 .roster

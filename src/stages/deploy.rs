@@ -41,7 +41,10 @@ pub fn circumstances(live: &Live, told: &[Json]) -> Json {
     let mut commands = live.command_lines();
     if let Some(slurm) = &live.site.serve.slurm {
         // Its own flags name nodes, accounts and people.
-        let without_flags = crate::slurm::Settings { args: Vec::new(), ..slurm.clone() };
+        let without_flags = crate::slurm::Settings {
+            args: Vec::new(),
+            ..slurm.clone()
+        };
         for command in &mut commands {
             *command = command.replacen(&slurm.shown(), &without_flags.shown(), 1);
         }
@@ -52,9 +55,14 @@ pub fn circumstances(live: &Live, told: &[Json]) -> Json {
 
     let slots = live.site.serve.slots();
     let gpus = live.gpus(None).0;
-    let mut circumstances = json!({"slots": slots, "commands": commands, "replicas": replicas, "gpus": gpus});
+    let mut circumstances =
+        json!({"slots": slots, "commands": commands, "replicas": replicas, "gpus": gpus});
     if let Some(cluster) = &live.cluster {
-        circumstances["jobs"] = cluster.descriptions().iter().map(|job| job.machine()).collect();
+        circumstances["jobs"] = cluster
+            .descriptions()
+            .iter()
+            .map(|job| job.machine())
+            .collect();
     }
     circumstances
 }
@@ -66,17 +74,26 @@ impl Work for Deploy {
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
-        let (site, ready) =
-            (self.sites.settled(&job.values)?.clone(), job.values.detail::<super::preflight::Ready>(self.preflight)?);
+        let (site, ready) = (
+            self.sites.settled(&job.values)?.clone(),
+            job.values
+                .detail::<super::preflight::Ready>(self.preflight)?,
+        );
         if let Some(winner) = self.sites.winner(&job.values) {
             topology::note_choice(&site.folder, &ready.pins, winner)?;
         }
         let draft = Draft::begin(&site.folder, NODE, &job.stamp)?;
         let live = Live::new(site, ready, draft.name.clone(), self.capacity.clone())?;
-        *self.record.lock() =
-            Some(Opened { draft, live: live.clone(), started: Err(crate::base::Error::interrupted()) });
+        *self.record.lock() = Some(Opened {
+            draft,
+            live: live.clone(),
+            started: Err(crate::base::Error::interrupted()),
+        });
         let started = job.unless_interrupted(live.start()).await;
-        self.record.lock().iter_mut().for_each(|opened| opened.started = started.clone());
+        self.record
+            .lock()
+            .iter_mut()
+            .for_each(|opened| opened.started = started.clone());
         started.map(|_| no_content().with_detail(live))
     }
 }
@@ -84,9 +101,21 @@ impl Work for Deploy {
 #[async_trait::async_trait]
 impl Work for Undeploy {
     async fn make(self: Arc<Self>, _: Job) -> Result<Value> {
-        let Some(Opened { draft, live, started }) = self.record.lock().take() else { return Ok(no_content()) };
+        let Some(Opened {
+            draft,
+            live,
+            started,
+        }) = self.record.lock().take()
+        else {
+            return Ok(no_content());
+        };
         let stopped = live.stop().await;
-        let restarts: u32 = live.deployment.replicas().iter().map(|replica| replica.restarts()).sum();
+        let restarts: u32 = live
+            .deployment
+            .replicas()
+            .iter()
+            .map(|replica| replica.restarts())
+            .sum();
         let (circumstances, failure) = (
             circumstances(&live, started.as_deref().unwrap_or_default()),
             started.err().map(|error| error.first_line()),

@@ -59,10 +59,37 @@ struct Stored {
 
 impl From<Stored> for GradeFile {
     fn from(
-        Stored { format, cell, attempt, verdict, checks, files, stage, stage_version, key, inputs }: Stored,
+        Stored {
+            format,
+            cell,
+            attempt,
+            verdict,
+            checks,
+            files,
+            stage,
+            stage_version,
+            key,
+            inputs,
+        }: Stored,
     ) -> Self {
-        let judgement = Judgement { verdict, checks, files, log: String::new() };
-        Self { format, cell, attempt, judgement, stamp: Stamp { stage: stage.into(), stage_version, key, inputs } }
+        let judgement = Judgement {
+            verdict,
+            checks,
+            files,
+            log: String::new(),
+        };
+        Self {
+            format,
+            cell,
+            attempt,
+            judgement,
+            stamp: Stamp {
+                stage: stage.into(),
+                stage_version,
+                key,
+                inputs,
+            },
+        }
     }
 }
 
@@ -86,16 +113,33 @@ impl Grading {
     /// The raw grading first, and the corrections last, in their order.
     pub fn all_of(cell: &Cell, plan: &Plan, frozen: &BTreeMap<String, Arc<Grader>>) -> Vec<Self> {
         let task = cell.task_id();
-        let grading = |role, grader: &Arc<Grader>| Self { cell: cell.clone(), role, grader: grader.clone() };
-        let corrections = plan.corrections.iter().filter(|correction| correction.task == task);
-        let corrections =
-            corrections.map(|correction| grading(Role::Correction(correction.clone()), &correction.grader));
-        let frozen = frozen.get(&task).map(|grader| grading(Role::Frozen, grader));
-        [grading(Role::Raw, &cell.task.grader)].into_iter().chain(frozen).chain(corrections).collect()
+        let grading = |role, grader: &Arc<Grader>| Self {
+            cell: cell.clone(),
+            role,
+            grader: grader.clone(),
+        };
+        let corrections = plan
+            .corrections
+            .iter()
+            .filter(|correction| correction.task == task);
+        let corrections = corrections
+            .map(|correction| grading(Role::Correction(correction.clone()), &correction.grader));
+        let frozen = frozen
+            .get(&task)
+            .map(|grader| grading(Role::Frozen, grader));
+        [grading(Role::Raw, &cell.task.grader)]
+            .into_iter()
+            .chain(frozen)
+            .chain(corrections)
+            .collect()
     }
 
     pub fn stage(&self) -> Stage {
-        if matches!(self.role, Role::Correction(_)) { CORRECT } else { STAGE }
+        if matches!(self.role, Role::Correction(_)) {
+            CORRECT
+        } else {
+            STAGE
+        }
     }
 
     pub fn node(&self) -> String {
@@ -110,13 +154,19 @@ impl Grading {
         match &self.role {
             Role::Raw => format!("grades/{}.{ending}", self.cell),
             Role::Frozen => format!("frozen-grades/{}.{ending}", self.cell),
-            Role::Correction(correction) => format!("corrections/{}/{}.{ending}", correction.name, self.cell),
+            Role::Correction(correction) => {
+                format!("corrections/{}/{}.{ending}", correction.name, self.cell)
+            }
         }
     }
 
     /// A correction's programs can also read the key of the grader that they correct.
     fn task_key(&self) -> Option<Digest> {
-        self.cell.task.grader.key.filter(|_| matches!(self.role, Role::Correction(_)))
+        self.cell
+            .task
+            .grader
+            .key
+            .filter(|_| matches!(self.role, Role::Correction(_)))
     }
 
     /// All but the sandbox's pin and a correction's raw grade.
@@ -134,7 +184,9 @@ impl Grading {
             inputs = inputs.with_setting("programs", &task.programs);
         }
         if let Role::Correction(correction) = &self.role {
-            inputs = inputs.with("raw grader", task.grader.digest()).with("correction", Digest::of_json(correction));
+            inputs = inputs
+                .with("raw grader", task.grader.digest())
+                .with("correction", Digest::of_json(correction));
         }
         Ok(inputs)
     }
@@ -147,7 +199,8 @@ impl Grading {
         room: &Room,
         sandbox: &sandbox::Spec,
     ) -> Result<Judgement> {
-        self.judge_under(folder, folder, attempt, room, sandbox).await
+        self.judge_under(folder, folder, attempt, room, sandbox)
+            .await
     }
 
     /// `rules` is the folder that publishes the grader.
@@ -159,13 +212,19 @@ impl Grading {
         room: &Room,
         sandbox: &sandbox::Spec,
     ) -> Result<Judgement> {
-        let mut judgement = self.judge_workspace(rules, folder, attempt, room, sandbox).await?;
+        let mut judgement = self
+            .judge_workspace(rules, folder, attempt, room, sandbox)
+            .await?;
         // Work that something else cut short is no failure of the model's.
         if judgement.verdict == Verdict::Fail
             && let Some(why) = attempt.facts::<Facts>()?.finish.why_unscored()
         {
             judgement.verdict = Verdict::Unscored;
-            for finding in judgement.checks.iter_mut().filter(|finding| finding.verdict == Verdict::Fail) {
+            for finding in judgement
+                .checks
+                .iter_mut()
+                .filter(|finding| finding.verdict == Verdict::Fail)
+            {
                 finding.verdict = Verdict::Unscored;
                 finding.reasons.insert(0, why.to_owned());
             }
@@ -181,7 +240,9 @@ impl Grading {
         room: &Room,
         sandbox: &sandbox::Spec,
     ) -> Result<Judgement> {
-        let judgement = self.run_checks(rules, folder, attempt, room, sandbox).await?;
+        let judgement = self
+            .run_checks(rules, folder, attempt, room, sandbox)
+            .await?;
         Ok(masked(judgement, sandbox))
     }
 
@@ -195,13 +256,24 @@ impl Grading {
     ) -> Result<Judgement> {
         if let Some(task) = &self.cell.task.harbor {
             let harness = Harness::published(task, rules, sandbox.kind, room.temp_folder.clone());
-            return harness.grade(folder, attempt, &self.grader, sandbox.environment.as_ref().map(|it| it.image)).await;
+            return harness
+                .grade(
+                    folder,
+                    attempt,
+                    &self.grader,
+                    sandbox.environment.as_ref().map(|it| it.image),
+                )
+                .await;
         }
         if archived::are_simple(&self.grader.checks) {
             let (folder, grader) = (folder.clone(), self.grader.clone());
-            let (file, digest) = (attempt.path_of(WORKSPACE_FILE), attempt.digest_of(WORKSPACE_FILE)?);
+            let (file, digest) = (
+                attempt.path_of(WORKSPACE_FILE),
+                attempt.digest_of(WORKSPACE_FILE)?,
+            );
             let judge = move || {
-                archived::judge(&grader.checks, folder.open_checked(&file, digest)?).context(folder.shown(&file))
+                archived::judge(&grader.checks, folder.open_checked(&file, digest)?)
+                    .context(folder.shown(&file))
             };
             if let Some(judgement) = blocking(judge).await? {
                 return Ok(judgement);
@@ -215,7 +287,15 @@ impl Grading {
             ..room.clone()
         };
         let unpack = move |tree, destination: &Path| record::unpack_tree(&rules, tree, destination);
-        room.judge(sandbox, &self.cell.task, &self.grader, self.task_key(), fill, unpack).await
+        room.judge(
+            sandbox,
+            &self.cell.task,
+            &self.grader,
+            self.task_key(),
+            fill,
+            unpack,
+        )
+        .await
     }
 }
 
@@ -225,7 +305,11 @@ fn masked(mut judgement: Judgement, sandbox: &sandbox::Spec) -> Judgement {
         // Without a verdict, the reason is mmbt's own error. A check that runs nothing sees only the workspace.
         let sees_the_machine = sandbox.kind == sandbox::Kind::None && finding.check.is_program();
         let tells_of_the_machine = sees_the_machine || finding.verdict == Verdict::Unscored;
-        let mask = if tells_of_the_machine { privacy::mask } else { privacy::mask_sandboxed };
+        let mask = if tells_of_the_machine {
+            privacy::mask
+        } else {
+            privacy::mask_sandboxed
+        };
 
         for reason in &mut finding.reasons {
             *reason = mask(reason);
@@ -237,7 +321,11 @@ fn masked(mut judgement: Judgement, sandbox: &sandbox::Spec) -> Judgement {
         privacy::mask_strings(&mut finding.details, mask);
     }
 
-    let mask = if sandbox.kind == sandbox::Kind::None { privacy::mask } else { privacy::mask_sandboxed };
+    let mask = if sandbox.kind == sandbox::Kind::None {
+        privacy::mask
+    } else {
+        privacy::mask_sandboxed
+    };
     judgement.log = mask(&judgement.log);
     judgement
 }
@@ -271,7 +359,11 @@ impl Room {
         ];
         let (room, own_task) = (self.clone(), task.clone());
         let lay_out = move || access_of(&own_task, &room, &trees, unpack);
-        let access = if grader.runs_programs() { blocking(lay_out).await? } else { Default::default() };
+        let access = if grader.runs_programs() {
+            blocking(lay_out).await?
+        } else {
+            Default::default()
+        };
         let examination = Examination {
             fill,
             sandbox: sandbox.clone(),
@@ -316,31 +408,57 @@ impl Derive for Grade {
     }
 
     fn on_problem(&self) -> OnProblem {
-        if self.decides { OnProblem::Fail } else { OnProblem::Accept }
+        if self.decides {
+            OnProblem::Fail
+        } else {
+            OnProblem::Accept
+        }
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
         let attempt = job.values.detail::<Attempt>(self.run)?;
         // A grader without programs does not wait for the pin, and does not use it.
-        let sandbox = job.values.detail::<SandboxPin>(self.sandbox).map(|pin| pin.spec.clone()).unwrap_or_default();
-        let judgement =
-            job.unless_interrupted(self.grading.judge(&self.folder, &attempt, &self.room, &sandbox)).await?;
+        let sandbox = job
+            .values
+            .detail::<SandboxPin>(self.sandbox)
+            .map(|pin| pin.spec.clone())
+            .unwrap_or_default();
+        let judgement = job
+            .unless_interrupted(
+                self.grading
+                    .judge(&self.folder, &attempt, &self.room, &sandbox),
+            )
+            .await?;
 
         let node = self.grading.node();
-        let sealed: Option<GradeFile> =
-            mended::sealed_otherwise(&self.folder, &node, &self.main_file(), judgement.verdict.name());
+        let sealed: Option<GradeFile> = mended::sealed_otherwise(
+            &self.folder,
+            &node,
+            &self.main_file(),
+            judgement.verdict.name(),
+        );
         if let Some(sealed) = sealed.filter(|sealed| sealed.attempt == attempt.folder) {
             let name = format!("{}:{node}", self.folder.name);
-            let change = mended::Change { name, earlier: &sealed.judgement, now: &judgement };
+            let change = mended::Change {
+                name,
+                earlier: &sealed.judgement,
+                now: &judgement,
+            };
             mended::report(&sealed.stamp, &job.stamp, vec![change])?;
         }
 
         let log_file = self.grading.file("log");
         let problem = (judgement.verdict == Verdict::Unscored).then(|| {
-            let reason = shorten(&one_line(judgement.reasons().next().map_or("", String::as_str)), 300);
+            let reason = shorten(
+                &one_line(judgement.reasons().next().map_or("", String::as_str)),
+                300,
+            );
             format!("unscored: {reason}; see {}", self.folder.shown(&log_file))
         });
-        let (tag, log) = (Some(judgement.verdict.name().to_owned()), judgement.log.clone());
+        let (tag, log) = (
+            Some(judgement.verdict.name().to_owned()),
+            judgement.log.clone(),
+        );
         let grade = GradeFile {
             format: Format,
             cell: self.grading.cell.to_string(),
@@ -350,6 +468,11 @@ impl Derive for Grade {
         };
         let mut files = vec![(self.main_file(), pretty_json(&grade)?)];
         files.extend((!log.is_empty()).then(|| (log_file, log.into_bytes())));
-        Ok(Derived { files, tag, problem, detail: None })
+        Ok(Derived {
+            files,
+            tag,
+            problem,
+            detail: None,
+        })
     }
 }

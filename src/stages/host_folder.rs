@@ -18,18 +18,34 @@ pub struct Content {
 /// `pinned` is the digest that a lock or a plan has for it. One that covers the litter stays good while that is there.
 pub fn content_of(path: &Path, pinned: Option<Digest>, stats: &StatCache) -> Result<Content> {
     if !path.is_dir() {
-        return Ok(Content { digest: stats.digest(path)?, litter: Vec::new() });
+        return Ok(Content {
+            digest: stats.digest(path)?,
+            litter: Vec::new(),
+        });
     }
     let mut tree = Tree::scan(path, stats)?;
     let whole = tree.digest();
-    let litter = if pinned == Some(whole) { Vec::new() } else { tree.remove_litter(|_| false) };
+    let litter = if pinned == Some(whole) {
+        Vec::new()
+    } else {
+        tree.remove_litter(|_| false)
+    };
 
-    let digest = if litter.is_empty() { whole } else { tree.digest() };
+    let digest = if litter.is_empty() {
+        whole
+    } else {
+        tree.digest()
+    };
     Ok(Content { digest, litter })
 }
 
 /// Lays `host` out in the empty folder `view` without its `litter`, and returns the mounts that show it at `inside`.
-pub fn mounts_without(litter: &[PathBuf], host: &Path, view: &Path, inside: &str) -> Result<Vec<(String, PathBuf)>> {
+pub fn mounts_without(
+    litter: &[PathBuf],
+    host: &Path,
+    view: &Path,
+    inside: &str,
+) -> Result<Vec<(String, PathBuf)>> {
     let mut mounts = vec![(inside.to_owned(), view.to_owned())];
     let mut folders = vec![PathBuf::new()];
     while let Some(folder) = folders.pop() {

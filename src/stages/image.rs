@@ -34,10 +34,23 @@ impl Work for Pin {
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
-        let made =
-            async { self.harness.maker().make(self.anew).await.context(format_args!("the image of {}", self.task)) };
-        let (source, pin) = (self.harness.task.image.to_string(), job.unless_interrupted(made).await?);
-        self.site.lock.lock.lock().images.insert(self.task.clone(), Pinned { source, pin });
+        let made = async {
+            self.harness
+                .maker()
+                .make(self.anew)
+                .await
+                .context(format_args!("the image of {}", self.task))
+        };
+        let (source, pin) = (
+            self.harness.task.image.to_string(),
+            job.unless_interrupted(made).await?,
+        );
+        self.site
+            .lock
+            .lock
+            .lock()
+            .images
+            .insert(self.task.clone(), Pinned { source, pin });
         self.site.save_lock().map(|()| Value::new(pin))
     }
 }
@@ -47,8 +60,11 @@ pub struct Gather(pub BTreeMap<String, NodeId>);
 
 impl Gather {
     fn value(&self, values: &Values) -> Value {
-        let ids: BTreeMap<_, _> =
-            self.0.iter().filter_map(|(task, node)| Some((task.clone(), values.get(*node)?.digest))).collect();
+        let ids: BTreeMap<_, _> = self
+            .0
+            .iter()
+            .filter_map(|(task, node)| Some((task.clone(), values.get(*node)?.digest)))
+            .collect();
         Value::new(Digest::of_json(&ids)).with_detail(Arc::new(ids))
     }
 }

@@ -28,25 +28,47 @@ pub struct Taken {
 
 /// Each lease in a ledger, with every attempt at ending it.
 pub fn history(ledger: &Ledger) -> Result<Vec<(Taken, Vec<Restoration>)>> {
-    let of_kind = |kind| ledger.notes().iter().filter(move |entered| entered.note.kind == kind);
-    let restorations = of_kind(RESTORED).map(|entered| entered.data()).collect::<Result<Vec<Restoration>>>()?;
+    let of_kind = |kind| {
+        ledger
+            .notes()
+            .iter()
+            .filter(move |entered| entered.note.kind == kind)
+    };
+    let restorations = of_kind(RESTORED)
+        .map(|entered| entered.data())
+        .collect::<Result<Vec<Restoration>>>()?;
     let with_endings = |taken: Taken| {
-        let own = restorations.iter().filter(|restoration| restoration.lease == taken.lease).cloned().collect();
+        let own = restorations
+            .iter()
+            .filter(|restoration| restoration.lease == taken.lease)
+            .cloned()
+            .collect();
         (taken, own)
     };
-    of_kind(TAKEN).map(|entered| entered.data().map(with_endings)).collect()
+    of_kind(TAKEN)
+        .map(|entered| entered.data().map(with_endings))
+        .collect()
 }
 
 /// Whether the ledger knows of each of its leases that the machine was put back.
 pub fn are_all_ended(ledger: &Ledger) -> bool {
-    history(ledger).is_ok_and(|leases| leases.iter().all(|(_, known)| known.last().is_some_and(|last| last.ok)))
+    history(ledger).is_ok_and(|leases| {
+        leases
+            .iter()
+            .all(|(_, known)| known.last().is_some_and(|last| last.ok))
+    })
 }
 
 /// Enters in the ledger how its leases ended, as far as this machine's state folder knows.
 pub fn adopt_restorations(folder: &Folder) -> Result<()> {
     let leases = history(&folder.ledger())?;
-    for (taken, known) in leases.iter().filter(|(_, known)| !known.last().is_some_and(|last| last.ok)) {
-        if let Some(found) = Restoration::read(&taken.lease)?.filter(|found| known.last() != Some(found)) {
+    for (taken, known) in leases
+        .iter()
+        .filter(|(_, known)| !known.last().is_some_and(|last| last.ok))
+    {
+        if let Some(found) =
+            Restoration::read(&taken.lease)?.filter(|found| known.last() != Some(found))
+        {
             folder.append(Event::Note(Note::new(RESTORED, &found)?))?;
         }
     }
@@ -69,11 +91,19 @@ impl Work for Take {
             .0
             .campaigns
             .iter()
-            .filter_map(|(site, preflight)| Some((site, job.values.detail::<Ready>(*preflight).ok()?)))
+            .filter_map(|(site, preflight)| {
+                Some((site, job.values.detail::<Ready>(*preflight).ok()?))
+            })
             .collect();
-        let Some((site, _)) = users.first() else { return Ok(no_content()) };
+        let Some((site, _)) = users.first() else {
+            return Ok(no_content());
+        };
         let mut production = site.production.clone();
-        for file in production.iter_mut().flat_map(|it| &mut it.files).filter(|file| file.starts_with("~/")) {
+        for file in production
+            .iter_mut()
+            .flat_map(|it| &mut it.files)
+            .filter(|file| file.starts_with("~/"))
+        {
             *file = locate(&site.root, file).display().to_string();
         }
         let order = Order {
@@ -82,11 +112,24 @@ impl Work for Take {
             project: site.root.clone(),
             path_variable: std::env::var("PATH").unwrap_or_default(),
             production,
-            gpus: users.iter().flat_map(|(_, ready)| &ready.gpus).map(|gpu| gpu.uuid.clone()).collect(),
+            gpus: users
+                .iter()
+                .flat_map(|(_, ready)| &ready.gpus)
+                .map(|gpu| gpu.uuid.clone())
+                .collect(),
         };
-        let note = Note::new(TAKEN, &Taken { lease: order.id.clone(), stops_production: order.production.is_some() })?;
-        let put_on_record =
-            || users.iter().try_for_each(|(site, _)| site.folder.append(Event::Note(note.clone())).map(drop));
+        let note = Note::new(
+            TAKEN,
+            &Taken {
+                lease: order.id.clone(),
+                stops_production: order.production.is_some(),
+            },
+        )?;
+        let put_on_record = || {
+            users
+                .iter()
+                .try_for_each(|(site, _)| site.folder.append(Event::Note(note.clone())).map(drop))
+        };
         let mut held = self.0.guardian.lock().await;
         let guardian = held.insert(Guardian::start(&order).await?);
         job.unless_interrupted(guardian.take(put_on_record)).await?;
@@ -97,7 +140,9 @@ impl Work for Take {
 #[async_trait::async_trait]
 impl Work for Restore {
     async fn make(self: Arc<Self>, _: Job) -> Result<Value> {
-        let Some(guardian) = self.0.guardian.lock().await.take() else { return Ok(no_content()) };
+        let Some(guardian) = self.0.guardian.lock().await.take() else {
+            return Ok(no_content());
+        };
         let outcome = guardian.give_back().await;
         for (site, _) in &self.0.campaigns {
             // The machine's state matters more than the record of it, which the next build can take in.

@@ -10,13 +10,24 @@ use serde::de::DeserializeOwned;
 /// Whether nothing but the stage's version tells two stamps apart.
 pub fn is_upgrade(earlier: &Stamp, now: &Stamp) -> bool {
     // A correction's raw grade is made anew by the same upgrade.
-    let earlier_inputs = earlier.inputs.iter().filter(|(name, _)| *name != RAW_GRADE_INPUT);
-    let inputs = now.inputs.iter().filter(|(name, _)| *name != RAW_GRADE_INPUT);
+    let earlier_inputs = earlier
+        .inputs
+        .iter()
+        .filter(|(name, _)| *name != RAW_GRADE_INPUT);
+    let inputs = now
+        .inputs
+        .iter()
+        .filter(|(name, _)| *name != RAW_GRADE_INPUT);
     earlier.stage_version < now.stage_version && earlier_inputs.eq(inputs)
 }
 
 /// A node's sealed file, unless its tag is still `tag`.
-pub fn sealed_otherwise<T: DeserializeOwned>(folder: &Folder, node: &str, file: &str, tag: &str) -> Option<T> {
+pub fn sealed_otherwise<T: DeserializeOwned>(
+    folder: &Folder,
+    node: &str,
+    file: &str,
+    tag: &str,
+) -> Option<T> {
     let record = folder.sealed_outputs().get(node)?;
     if record.tag.as_deref() == Some(tag) {
         return None;
@@ -34,13 +45,22 @@ pub struct Change<'a> {
 
 impl Change<'_> {
     fn reason(&self) -> String {
-        shorten(&one_line(self.now.reasons().next().map_or("every check holds", String::as_str)), 300)
+        shorten(
+            &one_line(
+                self.now
+                    .reasons()
+                    .next()
+                    .map_or("every check holds", String::as_str),
+            ),
+            300,
+        )
     }
 
     /// No verdict is no ground to take back a pass, and a machine that lacks something is no ground for any change.
     fn lacks_grounds(&self) -> bool {
         let blames_machine = self.now.checks.iter().any(|finding| finding.blames_machine);
-        self.now.verdict == Verdict::Unscored && (self.earlier.verdict == Verdict::Pass || blames_machine)
+        self.now.verdict == Verdict::Unscored
+            && (self.earlier.verdict == Verdict::Pass || blames_machine)
     }
 }
 
@@ -56,7 +76,11 @@ pub fn report(earlier: &Stamp, now: &Stamp, mut changes: Vec<Change>) -> Result<
         return Err(Error::failed(change.reason()));
     }
 
-    let cause = if has_same_inputs { "mmbt's grading was mended" } else { "mmbt was mended and the grader changed" };
+    let cause = if has_same_inputs {
+        "mmbt's grading was mended"
+    } else {
+        "mmbt was mended and the grader changed"
+    };
     for change in changes {
         console::warn(format_args!(
             "{} was `{}` and is `{}`, because {cause}: {}",

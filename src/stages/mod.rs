@@ -51,7 +51,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 const fn stage(name: &'static str, version: u32, kind: Kind) -> Stage {
-    Stage { name, version, kind }
+    Stage {
+        name,
+        version,
+        kind,
+    }
 }
 
 /// A measured campaign on this machine: what its nodes need that the plan does not say.
@@ -87,7 +91,8 @@ impl Sites {
     /// The one on which the suites run.
     pub fn settled(&self, values: &Values) -> Result<&Arc<Site>> {
         let site = if self.select.is_some() {
-            self.winner(values).and_then(|winner| self.candidates.get(winner))
+            self.winner(values)
+                .and_then(|winner| self.candidates.get(winner))
         } else {
             Some(&self.base)
         };
@@ -106,24 +111,44 @@ impl Site {
     }
 
     fn layout(&self) -> Layout {
-        Layout { setup: self.setup.clone(), operating: self.serve.operating() }
+        Layout {
+            setup: self.setup.clone(),
+            operating: self.serve.operating(),
+        }
     }
 
     fn save_lock(&self) -> Result<()> {
-        if self.is_frozen { Ok(()) } else { self.lock.save() }
+        if self.is_frozen {
+            Ok(())
+        } else {
+            self.lock.save()
+        }
     }
 
     fn api_key(&self) -> Result<Option<String>> {
-        let Some(name) = &self.serve.api_key_env else { return Ok(None) };
-        let unset = || {
-            Error::failed(format!("the variable {name}, which `serve.api_key_env` names, is not set")).hint("export it")
+        let Some(name) = &self.serve.api_key_env else {
+            return Ok(None);
         };
-        crate::base::secrets::from_env(name).map(Some).ok_or_else(unset)
+        let unset = || {
+            Error::failed(format!(
+                "the variable {name}, which `serve.api_key_env` names, is not set"
+            ))
+            .hint("export it")
+        };
+        crate::base::secrets::from_env(name)
+            .map(Some)
+            .ok_or_else(unset)
     }
 
     fn differs_from_pin(&self, part: &str, how: impl std::fmt::Display) -> Error {
-        Error::failed(format!("the {part} differs from its pin in {}: {how}", self.lock.shown))
-            .hint(format!("put the pinned one back, or move the pin with `mmbt pin {} {part}`", self.folder.name))
+        Error::failed(format!(
+            "the {part} differs from its pin in {}: {how}",
+            self.lock.shown
+        ))
+        .hint(format!(
+            "put the pinned one back, or move the pin with `mmbt pin {} {part}`",
+            self.folder.name
+        ))
     }
 }
 
@@ -146,20 +171,30 @@ fn confirm_content(root: &Path, typed: &str, expected: Digest, stats: &StatCache
 }
 
 /// Like `confirm_content`, and returns the litter that the digest leaves out.
-fn litter_beside(root: &Path, typed: &str, expected: Digest, stats: &StatCache) -> Result<Vec<PathBuf>> {
+fn litter_beside(
+    root: &Path,
+    typed: &str,
+    expected: Digest,
+    stats: &StatCache,
+) -> Result<Vec<PathBuf>> {
     match host_folder::content_of(&locate(root, typed), Some(expected), stats) {
         Ok(found) if found.digest == expected => Ok(found.litter),
-        Ok(_) => Err(Error::failed(format!("{typed} is not what the plan says it is"))
-            .hint("if it was edited during the build, build again")),
+        Ok(_) => Err(
+            Error::failed(format!("{typed} is not what the plan says it is"))
+                .hint("if it was edited during the build, build again"),
+        ),
         Err(error) => Err(error.hint(format!("the campaign needs {typed} here"))),
     }
 }
 
 /// Fails unless the host's folders that a task mounts are as the plan says.
 fn confirm_mounts(task: &Task, root: &Path, stats: &StatCache) -> Result<()> {
-    task.mounts
-        .values()
-        .try_for_each(|mount| mount.from.iter().try_for_each(|from| confirm_content(root, from, mount.content, stats)))
+    task.mounts.values().try_for_each(|mount| {
+        mount
+            .from
+            .iter()
+            .try_for_each(|from| confirm_content(root, from, mount.content, stats))
+    })
 }
 
 /// What a task's sandbox may reach. `folders` are rule trees for a grader, and `unpack` puts a tree into a folder.
@@ -169,16 +204,31 @@ pub fn access_of(
     folders: &[(&'static str, Option<Digest>)],
     unpack: impl Fn(Digest, &Path) -> Result<()>,
 ) -> Result<Access> {
-    let mut access = Access { network: task.network, hidden: vec![room.root.clone()], ..Access::default() };
+    let mut access = Access {
+        network: task.network,
+        hidden: vec![room.root.clone()],
+        ..Access::default()
+    };
     let mut unpacked = |tree: Option<Digest>| -> Result<PathBuf> {
-        let scratch = access.unpacked.take().map_or_else(|| Scratch::new_in(&room.temp_folder).map(Arc::new), Ok)?;
-        let path = access.unpacked.insert(scratch).path().join(format!("{:016x}", fastrand::u64(..)));
+        let scratch = access
+            .unpacked
+            .take()
+            .map_or_else(|| Scratch::new_in(&room.temp_folder).map(Arc::new), Ok)?;
+        let path = access
+            .unpacked
+            .insert(scratch)
+            .path()
+            .join(format!("{:016x}", fastrand::u64(..)));
         fs_err::create_dir(&path)?;
-        tree.into_iter().try_for_each(|tree| unpack(tree, &path)).map(|()| path)
+        tree.into_iter()
+            .try_for_each(|tree| unpack(tree, &path))
+            .map(|()| path)
     };
     for (inside, mount) in &task.mounts {
         let Some(from) = &mount.from else {
-            access.mounts.push((inside.clone(), unpacked(Some(mount.content))?));
+            access
+                .mounts
+                .push((inside.clone(), unpacked(Some(mount.content))?));
             continue;
         };
         let host = locate(&room.root, from);
@@ -186,7 +236,12 @@ pub fn access_of(
         if litter.is_empty() {
             access.mounts.push((inside.clone(), host));
         } else {
-            access.mounts.extend(host_folder::mounts_without(&litter, &host, &unpacked(None)?, inside)?);
+            access.mounts.extend(host_folder::mounts_without(
+                &litter,
+                &host,
+                &unpacked(None)?,
+                inside,
+            )?);
         }
     }
     if let Some(base) = &task.builds_on {
@@ -206,9 +261,14 @@ fn first_difference<T: PartialEq + std::fmt::Display>(
     pinned: &BTreeMap<String, T>,
     found: &BTreeMap<String, T>,
 ) -> Option<String> {
-    pinned.keys().chain(found.keys()).find_map(|name| match (pinned.get(name), found.get(name)) {
-        (Some(pinned), Some(found)) => (pinned != found).then(|| format!("{name} is {found}, not {pinned}")),
-        (Some(_), None) => Some(format!("{name} is missing")),
-        _ => Some(format!("{name} is new")),
-    })
+    pinned
+        .keys()
+        .chain(found.keys())
+        .find_map(|name| match (pinned.get(name), found.get(name)) {
+            (Some(pinned), Some(found)) => {
+                (pinned != found).then(|| format!("{name} is {found}, not {pinned}"))
+            }
+            (Some(_), None) => Some(format!("{name} is missing")),
+            _ => Some(format!("{name} is new")),
+        })
 }

@@ -54,7 +54,11 @@ impl PinNodes {
             prepared: self.prepared.map(|node| owned(values, node)).transpose()?,
             runtime: owned(values, self.runtime)?,
             sandbox: owned(values, self.sandbox)?,
-            images: self.images.map(|node| owned(values, node)).transpose()?.unwrap_or_default(),
+            images: self
+                .images
+                .map(|node| owned(values, node))
+                .transpose()?
+                .unwrap_or_default(),
             as_typed: Default::default(),
         })
     }
@@ -70,7 +74,12 @@ pub struct Pin {
 impl Pin {
     /// The pipeline's words for this part. Another port or URL is the same server.
     pub fn source(&self) -> String {
-        let Site { model, serve, sandbox, .. } = &*self.site;
+        let Site {
+            model,
+            serve,
+            sandbox,
+            ..
+        } = &*self.site;
         let patterns = (!model.files.is_empty()).then(|| model.files.join(" "));
         let is_asked = (serve.engine == Engine::Endpoint).then(|| "the endpoint".to_owned());
         let words = match self.part {
@@ -87,49 +96,90 @@ impl Pin {
                 ("engine", Some(serve.engine.name().to_owned())),
                 ("binary", serve.binary.clone()),
                 ("image", serve.image.clone()),
-                ("command", serve.command.as_ref().map(|command| command.trim().to_owned())),
+                (
+                    "command",
+                    serve
+                        .command
+                        .as_ref()
+                        .map(|command| command.trim().to_owned()),
+                ),
                 ("serving", is_asked.and(model.name.clone())),
             ],
             Part::Sandbox => vec![("sandbox", Some(sandbox.to_string()))],
         };
-        words.into_iter().filter_map(|(name, value)| Some(format!("{name} {}", value?))).collect::<Vec<_>>().join(", ")
+        words
+            .into_iter()
+            .filter_map(|(name, value)| Some(format!("{name} {}", value?)))
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 
     /// Where mmbt gives a server its weights, a name is only a label. Other servers may choose their model by it.
     fn name_that_picks(&self) -> Option<String> {
-        self.site.model.name.clone().filter(|_| !self.site.serve.engine.loads_weights())
+        self.site
+            .model
+            .name
+            .clone()
+            .filter(|_| !self.site.serve.engine.loads_weights())
     }
 
     /// The source that the lock holds for this part, and its pin.
     fn locked(&self) -> Option<(String, Value)> {
-        fn entry<T: Clone + Send + Sync + 'static>(pinned: &Pinned<T>, digest: Digest) -> (String, Value) {
-            (pinned.source.clone(), Value::new(digest).with_detail(Arc::new(pinned.pin.clone())))
+        fn entry<T: Clone + Send + Sync + 'static>(
+            pinned: &Pinned<T>,
+            digest: Digest,
+        ) -> (String, Value) {
+            (
+                pinned.source.clone(),
+                Value::new(digest).with_detail(Arc::new(pinned.pin.clone())),
+            )
         }
         let lock = self.site.lock.lock.lock();
         match self.part {
-            Part::Model => lock.model.as_ref().map(|pinned| entry(pinned, pinned.pin.digest(None))),
-            Part::Runtime => lock.runtime.as_ref().map(|pinned| entry(pinned, Digest::of_json(&pinned.pin))),
-            Part::Sandbox => lock.sandbox.as_ref().map(|pinned| entry(pinned, Digest::of_json(&pinned.pin))),
+            Part::Model => lock
+                .model
+                .as_ref()
+                .map(|pinned| entry(pinned, pinned.pin.digest(None))),
+            Part::Runtime => lock
+                .runtime
+                .as_ref()
+                .map(|pinned| entry(pinned, Digest::of_json(&pinned.pin))),
+            Part::Sandbox => lock
+                .sandbox
+                .as_ref()
+                .map(|pinned| entry(pinned, Digest::of_json(&pinned.pin))),
         }
     }
 
     fn warn_of_other_weights(&self, value: &Value) {
-        let pin = value.detail.as_ref().and_then(|detail| detail.downcast_ref::<ModelPin>());
-        let Some((pin, typed)) = pin.zip(self.site.model.path.as_ref()) else { return };
+        let pin = value
+            .detail
+            .as_ref()
+            .and_then(|detail| detail.downcast_ref::<ModelPin>());
+        let Some((pin, typed)) = pin.zip(self.site.model.path.as_ref()) else {
+            return;
+        };
         let path = locate(&self.site.root, typed);
         if path.exists() {
             let departure = weights::departure(&path, &pin.files, &self.site.folder.store.stats);
             if let Some(how) = departure.unwrap_or_else(|error| Some(error.message)) {
-                console::warn(self.site.differs_from_pin("model", format_args!("in {typed}, {how}")).with_hint());
+                console::warn(
+                    self.site
+                        .differs_from_pin("model", format_args!("in {typed}, {how}"))
+                        .with_hint(),
+                );
             }
         }
     }
 
     async fn ask_endpoint(&self) -> Result<Option<Identity>> {
-        let Some(url) = self.site.serve.urls.first() else { return Ok(None) };
+        let Some(url) = self.site.serve.urls.first() else {
+            return Ok(None);
+        };
         let client = Client::new(url, self.site.api_key()?)?;
-        let identity =
-            identity::ask(&client, self.site.model.name.as_deref()).await.map_err(super::live::with_endpoint_hint)?;
+        let identity = identity::ask(&client, self.site.model.name.as_deref())
+            .await
+            .map_err(super::live::with_endpoint_hint)?;
         let lock = self.site.lock.lock.lock();
         if let Some(pinned) = &lock.model {
             identity.confirm_complete(&pinned.pin.told)?;
@@ -144,7 +194,10 @@ impl Pin {
         let (site, source) = (self.site.clone(), self.source());
         match self.part {
             Part::Model => {
-                let mut pin = ModelPin { name: self.name_that_picks(), ..weights::pin(&site).await? };
+                let mut pin = ModelPin {
+                    name: self.name_that_picks(),
+                    ..weights::pin(&site).await?
+                };
                 if let Some(identity) = self.ask_endpoint().await? {
                     (pin.name, pin.told) = (Some(identity.name), identity.model);
                 }
@@ -154,8 +207,15 @@ impl Pin {
                 site.lock.lock.lock().model = Some(Pinned { source, pin });
             }
             Part::Runtime => {
-                let told = self.ask_endpoint().await?.map(|identity| identity.runtime).unwrap_or_default();
-                let pin = RuntimePin { told, ..blocking(move || runtime::pin(&site)).await? };
+                let told = self
+                    .ask_endpoint()
+                    .await?
+                    .map(|identity| identity.runtime)
+                    .unwrap_or_default();
+                let pin = RuntimePin {
+                    told,
+                    ..blocking(move || runtime::pin(&site)).await?
+                };
                 self.site.lock.lock.lock().runtime = Some(Pinned { source, pin });
             }
             Part::Sandbox => {
@@ -166,7 +226,10 @@ impl Pin {
                     }
                     Ok(spec)
                 });
-                let pin = SandboxPin { spec: spec.await?, policy: sandbox::POLICY };
+                let pin = SandboxPin {
+                    spec: spec.await?,
+                    policy: sandbox::POLICY,
+                };
                 site.lock.lock.lock().sandbox = Some(Pinned { source, pin });
             }
         }
@@ -190,6 +253,8 @@ impl Work for Pin {
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
         job.unless_interrupted(self.pin_anew()).await?;
-        self.locked().map(|(_, value)| value).ok_or_else(|| crate::base::Error::failed("the pin was not kept"))
+        self.locked()
+            .map(|(_, value)| value)
+            .ok_or_else(|| crate::base::Error::failed("the pin was not kept"))
     }
 }

@@ -27,34 +27,64 @@ pub struct Prepare {
 
 impl Prepare {
     fn value(&self, prepared: PreparedPin, values: &Values) -> Result<Value> {
-        Ok(Value::new(values.detail::<ModelPin>(self.model)?.digest(Some(&prepared))).with_detail(Arc::new(prepared)))
+        Ok(Value::new(
+            values
+                .detail::<ModelPin>(self.model)?
+                .digest(Some(&prepared)),
+        )
+        .with_detail(Arc::new(prepared)))
     }
 }
 
 #[async_trait::async_trait]
 impl Work for Prepare {
     fn inputs(&self, _: &Values) -> Result<Inputs> {
-        let command = Inputs::default().with("prepare.command", Digest::of(self.recipe.command.trim()));
+        let command =
+            Inputs::default().with("prepare.command", Digest::of(self.recipe.command.trim()));
         Ok(self
             .input_files
             .iter()
-            .fold(command, |inputs, (path, digest)| inputs.with(format!("prepare.inputs {path}"), *digest)))
+            .fold(command, |inputs, (path, digest)| {
+                inputs.with(format!("prepare.inputs {path}"), *digest)
+            }))
     }
 
     fn recall(&self, stamp: &Stamp, values: &Values) -> Result<Recall> {
-        let locked = self.site.lock.lock.lock().prepared.clone().filter(|_| !self.anew);
-        let Some(locked) = locked else { return Ok(Recall::Stale("not prepared yet".to_owned())) };
+        let locked = self
+            .site
+            .lock
+            .lock
+            .lock()
+            .prepared
+            .clone()
+            .filter(|_| !self.anew);
+        let Some(locked) = locked else {
+            return Ok(Recall::Stale("not prepared yet".to_owned()));
+        };
         match stamp.inputs.changes_since(&locked.made_from) {
             Some(changes) => Ok(Recall::Stale(changes)),
-            None => self.value(PreparedPin { recipe: self.recipe.clone(), ..locked }, values).map(Recall::Fresh),
+            None => self
+                .value(
+                    PreparedPin {
+                        recipe: self.recipe.clone(),
+                        ..locked
+                    },
+                    values,
+                )
+                .map(Recall::Fresh),
         }
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
         let model = job.values.detail::<ModelPin>(self.model)?;
-        let mut prepared =
-            PreparedPin { recipe: self.recipe.clone(), made_from: job.stamp.inputs.clone(), files: Files::new() };
-        prepared.files = job.unless_interrupted(execute(&self.site, &model, &prepared)).await?;
+        let mut prepared = PreparedPin {
+            recipe: self.recipe.clone(),
+            made_from: job.stamp.inputs.clone(),
+            files: Files::new(),
+        };
+        prepared.files = job
+            .unless_interrupted(execute(&self.site, &model, &prepared))
+            .await?;
         self.site.lock.lock.lock().prepared = Some(prepared.clone());
         self.site.save_lock()?;
         self.value(prepared, &job.values)
@@ -63,21 +93,31 @@ impl Work for Prepare {
 
 /// The recipe's input files, with the digests that they had.
 pub fn input_files(prepared: &PreparedPin) -> impl Iterator<Item = (&str, Digest)> {
-    prepared.made_from.iter().filter_map(|(name, digest)| Some((name.strip_prefix("prepare.inputs ")?, digest)))
+    prepared
+        .made_from
+        .iter()
+        .filter_map(|(name, digest)| Some((name.strip_prefix("prepare.inputs ")?, digest)))
 }
 
 /// Where the pinned output is, once its bytes are known to be right. It is made again if it is not there.
 pub async fn obtain(site: &Arc<Site>, model: &ModelPin, prepared: &PreparedPin) -> Result<PathBuf> {
     let output = locate(&site.root, &prepared.recipe.output);
     let departure = || {
-        let (output, pinned, store) = (output.clone(), prepared.files.clone(), site.folder.store.clone());
+        let (output, pinned, store) = (
+            output.clone(),
+            prepared.files.clone(),
+            site.folder.store.clone(),
+        );
         blocking(move || weights::departure(&output, &pinned, &store.stats))
     };
     if !matches!(departure().await, Ok(None)) {
         execute(site, model, prepared).await?;
     }
     match departure().await? {
-        Some(how) => Err(site.differs_from_pin("model", format_args!("`model.prepare` now gives other bytes: {how}"))),
+        Some(how) => Err(site.differs_from_pin(
+            "model",
+            format_args!("`model.prepare` now gives other bytes: {how}"),
+        )),
         None => Ok(output),
     }
 }
@@ -86,14 +126,20 @@ async fn execute(site: &Arc<Site>, model: &ModelPin, prepared: &PreparedPin) -> 
     let source = weights::obtain(site, model).await?.unwrap_or_default();
     let output = locate(&site.root, &prepared.recipe.output);
     let store = site.folder.store.clone();
-    input_files(prepared).try_for_each(|(path, digest)| confirm_content(&site.root, path, digest, &store.stats))?;
+    input_files(prepared)
+        .try_for_each(|(path, digest)| confirm_content(&site.root, path, digest, &store.stats))?;
     fs_err::create_dir_all(output.parent().unwrap_or(&site.root))?;
     if output.is_file() {
         fs_err::remove_file(&output)?;
     }
     console::say(format_args!("preparing {}", prepared.recipe.output));
-    let [source_word, output_word] = [&source, &output].map(|path| shell_word(&path.to_string_lossy()));
-    let text = prepared.recipe.command.replace("{model}", &source_word).replace("{output}", &output_word);
+    let [source_word, output_word] =
+        [&source, &output].map(|path| shell_word(&path.to_string_lossy()));
+    let text = prepared
+        .recipe
+        .command
+        .replace("{model}", &source_word)
+        .replace("{output}", &output_word);
     let mut command = keeper::command("sh", &Default::default());
     command
         .args(["-c", &format!("exec 2>&1; {text}")])
@@ -109,13 +155,17 @@ async fn execute(site: &Arc<Site>, model: &ModelPin, prepared: &PreparedPin) -> 
     }
     let status = child.wait().await?;
     let failure = |what: String| {
-        Error::failed(format!("`model.prepare` {what}; the end of its output:\n{}", last_lines(&printed.text(), 20)))
+        Error::failed(format!(
+            "`model.prepare` {what}; the end of its output:\n{}",
+            last_lines(&printed.text(), 20)
+        ))
     };
     match (status.success(), output.exists()) {
-        (true, true) => Ok(blocking(move || weights::pin_path(&output, &store.stats)).await?.files),
-        (true, false) => {
-            Err(failure(format!("did not make {}", prepared.recipe.output)).hint("have the command write to {output}"))
-        }
+        (true, true) => Ok(blocking(move || weights::pin_path(&output, &store.stats))
+            .await?
+            .files),
+        (true, false) => Err(failure(format!("did not make {}", prepared.recipe.output))
+            .hint("have the command write to {output}")),
         (false, _) => Err(failure(format!("failed ({status})"))),
     }
 }

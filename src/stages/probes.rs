@@ -46,8 +46,17 @@ fn marker() -> String {
 }
 
 fn said(reply: &Reply) -> String {
-    let calls = reply.tool_calls.iter().map(|call| format!(" {}({})", call.name, call.arguments));
-    format!("it said: {}", shorten(&one_line(&(reply.content.clone() + &calls.collect::<String>())), 200))
+    let calls = reply
+        .tool_calls
+        .iter()
+        .map(|call| format!(" {}({})", call.name, call.arguments));
+    format!(
+        "it said: {}",
+        shorten(
+            &one_line(&(reply.content.clone() + &calls.collect::<String>())),
+            200
+        )
+    )
 }
 
 fn unless(holds: bool, fault: impl FnOnce() -> String) -> Answered {
@@ -56,7 +65,13 @@ fn unless(holds: bool, fault: impl FnOnce() -> String) -> Answered {
 
 impl<'a> Interview<'a> {
     pub fn new(site: &'a Site, replica: &'a Replica) -> Self {
-        Self { site, replica, patience: site.serve.silence(), author: Mutex::default(), exchanges: Mutex::default() }
+        Self {
+            site,
+            replica,
+            patience: site.serve.silence(),
+            author: Mutex::default(),
+            exchanges: Mutex::default(),
+        }
     }
 
     fn context(&self) -> Option<u64> {
@@ -80,8 +95,19 @@ impl<'a> Interview<'a> {
         };
         let max_tokens = Some(MAX_TOKENS.min(self.context().unwrap_or(u64::MAX) / share));
         let mut reply = Reply::default();
-        let request = Request { messages, tools, sampling: &sampling, max_tokens, silence, deadline: None };
-        let outcome = self.replica.client().exchange_when_free(&request, true, self.patience, &mut reply).await;
+        let request = Request {
+            messages,
+            tools,
+            sampling: &sampling,
+            max_tokens,
+            silence,
+            deadline: None,
+        };
+        let outcome = self
+            .replica
+            .client()
+            .exchange_when_free(&request, true, self.patience, &mut reply)
+            .await;
         self.author.lock().clone_from(&reply.model);
         let fault = outcome.as_ref().err().map(Fault::to_string);
         self.exchanges
@@ -91,28 +117,43 @@ impl<'a> Interview<'a> {
     }
 
     pub async fn chat(&self, number: u32) -> Answered {
-        let reply = self.ask(Probe::Chat, &user(filler::SIMPLE_PROMPT), number).await?;
+        let reply = self
+            .ask(Probe::Chat, &user(filler::SIMPLE_PROMPT), number)
+            .await?;
         let is_thinking = reply.is_cut() && !reply.reasoning.trim().is_empty();
-        unless(is_thinking || !reply.content.trim().is_empty(), || "the answer was empty".to_owned())
+        unless(is_thinking || !reply.content.trim().is_empty(), || {
+            "the answer was empty".to_owned()
+        })
     }
 
     async fn tools(&self, number: u32) -> Answered {
         let mut messages = user(TOOLS_PROMPT);
         let reply = self.ask(Probe::Tools, &messages, number).await?;
-        if reply.is_cut() || !reply.tool_calls.iter().any(|call| tools::Action::of(call).is_ok()) {
-            return Ok(Err(format!("the model made no usable tool call; {}", said(&reply))));
+        if reply.is_cut()
+            || !reply
+                .tool_calls
+                .iter()
+                .any(|call| tools::Action::of(call).is_ok())
+        {
+            return Ok(Err(format!(
+                "the model made no usable tool call; {}",
+                said(&reply)
+            )));
         }
         messages.extend(reply.with_results("wrote 6 bytes to out.txt"));
-        unless(!self.ask(Probe::Tools, &messages, number).await?.is_empty(), || {
-            "the model did not reply to the tool's result".to_owned()
-        })
+        unless(
+            !self.ask(Probe::Tools, &messages, number).await?.is_empty(),
+            || "the model did not reply to the tool's result".to_owned(),
+        )
     }
 
     async fn recall(&self, number: u32) -> Answered {
         /// The markers' sentences and the question, generously.
         const OWN_TOKENS: u64 = 80;
         let Some(context) = self.context() else {
-            return Ok(Err("the server does not tell its context; set `serve.context`".to_owned()));
+            return Ok(Err(
+                "the server does not tell its context; set `serve.context`".to_owned(),
+            ));
         };
         let half = Scale::of(&self.replica.client(), self.site.serve.silence())
             .await?
@@ -125,31 +166,57 @@ impl<'a> Interview<'a> {
             filler::words(half)
         );
         let reply = self.ask(Probe::Recall, &user(&prompt), number).await?;
-        let (held, places) =
-            (reply.prompt_tokens.unwrap_or_default(), [("start", start), ("middle", middle), ("end", end)]);
-        let lost: Vec<_> =
-            places.iter().filter(|(_, code)| !reply.content.contains(code)).map(|(place, _)| *place).collect();
+        let (held, places) = (
+            reply.prompt_tokens.unwrap_or_default(),
+            [("start", start), ("middle", middle), ("end", end)],
+        );
+        let lost: Vec<_> = places
+            .iter()
+            .filter(|(_, code)| !reply.content.contains(code))
+            .map(|(place, _)| *place)
+            .collect();
         if held < context / 10 * 8 {
-            return Ok(Err(format!("the server took in only {held} tokens of a prompt that nearly fills {context}")));
+            return Ok(Err(format!(
+                "the server took in only {held} tokens of a prompt that nearly fills {context}"
+            )));
         }
         unless(lost.is_empty(), || {
-            format!("in {held} tokens the model lost the marker at the {}; {}", lost.join(" and the "), said(&reply))
+            format!(
+                "in {held} tokens the model lost the marker at the {}; {}",
+                lost.join(" and the "),
+                said(&reply)
+            )
         })
     }
 
     /// Every slot at once: each must answer, and none with another's marker.
     async fn concurrency(&self, number: u32) -> Answered {
-        let markers: std::collections::BTreeSet<_> = (0..self.site.serve.slots().max(2)).map(|_| marker()).collect();
-        let prompts: Vec<_> =
-            markers.iter().map(|marker| user(&format!("Repeat this number, and say nothing else: {marker}"))).collect();
+        let markers: std::collections::BTreeSet<_> = (0..self.site.serve.slots().max(2))
+            .map(|_| marker())
+            .collect();
+        let prompts: Vec<_> = markers
+            .iter()
+            .map(|marker| {
+                user(&format!(
+                    "Repeat this number, and say nothing else: {marker}"
+                ))
+            })
+            .collect();
         let replies = futures_util::future::try_join_all(
-            prompts.iter().map(|prompt| self.ask(Probe::Concurrency, prompt, number)),
+            prompts
+                .iter()
+                .map(|prompt| self.ask(Probe::Concurrency, prompt, number)),
         )
         .await?;
-        let is_mixed =
-            |own: &String, reply: &Reply| markers.iter().any(|other| other != own && reply.content.contains(other));
-        let wrong =
-            markers.iter().zip(&replies).find(|(own, reply)| !reply.content.contains(*own) || is_mixed(own, reply));
+        let is_mixed = |own: &String, reply: &Reply| {
+            markers
+                .iter()
+                .any(|other| other != own && reply.content.contains(other))
+        };
+        let wrong = markers
+            .iter()
+            .zip(&replies)
+            .find(|(own, reply)| !reply.content.contains(*own) || is_mixed(own, reply));
         Ok(wrong.map_or(Ok(()), |(own, reply)| {
             Err(format!(
                 "of {} requests at once, one did not get back its own marker {own} alone; {}",
@@ -174,7 +241,9 @@ impl<'a> Interview<'a> {
                 Ok(Ok(())) => return Ok(()),
                 Ok(Err(cause)) => cause,
                 // Both have been waited for already.
-                Err(fault) if matches!(fault, Fault::Silent(_)) || fault.meaning() == Meaning::Busy => {
+                Err(fault)
+                    if matches!(fault, Fault::Silent(_)) || fault.meaning() == Meaning::Busy =>
+                {
                     return Err(failure(probe, &fault.to_string()));
                 }
                 Err(fault) => {
@@ -188,7 +257,10 @@ impl<'a> Interview<'a> {
 }
 
 pub fn failure(probe: Probe, cause: &str) -> Error {
-    let error = Error::failed(format!("the `{}` probe failed: {cause}", format!("{probe:?}").to_lowercase()));
+    let error = Error::failed(format!(
+        "the `{}` probe failed: {cause}",
+        format!("{probe:?}").to_lowercase()
+    ));
     match probe {
         Probe::Tools => error.hint(
             "the chat template may drop tools. Give llama.cpp one that lists them (--chat-template-file), or vLLM --enable-auto-tool-choice and --tool-call-parser",

@@ -24,7 +24,10 @@ use std::sync::Arc;
 pub const STAGE: Stage = stage("plan", 1, Kind::Derive);
 
 /// They keep git from rewriting line ends in the folder, and from leaving out files by the user's own rules.
-const GIT_FILES: [(&str, &str); 2] = [(".gitattributes", "* -text -filter -ident\n"), (IGNORE_FILE, IGNORE_NOTHING)];
+const GIT_FILES: [(&str, &str); 2] = [
+    (".gitattributes", "* -text -filter -ident\n"),
+    (IGNORE_FILE, IGNORE_NOTHING),
+];
 
 const SHOWN_DIFFERENCES: usize = 30;
 
@@ -45,14 +48,18 @@ impl Snapshots {
     pub fn add_bytes(&mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Digest {
         let bytes = bytes.into();
         let digest = Digest::of(&bytes);
-        self.files.insert(record::path(digest, name), Source::Bytes(bytes));
+        self.files
+            .insert(record::path(digest, name), Source::Bytes(bytes));
         digest
     }
 
     /// A folder without files is the same as none.
     pub fn add_tree(&mut self, root: PathBuf, tree: Tree) -> Option<Digest> {
         let digest = (!tree.entries.is_empty()).then(|| tree.digest())?;
-        self.files.insert(record::path(digest, record::TREE_FILE), Source::Tree(root, tree));
+        self.files.insert(
+            record::path(digest, record::TREE_FILE),
+            Source::Tree(root, tree),
+        );
         Some(digest)
     }
 
@@ -76,7 +83,9 @@ impl Snapshots {
 
     /// Copies a tree from where the user keeps it, for work that publishes nothing.
     pub fn copy_tree(&self, tree: Digest, destination: &std::path::Path) -> Result<()> {
-        let Some(tree) = self.stand_ins.get(&tree).copied().unwrap_or(Some(tree)) else { return Ok(()) };
+        let Some(tree) = self.stand_ins.get(&tree).copied().unwrap_or(Some(tree)) else {
+            return Ok(());
+        };
         let mut archived = tempfile::tempfile()?;
         if let Some(source) = self.files.get(&record::path(tree, record::TREE_FILE)) {
             source.write_to(&mut archived)?;
@@ -107,7 +116,11 @@ pub struct Publish {
 impl Publish {
     fn plan(&self, values: &Values) -> Result<(Arc<Plan>, Vec<u8>)> {
         let mut plan = Plan::clone(&self.draft);
-        plan.design.pins = self.pins.as_ref().map(|(nodes, _)| nodes.resolve(values)).transpose()?;
+        plan.design.pins = self
+            .pins
+            .as_ref()
+            .map(|(nodes, _)| nodes.resolve(values))
+            .transpose()?;
         plan.design.mask();
         let bytes = pretty_json(&plan)?;
         Ok((Arc::new(plan), bytes))
@@ -118,9 +131,14 @@ impl Publish {
         if drift.is_empty() || self.accepts_drift {
             return Ok(());
         }
-        let mut lines: String = drift.iter().take(SHOWN_DIFFERENCES).map(|line| format!("\n  {line}")).collect();
+        let mut lines: String = drift
+            .iter()
+            .take(SHOWN_DIFFERENCES)
+            .map(|line| format!("\n  {line}"))
+            .collect();
         lines.extend(
-            (drift.len() > SHOWN_DIFFERENCES).then(|| format!("\n  and {} more", drift.len() - SHOWN_DIFFERENCES)),
+            (drift.len() > SHOWN_DIFFERENCES)
+                .then(|| format!("\n  and {} more", drift.len() - SHOWN_DIFFERENCES)),
         );
         Err(Error::failed(format!("the plan has drifted since it was frozen:{lines}")).hint(format!(
             "undo that, add a correction instead, or put it on record with `mmbt amend {} --reason ...`",
@@ -138,11 +156,21 @@ impl Publish {
         let latest = record::latest(&self.folder.ledger())?;
         if latest != Some(digest) {
             let mut lines = Vec::new();
-            if let Some(earlier) = latest.and_then(|latest| record::read_plan(&self.folder, latest).ok()) {
-                diff::compare("", &serde_json::to_value(earlier)?, &serde_json::to_value(plan)?, &mut lines);
+            if let Some(earlier) =
+                latest.and_then(|latest| record::read_plan(&self.folder, latest).ok())
+            {
+                diff::compare(
+                    "",
+                    &serde_json::to_value(earlier)?,
+                    &serde_json::to_value(plan)?,
+                    &mut lines,
+                );
             }
-            let places: Vec<_> =
-                lines.iter().filter_map(|line| line.trim_start_matches("design.").split(": ").next()).take(4).collect();
+            let places: Vec<_> = lines
+                .iter()
+                .filter_map(|line| line.trim_start_matches("design.").split(": ").next())
+                .take(4)
+                .collect();
             return Ok(Some(if places.is_empty() {
                 "not published yet".to_owned()
             } else {
@@ -170,11 +198,19 @@ impl Publish {
 
     fn publish(&self, plan_bytes: Vec<u8>) -> Result<()> {
         let digest = Digest::of(&plan_bytes);
-        let mut own: BTreeMap<_, _> =
-            GIT_FILES.map(|(name, text)| (name.to_owned(), Source::Bytes(text.into()))).into();
-        own.insert(record::path(digest, record::PLAN_FILE), Source::Bytes(plan_bytes));
+        let mut own: BTreeMap<_, _> = GIT_FILES
+            .map(|(name, text)| (name.to_owned(), Source::Bytes(text.into())))
+            .into();
+        own.insert(
+            record::path(digest, record::PLAN_FILE),
+            Source::Bytes(plan_bytes),
+        );
         let mut new = Files::new();
-        for (path, source) in own.iter().chain(&self.snapshots.files).filter(|(path, _)| self.intact(path).is_none()) {
+        for (path, source) in own
+            .iter()
+            .chain(&self.snapshots.files)
+            .filter(|(path, _)| self.intact(path).is_none())
+        {
             let file = self.folder.locate(path)?;
             files::write_with(&file, Durability::Synced, |file| source.write_to(file))?;
             let written = self.folder.store.stats.digest(&file)?;
@@ -185,14 +221,22 @@ impl Publish {
         let latest = record::latest(&self.folder.ledger())?;
         if !new.is_empty() || latest != Some(digest) {
             let note = PlanNote::of(digest).as_note(record::PLAN)?;
-            self.folder.append(Event::Note(crate::engine::ledger::Note { files: new, ..note }))?;
+            self.folder
+                .append(Event::Note(crate::engine::ledger::Note {
+                    files: new,
+                    ..note
+                }))?;
         }
         self.pins.iter().try_for_each(|(_, lock)| lock.save())
     }
 }
 
 fn value_of(plan: Arc<Plan>, digest: Digest) -> Value {
-    Value { file: Some(record::path(digest, record::PLAN_FILE).into()), ..Value::new(digest) }.with_detail(plan)
+    Value {
+        file: Some(record::path(digest, record::PLAN_FILE).into()),
+        ..Value::new(digest)
+    }
+    .with_detail(plan)
 }
 
 #[async_trait::async_trait]
@@ -202,12 +246,16 @@ impl Work for Publish {
         let (plan, bytes) = self.plan(values)?;
         let digest = Digest::of(bytes);
         // The frozen plan's own file may be the one that needs putting back.
-        let committed =
-            record::commitments(&self.folder.ledger()).pop().map(|last| last.data::<PlanNote>()).transpose()?;
+        let committed = record::commitments(&self.folder.ledger())
+            .pop()
+            .map(|last| last.data::<PlanNote>())
+            .transpose()?;
         if committed.is_some_and(|committed| committed.plan != digest) {
             self.refuse_drift(&plan)?;
         }
-        Ok(self.why_stale(&plan, digest)?.map_or_else(|| Recall::Fresh(value_of(plan, digest)), Recall::Stale))
+        Ok(self
+            .why_stale(&plan, digest)?
+            .map_or_else(|| Recall::Fresh(value_of(plan, digest)), Recall::Stale))
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {

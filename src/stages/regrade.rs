@@ -52,10 +52,17 @@ pub struct Errand {
 
 /// `plans` are those of the arms that are campaigns.
 pub fn errands(terms: &Terms, plans: &[(&String, &Plan)]) -> Result<Vec<Errand>> {
-    let Some(reference) = &terms.grader else { return Ok(Vec::new()) };
-    let arms: Vec<_> = plans.iter().map(|(name, plan)| Arm::planned(name, plan, Default::default())).collect();
-    let is_measured =
-        |name: &&String| arms.iter().any(|arm| arm.row.name == **name && arm.row.evidence == Evidence::Measured);
+    let Some(reference) = &terms.grader else {
+        return Ok(Vec::new());
+    };
+    let arms: Vec<_> = plans
+        .iter()
+        .map(|(name, plan)| Arm::planned(name, plan, Default::default()))
+        .collect();
+    let is_measured = |name: &&String| {
+        arms.iter()
+            .any(|arm| arm.row.name == **name && arm.row.evidence == Evidence::Measured)
+    };
     if let Some(name) = terms.arms.iter().find(|name| !is_measured(name)) {
         return Err(Error::bad_input(format!(
             "{name} is imported, so it has no workspaces or graders to regrade with"
@@ -63,20 +70,35 @@ pub fn errands(terms: &Terms, plans: &[(&String, &Plan)]) -> Result<Vec<Errand>>
         .hint("leave out `grader`, or that arm"));
     }
     let (kind, mut errands): (ScoreKind, _) = (crate::compare::regrading_kind(terms), Vec::new());
-    let Some(((_, plan), grading_arm)) = plans.iter().zip(&arms).find(|((name, _), _)| *name == reference) else {
+    let Some(((_, plan), grading_arm)) = plans
+        .iter()
+        .zip(&arms)
+        .find(|((name, _), _)| *name == reference)
+    else {
         return Ok(errands);
     };
-    for (arm, (suite, families)) in arms.iter().flat_map(|arm| arm.suites.iter().map(move |suite| (arm, suite))) {
-        let Some((own_suite, own)) = crate::compare::suite_of(&arms, grading_arm, suite) else { continue };
+    for (arm, (suite, families)) in arms
+        .iter()
+        .flat_map(|arm| arm.suites.iter().map(move |suite| (arm, suite)))
+    {
+        let Some((own_suite, own)) = crate::compare::suite_of(&arms, grading_arm, suite) else {
+            continue;
+        };
         let is_chosen = |task: &String| {
             (terms.tasks.is_empty() || terms.tasks.contains(task))
-                && terms.suite.as_ref().is_none_or(|it| it == suite || it == own_suite)
+                && terms
+                    .suite
+                    .as_ref()
+                    .is_none_or(|it| it == suite || it == own_suite)
         };
         for (name, family) in families.iter().filter(|(name, _)| is_chosen(name)) {
             let id = format!("{own_suite}/{name}");
-            let needs_it =
-                own.get(name).is_some_and(|own| own.task == family.task && own.grader(kind) != family.grader(kind));
-            let Some(task) = plan.design.task(&id).filter(|_| needs_it) else { continue };
+            let needs_it = own.get(name).is_some_and(|own| {
+                own.task == family.task && own.grader(kind) != family.grader(kind)
+            });
+            let Some(task) = plan.design.task(&id).filter(|_| needs_it) else {
+                continue;
+            };
             let (correction, grader) = deciding_grader(plan, &id, task, kind);
             let cell = Cell {
                 suite: own_suite.as_str().into(),
@@ -85,12 +107,23 @@ pub fn errands(terms: &Terms, plans: &[(&String, &Plan)]) -> Result<Vec<Errand>>
                 task: task.clone(),
             };
             let grading = match correction {
-                Some(correction) => {
-                    Grading { cell, grader: correction.grader.clone(), role: Role::Correction(correction.clone()) }
-                }
-                None => Grading { cell, grader: task.grader.clone(), role: Role::Raw },
+                Some(correction) => Grading {
+                    cell,
+                    grader: correction.grader.clone(),
+                    role: Role::Correction(correction.clone()),
+                },
+                None => Grading {
+                    cell,
+                    grader: task.grader.clone(),
+                    role: Role::Raw,
+                },
             };
-            errands.push(Errand { arm: arm.row.name.clone(), suite: suite.clone(), grading, grader });
+            errands.push(Errand {
+                arm: arm.row.name.clone(),
+                suite: suite.clone(),
+                grading,
+                grader,
+            });
         }
     }
     Ok(errands)
@@ -98,7 +131,10 @@ pub fn errands(terms: &Terms, plans: &[(&String, &Plan)]) -> Result<Vec<Errand>>
 
 impl Errand {
     fn id(&self) -> String {
-        format!("{}/{}/{}", self.arm, self.suite, self.grading.cell.task_name)
+        format!(
+            "{}/{}/{}",
+            self.arm, self.suite, self.grading.cell.task_name
+        )
     }
 
     pub fn node(&self) -> String {
@@ -112,18 +148,36 @@ impl Errand {
     /// With their attempts.
     pub fn cells<'a>(&self, arm: &'a Sealed) -> Vec<(&'a CellScore, &'a String)> {
         let own =
-            arm.card.cells.iter().filter(|cell| cell.suite == self.suite && *cell.task == *self.grading.cell.task_name);
-        own.filter_map(|cell| Some((cell, cell.provenance.attempt.as_ref()?))).collect()
+            arm.card.cells.iter().filter(|cell| {
+                cell.suite == self.suite && *cell.task == *self.grading.cell.task_name
+            });
+        own.filter_map(|cell| Some((cell, cell.provenance.attempt.as_ref()?)))
+            .collect()
     }
 
     pub fn inputs(&self, arm: &Sealed, grading_arm: &Sealed) -> Inputs {
-        let sandbox = grading_arm.plan.design.pins.as_ref().filter(|_| self.grading.grader.runs_programs());
+        let sandbox = grading_arm
+            .plan
+            .design
+            .pins
+            .as_ref()
+            .filter(|_| self.grading.grader.runs_programs());
         let mut inputs = Inputs::default()
             .with("grader", self.grader)
             .with_setting("programs", &self.grading.cell.task.programs)
-            .with_some(grade::SANDBOX_INPUT, sandbox.map(|pins| Digest::of_json(&pins.sandbox)));
-        for receipt in self.cells(arm).into_iter().map(|(_, attempt)| format!("{attempt}/{RECEIPT}")) {
-            arm.audited.get(&receipt).into_iter().for_each(|digest| inputs.insert(receipt.clone(), digest));
+            .with_some(
+                grade::SANDBOX_INPUT,
+                sandbox.map(|pins| Digest::of_json(&pins.sandbox)),
+            );
+        for receipt in self
+            .cells(arm)
+            .into_iter()
+            .map(|(_, attempt)| format!("{attempt}/{RECEIPT}"))
+        {
+            arm.audited
+                .get(&receipt)
+                .into_iter()
+                .for_each(|digest| inputs.insert(receipt.clone(), digest));
         }
         inputs
     }
@@ -137,29 +191,49 @@ impl Errand {
         sandbox: &sandbox::Spec,
     ) -> Result<Vec<Regraded>> {
         let judge = async |replicate: u32, name: String| {
-            let attempt = folders[0]
-                .ledger()
-                .attempt(&name)
-                .cloned()
-                .ok_or_else(|| Error::failed(format!("the ledger of {} lacks {name}", self.arm)))?;
-            let cell = Cell { suite: self.suite.as_str().into(), replicate, ..self.grading.cell.clone() };
-            let judgement = Grading { cell, ..self.grading.clone() }
-                .judge_under(folders[1], folders[0], &attempt, room, sandbox)
-                .await?;
-            Ok::<_, Error>(Regraded { attempt: name, judgement })
+            let attempt =
+                folders[0].ledger().attempt(&name).cloned().ok_or_else(|| {
+                    Error::failed(format!("the ledger of {} lacks {name}", self.arm))
+                })?;
+            let cell = Cell {
+                suite: self.suite.as_str().into(),
+                replicate,
+                ..self.grading.cell.clone()
+            };
+            let judgement = Grading {
+                cell,
+                ..self.grading.clone()
+            }
+            .judge_under(folders[1], folders[0], &attempt, room, sandbox)
+            .await?;
+            Ok::<_, Error>(Regraded {
+                attempt: name,
+                judgement,
+            })
         };
-        let judging: Vec<_> =
-            self.cells(arm).into_iter().map(|(cell, attempt)| judge(cell.replicate, attempt.clone())).collect();
-        stream::iter(judging).buffered(crate::base::processors()).try_collect().await
+        let judging: Vec<_> = self
+            .cells(arm)
+            .into_iter()
+            .map(|(cell, attempt)| judge(cell.replicate, attempt.clone()))
+            .collect();
+        stream::iter(judging)
+            .buffered(crate::base::processors())
+            .try_collect()
+            .await
     }
 
     /// Makes the new verdicts the ones that count for the task.
     pub fn apply(&self, arms: &mut [Arm], cells: &[Regraded]) {
         let arm = arms.iter_mut().find(|arm| arm.row.name == self.arm);
-        if let Some(family) =
-            arm.and_then(|arm| arm.suites.get_mut(&self.suite)?.get_mut(&*self.grading.cell.task_name))
-        {
-            family.regrade(self.grader, cells.iter().map(|cell| cell.judgement.verdict).collect());
+        if let Some(family) = arm.and_then(|arm| {
+            arm.suites
+                .get_mut(&self.suite)?
+                .get_mut(&*self.grading.cell.task_name)
+        }) {
+            family.regrade(
+                self.grader,
+                cells.iter().map(|cell| cell.judgement.verdict).collect(),
+            );
         }
     }
 }
@@ -168,7 +242,13 @@ impl Errand {
 pub fn tag_of(cells: &[Regraded]) -> String {
     format!(
         "verdicts {}",
-        Digest::of_json(&cells.iter().map(|cell| cell.judgement.verdict).collect::<Vec<_>>()).short()
+        Digest::of_json(
+            &cells
+                .iter()
+                .map(|cell| cell.judgement.verdict)
+                .collect::<Vec<_>>()
+        )
+        .short()
     )
 }
 
@@ -184,7 +264,10 @@ pub struct Regrade {
 
 impl Regrade {
     fn sides(&self, values: &Values) -> Result<[Arc<Sealed>; 2]> {
-        Ok([self.roster.sealed(&self.folders[0].name, values)?, self.roster.sealed(&self.folders[1].name, values)?])
+        Ok([
+            self.roster.sealed(&self.folders[0].name, values)?,
+            self.roster.sealed(&self.folders[1].name, values)?,
+        ])
     }
 
     fn report_mended(&self, stamp: &Stamp, cells: &[Regraded]) -> Result<()> {
@@ -197,7 +280,11 @@ impl Regrade {
         for (earlier, now) in sealed.cells.iter().zip(cells) {
             if earlier.attempt == now.attempt {
                 let name = format!("{}:{node} of {}", self.folder.name, now.attempt);
-                changes.push(mended::Change { name, earlier: &earlier.judgement, now: &now.judgement });
+                changes.push(mended::Change {
+                    name,
+                    earlier: &earlier.judgement,
+                    now: &now.judgement,
+                });
             }
         }
         mended::report(&sealed.stamp, stamp, changes)
@@ -225,16 +312,43 @@ impl Derive for Regrade {
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
         let [arm, grading_arm] = self.sides(&job.values)?;
-        let sandbox = grading_arm.plan.design.pins.as_ref().map(|pins| pins.sandbox.spec.clone()).unwrap_or_default();
-        let cells =
-            job.unless_interrupted(self.errand.run(&arm, self.folders.each_ref(), &self.room, &sandbox)).await?;
+        let sandbox = grading_arm
+            .plan
+            .design
+            .pins
+            .as_ref()
+            .map(|pins| pins.sandbox.spec.clone())
+            .unwrap_or_default();
+        let cells = job
+            .unless_interrupted(self.errand.run(
+                &arm,
+                self.folders.each_ref(),
+                &self.room,
+                &sandbox,
+            ))
+            .await?;
         self.report_mended(&job.stamp, &cells)?;
-        let unscored = cells.iter().find(|cell| cell.judgement.verdict == Verdict::Unscored);
+        let unscored = cells
+            .iter()
+            .find(|cell| cell.judgement.verdict == Verdict::Unscored);
         let problem = unscored.map(|cell| {
-            format!("{} is unscored: {}", cell.attempt, cell.judgement.reasons().next().map_or("", String::as_str))
+            format!(
+                "{} is unscored: {}",
+                cell.attempt,
+                cell.judgement.reasons().next().map_or("", String::as_str)
+            )
         });
         let tag = Some(tag_of(&cells));
-        let file = pretty_json(&RegradeFile { format: Format, cells, stamp: job.stamp.clone() })?;
-        Ok(Derived { files: vec![(self.main_file(), file)], tag, problem, detail: None })
+        let file = pretty_json(&RegradeFile {
+            format: Format,
+            cells,
+            stamp: job.stamp.clone(),
+        })?;
+        Ok(Derived {
+            files: vec![(self.main_file(), file)],
+            tag,
+            problem,
+            detail: None,
+        })
     }
 }

@@ -28,12 +28,17 @@ pub enum Subject {
 impl Subject {
     /// The node that makes it, and its file.
     pub fn source(plan: &Plan) -> (&'static str, &'static str) {
-        if plan.design.compare.is_some() { (compare::NODE, COMPARISON) } else { (scorecard::NODE, SCORECARD) }
+        if plan.design.compare.is_some() {
+            (compare::NODE, COMPARISON)
+        } else {
+            (scorecard::NODE, SCORECARD)
+        }
     }
 
     pub fn read(folder: &Folder, plan: &Plan, digest: Option<Digest>) -> Result<Self> {
         let (_, file) = Self::source(plan);
-        let digest = digest.ok_or_else(|| Error::failed(format!("{} was not made", folder.shown(file))))?;
+        let digest =
+            digest.ok_or_else(|| Error::failed(format!("{} was not made", folder.shown(file))))?;
         Ok(match plan.design.compare {
             Some(_) => Self::Comparison(folder.read_json(file, digest)?),
             None => Self::Campaign(folder.read_json(file, digest)?),
@@ -53,19 +58,40 @@ impl Subject {
             Self::Campaign(card) => campaign::files(&sources(folder, plan, card, stamp)?),
             Self::Comparison(comparison) => html::comparison::files(comparison, plan, stamp),
         };
-        Ok(Derived { files: files?, ..Derived::default() })
+        Ok(Derived {
+            files: files?,
+            ..Derived::default()
+        })
     }
 }
 
 /// The scorecard's key covers the ledger, and so the evidence that is read here.
-fn sources<'a>(folder: &Folder, plan: &'a Plan, card: &'a Scorecard, stamp: &'a Stamp) -> Result<Sources<'a>> {
-    let mut sources = Sources { card, plan, stamp, speed_receipts: Vec::new(), power: Vec::new() };
+fn sources<'a>(
+    folder: &Folder,
+    plan: &'a Plan,
+    card: &'a Scorecard,
+    stamp: &'a Stamp,
+) -> Result<Sources<'a>> {
+    let mut sources = Sources {
+        card,
+        plan,
+        stamp,
+        speed_receipts: Vec::new(),
+        power: Vec::new(),
+    };
     for row in &card.operation.speed {
-        let Some(attempt) = folder.ledger().attempt(&row.attempt).cloned() else { continue };
-        sources.speed_receipts.push((attempt.path_of(RECEIPT), attempt.digest_of(RECEIPT)?));
+        let Some(attempt) = folder.ledger().attempt(&row.attempt).cloned() else {
+            continue;
+        };
+        sources
+            .speed_receipts
+            .push((attempt.path_of(RECEIPT), attempt.digest_of(RECEIPT)?));
         if let Ok(digest) = attempt.digest_of(telemetry::FILE) {
             let file = attempt.path_of(telemetry::FILE);
-            sources.power.extend(power::draws(row, folder.open_checked(&file, digest)?).context(folder.shown(&file))?);
+            sources.power.extend(
+                power::draws(row, folder.open_checked(&file, digest)?)
+                    .context(folder.shown(&file))?,
+            );
         }
     }
     Ok(sources)
@@ -97,7 +123,9 @@ impl Derive for Render {
         let digest = stamp.inputs.get(Subject::source(&plan).1);
         let just_made = job.values.detail(self.subject).map(Subject::Campaign);
         blocking(move || {
-            just_made.or_else(|_| Subject::read(&self.folder, &plan, digest))?.render(&self.folder, &plan, &stamp)
+            just_made
+                .or_else(|_| Subject::read(&self.folder, &plan, digest))?
+                .render(&self.folder, &plan, &stamp)
         })
         .await
     }

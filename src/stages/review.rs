@@ -18,12 +18,17 @@ pub fn rubric_of(task: &Task) -> Digest {
 pub fn all(ledger: &Ledger, planned: &[Planned]) -> Result<Vec<ReviewRow>> {
     let row_of = |review: Review| {
         let is_of = |planned: &&Planned| {
-            planned.cell.to_string() == review.cell && rubric_of(&planned.cell.task) == review.rubric
+            planned.cell.to_string() == review.cell
+                && rubric_of(&planned.cell.task) == review.rubric
         };
-        let result = planned.iter().find(is_of).and_then(|planned| planned.result.as_ref());
+        let result = planned
+            .iter()
+            .find(is_of)
+            .and_then(|planned| planned.result.as_ref());
         ReviewRow {
-            current: result
-                .is_some_and(|(attempt, _)| attempt.digest_of(WORKSPACE_FILE).ok() == Some(review.workspace)),
+            current: result.is_some_and(|(attempt, _)| {
+                attempt.digest_of(WORKSPACE_FILE).ok() == Some(review.workspace)
+            }),
             review,
         }
     };

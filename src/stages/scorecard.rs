@@ -31,7 +31,9 @@ pub type Grades<'a> = dyn Fn(&Grading, &Attempt) -> Result<GradeFile> + Sync + '
 
 pub fn read_grade(folder: &Folder, index: &Index, grading: &Grading) -> Result<GradeFile> {
     let file = grading.file("json");
-    let digest = index.get(&grading.node()).and_then(|record| record.files.get(&file));
+    let digest = index
+        .get(&grading.node())
+        .and_then(|record| record.files.get(&file));
     folder.read_json(
         &file,
         *digest.ok_or_else(|| {
@@ -64,7 +66,10 @@ fn score_cell(
         finish: Some(facts.finish.name().to_owned()),
         wall_s: Some(facts.wall_s),
         completion_tokens: Some(facts.completion_tokens),
-        tokens_per_s: Some(round(facts.completion_tokens as f64 / facts.model_s.max(0.001), 2)),
+        tokens_per_s: Some(round(
+            facts.completion_tokens as f64 / facts.model_s.max(0.001),
+            2,
+        )),
         same_as: None,
         reason: None,
         energy: facts.energy.clone(),
@@ -84,7 +89,9 @@ fn score_cell(
     };
     let mut changes = Vec::new();
     for grading in gradings {
-        let GradeFile { judgement, stamp, .. } = grades(grading, attempt)?;
+        let GradeFile {
+            judgement, stamp, ..
+        } = grades(grading, attempt)?;
         match &grading.role {
             Role::Frozen => {
                 score.frozen = Some(judgement.verdict);
@@ -94,11 +101,16 @@ fn score_cell(
             Role::Correction(correction) if judgement.verdict != score.corrected => {
                 let inputs = [RAW_GRADE_INPUT, "raw grader", "workspace", "correction"]
                     .map(|name| (name.to_owned(), stamp.inputs.get(name)));
-                let files = judgement.files.iter().map(|(name, digest)| (format!("file {name}"), *digest));
-                let bound_to = inputs
-                    .into_iter()
-                    .chain(files)
-                    .map(|(name, digest)| (name, digest.map_or("absent".to_owned(), |it| it.to_string())));
+                let files = judgement
+                    .files
+                    .iter()
+                    .map(|(name, digest)| (format!("file {name}"), *digest));
+                let bound_to = inputs.into_iter().chain(files).map(|(name, digest)| {
+                    (
+                        name,
+                        digest.map_or("absent".to_owned(), |it| it.to_string()),
+                    )
+                });
                 changes.push(CorrectedCell {
                     cell: cell.to_string(),
                     correction: Some(correction.name.clone()),
@@ -121,9 +133,19 @@ fn score_cell(
         score.shipped = judgement.is_shipped().or(score.shipped);
         (score.corrected, score.class) = (judgement.verdict, judgement.class_given(score.shipped));
         // A short task's one reason says it all, and its grade has the rest.
-        let is_audited = judgement.checks.iter().any(|finding| finding.check.shipped || !finding.defects.is_empty());
-        score.defects = if is_audited { judgement.defects() } else { Vec::new() };
-        score.reason = judgement.reasons().next().map(|reason| shorten(reason, 300));
+        let is_audited = judgement
+            .checks
+            .iter()
+            .any(|finding| finding.check.shipped || !finding.defects.is_empty());
+        score.defects = if is_audited {
+            judgement.defects()
+        } else {
+            Vec::new()
+        };
+        score.reason = judgement
+            .reasons()
+            .next()
+            .map(|reason| shorten(reason, 300));
     }
     Ok((score, changes))
 }
@@ -136,16 +158,30 @@ fn add_measured(
     grades: &Grades,
 ) -> Result<()> {
     let frozen = record::frozen_graders(folder, plan)?;
-    let results: Vec<_> =
-        planned.iter().filter_map(|planned| Some((&planned.cell, planned.result.as_ref()?))).collect();
+    let results: Vec<_> = planned
+        .iter()
+        .filter_map(|planned| Some((&planned.cell, planned.result.as_ref()?)))
+        .collect();
     let score = |(cell, (attempt, facts)): &(&crate::plan::Cell, &(Arc<Attempt>, Facts))| {
-        score_cell(&Grading::all_of(cell, plan, &frozen), attempt, facts, grades)
+        score_cell(
+            &Grading::all_of(cell, plan, &frozen),
+            attempt,
+            facts,
+            grades,
+        )
     };
     card.cells.reserve_exact(results.len());
-    let audit = card.stamp.inputs.get(audit::FILE).ok_or_else(|| Error::failed("there is no audit"))?;
+    let audit = card
+        .stamp
+        .inputs
+        .get(audit::FILE)
+        .ok_or_else(|| Error::failed("there is no audit"))?;
     let repeats = audit::repeats(folder, audit)?;
     // In batches, so that the rows are not held twice.
-    for scored in results.chunks(1024).flat_map(|batch| batch.par_iter().map(score).collect::<Vec<_>>()) {
+    for scored in results
+        .chunks(1024)
+        .flat_map(|batch| batch.par_iter().map(score).collect::<Vec<_>>())
+    {
         let (mut cell, changes) = scored?;
         let of_task = repeats.get(&format!("{}/{}", cell.suite, cell.task));
         cell.same_as = of_task.and_then(|firsts| firsts.get(&cell.replicate).copied());
@@ -153,10 +189,16 @@ fn add_measured(
         card.corrected_cells.extend(changes);
     }
     for correction in &plan.corrections {
-        let cells =
-            card.cells.iter().filter(|cell| correction.task.split_once('/') == Some((&cell.suite, &cell.task))).count();
-        let changed =
-            card.corrected_cells.iter().filter(|cell| cell.correction.as_ref() == Some(&correction.name)).count();
+        let cells = card
+            .cells
+            .iter()
+            .filter(|cell| correction.task.split_once('/') == Some((&cell.suite, &cell.task)))
+            .count();
+        let changed = card
+            .corrected_cells
+            .iter()
+            .filter(|cell| cell.correction.as_ref() == Some(&correction.name))
+            .count();
         card.corrections.push(CorrectionScore {
             name: correction.name.clone(),
             task: correction.task.clone(),
@@ -169,35 +211,69 @@ fn add_measured(
     card.reviews = super::review::all(&folder.ledger(), planned)?;
     add_other_attempts(card, folder, plan, planned)?;
     for (name, suite) in &plan.design.suites {
-        card.add_suite(name, &suite.cohorts, &suite.tasks.keys().collect::<Vec<_>>());
+        card.add_suite(
+            name,
+            &suite.cohorts,
+            &suite.tasks.keys().collect::<Vec<_>>(),
+        );
     }
     Ok(())
 }
 
 /// Every attempt at a cell or at speed that is no result, and any other observation that the author excluded.
-fn add_other_attempts(card: &mut Scorecard, folder: &Folder, plan: &Plan, planned: &[Planned]) -> Result<()> {
+fn add_other_attempts(
+    card: &mut Scorecard,
+    folder: &Folder,
+    plan: &Plan,
+    planned: &[Planned],
+) -> Result<()> {
     let speed = audit::speed_results(plan, folder)?;
-    let results: HashSet<_> = planned.iter().filter_map(|it| Some(it.result.as_ref()?.0.begun_at_line)).collect();
+    let results: HashSet<_> = planned
+        .iter()
+        .filter_map(|it| Some(it.result.as_ref()?.0.begun_at_line))
+        .collect();
     let attempts = folder.ledger().attempts().to_vec();
-    let others: Vec<_> = attempts.iter().filter(|attempt| !results.contains(&attempt.begun_at_line)).collect();
+    let others: Vec<_> = attempts
+        .iter()
+        .filter(|attempt| !results.contains(&attempt.begun_at_line))
+        .collect();
     let nodes: HashSet<_> = others.iter().map(|attempt| attempt.node.as_str()).collect();
-    let cells = planned.iter().map(|it| (it.cell.run_node(), it)).filter(|(node, _)| nodes.contains(node.as_str()));
+    let cells = planned
+        .iter()
+        .map(|it| (it.cell.run_node(), it))
+        .filter(|(node, _)| nodes.contains(node.as_str()));
     let cells = cells.map(|(node, it)| {
-        (node, (it.stamp(), it.result.as_ref().map(|(result, _)| result), Some(&it.cell.task.limits)))
+        (
+            node,
+            (
+                it.stamp(),
+                it.result.as_ref().map(|(result, _)| result),
+                Some(&it.cell.task.limits),
+            ),
+        )
     });
     let by_node: HashMap<_, _> = cells
-        .chain(speed.iter().map(|(stamp, result)| (result.node.clone(), (stamp.clone(), Some(result), None))))
+        .chain(
+            speed
+                .iter()
+                .map(|(stamp, result)| (result.node.clone(), (stamp.clone(), Some(result), None))),
+        )
         .collect();
     let is_counted = |attempt: &&Arc<Attempt>| {
-        ["run/", "bench/", "trial/"].iter().any(|kind| attempt.node.starts_with(kind)) || attempt.invalidation.is_some()
+        ["run/", "bench/", "trial/"]
+            .iter()
+            .any(|kind| attempt.node.starts_with(kind))
+            || attempt.invalidation.is_some()
     };
     for attempt in others.into_iter().filter(is_counted) {
         let planned = by_node.get(&attempt.node);
         let result = planned.and_then(|(_, result, _)| Some((*result)?.folder.clone()));
         let (node, name) = (attempt.node.clone(), attempt.folder.clone());
         if let Some(reason) = attempt.exclusion() {
-            let known_verdict =
-                attempt.invalidation.as_ref().and_then(|invalidation| invalidation.known_verdict.clone());
+            let known_verdict = attempt
+                .invalidation
+                .as_ref()
+                .and_then(|invalidation| invalidation.known_verdict.clone());
             let later = || {
                 folder
                     .ledger()
@@ -205,8 +281,17 @@ fn add_other_attempts(card: &mut Scorecard, folder: &Folder, plan: &Plan, planne
                     .find(|later| later.is_valid() && later.begun_at_line > attempt.begun_at_line)
                     .cloned()
             };
-            let replacement = if planned.is_some() { result } else { later().map(|later| later.folder.clone()) };
-            let by = if attempt.invalidation.is_some() { "author" } else { "infrastructure" }.to_owned();
+            let replacement = if planned.is_some() {
+                result
+            } else {
+                later().map(|later| later.folder.clone())
+            };
+            let by = if attempt.invalidation.is_some() {
+                "author"
+            } else {
+                "infrastructure"
+            }
+            .to_owned();
             card.excluded.push(ExcludedAttempt {
                 node,
                 attempt: name,
@@ -264,8 +349,9 @@ fn add_imported(card: &mut Scorecard, folder: &Folder, import: &Import) -> Resul
             provenance: Provenance::default(),
         };
         if cell.raw != cell.corrected {
-            let (reason, bound_to) =
-                cell.correction.unwrap_or(("the source gives no reason".to_owned(), Default::default()));
+            let (reason, bound_to) = cell
+                .correction
+                .unwrap_or(("the source gives no reason".to_owned(), Default::default()));
             card.corrected_cells.push(CorrectedCell {
                 cell: score.id(),
                 correction: None,
@@ -278,22 +364,36 @@ fn add_imported(card: &mut Scorecard, folder: &Folder, import: &Import) -> Resul
         card.cells.push(score);
     }
     card.extended = (!tables.extended.is_empty()).then(|| Extended::of(tables.extended));
-    card.add_suite(&import.suite, &import.cohorts, &import.tasks.iter().collect::<Vec<_>>());
+    card.add_suite(
+        &import.suite,
+        &import.cohorts,
+        &import.tasks.iter().collect::<Vec<_>>(),
+    );
     Ok(())
 }
 
 pub fn preregistration(folder: &Folder) -> Result<Preregistration> {
     let ledger = folder.ledger();
     let commitments = record::commitments(&ledger);
-    let Some((freeze, amendments)) = commitments.split_first() else { return Ok(Preregistration::default()) };
+    let Some((freeze, amendments)) = commitments.split_first() else {
+        return Ok(Preregistration::default());
+    };
     let amendment = |entered: &crate::engine::ledger::Entered| {
-        let PlanNote { reason, changes, .. } = entered.data()?;
+        let PlanNote {
+            reason, changes, ..
+        } = entered.data()?;
         let results_existed = record::results_before(&ledger, entered.line) > 0;
         let digest = record::printed_digest(entered).unwrap_or(entered.digest);
-        Ok(Amendment { digest, reason: reason.unwrap_or_default(), changes, results_existed })
+        Ok(Amendment {
+            digest,
+            reason: reason.unwrap_or_default(),
+            changes,
+            results_existed,
+        })
     };
     // An adopted attempt may be older than its place in the ledger.
-    let may_precede = |attempt: &Arc<Attempt>| attempt.begun_at_line < freeze.line || attempt.entered_late;
+    let may_precede =
+        |attempt: &Arc<Attempt>| attempt.begun_at_line < freeze.line || attempt.entered_late;
     Ok(Preregistration {
         frozen: true,
         before_first_attempt: !ledger
@@ -305,18 +405,34 @@ pub fn preregistration(folder: &Folder) -> Result<Preregistration> {
     })
 }
 
-pub fn count_up(folder: &Folder, plan: &Plan, planned: &[Planned], stamp: Stamp, grades: &Grades) -> Result<Scorecard> {
+pub fn count_up(
+    folder: &Folder,
+    plan: &Plan,
+    planned: &[Planned],
+    stamp: Stamp,
+    grades: &Grades,
+) -> Result<Scorecard> {
     let (design, import) = (&plan.design, plan.design.import.as_ref());
     let preregistration = preregistration(folder)?;
-    let setup = super::topology::layout(plan, &folder.ledger())?.map(|layout| layout.setup).or(design.setup.clone());
+    let setup = super::topology::layout(plan, &folder.ledger())?
+        .map(|layout| layout.setup)
+        .or(design.setup.clone());
     let mut card = Scorecard {
         format: Format,
         campaign: plan.campaign.clone(),
         title: plan.title.clone(),
         question: design.question.clone(),
-        evidence: if import.is_some() { Evidence::Imported } else { Evidence::Measured },
+        evidence: if import.is_some() {
+            Evidence::Imported
+        } else {
+            Evidence::Measured
+        },
         credit: import.and_then(|import| import.credit.clone()),
-        model: design.pins.as_ref().map(|pins| pins.model.label()).or(import.and_then(|import| import.model.clone())),
+        model: design
+            .pins
+            .as_ref()
+            .map(|pins| pins.model.label())
+            .or(import.and_then(|import| import.model.clone())),
         pins: design.pins.clone(),
         setup,
         preregistration,
@@ -341,10 +457,20 @@ pub fn count_up(folder: &Folder, plan: &Plan, planned: &[Planned], stamp: Stamp,
 pub fn render(card: &Scorecard, plan: &Plan) -> Result<Derived> {
     let mut files = vec![
         (FILE.to_owned(), pretty_json(card)?),
-        (MARKDOWN_FILE.to_owned(), markdown::scorecard(card, plan).into_bytes()),
+        (
+            MARKDOWN_FILE.to_owned(),
+            markdown::scorecard(card, plan).into_bytes(),
+        ),
     ];
-    files.extend(plan.notes.clone().map(|notes| (NOTES_FILE.to_owned(), notes.into_bytes())));
-    Ok(Derived { files, ..Derived::default() })
+    files.extend(
+        plan.notes
+            .clone()
+            .map(|notes| (NOTES_FILE.to_owned(), notes.into_bytes())),
+    );
+    Ok(Derived {
+        files,
+        ..Derived::default()
+    })
 }
 
 /// All but the plan, the audit and the grades, which come by edges.
@@ -354,7 +480,11 @@ pub fn inputs_of(folder: &Folder) -> Inputs {
 
 /// The scorecard that a node resolved to.
 pub fn of(folder: &Folder, values: &Values, node: NodeId) -> Result<Option<Arc<Scorecard>>> {
-    let read = |value: &crate::engine::Value| values.detail(node).or_else(|_| folder.read_json(FILE, value.digest));
+    let read = |value: &crate::engine::Value| {
+        values
+            .detail(node)
+            .or_else(|_| folder.read_json(FILE, value.digest))
+    };
     values.get(node).map(read).transpose()
 }
 
@@ -383,7 +513,10 @@ impl Derive for Count {
             })?;
             drop((planned, index));
             memory::give_back_freed();
-            render(&card, &plan).map(|derived| Derived { detail: Some(Arc::new(card)), ..derived })
+            render(&card, &plan).map(|derived| Derived {
+                detail: Some(Arc::new(card)),
+                ..derived
+            })
         })
         .await
     }

@@ -46,7 +46,10 @@ pub struct Seal {
 
 impl Seal {
     fn value(&self) -> Value {
-        self.folder.ledger().head().map_or_else(no_content, Value::new)
+        self.folder
+            .ledger()
+            .head()
+            .map_or_else(no_content, Value::new)
     }
 }
 
@@ -57,10 +60,14 @@ impl Work for Seal {
             return Ok(Recall::Stale(crate::engine::seal::CHANGED.to_owned()));
         }
         if !decisions::unadopted(&self.folder)?.is_empty() {
-            return Ok(Recall::Stale("a merge brought decisions that the ledger lacks".to_owned()));
+            return Ok(Recall::Stale(
+                "a merge brought decisions that the ledger lacks".to_owned(),
+            ));
         }
         if !self.folder.keeps_out(self.max_in_git)? {
-            return Ok(Recall::Stale("other evidence is to be kept out of git".to_owned()));
+            return Ok(Recall::Stale(
+                "other evidence is to be kept out of git".to_owned(),
+            ));
         }
         let why = self.folder.why_unsealed(self.folder.survey(REMAKEABLE)?)?;
         Ok(why.map_or_else(|| Recall::Fresh(self.value()), Recall::Stale))

@@ -23,8 +23,14 @@ use std::time::Duration;
 pub const STAGE: Stage = stage("step", 1, Kind::Derive);
 
 /// What a step may read of its campaign, besides `steps/NAME`.
-pub const CAMPAIGN_INPUTS: [&str; 6] =
-    ["scorecard.json", "audit.json", "topology.json", "grades", "corrections", "evidence"];
+pub const CAMPAIGN_INPUTS: [&str; 6] = [
+    "scorecard.json",
+    "audit.json",
+    "topology.json",
+    "grades",
+    "corrections",
+    "evidence",
+];
 
 /// The names that mmbt uses in a step's folder.
 pub const RECORD_FILE: &str = "step.json";
@@ -51,7 +57,10 @@ pub fn path(name: &str, file: &str) -> String {
 
 /// Logs hold times, and a step's record changes even when its outputs do not.
 fn is_readable(path: &str) -> bool {
-    match path.strip_prefix("steps/").and_then(|path| path.split_once('/')) {
+    match path
+        .strip_prefix("steps/")
+        .and_then(|path| path.split_once('/'))
+    {
         Some((_, file)) => ![RECORD_FILE, LOG_FILE].contains(&file),
         None => !path.ends_with(".log"),
     }
@@ -60,7 +69,12 @@ fn is_readable(path: &str) -> bool {
 /// The published files behind each of a step's inputs from its campaign.
 fn campaign_files<'a>(step: &'a Step, folder: &Folder, index: &Index) -> Vec<(&'a str, Files)> {
     let mut all = folder.ledger().files();
-    all.extend(index.values().flat_map(|record| record.files.clone()).filter(|(path, _)| is_readable(path)));
+    all.extend(
+        index
+            .values()
+            .flat_map(|record| record.files.clone())
+            .filter(|(path, _)| is_readable(path)),
+    );
     let below = |input: &'a String| {
         (
             input.as_str(),
@@ -75,24 +89,38 @@ fn campaign_files<'a>(step: &'a Step, folder: &Folder, index: &Index) -> Vec<(&'
 
 /// All but the sandbox's pin.
 pub fn inputs_of(step: &Step, folder: &Folder, index: &Index) -> Inputs {
-    let mut inputs =
-        Inputs::default().with("command", Digest::of(&step.command)).with("outputs", Digest::of_json(&step.outputs));
-    step.files.iter().for_each(|(path, rule)| inputs.insert(format!("inputs {path}"), rule.content));
+    let mut inputs = Inputs::default()
+        .with("command", Digest::of(&step.command))
+        .with("outputs", Digest::of_json(&step.outputs));
+    step.files
+        .iter()
+        .for_each(|(path, rule)| inputs.insert(format!("inputs {path}"), rule.content));
     campaign_files(step, folder, index)
         .iter()
-        .for_each(|(input, files)| inputs.insert(format!("inputs {input}"), Digest::of_json(files)));
+        .for_each(|(input, files)| {
+            inputs.insert(format!("inputs {input}"), Digest::of_json(files))
+        });
     inputs
 }
 
 fn lay_out(step: &Step, folder: &Folder, index: &Index, root: &Path) -> Result<()> {
     let workspace = Workspace::open(root)?;
-    for (file, digest) in campaign_files(step, folder, index).into_iter().flat_map(|(_, files)| files) {
-        std::io::copy(&mut folder.open_checked(&file, digest)?, &mut workspace.create(Path::new(&file))?)?;
+    for (file, digest) in campaign_files(step, folder, index)
+        .into_iter()
+        .flat_map(|(_, files)| files)
+    {
+        std::io::copy(
+            &mut folder.open_checked(&file, digest)?,
+            &mut workspace.create(Path::new(&file))?,
+        )?;
     }
     for (file, rule) in step.files.iter().filter(|(_, rule)| !rule.is_folder) {
         let mut copy = workspace.create(Path::new(file))?;
         std::io::copy(
-            &mut folder.open_checked(&record::path(rule.content, record::OTHER_FILE), rule.content)?,
+            &mut folder.open_checked(
+                &record::path(rule.content, record::OTHER_FILE),
+                rule.content,
+            )?,
             &mut copy,
         )?;
         copy.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
@@ -117,12 +145,19 @@ pub async fn execute(
     blocking(move || lay_out(&own_step, &own_folder, &index, &path)).await?;
     let mut sandbox = Sandbox::new(
         spec,
-        Access { hidden: vec![room.root.clone()], ..Access::default() },
+        Access {
+            hidden: vec![room.root.clone()],
+            ..Access::default()
+        },
         root.path(),
         &room.temp_folder,
     )?;
     let output = sandbox
-        .run(&format!("exec 2>&1; {}", step.command), Duration::from_secs(step.timeout_s.into()), 64 << 10)
+        .run(
+            &format!("exec 2>&1; {}", step.command),
+            Duration::from_secs(step.timeout_s.into()),
+            64 << 10,
+        )
         .await;
     sandbox.close().await;
     let (ending, printed) = output.map(|output| (output.ending, output.stdout.text()))?;
@@ -139,12 +174,18 @@ pub async fn execute(
             .read(Path::new(name))
             .and_then(|file| file.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes))?;
         match bytes.len() as u64 > MAX_OUTPUT_BYTES {
-            true => Err(Error::failed(format!("it is over the limit of {} MiB", MAX_OUTPUT_BYTES >> 20))),
+            true => Err(Error::failed(format!(
+                "it is over the limit of {} MiB",
+                MAX_OUTPUT_BYTES >> 20
+            ))),
             false => Ok((name.clone(), bytes)),
         }
     };
-    let outputs =
-        step.outputs.iter().map(|name| read(name).context(format_args!("its output {name}"))).collect::<Result<_>>()?;
+    let outputs = step
+        .outputs
+        .iter()
+        .map(|name| read(name).context(format_args!("its output {name}")))
+        .collect::<Result<_>>()?;
     Ok((outputs, printed))
 }
 
@@ -168,7 +209,11 @@ impl Derive for Run {
     }
 
     fn inputs(&self, _: &Values) -> Result<Inputs> {
-        Ok(inputs_of(&self.step, &self.folder, &self.folder.current_outputs()))
+        Ok(inputs_of(
+            &self.step,
+            &self.folder,
+            &self.folder.current_outputs(),
+        ))
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
@@ -179,16 +224,38 @@ impl Derive for Run {
             .map(|pin| pin.spec.clone())
             .unwrap_or_default();
         let (made, printed) = job
-            .unless_interrupted(execute(&self.step, &self.folder, self.folder.current_outputs(), &self.room, &spec))
+            .unless_interrupted(execute(
+                &self.step,
+                &self.folder,
+                self.folder.current_outputs(),
+                &self.room,
+                &spec,
+            ))
             .await?;
-        let outputs = made.iter().map(|(name, bytes)| (name.clone(), Digest::of(bytes))).collect();
-        let record =
-            (RECORD_FILE.to_owned(), pretty_json(&StepFile { format: Format, outputs, stamp: job.stamp.clone() })?);
+        let outputs = made
+            .iter()
+            .map(|(name, bytes)| (name.clone(), Digest::of(bytes)))
+            .collect();
+        let record = (
+            RECORD_FILE.to_owned(),
+            pretty_json(&StepFile {
+                format: Format,
+                outputs,
+                stamp: job.stamp.clone(),
+            })?,
+        );
         let printed = privacy::mask(&printed);
         let log = (!printed.is_empty()).then(|| (LOG_FILE.to_owned(), printed.into_bytes()));
-        let files =
-            made.into_iter().chain([record]).chain(log).map(|(name, bytes)| (path(&self.name, &name), bytes)).collect();
-        Ok(Derived { files, ..Derived::default() })
+        let files = made
+            .into_iter()
+            .chain([record])
+            .chain(log)
+            .map(|(name, bytes)| (path(&self.name, &name), bytes))
+            .collect();
+        Ok(Derived {
+            files,
+            ..Derived::default()
+        })
     }
 }
 

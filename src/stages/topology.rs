@@ -45,25 +45,37 @@ pub fn trial_node(candidate: &str) -> String {
 }
 
 fn trial_inputs(layout: &Layout, rule: &Rule) -> Inputs {
-    layout.inputs(&rule.loads()).merged(&warmup::inputs_of(&layout.setup))
+    layout
+        .inputs(&rule.loads())
+        .merged(&warmup::inputs_of(&layout.setup))
 }
 
 pub fn note_choice(folder: &Folder, pins: &Pins, winner: &str) -> Result<()> {
-    let choice = Choice { winner: winner.to_owned(), pins: Digest::of_json(&pins.inputs()) };
-    folder.append(Event::Note(Note::new(NOTE, &choice)?)).map(drop)
+    let choice = Choice {
+        winner: winner.to_owned(),
+        pins: Digest::of_json(&pins.inputs()),
+    };
+    folder
+        .append(Event::Note(Note::new(NOTE, &choice)?))
+        .map(drop)
 }
 
 /// The candidate on which the first task was attempted, if it is still a candidate.
 fn fixed_winner(ledger: &Ledger, pins: &Pins, topology: &Topology) -> Result<Option<String>> {
-    let notes: Vec<_> = ledger.notes().iter().filter(|entered| entered.note.kind == NOTE).collect();
+    let notes: Vec<_> = ledger
+        .notes()
+        .iter()
+        .filter(|entered| entered.note.kind == NOTE)
+        .collect();
     for (index, entered) in notes.iter().enumerate() {
-        let (choice, lines) =
-            (entered.data::<Choice>()?, entered.line..notes.get(index + 1).map_or(usize::MAX, |next| next.line));
+        let (choice, lines) = (
+            entered.data::<Choice>()?,
+            entered.line..notes.get(index + 1).map_or(usize::MAX, |next| next.line),
+        );
         let ran_a_task = || {
-            ledger
-                .attempts()
-                .iter()
-                .any(|attempt| lines.contains(&attempt.begun_at_line) && attempt.node.starts_with("run/"))
+            ledger.attempts().iter().any(|attempt| {
+                lines.contains(&attempt.begun_at_line) && attempt.node.starts_with("run/")
+            })
         };
         if choice.pins == Digest::of_json(&pins.inputs())
             && topology.candidates.contains_key(&choice.winner)
@@ -76,7 +88,11 @@ fn fixed_winner(ledger: &Ledger, pins: &Pins, topology: &Topology) -> Result<Opt
 }
 
 /// Each candidate's name, the stamp of its trial, and the trial's result if it has one.
-pub fn trials<'a>(topology: &'a Topology, pins: &Pins, ledger: &Ledger) -> Vec<(&'a str, Stamp, Option<Arc<Attempt>>)> {
+pub fn trials<'a>(
+    topology: &'a Topology,
+    pins: &Pins,
+    ledger: &Ledger,
+) -> Vec<(&'a str, Stamp, Option<Arc<Attempt>>)> {
     let resolve = |(name, layout): (&'a String, &Layout)| {
         let stamp = TRIAL.stamp(trial_inputs(layout, &topology.rule).merged(&pins.inputs()));
         let result = ledger.result_at(&trial_node(name), stamp.key).cloned();
@@ -89,9 +105,13 @@ pub fn trials<'a>(topology: &'a Topology, pins: &Pins, ledger: &Ledger) -> Vec<(
 pub fn selection(topology: &Topology, pins: &Pins, ledger: &Ledger) -> Result<Option<Selection>> {
     let mut candidates = Vec::new();
     for (name, _, result) in trials(topology, pins, ledger) {
-        let Some(attempt) = result else { return Ok(None) };
+        let Some(attempt) = result else {
+            return Ok(None);
+        };
         let (Tried { measured, rejected }, layout) = (attempt.facts()?, &topology.candidates[name]);
-        let figures = measured.map(|measured| measured.figures).unwrap_or_default();
+        let figures = measured
+            .map(|measured| measured.figures)
+            .unwrap_or_default();
         candidates.push(CandidateRow {
             name: name.to_owned(),
             attempt: attempt.folder.clone(),
@@ -99,13 +119,21 @@ pub fn selection(topology: &Topology, pins: &Pins, ledger: &Ledger) -> Result<Op
             context: layout.setup.context,
             operating: layout.operating.clone(),
             latency_s: figures.first().and_then(|alone| alone.latency_s),
-            aggregate_tokens_per_s: figures.get(1).and_then(|batch| batch.aggregate_tokens_per_s),
+            aggregate_tokens_per_s: figures
+                .get(1)
+                .and_then(|batch| batch.aggregate_tokens_per_s),
             rejected,
         });
     }
     let qualified: Vec<_> = candidates
         .iter()
-        .filter_map(|row| Some((row.name.as_str(), row.aggregate_tokens_per_s?.median, row.latency_s?.median)))
+        .filter_map(|row| {
+            Some((
+                row.name.as_str(),
+                row.aggregate_tokens_per_s?.median,
+                row.latency_s?.median,
+            ))
+        })
         .collect();
     let best = topology.rule.winner(&qualified).map(str::to_owned);
     Ok(Some(Selection {
@@ -126,7 +154,8 @@ pub fn layout(plan: &Plan, ledger: &Ledger) -> Result<Option<Layout>> {
             .zip(design.operating.clone())
             .map(|(setup, operating)| Layout { setup, operating }));
     };
-    Ok(selection(topology, pins, ledger)?.and_then(|selection| topology.candidates.get(&selection.winner?).cloned()))
+    Ok(selection(topology, pins, ledger)?
+        .and_then(|selection| topology.candidates.get(&selection.winner?).cloned()))
 }
 
 pub struct Trial {
@@ -143,30 +172,59 @@ impl Work for Trial {
     }
 
     fn recall(&self, stamp: &Stamp, _: &Values) -> Result<Recall> {
-        self.site.folder.recall_observation(&trial_node(&self.candidate), stamp)
+        self.site
+            .folder
+            .recall_observation(&trial_node(&self.candidate), stamp)
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
         let draft = Draft::begin(&self.site.folder, &trial_node(&self.candidate), &job.stamp)?;
-        let live =
-            Live::new(self.site.clone(), job.values.detail(self.preflight)?, draft.name.clone(), Arc::default())?;
+        let live = Live::new(
+            self.site.clone(),
+            job.values.detail(self.preflight)?,
+            draft.name.clone(),
+            Arc::default(),
+        )?;
         let mut told = Vec::new();
         let trial = async {
             told = job.unless_interrupted(live.start()).await?;
-            Arc::new(Prober { live: live.clone(), cancel: job.cancel.clone() }).probe_all().await?;
-            job.unless_interrupted(bench::measure(&live, &self.rule.loads(), &draft)).await
+            Arc::new(Prober {
+                live: live.clone(),
+                cancel: job.cancel.clone(),
+            })
+            .probe_all()
+            .await?;
+            job.unless_interrupted(bench::measure(&live, &self.rule.loads(), &draft))
+                .await
         };
         let (outcome, stopped) = (trial.await, live.stop().await);
         // A job that was taken away says nothing against the candidate.
-        let eviction = live.cluster.as_ref().and_then(|cluster| cluster.misfortune()).filter(|_| outcome.is_err());
+        let eviction = live
+            .cluster
+            .as_ref()
+            .and_then(|cluster| cluster.misfortune())
+            .filter(|_| outcome.is_err());
         let eviction = eviction.map(|error| error.hint("build again to try this candidate"));
-        let interruption = outcome.as_ref().err().filter(|error| error.is_interrupt()).cloned().or(eviction);
+        let interruption = outcome
+            .as_ref()
+            .err()
+            .filter(|error| error.is_interrupt())
+            .cloned()
+            .or(eviction);
         if let (Err(error), None) = (&outcome, &interruption) {
-            console::say(format_args!("the candidate {} is rejected: {error}", self.candidate));
+            console::say(format_args!(
+                "the candidate {} is rejected: {error}",
+                self.candidate
+            ));
         }
-        let tried = Tried { rejected: outcome.as_ref().err().map(Error::first_line), measured: outcome.ok() };
-        let (circumstances, excluded) =
-            (deploy::circumstances(&live, &told), interruption.as_ref().map(Error::first_line));
+        let tried = Tried {
+            rejected: outcome.as_ref().err().map(Error::first_line),
+            measured: outcome.ok(),
+        };
+        let (circumstances, excluded) = (
+            deploy::circumstances(&live, &told),
+            interruption.as_ref().map(Error::first_line),
+        );
         let attempt = blocking(move || draft.end(&tried, circumstances, excluded)).await?;
         interruption.map_or(stopped, Err)?;
         evidence::value_of(&attempt)
@@ -175,9 +233,12 @@ impl Work for Trial {
 
 /// All but the pins and the trials' receipts. Fixing the winner changes nothing while it is the best anyway.
 pub fn select_inputs(topology: &Topology, selection: Option<&Selection>) -> Inputs {
-    let overruling =
-        selection.filter(|selection| selection.winner != selection.best).and_then(|selection| selection.winner.clone());
-    Inputs::default().with("topology.rule", Digest::of_json(&topology.rule)).with_setting("fixed winner", &overruling)
+    let overruling = selection
+        .filter(|selection| selection.winner != selection.best)
+        .and_then(|selection| selection.winner.clone());
+    Inputs::default()
+        .with("topology.rule", Digest::of_json(&topology.rule))
+        .with_setting("fixed winner", &overruling)
 }
 
 pub fn select(selection: Option<Selection>, stamp: &Stamp) -> Result<Derived> {
@@ -186,7 +247,13 @@ pub fn select(selection: Option<Selection>, stamp: &Stamp) -> Result<Derived> {
         let reasons: String = selection
             .candidates
             .iter()
-            .map(|row| format!("\n  {}: {}", row.name, row.rejected.as_deref().unwrap_or("no figures")))
+            .map(|row| {
+                format!(
+                    "\n  {}: {}",
+                    row.name,
+                    row.rejected.as_deref().unwrap_or("no figures")
+                )
+            })
             .collect();
         return Err(Error::failed(format!("every candidate was rejected:{reasons}"))
             .hint("change one, or try one again with `mmbt invalidate NAME trial/CANDIDATE --reason ...`"));
@@ -199,8 +266,19 @@ pub fn select(selection: Option<Selection>, stamp: &Stamp) -> Result<Derived> {
         #[serde(flatten)]
         stamp: &'a Stamp,
     }
-    let files = vec![(FILE.to_owned(), pretty_json(&File { format: Format, selection: &selection, stamp })?)];
-    Ok(Derived { files, tag: selection.winner, ..Derived::default() })
+    let files = vec![(
+        FILE.to_owned(),
+        pretty_json(&File {
+            format: Format,
+            selection: &selection,
+            stamp,
+        })?,
+    )];
+    Ok(Derived {
+        files,
+        tag: selection.winner,
+        ..Derived::default()
+    })
 }
 
 pub struct Select {
@@ -211,7 +289,11 @@ pub struct Select {
 
 impl Select {
     fn selection(&self, values: &Values) -> Result<Option<Selection>> {
-        selection(&self.topology, &self.pins.resolve(values)?, &self.folder.ledger())
+        selection(
+            &self.topology,
+            &self.pins.resolve(values)?,
+            &self.folder.ledger(),
+        )
     }
 }
 
@@ -222,7 +304,10 @@ impl Derive for Select {
     }
 
     fn inputs(&self, values: &Values) -> Result<Inputs> {
-        Ok(select_inputs(&self.topology, self.selection(values)?.as_ref()))
+        Ok(select_inputs(
+            &self.topology,
+            self.selection(values)?.as_ref(),
+        ))
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {

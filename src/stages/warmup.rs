@@ -30,7 +30,9 @@ pub struct Prober {
 }
 
 pub fn inputs_of(setup: &Setup) -> Inputs {
-    setup.inputs().with("warmup", Digest::of_json(&setup.warmup))
+    setup
+        .inputs()
+        .with("warmup", Digest::of_json(&setup.warmup))
 }
 
 impl Prober {
@@ -47,7 +49,8 @@ impl Prober {
     /// On a cluster it returns with the first replica, and the others join when they get a node.
     pub async fn probe_all(self: &Arc<Self>) -> Result<()> {
         if self.live.cluster.is_some() {
-            return unless_interrupted(&self.cancel, self.live.deployment.admit_all(self.clone())).await?;
+            return unless_interrupted(&self.cancel, self.live.deployment.admit_all(self.clone()))
+                .await?;
         }
         let replicas = self.live.deployment.replicas();
         futures_util::future::join_all(replicas.iter().map(|replica| self.probe(replica, true)))
@@ -57,7 +60,12 @@ impl Prober {
     }
 
     /// With `restart`, the other probes run before it and again after.
-    async fn run_probes(&self, replica: &Replica, interview: &Interview<'_>, is_first: bool) -> Result<()> {
+    async fn run_probes(
+        &self,
+        replica: &Replica,
+        interview: &Interview<'_>,
+        is_first: bool,
+    ) -> Result<()> {
         let probes = &self.live.site.setup.warmup;
         for probe in probes.iter().filter(|probe| **probe != Probe::Restart) {
             interview.probe(*probe).await?;
@@ -66,17 +74,28 @@ impl Prober {
         }
         if is_first && probes.contains(&Probe::Restart) {
             let began = std::time::Instant::now();
-            replica.start().await.map_err(|error| probes::failure(Probe::Restart, &error.first_line()))?;
+            replica
+                .start()
+                .await
+                .map_err(|error| probes::failure(Probe::Restart, &error.first_line()))?;
             interview.exchanges.lock().push(
                 json!({"probe": Probe::Restart, "seconds": crate::base::round(began.elapsed().as_secs_f64(), 3)}),
             );
             self.live.confirm(replica).await?;
-            for probe in probes.iter().filter(|probe| **probe != Probe::Restart || probes.len() == 1) {
-                interview.probe(*probe).await.map_err(|error| probes::failure(Probe::Restart, &error.message))?;
+            for probe in probes
+                .iter()
+                .filter(|probe| **probe != Probe::Restart || probes.len() == 1)
+            {
+                interview
+                    .probe(*probe)
+                    .await
+                    .map_err(|error| probes::failure(Probe::Restart, &error.message))?;
             }
         }
         match replica.has_exited().await {
-            true => Err(Error::failed("the server has ended, so another program may have answered on its port")),
+            true => Err(Error::failed(
+                "the server has ended, so another program may have answered on its port",
+            )),
             false => Ok(()),
         }
     }
@@ -89,20 +108,29 @@ impl Prober {
             &STAGE.stamp(inputs_of(&site.setup).merged(&self.live.ready.pins.inputs())),
         )?;
         let interview = Interview::new(site, replica);
-        let probed = unless_interrupted(&self.cancel, self.run_probes(replica, &interview, is_first));
-        let outcome = unless_interrupted(&self.live.deployment.stopping, probed).await.flatten().flatten();
-        let (exchanges, failure) = (interview.exchanges.into_inner(), outcome.as_ref().err().map(Error::first_line));
+        let probed =
+            unless_interrupted(&self.cancel, self.run_probes(replica, &interview, is_first));
+        let outcome = unless_interrupted(&self.live.deployment.stopping, probed)
+            .await
+            .flatten()
+            .flatten();
+        let (exchanges, failure) = (
+            interview.exchanges.into_inner(),
+            outcome.as_ref().err().map(Error::first_line),
+        );
         let facts = json!({"probes": site.setup.warmup});
-        let circumstances = json!({"deployment": self.live.deployment.name, "replica": replica.number});
+        let circumstances =
+            json!({"deployment": self.live.deployment.name, "replica": replica.number});
         let attempt = blocking(move || {
             draft.write_json("probes.json", &json!({"format": 1, "exchanges": exchanges}))?;
             draft.end(&facts, circumstances, failure)
         });
         replica.set_probed_by(&attempt.await?.folder);
         match outcome {
-            Err(error) if !error.is_interrupt() => {
-                Err(Error { message: format!("{}{}", error.message, replica.log_tail().await), ..error })
-            }
+            Err(error) if !error.is_interrupt() => Err(Error {
+                message: format!("{}{}", error.message, replica.log_tail().await),
+                ..error
+            }),
             outcome => outcome,
         }
     }
@@ -123,7 +151,10 @@ impl Work for Warmup {
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
-        let prober = Arc::new(Prober { live: job.values.detail(self.deploy)?, cancel: job.cancel });
+        let prober = Arc::new(Prober {
+            live: job.values.detail(self.deploy)?,
+            cancel: job.cancel,
+        });
         prober.probe_all().await?;
         Ok(no_content().with_detail(prober))
     }

@@ -28,29 +28,47 @@ pub fn clustered(families: &[Family]) -> (Option<f64>, Option<[f64; 2]>) {
     if families.len() < 2 {
         return (None, None);
     }
-    let (count, runs) = (families.len() as f64, families.iter().map(|family| family.runs).sum::<usize>());
+    let (count, runs) = (
+        families.len() as f64,
+        families.iter().map(|family| family.runs).sum::<usize>(),
+    );
     let passes = families.iter().map(|family| family.passes).sum::<usize>();
     // In whole numbers, so that families with one rate give exactly zero.
-    let residual = |family: &Family| ((family.passes * runs) as f64 - (family.runs * passes) as f64) / runs as f64;
+    let residual = |family: &Family| {
+        ((family.passes * runs) as f64 - (family.runs * passes) as f64) / runs as f64
+    };
     let squares: f64 = families.iter().map(|family| residual(family).powi(2)).sum();
     let error = (count / (count - 1.0) * squares).sqrt() / runs as f64;
-    (Some(round(error, 4)), student_interval(passes as f64 / runs as f64, error, families.len(), 0.0))
+    (
+        Some(round(error, 4)),
+        student_interval(passes as f64 / runs as f64, error, families.len(), 0.0),
+    )
 }
 
 /// The chance that `k` of `runs`, drawn without putting back, are all among `some` of them.
 fn all_among(some: usize, runs: usize, k: usize) -> f64 {
-    (0..k).map(|drawn| some.saturating_sub(drawn) as f64 / (runs - drawn) as f64).product()
+    (0..k)
+        .map(|drawn| some.saturating_sub(drawn) as f64 / (runs - drawn) as f64)
+        .product()
 }
 
 pub fn tries(families: &[Family]) -> Vec<Tries> {
     let most = families.iter().map(|family| family.runs).min().unwrap_or(0);
-    let mean = |of: &dyn Fn(&Family) -> f64| round(families.iter().map(of).sum::<f64>() / families.len() as f64, 4);
+    let mean = |of: &dyn Fn(&Family) -> f64| {
+        round(
+            families.iter().map(of).sum::<f64>() / families.len() as f64,
+            4,
+        )
+    };
     let with = |k| Tries {
         k,
         pass_at_k: mean(&|family| 1.0 - all_among(family.runs - family.passes, family.runs, k)),
         pass_all_k: mean(&|family| all_among(family.passes, family.runs, k)),
     };
-    (1..=most).filter(|k| *k <= 10 || *k == most || ROUND_KS.contains(k)).map(with).collect()
+    (1..=most)
+        .filter(|k| *k <= 10 || *k == most || ROUND_KS.contains(k))
+        .map(with)
+        .collect()
 }
 
 #[cfg(test)]
@@ -58,7 +76,10 @@ mod tests {
     use super::*;
 
     fn families(passes: &[usize], runs: usize) -> Vec<Family> {
-        passes.iter().map(|&passes| Family { passes, runs }).collect()
+        passes
+            .iter()
+            .map(|&passes| Family { passes, runs })
+            .collect()
     }
 
     #[test]
@@ -72,13 +93,35 @@ mod tests {
     #[test]
     fn tries_match_their_check_values() {
         let third = |passes: &[usize], runs| tries(&families(passes, runs))[2];
-        assert_eq!(third(&[3], 10), Tries { k: 3, pass_at_k: 0.7083, pass_all_k: 0.0083 });
-        assert_eq!(third(&[7], 10), Tries { k: 3, pass_at_k: 0.9917, pass_all_k: 0.2917 });
+        assert_eq!(
+            third(&[3], 10),
+            Tries {
+                k: 3,
+                pass_at_k: 0.7083,
+                pass_all_k: 0.0083
+            }
+        );
+        assert_eq!(
+            third(&[7], 10),
+            Tries {
+                k: 3,
+                pass_at_k: 0.9917,
+                pass_all_k: 0.2917
+            }
+        );
         assert_eq!(
             third(&[3, 3, 3, 3, 3, 3, 3, 3, 2, 2, 1, 0], 3),
-            Tries { k: 3, pass_at_k: 0.9167, pass_all_k: 0.6667 }
+            Tries {
+                k: 3,
+                pass_at_k: 0.9167,
+                pass_all_k: 0.6667
+            }
         );
-        let ks: Vec<_> = tries(&families(&[9], 64)).iter().map(|tries| tries.k).skip(9).collect();
+        let ks: Vec<_> = tries(&families(&[9], 64))
+            .iter()
+            .map(|tries| tries.k)
+            .skip(9)
+            .collect();
         assert_eq!(ks, [10, 20, 50, 64]);
     }
 }

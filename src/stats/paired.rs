@@ -34,49 +34,90 @@ fn round_p(p: f64) -> f64 {
 
 /// Returns whether it is exact, too.
 fn sign_flip(differences: &[i64]) -> (f64, bool) {
-    let sizes: Vec<_> = differences.iter().map(|it| it.unsigned_abs() as usize).filter(|size| *size > 0).collect();
-    let (total, observed) = (sizes.iter().sum::<usize>(), differences.iter().sum::<i64>().unsigned_abs() as usize);
+    let sizes: Vec<_> = differences
+        .iter()
+        .map(|it| it.unsigned_abs() as usize)
+        .filter(|size| *size > 0)
+        .collect();
+    let (total, observed) = (
+        sizes.iter().sum::<usize>(),
+        differences.iter().sum::<i64>().unsigned_abs() as usize,
+    );
     if (sizes.len() as u64).saturating_mul(total as u64) > MAX_EXACT_STEPS {
-        let deviation = sizes.iter().map(|size| (*size as f64).powi(2)).sum::<f64>().sqrt();
-        return (2.0 * Normal::standard().sf(observed as f64 / deviation), false);
+        let deviation = sizes
+            .iter()
+            .map(|size| (*size as f64).powi(2))
+            .sum::<f64>()
+            .sqrt();
+        return (
+            2.0 * Normal::standard().sf(observed as f64 / deviation),
+            false,
+        );
     }
     // By the sum of the sizes that got a plus sign.
     let mut chances = vec![0.0; total + 1];
     chances[0] = 1.0;
     for size in sizes {
         for sum in (0..=total).rev() {
-            chances[sum] = (chances[sum] + sum.checked_sub(size).map_or(0.0, |rest| chances[rest])) / 2.0;
+            chances[sum] =
+                (chances[sum] + sum.checked_sub(size).map_or(0.0, |rest| chances[rest])) / 2.0;
         }
     }
-    ((0..=total).filter(|sum| (2 * sum).abs_diff(total) >= observed).map(|sum| chances[sum]).sum(), true)
+    (
+        (0..=total)
+            .filter(|sum| (2 * sum).abs_diff(total) >= observed)
+            .map(|sum| chances[sum])
+            .sum(),
+        true,
+    )
 }
 
 /// Two-sided, for two sides of `runs` each.
 fn fisher([first, second]: [u64; 2], runs: u64) -> f64 {
     let passes = first + second;
-    let Ok(tables) = Hypergeometric::new(2 * runs, passes, runs) else { return 1.0 };
+    let Ok(tables) = Hypergeometric::new(2 * runs, passes, runs) else {
+        return 1.0;
+    };
     // In logarithms, since the binomial coefficients overflow from about a thousand cells.
     let observed = tables.ln_pmf(first) + 1e-7;
-    let possible = (passes.saturating_sub(runs)..=passes.min(runs)).map(|passes| tables.ln_pmf(passes));
-    possible.filter(|chance| *chance <= observed).map(f64::exp).sum()
+    let possible =
+        (passes.saturating_sub(runs)..=passes.min(runs)).map(|passes| tables.ln_pmf(passes));
+    possible
+        .filter(|chance| *chance <= observed)
+        .map(f64::exp)
+        .sum()
 }
 
 /// `passes` are both sides' in each family, out of `n`.
 pub fn paired(passes: &[[usize; 2]], n: usize) -> Paired {
-    let differences: Vec<_> = passes.iter().map(|[first, second]| *first as i64 - *second as i64).collect();
+    let differences: Vec<_> = passes
+        .iter()
+        .map(|[first, second]| *first as i64 - *second as i64)
+        .collect();
     let count = differences.len() as f64;
     let mean = differences.iter().sum::<i64>() as f64 / count.max(1.0);
-    let squares: f64 = differences.iter().map(|difference| (*difference as f64 - mean).powi(2)).sum();
+    let squares: f64 = differences
+        .iter()
+        .map(|difference| (*difference as f64 - mean).powi(2))
+        .sum();
     let error = (count > 1.0).then(|| (squares / (count - 1.0) / count).sqrt() / n as f64);
     let (difference, (p, p_is_exact)) = (mean / n as f64, sign_flip(&differences));
     let totals = [0, 1].map(|side| passes.iter().map(|family| family[side] as u64).sum());
     Paired {
         families: passes.len(),
-        ahead: differences.iter().filter(|difference| **difference > 0).count(),
-        behind: differences.iter().filter(|difference| **difference < 0).count(),
+        ahead: differences
+            .iter()
+            .filter(|difference| **difference > 0)
+            .count(),
+        behind: differences
+            .iter()
+            .filter(|difference| **difference < 0)
+            .count(),
         difference: round(difference, 4) + 0.0,
         se: error.map(|error| round(error, 4)),
-        t: error.filter(|error| *error > 0.0).map(|error| round(difference / error, 3) + 0.0),
+        t: error
+            .filter(|error| *error > 0.0)
+            .map(|error| round(difference / error, 3) + 0.0),
         ci95: error.and_then(|error| student_interval(difference, error, passes.len(), -1.0)),
         p: round_p(p),
         p_is_exact,
@@ -102,11 +143,27 @@ mod tests {
 
     #[test]
     fn the_paired_result_matches_its_check_values() {
-        let (first, second) = ([3, 3, 3, 3, 3, 3, 3, 3, 2, 2, 1, 0], [3, 3, 3, 3, 2, 2, 1, 1, 0, 1, 0, 1]);
-        let result = paired(&first.into_iter().zip(second).map(Into::into).collect::<Vec<_>>(), 3);
-        assert_eq!((result.difference, result.se, result.t), (0.25, Some(0.0929), Some(2.691)));
+        let (first, second) = (
+            [3, 3, 3, 3, 3, 3, 3, 3, 2, 2, 1, 0],
+            [3, 3, 3, 3, 2, 2, 1, 1, 0, 1, 0, 1],
+        );
+        let result = paired(
+            &first
+                .into_iter()
+                .zip(second)
+                .map(Into::into)
+                .collect::<Vec<_>>(),
+            3,
+        );
+        assert_eq!(
+            (result.difference, result.se, result.t),
+            (0.25, Some(0.0929), Some(2.691))
+        );
         assert_eq!(result.ci95, Some([0.0456, 0.4544]));
-        assert_eq!((result.ahead, result.behind, result.p, result.fisher_p), (7, 1, 0.04688, 0.04198));
+        assert_eq!(
+            (result.ahead, result.behind, result.p, result.fisher_p),
+            (7, 1, 0.04688, 0.04198)
+        );
         assert_eq!(round_p(fisher([3, 1], 4)), 0.4857);
     }
 
@@ -114,27 +171,48 @@ mod tests {
     fn the_sign_flip_test_agrees_with_trying_every_flip() {
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..200 {
-            let differences: Vec<_> = (0..random.usize(1..10)).map(|_| random.i64(-4..=4)).collect();
+            let differences: Vec<_> = (0..random.usize(1..10))
+                .map(|_| random.i64(-4..=4))
+                .collect();
             let flipped = |signs: u32| -> i64 {
-                differences.iter().enumerate().map(|(at, it)| if signs >> at & 1 == 1 { -it } else { *it }).sum()
+                differences
+                    .iter()
+                    .enumerate()
+                    .map(|(at, it)| if signs >> at & 1 == 1 { -it } else { *it })
+                    .sum()
             };
-            let extreme = (0..1 << differences.len()).filter(|signs| flipped(*signs).abs() >= flipped(0).abs());
-            assert_eq!(sign_flip(&differences), (extreme.count() as f64 / f64::from(1 << differences.len()), true));
+            let extreme = (0..1 << differences.len())
+                .filter(|signs| flipped(*signs).abs() >= flipped(0).abs());
+            assert_eq!(
+                sign_flip(&differences),
+                (
+                    extreme.count() as f64 / f64::from(1 << differences.len()),
+                    true
+                )
+            );
         }
     }
 
     #[test]
     fn families_that_do_not_vary_give_no_interval() {
         let same = paired(&[[2, 2]; 5], 3);
-        assert_eq!((same.difference, same.se, same.t, same.ci95, same.p), (0.0, Some(0.0), None, None, 1.0));
-        assert_eq!((paired(&[[3, 0]; 6], 3).p, paired(&[[3, 0]], 3).se), (0.03125, None));
+        assert_eq!(
+            (same.difference, same.se, same.t, same.ci95, same.p),
+            (0.0, Some(0.0), None, None, 1.0)
+        );
+        assert_eq!(
+            (paired(&[[3, 0]; 6], 3).p, paired(&[[3, 0]], 3).se),
+            (0.03125, None)
+        );
     }
 
     #[test]
     fn large_campaigns_stay_finite() {
         // The sum in exact fractions gives the same.
         assert_eq!(round_p(fisher([6100, 6000], 12_000)), 0.2012);
-        let many: Vec<_> = (0..40_000).map(|family| if family < 20_196 { 1 } else { -1 }).collect();
+        let many: Vec<_> = (0..40_000)
+            .map(|family| if family < 20_196 { 1 } else { -1 })
+            .collect();
         assert_eq!(round(sign_flip(&many).0, 3), 0.05);
         assert!(!sign_flip(&many).1);
     }

@@ -43,18 +43,22 @@ fn sealed_files(folder: &Folder) -> Result<(Files, usize)> {
     let shown = folder.shown(ledger::FILE);
     let (sealed, named) = {
         let ledger = folder.ledger();
-        let sealed =
-            match ledger.last_seal() {
-                _ if !folder.path.join(ledger::FILE).exists() => Err(Error::failed(format!("{shown} is missing"))),
-                _ if ledger.is_torn() => Err(Error::failed(format!("{shown} ends in half a line"))),
-                Some(sealed) if ledger.ends_with_seal() => Ok(sealed),
-                _ => Err(Error::failed(format!("{shown} does not end with a seal"))
-                    .hint("its author must finish `mmbt build`")),
-            };
+        let sealed = match ledger.last_seal() {
+            _ if !folder.path.join(ledger::FILE).exists() => {
+                Err(Error::failed(format!("{shown} is missing")))
+            }
+            _ if ledger.is_torn() => Err(Error::failed(format!("{shown} ends in half a line"))),
+            Some(sealed) if ledger.ends_with_seal() => Ok(sealed),
+            _ => Err(Error::failed(format!("{shown} does not end with a seal"))
+                .hint("its author must finish `mmbt build`")),
+        };
         (sealed?, ledger.files())
     };
     let unindexed = |error: Error| {
-        Error::failed(format!("{}: {error}, or the last line of {shown} was changed", folder.shown(seal::INDEX)))
+        Error::failed(format!(
+            "{}: {error}, or the last line of {shown} was changed",
+            folder.shown(seal::INDEX)
+        ))
     };
     // Opening the folder passes over an index that it cannot read.
     if folder.sealed_outputs().is_empty() {
@@ -62,7 +66,9 @@ fn sealed_files(folder: &Folder) -> Result<(Files, usize)> {
     }
     let mut expected = seal::covered(named, folder.sealed_outputs(), sealed.outputs);
     if seal::digest_of_sums(&expected)? != sealed.files {
-        return Err(Error::failed(format!("{shown}: the seal does not match the files that the ledger names")));
+        return Err(Error::failed(format!(
+            "{shown}: the seal does not match the files that the ledger names"
+        )));
     }
     let covered = expected.len();
     expected.insert(ledger::FILE.to_owned(), folder.ledger().digest());
@@ -73,17 +79,33 @@ fn sealed_files(folder: &Folder) -> Result<(Files, usize)> {
 impl Census {
     pub fn of(folder: &Folder) -> Result<Self> {
         let (expected, covered) = sealed_files(folder)?;
-        let unseen = |digest| Sealed { digest, is_listed: false.into(), is_confirmed: false.into() };
+        let unseen = |digest| Sealed {
+            digest,
+            is_listed: false.into(),
+            is_confirmed: false.into(),
+        };
         // An output's record or an attempt could name another attempt's file, which the audit must then find.
         let reaches_down = |ending: &Ending| ending.files.keys().any(|name| name.contains('/'));
-        if !folder.sealed_outputs().values().flat_map(|record| record.files.keys()).any(|path| is_evidence(path))
-            && !folder.ledger().attempts().iter().flat_map(|attempt| &attempt.ending).any(reaches_down)
+        if !folder
+            .sealed_outputs()
+            .values()
+            .flat_map(|record| record.files.keys())
+            .any(|path| is_evidence(path))
+            && !folder
+                .ledger()
+                .attempts()
+                .iter()
+                .flat_map(|attempt| &attempt.ending)
+                .any(reaches_down)
         {
             folder.take_evidence_as_intact();
         }
         Ok(Self {
             covered,
-            files: expected.into_iter().map(|(path, digest)| (path, unseen(digest))).collect(),
+            files: expected
+                .into_iter()
+                .map(|(path, digest)| (path, unseen(digest)))
+                .collect(),
             kept_out: folder.kept_out()?.files(folder),
             warnings: Mutex::default(),
         })
@@ -100,9 +122,9 @@ impl Census {
                     sealed.is_confirmed.fetch_or(!kind.is_file(), Relaxed);
                     (!kind.is_file()).then_some("is not a regular file")
                 }
-                _ if crate::plan::decisions::is_copy(path) => {
-                    Some("was added after the seal; after a merge, `mmbt build` enters its decisions in the ledger")
-                }
+                _ if crate::plan::decisions::is_copy(path) => Some(
+                    "was added after the seal; after a merge, `mmbt build` enters its decisions in the ledger",
+                ),
                 _ => Some("was added after the seal"),
             };
             Ok(fault.map(|fault| (path.to_owned(), fault)))
@@ -110,23 +132,47 @@ impl Census {
     }
 
     /// After `list`: reads what nothing has read yet, and reports each file that is not as it was sealed.
-    pub fn conclude(&self, folder: &Folder, mut faults: Faults, partial: bool, report: &mut Report) {
-        let is_unread = |sealed: &Sealed| sealed.is_listed.load(Relaxed) && !sealed.is_confirmed.load(Relaxed);
+    pub fn conclude(
+        &self,
+        folder: &Folder,
+        mut faults: Faults,
+        partial: bool,
+        report: &mut Report,
+    ) {
+        let is_unread =
+            |sealed: &Sealed| sealed.is_listed.load(Relaxed) && !sealed.is_confirmed.load(Relaxed);
         let differs = |path: &&String| {
             let opened = files::open_with_metadata(&folder.path.join(path));
             !opened.is_ok_and(|(file, meta)| self.confirm_streaming(folder, path, &file, &meta))
         };
-        let unread = self.files.par_iter().filter(|(_, sealed)| is_unread(sealed)).map(|(path, _)| path);
-        faults.par_extend(unread.filter(differs).map(|path| (path.clone(), "differs from what was sealed")));
-        let missing = self.files.iter().filter(|(_, sealed)| !sealed.is_listed.load(Relaxed));
+        let unread = self
+            .files
+            .par_iter()
+            .filter(|(_, sealed)| is_unread(sealed))
+            .map(|(path, _)| path);
+        faults.par_extend(
+            unread
+                .filter(differs)
+                .map(|path| (path.clone(), "differs from what was sealed")),
+        );
+        let missing = self
+            .files
+            .iter()
+            .filter(|(_, sealed)| !sealed.is_listed.load(Relaxed));
         let mut missing: Vec<_> = missing.map(|(path, _)| path.clone()).collect();
         match partial {
             true => partial::forgo(folder, &mut missing, report),
-            false => report.problems.extend(partial::how_to_pull(folder, &missing)),
+            false => report
+                .problems
+                .extend(partial::how_to_pull(folder, &missing)),
         }
         faults.extend(missing.into_iter().map(|path| (path, "is missing")));
         faults.sort();
-        report.problems.extend(faults.iter().map(|(path, fault)| format!("{} {fault}", folder.shown(path))));
+        report.problems.extend(
+            faults
+                .iter()
+                .map(|(path, fault)| format!("{} {fault}", folder.shown(path))),
+        );
     }
 
     /// What should keep the files from being published.
@@ -135,14 +181,21 @@ impl Census {
         warnings.sort();
         warnings.dedup();
         let in_words = |(path, found): &(String, Vec<String>)| -> Vec<_> {
-            found.iter().map(|it| format!("{} {it}", folder.shown(path))).collect()
+            found
+                .iter()
+                .map(|it| format!("{} {it}", folder.shown(path)))
+                .collect()
         };
         warnings.iter().flat_map(in_words).collect()
     }
 
     fn note_warnings(&self, folder: &Folder, path: &str, size: u64, scan: publication::Scan) {
         let is_sealed = |path: &str| self.files.contains_key(path);
-        let sealed = publication::Sealed { folder, is_sealed: &is_sealed, kept_out: &self.kept_out };
+        let sealed = publication::Sealed {
+            folder,
+            is_sealed: &is_sealed,
+            kept_out: &self.kept_out,
+        };
         let found = publication::check(&sealed, path, size, scan);
         if !found.is_empty() {
             self.warnings.lock().push((path.to_owned(), found));
@@ -153,12 +206,22 @@ impl Census {
     fn confirm_streaming(&self, folder: &Folder, path: &str, file: &File, meta: &Metadata) -> bool {
         let found = folder.store.stats.hash(file, meta, |file| {
             let mut reader = Hashing::new(file.take(meta.len()));
-            self.note_warnings(folder, path, meta.len(), publication::scan_file(path, meta.len(), &mut reader));
+            self.note_warnings(
+                folder,
+                path,
+                meta.len(),
+                publication::scan_file(path, meta.len(), &mut reader),
+            );
             std::io::copy(&mut reader, &mut std::io::sink())?;
             Ok(reader.digest())
         });
-        let sealed = self.files.get(path).filter(|sealed| found.ok() == Some(sealed.digest));
-        sealed.inspect(|sealed| sealed.is_confirmed.store(true, Relaxed)).is_some()
+        let sealed = self
+            .files
+            .get(path)
+            .filter(|sealed| found.ok() == Some(sealed.digest));
+        sealed
+            .inspect(|sealed| sealed.is_confirmed.store(true, Relaxed))
+            .is_some()
     }
 
     /// A larger file is confirmed, and left to its reader.
@@ -179,13 +242,16 @@ impl Census {
 
     /// Says yes once for each file, and its caller must then look for warnings.
     fn is_first_to_confirm(&self, path: &str, found: Digest) -> bool {
-        self.files.get(path).is_some_and(|sealed| sealed.digest == found && !sealed.is_confirmed.swap(true, Relaxed))
+        self.files.get(path).is_some_and(|sealed| {
+            sealed.digest == found && !sealed.is_confirmed.swap(true, Relaxed)
+        })
     }
 }
 
 /// Absent unless it is small and sound.
 fn unzip_if_small(zipped: &[u8]) -> Option<Vec<u8>> {
-    let stated_size = Some(u32::from_le_bytes(*zipped.last_chunk()?)).filter(|size| u64::from(*size) <= SMALL_BYTES)?;
+    let stated_size = Some(u32::from_le_bytes(*zipped.last_chunk()?))
+        .filter(|size| u64::from(*size) <= SMALL_BYTES)?;
     let (mut bytes, mut decoder) = (vec![0; stated_size as usize], GzDecoder::new(zipped));
     decoder.read_exact(&mut bytes).ok()?;
     (decoder.read(&mut [0]).ok()? == 0).then_some(bytes)
@@ -210,7 +276,12 @@ impl Inspector for Census {
         let (zipped, digest) = self.read_if_small(folder, path)?;
         let bytes = unzip_if_small(&zipped)?;
         if self.is_first_to_confirm(path, digest) {
-            self.note_warnings(folder, path, zipped.len() as u64, publication::scan(path, &bytes));
+            self.note_warnings(
+                folder,
+                path,
+                zipped.len() as u64,
+                publication::scan(path, &bytes),
+            );
         }
         Some((bytes, digest))
     }
@@ -234,7 +305,12 @@ mod tests {
         assert_eq!(unzip_if_small(&zipped(&[&most[..], b"+"].concat())), None);
         // What follows the stream states another size.
         for stated in [3u32, 300] {
-            assert_eq!(unzip_if_small(&[zipped(b"a start, and more"), stated.to_le_bytes().to_vec()].concat()), None);
+            assert_eq!(
+                unzip_if_small(
+                    &[zipped(b"a start, and more"), stated.to_le_bytes().to_vec()].concat()
+                ),
+                None
+            );
         }
         assert_eq!(unzip_if_small(&zipped(b"cut short")[..15]), None);
     }

@@ -25,35 +25,67 @@ pub struct Walk<'a> {
     uncompared: parking_lot::Mutex<Vec<String>>,
 }
 
-pub fn check(folder: &Folder, plan: &Plan, plan_digest: Digest, index: &Index, report: &mut Report) -> Result<()> {
-    let walk = Walk { folder, plan, index, uncompared: Default::default() };
+pub fn check(
+    folder: &Folder,
+    plan: &Plan,
+    plan_digest: Digest,
+    index: &Index,
+    report: &mut Report,
+) -> Result<()> {
+    let walk = Walk {
+        folder,
+        plan,
+        index,
+        uncompared: Default::default(),
+    };
     walk.rules()?;
-    let (attempts, planned) = (folder.ledger().attempts().to_vec(), run::planned(plan, &folder.ledger())?);
-    let results: HashSet<_> = planned.iter().filter_map(|it| Some(it.result.as_ref()?.0.begun_at_line)).collect();
+    let (attempts, planned) = (
+        folder.ledger().attempts().to_vec(),
+        run::planned(plan, &folder.ledger())?,
+    );
+    let results: HashSet<_> = planned
+        .iter()
+        .filter_map(|it| Some(it.result.as_ref()?.0.begun_at_line))
+        .collect();
     // The audit checks the results'. An excluded attempt's receipt may be absent, or damaged and on record as such.
     attempts
         .par_iter()
         .filter(|attempt| attempt.is_valid() && !results.contains(&attempt.begun_at_line))
         .try_for_each(|attempt| audit::checked_receipt(folder, attempt).map(drop))?;
-    if index.is_empty() && attempts.is_empty() && !record::commitments(&folder.ledger()).is_empty() {
-        report.notes.push("the folder holds a frozen plan, and no results yet".to_owned());
+    if index.is_empty() && attempts.is_empty() && !record::commitments(&folder.ledger()).is_empty()
+    {
+        report
+            .notes
+            .push("the folder holds a frozen plan, and no results yet".to_owned());
         return Ok(());
     }
 
-    let from_plan = Inputs::default().with(record::path(plan_digest, record::PLAN_FILE), plan_digest);
+    let from_plan =
+        Inputs::default().with(record::path(plan_digest, record::PLAN_FILE), plan_digest);
     let mut nodes = match &plan.design.compare {
         Some(declared) => super::comparison::check(&walk, declared, from_plan.clone(), report)?,
         None => check_campaign(&walk, planned, from_plan.clone(), report)?,
     };
     let mut pages = walk.uncompared.into_inner();
-    nodes.extend(super::pages::check(folder, plan, index, from_plan, &mut pages, &mut report.unchecked)?);
+    nodes.extend(super::pages::check(
+        folder,
+        plan,
+        index,
+        from_plan,
+        &mut pages,
+        &mut report.unchecked,
+    )?);
     report.notes.extend((!pages.is_empty()).then(|| {
-        format!("an older mmbt rendered {}: sealed, but not made again; trust the JSON beside it", pages.join(", "))
+        format!(
+            "an older mmbt rendered {}: sealed, but not made again; trust the JSON beside it",
+            pages.join(", ")
+        )
     }));
     match index.values().find(|record| !nodes.contains(&record.node)) {
-        Some(record) => {
-            Err(Error::failed(format!("the plan has no node that makes {:?}", record.files.keys().collect::<Vec<_>>())))
-        }
+        Some(record) => Err(Error::failed(format!(
+            "the plan has no node that makes {:?}",
+            record.files.keys().collect::<Vec<_>>()
+        ))),
         None => Ok(()),
     }
 }
@@ -65,14 +97,25 @@ fn check_campaign(
     from_plan: Inputs,
     report: &mut Report,
 ) -> Result<BTreeSet<String>> {
-    let Walk { folder, plan, index, .. } = *walk;
+    let Walk {
+        folder,
+        plan,
+        index,
+        ..
+    } = *walk;
     let (mut grades, mut nodes) = walk.grades(&planned)?;
     if let Some(selected) = walk.selection()? {
         grades.insert(topology::FILE, selected);
         nodes.insert(topology::NODE.to_owned());
     }
-    let mut audited =
-        audit::inputs_of(plan, folder).merged(&plan.design.pins.as_ref().map(|pins| pins.inputs()).unwrap_or_default());
+    let mut audited = audit::inputs_of(plan, folder).merged(
+        &plan
+            .design
+            .pins
+            .as_ref()
+            .map(|pins| pins.inputs())
+            .unwrap_or_default(),
+    );
     let speed = audit::speed_results(plan, folder)?;
     for attempt in planned
         .iter()
@@ -82,56 +125,99 @@ fn check_campaign(
         audited.insert(attempt.path_of(RECEIPT), attempt.digest_of(RECEIPT)?);
     }
     let audit = walk.output(audit::NODE, audit::FILE, audit::STAGE, audited, |stamp| {
-        report.unchecked.extend(audit::forgone_checks(folder, plan, &planned)?);
+        report
+            .unchecked
+            .extend(audit::forgone_checks(folder, plan, &planned)?);
         audit::examine(folder, plan, &planned, stamp)
     })?;
 
-    let counted = grades.merged(&scorecard::inputs_of(folder)).merged(&from_plan).with(audit::FILE, audit);
-    let card = walk.output(scorecard::NODE, SCORECARD, scorecard::STAGE, counted, |stamp| {
-        let card = scorecard::count_up(folder, plan, &planned, stamp.clone(), &|grading, attempt| {
-            walk.grade(grading, attempt)
-        })?;
-        drop(planned);
-        report.cells = card.cells.len();
-        scorecard::render(&card, plan)
-    })?;
+    let counted = grades
+        .merged(&scorecard::inputs_of(folder))
+        .merged(&from_plan)
+        .with(audit::FILE, audit);
+    let card = walk.output(
+        scorecard::NODE,
+        SCORECARD,
+        scorecard::STAGE,
+        counted,
+        |stamp| {
+            let card = scorecard::count_up(
+                folder,
+                plan,
+                &planned,
+                stamp.clone(),
+                &|grading, attempt| walk.grade(grading, attempt),
+            )?;
+            drop(planned);
+            report.cells = card.cells.len();
+            scorecard::render(&card, plan)
+        },
+    )?;
     nodes.extend([audit::NODE, scorecard::NODE].map(str::to_owned));
-    nodes.extend(plan.steps.iter().map(|(name, its)| walk.step(name, its)).collect::<Result<Vec<_>>>()?);
+    nodes.extend(
+        plan.steps
+            .iter()
+            .map(|(name, its)| walk.step(name, its))
+            .collect::<Result<Vec<_>>>()?,
+    );
     if !plan.claims.is_empty() || !claims::published_ids(folder)?.is_empty() {
-        walk.output(claims::NODE, claims::FILE, claims::STAGE, from_plan.with(SCORECARD, card), |stamp| {
-            claims::check(folder, plan, index, card, stamp)
-        })?;
+        walk.output(
+            claims::NODE,
+            claims::FILE,
+            claims::STAGE,
+            from_plan.with(SCORECARD, card),
+            |stamp| claims::check(folder, plan, index, card, stamp),
+        )?;
         nodes.insert(claims::NODE.to_owned());
     }
     Ok(nodes)
 }
 
 /// Maps in which a further key is further data, and not a field that a later mmbt added.
-const KEYED_BY_DATA: [&str; 7] = ["settings", "classes", "suites", "tasks", "finishes", "bound_to", "figures"];
+const KEYED_BY_DATA: [&str; 7] = [
+    "settings", "classes", "suites", "tasks", "finishes", "bound_to", "figures",
+];
 
 /// The first place at which `published` says something that `computed` does not. More fields are no fault.
 fn departure(published: &Json, computed: &Json) -> Option<String> {
     let within = |step: &dyn std::fmt::Display, rest: String| format!("/{step}{rest}");
     match (published, computed) {
         (Json::Object(fields), Json::Object(_)) => fields.iter().find_map(|(name, value)| {
-            let mut entries =
-                computed[name].as_object().filter(|_| KEYED_BY_DATA.contains(&name.as_str())).into_iter().flatten();
-            let left_out =
-                entries.find(|(entry, _)| value.get(entry).is_none()).map(|(entry, _)| format!(" leaves out {entry}"));
-            Some(within(name, left_out.or_else(|| departure(value, &computed[name]))?))
+            let mut entries = computed[name]
+                .as_object()
+                .filter(|_| KEYED_BY_DATA.contains(&name.as_str()))
+                .into_iter()
+                .flatten();
+            let left_out = entries
+                .find(|(entry, _)| value.get(entry).is_none())
+                .map(|(entry, _)| format!(" leaves out {entry}"));
+            Some(within(
+                name,
+                left_out.or_else(|| departure(value, &computed[name]))?,
+            ))
         }),
-        (Json::Array(published), Json::Array(computed)) if published.len() == computed.len() => published
-            .iter()
-            .zip(computed)
-            .enumerate()
-            .find_map(|(index, (published, computed))| Some(within(&index, departure(published, computed)?))),
-        _ if published == computed || published.as_f64().is_some_and(|number| computed.as_f64() == Some(number)) => {
+        (Json::Array(published), Json::Array(computed)) if published.len() == computed.len() => {
+            published
+                .iter()
+                .zip(computed)
+                .enumerate()
+                .find_map(|(index, (published, computed))| {
+                    Some(within(&index, departure(published, computed)?))
+                })
+        }
+        _ if published == computed
+            || published
+                .as_f64()
+                .is_some_and(|number| computed.as_f64() == Some(number)) =>
+        {
             None
         }
         _ => {
-            let [published, computed] =
-                [published, computed].map(|value| crate::base::text::shorten(&value.to_string(), 100));
-            Some(format!(" is {published}, and the evidence gives {computed}"))
+            let [published, computed] = [published, computed]
+                .map(|value| crate::base::text::shorten(&value.to_string(), 100));
+            Some(format!(
+                " is {published}, and the evidence gives {computed}"
+            ))
         }
     }
 }
@@ -141,12 +227,20 @@ impl Walk<'_> {
     fn rules(&self) -> Result<()> {
         let drift = record::drift(self.folder, self.plan)?;
         if !drift.is_empty() {
-            return Err(Error::failed(format!("the plan is not the frozen one: {}", drift.join("; "))));
+            return Err(Error::failed(format!(
+                "the plan is not the frozen one: {}",
+                drift.join("; ")
+            )));
         }
         let commitments = record::commitments(&self.folder.ledger());
-        if commitments.iter().enumerate().any(|(index, entered)| (entered.note.kind == record::FREEZE) != (index == 0))
+        if commitments
+            .iter()
+            .enumerate()
+            .any(|(index, entered)| (entered.note.kind == record::FREEZE) != (index == 0))
         {
-            return Err(Error::failed("the ledger must have one freeze, before any amendment"));
+            return Err(Error::failed(
+                "the ledger must have one freeze, before any amendment",
+            ));
         }
         for pair in commitments.windows(2) {
             let changes = crate::plan::diff::between(
@@ -161,45 +255,77 @@ impl Walk<'_> {
             }
         }
         let tasks = || self.plan.design.tasks().map(|(_, task)| task);
-        let mut prompts = tasks().flat_map(|task| task.system.into_iter().chain(task.rubric).chain([task.prompt]));
+        let mut prompts = tasks().flat_map(|task| {
+            task.system
+                .into_iter()
+                .chain(task.rubric)
+                .chain([task.prompt])
+        });
         prompts.try_for_each(|prompt| {
-            self.folder.read_checked(&record::path(prompt, record::PROMPT_FILE), prompt).map(drop)
+            self.folder
+                .read_checked(&record::path(prompt, record::PROMPT_FILE), prompt)
+                .map(drop)
         })?;
-        let graders =
-            tasks().map(|task| &task.grader).chain(self.plan.corrections.iter().map(|correction| &correction.grader));
+        let graders = tasks().map(|task| &task.grader).chain(
+            self.plan
+                .corrections
+                .iter()
+                .map(|correction| &correction.grader),
+        );
         let trees: BTreeSet<_> = graders
             .flat_map(|grader| [grader.key, grader.lib])
             .flatten()
             .chain(tasks().flat_map(|task| task.trees()))
-            .chain(
-                self.plan
-                    .steps
+            .chain(self.plan.steps.values().flat_map(|its| {
+                its.files
                     .values()
-                    .flat_map(|its| its.files.values().filter(|rule| rule.is_folder).map(|rule| rule.content)),
-            )
+                    .filter(|rule| rule.is_folder)
+                    .map(|rule| rule.content)
+            }))
             .collect();
         trees.into_par_iter().try_for_each(|tree| {
             let shown = self.folder.shown(&record::path(tree, record::TREE_FILE));
-            match archive::tree_of(record::open_tree(self.folder, tree)?).context(&shown)?.digest() == tree {
+            match archive::tree_of(record::open_tree(self.folder, tree)?)
+                .context(&shown)?
+                .digest()
+                == tree
+            {
                 true => Ok(()),
-                false => Err(Error::failed(format!("{shown} does not hold the files that the plan names"))),
+                false => Err(Error::failed(format!(
+                    "{shown} does not hold the files that the plan names"
+                ))),
             }
         })
     }
 
     pub fn record(&self, node: &str, file: &str) -> Result<(&Record, Digest)> {
-        let found = self.index.get(node).and_then(|record| Some((&**record, *record.files.get(file)?)));
-        found.ok_or_else(|| Error::failed(format!("{} is not among the sealed outputs", self.folder.shown(file))))
+        let found = self
+            .index
+            .get(node)
+            .and_then(|record| Some((&**record, *record.files.get(file)?)));
+        found.ok_or_else(|| {
+            Error::failed(format!(
+                "{} is not among the sealed outputs",
+                self.folder.shown(file)
+            ))
+        })
     }
 
     /// An older version of a stage may have had other inputs. Those that both know must agree.
-    pub fn check_stamp(&self, file: &str, record: &Record, found: &Stamp, expected: &Stamp) -> Result<()> {
+    pub fn check_stamp(
+        &self,
+        file: &str,
+        record: &Record,
+        found: &Stamp,
+        expected: &Stamp,
+    ) -> Result<()> {
         if found == expected && found.key == record.key {
             return Ok(());
         }
         let shown = self.folder.shown(file);
         if found.stage_version > expected.stage_version {
-            return Err(Error::failed(format!("{shown} was made by a newer mmbt")).hint("verify it with that one"));
+            return Err(Error::failed(format!("{shown} was made by a newer mmbt"))
+                .hint("verify it with that one"));
         }
         let changes = match found.stage_version == expected.stage_version {
             true => expected.changes_since(found),
@@ -210,9 +336,18 @@ impl Walk<'_> {
                 .map(|(name, _)| format!("{name} changed")),
         };
         match changes {
-            Some(changes) => Err(Error::failed(format!("{shown} was not made from the published inputs: {changes}"))),
-            None if found.is_consistent() && found.key == record.key && found.stage == expected.stage => Ok(()),
-            None => Err(Error::failed(format!("the key of {shown} does not follow from its inputs"))),
+            Some(changes) => Err(Error::failed(format!(
+                "{shown} was not made from the published inputs: {changes}"
+            ))),
+            None if found.is_consistent()
+                && found.key == record.key
+                && found.stage == expected.stage =>
+            {
+                Ok(())
+            }
+            None => Err(Error::failed(format!(
+                "the key of {shown} does not follow from its inputs"
+            ))),
         }
     }
 
@@ -229,7 +364,10 @@ impl Walk<'_> {
         let stamp: Stamp = self.folder.read_json(file, digest)?;
         self.check_stamp(file, record, &stamp, &stage.stamp(inputs))?;
         let made: BTreeMap<_, _> = make(&stamp)?.files.into_iter().collect();
-        let digests: BTreeMap<_, _> = made.iter().map(|(path, bytes)| (path, Digest::of(bytes))).collect();
+        let digests: BTreeMap<_, _> = made
+            .iter()
+            .map(|(path, bytes)| (path, Digest::of(bytes)))
+            .collect();
         // As values they take many times the room, so they are parsed only if the bytes differ.
         if digests.get(&file.to_owned()) != Some(&digest)
             && let Some(place) = departure(
@@ -237,14 +375,27 @@ impl Walk<'_> {
                 &serde_json::from_slice(made.get(file).map_or(b"null", Vec::as_slice))?,
             )
         {
-            return Err(Error::failed(format!("{}: {}", self.folder.shown(file), place.trim_start_matches('/'))));
+            return Err(Error::failed(format!(
+                "{}: {}",
+                self.folder.shown(file),
+                place.trim_start_matches('/')
+            )));
         }
         if stamp.stage_version != stage.version {
-            self.uncompared.lock().extend(record.files.keys().filter(|path| *path != file).cloned());
+            self.uncompared
+                .lock()
+                .extend(record.files.keys().filter(|path| *path != file).cloned());
         }
-        let mut paths = record.files.keys().chain(made.keys()).filter(|_| stamp.stage_version == stage.version);
+        let mut paths = record
+            .files
+            .keys()
+            .chain(made.keys())
+            .filter(|_| stamp.stage_version == stage.version);
         match paths.find(|path| record.files.get(path) != digests.get(path)) {
-            Some(path) => Err(Error::failed(format!("{} is not what its inputs give", self.folder.shown(path)))),
+            Some(path) => Err(Error::failed(format!(
+                "{} is not what its inputs give",
+                self.folder.shown(path)
+            ))),
             None => Ok(digest),
         }
     }
@@ -254,37 +405,61 @@ impl Walk<'_> {
         let (node, file) = (step::node(name), step::path(name, step::RECORD_FILE));
         let (record, digest) = self.record(&node, &file)?;
         let step::StepFile { outputs, stamp, .. } = self.folder.read_json(&file, digest)?;
-        let sandbox = self.plan.design.pins.as_ref().map(|pins| Digest::of_json(&pins.sandbox));
+        let sandbox = self
+            .plan
+            .design
+            .pins
+            .as_ref()
+            .map(|pins| Digest::of_json(&pins.sandbox));
         self.check_stamp(
             &file,
             record,
             &stamp,
-            &step::STAGE.stamp(step::inputs_of(its, self.folder, self.index).with_some(grade::SANDBOX_INPUT, sandbox)),
+            &step::STAGE.stamp(
+                step::inputs_of(its, self.folder, self.index)
+                    .with_some(grade::SANDBOX_INPUT, sandbox),
+            ),
         )?;
         match its.outputs.iter().find(|output| {
-            !outputs.contains_key(*output) || outputs.get(*output) != record.files.get(&step::path(name, output))
+            !outputs.contains_key(*output)
+                || outputs.get(*output) != record.files.get(&step::path(name, output))
         }) {
-            Some(output) => {
-                Err(Error::failed(format!("{} is not what {file} says", self.folder.shown(&step::path(name, output)))))
-            }
+            Some(output) => Err(Error::failed(format!(
+                "{} is not what {file} says",
+                self.folder.shown(&step::path(name, output))
+            ))),
             None => Ok(node),
         }
     }
 
     fn selection(&self) -> Result<Option<Digest>> {
-        let Some((candidates, pins)) = self.plan.design.topology.as_ref().zip(self.plan.design.pins.as_ref()) else {
+        let Some((candidates, pins)) = self
+            .plan
+            .design
+            .topology
+            .as_ref()
+            .zip(self.plan.design.pins.as_ref())
+        else {
             return Ok(None);
         };
-        let Some(selection) = topology::selection(candidates, pins, &self.folder.ledger())? else { return Ok(None) };
-        let mut inputs = topology::select_inputs(candidates, Some(&selection)).merged(&pins.inputs());
-        for attempt in
-            topology::trials(candidates, pins, &self.folder.ledger()).into_iter().filter_map(|(.., result)| result)
+        let Some(selection) = topology::selection(candidates, pins, &self.folder.ledger())? else {
+            return Ok(None);
+        };
+        let mut inputs =
+            topology::select_inputs(candidates, Some(&selection)).merged(&pins.inputs());
+        for attempt in topology::trials(candidates, pins, &self.folder.ledger())
+            .into_iter()
+            .filter_map(|(.., result)| result)
         {
             inputs.insert(attempt.path_of(RECEIPT), attempt.digest_of(RECEIPT)?);
         }
-        self.output(topology::NODE, topology::FILE, topology::SELECT, inputs, |stamp| {
-            topology::select(Some(selection), stamp)
-        })
+        self.output(
+            topology::NODE,
+            topology::FILE,
+            topology::SELECT,
+            inputs,
+            |stamp| topology::select(Some(selection), stamp),
+        )
         .map(Some)
     }
 
@@ -293,7 +468,9 @@ impl Walk<'_> {
         let frozen = record::frozen_graders(self.folder, self.plan)?;
         let (mut inputs, mut nodes) = (Inputs::default(), BTreeSet::new());
         let measured = planned.iter().filter(|planned| planned.result.is_some());
-        for grading in measured.flat_map(|planned| Grading::all_of(&planned.cell, self.plan, &frozen)) {
+        for grading in
+            measured.flat_map(|planned| Grading::all_of(&planned.cell, self.plan, &frozen))
+        {
             let (node, file) = (grading.node(), grading.file("json"));
             let digest = self.record(&node, &file)?.1;
             inputs.insert(file, digest);
@@ -307,7 +484,10 @@ impl Walk<'_> {
         if !matches!(grading.role, Role::Correction(_)) {
             return Ok(None);
         }
-        let raw = Grading { role: Role::Raw, ..grading.clone() };
+        let raw = Grading {
+            role: Role::Raw,
+            ..grading.clone()
+        };
         let file = raw.file("json");
         let digest = self.record(&raw.node(), &file)?.1;
 
@@ -327,14 +507,30 @@ impl Walk<'_> {
         let (record, digest) = self.record(&grading.node(), &file)?;
         let grade: GradeFile = self.folder.read_json(&file, digest)?;
         let raw = self.raw_grade_input(grading, &grade.stamp)?;
-        let pins = self.plan.design.pins.as_ref().filter(|_| grading.grader.runs_programs());
-        let inputs = grading.inputs(attempt)?.with_some(grade::RAW_GRADE_INPUT, raw);
-        let inputs = inputs.with_some(grade::SANDBOX_INPUT, pins.map(|pins| Digest::of_json(&pins.sandbox)));
+        let pins = self
+            .plan
+            .design
+            .pins
+            .as_ref()
+            .filter(|_| grading.grader.runs_programs());
+        let inputs = grading
+            .inputs(attempt)?
+            .with_some(grade::RAW_GRADE_INPUT, raw);
+        let inputs = inputs.with_some(
+            grade::SANDBOX_INPUT,
+            pins.map(|pins| Digest::of_json(&pins.sandbox)),
+        );
         self.check_stamp(&file, record, &grade.stamp, &grading.stage().stamp(inputs))?;
         let (findings, verdict) = (&grade.judgement.checks, grade.judgement.verdict);
-        let follows = findings.iter().map(|finding| &finding.check).eq(&grading.grader.checks)
+        let follows = findings
+            .iter()
+            .map(|finding| &finding.check)
+            .eq(&grading.grader.checks)
             && Verdict::of_all(findings) == verdict;
-        match follows && record.tag.as_deref() == Some(verdict.name()) && grade.attempt == attempt.folder {
+        match follows
+            && record.tag.as_deref() == Some(verdict.name())
+            && grade.attempt == attempt.folder
+        {
             true => Ok(grade),
             false => Err(Error::failed(format!(
                 "the verdict in {} does not follow from its checks",
@@ -351,10 +547,17 @@ mod tests {
 
     #[test]
     fn an_older_output_passes_by_value_and_a_wrong_figure_is_named() {
-        let computed = json!({"cohorts": [{"n": 3, "raw": 29.0, "added_later": 1}], "also_new": []});
-        assert_eq!(departure(&json!({"cohorts": [{"n": 3, "raw": 29}]}), &computed), None);
+        let computed =
+            json!({"cohorts": [{"n": 3, "raw": 29.0, "added_later": 1}], "also_new": []});
+        assert_eq!(
+            departure(&json!({"cohorts": [{"n": 3, "raw": 29}]}), &computed),
+            None
+        );
         let wrong = departure(&json!({"cohorts": [{"n": 3, "raw": 30}]}), &computed);
-        assert_eq!(wrong.as_deref(), Some("/cohorts/0/raw is 30, and the evidence gives 29.0"));
+        assert_eq!(
+            wrong.as_deref(),
+            Some("/cohorts/0/raw is 30, and the evidence gives 29.0")
+        );
         assert!(departure(&json!({"cohorts": []}), &computed).is_some());
         assert!(departure(&json!({"invented": 1}), &computed).is_some());
     }

@@ -22,11 +22,23 @@ pub async fn stand_ins(
     sandbox: Kind,
 ) -> Result<BTreeMap<String, StandIn>> {
     let mut stand_ins = BTreeMap::new();
-    for (id, &pinned) in plan.design.pins.iter().flat_map(|pins| &pins.images).filter(|(id, _)| tasks.contains(*id)) {
-        let Some(task) = plan.design.task(id).and_then(|task| task.harbor.as_ref()) else { continue };
+    for (id, &pinned) in plan
+        .design
+        .pins
+        .iter()
+        .flat_map(|pins| &pins.images)
+        .filter(|(id, _)| tasks.contains(*id))
+    {
+        let Some(task) = plan.design.task(id).and_then(|task| task.harbor.as_ref()) else {
+            continue;
+        };
         let harness = Harness::published(task, folder, sandbox, room.temp_folder.clone());
         if !harness.maker().has(pinned).await? {
-            let made = harness.maker().make(false).await.context(format_args!("the image of {id}"))?;
+            let made = harness
+                .maker()
+                .make(false)
+                .await
+                .context(format_args!("the image of {id}"))?;
             stand_ins.extend((made != pinned).then(|| (id.clone(), StandIn { pinned, made })));
         }
     }

@@ -63,7 +63,10 @@ pub fn in_part(path: &Path, expected: Option<Digest>) -> Report {
 }
 
 fn check(path: &Path, expected: Option<Digest>, partial: bool) -> (Report, Option<Sound>) {
-    let mut report = Report { campaign: crate::base::text::one_line(&files::name_of(path)), ..Report::default() };
+    let mut report = Report {
+        campaign: crate::base::text::one_line(&files::name_of(path)),
+        ..Report::default()
+    };
     let sound = examine(path, expected, partial, &mut report).unwrap_or_else(|error| {
         report.problems.push(error.with_hint());
         None
@@ -73,18 +76,32 @@ fn check(path: &Path, expected: Option<Digest>, partial: bool) -> (Report, Optio
     (report, sound)
 }
 
-fn examine(path: &Path, expected: Option<Digest>, partial: bool, report: &mut Report) -> Result<Option<Sound>> {
+fn examine(
+    path: &Path,
+    expected: Option<Digest>,
+    partial: bool,
+    report: &mut Report,
+) -> Result<Option<Sound>> {
     // No stat cache is read, so every byte is.
-    let folder = Arc::new(Folder::open(path.to_owned(), Arc::new(Store::empty(std::env::temp_dir())))?);
+    let folder = Arc::new(Folder::open(
+        path.to_owned(),
+        Arc::new(Store::empty(std::env::temp_dir())),
+    )?);
     let census = Arc::new(bytes::Census::of(&folder)?);
     folder.read_through(census.clone());
     // The other checks must know what to do without.
     if partial {
         census.conclude(&folder, census.list(&folder)?, true, report);
     }
-    let mut followed = Report { seal: folder.ledger().head(), files: census.covered, ..report.clone() };
-    let (plan, faults) =
-        rayon::join(|| follow_edges(&folder, expected, &mut followed), || (!partial).then(|| census.list(&folder)));
+    let mut followed = Report {
+        seal: folder.ledger().head(),
+        files: census.covered,
+        ..report.clone()
+    };
+    let (plan, faults) = rayon::join(
+        || follow_edges(&folder, expected, &mut followed),
+        || (!partial).then(|| census.list(&folder)),
+    );
     if let Some(faults) = faults {
         census.conclude(&folder, faults?, false, report);
     }
@@ -95,23 +112,29 @@ fn examine(path: &Path, expected: Option<Digest>, partial: bool, report: &mut Re
     *report = followed;
     let (plan, index) = (plan?, folder.sealed_outputs().clone());
     report.warnings.extend(census.warnings(&folder));
-    Ok(Some(Sound { folder, plan, index }))
+    Ok(Some(Sound {
+        folder,
+        plan,
+        index,
+    }))
 }
 
 fn follow_edges(folder: &Folder, expected: Option<Digest>, report: &mut Report) -> Result<Plan> {
     if let Some(expected) = expected {
         report.notes.extend(tie_to(folder, expected)?);
     }
-    let latest = record::latest(&folder.ledger())?.ok_or_else(|| Error::failed("the ledger names no plan"))?;
+    let latest = record::latest(&folder.ledger())?
+        .ok_or_else(|| Error::failed("the ledger names no plan"))?;
     let plan = record::read_plan(folder, latest)?;
     report.evidence = Some(match (&plan.design.compare, &plan.design.import) {
         (Some(_), _) => "comparison",
         (_, Some(_)) => "imported",
         _ => "measured",
     });
-    report
-        .notes
-        .extend((plan.campaign != folder.name).then(|| format!("it was sealed under the name {}", plan.campaign)));
+    report.notes.extend(
+        (plan.campaign != folder.name)
+            .then(|| format!("it was sealed under the name {}", plan.campaign)),
+    );
     report.claims = plan.claims.iter().map(|claim| claim.id.clone()).collect();
     derivation::check(folder, &plan, latest, folder.sealed_outputs(), report).map(|()| plan)
 }
@@ -119,10 +142,21 @@ fn follow_edges(folder: &Folder, expected: Option<Digest>, report: &mut Report) 
 /// Holds the campaign against a digest that the reader got elsewhere, and says what that leaves open.
 fn tie_to(folder: &Folder, expected: Digest) -> Result<Option<String>> {
     let ledger = folder.ledger();
-    if let Some(found) = ledger.notes().iter().find(|entered| record::printed_digest(entered) == Some(expected)) {
+    if let Some(found) = ledger
+        .notes()
+        .iter()
+        .find(|entered| record::printed_digest(entered) == Some(expected))
+    {
         // What followed a second freeze of the same plan may stand before it in the ledger.
-        let line = if found.note.kind == record::SAME_FREEZE { 0 } else { found.line };
-        let later = ledger.notes().iter().filter(|entered| entered.note.kind == record::AMEND && entered.line > line);
+        let line = if found.note.kind == record::SAME_FREEZE {
+            0
+        } else {
+            found.line
+        };
+        let later = ledger
+            .notes()
+            .iter()
+            .filter(|entered| entered.note.kind == record::AMEND && entered.line > line);
         let later = crate::base::text::count(later.count(), "amendment");
         return Ok(Some(format!(
             "the expected digest is a freeze's or an amendment's: it binds only the plan, not the results ({later} since)"
@@ -133,6 +167,9 @@ fn tie_to(folder: &Folder, expected: Digest) -> Result<Option<String>> {
         Some(head) if ledger.has_seal(expected) => Err(Error::failed(format!(
             "the expected digest is an earlier seal: the campaign has changed since, and its seal is now {head}"
         ))),
-        head => Err(Error::failed(format!("the seal is {}, not the expected {expected}", head.unwrap_or(expected)))),
+        head => Err(Error::failed(format!(
+            "the seal is {}, not the expected {expected}",
+            head.unwrap_or(expected)
+        ))),
     }
 }

@@ -20,12 +20,20 @@ pub fn how_to_pull(folder: &Folder, missing: &[String]) -> Option<String> {
 
 /// Takes from `missing` what the check can do without. A receipt ties a result to the plan, and git always has it.
 pub fn forgo(folder: &Folder, missing: &mut Vec<String>, report: &mut Report) {
-    let is_attempts = |path: &str| path.rsplit_once('/').is_some_and(|(it, _)| folder.ledger().attempt(it).is_some());
-    let absent: BTreeSet<_> =
-        missing.extract_if(.., |path| is_evidence(path) && is_attempts(path) && !is_receipt(path)).collect();
+    let is_attempts = |path: &str| {
+        path.rsplit_once('/')
+            .is_some_and(|(it, _)| folder.ledger().attempt(it).is_some())
+    };
+    let absent: BTreeSet<_> = missing
+        .extract_if(.., |path| {
+            is_evidence(path) && is_attempts(path) && !is_receipt(path)
+        })
+        .collect();
     if !absent.is_empty() {
         let pull = folder.pull_command();
-        report.unchecked.push(format!("that the absent files exist, and hold no credentials; `{pull}` fetches them"));
+        report.unchecked.push(format!(
+            "that the absent files exist, and hold no credentials; `{pull}` fetches them"
+        ));
     }
     report.absent = absent.iter().cloned().collect();
     folder.forgo(absent);

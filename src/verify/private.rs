@@ -36,17 +36,25 @@ pub fn is_suspect(path: &str, bytes: &[u8]) -> bool {
 }
 
 fn read(folder: &Folder, path: &str) -> String {
-    let bytes = crate::base::files::read_if_present(&folder.path.join(path)).ok().flatten();
+    let bytes = crate::base::files::read_if_present(&folder.path.join(path))
+        .ok()
+        .flatten();
     String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
 }
 
 fn is_held_to_it(folder: &Folder, path: &str) -> bool {
     let ledger = folder.ledger();
     if is_evidence(path) {
-        let attempt = path.rsplit_once('/').and_then(|(attempt, _)| ledger.attempt(attempt));
+        let attempt = path
+            .rsplit_once('/')
+            .and_then(|(attempt, _)| ledger.attempt(attempt));
         return attempt.is_some_and(|attempt| attempt.is_masked);
     }
-    if let Some(entered) = ledger.notes().iter().find(|entered| entered.note.files.contains_key(path)) {
+    if let Some(entered) = ledger
+        .notes()
+        .iter()
+        .find(|entered| entered.note.files.contains_key(path))
+    {
         return entered.is_masked;
     }
     if path == ledger::FILE {
@@ -64,7 +72,10 @@ fn masked_lines(folder: &Folder) -> String {
         let fields: Json = serde_json::from_str(line).unwrap_or_default();
         let ended = fields["event"]["end"]["attempt"].as_str();
         let is_masked = match ended {
-            Some(name) => folder.ledger().attempt(name).is_some_and(|attempt| attempt.is_masked),
+            Some(name) => folder
+                .ledger()
+                .attempt(name)
+                .is_some_and(|attempt| attempt.is_masked),
             None => fields["masked"] == true,
         };
         if is_masked {
@@ -76,7 +87,10 @@ fn masked_lines(folder: &Folder) -> String {
 
 fn receipt_without_task(text: &str) -> String {
     let mut receipt: Json = serde_json::from_str(text).unwrap_or_default();
-    if let Some(circumstances) = receipt.get_mut("circumstances").and_then(Json::as_object_mut) {
+    if let Some(circumstances) = receipt
+        .get_mut("circumstances")
+        .and_then(Json::as_object_mut)
+    {
         circumstances.retain(|name, _| !CIRCUMSTANCES_KEPT_WHOLE.contains(&name.as_str()));
     }
     receipt.to_string()
@@ -84,7 +98,10 @@ fn receipt_without_task(text: &str) -> String {
 
 fn plan_without_tasks(text: &str) -> String {
     let mut plan: Json = serde_json::from_str(text).unwrap_or_default();
-    let suites = plan.pointer_mut("/design/suites").map(Json::take).unwrap_or_default();
+    let suites = plan
+        .pointer_mut("/design/suites")
+        .map(Json::take)
+        .unwrap_or_default();
     if let Some(fields) = plan.as_object_mut() {
         fields.remove("corrections");
     }
@@ -101,13 +118,21 @@ fn plan_without_tasks(text: &str) -> String {
 }
 
 fn members(object: &Json) -> impl Iterator<Item = &Json> {
-    object.as_object().into_iter().flat_map(|fields| fields.values())
+    object
+        .as_object()
+        .into_iter()
+        .flat_map(|fields| fields.values())
 }
 
 /// A later plan, receipt or amendment may have to repeat what these have made public.
 fn unmasked_plans(folder: &Folder) -> String {
     let mut plans = String::new();
-    for entered in folder.ledger().notes().iter().filter(|entered| !entered.is_masked) {
+    for entered in folder
+        .ledger()
+        .notes()
+        .iter()
+        .filter(|entered| !entered.is_masked)
+    {
         for path in entered.note.files.keys().filter(|path| is_plan(path)) {
             plans += &read(folder, path);
         }
@@ -122,8 +147,16 @@ pub fn kinds_in(folder: &Folder, path: &str) -> BTreeSet<&'static str> {
     }
     if !tells_of_the_machine(path) {
         // A task that was published before may name the folder, and so each new attempt at it does.
-        let is_all_masked = folder.ledger().notes().iter().all(|entered| entered.is_masked);
-        return if is_all_masked { BTreeSet::from(["a home path"]) } else { BTreeSet::new() };
+        let is_all_masked = folder
+            .ledger()
+            .notes()
+            .iter()
+            .all(|entered| entered.is_masked);
+        return if is_all_masked {
+            BTreeSet::from(["a home path"])
+        } else {
+            BTreeSet::new()
+        };
     }
 
     let text = if path == ledger::FILE {
@@ -139,7 +172,10 @@ pub fn kinds_in(folder: &Folder, path: &str) -> BTreeSet<&'static str> {
     let mut findings = privacy::find(&text);
     if !findings.is_empty() {
         let public = unmasked_plans(folder);
-        let public: BTreeSet<_> = privacy::find(&public).iter().map(|finding| finding.text).collect();
+        let public: BTreeSet<_> = privacy::find(&public)
+            .iter()
+            .map(|finding| finding.text)
+            .collect();
         findings.retain(|finding| !public.contains(finding.text));
     }
     findings.iter().map(|finding| finding.kind).collect()

@@ -18,8 +18,14 @@ const CHUNK: u64 = 64 << 10;
 
 const CREDENTIALS: [(&str, &str); 7] = [
     ("a Hugging Face token", r"hf_[A-Za-z0-9]{30}"),
-    ("a GitHub token", r"gh[pousr]_[A-Za-z0-9]{36}|github_pat_[A-Za-z0-9_]{40}"),
-    ("an API key", r"\bsk-[A-Za-z0-9_-]{24}|AIza[A-Za-z0-9_-]{35}"),
+    (
+        "a GitHub token",
+        r"gh[pousr]_[A-Za-z0-9]{36}|github_pat_[A-Za-z0-9_]{40}",
+    ),
+    (
+        "an API key",
+        r"\bsk-[A-Za-z0-9_-]{24}|AIza[A-Za-z0-9_-]{35}",
+    ),
     ("an AWS access key", r"\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"),
     ("a Slack token", r"xox[abprs]-[A-Za-z0-9-]{20}"),
     ("a private key", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----"),
@@ -27,12 +33,19 @@ const CREDENTIALS: [(&str, &str); 7] = [
 ];
 
 static CREDENTIAL: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(&format!("(?-u){}", CREDENTIALS.map(|(_, pattern)| format!("({pattern})")).join("|"))).ok()
+    Regex::new(&format!(
+        "(?-u){}",
+        CREDENTIALS
+            .map(|(_, pattern)| format!("({pattern})"))
+            .join("|")
+    ))
+    .ok()
 });
 
 /// The target of `[text](target)`, or of `[name]: target`.
-static LINK: LazyLock<Option<Regex>> =
-    LazyLock::new(|| Regex::new(r"(?m)(?:[^\\]\]\(|^ {0,3}\[[^\]^]+\]: +)(?:<([^>\n]+)>|([^)\s]+))").ok());
+static LINK: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(r"(?m)(?:[^\\]\]\(|^ {0,3}\[[^\]^]+\]: +)(?:<([^>\n]+)>|([^)\s]+))").ok()
+});
 
 pub struct Sealed<'a> {
     pub folder: &'a Folder,
@@ -51,11 +64,23 @@ pub struct Scan {
 /// What is wrong with one file, each completing "FILE ...".
 pub fn check(sealed: &Sealed, path: &str, size: u64, scan: Scan) -> Vec<String> {
     let mut warnings = Vec::new();
-    warnings.extend((size > LARGE_BYTES && !sealed.kept_out.contains_key(path)).then(|| {
-        let way_out = if crate::engine::intact::is_evidence(path) { "; set `max_in_git` in remote.yaml" } else { "" };
-        format!("has {} MiB; git hosts warn from 50 MiB and refuse 100 MiB{way_out}", size >> 20)
-    }));
-    warnings.extend(scan.credential.map(|kind| format!("holds what looks like {kind}")));
+    warnings.extend(
+        (size > LARGE_BYTES && !sealed.kept_out.contains_key(path)).then(|| {
+            let way_out = if crate::engine::intact::is_evidence(path) {
+                "; set `max_in_git` in remote.yaml"
+            } else {
+                ""
+            };
+            format!(
+                "has {} MiB; git hosts warn from 50 MiB and refuse 100 MiB{way_out}",
+                size >> 20
+            )
+        }),
+    );
+    warnings.extend(
+        scan.credential
+            .map(|kind| format!("holds what looks like {kind}")),
+    );
     if scan.may_be_private {
         for kind in private::kinds_in(sealed.folder, path) {
             warnings.push(format!("holds what looks like {kind}"));
@@ -77,19 +102,33 @@ pub fn is_zipped(path: &str) -> bool {
 }
 
 fn credential_in(bytes: &[u8]) -> Option<&'static str> {
-    let found = CREDENTIAL.as_ref().filter(|pattern| pattern.is_match(bytes))?.captures(bytes)?;
-    found.iter().skip(1).position(|group| group.is_some()).map(|index| CREDENTIALS[index].0)
+    let found = CREDENTIAL
+        .as_ref()
+        .filter(|pattern| pattern.is_match(bytes))?
+        .captures(bytes)?;
+    found
+        .iter()
+        .skip(1)
+        .position(|group| group.is_some())
+        .map(|index| CREDENTIALS[index].0)
 }
 
 pub fn scan(path: &str, bytes: &[u8]) -> Scan {
-    Scan { credential: credential_in(bytes), may_be_private: private::is_suspect(path, bytes) }
+    Scan {
+        credential: credential_in(bytes),
+        may_be_private: private::is_suspect(path, bytes),
+    }
 }
 
 /// It may leave some of `content` unread.
 pub fn scan_file(path: &str, size: u64, content: impl Read) -> Scan {
     let chunk = size.clamp(1, CHUNK);
     if is_zipped(path) {
-        return scan_stream(path, GzDecoder::new(BufReader::with_capacity(chunk as usize, content)), CHUNK);
+        return scan_stream(
+            path,
+            GzDecoder::new(BufReader::with_capacity(chunk as usize, content)),
+            CHUNK,
+        );
     }
     scan_stream(path, content, chunk)
 }
@@ -98,7 +137,11 @@ fn scan_stream(path: &str, content: impl Read, size_hint: u64) -> Scan {
     let mut content = content.take(crate::engine::archive::MAX_BYTES);
     let mut window = Vec::with_capacity(size_hint as usize + OVERLAP);
     let mut found = Scan::default();
-    while (&mut content).take(CHUNK).read_to_end(&mut window).is_ok_and(|length| length > 0) {
+    while (&mut content)
+        .take(CHUNK)
+        .read_to_end(&mut window)
+        .is_ok_and(|length| length > 0)
+    {
         found.credential = found.credential.or_else(|| credential_in(&window));
         found.may_be_private = found.may_be_private || private::is_suspect(path, &window);
         window.drain(..window.len().saturating_sub(OVERLAP));
@@ -108,18 +151,31 @@ fn scan_stream(path: &str, content: impl Read, size_hint: u64) -> Scan {
 
 fn broken_links(sealed: &Sealed, page: &Path) -> Vec<String> {
     // A sealed file that is absent is reported as such.
-    let is_sealed =
-        |path: &Path| path.strip_prefix(&sealed.folder.path).ok().and_then(Path::to_str).is_some_and(sealed.is_sealed);
+    let is_sealed = |path: &Path| {
+        path.strip_prefix(&sealed.folder.path)
+            .ok()
+            .and_then(Path::to_str)
+            .is_some_and(sealed.is_sealed)
+    };
     let text = String::from_utf8_lossy(&std::fs::read(page).unwrap_or_default()).into_owned();
     let outside_code: String = text.split('`').step_by(2).collect();
     let base = reqwest::Url::from_file_path(page).ok();
     let is_broken = |target: &String| {
-        let local = base.as_ref().and_then(|base| base.join(target).ok()).filter(|url| url.scheme() == "file");
-        local.and_then(|url| url.to_file_path().ok()).is_some_and(|path| !path.exists() && !is_sealed(&path))
+        let local = base
+            .as_ref()
+            .and_then(|base| base.join(target).ok())
+            .filter(|url| url.scheme() == "file");
+        local
+            .and_then(|url| url.to_file_path().ok())
+            .is_some_and(|path| !path.exists() && !is_sealed(&path))
     };
-    let links = LINK.iter().flat_map(|link| link.captures_iter(outside_code.as_bytes()));
+    let links = LINK
+        .iter()
+        .flat_map(|link| link.captures_iter(outside_code.as_bytes()));
     links
-        .filter_map(|found| Some(String::from_utf8_lossy(found.get(1).or(found.get(2))?.as_bytes()).into_owned()))
+        .filter_map(|found| {
+            Some(String::from_utf8_lossy(found.get(1).or(found.get(2))?.as_bytes()).into_owned())
+        })
         .filter(is_broken)
         .collect()
 }

@@ -43,12 +43,23 @@ pub struct Pair {
 
 impl Pair {
     fn new(id: String, published: String, reproduced: String) -> Self {
-        Self { agrees: published == reproduced, id, published, reproduced, mended: false }
+        Self {
+            agrees: published == reproduced,
+            id,
+            published,
+            reproduced,
+            mended: false,
+        }
     }
 }
 
 impl Comparison {
-    fn new(sound: &Sound, compared: Vec<Pair>, figures: [Json; 2], differing_environment: Vec<String>) -> Self {
+    fn new(
+        sound: &Sound,
+        compared: Vec<Pair>,
+        figures: [Json; 2],
+        differing_environment: Vec<String>,
+    ) -> Self {
         let mut differing_figures = Vec::new();
         diff::compare("", &figures[0], &figures[1], &mut differing_figures);
         let ok = differing_figures.is_empty() && compared.iter().all(|pair| pair.agrees);
@@ -66,19 +77,28 @@ impl Comparison {
 
 impl Sound {
     pub fn scorecard(&self) -> Result<Scorecard> {
-        let digest = self.index.get(scorecard::NODE).and_then(|record| record.files.get(card::FILE));
+        let digest = self
+            .index
+            .get(scorecard::NODE)
+            .and_then(|record| record.files.get(card::FILE));
         self.folder.read_json(
             card::FILE,
-            *digest.ok_or_else(|| Error::failed(format!("{} has no results yet", self.folder.name)))?,
+            *digest
+                .ok_or_else(|| Error::failed(format!("{} has no results yet", self.folder.name)))?,
         )
     }
 }
 
 /// The counts that a verdict can change, by suite and cohort.
 fn figures_of(card: &Scorecard) -> Json {
-    let cohorts = card.suites.iter().flat_map(|(suite, score)| score.cohorts.iter().map(move |cohort| (suite, cohort)));
+    let cohorts = card
+        .suites
+        .iter()
+        .flat_map(|(suite, score)| score.cohorts.iter().map(move |cohort| (suite, cohort)));
     let figures = |score: &card::Score| json!({"raw": score.raw, "corrected": score.corrected, "unscored": score.unscored, "frozen": score.frozen});
-    cohorts.map(|(suite, cohort)| (format!("{suite} n={}", cohort.n), figures(&cohort.overall))).collect()
+    cohorts
+        .map(|(suite, cohort)| (format!("{suite} n={}", cohort.n), figures(&cohort.overall)))
+        .collect()
 }
 
 async fn differing_programs(
@@ -99,49 +119,93 @@ async fn differing_programs(
     }
     let names: Vec<_> = then.iter().map(|(name, _)| name.clone()).collect();
     // Always confined: the names are a stranger's, and each is run.
-    let confined = if spec.kind == sandbox::Kind::None { sandbox::Spec::default() } else { spec.clone() };
-    let Ok(now) = sandbox::try_out(&confined, Access::default(), &names, &room.temp_folder).await else {
-        return Ok(vec!["the versions of programs were not compared, since the sandbox does not start".to_owned()]);
+    let confined = if spec.kind == sandbox::Kind::None {
+        sandbox::Spec::default()
+    } else {
+        spec.clone()
     };
-    let differing = then.iter().filter(|(name, version)| now[name].as_ref() != Some(version));
+    let Ok(now) = sandbox::try_out(&confined, Access::default(), &names, &room.temp_folder).await
+    else {
+        return Ok(vec![
+            "the versions of programs were not compared, since the sandbox does not start"
+                .to_owned(),
+        ]);
+    };
+    let differing = then
+        .iter()
+        .filter(|(name, version)| now[name].as_ref() != Some(version));
     Ok(differing
-        .map(|(name, version)| format!("{name}: {version} -> {}", now[name].as_deref().unwrap_or("missing")))
+        .map(|(name, version)| {
+            format!(
+                "{name}: {version} -> {}",
+                now[name].as_deref().unwrap_or("missing")
+            )
+        })
         .collect())
 }
 
 /// Runs the published graders on the published workspaces. Nothing is written to the folder.
 pub async fn regrade(sound: &Sound, room: &Room, spec: &sandbox::Spec) -> Result<Comparison> {
-    let Sound { folder, plan, index } = sound;
+    let Sound {
+        folder,
+        plan,
+        index,
+    } = sound;
     let published = sound.scorecard()?;
-    let (planned, frozen) = (run::planned(plan, &folder.ledger())?, record::frozen_graders(folder, plan)?);
-    let results: Vec<_> =
-        planned.iter().filter_map(|planned| Some((&planned.cell, &*planned.result.as_ref()?.0))).collect();
+    let (planned, frozen) = (
+        run::planned(plan, &folder.ledger())?,
+        record::frozen_graders(folder, plan)?,
+    );
+    let results: Vec<_> = planned
+        .iter()
+        .filter_map(|planned| Some((&planned.cell, &*planned.result.as_ref()?.0)))
+        .collect();
     let gradings = results.iter().flat_map(|(cell, attempt)| {
-        Grading::all_of(cell, plan, &frozen).into_iter().map(|grading| (grading, *attempt))
+        Grading::all_of(cell, plan, &frozen)
+            .into_iter()
+            .map(|grading| (grading, *attempt))
     });
     let measured = results.iter().map(|(cell, _)| cell.task_id()).collect();
     let stand_ins = &super::images::stand_ins(sound, &measured, room, spec.kind).await?;
     let judged = stream::iter(gradings).map(|(grading, attempt)| async move {
-        let spec =
-            harbor::sandbox_of(&grading.cell.task, stand_ins.get(&grading.cell.task_id()).map(|it| it.made), spec);
+        let spec = harbor::sandbox_of(
+            &grading.cell.task,
+            stand_ins.get(&grading.cell.task_id()).map(|it| it.made),
+            spec,
+        );
         Ok::<_, Error>((grading.judge(folder, attempt, room, &spec).await?, grading))
     });
-    let judged: Vec<_> = judged.buffered(crate::base::processors()).try_collect().await?;
+    let judged: Vec<_> = judged
+        .buffered(crate::base::processors())
+        .try_collect()
+        .await?;
 
     let mut compared = Vec::new();
     for (judgement, grading) in &judged {
         let sealed = scorecard::read_grade(folder, index, grading)?;
         let each_check = |judgement: &crate::checks::Judgement| {
-            let verdicts: Vec<_> = judgement.checks.iter().map(|finding| finding.verdict.name()).collect();
+            let verdicts: Vec<_> = judgement
+                .checks
+                .iter()
+                .map(|finding| finding.verdict.name())
+                .collect();
             if verdicts.len() > 1 {
                 format!("{} ({})", judgement.verdict.name(), verdicts.join(", "))
             } else {
                 verdicts.concat()
             }
         };
-        let mut pair = Pair::new(grading.node(), each_check(&sealed.judgement), each_check(judgement));
-        let blames_machine = judgement.checks.iter().any(|finding| finding.blames_machine);
-        pair.mended = !pair.agrees && !blames_machine && sealed.stamp.stage_version < grading.stage().version;
+        let mut pair = Pair::new(
+            grading.node(),
+            each_check(&sealed.judgement),
+            each_check(judgement),
+        );
+        let blames_machine = judgement
+            .checks
+            .iter()
+            .any(|finding| finding.blames_machine);
+        pair.mended =
+            !pair.agrees && !blames_machine && sealed.stamp.stage_version < grading.stage().version;
         compared.push(pair);
     }
     for (name, its) in &plan.steps {
@@ -161,37 +225,70 @@ pub async fn regrade(sound: &Sound, room: &Room, spec: &sandbox::Spec) -> Result
                     .map(|(_, bytes)| Digest::of(bytes).to_string())
                     .collect()
             });
-            compared.push(Pair::new(file, sealed, now.unwrap_or_else(|error| error.first_line())));
+            compared.push(Pair::new(
+                file,
+                sealed,
+                now.unwrap_or_else(|error| error.first_line()),
+            ));
         }
     }
-    let by_node: HashMap<_, _> = judged.iter().map(|(judgement, grading)| (grading.node(), judgement)).collect();
+    let by_node: HashMap<_, _> = judged
+        .iter()
+        .map(|(judgement, grading)| (grading.node(), judgement))
+        .collect();
     let regraded = |grading: &Grading, _: &Attempt| {
         let sealed = scorecard::read_grade(folder, index, grading)?;
         Ok(GradeFile {
-            judgement: by_node.get(&grading.node()).map_or(sealed.judgement, |judgement| (*judgement).clone()),
+            judgement: by_node
+                .get(&grading.node())
+                .map_or(sealed.judgement, |judgement| (*judgement).clone()),
             ..sealed
         })
     };
-    let recounted = scorecard::count_up(folder, plan, &planned, published.stamp.clone(), &regraded)?;
+    let recounted =
+        scorecard::count_up(folder, plan, &planned, published.stamp.clone(), &regraded)?;
     let attempts: Vec<_> = results.iter().map(|(_, attempt)| *attempt).collect();
     let mut environment = differing_programs(folder, &attempts, room, spec).await?;
-    let pinned = plan.design.pins.as_ref().map(|pins| &pins.sandbox.spec).filter(|pinned| *pinned != spec);
+    let pinned = plan
+        .design
+        .pins
+        .as_ref()
+        .map(|pins| &pins.sandbox.spec)
+        .filter(|pinned| *pinned != spec);
     environment.extend(pinned.map(|pinned| format!("sandbox: {pinned} -> {spec}")));
-    let policy = plan.design.pins.as_ref().map(|pins| pins.sandbox.policy).filter(|policy| *policy != sandbox::POLICY);
-    environment.extend(policy.map(|policy| format!("sandbox policy: {policy} -> {}", sandbox::POLICY)));
-    environment.extend(stand_ins.iter().map(|(id, it)| format!("the image of {id}: {} -> {}", it.pinned, it.made)));
-    let live =
-        judged.iter().filter(|(judgement, grading)| harbor::tested(&grading.grader, judgement) == Some(Tested::Live));
+    let policy = plan
+        .design
+        .pins
+        .as_ref()
+        .map(|pins| pins.sandbox.policy)
+        .filter(|policy| *policy != sandbox::POLICY);
+    environment
+        .extend(policy.map(|policy| format!("sandbox policy: {policy} -> {}", sandbox::POLICY)));
+    environment.extend(
+        stand_ins
+            .iter()
+            .map(|(id, it)| format!("the image of {id}: {} -> {}", it.pinned, it.made)),
+    );
+    let live = judged.iter().filter(|(judgement, grading)| {
+        harbor::tested(&grading.grader, judgement) == Some(Tested::Live)
+    });
     Ok(Comparison {
         tested_live: live.map(|(_, grading)| grading.node()).collect(),
-        ..Comparison::new(sound, compared, [&published, &recounted].map(figures_of), environment)
+        ..Comparison::new(
+            sound,
+            compared,
+            [&published, &recounted].map(figures_of),
+            environment,
+        )
     })
 }
 
 fn differing_pins(published: &Scorecard, rerun: &Scorecard) -> Vec<String> {
     let mut then = (published.pins.clone(), published.setup.clone());
     let mut now = (rerun.pins.clone(), rerun.setup.clone());
-    if let ((Some(old_pins), Some(old_setup)), (Some(new_pins), Some(new_setup))) = (&mut then, &mut now) {
+    if let ((Some(old_pins), Some(old_setup)), (Some(new_pins), Some(new_setup))) =
+        (&mut then, &mut now)
+    {
         crate::plan::pins::Pins::align(old_pins, new_pins);
         crate::plan::Setup::align(old_setup, new_setup);
     }
@@ -206,19 +303,41 @@ pub fn compare_with_rerun(sound: &Sound, rerun: &Scorecard) -> Result<Comparison
     let published = sound.scorecard()?;
     let verdicts = |cell: &CellScore| match cell.raw == cell.corrected {
         true => cell.raw.name().to_owned(),
-        false => format!("{}, corrected to {}", cell.raw.name(), cell.corrected.name()),
+        false => format!(
+            "{}, corrected to {}",
+            cell.raw.name(),
+            cell.corrected.name()
+        ),
     };
-    let again: HashMap<_, _> = rerun.cells.iter().map(|cell| (cell.id(), verdicts(cell))).collect();
+    let again: HashMap<_, _> = rerun
+        .cells
+        .iter()
+        .map(|cell| (cell.id(), verdicts(cell)))
+        .collect();
     let pair = |cell: &CellScore| {
-        Pair::new(cell.id(), verdicts(cell), again.get(&cell.id()).cloned().unwrap_or("not measured".to_owned()))
+        Pair::new(
+            cell.id(),
+            verdicts(cell),
+            again
+                .get(&cell.id())
+                .cloned()
+                .unwrap_or("not measured".to_owned()),
+        )
     };
     let pins = differing_pins(&published, rerun);
     let [mut then, mut now] = [&published, rerun].map(figures_of);
     // A rerun has no freeze of its own, and may finish cohorts that the author left pending.
-    now.as_object_mut().into_iter().for_each(|cohorts| cohorts.retain(|name, _| !then[name].is_null()));
+    now.as_object_mut()
+        .into_iter()
+        .for_each(|cohorts| cohorts.retain(|name, _| !then[name].is_null()));
     then.as_object_mut()
         .into_iter()
         .flat_map(|cohorts| cohorts.values_mut())
         .for_each(|figures| figures["frozen"] = Json::Null);
-    Ok(Comparison::new(sound, published.cells.iter().map(pair).collect(), [then, now], pins))
+    Ok(Comparison::new(
+        sound,
+        published.cells.iter().map(pair).collect(),
+        [then, now],
+        pins,
+    ))
 }

@@ -39,8 +39,16 @@ pub enum Next {
 }
 
 /// Visits all that is below `root`, depth first and by name. What vanishes meanwhile is passed over.
-pub fn walk(root: &Path, purpose: Purpose, mut visit: impl FnMut(Step) -> Result<Next>) -> Result<()> {
-    let mut position = Position { levels: Vec::new(), folder: pin(root, libc::O_DIRECTORY)?, purpose };
+pub fn walk(
+    root: &Path,
+    purpose: Purpose,
+    mut visit: impl FnMut(Step) -> Result<Next>,
+) -> Result<()> {
+    let mut position = Position {
+        levels: Vec::new(),
+        folder: pin(root, libc::O_DIRECTORY)?,
+        purpose,
+    };
     let mut path = PathBuf::new();
     position.list()?;
 
@@ -49,16 +57,26 @@ pub fn walk(root: &Path, purpose: Purpose, mut visit: impl FnMut(Step) -> Result
             let left = position.go_up()?;
             if let (Some(meta), Some(name)) = (left, path.file_name()) {
                 let place = place_of(&position.folder).join(name);
-                visit(Step::Left(Entry { path: &path, place: &place, meta: &meta }))?;
+                visit(Step::Left(Entry {
+                    path: &path,
+                    place: &place,
+                    meta: &meta,
+                }))?;
             }
             path.pop();
             continue;
         };
 
         let place = place_of(&position.folder).join(&name);
-        let Some(meta) = unless_gone(fs::symlink_metadata(&place))? else { continue };
+        let Some(meta) = unless_gone(fs::symlink_metadata(&place))? else {
+            continue;
+        };
         path.push(name);
-        let next = visit(Step::Found(Entry { path: &path, place: &place, meta: &meta }))?;
+        let next = visit(Step::Found(Entry {
+            path: &path,
+            place: &place,
+            meta: &meta,
+        }))?;
         let is_entered = meta.is_dir() && next == Next::Continue && position.go_down(&place)?;
         if !is_entered {
             path.pop();
@@ -112,14 +130,20 @@ impl Position {
         let is_unlocked = unlock(&self.folder, &meta, self.purpose as u32);
         let listed = unless_gone(names_in(&place_of(&self.folder)));
 
-        let mut level = Level { meta, is_unlocked, unvisited: Vec::new() };
+        let mut level = Level {
+            meta,
+            is_unlocked,
+            unvisited: Vec::new(),
+        };
         let outcome = listed.map(|names| level.unvisited = names.unwrap_or_default());
         self.levels.push(level);
         outcome
     }
 
     fn go_down(&mut self, place: &Path) -> io::Result<bool> {
-        let Some(folder) = unless_gone(pin(place, libc::O_DIRECTORY))? else { return Ok(false) };
+        let Some(folder) = unless_gone(pin(place, libc::O_DIRECTORY))? else {
+            return Ok(false);
+        };
         self.folder = folder;
         self.list()?;
         Ok(true)
@@ -127,20 +151,28 @@ impl Position {
 
     /// Gives the folder that was left, unless it is the root.
     fn go_up(&mut self) -> Result<Option<Metadata>> {
-        let Some(level) = self.levels.pop() else { return Ok(None) };
+        let Some(level) = self.levels.pop() else {
+            return Ok(None);
+        };
         let parent = pin(&place_of(&self.folder).join(".."), libc::O_DIRECTORY);
         if level.is_unlocked {
             let _ = fs::set_permissions(place_of(&self.folder), level.meta.permissions());
         }
-        let Some(above) = self.levels.last() else { return Ok(None) };
+        let Some(above) = self.levels.last() else {
+            return Ok(None);
+        };
 
         // If a folder was moved, `..` leads somewhere else, and in the end out of the root.
-        let is_above = |found: Metadata| (found.dev(), found.ino()) == (above.meta.dev(), above.meta.ino());
+        let is_above =
+            |found: Metadata| (found.dev(), found.ino()) == (above.meta.dev(), above.meta.ino());
         match parent {
             Ok(parent) if parent.metadata().is_ok_and(is_above) => self.folder = parent,
             _ => {
                 self.levels.clear();
-                return Err(Error::from(io::Error::new(io::ErrorKind::NotFound, "a folder moved while it was read")));
+                return Err(Error::from(io::Error::new(
+                    io::ErrorKind::NotFound,
+                    "a folder moved while it was read",
+                )));
             }
         }
         Ok(Some(level.meta))
@@ -158,7 +190,10 @@ impl Drop for Position {
 
 /// A handle that needs no permission, and that stays with the file if its name is given to a link.
 fn pin(path: &Path, flags: i32) -> io::Result<File> {
-    File::options().read(true).custom_flags(libc::O_PATH | libc::O_NOFOLLOW | flags).open(path)
+    File::options()
+        .read(true)
+        .custom_flags(libc::O_PATH | libc::O_NOFOLLOW | flags)
+        .open(path)
 }
 
 fn place_of(pinned: &File) -> PathBuf {
@@ -170,7 +205,11 @@ fn unlock(pinned: &File, meta: &Metadata, needed_bits: u32) -> bool {
     if meta.mode() & needed_bits == needed_bits {
         return false;
     }
-    fs::set_permissions(place_of(pinned), Permissions::from_mode(meta.mode() | needed_bits)).is_ok()
+    fs::set_permissions(
+        place_of(pinned),
+        Permissions::from_mode(meta.mode() | needed_bits),
+    )
+    .is_ok()
 }
 
 fn names_in(folder: &Path) -> io::Result<Vec<OsString>> {
@@ -185,7 +224,14 @@ fn names_in(folder: &Path) -> io::Result<Vec<OsString>> {
 fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {
     match result {
         Ok(value) => Ok(Some(value)),
-        Err(error) if matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory) => Ok(None),
+        Err(error)
+            if matches!(
+                error.kind(),
+                io::ErrorKind::NotFound | io::ErrorKind::NotADirectory
+            ) =>
+        {
+            Ok(None)
+        }
         Err(error) => Err(error),
     }
 }

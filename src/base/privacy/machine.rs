@@ -16,7 +16,9 @@ pub struct Machine {
 pub static MACHINE: LazyLock<Machine> = LazyLock::new(Machine::read);
 
 pub fn is_common(name: &str) -> bool {
-    COMMON_NAMES.split(' ').any(|common| common.eq_ignore_ascii_case(name))
+    COMMON_NAMES
+        .split(' ')
+        .any(|common| common.eq_ignore_ascii_case(name))
 }
 
 /// Whether a name is unlikely to be a word of a task or of a model's.
@@ -25,7 +27,10 @@ pub fn is_distinctive(name: &str) -> bool {
 }
 
 pub fn host_name() -> String {
-    nix::unistd::gethostname().unwrap_or_default().to_string_lossy().into_owned()
+    nix::unistd::gethostname()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 /// A machine's name, with and without its domain.
@@ -48,18 +53,28 @@ impl Machine {
             }
         }
 
-        let mut users: Vec<_> = ["USER", "LOGNAME", "SUDO_USER"].iter().flat_map(std::env::var).collect();
+        let mut users: Vec<_> = ["USER", "LOGNAME", "SUDO_USER"]
+            .iter()
+            .flat_map(std::env::var)
+            .collect();
         if home.parent().is_some_and(|parent| parent.ends_with("home")) {
             users.push(crate::base::files::name_of(&home));
         }
         users.retain(|name| !name.is_empty() && !is_common(name));
 
-        Self { homes, hosts: spellings_of(&host_name()), users }
+        Self {
+            homes,
+            hosts: spellings_of(&host_name()),
+            users,
+        }
     }
 
     /// Without those that a task's container may have too, such as `/root`.
     pub fn telling_homes(&self) -> impl Iterator<Item = &str> {
         let is_usual = |home: &str| is_common(home.strip_prefix("/home/").unwrap_or(&home[1..]));
-        self.homes.iter().map(String::as_str).filter(move |home| !is_usual(home))
+        self.homes
+            .iter()
+            .map(String::as_str)
+            .filter(move |home| !is_usual(home))
     }
 }

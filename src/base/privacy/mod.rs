@@ -49,9 +49,13 @@ pub fn register_host(host: &str) {
 }
 
 pub fn register_endpoint(url: &str) {
-    let Ok(url) = reqwest::Url::parse(url) else { return };
+    let Ok(url) = reqwest::Url::parse(url) else {
+        return;
+    };
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    let is_loopback = host.parse::<IpAddr>().is_ok_and(|address| address.is_loopback() || address.is_unspecified());
+    let is_loopback = host
+        .parse::<IpAddr>()
+        .is_ok_and(|address| address.is_loopback() || address.is_unspecified());
     if !host.is_empty() && !is_loopback && !is_common(host) {
         remember(&OTHER_HOSTS, host.to_owned());
     }
@@ -71,7 +75,11 @@ fn replace_folder(text: &str, folder: &str, by: &str) -> String {
     let mut copied = 0;
     for (start, _) in text.match_indices(folder) {
         let end = start + folder.len();
-        let goes_on = text[end..].trim_start_matches('.').bytes().next().is_some_and(is_word_byte);
+        let goes_on = text[end..]
+            .trim_start_matches('.')
+            .bytes()
+            .next()
+            .is_some_and(is_word_byte);
         let lies_deeper = is_at_top && text[..start].bytes().next_back().is_some_and(is_word_byte);
         if !goes_on && !lies_deeper {
             masked += &text[copied..start];
@@ -92,8 +100,14 @@ fn holds_name(word: &str, name: &str) -> bool {
     }
     let is_part = |(start, _): (usize, &str)| {
         let is_alphanumeric = |byte: u8| byte.is_ascii_alphanumeric();
-        !word[..start].bytes().next_back().is_some_and(is_alphanumeric)
-            && !word[start + name.len()..].bytes().next().is_some_and(is_alphanumeric)
+        !word[..start]
+            .bytes()
+            .next_back()
+            .is_some_and(is_alphanumeric)
+            && !word[start + name.len()..]
+                .bytes()
+                .next()
+                .is_some_and(is_alphanumeric)
     };
     word.match_indices(name).any(is_part)
 }
@@ -114,16 +128,26 @@ fn names_a_user(word: &Word, user: &str, source: Source) -> bool {
     let is_whole = word.text == user;
     match source {
         Source::Machine => is_whole || (word.is_in_path() && holds_name(word.text, user)),
-        Source::Setting => is_whole && (word.is_in_path() || word.after.starts_with('@') || user.len() >= 5),
+        Source::Setting => {
+            is_whole && (word.is_in_path() || word.after.starts_with('@') || user.len() >= 5)
+        }
         Source::Sandbox => false,
     }
 }
 
 /// A home folder at the start of a path becomes `~`. One that lies deeper only loses its user's name.
 fn mask_for_home(word: &Word) -> (Range<usize>, &'static str) {
-    let above = word.before.strip_suffix("/home/").or(word.before.strip_suffix("/Users/"));
+    let above = word
+        .before
+        .strip_suffix("/home/")
+        .or(word.before.strip_suffix("/Users/"));
     match above {
-        Some(above) if !above.bytes().next_back().is_some_and(|byte| is_word_byte(byte) || byte == b'/') => {
+        Some(above)
+            if !above
+                .bytes()
+                .next_back()
+                .is_some_and(|byte| is_word_byte(byte) || byte == b'/') =>
+        {
             (above.len()..word.range().end, "~")
         }
         _ => (word.range(), USER),
@@ -131,20 +155,35 @@ fn mask_for_home(word: &Word) -> (Range<usize>, &'static str) {
 }
 
 /// What to replace at a word, and by what.
-fn mask_for(word: &Word, other_hosts: &[String], source: Source) -> Option<(Range<usize>, &'static str)> {
+fn mask_for(
+    word: &Word,
+    other_hosts: &[String],
+    source: Source,
+) -> Option<(Range<usize>, &'static str)> {
     if source != Source::Sandbox {
         match word.form() {
             Some((Form::Home, _)) => return Some(mask_for_home(word)),
             Some((Form::Host, range)) => return Some((range, HOST)),
             Some((Form::Address | Form::Login, range)) => return Some((range, ADDRESS)),
-            Some((Form::Loopback, range)) if source == Source::Machine => return Some((range, ADDRESS)),
+            Some((Form::Loopback, range)) if source == Source::Machine => {
+                return Some((range, ADDRESS));
+            }
             _ => {}
         }
     }
-    if MACHINE.hosts.iter().chain(other_hosts).any(|host| names_a_host(word, host, source)) {
+    if MACHINE
+        .hosts
+        .iter()
+        .chain(other_hosts)
+        .any(|host| names_a_host(word, host, source))
+    {
         return Some((word.range(), HOST));
     }
-    if MACHINE.users.iter().any(|user| names_a_user(word, user, source)) {
+    if MACHINE
+        .users
+        .iter()
+        .any(|user| names_a_user(word, user, source))
+    {
         return Some((word.range(), USER));
     }
     None
@@ -156,7 +195,8 @@ fn mask_words(text: &str, other_hosts: &[String], source: Source) -> String {
     let mut from = 0;
     while let Some(word) = words::next(text, from) {
         from = word.range().end;
-        let is_a_mask = word.before.ends_with('[') && ["host", "user", "address"].contains(&word.text);
+        let is_a_mask =
+            word.before.ends_with('[') && ["host", "user", "address"].contains(&word.text);
         if is_a_mask {
             continue;
         }
@@ -220,15 +260,21 @@ pub fn mask_sandboxed(text: &str) -> String {
 
 /// A server that was given a path often names its model by it. Only the last part says which model that is.
 pub fn mask_model_name(name: &str) -> String {
-    let is_path = name.starts_with(['/', '~', '\\']) || matches!(name.as_bytes(), [_, b':', b'\\' | b'/', ..]);
+    let is_path = name.starts_with(['/', '~', '\\'])
+        || matches!(name.as_bytes(), [_, b':', b'\\' | b'/', ..]);
     if !is_path {
         return mask_setting(name);
     }
     let masked = mask_setting(name);
-    let parts: Vec<_> = masked.split(['/', '\\']).filter(|part| !part.is_empty()).collect();
+    let parts: Vec<_> = masked
+        .split(['/', '\\'])
+        .filter(|part| !part.is_empty())
+        .collect();
     match parts[..] {
         // The folder of a hub's snapshot is named by its commit.
-        [.., repository, "snapshots", _] => repository.trim_start_matches("models--").replace("--", "/"),
+        [.., repository, "snapshots", _] => {
+            repository.trim_start_matches("models--").replace("--", "/")
+        }
         [.., last] => last.to_owned(),
         [] => masked.clone(),
     }
@@ -293,7 +339,10 @@ pub fn holds_a_mask(text: &str) -> bool {
 
 /// The path as `~/...`, if it lies in this user's home folder.
 pub fn from_home(path: &str) -> Option<String> {
-    let rest = MACHINE.homes.iter().find_map(|home| path.strip_prefix(home.as_str())?.strip_prefix('/'))?;
+    let rest = MACHINE
+        .homes
+        .iter()
+        .find_map(|home| path.strip_prefix(home.as_str())?.strip_prefix('/'))?;
     Some(format!("~/{rest}"))
 }
 
@@ -308,7 +357,10 @@ pub fn find_own_home(bytes: &[u8]) -> Option<Finding<'static>> {
     for home in MACHINE.telling_homes() {
         let mut ends = memchr::memmem::find_iter(bytes, home).map(|start| start + home.len());
         if ends.any(|end| !bytes.get(end).is_some_and(u8::is_ascii_alphanumeric)) {
-            return Some(Finding { kind: "a home path", text: home });
+            return Some(Finding {
+                kind: "a home path",
+                text: home,
+            });
         }
     }
     None
@@ -319,14 +371,19 @@ pub fn find(text: &str) -> Vec<Finding<'_>> {
     let mut findings = Vec::from_iter(find_own_home(text.as_bytes()));
     for host in MACHINE.hosts.iter().filter(|host| is_distinctive(host)) {
         if text.contains(host.as_str()) && holds_name(text, host) {
-            findings.push(Finding { kind: "a host's name", text: host });
+            findings.push(Finding {
+                kind: "a host's name",
+                text: host,
+            });
         }
     }
 
     let mut from = 0;
     while let Some(word) = words::next(text, from) {
         from = word.range().end;
-        let Some((form, range)) = word.form() else { continue };
+        let Some((form, range)) = word.form() else {
+            continue;
+        };
         let kind = match form {
             Form::Home => "a home path",
             Form::Address => "a private address",
@@ -334,7 +391,10 @@ pub fn find(text: &str) -> Vec<Finding<'_>> {
             Form::Login => "a URL with a password",
             Form::Loopback => continue,
         };
-        findings.push(Finding { kind, text: &text[range] });
+        findings.push(Finding {
+            kind,
+            text: &text[range],
+        });
     }
     findings
 }
@@ -347,13 +407,28 @@ mod tests {
     fn private_forms_are_masked_and_then_not_found() {
         let cases = [
             ("loading '/home/alice/m.gguf'.", "loading '~/m.gguf'."),
-            ("/Users/bob.smith/x /mnt/home/bob/x", "~/x /mnt/home/[user]/x"),
+            (
+                "/Users/bob.smith/x /mnt/home/bob/x",
+                "~/x /mnt/home/[user]/x",
+            ),
             (r"C:\Users\tom\m.gguf", r"C:\Users\[user]\m.gguf"),
-            ("to 10.1.2.3:50052,192.168.0.7.", "to [address]:50052,[address]."),
+            (
+                "to 10.1.2.3:50052,192.168.0.7.",
+                "to [address]:50052,[address].",
+            ),
             (r"a\n172.16.0.1 100.100.1.1", r"a\n[address] [address]"),
-            ("http://[fd12:3456::1]:80 fe80::1%eth0", "http://[[address]]:80 [address]%eth0"),
-            ("http://gpu-box:8000/v1 box.local:80 db.corp.internal", "http://[host]:8000/v1 [host]:80 [host]"),
-            ("https://me:p%40ss@proxy.example.org:3128/", "https://[address]:3128/"),
+            (
+                "http://[fd12:3456::1]:80 fe80::1%eth0",
+                "http://[[address]]:80 [address]%eth0",
+            ),
+            (
+                "http://gpu-box:8000/v1 box.local:80 db.corp.internal",
+                "http://[host]:8000/v1 [host]:80 [host]",
+            ),
+            (
+                "https://me:p%40ss@proxy.example.org:3128/",
+                "https://[address]:3128/",
+            ),
         ];
         for (text, masked) in cases {
             assert_eq!(mask(text), masked);
@@ -370,14 +445,20 @@ mod tests {
 
         let command = "serve --host 127.0.0.1 --proxy http://localhost:8080";
         assert_eq!(mask_setting(command), command);
-        assert_eq!(mask_sandboxed("ping 10.0.0.1; ls /home/carol"), "ping 10.0.0.1; ls /home/carol");
+        assert_eq!(
+            mask_sandboxed("ping 10.0.0.1; ls /home/carol"),
+            "ping 10.0.0.1; ls /home/carol"
+        );
     }
 
     #[test]
     fn a_model_that_is_named_by_its_path_keeps_its_own_name() {
         assert_eq!(mask_model_name("/srv/models/q4.gguf"), "q4.gguf");
         assert_eq!(mask_model_name(r"C:\Users\tom\q4.gguf"), "q4.gguf");
-        assert_eq!(mask_model_name("/srv/hub/models--org--name/snapshots/0a1b/"), "org/name");
+        assert_eq!(
+            mask_model_name("/srv/hub/models--org--name/snapshots/0a1b/"),
+            "org/name"
+        );
         assert_eq!(mask_model_name("org/name:latest"), "org/name:latest");
     }
 }

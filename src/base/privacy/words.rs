@@ -6,14 +6,28 @@ use std::ops::Range;
 /// What comes before a user's name. The last is Windows's, inside a JSON string.
 const HOME_PARENTS: [&str; 4] = ["/home/", "/Users/", "\\Users\\", "\\Users\\\\"];
 
-const PRIVATE_DOMAINS: [&str; 7] = [".internal", ".intranet", ".lan", ".corp", ".localdomain", ".home.arpa", ".ts.net"];
+const PRIVATE_DOMAINS: [&str; 7] = [
+    ".internal",
+    ".intranet",
+    ".lan",
+    ".corp",
+    ".localdomain",
+    ".home.arpa",
+    ".ts.net",
+];
 
 /// In other schemes, such as `s3://`, the first word is no host.
-const SCHEMES: [&str; 6] = ["http://", "https://", "tcp://", "ws://", "wss://", "grpc://"];
+const SCHEMES: [&str; 6] = [
+    "http://", "https://", "tcp://", "ws://", "wss://", "grpc://",
+];
 
 /// They mean the same on every machine.
-const LOOPBACK_NAMES: [&str; 4] =
-    ["localhost", "localhost.localdomain", "host.docker.internal", "host.containers.internal"];
+const LOOPBACK_NAMES: [&str; 4] = [
+    "localhost",
+    "localhost.localdomain",
+    "host.docker.internal",
+    "host.containers.internal",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
@@ -40,16 +54,27 @@ pub fn is_word_byte(byte: u8) -> bool {
 /// The first word at or after `from`. Full stops at its end are the sentence's.
 pub fn next(text: &str, from: usize) -> Option<Word<'_>> {
     let bytes = text.as_bytes();
-    let mut start = from + bytes[from..].iter().position(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')?;
-    let length = bytes[start..].iter().position(|byte| !is_word_byte(*byte)).unwrap_or(bytes.len() - start);
+    let mut start = from
+        + bytes[from..]
+            .iter()
+            .position(|byte| byte.is_ascii_alphanumeric() || *byte == b'_')?;
+    let length = bytes[start..]
+        .iter()
+        .position(|byte| !is_word_byte(*byte))
+        .unwrap_or(bytes.len() - start);
     let end = start + text[start..start + length].trim_end_matches('.').len();
 
     // In JSON, the `n` of `\n` is no part of the word that follows it.
-    let follows_backslash = text[..start].ends_with('\\') && !text[..start].trim_end_matches('\\').ends_with("Users");
+    let follows_backslash =
+        text[..start].ends_with('\\') && !text[..start].trim_end_matches('\\').ends_with("Users");
     if follows_backslash && end - start > 1 && matches!(bytes[start], b'n' | b'r' | b't') {
         start += 1;
     }
-    Some(Word { before: &text[..start], text: &text[start..end], after: &text[end..] })
+    Some(Word {
+        before: &text[..start],
+        text: &text[start..end],
+        after: &text[end..],
+    })
 }
 
 fn form_of_ipv4(address: Ipv4Addr) -> Option<Form> {
@@ -86,20 +111,39 @@ impl Word<'_> {
         if !self.before.ends_with("://") || !self.after.starts_with(':') {
             return None;
         }
-        let rest = self.after.split(|c: char| c.is_whitespace() || "/\"'\\".contains(c)).next()?;
+        let rest = self
+            .after
+            .split(|c: char| c.is_whitespace() || "/\"'\\".contains(c))
+            .next()?;
         let host = rest.rfind('@')? + 1;
-        Some(host + rest[host..].bytes().take_while(|byte| is_word_byte(*byte)).count())
+        Some(
+            host + rest[host..]
+                .bytes()
+                .take_while(|byte| is_word_byte(*byte))
+                .count(),
+        )
     }
 
     /// How much of `after` belongs to a private IPv6 address, if this word starts one.
     fn rest_of_ipv6(&self) -> Option<usize> {
-        if self.text.len() != 4 || !self.after.starts_with(':') || !self.text.starts_with(['f', 'F']) {
+        if self.text.len() != 4
+            || !self.after.starts_with(':')
+            || !self.text.starts_with(['f', 'F'])
+        {
             return None;
         }
-        let length = self.after.bytes().take_while(|byte| byte.is_ascii_hexdigit() || *byte == b':').count();
+        let length = self
+            .after
+            .bytes()
+            .take_while(|byte| byte.is_ascii_hexdigit() || *byte == b':')
+            .count();
         let rest = self.after[..length].trim_end_matches(':');
         let address: Ipv6Addr = format!("{}{rest}", self.text).parse().ok()?;
-        if address.is_unique_local() || address.is_unicast_link_local() { Some(rest.len()) } else { None }
+        if address.is_unique_local() || address.is_unicast_link_local() {
+            Some(rest.len())
+        } else {
+            None
+        }
     }
 
     fn form_of_name(&self) -> Option<Form> {
@@ -115,16 +159,27 @@ impl Word<'_> {
         }
 
         // Alone, `threading.local` and `settings.local` are more likely than a host.
-        let is_on_local_link = self.text.ends_with(".local") && (self.is_url_host() || self.has_port());
-        let is_in_private_domain = PRIVATE_DOMAINS.iter().any(|domain| self.text.ends_with(domain));
-        if !is_dotted || is_on_local_link || is_in_private_domain { Some(Form::Host) } else { None }
+        let is_on_local_link =
+            self.text.ends_with(".local") && (self.is_url_host() || self.has_port());
+        let is_in_private_domain = PRIVATE_DOMAINS
+            .iter()
+            .any(|domain| self.text.ends_with(domain));
+        if !is_dotted || is_on_local_link || is_in_private_domain {
+            Some(Form::Host)
+        } else {
+            None
+        }
     }
 
     /// What starts at this word, and where that lies in the whole text.
     pub fn form(&self) -> Option<(Form, Range<usize>)> {
         let Range { start, end } = self.range();
         let may_be_home = self.before.ends_with(['/', '\\']);
-        if may_be_home && HOME_PARENTS.iter().any(|parent| self.before.ends_with(parent)) {
+        if may_be_home
+            && HOME_PARENTS
+                .iter()
+                .any(|parent| self.before.ends_with(parent))
+        {
             return Some((Form::Home, start..end));
         }
         if let Some(rest) = self.rest_of_login() {

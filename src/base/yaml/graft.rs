@@ -17,7 +17,10 @@ pub type Place = Vec<String>;
 impl Node {
     pub(super) fn at(&self, place: &[String]) -> Option<&Node> {
         place.iter().try_fold(self, |node, step| match node {
-            Node::Map(entries) => entries.iter().find(|(key, _)| key == step).map(|(_, node)| node),
+            Node::Map(entries) => entries
+                .iter()
+                .find(|(key, _)| key == step)
+                .map(|(_, node)| node),
             Node::List(items) => items.get(step.parse::<usize>().ok()?),
             Node::Scalar { .. } => None,
         })
@@ -25,7 +28,9 @@ impl Node {
 
     /// Maps are made on the way, in place of anything else. Without a value, the key is removed.
     fn put(&mut self, place: &[String], value: Option<Node>) {
-        let [step, rest @ ..] = place else { return value.into_iter().for_each(|value| *self = value) };
+        let [step, rest @ ..] = place else {
+            return value.into_iter().for_each(|value| *self = value);
+        };
         if !matches!(self, Node::Map(_)) {
             *self = Node::Map(Vec::new());
         }
@@ -54,13 +59,16 @@ impl Document {
     /// Lays the value at `from` over that at `to`. Maps are merged, a null removes its key, and anything else
     /// replaces. An error about the new value names the line that it came from.
     pub fn graft(&mut self, from: &[String], to: &[String]) {
-        let Some(value) = self.root.at(from).cloned() else { return };
+        let Some(value) = self.root.at(from).cloned() else {
+            return;
+        };
         if let (Node::Map(entries), Some(Node::Map(_))) = (&value, self.root.at(to)) {
             for key in entries.iter().map(|(key, _)| std::slice::from_ref(key)) {
                 self.graft(&[from, key].concat(), &[to, key].concat());
             }
         } else {
-            self.root.put(to, Some(value).filter(|value| !value.is_null()));
+            self.root
+                .put(to, Some(value).filter(|value| !value.is_null()));
             self.grafts.push((to.to_vec(), from.to_vec()));
         }
     }
@@ -68,9 +76,18 @@ impl Document {
     /// Where in the text a value was typed.
     pub(super) fn origin<'a>(&'a self, path: &[&'a str]) -> Vec<&'a str> {
         let is_within = |to: &Place| to.iter().zip(path).all(|(a, b)| a == b);
-        let is_new = |to: &Place| path.len() >= to.len() || super::tree::line_of(&self.text, path).is_none();
-        match self.grafts.iter().rfind(|(to, _)| !path.is_empty() && is_within(to) && is_new(to)) {
-            Some((to, from)) => from.iter().map(String::as_str).chain(path.iter().skip(to.len()).copied()).collect(),
+        let is_new =
+            |to: &Place| path.len() >= to.len() || super::tree::line_of(&self.text, path).is_none();
+        match self
+            .grafts
+            .iter()
+            .rfind(|(to, _)| !path.is_empty() && is_within(to) && is_new(to))
+        {
+            Some((to, from)) => from
+                .iter()
+                .map(String::as_str)
+                .chain(path.iter().skip(to.len()).copied())
+                .collect(),
             None => path.to_vec(),
         }
     }

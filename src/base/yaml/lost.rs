@@ -15,8 +15,15 @@ const TEXT_KEYS: [&str; 4] = ["contains", "equals", "matches", "because"];
 fn scalars<'a>(node: &'a Node, place: &mut Place, found: &mut Vec<(Place, &'a Node)>) {
     let children: Vec<(String, &Node)> = match node {
         Node::Scalar { .. } => return found.push((place.clone(), node)),
-        Node::List(items) => items.iter().enumerate().map(|(index, item)| (index.to_string(), item)).collect(),
-        Node::Map(entries) => entries.iter().map(|(key, value)| (key.clone(), value)).collect(),
+        Node::List(items) => items
+            .iter()
+            .enumerate()
+            .map(|(index, item)| (index.to_string(), item))
+            .collect(),
+        Node::Map(entries) => entries
+            .iter()
+            .map(|(key, value)| (key.clone(), value))
+            .collect(),
     };
     for (step, child) in children {
         if step.starts_with("x-") || step.starts_with('.') {
@@ -46,7 +53,13 @@ impl Document {
     /// Refuses a null or a cut value below `path`, where a key that is left unset would change a verdict.
     pub fn refuse_lost_values(&self, path: &[&str]) -> Result<()> {
         for (place, node) in &self.scalars_below(path) {
-            let Node::Scalar { typed, value: Value::Null } = node else { continue };
+            let Node::Scalar {
+                typed,
+                value: Value::Null,
+            } = node
+            else {
+                continue;
+            };
             if typed.is_empty() {
                 let message = "it has no value, and a `#` after a space starts a comment";
                 return self.refuse(
@@ -73,15 +86,24 @@ impl Document {
         }
         for at in suspect_comments(&self.text) {
             // If the `#` started a comment that cut a value, the value grows once the `#` is something else.
-            let Ok(uncut) = tree::parse(&format!("{}_{}", &self.text[..at], &self.text[at + 1..])) else { continue };
+            let Ok(uncut) = tree::parse(&format!("{}_{}", &self.text[..at], &self.text[at + 1..]))
+            else {
+                continue;
+            };
             for (place, node) in &found {
-                let (Node::Scalar { typed, value }, Some(Node::Scalar { typed: whole, .. })) = (node, uncut.at(place))
+                let (Node::Scalar { typed, value }, Some(Node::Scalar { typed: whole, .. })) =
+                    (node, uncut.at(place))
                 else {
                     continue;
                 };
-                let is_text = value.is_string() || place.last().is_some_and(|key| TEXT_KEYS.contains(&key.as_str()));
+                let is_text = value.is_string()
+                    || place
+                        .last()
+                        .is_some_and(|key| TEXT_KEYS.contains(&key.as_str()));
                 if (is_text || typed.is_empty()) && whole.len() > typed.len() {
-                    let message = format!("a `#` after a space starts a comment, so the value is only `{typed}`");
+                    let message = format!(
+                        "a `#` after a space starts a comment, so the value is only `{typed}`"
+                    );
                     return self.refuse(
                         place,
                         &message,

@@ -32,7 +32,12 @@ impl Document {
 
     pub fn from_text(text: String, shown_as: &str) -> Result<Self> {
         match tree::parse(&text) {
-            Ok(root) => Ok(Self { name: shown_as.to_owned(), text, root, grafts: Vec::new() }),
+            Ok(root) => Ok(Self {
+                name: shown_as.to_owned(),
+                text,
+                root,
+                grafts: Vec::new(),
+            }),
             Err(fault) => {
                 let mut error = located(shown_as, &text, fault.line, &fault.message);
                 error.hint = fault.hint.map(str::to_owned);
@@ -44,7 +49,10 @@ impl Document {
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
         T::deserialize(&self.root).map_err(|fault| {
             let path: Vec<_> = fault.path.iter().rev().map(String::as_str).collect();
-            Error { hint: fault.hint, ..self.error_at(&path, fault.message) }
+            Error {
+                hint: fault.hint,
+                ..self.error_at(&path, fault.message)
+            }
         })
     }
 
@@ -52,10 +60,17 @@ impl Document {
     pub fn error_at(&self, path: &[&str], message: impl std::fmt::Display) -> Error {
         // A merged key is not where the path says, so fall back on the map that took it.
         let typed = self.origin(path);
-        let line = (1..=typed.len()).rev().find_map(|end| tree::line_of(&self.text, &typed[..end]));
+        let line = (1..=typed.len())
+            .rev()
+            .find_map(|end| tree::line_of(&self.text, &typed[..end]));
         match path {
             [] => located(&self.name, &self.text, line, &message.to_string()),
-            _ => located(&self.name, &self.text, line, &format!("{}: {message}", path.join("."))),
+            _ => located(
+                &self.name,
+                &self.text,
+                line,
+                &format!("{}: {message}", path.join(".")),
+            ),
         }
     }
 }

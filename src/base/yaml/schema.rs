@@ -8,7 +8,10 @@ use serde_json::{Value as Json, json};
 /// Draft 7, which every editor reads.
 pub fn of<T: JsonSchema>(title: &str) -> Schema {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
-    let mut schema = settings.with_transform(RecursiveTransform(loosen)).into_generator().into_root_schema_for::<T>();
+    let mut schema = settings
+        .with_transform(RecursiveTransform(loosen))
+        .into_generator()
+        .into_root_schema_for::<T>();
     schema.insert("title".to_owned(), title.into());
     schema
 }
@@ -25,7 +28,9 @@ pub fn add_alias(schema: &mut Schema, alias: &str, key: &str) {
 
 /// For a map that `Document::refuse_lost_values` is asked about.
 pub fn forbid_nulls(schema: &mut Schema) {
-    let Some(Json::Object(properties)) = schema.get_mut("properties") else { return };
+    let Some(Json::Object(properties)) = schema.get_mut("properties") else {
+        return;
+    };
     for property in properties.values_mut() {
         property["not"] = json!({"type": "null"});
     }
@@ -46,7 +51,11 @@ fn loosen(schema: &mut Schema) {
         Some("array" | "object") if schema.get("required").is_none() => (&["null"], None),
         _ => (&[], None),
     };
-    let added: Vec<_> = others.iter().map(|kind| json!(kind)).filter(|kind| !kinds.contains(kind)).collect();
+    let added: Vec<_> = others
+        .iter()
+        .map(|kind| json!(kind))
+        .filter(|kind| !kinds.contains(kind))
+        .collect();
     if !added.is_empty() {
         kinds.extend(added);
         schema.insert("type".to_owned(), kinds.into());
@@ -54,13 +63,18 @@ fn loosen(schema: &mut Schema) {
     if let Some(pattern) = spelling {
         schema.insert("pattern".to_owned(), pattern.into());
     }
-    if schema.get("additionalProperties") == Some(&Json::Bool(false)) && schema.get("patternProperties").is_none() {
+    if schema.get("additionalProperties") == Some(&Json::Bool(false))
+        && schema.get("patternProperties").is_none()
+    {
         schema.insert("patternProperties".to_owned(), json!({r"^(x-|\.)": {}}));
     }
     // Rust's names for its numbers mean nothing to an editor.
     schema.remove("format");
     // An editor would fill these in as if they were values.
-    if schema.get("default").is_some_and(|default| !default.is_number() && !default.is_string()) {
+    if schema
+        .get("default")
+        .is_some_and(|default| !default.is_number() && !default.is_string())
+    {
         schema.remove("default");
     }
 }

@@ -25,13 +25,21 @@ pub struct Fault {
 fn refuse_deep_brackets(text: &str) -> Result<(), Fault> {
     const MAX_OPEN: usize = 1000;
     let mut open = 0usize;
-    for (line, byte) in
-        text.lines().enumerate().flat_map(|(index, line)| line.bytes().map(move |byte| (index + 1, byte)))
+    for (line, byte) in text
+        .lines()
+        .enumerate()
+        .flat_map(|(index, line)| line.bytes().map(move |byte| (index + 1, byte)))
     {
-        open = (open + usize::from(b"[{".contains(&byte))).saturating_sub(b"]}".contains(&byte).into());
+        open = (open + usize::from(b"[{".contains(&byte)))
+            .saturating_sub(b"]}".contains(&byte).into());
         if open > MAX_OPEN {
-            let message = format!("recursion limit exceeded: more than {MAX_OPEN} brackets are open");
-            return Err(Fault { line: Some(line), message, hint: Some("nest less deeply") });
+            let message =
+                format!("recursion limit exceeded: more than {MAX_OPEN} brackets are open");
+            return Err(Fault {
+                line: Some(line),
+                message,
+                hint: Some("nest less deeply"),
+            });
         }
     }
     Ok(())
@@ -39,26 +47,45 @@ fn refuse_deep_brackets(text: &str) -> Result<(), Fault> {
 
 /// The parser holds a whole document before anything can count it, so count the marks that start a value.
 fn refuse_many_marks(text: &str) -> Result<(), Fault> {
-    let is_mark = |pair: &&[u8]| b",[{?".contains(&pair[0]) || (b"-:".contains(&pair[0]) && pair[1] <= b' ');
+    let is_mark =
+        |pair: &&[u8]| b",[{?".contains(&pair[0]) || (b"-:".contains(&pair[0]) && pair[1] <= b' ');
     if text.as_bytes().windows(2).filter(is_mark).count() <= MAX_NODES {
         return Ok(());
     }
-    Err(Fault { line: None, message: format!("the file holds more than {MAX_NODES} values"), hint: Some("shorten it") })
+    Err(Fault {
+        line: None,
+        message: format!("the file holds more than {MAX_NODES} values"),
+        hint: Some("shorten it"),
+    })
 }
 
 pub fn parse(text: &str) -> Result<Node, Fault> {
     refuse_deep_brackets(text)?;
     refuse_many_marks(text)?;
     let read = || {
-        let longest_number = text.split(|c: char| !c.is_ascii_hexdigit()).map(str::len).max().unwrap_or_default();
-        let mut budget = Budget { left: MAX_NODES, per_number: cost_of(longest_number) };
-        Deserializer::from_str(text).try_for_each(|counted| Counter(&mut budget).deserialize(counted))?;
+        let longest_number = text
+            .split(|c: char| !c.is_ascii_hexdigit())
+            .map(str::len)
+            .max()
+            .unwrap_or_default();
+        let mut budget = Budget {
+            left: MAX_NODES,
+            per_number: cost_of(longest_number),
+        };
+        Deserializer::from_str(text)
+            .try_for_each(|counted| Counter(&mut budget).deserialize(counted))?;
         let mut root = None;
         // The parser tells a scalar's type or its spelling, but not both, so it reads twice.
         for (first, second) in Deserializer::from_str(text).zip(Deserializer::from_str(text)) {
             let shape = Value::deserialize(first)?;
-            if !shape.is_null() && root.replace(Spelling(&shape).deserialize(second)?).is_some() {
-                return Err(de::Error::custom("the file holds more than one YAML document"));
+            if !shape.is_null()
+                && root
+                    .replace(Spelling(&shape).deserialize(second)?)
+                    .is_some()
+            {
+                return Err(de::Error::custom(
+                    "the file holds more than one YAML document",
+                ));
             }
         }
         Ok(root.unwrap_or(Node::Map(Vec::new())))
@@ -69,31 +96,55 @@ pub fn parse(text: &str) -> Result<Node, Fault> {
 fn explain(text: &str, error: &serde_yaml::Error) -> Fault {
     let line = error.location().map(|location| location.line());
     let message = error.to_string();
-    let source = line.and_then(|line| text.lines().nth(line - 1)).unwrap_or_default();
+    let source = line
+        .and_then(|line| text.lines().nth(line - 1))
+        .unwrap_or_default();
     let indent = &source[..source.len() - source.trim_start().len()];
     // After a key it looks like a space, and the parser trips only on the next line.
-    let no_break =
-        text.lines().position(|line| line.contains(":\u{a0}")).map(|index| index + 1).filter(|at| Some(*at) <= line);
+    let no_break = text
+        .lines()
+        .position(|line| line.contains(":\u{a0}"))
+        .map(|index| index + 1)
+        .filter(|at| Some(*at) <= line);
     let line = no_break.or(line);
     let (message, hint) = if no_break.is_some() {
-        ("a no-break space follows a colon".to_owned(), Some("type an ordinary space there"))
+        (
+            "a no-break space follows a colon".to_owned(),
+            Some("type an ordinary space there"),
+        )
     } else if indent.contains('\t') {
-        ("a tab is used for indentation".to_owned(), Some("indent with spaces"))
+        (
+            "a tab is used for indentation".to_owned(),
+            Some("indent with spaces"),
+        )
     } else if message.contains("duplicate key") {
         (message, Some("keep one of the two"))
     } else if message.contains("mapping values are not allowed") {
-        (message, Some("check the indentation, and quote a value that holds `: `"))
+        (
+            message,
+            Some("check the indentation, and quote a value that holds `: `"),
+        )
     } else {
         (message, None)
     };
-    Fault { line, message, hint }
+    Fault {
+        line,
+        message,
+        hint,
+    }
 }
 
 /// The line of the key or item that `path` leads to.
 pub fn line_of(text: &str, path: &[&str]) -> Option<usize> {
     // The parser gives positions only in errors, so raise one at the place.
-    let error = Seeker(path).deserialize(Deserializer::from_str(text).next()?).err()?;
-    error.to_string().contains(FOUND).then(|| error.location())?.map(|location| location.line())
+    let error = Seeker(path)
+        .deserialize(Deserializer::from_str(text).next()?)
+        .err()?;
+    error
+        .to_string()
+        .contains(FOUND)
+        .then(|| error.location())?
+        .map(|location| location.line())
 }
 
 const FOUND: &str = "the place that was sought";
@@ -140,11 +191,17 @@ impl<'de> Visitor<'de> for Seeker<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(if self.0.is_empty() { FOUND } else { "a map or a list" })
+        f.write_str(if self.0.is_empty() {
+            FOUND
+        } else {
+            "a map or a list"
+        })
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
-        let [step, rest @ ..] = self.0 else { return Err(de::Error::custom(FOUND)) };
+        let [step, rest @ ..] = self.0 else {
+            return Err(de::Error::custom(FOUND));
+        };
         let is_end = |key: &str| (key == *step && rest.is_empty()).then(|| FOUND.to_owned());
         while let Some(key) = map.next_key_seed(Key(is_end))? {
             match key == *step {
@@ -156,7 +213,9 @@ impl<'de> Visitor<'de> for Seeker<'_> {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
-        let [step, rest @ ..] = self.0 else { return Err(de::Error::custom(FOUND)) };
+        let [step, rest @ ..] = self.0 else {
+            return Err(de::Error::custom(FOUND));
+        };
         for _ in 0..step.parse().unwrap_or(0) {
             list.next_element::<IgnoredAny>()?;
         }
@@ -202,7 +261,14 @@ impl<'de> Visitor<'de> for Counter<'_> {
         f.write_str("a plain value; quote one that starts with `!` or is a very long number")
     }
 
-    counts_as_a_number!(visit_unit(), visit_none(), visit_bool(bool), visit_i64(i64), visit_u64(u64), visit_f64(f64));
+    counts_as_a_number!(
+        visit_unit(),
+        visit_none(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64)
+    );
 
     fn visit_str<E: de::Error>(mut self, text: &str) -> Result<(), E> {
         self.spend(cost_of(text.len()))
@@ -216,9 +282,9 @@ impl<'de> Visitor<'de> for Counter<'_> {
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
         let mut seen = std::collections::HashSet::new();
         let repeated = |key: &str| format!("duplicate key `{key}`");
-        while let Some(key) =
-            map.next_key_seed(Key(|key: &str| (!seen.insert(key.to_owned())).then(|| repeated(key))))?
-        {
+        while let Some(key) = map.next_key_seed(Key(|key: &str| {
+            (!seen.insert(key.to_owned())).then(|| repeated(key))
+        }))? {
             self.spend(cost_of(key.len()))?;
             map.next_value_seed(Counter(self.0))?;
         }
@@ -235,7 +301,10 @@ impl<'de> DeserializeSeed<'de> for Spelling<'_> {
     fn deserialize<D: de::Deserializer<'de>>(self, reader: D) -> Result<Node, D::Error> {
         match self.0 {
             Value::Sequence(_) | Value::Mapping(_) => reader.deserialize_any(self),
-            value => Ok(Node::Scalar { typed: String::deserialize(reader)?, value: value.clone() }),
+            value => Ok(Node::Scalar {
+                typed: String::deserialize(reader)?,
+                value: value.clone(),
+            }),
         }
     }
 }
@@ -265,12 +334,17 @@ impl<'de> Visitor<'de> for Spelling<'_> {
                 (_, node) => entries.push((key, node)),
             }
         }
-        let mut known: std::collections::HashSet<_> = entries.iter().map(|(key, _)| key.clone()).collect();
+        let mut known: std::collections::HashSet<_> =
+            entries.iter().map(|(key, _)| key.clone()).collect();
         for source in merged {
             let Node::Map(source) = source else {
                 return Err(de::Error::custom("`<<` takes a map or a list of maps"));
             };
-            entries.extend(source.into_iter().filter(|(key, _)| known.insert(key.clone())));
+            entries.extend(
+                source
+                    .into_iter()
+                    .filter(|(key, _)| known.insert(key.clone())),
+            );
         }
         Ok(Node::Map(entries))
     }

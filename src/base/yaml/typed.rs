@@ -22,7 +22,10 @@ impl Fault {
 
     fn unknown(what: &str, typed: &str, known: &[&str]) -> Self {
         let hint = Some(suggest(typed, known.iter().copied()));
-        Self { hint, ..de::Error::custom(format!("unknown {what} `{typed}`")) }
+        Self {
+            hint,
+            ..de::Error::custom(format!("unknown {what} `{typed}`"))
+        }
     }
 }
 
@@ -36,7 +39,11 @@ impl std::error::Error for Fault {}
 
 impl de::Error for Fault {
     fn custom<T: Display>(message: T) -> Self {
-        Self { path: Vec::new(), message: message.to_string(), hint: None }
+        Self {
+            path: Vec::new(),
+            message: message.to_string(),
+            hint: None,
+        }
     }
 
     fn unknown_field(key: &str, known: &'static [&'static str]) -> Self {
@@ -54,7 +61,13 @@ impl de::Error for Fault {
 
 impl Node {
     pub(super) fn is_null(&self) -> bool {
-        matches!(self, Node::Scalar { value: Value::Null, .. })
+        matches!(
+            self,
+            Node::Scalar {
+                value: Value::Null,
+                ..
+            }
+        )
     }
 
     fn mismatch(&self, expected: &str) -> Fault {
@@ -70,11 +83,18 @@ impl Node {
     /// A number, also in quotes or with `_` between its digits.
     fn number<T: std::str::FromStr>(&self, expected: &str) -> Result<T, Fault> {
         let digits = match self {
-            Node::Scalar { value: Value::Number(number), .. } => number.to_string(),
+            Node::Scalar {
+                value: Value::Number(number),
+                ..
+            } => number.to_string(),
             Node::Scalar { typed, .. } => typed.trim().replace('_', ""),
             _ => String::new(),
         };
-        digits.strip_suffix(".0").unwrap_or(&digits).parse().map_err(|_| self.mismatch(expected))
+        digits
+            .strip_suffix(".0")
+            .unwrap_or(&digits)
+            .parse()
+            .map_err(|_| self.mismatch(expected))
     }
 }
 
@@ -91,10 +111,14 @@ impl<'de> de::Deserializer<'de> for &Node {
 
     fn deserialize_any<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         match self {
-            Node::Scalar { value: Value::Number(number), .. } if !number.is_finite() => {
-                Err(self.mismatch("a finite number"))
-            }
-            Node::Scalar { value, .. } => value.clone().deserialize_any(visitor).map_err(de::Error::custom),
+            Node::Scalar {
+                value: Value::Number(number),
+                ..
+            } if !number.is_finite() => Err(self.mismatch("a finite number")),
+            Node::Scalar { value, .. } => value
+                .clone()
+                .deserialize_any(visitor)
+                .map_err(de::Error::custom),
             Node::List(_) => self.deserialize_seq(visitor),
             Node::Map(_) => self.deserialize_map(visitor),
         }
@@ -102,8 +126,12 @@ impl<'de> de::Deserializer<'de> for &Node {
 
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
         match self {
-            Node::Scalar { typed, .. } if typed.contains('\0') => Err(self.mismatch("text without NUL")),
-            Node::Scalar { typed, .. } if !(self.is_null() && typed.is_empty()) => visitor.visit_str(typed),
+            Node::Scalar { typed, .. } if typed.contains('\0') => {
+                Err(self.mismatch("text without NUL"))
+            }
+            Node::Scalar { typed, .. } if !(self.is_null() && typed.is_empty()) => {
+                visitor.visit_str(typed)
+            }
             _ => Err(self.mismatch("text")),
         }
     }
@@ -113,7 +141,9 @@ impl<'de> de::Deserializer<'de> for &Node {
     }
 
     fn deserialize_bool<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        let Node::Scalar { typed, .. } = self else { return Err(self.mismatch("true or false")) };
+        let Node::Scalar { typed, .. } = self else {
+            return Err(self.mismatch("true or false"));
+        };
         match typed.to_lowercase().as_str() {
             "true" | "yes" | "on" => visitor.visit_bool(true),
             "false" | "no" | "off" => visitor.visit_bool(false),
@@ -131,7 +161,11 @@ impl<'de> de::Deserializer<'de> for &Node {
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
-        if self.is_null() { visitor.visit_none() } else { visitor.visit_some(self) }
+        if self.is_null() {
+            visitor.visit_none()
+        } else {
+            visitor.visit_some(self)
+        }
     }
 
     fn deserialize_seq<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Fault> {
@@ -160,14 +194,25 @@ impl<'de> de::Deserializer<'de> for &Node {
         // Keys that start with `x-` or `.` only hold anchors, as in Compose and GitLab files.
         match self {
             Node::Map(entries) => {
-                let is_setting = |(key, _): &&(String, Node)| !key.starts_with("x-") && !key.starts_with('.');
-                visitor.visit_map(Entries(&entries.iter().filter(is_setting).cloned().collect::<Vec<_>>()))
+                let is_setting =
+                    |(key, _): &&(String, Node)| !key.starts_with("x-") && !key.starts_with('.');
+                visitor.visit_map(Entries(
+                    &entries
+                        .iter()
+                        .filter(is_setting)
+                        .cloned()
+                        .collect::<Vec<_>>(),
+                ))
             }
             _ => self.deserialize_map(visitor),
         }
     }
 
-    fn deserialize_newtype_struct<V: Visitor<'de>>(self, _: &'static str, visitor: V) -> Result<V::Value, Fault> {
+    fn deserialize_newtype_struct<V: Visitor<'de>>(
+        self,
+        _: &'static str,
+        visitor: V,
+    ) -> Result<V::Value, Fault> {
         visitor.visit_newtype_struct(self)
     }
 
@@ -196,8 +241,14 @@ struct Items<'a>(std::iter::Enumerate<std::slice::Iter<'a, Node>>);
 impl<'de> de::SeqAccess<'de> for Items<'_> {
     type Error = Fault;
 
-    fn next_element_seed<T: DeserializeSeed<'de>>(&mut self, seed: T) -> Result<Option<T::Value>, Fault> {
-        let read = |(index, item)| seed.deserialize(item).map_err(|fault: Fault| fault.within(index));
+    fn next_element_seed<T: DeserializeSeed<'de>>(
+        &mut self,
+        seed: T,
+    ) -> Result<Option<T::Value>, Fault> {
+        let read = |(index, item)| {
+            seed.deserialize(item)
+                .map_err(|fault: Fault| fault.within(index))
+        };
         self.0.next().map(read).transpose()
     }
 }
@@ -207,13 +258,22 @@ struct Entries<'a>(&'a [(String, Node)]);
 impl<'de> de::MapAccess<'de> for Entries<'_> {
     type Error = Fault;
 
-    fn next_key_seed<K: DeserializeSeed<'de>>(&mut self, seed: K) -> Result<Option<K::Value>, Fault> {
-        let Some((key, _)) = self.0.first() else { return Ok(None) };
-        seed.deserialize(key.as_str().into_deserializer()).map(Some).map_err(|fault: Fault| fault.within(key))
+    fn next_key_seed<K: DeserializeSeed<'de>>(
+        &mut self,
+        seed: K,
+    ) -> Result<Option<K::Value>, Fault> {
+        let Some((key, _)) = self.0.first() else {
+            return Ok(None);
+        };
+        seed.deserialize(key.as_str().into_deserializer())
+            .map(Some)
+            .map_err(|fault: Fault| fault.within(key))
     }
 
     fn next_value_seed<V: DeserializeSeed<'de>>(&mut self, seed: V) -> Result<V::Value, Fault> {
-        let [(key, node), rest @ ..] = self.0 else { return Err(de::Error::custom("a value is missing")) };
+        let [(key, node), rest @ ..] = self.0 else {
+            return Err(de::Error::custom("a value is missing"));
+        };
         self.0 = rest;
         seed.deserialize(node).map_err(|fault| fault.within(key))
     }

@@ -8,7 +8,8 @@ use toml::Value;
 use toml::de::{DeTable, DeValue};
 
 pub const FILE: &str = "task.toml";
-pub const WAY_OUT: &str = "leave the task out: list the others under the suite's `tasks:`, or remove its folder";
+pub const WAY_OUT: &str =
+    "leave the task out: list the others under the suite's `tasks:`, or remove its folder";
 
 /// Keys that may only be absent or empty, with what they ask for.
 const UNSUPPORTED: [(&str, &str); 9] = [
@@ -30,33 +31,43 @@ pub struct Config {
 }
 
 fn is_empty(value: &Value) -> bool {
-    value.as_array().is_some_and(Vec::is_empty) || value.as_integer() == Some(0) || value.as_str() == Some("")
+    value.as_array().is_some_and(Vec::is_empty)
+        || value.as_integer() == Some(0)
+        || value.as_str() == Some("")
 }
 
 /// A size such as `2G`, in megabytes.
 fn megabytes(size: &str) -> Option<f64> {
     let size = size.trim().to_uppercase();
     let units = [('G', 1024.0), ('M', 1.0), ('K', 1.0 / 1024.0)];
-    units
-        .iter()
-        .find_map(|(unit, factor)| Some((size.strip_suffix(*unit)?.trim().parse::<f64>().ok()? * factor).floor()))
+    units.iter().find_map(|(unit, factor)| {
+        Some((size.strip_suffix(*unit)?.trim().parse::<f64>().ok()? * factor).floor())
+    })
 }
 
 impl Config {
     pub fn read(path: &Path, shown: String) -> Result<Self> {
         let text = text::read(path, &shown)?;
         match text.parse() {
-            Ok(table) => Ok(Self { shown, text, root: Value::Table(table) }),
+            Ok(table) => Ok(Self {
+                shown,
+                text,
+                root: Value::Table(table),
+            }),
             Err::<_, toml::de::Error>(error) => {
                 let line = line_at(&text, error.span().map_or(0, |span| span.start));
-                Err(Error::bad_input(format!("{shown}:{line}: {}", text::one_line(error.message())))
-                    .hint("it must be valid TOML"))
+                Err(Error::bad_input(format!(
+                    "{shown}:{line}: {}",
+                    text::one_line(error.message())
+                ))
+                .hint("it must be valid TOML"))
             }
         }
     }
 
     fn get(&self, key: &str) -> Option<&Value> {
-        key.split('.').try_fold(&self.root, |value, step| value.get(step))
+        key.split('.')
+            .try_fold(&self.root, |value, step| value.get(step))
     }
 
     pub fn error_at(&self, key: &str, message: impl std::fmt::Display) -> Error {
@@ -64,29 +75,55 @@ impl Config {
         let (mut value, mut start) = (root.as_ref().ok(), 0);
         for step in key.split('.') {
             let found = value.and_then(|value| value.get(step));
-            (value, start) = (found.map(|it| it.get_ref()), found.map_or(start, |it| it.span().start));
+            (value, start) = (
+                found.map(|it| it.get_ref()),
+                found.map_or(start, |it| it.span().start),
+            );
         }
-        Error::bad_input(format!("{}:{}: {}: {message}", self.shown, line_at(&self.text, start), text::one_line(key)))
+        Error::bad_input(format!(
+            "{}:{}: {}: {message}",
+            self.shown,
+            line_at(&self.text, start),
+            text::one_line(key)
+        ))
     }
 
     fn unsupported(&self, key: &str, what: &str) -> Error {
-        self.error_at(key, format_args!("mmbt does not support {what}")).hint(WAY_OUT)
+        self.error_at(key, format_args!("mmbt does not support {what}"))
+            .hint(WAY_OUT)
     }
 
-    fn typed<T>(&self, key: &str, expected: &str, read: impl Fn(&Value) -> Option<T>) -> Result<Option<T>> {
+    fn typed<T>(
+        &self,
+        key: &str,
+        expected: &str,
+        read: impl Fn(&Value) -> Option<T>,
+    ) -> Result<Option<T>> {
         let wrong = || self.error_at(key, format_args!("this must be {expected}"));
-        self.get(key).map(|value| read(value).ok_or_else(wrong)).transpose()
+        self.get(key)
+            .map(|value| read(value).ok_or_else(wrong))
+            .transpose()
     }
 
     fn word(&self, key: &str) -> Result<Option<String>> {
-        let read = |value: &Value| value.as_str().filter(|text| !text.contains(char::is_control)).map(str::to_owned);
-        Ok(self.typed(key, "one line of text in quotes", read)?.filter(|text| !text.is_empty()))
+        let read = |value: &Value| {
+            value
+                .as_str()
+                .filter(|text| !text.contains(char::is_control))
+                .map(str::to_owned)
+        };
+        Ok(self
+            .typed(key, "one line of text in quotes", read)?
+            .filter(|text| !text.is_empty()))
     }
 
     fn number(&self, key: &str) -> Result<Option<f64>> {
         self.typed(key, "a number above 0, and at most 1000000000", |value| {
             let quoted = value.as_str().and_then(|text| text.trim().parse().ok());
-            let number = value.as_float().or(value.as_integer().map(|whole| whole as f64)).or(quoted);
+            let number = value
+                .as_float()
+                .or(value.as_integer().map(|whole| whole as f64))
+                .or(quoted);
             number.filter(|number| *number > 0.0 && *number <= crate::agent::limits::MAX as f64)
         })
     }
@@ -97,19 +134,28 @@ impl Config {
 
     fn user(&self, table: &str) -> Result<Option<String>> {
         let key = format!("{table}.user");
-        self.get(&key).and_then(Value::as_integer).map_or_else(|| self.word(&key), |id| Ok(Some(id.to_string())))
+        self.get(&key)
+            .and_then(Value::as_integer)
+            .map_or_else(|| self.word(&key), |id| Ok(Some(id.to_string())))
     }
 
     /// The host's variables never enter a task, so `${NAME:-DEFAULT}` is its default.
     pub fn env(&self, table: &str) -> Result<BTreeMap<String, String>> {
         let key = format!("{table}.env");
-        let variables = self.typed(&key, "a table", |value| value.as_table().cloned())?.unwrap_or_default();
+        let variables = self
+            .typed(&key, "a table", |value| value.as_table().cloned())?
+            .unwrap_or_default();
         let resolve = |(name, value): (String, Value)| {
             let key = format!("{key}.{name}");
             let is_named = !name.is_empty() && !name.contains(['=', '\0']);
-            let value = value.as_str().filter(|value| is_named && !value.contains('\0'));
-            let value = value.ok_or_else(|| self.error_at(&key, "a variable is NAME = \"text\""))?;
-            let template = value.strip_prefix("${").and_then(|rest| rest.strip_suffix('}'));
+            let value = value
+                .as_str()
+                .filter(|value| is_named && !value.contains('\0'));
+            let value =
+                value.ok_or_else(|| self.error_at(&key, "a variable is NAME = \"text\""))?;
+            let template = value
+                .strip_prefix("${")
+                .and_then(|rest| rest.strip_suffix('}'));
             let is_name = |name: &str| !name.is_empty() && !name.contains([':', '}']);
             match template.map(|inner| (inner, inner.split_once(":-"))) {
                 Some((_, Some((host, default)))) if is_name(host) => Ok((name, default.to_owned())),
@@ -138,25 +184,33 @@ impl Config {
     }
 
     fn network(&self) -> Result<bool> {
-        let allowed = self.typed("environment.allow_internet", "true or false", Value::as_bool)?;
+        let allowed = self.typed(
+            "environment.allow_internet",
+            "true or false",
+            Value::as_bool,
+        )?;
         let network = self.network_of("environment")?.or(allowed).unwrap_or(true);
         for phase in ["agent", "verifier"] {
             if self.network_of(phase)?.is_some_and(|own| own != network) {
-                return Err(
-                    self.unsupported(&format!("{phase}.network_mode"), "a network other than the environment's")
-                );
+                return Err(self.unsupported(
+                    &format!("{phase}.network_mode"),
+                    "a network other than the environment's",
+                ));
             }
         }
         Ok(network)
     }
 
     fn memory_mb(&self) -> Result<Option<u64>> {
-        let size = |value: &Value| megabytes(value.as_str()?).filter(|size| (1.0..=1e9).contains(size));
-        match (self.number("environment.memory_mb")?, self.typed("environment.memory", "a size such as \"2G\"", size)?)
-        {
-            (Some(new), Some(old)) if new != old => {
-                Err(self.error_at("environment.memory", "it is not what `memory_mb` says").hint("keep one of them"))
-            }
+        let size =
+            |value: &Value| megabytes(value.as_str()?).filter(|size| (1.0..=1e9).contains(size));
+        match (
+            self.number("environment.memory_mb")?,
+            self.typed("environment.memory", "a size such as \"2G\"", size)?,
+        ) {
+            (Some(new), Some(old)) if new != old => Err(self
+                .error_at("environment.memory", "it is not what `memory_mb` says")
+                .hint("keep one of them")),
             (new, old) => Ok(new.or(old).map(|size| size.ceil() as u64)),
         }
     }
@@ -166,11 +220,20 @@ impl Config {
             self.typed(table, "a table", |value| value.as_table().map(drop))?;
         }
         self.network()?;
-        if let Some((key, what)) = UNSUPPORTED.iter().find(|(key, _)| self.get(key).is_some_and(|it| !is_empty(it))) {
+        if let Some((key, what)) = UNSUPPORTED
+            .iter()
+            .find(|(key, _)| self.get(key).is_some_and(|it| !is_empty(it)))
+        {
             return Err(self.unsupported(key, what));
         }
-        for (key, usual) in [("environment.os", "linux"), ("verifier.environment_mode", "shared")] {
-            if let Some(other) = self.word(key)?.filter(|word| !word.eq_ignore_ascii_case(usual)) {
+        for (key, usual) in [
+            ("environment.os", "linux"),
+            ("verifier.environment_mode", "shared"),
+        ] {
+            if let Some(other) = self
+                .word(key)?
+                .filter(|word| !word.eq_ignore_ascii_case(usual))
+            {
                 return Err(self.unsupported(key, &format!("`{other}`, only `{usual}`")));
             }
         }
@@ -203,10 +266,17 @@ impl Config {
     }
 
     pub fn verifier(&self) -> Result<Actor> {
-        Ok(Actor { user: self.user("verifier")?, env: self.env("verifier")? })
+        Ok(Actor {
+            user: self.user("verifier")?,
+            env: self.env("verifier")?,
+        })
     }
 }
 
 fn line_at(text: &str, offset: usize) -> usize {
-    text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1
+    text.bytes()
+        .take(offset)
+        .filter(|byte| *byte == b'\n')
+        .count()
+        + 1
 }

@@ -27,14 +27,36 @@ pub fn add(
     anew: bool,
 ) -> ImagePins {
     let mut each = BTreeMap::new();
-    for (id, task) in draft.design.tasks().filter_map(|(id, task)| Some((id, task.harbor.as_ref()?))) {
-        let harness = harness(task, snapshots, site.sandbox.kind, site.folder.store.temp_folder());
-        let work = image::Pin { site: site.clone(), task: id.clone(), harness, anew };
-        let added = graph.add(node(&site.folder, &format!("pin/image/{id}"), pin::STAGE, work).in_pool(pool), []);
+    for (id, task) in draft
+        .design
+        .tasks()
+        .filter_map(|(id, task)| Some((id, task.harbor.as_ref()?)))
+    {
+        let harness = harness(
+            task,
+            snapshots,
+            site.sandbox.kind,
+            site.folder.store.temp_folder(),
+        );
+        let work = image::Pin {
+            site: site.clone(),
+            task: id.clone(),
+            harness,
+            anew,
+        };
+        let added = graph.add(
+            node(&site.folder, &format!("pin/image/{id}"), pin::STAGE, work).in_pool(pool),
+            [],
+        );
         each.insert(id, added);
     }
     let all = (!each.is_empty()).then(|| {
-        let gather = node(&site.folder, "pin/images", pin::STAGE, image::Gather(each.clone()));
+        let gather = node(
+            &site.folder,
+            "pin/images",
+            pin::STAGE,
+            image::Gather(each.clone()),
+        );
         graph.add(gather, edges(each.values(), Edge::Informs))
     });
     ImagePins { each, all }

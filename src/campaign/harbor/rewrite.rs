@@ -19,10 +19,20 @@ fn set_only(table: Json) -> Json {
 
 /// Those that only the pipeline can give to Harbor tasks, and so are the same for all of them.
 pub fn shared_limits(plan: &Plan) -> Option<&Limits> {
-    plan.design.tasks().find(|(_, task)| task.harbor.is_some()).map(|(_, task)| &task.limits)
+    plan.design
+        .tasks()
+        .find(|(_, task)| task.harbor.is_some())
+        .map(|(_, task)| &task.limits)
 }
 
-pub fn task_toml(task: &Task, Harbor { image, build_timeout_s, settings }: &Harbor) -> Result<String> {
+pub fn task_toml(
+    task: &Task,
+    Harbor {
+        image,
+        build_timeout_s,
+        settings,
+    }: &Harbor,
+) -> Result<String> {
     let verifier = task.grader.verifier.clone().unwrap_or_default().actor;
     let timeout_s = task.grader.checks.first().and_then(|check| check.timeout_s);
     let tables = json!({

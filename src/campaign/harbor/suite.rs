@@ -23,7 +23,10 @@ pub fn reward_rule(project: &Project, task_folder: &Path) -> Result<Rule> {
     let document = Document::read(&path, &project.shown(&path))?;
     let SuiteFile { reward } = document.parse()?;
 
-    if reward.threshold.is_some_and(|threshold| !threshold.is_finite()) {
+    if reward
+        .threshold
+        .is_some_and(|threshold| !threshold.is_finite())
+    {
         return Err(document.error_at(&["reward", "threshold"], "this must be a finite number"));
     }
     Ok(reward)

@@ -28,32 +28,68 @@ pub struct Solution {
 }
 
 /// For a task whose rules are not published.
-pub fn harness(task: &Arc<Harbor>, snapshots: &Arc<Snapshots>, sandbox: Kind, temp_folder: PathBuf) -> Harness {
+pub fn harness(
+    task: &Arc<Harbor>,
+    snapshots: &Arc<Snapshots>,
+    sandbox: Kind,
+    temp_folder: PathBuf,
+) -> Harness {
     let snapshots = snapshots.clone();
     let unpack: Unpack = Arc::new(move |tree, to| snapshots.copy_tree(tree, to));
-    Harness { task: task.clone(), engine: environment::engine_beside(sandbox), temp_folder, unpack }
+    Harness {
+        task: task.clone(),
+        engine: environment::engine_beside(sandbox),
+        temp_folder,
+        unpack,
+    }
 }
 
 impl Solution {
     /// Read only to be tried, so that it enters no key and is never published.
     pub fn read(reader: &mut Reader, folder: &Path) -> Result<Option<Self>> {
-        let Some(files) = reader.scripts(&folder.join("solution"), "solve.sh")? else { return Ok(None) };
+        let Some(files) = reader.scripts(&folder.join("solution"), "solve.sh")? else {
+            return Ok(None);
+        };
         let mut env = reader.harbor_config(folder)?.env("solution")?;
-        env.entry("DEBIAN_FRONTEND".to_owned()).or_insert("noninteractive".to_owned());
+        env.entry("DEBIAN_FRONTEND".to_owned())
+            .or_insert("noninteractive".to_owned());
         Ok(Some(Self { files, env }))
     }
 
     /// What there is to say of it, should the tests fail. As in Harbor, its exit status decides nothing.
-    async fn run(&self, harness: &Harness, task: &Task, environment: &Environment) -> Result<Option<String>> {
+    async fn run(
+        &self,
+        harness: &Harness,
+        task: &Task,
+        environment: &Environment,
+    ) -> Result<Option<String>> {
         let folder = harness.scripts(self.files, "solve.sh").await?;
         environment.upload(folder.path(), "/solution").await?;
         environment.chore("chmod +x /solution/solve.sh").await?;
-        let seconds = task.limits.get(crate::agent::limits::Limit::WallS).unwrap_or(SOLUTION_TIMEOUT_S);
-        let actor = Actor { env: self.env.clone(), ..environment.agent() };
-        let output =
-            environment.run(&actor, "exec 2>&1; /solution/solve.sh", Duration::from_secs(seconds), 8000).await?;
-        let (how, said) = (output.ending.describe(seconds as u32), last_lines(&output.stdout.text(), 5));
-        Ok((output.ending != Ending::Exited(0)).then(|| format!("solution/solve.sh {how}: {said}")))
+        let seconds = task
+            .limits
+            .get(crate::agent::limits::Limit::WallS)
+            .unwrap_or(SOLUTION_TIMEOUT_S);
+        let actor = Actor {
+            env: self.env.clone(),
+            ..environment.agent()
+        };
+        let output = environment
+            .run(
+                &actor,
+                "exec 2>&1; /solution/solve.sh",
+                Duration::from_secs(seconds),
+                8000,
+            )
+            .await?;
+        let (how, said) = (
+            output.ending.describe(seconds as u32),
+            last_lines(&output.stdout.text(), 5),
+        );
+        Ok(
+            (output.ending != Ending::Exited(0))
+                .then(|| format!("solution/solve.sh {how}: {said}")),
+        )
     }
 }
 
@@ -65,7 +101,10 @@ pub async fn solve(
     grader: &Grader,
     solution: Option<&Solution>,
 ) -> Result<Judgement> {
-    let (image, scratch) = (harness.maker().make(false).await?, Scratch::new_in(&harness.temp_folder)?);
+    let (image, scratch) = (
+        harness.maker().make(false).await?,
+        Scratch::new_in(&harness.temp_folder)?,
+    );
     let (environment, file) = (harness.start(image).await?, scratch.path().join("change"));
     let worked = async {
         let mishap = match solution {
@@ -73,30 +112,63 @@ pub async fn solve(
             None => None,
         };
         let lacking = harness.archive(&environment, &file).await?;
-        let live =
-            if lacking.is_empty() { None } else { Some(harness.test_live(&environment, grader, &lacking).await) };
+        let live = if lacking.is_empty() {
+            None
+        } else {
+            Some(harness.test_live(&environment, grader, &lacking).await)
+        };
         Ok((mishap, live))
     };
     let worked: Result<_> = worked.await;
     environment.close().await;
     let (mishap, live) = worked?;
     let archive: change::Open = Arc::new(move || Ok(Box::new(fs_err::File::open(&file)?)));
-    let mut judgement = harness.judge(&Subject { image, grader, instruction }, archive, live).await?;
-    if let Some(finding) = judgement.checks.first_mut().filter(|finding| finding.verdict != Verdict::Pass) {
+    let mut judgement = harness
+        .judge(
+            &Subject {
+                image,
+                grader,
+                instruction,
+            },
+            archive,
+            live,
+        )
+        .await?;
+    if let Some(finding) = judgement
+        .checks
+        .first_mut()
+        .filter(|finding| finding.verdict != Verdict::Pass)
+    {
         finding.reasons.extend(mishap);
     }
     Ok(judgement)
 }
 
 /// Lays `workspace` over the working folder of a new container, and runs the tests there.
-pub async fn grade(harness: &Harness, instruction: &str, grader: &Grader, workspace: &Path) -> Result<Judgement> {
+pub async fn grade(
+    harness: &Harness,
+    instruction: &str,
+    grader: &Grader,
+    workspace: &Path,
+) -> Result<Judgement> {
     let (workspace, copy) = (workspace.to_owned(), Scratch::new_in(&harness.temp_folder)?);
     let copy = blocking(move || copy_folder(&workspace, copy.path()).map(|()| copy)).await?;
     let image = harness.maker().make(false).await?;
     let environment = harness.start(image).await?;
     let judged = async {
-        environment.upload(copy.path(), environment.workdir()).await?;
-        harness.test_and_attribute(&Subject { image, grader, instruction }, &environment).await
+        environment
+            .upload(copy.path(), environment.workdir())
+            .await?;
+        harness
+            .test_and_attribute(
+                &Subject {
+                    image,
+                    grader,
+                    instruction,
+                },
+                &environment,
+            )
+            .await
     };
     let judged = judged.await;
     environment.close().await;

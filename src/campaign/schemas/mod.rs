@@ -22,7 +22,9 @@ pub enum Kind {
 
 impl Kind {
     fn name(self) -> String {
-        self.to_possible_value().map(|value| value.get_name().to_owned()).unwrap_or_default()
+        self.to_possible_value()
+            .map(|value| value.get_name().to_owned())
+            .unwrap_or_default()
     }
 
     /// From the project's root.
@@ -43,10 +45,15 @@ impl Kind {
 
     /// Puts the comment in front of a file that mmbt has just written, if it wrote one.
     pub fn link(self, root: &Path, file: &Path) -> Result<()> {
-        let Some(inside) = file.strip_prefix(root).ok().filter(|_| file.is_file()) else { return Ok(()) };
+        let Some(inside) = file.strip_prefix(root).ok().filter(|_| file.is_file()) else {
+            return Ok(());
+        };
         let up = "../".repeat(inside.components().count().saturating_sub(1));
         let yaml = text::read(file, &inside.to_string_lossy())?;
-        let linked = format!("# yaml-language-server: $schema={up}{}\n{yaml}", self.file());
+        let linked = format!(
+            "# yaml-language-server: $schema={up}{}\n{yaml}",
+            self.file()
+        );
         files::write(file, linked.as_bytes(), Durability::Remakeable)
     }
 }
@@ -59,13 +66,19 @@ pub fn link_task(root: &Path, folder: &Path) -> Result<()> {
 /// Returns the files that it wrote, from the project's root.
 pub fn write(root: &Path, kinds: &[Kind]) -> Result<Vec<String>> {
     let write = |kind: &Kind| {
-        files::write(&root.join(kind.file()), &pretty_json(&kind.schema())?, Durability::Remakeable)?;
+        files::write(
+            &root.join(kind.file()),
+            &pretty_json(&kind.schema())?,
+            Durability::Remakeable,
+        )?;
         Ok(kind.file())
     };
     kinds.iter().map(write).collect()
 }
 
 pub fn write_missing(root: &Path) -> Result<Vec<String>> {
-    let missing = Kind::value_variants().iter().filter(|kind| !root.join(kind.file()).exists());
+    let missing = Kind::value_variants()
+        .iter()
+        .filter(|kind| !root.join(kind.file()).exists());
     write(root, &missing.copied().collect::<Vec<_>>())
 }

@@ -12,15 +12,25 @@ use crate::serve::launch::Engine;
 use crate::serve::sampling::{RESERVED, Sampling};
 
 /// An error at `path` unless `holds`.
-fn require(document: &Document, holds: bool, path: &[&str], message: &str, hint: &str) -> Result<()> {
-    if holds { Ok(()) } else { Err(document.error_at(path, message).hint(hint)) }
+fn require(
+    document: &Document,
+    holds: bool,
+    path: &[&str],
+    message: &str,
+    hint: &str,
+) -> Result<()> {
+    if holds {
+        Ok(())
+    } else {
+        Err(document.error_at(path, message).hint(hint))
+    }
 }
 
 fn in_range(document: &Document, path: &[&str], value: Option<u64>, most: u64) -> Result<()> {
     match value {
-        Some(0) => {
-            Err(document.error_at(path, "0 is under the limit of 1").hint(format!("use a number from 1 to {most}")))
-        }
+        Some(0) => Err(document
+            .error_at(path, "0 is under the limit of 1")
+            .hint(format!("use a number from 1 to {most}"))),
         Some(value) if value > most => Err(document
             .error_at(path, format_args!("{value} is over the limit of {most}"))
             .hint(format!("use a number from 1 to {most}"))),
@@ -29,10 +39,14 @@ fn in_range(document: &Document, path: &[&str], value: Option<u64>, most: u64) -
 }
 
 pub fn limits(document: &Document, limits: &Limits) -> Result<()> {
-    limits
-        .0
-        .iter()
-        .try_for_each(|(limit, value)| in_range(document, &["limits", &limit.name()], Some(*value), limits::MAX))?;
+    limits.0.iter().try_for_each(|(limit, value)| {
+        in_range(
+            document,
+            &["limits", &limit.name()],
+            Some(*value),
+            limits::MAX,
+        )
+    })?;
     require(
         document,
         limits.get(Limit::Repeats) != Some(1),
@@ -43,8 +57,18 @@ pub fn limits(document: &Document, limits: &Limits) -> Result<()> {
 }
 
 /// Rising, and ending in `n`. Without `n`, the largest cohort is it.
-pub fn cohorts(document: &Document, place: &[&str], n: Option<u64>, typed: &[u32]) -> Result<Vec<u32>> {
-    in_range(document, &[place, &["n"]].concat(), n, MAX_REPLICATES.into())?;
+pub fn cohorts(
+    document: &Document,
+    place: &[&str],
+    n: Option<u64>,
+    typed: &[u32],
+) -> Result<Vec<u32>> {
+    in_range(
+        document,
+        &[place, &["n"]].concat(),
+        n,
+        MAX_REPLICATES.into(),
+    )?;
     for cohort in typed {
         in_range(
             document,
@@ -53,8 +77,13 @@ pub fn cohorts(document: &Document, place: &[&str], n: Option<u64>, typed: &[u32
             n.unwrap_or(MAX_REPLICATES.into()),
         )?;
     }
-    let all: std::collections::BTreeSet<_> = typed.iter().copied().chain(n.map(|n| n as u32)).collect();
-    Ok(if all.is_empty() { vec![1] } else { all.into_iter().collect() })
+    let all: std::collections::BTreeSet<_> =
+        typed.iter().copied().chain(n.map(|n| n as u32)).collect();
+    Ok(if all.is_empty() {
+        vec![1]
+    } else {
+        all.into_iter().collect()
+    })
 }
 
 /// The base of a chat API, in one spelling.
@@ -67,21 +96,49 @@ pub fn base_url(typed: &str) -> Result<String> {
             .hint("write it like http://127.0.0.1:8000/v1")
     })?;
     if url.password().is_some() || !url.username().is_empty() || url.query().is_some() {
-        url.password().into_iter().chain(url.query()).for_each(secrets::register);
-        return Err(Error::bad_input("a pipeline is committed, so its URLs may hold no login or query")
-            .hint("name the key's variable with `serve.api_key_env`"));
+        url.password()
+            .into_iter()
+            .chain(url.query())
+            .for_each(secrets::register);
+        return Err(Error::bad_input(
+            "a pipeline is committed, so its URLs may hold no login or query",
+        )
+        .hint("name the key's variable with `serve.api_key_env`"));
     }
-    let path = url.path().trim_end_matches('/').trim_end_matches("/chat/completions");
-    Ok(format!("{}{}", url.origin().ascii_serialization(), if path.is_empty() { "/v1" } else { path }))
+    let path = url
+        .path()
+        .trim_end_matches('/')
+        .trim_end_matches("/chat/completions");
+    Ok(format!(
+        "{}{}",
+        url.origin().ascii_serialization(),
+        if path.is_empty() { "/v1" } else { path }
+    ))
 }
 
 fn model(document: &Document, model: &Model, engine: Engine) -> Result<()> {
     let require = |holds, key: &str, message, hint| {
-        require(document, holds, &["model", key][..1 + usize::from(!key.is_empty())], message, hint)
+        require(
+            document,
+            holds,
+            &["model", key][..1 + usize::from(!key.is_empty())],
+            message,
+            hint,
+        )
     };
     let has_weights = model.hf.is_some() || model.path.is_some();
-    require(model.hf.is_none() || model.path.is_none(), "path", "`hf` and `path` both name the weights", "keep one")?;
-    require(has_weights || !engine.loads_weights(), "", "this engine needs weights", "give `hf` or `path`")?;
+    require(
+        model.hf.is_none() || model.path.is_none(),
+        "path",
+        "`hf` and `path` both name the weights",
+        "keep one",
+    )?;
+    require(
+        has_weights || !engine.loads_weights(),
+        "",
+        "this engine needs weights",
+        "give `hf` or `path`",
+    )?;
     require(
         has_weights || model.name.is_some() || engine == Engine::Endpoint,
         "",
@@ -98,22 +155,42 @@ fn model(document: &Document, model: &Model, engine: Engine) -> Result<()> {
     let is_part = |part: &str| {
         !part.is_empty()
             && !part.starts_with('.')
-            && part.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
+            && part
+                .chars()
+                .all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
     };
-    let is_repository =
-        model.hf.as_ref().is_none_or(|name| name.split('/').count() <= 2 && name.split('/').all(is_part));
-    require(is_repository, "hf", "this is not a repository's name", "write it as ORG/REPO")?;
+    let is_repository = model
+        .hf
+        .as_ref()
+        .is_none_or(|name| name.split('/').count() <= 2 && name.split('/').all(is_part));
     require(
-        model.path.as_ref().is_none_or(|path| !path.trim().is_empty()),
+        is_repository,
+        "hf",
+        "this is not a repository's name",
+        "write it as ORG/REPO",
+    )?;
+    require(
+        model
+            .path
+            .as_ref()
+            .is_none_or(|path| !path.trim().is_empty()),
         "path",
         "it is empty",
         "give a file or a folder",
     )?;
-    let Some(prepare) = &model.prepare else { return Ok(()) };
-    require(has_weights, "prepare", "there is nothing to prepare", "give `hf` or `path`")?;
+    let Some(prepare) = &model.prepare else {
+        return Ok(());
+    };
+    require(
+        has_weights,
+        "prepare",
+        "there is nothing to prepare",
+        "give `hf` or `path`",
+    )?;
     let plain = |path: &String| std::path::Path::new(path.trim_start_matches("./")).to_owned();
     let overwrites = model.path.iter().chain(&prepare.inputs).any(|input| {
-        plain(input).starts_with(plain(&prepare.output)) || plain(&prepare.output).starts_with(plain(input))
+        plain(input).starts_with(plain(&prepare.output))
+            || plain(&prepare.output).starts_with(plain(input))
     });
     require(
         !overwrites && prepare.output != ".",
@@ -121,7 +198,11 @@ fn model(document: &Document, model: &Model, engine: Engine) -> Result<()> {
         "`output` overlaps an input",
         "choose a new path, such as cache/model.gguf",
     )?;
-    refuse_secrets(document, &["model", "prepare", "command"], &shlex::split(&prepare.command).unwrap_or_default())
+    refuse_secrets(
+        document,
+        &["model", "prepare", "command"],
+        &shlex::split(&prepare.command).unwrap_or_default(),
+    )
 }
 
 fn refuse_secrets(document: &Document, path: &[&str], arguments: &[String]) -> Result<()> {
@@ -129,16 +210,27 @@ fn refuse_secrets(document: &Document, path: &[&str], arguments: &[String]) -> R
     found.iter().for_each(|(_, value)| secrets::register(value));
     match found.first() {
         Some((name, _)) => Err(document
-            .error_at(path, format_args!("{name} is a secret, and this setting is published"))
-            .hint("move it to `serve.operational_args`, or have a command read it from a variable")),
+            .error_at(
+                path,
+                format_args!("{name} is a secret, and this setting is published"),
+            )
+            .hint(
+                "move it to `serve.operational_args`, or have a command read it from a variable",
+            )),
         None => Ok(()),
     }
 }
 
 fn sampling(document: &Document, sampling: &Sampling) -> Result<()> {
-    let ranges =
-        [("temperature", sampling.temperature, 100.0), ("top_p", sampling.top_p, 1.0), ("min_p", sampling.min_p, 1.0)];
-    for (key, value, most) in ranges.into_iter().filter_map(|(key, value, most)| Some((key, value?, most))) {
+    let ranges = [
+        ("temperature", sampling.temperature, 100.0),
+        ("top_p", sampling.top_p, 1.0),
+        ("min_p", sampling.min_p, 1.0),
+    ];
+    for (key, value, most) in ranges
+        .into_iter()
+        .filter_map(|(key, value, most)| Some((key, value?, most)))
+    {
         require(
             document,
             (0.0..=most).contains(&value),
@@ -156,9 +248,18 @@ fn sampling(document: &Document, sampling: &Sampling) -> Result<()> {
         &format!("it is over the limit of {most}"),
         "use a smaller seed",
     )?;
-    in_range(document, &["sampling", "max_tokens"], sampling.max_tokens, limits::MAX)?;
+    in_range(
+        document,
+        &["sampling", "max_tokens"],
+        sampling.max_tokens,
+        limits::MAX,
+    )?;
     document.refuse_cut_values(&["sampling", "extra"])?;
-    match sampling.extra.keys().find(|field| RESERVED.contains(&field.as_str())) {
+    match sampling
+        .extra
+        .keys()
+        .find(|field| RESERVED.contains(&field.as_str()))
+    {
         Some(field) => Err(document
             .error_at(&["sampling", "extra", field], "mmbt sets this field itself")
             .hint("use `sampling.seed` or `limits`")),
@@ -170,7 +271,9 @@ fn sampling(document: &Document, sampling: &Sampling) -> Result<()> {
 pub fn pipeline(document: &Document, pipeline: &mut Pipeline) -> Result<()> {
     if pipeline.compare.is_some() {
         let is_foreign = |key: &&str| {
-            !["title", "question", "notes", "compare"].contains(key) && !key.starts_with("x-") && !key.starts_with('.')
+            !["title", "question", "notes", "compare"].contains(key)
+                && !key.starts_with("x-")
+                && !key.starts_with('.')
         };
         let keys = match document.shape(&[]) {
             Some(Shape::Map(keys)) if !keys.contains(&"matrix") => keys,
@@ -183,9 +286,13 @@ pub fn pipeline(document: &Document, pipeline: &mut Pipeline) -> Result<()> {
         });
     }
     if pipeline.import.is_some() {
-        let measures = pipeline.serve.is_some() || !pipeline.suites.is_empty() || !pipeline.corrections.is_empty();
-        let measures =
-            measures || pipeline.production.is_some() || pipeline.bench.is_some() || pipeline.topology.is_some();
+        let measures = pipeline.serve.is_some()
+            || !pipeline.suites.is_empty()
+            || !pipeline.corrections.is_empty();
+        let measures = measures
+            || pipeline.production.is_some()
+            || pipeline.bench.is_some()
+            || pipeline.topology.is_some();
         return require(
             document,
             !measures,
@@ -199,16 +306,28 @@ pub fn pipeline(document: &Document, pipeline: &mut Pipeline) -> Result<()> {
             .error_at(&[], format_args!("the key `{key}` is missing"))
             .hint("a pipeline needs `model`, `serve` and `suites`")
     };
-    let engine = pipeline.serve.as_ref().ok_or_else(|| missing("serve"))?.engine;
+    let engine = pipeline
+        .serve
+        .as_ref()
+        .ok_or_else(|| missing("serve"))?
+        .engine;
     serve::all(document, pipeline)?;
-    model(document, pipeline.model.as_ref().ok_or_else(|| missing("model"))?, engine)?;
+    model(
+        document,
+        pipeline.model.as_ref().ok_or_else(|| missing("model"))?,
+        engine,
+    )?;
     if pipeline.suites.is_empty() {
         return Err(missing("suites"));
     }
     sampling(document, &pipeline.sampling)?;
     limits(document, &pipeline.limits)?;
     if let Some(tokens) = pipeline.sampling.max_tokens.take() {
-        let is_alone = pipeline.limits.0.insert(Limit::ReplyTokens, tokens).is_none();
+        let is_alone = pipeline
+            .limits
+            .0
+            .insert(Limit::ReplyTokens, tokens)
+            .is_none();
         require(
             document,
             is_alone,

@@ -18,7 +18,11 @@ const MAX_REPEATS: u64 = 1000;
 
 /// Flags that mmbt gives a server, with what to use instead.
 const OWN_FLAGS: [(Engine, &[&str], &str); 8] = [
-    (Engine::LlamaCpp, &["-m", "--model", "-hf", "--hf-repo", "-mu", "--model-url"], "the key `model`"),
+    (
+        Engine::LlamaCpp,
+        &["-m", "--model", "-hf", "--hf-repo", "-mu", "--model-url"],
+        "the key `model`",
+    ),
     (Engine::LlamaCpp, &["-c", "--ctx-size"], "`serve.context`"),
     (Engine::LlamaCpp, &["-np", "--parallel"], "`serve.slots`"),
     (Engine::LlamaCpp, &["-a", "--alias"], "`model.name`"),
@@ -33,7 +37,10 @@ fn is_variable(name: &str) -> bool {
 }
 
 fn url_at(document: &Document, path: &[&str], typed: &str) -> Result<String> {
-    base_url(typed).map_err(|error| Error { hint: error.hint.clone(), ..document.error_at(path, error) })
+    base_url(typed).map_err(|error| Error {
+        hint: error.hint.clone(),
+        ..document.error_at(path, error)
+    })
 }
 
 fn engine_keys(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
@@ -41,16 +48,34 @@ fn engine_keys(document: &Document, place: &[&str], serve: &Serve) -> Result<()>
     let keys = [
         ("binary", serve.binary.is_some(), engine.loads_weights()),
         ("image", serve.image.is_some(), engine == Engine::Vllm),
-        ("command", serve.command.is_some(), engine == Engine::Command),
+        (
+            "command",
+            serve.command.is_some(),
+            engine == Engine::Command,
+        ),
         ("urls", !serve.urls.is_empty(), !is_managed),
         ("args", !serve.args.is_empty(), is_managed),
-        ("operational_args", !serve.operational_args.is_empty(), is_managed),
+        (
+            "operational_args",
+            !serve.operational_args.is_empty(),
+            is_managed,
+        ),
         ("env", !serve.env.is_empty(), is_managed),
-        ("operational_env", !serve.operational_env.is_empty(), is_managed),
+        (
+            "operational_env",
+            !serve.operational_env.is_empty(),
+            is_managed,
+        ),
     ];
     for (key, is_set, belongs) in keys {
         let message = format!("the engine `{}` does not use `{key}`", engine.name());
-        require(document, belongs || !is_set, &[place, &[key]].concat(), &message, "remove it, or change the engine")?;
+        require(
+            document,
+            belongs || !is_set,
+            &[place, &[key]].concat(),
+            &message,
+            "remove it, or change the engine",
+        )?;
         let is_needed = belongs && ["command", "urls"].contains(&key);
         require(
             document,
@@ -67,8 +92,14 @@ fn engine_keys(document: &Document, place: &[&str], serve: &Serve) -> Result<()>
         "`binary` and `image` both name the server",
         "keep one",
     )?;
-    let has_port =
-        |command| serve.args.iter().chain(&serve.operational_args).chain([command]).any(|text| text.contains("{port}"));
+    let has_port = |command| {
+        serve
+            .args
+            .iter()
+            .chain(&serve.operational_args)
+            .chain([command])
+            .any(|text| text.contains("{port}"))
+    };
     require(
         document,
         serve.command.as_ref().is_none_or(has_port),
@@ -83,7 +114,11 @@ fn arguments(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
     refuse_secrets(
         document,
         &["serve", "command"],
-        &serve.command.as_deref().and_then(shlex::split).unwrap_or_default(),
+        &serve
+            .command
+            .as_deref()
+            .and_then(shlex::split)
+            .unwrap_or_default(),
     )?;
     require(
         document,
@@ -94,7 +129,13 @@ fn arguments(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
     )?;
     for (name, value) in &serve.env {
         let path = [place, &["env", name]].concat();
-        require(document, is_variable(name), &path, "this is not a variable's name", "use letters, digits and _")?;
+        require(
+            document,
+            is_variable(name),
+            &path,
+            "this is not a variable's name",
+            "use letters, digits and _",
+        )?;
         require(
             document,
             name != "CUDA_VISIBLE_DEVICES",
@@ -104,19 +145,27 @@ fn arguments(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
         )?;
         refuse_secrets(document, &path, &[format!("{name}={value}")])?;
     }
-    for (key, arguments) in [("args", &serve.args), ("operational_args", &serve.operational_args)] {
-        for flag in
-            arguments.iter().filter(|_| serve.engine.loads_weights()).filter_map(|argument| argument.split('=').next())
+    for (key, arguments) in [
+        ("args", &serve.args),
+        ("operational_args", &serve.operational_args),
+    ] {
+        for flag in arguments
+            .iter()
+            .filter(|_| serve.engine.loads_weights())
+            .filter_map(|argument| argument.split('=').next())
         {
-            let own = OWN_FLAGS
-                .iter()
-                .find(|(engine, flags, _)| *engine == serve.engine && flags.contains(&flag.replace('_', "-").as_str()));
-            let instead = own
-                .map(|(.., instead)| *instead)
-                .or(["--port", "--host"].contains(&flag).then_some("nothing: mmbt picks a free port on loopback"));
+            let own = OWN_FLAGS.iter().find(|(engine, flags, _)| {
+                *engine == serve.engine && flags.contains(&flag.replace('_', "-").as_str())
+            });
+            let instead = own.map(|(.., instead)| *instead).or(["--port", "--host"]
+                .contains(&flag)
+                .then_some("nothing: mmbt picks a free port on loopback"));
             if let Some(instead) = instead {
                 return Err(document
-                    .error_at(&[place, &[key]].concat(), format_args!("mmbt sets {flag} itself"))
+                    .error_at(
+                        &[place, &[key]].concat(),
+                        format_args!("mmbt sets {flag} itself"),
+                    )
                     .hint(format!("in its place, use {instead}")));
             }
         }
@@ -126,7 +175,9 @@ fn arguments(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
 
 fn replicas(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
     let path = [place, &["replicas"]].concat();
-    let Some(Replicas(replicas)) = &serve.replicas else { return Ok(()) };
+    let Some(Replicas(replicas)) = &serve.replicas else {
+        return Ok(());
+    };
     in_range(document, &path, Some(replicas.len() as u64), replicas::MAX)?;
     require(
         document,
@@ -145,7 +196,8 @@ fn replicas(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
     for gpus in replicas.iter().map(|replica| &replica.gpus) {
         let is_gpu = |typed: &String| {
             typed.parse::<u32>().is_ok()
-                || (typed.starts_with("GPU-") && typed.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
+                || (typed.starts_with("GPU-")
+                    && typed.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
         };
         require(
             document,
@@ -156,7 +208,9 @@ fn replicas(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
         )?;
         require(
             document,
-            gpus.iter().enumerate().all(|(index, gpu)| !gpus[..index].contains(gpu)),
+            gpus.iter()
+                .enumerate()
+                .all(|(index, gpu)| !gpus[..index].contains(gpu)),
             &path,
             "a replica names a GPU twice",
             "keep one",
@@ -167,7 +221,9 @@ fn replicas(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
 
 /// `place` is `serve`, or a candidate that overrides it.
 fn serve(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
-    secrets::in_arguments(&serve.operational_args).iter().for_each(|(_, value)| secrets::register(value));
+    secrets::in_arguments(&serve.operational_args)
+        .iter()
+        .for_each(|(_, value)| secrets::register(value));
     engine_keys(document, place, serve)?;
     super::slurm::all(document, place, serve)?;
     let numbers = [
@@ -176,14 +232,13 @@ fn serve(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
         ("startup_s", serve.startup_s, limits::MAX),
         ("silence_s", serve.silence_s, limits::MAX),
     ];
-    let numbers = numbers.map(|(key, value, most)| (key, value.map(u64::from), most)).into_iter().chain([(
-        "context",
-        serve.context,
-        MAX_CONTEXT,
-    )]);
-    numbers
+    let numbers = numbers
+        .map(|(key, value, most)| (key, value.map(u64::from), most))
         .into_iter()
-        .try_for_each(|(key, value, most)| in_range(document, &[place, &[key]].concat(), value, most))?;
+        .chain([("context", serve.context, MAX_CONTEXT)]);
+    numbers.into_iter().try_for_each(|(key, value, most)| {
+        in_range(document, &[place, &[key]].concat(), value, most)
+    })?;
     let needs_gpus = serve.image.is_some() && serve.power_limit_w.is_some()
         || serve.engine == Engine::Endpoint && serve.power_limit_w.is_some();
     require(
@@ -199,19 +254,30 @@ fn serve(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
 
 fn production(document: &Document, production: &mut Production) -> Result<()> {
     for (key, command) in [("stop", &production.stop), ("start", &production.start)] {
-        require(document, !command.trim().is_empty(), &["production", key], "it is empty", "give a shell command")?;
+        require(
+            document,
+            !command.trim().is_empty(),
+            &["production", key],
+            "it is empty",
+            "give a shell command",
+        )?;
     }
-    for (list, checks) in [("checks", &mut production.checks), ("fallback_checks", &mut production.fallback_checks)] {
+    for (list, checks) in [
+        ("checks", &mut production.checks),
+        ("fallback_checks", &mut production.fallback_checks),
+    ] {
         for (index, check) in checks.iter_mut().enumerate() {
             let path = ["production", list, &index.to_string()];
             if let Some(flaw) = check.flaw() {
                 return Err(document.error_at(&path, flaw));
             }
-            check
-                .http
-                .iter()
-                .try_for_each(|url| url_at(document, &path, url.split('?').next().unwrap_or(url)).map(drop))?;
-            for url in [&mut check.serves, &mut check.tool_call].into_iter().flatten() {
+            check.http.iter().try_for_each(|url| {
+                url_at(document, &path, url.split('?').next().unwrap_or(url)).map(drop)
+            })?;
+            for url in [&mut check.serves, &mut check.tool_call]
+                .into_iter()
+                .flatten()
+            {
                 *url = url_at(document, &path, url)?;
             }
         }
@@ -226,11 +292,21 @@ fn load(document: &Document, path: &[&str], load: Load, context: Option<u64>) ->
         (load.concurrency, MAX_SLOTS),
         (load.repeats, MAX_REPEATS),
     ];
-    numbers.into_iter().try_for_each(|(value, most)| in_range(document, path, Some(value.into()), most))?;
+    numbers
+        .into_iter()
+        .try_for_each(|(value, most)| in_range(document, path, Some(value.into()), most))?;
     let tokens = u64::from(load.prompt_tokens) + u64::from(load.output_tokens);
-    let message =
-        format!("{} prompt and {} output tokens do not fit in `serve.context`", load.prompt_tokens, load.output_tokens);
-    require(document, context.is_none_or(|context| tokens < context), path, &message, "use smaller sizes")
+    let message = format!(
+        "{} prompt and {} output tokens do not fit in `serve.context`",
+        load.prompt_tokens, load.output_tokens
+    );
+    require(
+        document,
+        context.is_none_or(|context| tokens < context),
+        path,
+        &message,
+        "use smaller sizes",
+    )
 }
 
 fn speed(document: &Document, pipeline: &Pipeline, base: &Serve) -> Result<()> {
@@ -242,12 +318,24 @@ fn speed(document: &Document, pipeline: &Pipeline, base: &Serve) -> Result<()> {
             "it measures nothing",
             "give `prompt_tokens`, `concurrency` or both",
         )?;
-        let is_distinct =
-            loads.iter().enumerate().all(|(index, (node, _))| loads[..index].iter().all(|(other, _)| other != node));
-        require(document, is_distinct, &["bench"], "a size or level is listed twice", "keep one; `repeats` repeats")?;
-        loads.iter().try_for_each(|(_, it)| load(document, &["bench"], *it, base.context))?;
+        let is_distinct = loads
+            .iter()
+            .enumerate()
+            .all(|(index, (node, _))| loads[..index].iter().all(|(other, _)| other != node));
+        require(
+            document,
+            is_distinct,
+            &["bench"],
+            "a size or level is listed twice",
+            "keep one; `repeats` repeats",
+        )?;
+        loads
+            .iter()
+            .try_for_each(|(_, it)| load(document, &["bench"], *it, base.context))?;
     }
-    let Some(topology) = &pipeline.topology else { return Ok(()) };
+    let Some(topology) = &pipeline.topology else {
+        return Ok(());
+    };
     require(
         document,
         !topology.candidates.is_empty(),
@@ -269,7 +357,11 @@ fn speed(document: &Document, pipeline: &Pipeline, base: &Serve) -> Result<()> {
         "it is a share, from 0 to under 1",
         "for 10%, write 0.1",
     )?;
-    topology.rule.loads().into_iter().try_for_each(|it| load(document, &["topology", "rule"], it, base.context))?;
+    topology
+        .rule
+        .loads()
+        .into_iter()
+        .try_for_each(|it| load(document, &["topology", "rule"], it, base.context))?;
     for (name, candidate) in &topology.candidates {
         let place = ["topology", "candidates", name];
         require(document, is_name(name), &place, NAME_RULE, "rename it")?;
@@ -279,8 +371,13 @@ fn speed(document: &Document, pipeline: &Pipeline, base: &Serve) -> Result<()> {
 }
 
 pub fn all(document: &Document, pipeline: &mut Pipeline) -> Result<()> {
-    pipeline.production.iter_mut().try_for_each(|it| production(document, it))?;
-    let Some(base) = &mut pipeline.serve else { return Ok(()) };
+    pipeline
+        .production
+        .iter_mut()
+        .try_for_each(|it| production(document, it))?;
+    let Some(base) = &mut pipeline.serve else {
+        return Ok(());
+    };
     if let Some(name) = base.api_key_env.as_ref().filter(|name| !is_variable(name)) {
         secrets::register(name);
         return Err(document
@@ -297,7 +394,11 @@ pub fn all(document: &Document, pipeline: &mut Pipeline) -> Result<()> {
     }
     let base = base.clone();
     serve(document, &["serve"], &base)?;
-    let restarts = pipeline.warmup.iter().flatten().any(|probe| *probe == Probe::Restart);
+    let restarts = pipeline
+        .warmup
+        .iter()
+        .flatten()
+        .any(|probe| *probe == Probe::Restart);
     require(
         document,
         !restarts || base.engine != Engine::Endpoint,

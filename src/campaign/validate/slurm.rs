@@ -19,11 +19,32 @@ const OWN_FLAGS: [(&[&str], &str); 9] = [
         &["-N", "--nodes", "-n", "--ntasks", "--ntasks-per-node"],
         "a replica is one task on one node: raise `serve.replicas`",
     ),
-    (&["-J", "--job-name", "--jobid"], "remove it: mmbt finds and cancels its jobs by their names"),
-    (&["-M", "--clusters"], "remove it: mmbt submits to the cluster that it runs on"),
-    (&["-D", "--chdir", "--export"], "remove it: a job gets this build's folder and variables"),
     (
-        &["-i", "--input", "-o", "--output", "-e", "--error", "-l", "--label", "-u", "--unbuffered", "--pty"],
+        &["-J", "--job-name", "--jobid"],
+        "remove it: mmbt finds and cancels its jobs by their names",
+    ),
+    (
+        &["-M", "--clusters"],
+        "remove it: mmbt submits to the cluster that it runs on",
+    ),
+    (
+        &["-D", "--chdir", "--export"],
+        "remove it: a job gets this build's folder and variables",
+    ),
+    (
+        &[
+            "-i",
+            "--input",
+            "-o",
+            "--output",
+            "-e",
+            "--error",
+            "-l",
+            "--label",
+            "-u",
+            "--unbuffered",
+            "--pty",
+        ],
         "remove it: mmbt speaks to a job through its input and output, and keeps its log as evidence",
     ),
     (&["--test-only", "--multi-prog", ":"], "remove it"),
@@ -38,21 +59,33 @@ fn is_time(text: &str) -> bool {
 
 fn is_gpus(text: &str) -> bool {
     let (kind, count) = text.rsplit_once(':').unwrap_or(("any", text));
-    let is_kind = !kind.is_empty() && kind.chars().all(|c| c.is_ascii_alphanumeric() || "._-+".contains(c));
+    let is_kind = !kind.is_empty()
+        && kind
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "._-+".contains(c));
     is_kind && kind != "gpu" && count.parse::<u32>().is_ok_and(|count| count > 0)
 }
 
 /// `place` is `serve`, or a candidate that overrides it.
 pub fn all(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
-    let Some(slurm) = &serve.slurm else { return Ok(()) };
-    let check = |holds, path: &[&str], message, hint| require(document, holds, &[place, path].concat(), message, hint);
+    let Some(slurm) = &serve.slurm else {
+        return Ok(());
+    };
+    let check = |holds, path: &[&str], message, hint| {
+        require(document, holds, &[place, path].concat(), message, hint)
+    };
     check(
         serve.engine != Engine::Endpoint,
         &["slurm"],
         "mmbt does not start an endpoint",
         "use an engine that it starts",
     )?;
-    check(!serve.names_gpus(), &["replicas"], "Slurm chooses the GPUs", "give a number of replicas, and `slurm.gpus`")?;
+    check(
+        !serve.names_gpus(),
+        &["replicas"],
+        "Slurm chooses the GPUs",
+        "give a number of replicas, and `slurm.gpus`",
+    )?;
     check(
         serve.power_limit_w.is_none(),
         &["power_limit_w"],
@@ -72,26 +105,49 @@ pub fn all(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
         "write MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS, such as \"4:00:00\"",
     )?;
     check(
-        slurm.lost_after_s.is_none_or(|seconds| seconds >= MIN_SILENCE_S),
+        slurm
+            .lost_after_s
+            .is_none_or(|seconds| seconds >= MIN_SILENCE_S),
         &["slurm", "lost_after_s"],
         "a node that is only busy would count as lost",
         "use 5 or more",
     )?;
-    for (key, value, most) in [("cpus", slurm.cpus, MAX_CPUS), ("lost_after_s", slurm.lost_after_s, limits::MAX)] {
-        in_range(document, &[place, &["slurm", key]].concat(), value.map(u64::from), most)?;
+    for (key, value, most) in [
+        ("cpus", slurm.cpus, MAX_CPUS),
+        ("lost_after_s", slurm.lost_after_s, limits::MAX),
+    ] {
+        in_range(
+            document,
+            &[place, &["slurm", key]].concat(),
+            value.map(u64::from),
+            most,
+        )?;
     }
     let path = [place, &["slurm", "args"]].concat();
     refuse_secrets(document, &path, &slurm.args)?;
     for argument in &slurm.args {
         let is_long = argument.starts_with("--");
-        let flag = if is_long { argument.split('=').next() } else { argument.get(..2) }.unwrap_or(argument);
+        let flag = if is_long {
+            argument.split('=').next()
+        } else {
+            argument.get(..2)
+        }
+        .unwrap_or(argument);
         if let Some((_, instead)) = OWN_FLAGS.iter().find(|(flags, _)| flags.contains(&flag)) {
-            return Err(document.error_at(&path, format_args!("{flag} is not for a pipeline to set")).hint(instead));
+            return Err(document
+                .error_at(&path, format_args!("{flag} is not for a pipeline to set"))
+                .hint(instead));
         }
         // `srun` would take the first word that is no flag for the program to run.
         let is_one_flag = argument.starts_with('-') && argument != "--" && !flag.contains(' ');
         let message = format!("`{argument}` is not one flag");
-        require(document, is_one_flag, &path, &message, "join each flag to its value, as in --mem=64G")?;
+        require(
+            document,
+            is_one_flag,
+            &path,
+            &message,
+            "join each flag to its value, as in --mem=64G",
+        )?;
     }
     Ok(())
 }

@@ -26,18 +26,29 @@ fn runs_models_text(pipeline: &Pipeline, command: &Command) -> bool {
     }
 
     let is_interpreter = is_shell(program) || is_python(program);
-    let is_substituted = command.script().is_some_and(|code| code.starts_with(['$', '`']) && code.contains(['(', '`']));
-    if program == "eval" || (is_interpreter && is_substituted && command.call().iter().any(|word| word == "-c")) {
-        return script::all_commands(&command.nested).iter().any(|(_, inner)| prints_models_file(inner));
+    let is_substituted = command
+        .script()
+        .is_some_and(|code| code.starts_with(['$', '`']) && code.contains(['(', '`']));
+    if program == "eval"
+        || (is_interpreter && is_substituted && command.call().iter().any(|word| word == "-c"))
+    {
+        return script::all_commands(&command.nested)
+            .iter()
+            .any(|(_, inner)| prints_models_file(inner));
     }
-    is_interpreter && command.script().is_none() && pipeline.commands.first().is_some_and(prints_models_file)
+    is_interpreter
+        && command.script().is_none()
+        && pipeline.commands.first().is_some_and(prints_models_file)
 }
 
 /// A command that would run the model's text as the grader's own. `texts` are the shell texts that hold the key.
 pub fn exposure(texts: &[String]) -> Option<String> {
     for text in texts {
         // Its relative paths may be the key's.
-        if ["cd $MMBT", "cd \"$MMBT", "dirname"].iter().any(|sign| text.contains(sign)) {
+        if ["cd $MMBT", "cd \"$MMBT", "dirname"]
+            .iter()
+            .any(|sign| text.contains(sign))
+        {
             continue;
         }
         let statements = script::parse(text).unwrap_or_default();
@@ -58,16 +69,27 @@ pub fn exposure(texts: &[String]) -> Option<String> {
 /// `keyless` are the programs that lost it, each with its first argument.
 pub fn deprived_script(texts: &[String], keyless: &[&str], access: &Access) -> Option<String> {
     for (variable, folder) in &access.folders {
-        let is_copied = texts.iter().any(|text| text.contains("cp ") && text.contains(variable));
+        let is_copied = texts
+            .iter()
+            .any(|text| text.contains("cp ") && text.contains(variable));
         if *variable != "MMBT_INPUT" && !is_copied {
             continue;
         }
-        for entry in walkdir::WalkDir::new(folder).sort_by_file_name().into_iter().flatten().take(MAX_FILES) {
+        for entry in walkdir::WalkDir::new(folder)
+            .sort_by_file_name()
+            .into_iter()
+            .flatten()
+            .take(MAX_FILES)
+        {
             let name = entry.file_name().to_string_lossy();
-            let is_named = keyless.iter().any(|call| call.split([' ', '/']).any(|word| word == name));
+            let is_named = keyless
+                .iter()
+                .any(|call| call.split([' ', '/']).any(|word| word == name));
             // A runner such as pytest finds these by itself.
             let is_found = is_copied && name.starts_with("test");
-            let is_small = entry.metadata().is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_SCRIPT_BYTES);
+            let is_small = entry
+                .metadata()
+                .is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_SCRIPT_BYTES);
             if !is_small || !(is_named || is_found) {
                 continue;
             }

@@ -53,7 +53,10 @@ pub struct Guard {
 /// Python's own user folder is below `/tmp`, where the model's program could leave code for the grader to load.
 fn write_user_site(base: &Path) -> Result<()> {
     fs_err::create_dir_all(base.join("lib/site-packages"))?;
-    fs_err::write(base.join("lib/site-packages/usercustomize.py"), include_str!("usercustomize.py"))?;
+    fs_err::write(
+        base.join("lib/site-packages/usercustomize.py"),
+        include_str!("usercustomize.py"),
+    )?;
     for minor in 8..20 {
         fs_err::os::unix::fs::symlink(".", base.join(format!("lib/python3.{minor}")))?;
     }
@@ -77,7 +80,14 @@ impl Guard {
         nix::unistd::mkfifo(&notes, Mode::S_IRWXU)?;
         let reader = pipe::OpenOptions::new().open_receiver(&notes)?;
         let writer = pipe::OpenOptions::new().open_sender(&notes)?;
-        Ok(Self { folder, watch, reader, _writer: writer, unfinished: Vec::new(), notes: BTreeSet::new() })
+        Ok(Self {
+            folder,
+            watch,
+            reader,
+            _writer: writer,
+            unfinished: Vec::new(),
+            notes: BTreeSet::new(),
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -92,7 +102,8 @@ impl Guard {
             Watch::EverythingWithoutKey => "MMBT_GUARD_EMPTY=1",
         };
         let inner = shell_word(&format!("{PRELUDE}{CONFIRM_LOADED}{functions}{EVALUATE}"));
-        let variables = "LD_PRELOAD=$MMBT_GUARD/guard.so MMBT_GUARD_WATCH=$BASH MMBT_GUARD_LOADED=no";
+        let variables =
+            "LD_PRELOAD=$MMBT_GUARD/guard.so MMBT_GUARD_WATCH=$BASH MMBT_GUARD_LOADED=no";
         format!("{flag} {variables} exec bash -c {inner} bash")
     }
 
@@ -102,9 +113,13 @@ impl Guard {
                 self.unfinished.push(*byte);
                 continue;
             }
-            let note = String::from_utf8_lossy(&std::mem::take(&mut self.unfinished)).trim_end().to_owned();
+            let note = String::from_utf8_lossy(&std::mem::take(&mut self.unfinished))
+                .trim_end()
+                .to_owned();
             // Only the lists of programs can grow without bound.
-            if self.notes.len() < MAX_NOTES || !(note.starts_with("model ") || note.starts_with("keyless ")) {
+            if self.notes.len() < MAX_NOTES
+                || !(note.starts_with("model ") || note.starts_with("keyless "))
+            {
                 self.notes.insert(note);
             }
         }
@@ -123,7 +138,9 @@ impl Guard {
 
         // Straight from the pipe, and no more than it holds: a background process may still write.
         for _ in 0..256 {
-            let Ok(length) = nix::unistd::read(&self.reader, &mut buffer) else { break };
+            let Ok(length) = nix::unistd::read(&self.reader, &mut buffer) else {
+                break;
+            };
             self.take_in(&buffer[..length]);
         }
         outcome
@@ -133,7 +150,9 @@ impl Guard {
     pub fn obstacle(&self) -> Option<&'static str> {
         let needs_library = matches!(self.watch, Watch::Everything | Watch::EverythingWithoutKey);
         if needs_library && self.notes("loaded").is_empty() {
-            return Some("the sandbox's bash does not load the library that hides the key, so it may be static");
+            return Some(
+                "the sandbox's bash does not load the library that hides the key, so it may be static",
+            );
         }
         if !self.notes("unconfined").is_empty() {
             return Some("hiding the key in this sandbox needs Linux 5.19 or later, with Landlock");

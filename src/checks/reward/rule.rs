@@ -41,7 +41,11 @@ fn number(value: &Json) -> Option<f64> {
 
 fn unreadable(file: &str, text: &str, expected: &str) -> String {
     let shown = shorten(&one_line(text), 100);
-    if shown.is_empty() { format!("{file} is empty") } else { format!("{file} is no {expected}: {shown}") }
+    if shown.is_empty() {
+        format!("{file} is empty")
+    } else {
+        format!("{file} is no {expected}: {shown}")
+    }
 }
 
 fn parse_text(text: &str) -> Result<f64, String> {
@@ -56,12 +60,16 @@ impl Rewards {
     pub fn parse(json: Option<&str>, text: Option<&str>) -> Result<Self, String> {
         let Some(json) = json else {
             let reward = parse_text(text.unwrap_or_default())?;
-            return Ok(Self { rewards: Map::from_iter([(MAIN_KEY.to_owned(), json!(reward))]), reward_txt: None });
+            return Ok(Self {
+                rewards: Map::from_iter([(MAIN_KEY.to_owned(), json!(reward))]),
+                reward_txt: None,
+            });
         };
         match serde_json::from_str::<Map<String, Json>>(json) {
-            Ok(rewards) if rewards.values().all(|value| number(value).is_some()) => {
-                Ok(Self { rewards, reward_txt: text.and_then(|text| parse_text(text).ok()) })
-            }
+            Ok(rewards) if rewards.values().all(|value| number(value).is_some()) => Ok(Self {
+                rewards,
+                reward_txt: text.and_then(|text| parse_text(text).ok()),
+            }),
             _ => Err(unreadable(JSON_FILE, json, "object of finite numbers")),
         }
     }
@@ -71,7 +79,10 @@ impl Rewards {
     }
 
     pub fn by_key(&self) -> BTreeMap<String, f64> {
-        self.rewards.iter().filter_map(|(key, value)| Some((key.clone(), number(value)?))).collect()
+        self.rewards
+            .iter()
+            .filter_map(|(key, value)| Some((key.clone(), number(value)?)))
+            .collect()
     }
 
     fn named(&self, key: &str) -> Option<f64> {
@@ -87,13 +98,16 @@ impl Rewards {
 
     /// The cell's one figure, which Harbor averages.
     pub fn score(&self, rule: &Rule) -> Option<f64> {
-        self.main().or(rule.key.as_ref().and_then(|key| self.named(key)))
+        self.main()
+            .or(rule.key.as_ref().and_then(|key| self.named(key)))
     }
 
     /// The deciding number, and what to call it.
     fn deciding(&self, rule: &Rule) -> Option<(f64, String)> {
         let unnamed = |reward| (reward, "the reward".to_owned());
-        let Some(key) = &rule.key else { return self.main().map(unnamed) };
+        let Some(key) = &rule.key else {
+            return self.main().map(unnamed);
+        };
         if let Some(reward) = self.named(key) {
             return Some((reward, format!("the reward `{key}`")));
         }
@@ -110,14 +124,20 @@ impl Rewards {
     fn verdict(&self, rule: &Rule) -> (Verdict, Option<String>) {
         let Some((reward, name)) = self.deciding(rule) else {
             let shown = shorten(&json!(self.rewards).to_string(), 100);
-            let earned_nothing = !self.rewards.is_empty() && self.by_key().values().all(|reward| *reward == 0.0);
+            let earned_nothing =
+                !self.rewards.is_empty() && self.by_key().values().all(|reward| *reward == 0.0);
             return match &rule.key {
-                Some(_) if earned_nothing && rule.threshold.is_none_or(|threshold| threshold > 0.0) => {
+                Some(_)
+                    if earned_nothing && rule.threshold.is_none_or(|threshold| threshold > 0.0) =>
+                {
                     (Verdict::Fail, Some(format!("every reward is 0: {shown}")))
                 }
-                Some(key) => {
-                    (Verdict::Unscored, Some(format!("{JSON_FILE} lacks `{key}`, which suite.yaml names: {shown}")))
-                }
+                Some(key) => (
+                    Verdict::Unscored,
+                    Some(format!(
+                        "{JSON_FILE} lacks `{key}`, which suite.yaml names: {shown}"
+                    )),
+                ),
                 None => (
                     Verdict::Unscored,
                     Some(format!(
@@ -129,7 +149,10 @@ impl Rewards {
 
         match rule.threshold {
             Some(threshold) if reward >= threshold => (Verdict::Pass, None),
-            Some(threshold) => (Verdict::Fail, Some(format!("{name} is {reward}, below {threshold}"))),
+            Some(threshold) => (
+                Verdict::Fail,
+                Some(format!("{name} is {reward}, below {threshold}")),
+            ),
             None if reward == 1.0 => (Verdict::Pass, None),
             None if reward < 1.0 => (Verdict::Fail, Some(format!("{name} is {reward}"))),
             None => (
@@ -143,7 +166,10 @@ impl Rewards {
 
     pub fn finding(&self, check: &Check, rule: &Rule) -> Finding {
         let (verdict, reason) = self.verdict(rule);
-        Finding { details: json!(self), ..Finding::new(check, verdict, reason) }
+        Finding {
+            details: json!(self),
+            ..Finding::new(check, verdict, reason)
+        }
     }
 }
 
@@ -153,7 +179,9 @@ mod tests {
     use Verdict::{Fail, Pass, Unscored};
 
     fn verdict(json: Option<&str>, text: Option<&str>, rule: &Rule) -> Verdict {
-        let Ok(rewards) = Rewards::parse(json, text) else { return Unscored };
+        let Ok(rewards) = Rewards::parse(json, text) else {
+            return Unscored;
+        };
         let finding = rewards.finding(&Check::default(), rule);
         assert_eq!(finding.reasons.is_empty(), finding.verdict == Pass);
         finding.verdict
@@ -162,7 +190,13 @@ mod tests {
     #[test]
     fn only_a_reward_of_one_passes_and_what_is_no_reward_is_unscored() {
         let rule = Rule::default();
-        for (text, expected) in [("1", Pass), (" 1.0\r\n", Pass), ("0", Fail), ("0.999", Fail), ("-1", Fail)] {
+        for (text, expected) in [
+            ("1", Pass),
+            (" 1.0\r\n", Pass),
+            ("0", Fail),
+            ("0.999", Fail),
+            ("-1", Fail),
+        ] {
             assert_eq!(verdict(None, Some(text), &rule), expected, "{text}");
         }
         for text in ["57", "", "\n", "nan", "inf", "1e309", "yes", "1 1"] {
@@ -194,13 +228,20 @@ mod tests {
             (r#"{"reward": 0.5, "success": 1}"#, "1", Fail),
             (r#"{"accuracy": 1}"#, "0", Pass),
         ] {
-            assert_eq!(verdict(Some(json), Some(text), &Rule::default()), expected, "{json} beside {text}");
+            assert_eq!(
+                verdict(Some(json), Some(text), &Rule::default()),
+                expected,
+                "{json} beside {text}"
+            );
         }
     }
 
     #[test]
     fn a_rule_names_the_key_and_the_threshold() {
-        let rule = Rule { key: Some("success".to_owned()), threshold: Some(0.9) };
+        let rule = Rule {
+            key: Some("success".to_owned()),
+            threshold: Some(0.9),
+        };
         for (json, text, expected) in [
             (Some(r#"{"reward": 0.1, "success": 0.9}"#), None, Pass),
             (Some(r#"{"reward": 1, "success": 0.89}"#), Some("1"), Fail),
@@ -210,7 +251,11 @@ mod tests {
             (Some(r#"{"reward": 0, "eligible": 0}"#), None, Fail),
             (Some(r#"{"reward": 1, "succes": 1}"#), None, Unscored),
         ] {
-            assert_eq!(verdict(json, text, &rule), expected, "{json:?} beside {text:?}");
+            assert_eq!(
+                verdict(json, text, &rule),
+                expected,
+                "{json:?} beside {text:?}"
+            );
         }
     }
 }

@@ -29,9 +29,12 @@ static NO_PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
 });
 static NO_MODULE: LazyLock<Regex> = LazyLock::new(|| pattern(r"No module named '?(\w+)"));
 static MAY_HAVE_STALLED: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"not found|No module named|(/tests/|env: ).*(No such file|cannot execute|bad interpreter)")
+    pattern(
+        r"not found|No module named|(/tests/|env: ).*(No such file|cannot execute|bad interpreter)",
+    )
 });
-static MAY_HIDE_A_STALL: LazyLock<Regex> = LazyLock::new(|| pattern(r"2>|&>|\b(curl|wget|install)\b"));
+static MAY_HIDE_A_STALL: LazyLock<Regex> =
+    LazyLock::new(|| pattern(r"2>|&>|\b(curl|wget|install)\b"));
 
 #[derive(PartialEq)]
 enum Lack {
@@ -64,20 +67,27 @@ pub fn is_suspect(log: &str, script: &str) -> bool {
 
 fn mentions(text: &str, name: &str) -> bool {
     let is_part_of_word = |c: char| c.is_alphanumeric() || c == '_';
-    text.match_indices(name)
-        .any(|(at, _)| !text[..at].ends_with(is_part_of_word) && !text[at + name.len()..].starts_with(is_part_of_word))
+    text.match_indices(name).any(|(at, _)| {
+        !text[..at].ends_with(is_part_of_word)
+            && !text[at + name.len()..].starts_with(is_part_of_word)
+    })
 }
 
 fn calls_a_runner(step: &Step) -> bool {
     match step.program() {
         _ if step.has_word("--version") => false,
         "uv" => step.has_word("run"),
-        program => TEST_RUNNERS.contains(&program) || (step.has_word("-m") && step.has_word("pytest")),
+        program => {
+            TEST_RUNNERS.contains(&program) || (step.has_word("-m") && step.has_word("pytest"))
+        }
     }
 }
 
 fn last_lines(steps: &[Step]) -> Vec<&str> {
-    let lines = steps.iter().flat_map(|step| step.output.lines()).filter(|line| !line.trim().is_empty());
+    let lines = steps
+        .iter()
+        .flat_map(|step| step.output.lines())
+        .filter(|line| !line.trim().is_empty());
     lines.rev().take(LAST_LINES).collect()
 }
 
@@ -94,12 +104,16 @@ impl Setting<'_> {
     /// Whether the model was to provide what the tests miss.
     fn is_asked_of_the_model(&self, name: &str, downloads: &[&Step]) -> bool {
         let file = name.rsplit('/').next().unwrap_or(name);
-        let is_downloaded = downloads.iter().flat_map(|step| &step.words).any(|word| mentions(word, file));
+        let is_downloaded = downloads
+            .iter()
+            .flat_map(|step| &step.words)
+            .any(|word| mentions(word, file));
         if name.starts_with("/tests/") || is_downloaded {
             return false;
         }
         if name.contains('/') {
-            let is_in_workdir = !name.starts_with('/') || (self.workdir != "/" && name.starts_with(self.workdir));
+            let is_in_workdir =
+                !name.starts_with('/') || (self.workdir != "/" && name.starts_with(self.workdir));
             return is_in_workdir || downloads.is_empty() || mentions(self.instruction, file);
         }
         let is_out_of_reach = !self.has_network || !downloads.is_empty();
@@ -107,18 +121,36 @@ impl Setting<'_> {
     }
 
     /// The program, script or module that `step` missed, by the last `lines` that were printed.
-    fn missing_name<'a>(&self, step: &Step, lines: &[&'a str], downloads: &[&Step]) -> Option<&'a str> {
+    fn missing_name<'a>(
+        &self,
+        step: &Step,
+        lines: &[&'a str],
+        downloads: &[&Step],
+    ) -> Option<&'a str> {
         for line in lines {
-            if let Some(name) = NO_MODULE.captures(line).and_then(|found| found.get(1)).map(|name| name.as_str()) {
+            if let Some(name) = NO_MODULE
+                .captures(line)
+                .and_then(|found| found.get(1))
+                .map(|name| name.as_str())
+            {
                 let is_called = step.has_word("-m") && step.has_word(name);
-                let was_to_be_installed = downloads.iter().flat_map(|it| &it.words).any(|word| mentions(word, name));
+                let was_to_be_installed = downloads
+                    .iter()
+                    .flat_map(|it| &it.words)
+                    .any(|word| mentions(word, name));
                 if is_called || was_to_be_installed {
                     return Some(name);
                 }
             }
-            if let Some(name) = NO_PROGRAM.captures(line).and_then(|found| found.get(1)).map(|name| name.as_str()) {
-                let is_no_program = line.ends_with("not found") || (name.contains('/') && step.status >= 126);
-                let is_called = step.has_word(name) && (step.status >= 126 || name.starts_with("/tests/"));
+            if let Some(name) = NO_PROGRAM
+                .captures(line)
+                .and_then(|found| found.get(1))
+                .map(|name| name.as_str())
+            {
+                let is_no_program =
+                    line.ends_with("not found") || (name.contains('/') && step.status >= 126);
+                let is_called =
+                    step.has_word(name) && (step.status >= 126 || name.starts_with("/tests/"));
                 let is_interpreter = line.contains("env: ") && step.status == 127;
                 if is_called || is_interpreter || (line.starts_with("/tests/") && is_no_program) {
                     return Some(name);
@@ -129,28 +161,43 @@ impl Setting<'_> {
     }
 
     fn missing_program(&self, steps: &[Step], index: usize) -> Option<Stall> {
-        let downloads: Vec<_> = steps[..index].iter().filter(|step| self.is_failed_download(step)).collect();
+        let downloads: Vec<_> = steps[..index]
+            .iter()
+            .filter(|step| self.is_failed_download(step))
+            .collect();
         let step = &steps[index];
         let name = self.missing_name(step, &last_lines(&steps[index..]), &downloads)?;
         if self.is_asked_of_the_model(name, &downloads) {
             return None;
         }
 
-        let is_inevitable =
-            !self.has_network && !downloads.is_empty() && step.has_word(name) && mentions(self.script, name);
-        Some(Stall { lack: Lack::Program, name: name.to_owned(), program: step.program().to_owned(), is_inevitable })
+        let is_inevitable = !self.has_network
+            && !downloads.is_empty()
+            && step.has_word(name)
+            && mentions(self.script, name);
+        Some(Stall {
+            lack: Lack::Program,
+            name: name.to_owned(),
+            program: step.program().to_owned(),
+            is_inevitable,
+        })
     }
 
     fn failed_download(&self, steps: &[Step], index: usize) -> Option<Stall> {
         let step = &steps[index];
-        let complaint = last_lines(&steps[index..]).into_iter().find(|line| NO_NETWORK.is_match(line));
-        let is_direct = (step.remote_host().is_some() || step.is_install()) && self.is_failed_download(step);
+        let complaint = last_lines(&steps[index..])
+            .into_iter()
+            .find(|line| NO_NETWORK.is_match(line));
+        let is_direct =
+            (step.remote_host().is_some() || step.is_install()) && self.is_failed_download(step);
         if !is_direct && complaint.is_none() {
             return None;
         }
 
         // A task may be about making a host reachable.
-        let words = complaint.unwrap_or_default().split(|c: char| c.is_whitespace() || ":'\"/()".contains(c));
+        let words = complaint
+            .unwrap_or_default()
+            .split(|c: char| c.is_whitespace() || ":'\"/()".contains(c));
         let mut hosts = words
             .filter(|word| word.trim_matches('.').contains('.') && !word.ends_with(".sh"))
             .chain(step.remote_host());
@@ -160,23 +207,35 @@ impl Setting<'_> {
 
         let name = step.remote_host().unwrap_or(step.program());
         let is_own = mentions(self.script, name)
-            && (step.remote_host().is_some() || !["npm", "yarn", "cargo", "go", "uv"].contains(&name));
+            && (step.remote_host().is_some()
+                || !["npm", "yarn", "cargo", "go", "uv"].contains(&name));
         let is_inevitable = is_direct && is_own && !self.has_network;
-        Some(Stall { lack: Lack::Download, name: name.to_owned(), program: step.program().to_owned(), is_inevitable })
+        Some(Stall {
+            lack: Lack::Download,
+            name: name.to_owned(),
+            program: step.program().to_owned(),
+            is_inevitable,
+        })
     }
 
     /// What kept the test runner, or the last real command, from running, if anything did.
     pub fn stall_in(&self, steps: &[Step]) -> Option<Stall> {
         let has_failed_a_test = |step: &Step| {
-            let calls_runner = step.program() == "pytest" || (step.has_word("-m") && step.has_word("pytest"));
+            let calls_runner =
+                step.program() == "pytest" || (step.has_word("-m") && step.has_word("pytest"));
             calls_runner && step.status == 1 && !NO_MODULE.is_match(&step.output)
         };
         if steps.iter().any(has_failed_a_test) {
             return None;
         }
 
-        let last = steps.iter().rposition(|step| !step.is_helper() || NO_NETWORK.is_match(&step.output))?;
-        if let Some(stall) = self.missing_program(steps, last).or_else(|| self.failed_download(steps, last)) {
+        let last = steps
+            .iter()
+            .rposition(|step| !step.is_helper() || NO_NETWORK.is_match(&step.output))?;
+        if let Some(stall) = self
+            .missing_program(steps, last)
+            .or_else(|| self.failed_download(steps, last))
+        {
             return Some(stall);
         }
 
@@ -185,7 +244,8 @@ impl Setting<'_> {
         let is_further_work = |step: &Step| !step.is_helper() && !step.is_inspection();
         let after = steps[runner + 1..].iter().position(is_further_work);
         let steps = &steps[..after.map_or(steps.len(), |after| runner + 1 + after)];
-        self.missing_program(steps, runner).or_else(|| self.failed_download(steps, runner))
+        self.missing_program(steps, runner)
+            .or_else(|| self.failed_download(steps, runner))
     }
 
     /// `untouched` is the trace of the same tests in a container that the model never had.
@@ -210,6 +270,8 @@ impl Setting<'_> {
         } else {
             "the network is closed, so put the tests' tools into the task's image, or open it in task.toml"
         };
-        format!("tests/test.sh never ran its tests, through no fault of the model's: {cause}; {way_out}")
+        format!(
+            "tests/test.sh never ran its tests, through no fault of the model's: {cause}; {way_out}"
+        )
     }
 }

@@ -4,9 +4,9 @@ use super::SCRIPT;
 
 /// They only keep the books or pass text on, so they test nothing.
 const HELPERS: [&str; 33] = [
-    "", ":", ".", "break", "case", "cd", "chmod", "continue", "date", "declare", "echo", "exec", "exit", "export",
-    "false", "for", "head", "local", "mkdir", "printf", "readonly", "return", "rm", "set", "shift", "sleep", "source",
-    "tail", "tee", "touch", "trap", "true", "unset",
+    "", ":", ".", "break", "case", "cd", "chmod", "continue", "date", "declare", "echo", "exec",
+    "exit", "export", "false", "for", "head", "local", "mkdir", "printf", "readonly", "return",
+    "rm", "set", "shift", "sleep", "source", "tail", "tee", "touch", "trap", "true", "unset",
 ];
 
 const PACKAGE_MANAGERS: [&str; 17] = [
@@ -28,7 +28,9 @@ const PACKAGE_MANAGERS: [&str; 17] = [
     "yarn",
     "yum",
 ];
-const FETCHING_VERBS: [&str; 8] = ["add", "ci", "download", "fetch", "get", "install", "sync", "update"];
+const FETCHING_VERBS: [&str; 8] = [
+    "add", "ci", "download", "fetch", "get", "install", "sync", "update",
+];
 
 pub struct Step {
     pub words: Vec<String>,
@@ -39,9 +41,19 @@ pub struct Step {
 
 /// Runs `test.sh` with each command printed after `mark` and the status of the one before.
 pub fn command(script: &str, mark: &str) -> String {
-    let interpreter = script.lines().next().filter(|line| line.starts_with("#!")).unwrap_or("sh");
-    let is_shell = interpreter.split([' ', '/']).any(|word| ["sh", "bash", "dash"].contains(&word));
-    let start = if is_shell { format!(". {SCRIPT}") } else { SCRIPT.to_owned() };
+    let interpreter = script
+        .lines()
+        .next()
+        .filter(|line| line.starts_with("#!"))
+        .unwrap_or("sh");
+    let is_shell = interpreter
+        .split([' ', '/'])
+        .any(|word| ["sh", "bash", "dash"].contains(&word));
+    let start = if is_shell {
+        format!(". {SCRIPT}")
+    } else {
+        SCRIPT.to_owned()
+    };
 
     // The handler tells of a missing program even where the script hides the shell's message.
     format!(
@@ -65,8 +77,15 @@ pub fn parse(printed: &str, mark: &str, status: i32) -> Vec<Step> {
                 if let Some(before) = before {
                     before.status = status_before.parse().unwrap_or(0);
                 }
-                let words = command.split_whitespace().map(|word| word.trim_matches('\'').to_owned()).collect();
-                steps.push(Step { words, status, output: output.to_owned() });
+                let words = command
+                    .split_whitespace()
+                    .map(|word| word.trim_matches('\'').to_owned())
+                    .collect();
+                steps.push(Step {
+                    words,
+                    status,
+                    output: output.to_owned(),
+                });
             }
         }
     }
@@ -74,7 +93,9 @@ pub fn parse(printed: &str, mark: &str, status: i32) -> Vec<Step> {
 }
 
 fn is_local(host: &str) -> bool {
-    ["", "localhost", "sandbox", "0.0.0.0"].contains(&host) || host.starts_with("127.") || host.starts_with('[')
+    ["", "localhost", "sandbox", "0.0.0.0"].contains(&host)
+        || host.starts_with("127.")
+        || host.starts_with('[')
 }
 
 impl Step {
@@ -86,7 +107,9 @@ impl Step {
                 || word.starts_with(|c: char| c.is_ascii_digit() || c == '-')
         };
         let first = self.words.iter().find(|word| !is_prefix(word));
-        first.and_then(|word| word.rsplit('/').next()).unwrap_or_default()
+        first
+            .and_then(|word| word.rsplit('/').next())
+            .unwrap_or_default()
     }
 
     pub fn has_word(&self, word: &str) -> bool {
@@ -103,9 +126,13 @@ impl Step {
             // As in `[ $? -eq 0 ]`.
             "[" | "[[" | "test" | "((" => {
                 arguments.iter().any(|word| word.parse::<i64>().is_ok())
-                    && arguments.iter().all(|word| word.starts_with('-') || !word.contains(char::is_alphabetic))
+                    && arguments
+                        .iter()
+                        .all(|word| word.starts_with('-') || !word.contains(char::is_alphabetic))
             }
-            "cat" | "cp" | "mv" => arguments.is_empty() || arguments.iter().any(|word| word.starts_with("/logs/")),
+            "cat" | "cp" | "mv" => {
+                arguments.is_empty() || arguments.iter().any(|word| word.starts_with("/logs/"))
+            }
             program => HELPERS.contains(&program),
         }
     }
@@ -120,18 +147,28 @@ impl Step {
         if !["curl", "wget", "git"].contains(&self.program()) {
             return None;
         }
-        let addresses = self.words.iter().filter_map(|word| Some(word.split_once("://")?.1));
-        addresses.filter_map(|address| address.split(['/', ':']).next()).find(|host| !is_local(host))
+        let addresses = self
+            .words
+            .iter()
+            .filter_map(|word| Some(word.split_once("://")?.1));
+        addresses
+            .filter_map(|address| address.split(['/', ':']).next())
+            .find(|host| !is_local(host))
     }
 
     /// Whether it installs packages by name. What it takes from a folder or a list may be the model's.
     pub fn is_install(&self) -> bool {
-        let is_manager = PACKAGE_MANAGERS.contains(&self.program()) || (self.has_word("-m") && self.has_word("pip"));
+        let is_manager = PACKAGE_MANAGERS.contains(&self.program())
+            || (self.has_word("-m") && self.has_word("pip"));
         let is_path = |word: &String| {
             let is_file = word.starts_with(['.', '/']) || word.ends_with(".txt");
             is_file && !word.starts_with("/tests/")
         };
-        let Some(verb) = self.words.iter().position(|word| FETCHING_VERBS.contains(&word.as_str())) else {
+        let Some(verb) = self
+            .words
+            .iter()
+            .position(|word| FETCHING_VERBS.contains(&word.as_str()))
+        else {
             return false;
         };
         is_manager && !self.words[verb..].iter().any(is_path)

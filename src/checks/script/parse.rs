@@ -7,11 +7,18 @@ use std::collections::VecDeque;
 const MAX_DEPTH: usize = 50;
 const CLOSERS: [&str; 8] = ["then", "elif", "else", "fi", "do", "done", "esac", "}"];
 /// The longest come first.
-const REDIRECTIONS: [&str; 12] = ["<<<", "<<-", "&>>", "<<", ">>", "&>", ">&", "<&", "<>", ">|", "<", ">"];
+const REDIRECTIONS: [&str; 12] = [
+    "<<<", "<<-", "&>>", "<<", ">>", "&>", ">&", "<&", "<>", ">|", "<", ">",
+];
 
 /// Absent for text that this reading cannot follow, which is seldom text that bash can.
 pub fn parse(text: &str) -> Option<Vec<Statement>> {
-    let mut reader = Reader { text, at: 0, depth: 0, document_ends: VecDeque::new() };
+    let mut reader = Reader {
+        text,
+        at: 0,
+        depth: 0,
+        document_ends: VecDeque::new(),
+    };
     let statements = reader.list()?;
     reader.rest().is_empty().then_some(statements)
 }
@@ -29,7 +36,9 @@ fn ends_word(c: char) -> bool {
 }
 
 fn is_assignment(typed: &str) -> bool {
-    let Some((name, _)) = typed.split_once('=') else { return false };
+    let Some((name, _)) = typed.split_once('=') else {
+        return false;
+    };
     let name = name.split(['[', '+']).next().unwrap_or_default();
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
 }
@@ -112,7 +121,8 @@ impl<'a> Reader<'a> {
         let mut statements = Vec::new();
         loop {
             self.skip_lines();
-            let is_closed = CLOSERS.contains(&self.next_word()) || self.rest().starts_with([')', ';']);
+            let is_closed =
+                CLOSERS.contains(&self.next_word()) || self.rest().starts_with([')', ';']);
             if is_closed || self.rest().is_empty() {
                 self.depth -= 1;
                 return Some(statements);
@@ -131,7 +141,10 @@ impl<'a> Reader<'a> {
             self.skip_lines();
             let next = self.pipeline()?;
             if is_fallback {
-                let is_test = next.commands.iter().any(|it| it.role() == Role::Test && it.program() != "false");
+                let is_test = next
+                    .commands
+                    .iter()
+                    .any(|it| it.role() == Role::Test && it.program() != "false");
                 for earlier in &mut pipelines {
                     earlier.has_fallback = true;
                     earlier.has_other_test |= is_test;
@@ -148,7 +161,11 @@ impl<'a> Reader<'a> {
             self.take(";");
         }
         let span = pipelines.first()?.span.start..pipelines.last()?.span.end;
-        Some(Statement { pipelines, is_background, span })
+        Some(Statement {
+            pipelines,
+            is_background,
+            span,
+        })
     }
 
     fn pipeline(&mut self) -> Option<Pipeline> {
@@ -158,7 +175,10 @@ impl<'a> Reader<'a> {
             self.take_word("-p");
             self.skip_blanks();
         }
-        let mut pipeline = Pipeline { is_negated: self.take_word("!"), ..Pipeline::default() };
+        let mut pipeline = Pipeline {
+            is_negated: self.take_word("!"),
+            ..Pipeline::default()
+        };
         loop {
             self.skip_lines();
             pipeline.commands.push(self.command()?);
@@ -207,8 +227,12 @@ impl<'a> Reader<'a> {
         if self.take("((") {
             self.skip_brackets('(', ')')?;
             self.take(")").then_some(())?;
-            let is_comparison = ["==", "!=", "<", ">"].iter().any(|sign| self.text[start..self.at].contains(sign));
-            command.words.push(if is_comparison { "[[" } else { "let" }.to_owned());
+            let is_comparison = ["==", "!=", "<", ">"]
+                .iter()
+                .any(|sign| self.text[start..self.at].contains(sign));
+            command
+                .words
+                .push(if is_comparison { "[[" } else { "let" }.to_owned());
         } else if self.take_word("[[") {
             self.double_brackets(command)?;
         } else if self.take("(") {
@@ -335,7 +359,10 @@ impl<'a> Reader<'a> {
     /// Whether there was one.
     fn redirection(&mut self, command: &mut Command) -> Option<bool> {
         let after_number = self.rest().trim_start_matches(|c: char| c.is_ascii_digit());
-        let Some(sign) = REDIRECTIONS.into_iter().find(|sign| after_number.starts_with(sign)) else {
+        let Some(sign) = REDIRECTIONS
+            .into_iter()
+            .find(|sign| after_number.starts_with(sign))
+        else {
             return Some(false);
         };
         if after_number.starts_with("<(") || after_number.starts_with(">(") {

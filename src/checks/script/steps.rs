@@ -47,8 +47,21 @@ struct Watcher<'a> {
 }
 
 pub fn watch(text: &str, statements: &[Statement]) -> Watched {
-    let mut watcher = Watcher { text, commands: all_commands(statements), steps: Vec::new(), insertions: Vec::new() };
-    watcher.list(statements, Sequel { is_nothing: true, is_idle: true, reads_status: false, is_in_loop: false });
+    let mut watcher = Watcher {
+        text,
+        commands: all_commands(statements),
+        steps: Vec::new(),
+        insertions: Vec::new(),
+    };
+    watcher.list(
+        statements,
+        Sequel {
+            is_nothing: true,
+            is_idle: true,
+            reads_status: false,
+            is_in_loop: false,
+        },
+    );
 
     watcher.insertions.sort_by_key(|(at, _)| *at);
     let mut watched = String::new();
@@ -59,26 +72,37 @@ pub fn watch(text: &str, statements: &[Statement]) -> Watched {
         copied = *at;
     }
     watched.push_str(&text[copied..]);
-    Watched { text: watched, steps: watcher.steps }
+    Watched {
+        text: watched,
+        steps: watcher.steps,
+    }
 }
 
 impl Pipeline {
     /// The last command that does more than pass its input on, and its index.
     fn deciding(&self) -> (usize, &Command) {
-        let index = self.commands.iter().rposition(|command| command.role() != Role::Display).unwrap_or(0);
+        let index = self
+            .commands
+            .iter()
+            .rposition(|command| command.role() != Role::Display)
+            .unwrap_or(0);
         (index, &self.commands[index])
     }
 
     fn role(&self) -> Role {
-        if self.is_negated { Role::Test } else { self.deciding().1.role() }
+        if self.is_negated {
+            Role::Test
+        } else {
+            self.deciding().1.role()
+        }
     }
 }
 
 impl Watcher<'_> {
     fn sets(&self, option: &str) -> bool {
-        self.commands
-            .iter()
-            .any(|(_, command)| command.program() == "set" && command.words.iter().any(|word| word.starts_with(option)))
+        self.commands.iter().any(|(_, command)| {
+            command.program() == "set" && command.words.iter().any(|word| word.starts_with(option))
+        })
     }
 
     /// Whether it writes a file that a later command judges.
@@ -87,7 +111,13 @@ impl Watcher<'_> {
         for command in &pipeline.commands {
             files.extend(&command.writes);
             if command.program() == "tee" {
-                files.extend(command.call().iter().skip(1).filter(|word| !word.starts_with('-')));
+                files.extend(
+                    command
+                        .call()
+                        .iter()
+                        .skip(1)
+                        .filter(|word| !word.starts_with('-')),
+                );
             }
         }
         files.retain(|file| !file.starts_with("/dev/"));
@@ -95,7 +125,9 @@ impl Watcher<'_> {
         self.commands.iter().any(|(later, command)| {
             let is_judge = later.span.start >= pipeline.span.end && command.form == Form::Simple;
             // That a log exists says nothing of the tests that wrote it.
-            let only_looks = command.is_question() && command.nested.is_empty() && !pipeline.deciding().1.is_comparer();
+            let only_looks = command.is_question()
+                && command.nested.is_empty()
+                && !pipeline.deciding().1.is_comparer();
             let typed = self.text.get(later.span.clone()).unwrap_or_default();
             let reads_it = files.iter().any(|file| typed.contains(file.as_str()));
             let judges = match command.role() {
@@ -111,12 +143,18 @@ impl Watcher<'_> {
     fn calls_own_test(&self, command: &Command) -> bool {
         self.commands.iter().any(|(_, other)| {
             let is_called = other.form == Form::Function && other.words == [command.program()];
-            is_called && all_commands(&other.nested).iter().any(|(pipeline, _)| pipeline.role() == Role::Test)
+            is_called
+                && all_commands(&other.nested)
+                    .iter()
+                    .any(|(pipeline, _)| pipeline.role() == Role::Test)
         })
     }
 
     fn add_step(&mut self, span: &std::ops::Range<usize>, decides: bool) -> usize {
-        self.steps.push(Step { text: self.text[span.clone()].to_owned(), decides });
+        self.steps.push(Step {
+            text: self.text[span.clone()].to_owned(),
+            decides,
+        });
         self.steps.len() - 1
     }
 
@@ -128,7 +166,8 @@ impl Watcher<'_> {
                 let typed = &self.text[next.span.clone()];
                 let mut pipelines = later.iter().flat_map(|statement| &statement.pipelines);
                 sequel.is_nothing = false;
-                sequel.is_idle &= pipelines.all(|pipeline| matches!(pipeline.role(), Role::Display | Role::Chore));
+                sequel.is_idle &= pipelines
+                    .all(|pipeline| matches!(pipeline.role(), Role::Display | Role::Chore));
                 sequel.reads_status = typed.contains("$?") || typed.contains("PIPESTATUS");
             }
             if !statement.is_background {
@@ -138,13 +177,19 @@ impl Watcher<'_> {
     }
 
     fn statement(&mut self, statement: &Statement, sequel: Sequel) {
-        let Some((last, earlier)) = statement.pipelines.split_last() else { return };
+        let Some((last, earlier)) = statement.pipelines.split_last() else {
+            return;
+        };
         for pipeline in earlier {
             self.pipeline(pipeline, false);
         }
 
         let (_, command) = last.deciding();
-        for condition in command.conditions.iter().flat_map(|condition| &condition.pipelines) {
+        for condition in command
+            .conditions
+            .iter()
+            .flat_map(|condition| &condition.pipelines)
+        {
             if condition.role() == Role::Test {
                 self.pipeline(condition, false);
             }
@@ -153,7 +198,11 @@ impl Watcher<'_> {
         if !last.is_negated && !is_judged_later {
             let mut inner = sequel;
             if command.form == Form::Loop {
-                inner = Sequel { is_nothing: false, is_in_loop: true, ..sequel };
+                inner = Sequel {
+                    is_nothing: false,
+                    is_in_loop: true,
+                    ..sequel
+                };
             }
             for body in &command.bodies {
                 self.list(body, inner);
@@ -165,9 +214,13 @@ impl Watcher<'_> {
             return;
         }
         if let Some(decides) = decides(last, earlier.first(), sequel) {
-            let step = self.add_step(&statement.span, decides || (earlier.is_empty() && self.calls_own_test(command)));
+            let step = self.add_step(
+                &statement.span,
+                decides || (earlier.is_empty() && self.calls_own_test(command)),
+            );
             // The `&&` keeps `set -e` from ending the shell where it would not have.
-            self.insertions.push((statement.span.end, format!("; mmbt_step {step} && :")));
+            self.insertions
+                .push((statement.span.end, format!("; mmbt_step {step} && :")));
         }
     }
 
@@ -183,14 +236,26 @@ impl Watcher<'_> {
         }
 
         // Some programs fail when `head` stops reading.
-        let may_be_cut = pipeline.commands.iter().any(|stage| stage.program() == "head");
-        let call = if command.role() == Role::Test || (is_last_word && !may_be_cut) || pipeline.has_fallback {
+        let may_be_cut = pipeline
+            .commands
+            .iter()
+            .any(|stage| stage.program() == "head");
+        let call = if command.role() == Role::Test
+            || (is_last_word && !may_be_cut)
+            || pipeline.has_fallback
+        {
             format!("mmbt_stage {index}")
         } else {
-            format!("mmbt_doubt {} {index}", self.add_step(&pipeline.span, false))
+            format!(
+                "mmbt_doubt {} {index}",
+                self.add_step(&pipeline.span, false)
+            )
         };
         self.insertions.push((pipeline.span.start, "{ ".to_owned()));
-        self.insertions.push((pipeline.span.end, format!("; {call} \"${{PIPESTATUS[@]}}\"; }}")));
+        self.insertions.push((
+            pipeline.span.end,
+            format!("; {call} \"${{PIPESTATUS[@]}}\"; }}"),
+        ));
     }
 }
 
@@ -211,8 +276,14 @@ fn decides(last: &Pipeline, first: Option<&Pipeline>, sequel: Sequel) -> Option<
     };
 
     // As in `grep -q bad file && exit 1`, where all is well if the first part fails.
-    let mut within = command.bodies.iter().flat_map(|body| all_commands(body)).map(|(_, inner)| inner);
-    let leaves = |command: &Command| ["break", "continue", "exit", "false", "return"].contains(&command.program());
+    let mut within = command
+        .bodies
+        .iter()
+        .flat_map(|body| all_commands(body))
+        .map(|(_, inner)| inner);
+    let leaves = |command: &Command| {
+        ["break", "continue", "exit", "false", "return"].contains(&command.program())
+    };
     if leaves(command) || within.any(leaves) {
         return first.has_fallback.then_some(true);
     }

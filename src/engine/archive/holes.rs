@@ -39,7 +39,10 @@ pub fn parts_of(file: &File, meta: &Metadata) -> io::Result<Option<Vec<Part>>> {
         if parts.len() as u64 + 2 < MAX_PARTS {
             end = end.min(lseek(file, start as i64, Whence::SeekHole)? as u64);
         }
-        parts.push(Part { start, length: end - start });
+        parts.push(Part {
+            start,
+            length: end - start,
+        });
     }
 
     // A file system that compresses takes few blocks for a file without holes.
@@ -47,7 +50,10 @@ pub fn parts_of(file: &File, meta: &Metadata) -> io::Result<Option<Vec<Part>>> {
         return Ok(None);
     }
     // GNU tar ends the file where the last part ends.
-    parts.push(Part { start: meta.len(), length: 0 });
+    parts.push(Part {
+        start: meta.len(),
+        length: 0,
+    });
     Ok(Some(parts))
 }
 
@@ -71,14 +77,23 @@ pub struct PartReader<'a> {
 
 impl<'a> PartReader<'a> {
     pub fn new(file: &'a File, parts: &'a [Part]) -> Self {
-        Self { file, parts: parts.iter(), rest: Part { start: 0, length: 0 } }
+        Self {
+            file,
+            parts: parts.iter(),
+            rest: Part {
+                start: 0,
+                length: 0,
+            },
+        }
     }
 }
 
 impl Read for PartReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.rest.length == 0 {
-            let Some(part) = self.parts.next() else { return Ok(0) };
+            let Some(part) = self.parts.next() else {
+                return Ok(0);
+            };
             self.rest = *part;
         }
 
@@ -112,7 +127,10 @@ pub fn write(data: &mut dyn Read, length: u64, file: &mut File) -> io::Result<()
     }
     let mut parts = Vec::new();
     for _ in 0..count {
-        parts.push(Part { start: number()?, length: number()? });
+        parts.push(Part {
+            start: number()?,
+            length: number()?,
+        });
     }
     let padding = map_bytes.next_multiple_of(BLOCK_BYTES) - map_bytes;
     data.read_exact(&mut [0; BLOCK_BYTES][..padding])?;

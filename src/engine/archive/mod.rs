@@ -40,7 +40,11 @@ pub fn header(kind: EntryType, mode: u32, size: u64) -> Header {
 }
 
 /// The entry by which GNU tar gives the next one a name or a target that its header has no room for.
-pub fn append_long(tar: &mut tar::Builder<impl Write>, kind: EntryType, text: &[u8]) -> io::Result<()> {
+pub fn append_long(
+    tar: &mut tar::Builder<impl Write>,
+    kind: EntryType,
+    text: &[u8],
+) -> io::Result<()> {
     const NAME: &[u8] = b"././@LongLink";
     let mut long = header(kind, 0o644, text.len() as u64 + 1);
     long.as_old_mut().name[..NAME.len()].copy_from_slice(NAME);
@@ -49,8 +53,16 @@ pub fn append_long(tar: &mut tar::Builder<impl Write>, kind: EntryType, text: &[
 }
 
 /// The tar crate refuses a long name that does not start as UTF-8, and a model can make one.
-pub fn append(tar: &mut tar::Builder<impl Write>, mut header: Header, path: &Path, bytes: impl Read) -> io::Result<()> {
-    let (name, room) = (path.as_os_str().as_encoded_bytes(), &mut header.as_old_mut().name);
+pub fn append(
+    tar: &mut tar::Builder<impl Write>,
+    mut header: Header,
+    path: &Path,
+    bytes: impl Read,
+) -> io::Result<()> {
+    let (name, room) = (
+        path.as_os_str().as_encoded_bytes(),
+        &mut header.as_old_mut().name,
+    );
     if name.len() <= room.len() || path.to_str().is_some() {
         return tar.append_data(&mut header, path, bytes);
     }
@@ -61,7 +73,12 @@ pub fn append(tar: &mut tar::Builder<impl Write>, mut header: Header, path: &Pat
 }
 
 /// The tar crate would tidy a target such as `a//b`, and so change the tree's digest.
-fn append_link(tar: &mut tar::Builder<impl Write>, mut link: Header, path: &Path, target: &Path) -> io::Result<()> {
+fn append_link(
+    tar: &mut tar::Builder<impl Write>,
+    mut link: Header,
+    path: &Path,
+    target: &Path,
+) -> io::Result<()> {
     let target = target.as_os_str().as_encoded_bytes();
     if link.set_link_name_literal(target).is_err() {
         append_long(tar, EntryType::GNULongLink, target)?;
@@ -75,18 +92,27 @@ pub fn pack_tree(root: &Path, tree: &Tree, out: impl Write) -> Result<()> {
     for (path, content) in &tree.entries {
         refuse_long_path(path)?;
         match content {
-            Content::Link(target) => append_link(&mut tar, header(EntryType::Symlink, 0o777, 0), path, target)?,
+            Content::Link(target) => {
+                append_link(&mut tar, header(EntryType::Symlink, 0o777, 0), path, target)?
+            }
             Content::File { executable, digest } => {
                 let file = fs_err::File::open(root.join(path))?;
                 let size = file.metadata()?.len();
                 let mut reader = Hashing::new(file.take(size));
                 let mode = if *executable { 0o755 } else { 0o644 };
-                append(&mut tar, header(EntryType::Regular, mode, size), path, &mut reader)?;
+                append(
+                    &mut tar,
+                    header(EntryType::Regular, mode, size),
+                    path,
+                    &mut reader,
+                )?;
                 if reader.digest() != *digest {
                     let path = root.join(path);
-                    return Err(
-                        Error::failed(format!("{} changed during the build", path.display())).hint("build again")
-                    );
+                    return Err(Error::failed(format!(
+                        "{} changed during the build",
+                        path.display()
+                    ))
+                    .hint("build again"));
                 }
             }
         }
@@ -122,7 +148,8 @@ impl<R: Read> Read for Rationed<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.inner.read(buffer)?;
         let left = self.allowed.get().checked_sub(length as u64);
-        self.allowed.set(left.ok_or_else(|| io::Error::other("an entry's header is too large"))?);
+        self.allowed
+            .set(left.ok_or_else(|| io::Error::other("an entry's header is too large"))?);
         Ok(length)
     }
 }
@@ -132,7 +159,9 @@ fn refuse_long_path(path: &Path) -> Result<()> {
         return Ok(());
     }
     let start = crate::base::text::shorten(&path.to_string_lossy(), 100);
-    Err(Error::failed(format!("the path {start} is over an archive's limit of {MAX_PATH_BYTES} bytes")))
+    Err(Error::failed(format!(
+        "the path {start} is over an archive's limit of {MAX_PATH_BYTES} bytes"
+    )))
 }
 
 /// Entries of any kind, within the limits and with paths that stay inside.
@@ -141,7 +170,10 @@ pub fn for_each_entry<R: Read>(
     mut visit: impl FnMut(&Path, &mut tar::Entry<Rationed<R>>) -> Result<()>,
 ) -> Result<()> {
     let allowed = std::cell::Cell::new(MAX_HEADER_BYTES);
-    let mut tar = tar::Archive::new(Rationed { inner: archive, allowed: &allowed });
+    let mut tar = tar::Archive::new(Rationed {
+        inner: archive,
+        allowed: &allowed,
+    });
     let mut bytes = 0u64;
     for (index, entry) in tar.entries()?.enumerate() {
         let mut entry = entry?;
@@ -155,8 +187,14 @@ pub fn for_each_entry<R: Read>(
         allowed.set(entry.size() + MAX_HEADER_BYTES);
         let path = entry.path()?.into_owned();
         refuse_long_path(&path)?;
-        if !path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
-            return Err(Error::failed(format!("the archive's entry {} leads out of its folder", path.display())));
+        if !path
+            .components()
+            .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
+        {
+            return Err(Error::failed(format!(
+                "the archive's entry {} leads out of its folder",
+                path.display()
+            )));
         }
         visit(&path, &mut entry)?;
     }
@@ -166,39 +204,57 @@ pub fn for_each_entry<R: Read>(
 /// A value of an entry's extended header.
 fn extension(entry: &mut tar::Entry<impl Read>, key: &str) -> Result<Option<String>> {
     // The tar crate would read all of such an entry into memory.
-    if entry.header().entry_type().is_pax_global_extensions() || entry.header().entry_type().is_pax_local_extensions() {
+    if entry.header().entry_type().is_pax_global_extensions()
+        || entry.header().entry_type().is_pax_local_extensions()
+    {
         return Ok(None);
     }
 
     for extension in entry.pax_extensions()?.into_iter().flatten() {
         let extension = extension?;
         if extension.key_bytes() == key.as_bytes() {
-            return Ok(Some(String::from_utf8_lossy(extension.value_bytes()).into_owned()));
+            return Ok(Some(
+                String::from_utf8_lossy(extension.value_bytes()).into_owned(),
+            ));
         }
     }
     Ok(None)
 }
 
 pub fn item_of<'a>(path: &Path, entry: &'a mut tar::Entry<impl Read>) -> Result<Item<'a>> {
-    let refused = |why: String| Error::failed(format!("the archive's entry {} {why}", path.display()));
+    let refused =
+        |why: String| Error::failed(format!("the archive's entry {} {why}", path.display()));
     match entry.header().entry_type() {
         EntryType::Directory => Ok(Item::Folder),
-        EntryType::Symlink => Ok(Item::Link(entry.link_name()?.unwrap_or_default().into_owned())),
-        EntryType::Link => Ok(Item::HardLink(entry.link_name()?.unwrap_or_default().into_owned())),
+        EntryType::Symlink => Ok(Item::Link(
+            entry.link_name()?.unwrap_or_default().into_owned(),
+        )),
+        EntryType::Link => Ok(Item::HardLink(
+            entry.link_name()?.unwrap_or_default().into_owned(),
+        )),
         EntryType::Fifo => Ok(Item::Fifo),
         EntryType::Regular => match extension(entry, holes::LENGTH_KEY)? {
             Some(length) => {
-                let size = length.parse().map_err(|_| refused("has a damaged length".to_owned()))?;
+                let size = length
+                    .parse()
+                    .map_err(|_| refused("has a damaged length".to_owned()))?;
                 Ok(Item::Sparse { size, data: entry })
             }
-            None => Ok(Item::File { mode: entry.header().mode()? & 0o777, size: entry.size(), bytes: entry }),
+            None => Ok(Item::File {
+                mode: entry.header().mode()? & 0o777,
+                size: entry.size(),
+                bytes: entry,
+            }),
         },
         other => Err(refused(format!("is of the kind {other:?}"))),
     }
 }
 
 /// All that the archived folder holds, without the entry of that folder itself.
-pub fn for_each_item(archive: impl Read, mut visit: impl FnMut(&Path, Item) -> Result<()>) -> Result<()> {
+pub fn for_each_item(
+    archive: impl Read,
+    mut visit: impl FnMut(&Path, Item) -> Result<()>,
+) -> Result<()> {
     for_each_entry(archive, |path, entry| match item_of(path, entry)? {
         Item::Folder if path.file_name().is_none() => Ok(()),
         item => visit(path, item),
@@ -206,14 +262,25 @@ pub fn for_each_item(archive: impl Read, mut visit: impl FnMut(&Path, Item) -> R
 }
 
 fn not_in_a_tree(path: &Path) -> Error {
-    Error::failed(format!("the archive's entry {} is not a plain file, a folder or a link", path.display()))
+    Error::failed(format!(
+        "the archive's entry {} is not a plain file, a folder or a link",
+        path.display()
+    ))
 }
 
 /// Git cannot keep a `.git` inside a repository, so in rules a folder of this name stands for one.
 pub const GIT_FOLDER: &str = "_git";
 
 pub fn with_git_folders(path: &Path) -> PathBuf {
-    path.iter().map(|part| if part == GIT_FOLDER { ".git".as_ref() } else { part }).collect()
+    path.iter()
+        .map(|part| {
+            if part == GIT_FOLDER {
+                ".git".as_ref()
+            } else {
+                part
+            }
+        })
+        .collect()
 }
 
 /// The tree that an archive would unpack to.
@@ -223,10 +290,13 @@ pub fn tree_of(archive: impl Read) -> Result<Tree> {
         let content = match item {
             Item::Folder => return Ok(()),
             Item::Link(target) => Content::Link(target),
-            Item::HardLink(_) | Item::Sparse { .. } | Item::Fifo => return Err(not_in_a_tree(path)),
-            Item::File { mode, bytes, .. } => {
-                Content::File { executable: mode & 0o100 != 0, digest: Digest::of_reader(bytes, 8192)? }
+            Item::HardLink(_) | Item::Sparse { .. } | Item::Fifo => {
+                return Err(not_in_a_tree(path));
             }
+            Item::File { mode, bytes, .. } => Content::File {
+                executable: mode & 0o100 != 0,
+                digest: Digest::of_reader(bytes, 8192)?,
+            },
         };
         entries.push((path.to_owned(), content));
         Ok(())
@@ -240,11 +310,14 @@ pub fn copy_workspace(from: &Path, to: &Path) -> Result<()> {
     let (mut reader, writer) = io::pipe()?;
 
     std::thread::scope(|scope| {
-        let packing = std::thread::Builder::new().spawn_scoped(scope, || pack_workspace(&from, writer))?;
+        let packing =
+            std::thread::Builder::new().spawn_scoped(scope, || pack_workspace(&from, writer))?;
         let unpacked = unpack_workspace(&mut reader, to);
         io::copy(&mut reader, &mut io::sink())?;
 
-        packing.join().map_err(|_| Error::failed("the workspace could not be read"))??;
+        packing
+            .join()
+            .map_err(|_| Error::failed("the workspace could not be read"))??;
         unpacked
     })
 }

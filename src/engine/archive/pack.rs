@@ -16,7 +16,8 @@ const LARGE_BYTES: u64 = 64 << 20;
 
 /// Returns the paths that it had to leave out.
 pub fn pack_workspace(root: &Path, out: impl Write) -> Result<Vec<String>> {
-    let compressed = flate2::write::GzEncoder::new(BufWriter::new(out), flate2::Compression::new(2));
+    let compressed =
+        flate2::write::GzEncoder::new(BufWriter::new(out), flate2::Compression::new(2));
     let mut packer = Packer {
         // Each entry is several small writes, and the compressor is slow to take one.
         tar: tar::Builder::new(BufWriter::with_capacity(32 << 10, compressed)),
@@ -27,9 +28,15 @@ pub fn pack_workspace(root: &Path, out: impl Write) -> Result<Vec<String>> {
         left_out: Vec::new(),
     };
 
-    packer.add_empty(EntryType::Directory, Path::new("."), &fs_err::metadata(root)?)?;
+    packer.add_empty(
+        EntryType::Directory,
+        Path::new("."),
+        &fs_err::metadata(root)?,
+    )?;
     walk(root, Purpose::Read, |step| match step {
-        Step::Found(entry) => packer.visit(&entry).context(format_args!("cannot archive {}", entry.path.display())),
+        Step::Found(entry) => packer
+            .visit(&entry)
+            .context(format_args!("cannot archive {}", entry.path.display())),
         Step::Left(_) => Ok(Next::Continue),
     })?;
 
@@ -39,7 +46,11 @@ pub fn pack_workspace(root: &Path, out: impl Write) -> Result<Vec<String>> {
         packer.add_file(&large.path, &large.meta, &large.file)?;
     }
 
-    let compressed = packer.tar.into_inner()?.into_inner().map_err(|failure| failure.into_error())?;
+    let compressed = packer
+        .tar
+        .into_inner()?
+        .into_inner()
+        .map_err(|failure| failure.into_error())?;
     compressed.finish()?.flush()?;
     Ok(packer.left_out)
 }
@@ -72,7 +83,11 @@ impl<W: Write> Packer<W> {
         if meta.is_dir() {
             self.add_empty(EntryType::Directory, path, meta)?;
         } else if meta.is_file() && meta.blocks() > LARGE_BYTES / 512 {
-            self.large_files.push(LargeFile { path: path.to_owned(), meta: meta.clone(), file: entry.open_to_read()? });
+            self.large_files.push(LargeFile {
+                path: path.to_owned(),
+                meta: meta.clone(),
+                file: entry.open_to_read()?,
+            });
         } else if meta.is_file() {
             self.add_file(path, meta, &entry.open_to_read()?)?;
         } else if self.add_as_hard_link(path, meta)? {
@@ -110,7 +125,11 @@ impl<W: Write> Packer<W> {
         more: &[(&str, &[u8])],
     ) -> io::Result<Header> {
         let exact_time = time::text_of(meta);
-        self.tar.append_pax_extensions([(time::KEY, exact_time.as_bytes())].into_iter().chain(more.iter().copied()))?;
+        self.tar.append_pax_extensions(
+            [(time::KEY, exact_time.as_bytes())]
+                .into_iter()
+                .chain(more.iter().copied()),
+        )?;
 
         header.set_entry_type(kind);
         header.set_mode(meta.mode() & 0o7777);
@@ -128,7 +147,9 @@ impl<W: Write> Packer<W> {
 
     /// False unless the archive has the same file under another name.
     fn add_as_hard_link(&mut self, path: &Path, meta: &Metadata) -> io::Result<bool> {
-        let Some(first_name) = self.first_names.get(&meta.ino()).cloned() else { return Ok(false) };
+        let Some(first_name) = self.first_names.get(&meta.ino()).cloned() else {
+            return Ok(false);
+        };
         let header = self.begin(Header::new_gnu(), EntryType::Link, meta, &[])?;
         append_link(&mut self.tar, header, path, &first_name)?;
         Ok(true)
@@ -141,7 +162,13 @@ impl<W: Write> Packer<W> {
 
         let (map, parts) = match holes::parts_of(file, meta)? {
             Some(parts) => (holes::map_of(&parts), parts),
-            None => (Vec::new(), vec![Part { start: 0, length: meta.len() }]),
+            None => (
+                Vec::new(),
+                vec![Part {
+                    start: 0,
+                    length: meta.len(),
+                }],
+            ),
         };
         let size = map.len() as u64 + parts.iter().map(|part| part.length).sum::<u64>();
         if size > MAX_BYTES - self.bytes {
@@ -164,7 +191,12 @@ impl<W: Write> Packer<W> {
             )?
         };
         header.set_size(size);
-        append(&mut self.tar, header, path, map.as_slice().chain(PartReader::new(file, &parts)))?;
+        append(
+            &mut self.tar,
+            header,
+            path,
+            map.as_slice().chain(PartReader::new(file, &parts)),
+        )?;
         self.remember(path, meta);
         Ok(())
     }

@@ -21,5 +21,8 @@ pub fn text_of(meta: &Metadata) -> String {
 pub fn parse(text: &str) -> Option<TimeSpec> {
     let (seconds, fraction) = text.split_once('.').unwrap_or((text, ""));
     let nanos: i128 = format!("{seconds}{fraction:0<9.9}").parse().ok()?;
-    Some(TimeSpec::new(nanos.div_euclid(NANOS).try_into().ok()?, nanos.rem_euclid(NANOS) as _))
+    Some(TimeSpec::new(
+        nanos.div_euclid(NANOS).try_into().ok()?,
+        nanos.rem_euclid(NANOS) as _,
+    ))
 }

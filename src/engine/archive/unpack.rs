@@ -1,6 +1,9 @@
 //! Unpacks archives, the same way every time. Nothing that one holds can reach out of its folder.
 
-use super::{Item, extension, for_each_entry, for_each_item, holes, item_of, not_in_a_tree, time, with_git_folders};
+use super::{
+    Item, extension, for_each_entry, for_each_item, holes, item_of, not_in_a_tree, time,
+    with_git_folders,
+};
 use crate::base::{Context, Error, Result};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use nix::sys::stat::{Mode, UtimensatFlags, futimens, utimensat};
@@ -39,9 +42,18 @@ fn unpack_tree(archive: impl Read, destination: &Path, rename: fn(&Path) -> Path
         let mode = match item {
             Item::File { mode, .. } => mode | 0o400,
             Item::Folder | Item::Link(_) => 0,
-            Item::HardLink(_) | Item::Sparse { .. } | Item::Fifo => return Err(not_in_a_tree(path)),
+            Item::HardLink(_) | Item::Sparse { .. } | Item::Fifo => {
+                return Err(not_in_a_tree(path));
+            }
         };
-        root.add(path, item, Traits { mode, time: time::FIXED })
+        root.add(
+            path,
+            item,
+            Traits {
+                mode,
+                time: time::FIXED,
+            },
+        )
     })?;
 
     for folder in folders {
@@ -52,7 +64,10 @@ fn unpack_tree(archive: impl Read, destination: &Path, rename: fn(&Path) -> Path
 
 pub fn unpack_workspace(archive: impl Read, destination: &Path) -> Result<()> {
     let root = Destination::create(destination)?;
-    let mut root_traits = Traits { mode: 0o700, time: time::FIXED };
+    let mut root_traits = Traits {
+        mode: 0o700,
+        time: time::FIXED,
+    };
     let mut folders = Vec::new();
     let mut has_set_id_file = false;
 
@@ -99,9 +114,15 @@ impl Traits {
             None => Some(time::FIXED),
         };
         let Some(time) = time else {
-            return Err(Error::failed(format!("the archive's entry {} has a damaged time", path.display())));
+            return Err(Error::failed(format!(
+                "the archive's entry {} has a damaged time",
+                path.display()
+            )));
         };
-        Ok(Self { mode: entry.header().mode()? & 0o7777, time })
+        Ok(Self {
+            mode: entry.header().mode()? & 0o7777,
+            time,
+        })
     }
 
     fn give_to(self, file: &File) -> Result<()> {
@@ -116,18 +137,29 @@ struct Destination(Dir);
 impl Destination {
     fn create(path: &Path) -> Result<Self> {
         fs_err::create_dir_all(path)?;
-        Ok(Self(Dir::open_ambient_dir(path, cap_std::ambient_authority())?))
+        Ok(Self(Dir::open_ambient_dir(
+            path,
+            cap_std::ambient_authority(),
+        )?))
     }
 
     /// Does not wait for a FIFO's other end.
     fn open(&self, path: &Path) -> Result<File> {
-        let file =
-            self.0.open_with(Path::new(".").join(path), OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK));
+        let file = self.0.open_with(
+            Path::new(".").join(path),
+            OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK),
+        );
         Ok(file.context(path.display())?.into_std())
     }
 
     fn create_file(&self, path: &Path) -> io::Result<File> {
-        Ok(self.0.open_with(path, OpenOptions::new().write(true).create_new(true).mode(0o600))?.into_std())
+        Ok(self
+            .0
+            .open_with(
+                path,
+                OpenOptions::new().write(true).create_new(true).mode(0o600),
+            )?
+            .into_std())
     }
 
     fn folder_and_name<'p>(&self, path: &'p Path) -> Result<(File, &'p OsStr)> {
@@ -148,7 +180,13 @@ impl Destination {
             Item::Link(target) => {
                 self.0.symlink_contents(target, path)?;
                 let (folder, name) = self.folder_and_name(path)?;
-                Ok(utimensat(folder, name, &traits.time, &traits.time, UtimensatFlags::NoFollowSymlink)?)
+                Ok(utimensat(
+                    folder,
+                    name,
+                    &traits.time,
+                    &traits.time,
+                    UtimensatFlags::NoFollowSymlink,
+                )?)
             }
             Item::Fifo => {
                 let (folder, name) = self.folder_and_name(path)?;

@@ -39,7 +39,11 @@ pub fn inert(text: &str) -> String {
 /// A table's first rows, and a line for the others.
 pub fn table(table: Table) -> String {
     let (shown, others) = table.first(MAX_ROWS);
-    let mut text = if shown.is_empty() { String::new() } else { shown.for_markdown_with(inert) };
+    let mut text = if shown.is_empty() {
+        String::new()
+    } else {
+        shown.for_markdown_with(inert)
+    };
     text.extend((others > 0).then(|| format!("\nAnd {}.\n", count(others, "more row"))));
     text
 }
@@ -64,7 +68,10 @@ enum Rank {
 
 impl Page {
     pub fn new(title: &str) -> Self {
-        Self { opening: format!("## {}\n", inert(title)), sections: Vec::new() }
+        Self {
+            opening: format!("## {}\n", inert(title)),
+            sections: Vec::new(),
+        }
     }
 
     pub fn lead(&mut self, label: &str, text: &str) {
@@ -72,8 +79,13 @@ impl Page {
     }
 
     fn add(&mut self, rank: Rank, heading: &str, body: String) {
-        let text = format!("\n{} {}\n\n{body}", if rank == Rank::Folded { "####" } else { "###" }, inert(heading));
-        self.sections.extend((!body.is_empty()).then_some(Section { text, rank }));
+        let text = format!(
+            "\n{} {}\n\n{body}",
+            if rank == Rank::Folded { "####" } else { "###" },
+            inert(heading)
+        );
+        self.sections
+            .extend((!body.is_empty()).then_some(Section { text, rank }));
     }
 
     pub fn section(&mut self, heading: &str, body: String) {
@@ -85,13 +97,18 @@ impl Page {
     }
 
     pub fn caveats(&mut self, mut caveats: Vec<String>, plan: &Plan) {
-        caveats
-            .extend(plan.notes.as_ref().map(|_| "The author's write-up and limitations are in notes.md.".to_owned()));
+        caveats.extend(
+            plan.notes
+                .as_ref()
+                .map(|_| "The author's write-up and limitations are in notes.md.".to_owned()),
+        );
         let (mut body, mut rest) = (String::new(), caveats.iter());
         while let Some(caveat) = (body.len() < MAX_BYTES / 3).then(|| rest.next()).flatten() {
             body += &format!("- {}\n", inert(caveat));
         }
-        body.extend((rest.len() > 0).then(|| format!("- **And {}.**\n", count(rest.len(), "more caveat"))));
+        body.extend(
+            (rest.len() > 0).then(|| format!("- **And {}.**\n", count(rest.len(), "more caveat"))),
+        );
         self.add(Rank::Caveats, "Caveats", body);
     }
 
@@ -100,7 +117,11 @@ impl Page {
         let before = self.sections.len();
         for rank in [Rank::Caveats, Rank::Open, Rank::Folded] {
             self.sections.retain(|section| {
-                let rest = room.checked_sub(if section.rank == rank { section.text.len() } else { 0 });
+                let rest = room.checked_sub(if section.rank == rank {
+                    section.text.len()
+                } else {
+                    0
+                });
                 room = rest.unwrap_or(room);
                 rest.is_some()
             });
@@ -118,13 +139,23 @@ impl Page {
         );
         let left_out = self.fit(MAX_BYTES.saturating_sub(self.opening.len() + closing.len()));
         let [mut open, folded] = [false, true].map(|is_folded| {
-            let sections = self.sections.iter().filter(|section| (section.rank == Rank::Folded) == is_folded);
-            sections.map(|section| section.text.as_str()).collect::<String>()
+            let sections = self
+                .sections
+                .iter()
+                .filter(|section| (section.rank == Rank::Folded) == is_folded);
+            sections
+                .map(|section| section.text.as_str())
+                .collect::<String>()
         });
         if !folded.is_empty() {
             open += &format!("\n<details>\n<summary>Details</summary>\n{folded}\n</details>\n");
         }
-        open.extend((left_out > 0).then(|| format!("\n**Left out for length: {}.**\n", count(left_out, "section"))));
+        open.extend((left_out > 0).then(|| {
+            format!(
+                "\n**Left out for length: {}.**\n",
+                count(left_out, "section")
+            )
+        }));
         format!(
             "{}{open}\nThe whole is in {}.\n{closing}",
             self.opening,

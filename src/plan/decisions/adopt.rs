@@ -12,16 +12,33 @@ use crate::plan::record::{self, PlanNote};
 pub fn enter(folder: &Folder, decision: Foreign) -> Result<String> {
     let origin = Digest::of(&decision.text);
     match decision.line.event {
-        Event::Invalidate { attempt, invalidation } => {
+        Event::Invalidate {
+            attempt,
+            invalidation,
+        } => {
             let what = format!("the exclusion of {}", one_line(&attempt));
             let invalidation = with_earlier_exclusion(folder, &attempt, invalidation)?;
-            folder.adopt(Event::Invalidate { attempt, invalidation }, origin)?;
+            folder.adopt(
+                Event::Invalidate {
+                    attempt,
+                    invalidation,
+                },
+                origin,
+            )?;
             Ok(what)
         }
         Event::Note(note) => {
-            let what = format!("the `{}` of {}", one_line(&note.kind), one_line(&decision.line.at));
+            let what = format!(
+                "the `{}` of {}",
+                one_line(&note.kind),
+                one_line(&decision.line.at)
+            );
             let is_commitment = [record::FREEZE, record::AMEND].contains(&note.kind.as_str());
-            let note = if is_commitment { after_own_commitments(folder, &note, decision.text)? } else { note };
+            let note = if is_commitment {
+                after_own_commitments(folder, &note, decision.text)?
+            } else {
+                note
+            };
             folder.adopt(Event::Note(note), origin)?;
             Ok(what)
         }
@@ -30,13 +47,19 @@ pub fn enter(folder: &Folder, decision: Foreign) -> Result<String> {
 }
 
 /// An exclusion's line takes the place of any earlier one, so it repeats what that one said.
-fn with_earlier_exclusion(folder: &Folder, attempt: &str, theirs: Invalidation) -> Result<Invalidation> {
+fn with_earlier_exclusion(
+    folder: &Folder,
+    attempt: &str,
+    theirs: Invalidation,
+) -> Result<Invalidation> {
     let known = folder.ledger().attempt(attempt).cloned();
     let Some(known) = known else {
         enter_lost_attempt(folder, attempt)?;
         return Ok(theirs);
     };
-    let Some(mut both) = known.invalidation.clone() else { return Ok(theirs) };
+    let Some(mut both) = known.invalidation.clone() else {
+        return Ok(theirs);
+    };
 
     if theirs.reason.starts_with(&format!("{}; ", both.reason)) {
         both.reason = theirs.reason;
@@ -50,13 +73,32 @@ fn with_earlier_exclusion(folder: &Folder, attempt: &str, theirs: Invalidation) 
 
 /// For an attempt of the other clone whose whole folder is gone.
 fn enter_lost_attempt(folder: &Folder, attempt: &str) -> Result<()> {
-    let inside = attempt.strip_prefix(evidence::ROOT).unwrap_or(attempt).trim_start_matches('/');
-    let node = inside.rsplit_once('/').map_or("", |(node, _)| node).to_owned();
-    folder.append(Event::Begin { attempt: attempt.to_owned(), node, key: Key([0; 32]), late: true })?;
+    let inside = attempt
+        .strip_prefix(evidence::ROOT)
+        .unwrap_or(attempt)
+        .trim_start_matches('/');
+    let node = inside
+        .rsplit_once('/')
+        .map_or("", |(node, _)| node)
+        .to_owned();
+    folder.append(Event::Begin {
+        attempt: attempt.to_owned(),
+        node,
+        key: Key([0; 32]),
+        late: true,
+    })?;
 
     let excluded = Some("its evidence is gone".to_owned());
-    let outcome = Ending { files: Files::new().into(), facts: None, excluded, adopted: false };
-    folder.append(Event::End { attempt: attempt.to_owned(), outcome })?;
+    let outcome = Ending {
+        files: Files::new().into(),
+        facts: None,
+        excluded,
+        adopted: false,
+    };
+    folder.append(Event::End {
+        attempt: attempt.to_owned(),
+        outcome,
+    })?;
     Ok(())
 }
 
@@ -80,10 +122,15 @@ fn after_own_commitments(folder: &Folder, note: &Note, line: String) -> Result<N
         theirs.changes = Vec::new();
         record::SAME_FREEZE
     } else {
-        theirs.reason.get_or_insert("Another clone froze this plan.".to_owned());
+        theirs
+            .reason
+            .get_or_insert("Another clone froze this plan.".to_owned());
         record::AMEND
     };
-    Ok(Note { files: unnamed_rules(folder)?, ..theirs.as_note(kind)? })
+    Ok(Note {
+        files: unnamed_rules(folder)?,
+        ..theirs.as_note(kind)?
+    })
 }
 
 /// The other clone's plans and graders, which a seal would otherwise remove.

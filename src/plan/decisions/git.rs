@@ -11,7 +11,11 @@ use std::process::{Command, Stdio};
 
 /// What git prints. Nothing where it fails, as for a file that a commit lacks.
 fn ask_git(folder: &Folder, arguments: &[&str]) -> Vec<u8> {
-    let output = Command::new("git").current_dir(&folder.path).args(arguments).stdin(Stdio::null()).output();
+    let output = Command::new("git")
+        .current_dir(&folder.path)
+        .args(arguments)
+        .stdin(Stdio::null())
+        .output();
     match output {
         Ok(output) if output.status.success() => output.stdout,
         _ => Vec::new(),
@@ -24,7 +28,15 @@ fn file_at(folder: &Folder, commit: &str, file: &str) -> Vec<u8> {
 
 /// The sides of each merge that touched the ledger, and of one that is not committed yet.
 fn merges(folder: &Folder) -> Vec<Vec<String>> {
-    let arguments = ["rev-list", "--merges", "--full-history", "--parents", "HEAD", "--", ledger::FILE];
+    let arguments = [
+        "rev-list",
+        "--merges",
+        "--full-history",
+        "--parents",
+        "HEAD",
+        "--",
+        ledger::FILE,
+    ];
     let listed = ask_git(folder, &arguments);
 
     let mut merges = vec![vec!["HEAD".to_owned(), "MERGE_HEAD".to_owned()]];
@@ -36,7 +48,11 @@ fn merges(folder: &Folder) -> Vec<Vec<String>> {
 
 /// Puts into `decisions/` what the dropped side of each merge decided, and the ledger lacks.
 pub fn copy_from_merged_ledgers(folder: &Folder) -> Result<()> {
-    if !folder.path.ancestors().any(|above| above.join(".git").exists()) {
+    if !folder
+        .path
+        .ancestors()
+        .any(|above| above.join(".git").exists())
+    {
         return Ok(());
     }
     let kept = files::read_if_present(&folder.path.join(ledger::FILE))?.unwrap_or_default();
@@ -67,11 +83,19 @@ fn copy_from(folder: &Folder, commit: &str, their_ledger: &[u8]) -> Result<()> {
     let mut file = tempfile::NamedTempFile::new()?;
     file.write_all(their_ledger)?;
     // One that was committed with a conflict in it was no side's record.
-    let Ok(theirs) = Ledger::read(file.path()) else { return Ok(()) };
+    let Ok(theirs) = Ledger::read(file.path()) else {
+        return Ok(());
+    };
 
-    let known: HashSet<_> = folder.ledger().remarks().iter().map(|remark| remark.origin).collect();
+    let known: HashSet<_> = folder
+        .ledger()
+        .remarks()
+        .iter()
+        .map(|remark| remark.origin)
+        .collect();
     let copied = theirs.notes().iter().rfind(|entered| {
-        entered.note.kind == super::COPIED && entered.note.files.keys().all(|path| !folder.lacks(path))
+        entered.note.kind == super::COPIED
+            && entered.note.files.keys().all(|path| !folder.lacks(path))
     });
     let mut lacking = own_decisions(&theirs, copied.map_or(0, |entered| entered.line))?;
     lacking.retain(|remark| !known.contains(&remark.origin));

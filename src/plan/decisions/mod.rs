@@ -34,7 +34,9 @@ struct Foreign {
 }
 
 pub fn is_copy(path: &str) -> bool {
-    let name = path.strip_prefix(ROOT).and_then(|rest| rest.strip_prefix('/'));
+    let name = path
+        .strip_prefix(ROOT)
+        .and_then(|rest| rest.strip_prefix('/'));
     name.is_some_and(|name| name.ends_with(".jsonl"))
 }
 
@@ -48,7 +50,10 @@ fn is_decision(event: &Event) -> bool {
 }
 
 fn line_of_last_copy(ledger: &Ledger) -> Option<usize> {
-    let last = ledger.notes().iter().rfind(|entered| entered.note.kind == COPIED);
+    let last = ledger
+        .notes()
+        .iter()
+        .rfind(|entered| entered.note.kind == COPIED);
     last.map(|entered| entered.line)
 }
 
@@ -68,7 +73,9 @@ fn own_decisions(ledger: &Ledger, after_line: usize) -> Result<Vec<&Remark>> {
 }
 
 fn write_copy(folder: &Folder, decisions: &[&Remark]) -> Result<Files> {
-    let Some(first) = decisions.first() else { return Ok(Files::new()) };
+    let Some(first) = decisions.first() else {
+        return Ok(Files::new());
+    };
     let mut bytes = serde_json::to_vec(&Header { format: Format })?;
     bytes.push(b'\n');
     for remark in decisions {
@@ -83,7 +90,11 @@ fn write_copy(folder: &Folder, decisions: &[&Remark]) -> Result<Files> {
 
 fn name_in_ledger(folder: &Folder, kind: &str, copies: Files) -> Result<()> {
     if !copies.is_empty() {
-        folder.append(Event::Note(Note { files: copies, routine: true, ..Note::new(kind, &())? }))?;
+        folder.append(Event::Note(Note {
+            files: copies,
+            routine: true,
+            ..Note::new(kind, &())?
+        }))?;
     }
     Ok(())
 }
@@ -101,7 +112,11 @@ pub fn copy_new(folder: &Folder) -> Result<()> {
 /// The copies that the ledger does not name.
 pub fn unadopted(folder: &Folder) -> Result<Vec<String>> {
     let ledger = folder.ledger();
-    let named: HashSet<_> = ledger.notes().iter().flat_map(|entered| entered.note.files.keys()).collect();
+    let named: HashSet<_> = ledger
+        .notes()
+        .iter()
+        .flat_map(|entered| entered.note.files.keys())
+        .collect();
 
     let mut paths = Vec::new();
     for entry in files::visible_entries(&folder.path.join(ROOT))? {
@@ -115,15 +130,20 @@ pub fn unadopted(folder: &Folder) -> Result<Vec<String>> {
 
 fn parse_copy(bytes: &[u8], shown: &str) -> Result<Vec<Foreign>> {
     let unreadable = |line: usize, cause: serde_json::Error| {
-        Error::failed(format!("{shown}:{line}: {cause}")).hint("put the file back as mmbt wrote it, from git")
+        Error::failed(format!("{shown}:{line}: {cause}"))
+            .hint("put the file back as mmbt wrote it, from git")
     };
     let mut texts = json::lines(bytes);
-    json::parse::<Header>(texts.next().unwrap_or_default()).map_err(|cause| unreadable(1, cause))?;
+    json::parse::<Header>(texts.next().unwrap_or_default())
+        .map_err(|cause| unreadable(1, cause))?;
 
     let mut lines = Vec::new();
     for (index, text) in texts.enumerate() {
         let line = json::parse(text).map_err(|cause| unreadable(index + 2, cause))?;
-        lines.push(Foreign { text: String::from_utf8_lossy(text).into_owned(), line });
+        lines.push(Foreign {
+            text: String::from_utf8_lossy(text).into_owned(),
+            line,
+        });
     }
     Ok(lines)
 }
@@ -131,7 +151,8 @@ fn parse_copy(bytes: &[u8], shown: &str) -> Result<Vec<Foreign>> {
 /// Enters the other side's decisions after a merge. Its attempts must be in the ledger already.
 pub fn adopt_after_merge(folder: &Folder, has_new_attempts: bool) -> Result<()> {
     let ledger = folder.ledger();
-    let has_no_copies = line_of_last_copy(&ledger).is_none() && !own_decisions(&ledger, 0)?.is_empty();
+    let has_no_copies =
+        line_of_last_copy(&ledger).is_none() && !own_decisions(&ledger, 0)?.is_empty();
     drop(ledger);
     if has_new_attempts || has_no_copies {
         git::copy_from_merged_ledgers(folder)?;
@@ -149,13 +170,21 @@ pub fn adopt_after_merge(folder: &Folder, has_new_attempts: bool) -> Result<()> 
     }
 
     foreign.sort_by(|a, b| a.line.at.cmp(&b.line.at));
-    let mut known: HashSet<_> = folder.ledger().remarks().iter().map(|remark| remark.origin).collect();
+    let mut known: HashSet<_> = folder
+        .ledger()
+        .remarks()
+        .iter()
+        .map(|remark| remark.origin)
+        .collect();
     for decision in foreign {
         if !is_decision(&decision.line.event) || !known.insert(Digest::of(&decision.text)) {
             continue;
         }
         let what = adopt::enter(folder, decision)?;
-        console::say(format_args!("{}: adopted {what}, which the ledger lacked", folder.name));
+        console::say(format_args!(
+            "{}: adopted {what}, which the ledger lacked",
+            folder.name
+        ));
     }
     name_in_ledger(folder, ADOPTED, copies)
 }

@@ -32,8 +32,12 @@ fn other(mark: char) -> char {
 }
 
 fn spelling_of(typed: &str) -> Spelling {
-    let is_number = typed.chars().all(|c| c.is_ascii_digit() || c.is_whitespace() || ".,'".contains(c));
-    let Some(last) = typed.chars().rfind(|c| ".,".contains(*c)) else { return Spelling::Plain };
+    let is_number = typed
+        .chars()
+        .all(|c| c.is_ascii_digit() || c.is_whitespace() || ".,'".contains(c));
+    let Some(last) = typed.chars().rfind(|c| ".,".contains(*c)) else {
+        return Spelling::Plain;
+    };
     if !is_number {
         return Spelling::Plain;
     }
@@ -47,7 +51,9 @@ fn spelling_of(typed: &str) -> Spelling {
 }
 
 fn spellings<'a>(rows: &'a [Row], column: &'a str) -> impl Iterator<Item = (&'a str, Spelling)> {
-    rows.iter().filter_map(move |row| row.text(column)).map(|typed| (typed, spelling_of(typed)))
+    rows.iter()
+        .filter_map(move |row| row.text(column))
+        .map(|typed| (typed, spelling_of(typed)))
 }
 
 fn decimal_marks_shown(rows: &[Row], column: &str) -> BTreeSet<char> {
@@ -74,7 +80,11 @@ fn decimal_marks_implied(rows: &[Row], column: &str) -> BTreeSet<char> {
 }
 
 fn only(marks: &BTreeSet<char>) -> Option<char> {
-    if marks.len() == 1 { marks.first().copied() } else { None }
+    if marks.len() == 1 {
+        marks.first().copied()
+    } else {
+        None
+    }
 }
 
 fn decimal_mark_of_table(rows: &[Row], numbers: Numbers) -> Option<char> {
@@ -93,14 +103,22 @@ fn decimal_mark_of_table(rows: &[Row], numbers: Numbers) -> Option<char> {
 fn ambiguous(row: &Row, column: &str, typed: &str, mark: char) -> Error {
     let thousands = typed.replace(mark, "");
     let decimal = typed.replace(mark, ".");
-    row.error(format_args!("{column} is `{typed}`, which could be {thousands} or {decimal}"))
-        .hint(format!("write it as {thousands} or as {decimal}0, and use one decimal mark throughout the column"))
+    row.error(format_args!(
+        "{column} is `{typed}`, which could be {thousands} or {decimal}"
+    ))
+    .hint(format!(
+        "write it as {thousands} or as {decimal}0, and use one decimal mark throughout the column"
+    ))
 }
 
 /// For a table in which no number shows its decimal mark. Absent where `mark` is too doubtful for that.
 fn usual_decimal_mark(separator: u8, mark: char, is_count: bool) -> Option<char> {
     let usual = if separator == b';' { ',' } else { '.' };
-    let is_likely = if is_count { mark != usual || separator != b'\t' } else { mark == usual };
+    let is_likely = if is_count {
+        mark != usual || separator != b'\t'
+    } else {
+        mark == usual
+    };
     if is_likely { Some(usual) } else { None }
 }
 
@@ -114,27 +132,45 @@ pub fn respell(rows: &[Row], numbers: Numbers) -> Result<Vec<Respelt>> {
         let shown = decimal_marks_shown(rows, column);
         for (index, row) in rows.iter().enumerate() {
             let typed = row.text(column).unwrap_or_default();
-            let Spelling::Either(mark) = spelling_of(typed) else { continue };
+            let Spelling::Either(mark) = spelling_of(typed) else {
+                continue;
+            };
 
             let decimal_mark = match shown.len() {
                 0 => of_table.or(usual_decimal_mark(row.separator, mark, is_count)),
                 _ => only(&shown),
             };
             let decimal_mark = decimal_mark.ok_or_else(|| ambiguous(row, column, typed, mark))?;
-            let text = if mark == decimal_mark { typed.replace(mark, ".") + "0" } else { typed.replace(mark, "") };
-            let meant: f64 = text.parse().map_err(|_| row.unexpected(column, "a number"))?;
+            let text = if mark == decimal_mark {
+                typed.replace(mark, ".") + "0"
+            } else {
+                typed.replace(mark, "")
+            };
+            let meant: f64 = text
+                .parse()
+                .map_err(|_| row.unexpected(column, "a number"))?;
 
             if is_count && meant.fract() != 0.0 {
                 // Only its own column can show that a count has decimals.
                 if shown.is_empty() {
                     continue;
                 }
-                return Err(row.unexpected(column, "a whole number, with the marks of the rest of its column"));
+                return Err(row.unexpected(
+                    column,
+                    "a whole number, with the marks of the rest of its column",
+                ));
             }
-            let alone =
-                if is_count { row.whole_number(column).map(|it| it.map(|it| it as f64)) } else { row.number(column) };
+            let alone = if is_count {
+                row.whole_number(column).map(|it| it.map(|it| it as f64))
+            } else {
+                row.number(column)
+            };
             if alone.ok().flatten() != Some(meant) {
-                respelt.push(Respelt { row: index, column, text });
+                respelt.push(Respelt {
+                    row: index,
+                    column,
+                    text,
+                });
             }
         }
     }

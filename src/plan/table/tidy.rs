@@ -63,7 +63,10 @@ impl Row {
 pub fn rewrite(text: &str, kept: &[Row], summaries: &[Row], numbers: Numbers) -> Result<String> {
     let mut changed_fields = BTreeMap::<usize, BTreeMap<&str, String>>::new();
     for respelt in marks::respell(kept, numbers)? {
-        changed_fields.entry(respelt.row).or_default().insert(respelt.column, respelt.text);
+        changed_fields
+            .entry(respelt.row)
+            .or_default()
+            .insert(respelt.column, respelt.text);
     }
 
     let mut changes = Vec::new();
@@ -92,10 +95,14 @@ fn source_of<'a>(text: &'a str, row: &Row) -> &'a str {
 }
 
 fn with_fields(row: &Row, source: &str, changed: &BTreeMap<&str, String>) -> Result<String> {
-    let mut reader =
-        csv::ReaderBuilder::new().delimiter(row.separator).has_headers(false).from_reader(source.as_bytes());
+    let mut reader = csv::ReaderBuilder::new()
+        .delimiter(row.separator)
+        .has_headers(false)
+        .from_reader(source.as_bytes());
     let mut record = csv::StringRecord::new();
-    reader.read_record(&mut record).map_err(|error| row.error(error))?;
+    reader
+        .read_record(&mut record)
+        .map_err(|error| row.error(error))?;
 
     let mut fields: Vec<_> = record.iter().collect();
     for (field, column) in fields.iter_mut().zip(row.header.iter()) {
@@ -105,8 +112,12 @@ fn with_fields(row: &Row, source: &str, changed: &BTreeMap<&str, String>) -> Res
     }
 
     let blank_lines = source.len() - source.trim_start_matches('\n').len();
-    let mut writer = csv::WriterBuilder::new().delimiter(row.separator).from_writer(vec![b'\n'; blank_lines]);
-    writer.write_record(fields).map_err(|error| row.error(error))?;
+    let mut writer = csv::WriterBuilder::new()
+        .delimiter(row.separator)
+        .from_writer(vec![b'\n'; blank_lines]);
+    writer
+        .write_record(fields)
+        .map_err(|error| row.error(error))?;
     let bytes = writer.into_inner().map_err(Error::failed)?;
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

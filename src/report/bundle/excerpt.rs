@@ -15,7 +15,8 @@ pub struct Excerpt {
 }
 
 fn text_of(bytes: Vec<u8>) -> String {
-    String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
+    String::from_utf8(bytes)
+        .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned())
 }
 
 fn starts_character(byte: &u8) -> bool {
@@ -31,15 +32,35 @@ pub fn of(mut file: impl Read + Seek) -> io::Result<Excerpt> {
         file.read_exact(&mut part).map(|()| part)
     };
     if bytes <= HEAD_BYTES + TAIL_BYTES {
-        return Ok(Excerpt { bytes, omitted_bytes: 0, head: text_of(read(0, bytes)?), tail: String::new() });
+        return Ok(Excerpt {
+            bytes,
+            omitted_bytes: 0,
+            head: text_of(read(0, bytes)?),
+            tail: String::new(),
+        });
     }
     let (mut head, mut tail) = (read(0, HEAD_BYTES)?, read(bytes - TAIL_BYTES, TAIL_BYTES)?);
-    let line_end = memchr::memrchr(b'\n', &head).map(|at| at + 1).filter(|end| *end > head.len() / 2);
-    head.truncate(line_end.or_else(|| head.iter().rposition(starts_character)).unwrap_or(0));
+    let line_end = memchr::memrchr(b'\n', &head)
+        .map(|at| at + 1)
+        .filter(|end| *end > head.len() / 2);
+    head.truncate(
+        line_end
+            .or_else(|| head.iter().rposition(starts_character))
+            .unwrap_or(0),
+    );
     let line_start = memchr::memchr(b'\n', &tail[..tail.len() / 2]).map(|at| at + 1);
-    tail.drain(..line_start.or_else(|| tail.iter().position(starts_character)).unwrap_or(0));
+    tail.drain(
+        ..line_start
+            .or_else(|| tail.iter().position(starts_character))
+            .unwrap_or(0),
+    );
     let omitted_bytes = bytes - (head.len() + tail.len()) as u64;
-    Ok(Excerpt { bytes, omitted_bytes, head: text_of(head), tail: text_of(tail) })
+    Ok(Excerpt {
+        bytes,
+        omitted_bytes,
+        head: text_of(head),
+        tail: text_of(tail),
+    })
 }
 
 #[cfg(test)]
@@ -49,25 +70,37 @@ mod tests {
     fn excerpt_of(text: &str) -> Excerpt {
         let excerpt = of(io::Cursor::new(text)).unwrap();
         assert!(text.starts_with(&excerpt.head) && text.ends_with(&excerpt.tail));
-        assert_eq!(excerpt.head.len() + excerpt.omitted_bytes as usize + excerpt.tail.len(), text.len());
+        assert_eq!(
+            excerpt.head.len() + excerpt.omitted_bytes as usize + excerpt.tail.len(),
+            text.len()
+        );
         excerpt
     }
 
     #[test]
     fn a_short_transcript_is_whole() {
-        assert_eq!(excerpt_of(&"x".repeat((HEAD_BYTES + TAIL_BYTES) as usize)).omitted_bytes, 0);
+        assert_eq!(
+            excerpt_of(&"x".repeat((HEAD_BYTES + TAIL_BYTES) as usize)).omitted_bytes,
+            0
+        );
     }
 
     #[test]
     fn a_long_one_is_cut_between_lines() {
-        let Excerpt { head, tail, omitted_bytes, .. } = excerpt_of(&"{a line}\n".repeat(50_000));
+        let Excerpt {
+            head,
+            tail,
+            omitted_bytes,
+            ..
+        } = excerpt_of(&"{a line}\n".repeat(50_000));
         assert!(omitted_bytes > 0 && head.ends_with("}\n") && tail.starts_with('{'));
     }
 
     #[test]
     fn a_long_line_is_cut_between_characters() {
         for padding in ["", "x", "xx"] {
-            let Excerpt { head, tail, .. } = excerpt_of(&format!("{padding}\n{}\n{padding}", "€".repeat(100_000)));
+            let Excerpt { head, tail, .. } =
+                excerpt_of(&format!("{padding}\n{}\n{padding}", "€".repeat(100_000)));
             assert!(head.len() as u64 >= HEAD_BYTES - 3 && tail.len() as u64 >= TAIL_BYTES - 3);
         }
     }

@@ -53,7 +53,9 @@ impl Budget {
 
 /// Much as `grade.yaml` gives it, with its subject first.
 fn described(check: &Check) -> String {
-    let serde_json::Value::Object(fields) = serde_json::json!(check) else { return String::new() };
+    let serde_json::Value::Object(fields) = serde_json::json!(check) else {
+        return String::new();
+    };
     let mut fields: Vec<_> = fields.into_iter().collect();
     fields.sort_by_key(|(name, value)| name == "contains" || !value.is_string());
     let field = |(name, value): &(String, serde_json::Value)| match value.as_str() {
@@ -63,17 +65,42 @@ fn described(check: &Check) -> String {
     fields.iter().map(field).collect::<Vec<_>>().join(", ")
 }
 
-pub fn shown(file: &str, digest: Digest, Stored { verdict, mut checks, inputs }: Stored) -> Shown<'_> {
-    let (has_log, mut budget) = (checks.iter().any(|finding| finding.check.is_program()), Budget::default());
+pub fn shown(
+    file: &str,
+    digest: Digest,
+    Stored {
+        verdict,
+        mut checks,
+        inputs,
+    }: Stored,
+) -> Shown<'_> {
+    let (has_log, mut budget) = (
+        checks.iter().any(|finding| finding.check.is_program()),
+        Budget::default(),
+    );
     checks.sort_by_key(|finding| finding.verdict == Verdict::Pass);
     let show = |finding: &Finding| {
         Some(ShownCheck {
             check: budget.take(&described(&finding.check))?,
             verdict: finding.verdict,
-            reasons: finding.reasons.iter().map_while(|reason| budget.take(reason)).collect(),
-            details: (!finding.details.is_null()).then(|| budget.take(&format!("{:#}", finding.details))).flatten(),
+            reasons: finding
+                .reasons
+                .iter()
+                .map_while(|reason| budget.take(reason))
+                .collect(),
+            details: (!finding.details.is_null())
+                .then(|| budget.take(&format!("{:#}", finding.details)))
+                .flatten(),
         })
     };
     let checks = checks.iter().map_while(show).collect();
-    Shown { file, digest, verdict, inputs, has_log, checks, is_cut: budget.is_cut }
+    Shown {
+        file,
+        digest,
+        verdict,
+        inputs,
+        has_log,
+        checks,
+        is_cut: budget.is_cut,
+    }
 }

@@ -19,7 +19,15 @@ const MAX_TEXT_BYTES_OF_A_FILE: u64 = 16 << 10;
 const MAX_READ_BYTES: u64 = 64 << 20;
 
 /// Folders that programs fill. Each is one row.
-const FOLDED: [&str; 7] = [".git", ".venv", "venv", "node_modules", "__pycache__", ".pytest_cache", ".cache"];
+const FOLDED: [&str; 7] = [
+    ".git",
+    ".venv",
+    "venv",
+    "node_modules",
+    "__pycache__",
+    ".pytest_cache",
+    ".cache",
+];
 
 #[derive(Default, Serialize)]
 pub struct Listing {
@@ -46,18 +54,31 @@ pub struct Start(BTreeMap<PathBuf, Content>);
 
 impl From<Tree> for Start {
     fn from(tree: Tree) -> Self {
-        Self(tree.entries.into_iter().map(|(path, content)| (archive::with_git_folders(&path), content)).collect())
+        Self(
+            tree.entries
+                .into_iter()
+                .map(|(path, content)| (archive::with_git_folders(&path), content))
+                .collect(),
+        )
     }
 }
 
 fn folded_folder(path: &Path) -> Option<&Path> {
-    path.ancestors().skip(1).filter(|folder| FOLDED.iter().any(|name| folder.ends_with(name))).last()
+    path.ancestors()
+        .skip(1)
+        .filter(|folder| FOLDED.iter().any(|name| folder.ends_with(name)))
+        .last()
 }
 
 /// Empty for what is not text. The last character may have been cut.
 fn text_in(bytes: &[u8], is_whole: bool) -> &str {
-    let text = str::from_utf8(bytes).unwrap_or_else(|_| bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
-    if text.contains('\0') || bytes.len() - text.len() > if is_whole { 0 } else { 3 } { "" } else { text }
+    let text = str::from_utf8(bytes)
+        .unwrap_or_else(|_| bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
+    if text.contains('\0') || bytes.len() - text.len() > if is_whole { 0 } else { 3 } {
+        ""
+    } else {
+        text
+    }
 }
 
 impl Listing {
@@ -79,20 +100,35 @@ impl Listing {
     /// As much of a file as there is room to show.
     fn start_of(&self, bytes: &mut dyn Read) -> Result<Vec<u8>> {
         let mut start = Vec::new();
-        bytes.take(MAX_TEXT_BYTES_OF_A_FILE.min(MAX_TEXT_BYTES - self.text_bytes)).read_to_end(&mut start)?;
+        bytes
+            .take(MAX_TEXT_BYTES_OF_A_FILE.min(MAX_TEXT_BYTES - self.text_bytes))
+            .read_to_end(&mut start)?;
         Ok(start)
     }
 
-    fn add_file(&mut self, path: &Path, size: u64, bytes: &mut dyn Read, before: Option<&Content>) -> Result<()> {
+    fn add_file(
+        &mut self,
+        path: &Path,
+        size: u64,
+        bytes: &mut dyn Read,
+        before: Option<&Content>,
+    ) -> Result<()> {
         let start = self.start_of(bytes)?;
         let (note, start) = match before {
             None => ("new", &start[..]),
-            Some(Content::File { digest, .. }) if *digest == Digest::of_reader(start.chain(bytes), size)? => {
+            Some(Content::File { digest, .. })
+                if *digest == Digest::of_reader(start.chain(bytes), size)? =>
+            {
                 ("unchanged", &[][..])
             }
             Some(_) => ("changed", &start[..]),
         };
-        self.add(path, Some(size), note, text_in(start, start.len() as u64 == size));
+        self.add(
+            path,
+            Some(size),
+            note,
+            text_in(start, start.len() as u64 == size),
+        );
         Ok(())
     }
 }
@@ -101,34 +137,75 @@ impl Listing {
 pub fn of_change(tar: impl Read) -> Result<Listing> {
     let (mut listing, mut read_bytes, mut folded) = (Listing::default(), 0u64, None::<PathBuf>);
     let read = archive::for_each_entry(tar, |path, entry| {
-        let (path, kind, size) = (Path::new("/").join(path), entry.header().entry_type(), entry.size());
+        let (path, kind, size) = (
+            Path::new("/").join(path),
+            entry.header().entry_type(),
+            entry.size(),
+        );
         read_bytes = read_bytes.saturating_add(size).saturating_add(512);
-        match (change::whited_out(&path), folded_folder(&path), entry.link_name()?.map(|it| it.into_owned())) {
+        match (
+            change::whited_out(&path),
+            folded_folder(&path),
+            entry.link_name()?.map(|it| it.into_owned()),
+        ) {
             (Some(gone), ..) => listing.add(&gone, None, "deleted", ""),
             _ if kind.is_dir() => {}
             (_, Some(folder), _) if folded.as_deref() == Some(folder) => {}
-            (_, Some(folder), _) => listing.add(&folded.insert(folder.to_owned()).join(""), None, "a folder", ""),
+            (_, Some(folder), _) => listing.add(
+                &folded.insert(folder.to_owned()).join(""),
+                None,
+                "a folder",
+                "",
+            ),
             (.., Some(target)) if kind.is_symlink() => {
                 listing.add(&path, None, &format!("a link to {}", target.display()), "")
             }
-            (.., Some(target)) => listing.add(&path, None, &format!("another name of /{}", target.display()), ""),
+            (.., Some(target)) => listing.add(
+                &path,
+                None,
+                &format!("another name of /{}", target.display()),
+                "",
+            ),
             _ => {
                 let start = listing.start_of(entry)?;
-                listing.add(&path, Some(size), "new or changed", text_in(&start, start.len() as u64 == size));
+                listing.add(
+                    &path,
+                    Some(size),
+                    "new or changed",
+                    text_in(&start, start.len() as u64 == size),
+                );
             }
         }
         listing.is_cut |= read_bytes > MAX_READ_BYTES;
-        if listing.is_cut { Err(crate::base::Error::failed("the listing is full")) } else { Ok(()) }
+        if listing.is_cut {
+            Err(crate::base::Error::failed("the listing is full"))
+        } else {
+            Ok(())
+        }
     });
-    if listing.is_cut { Ok(listing) } else { read.map(|()| listing) }
+    if listing.is_cut {
+        Ok(listing)
+    } else {
+        read.map(|()| listing)
+    }
 }
 
 pub fn of(tar: impl Read, Start(start): &Start) -> Result<Listing> {
     let (mut listing, mut folded) = (Listing::default(), BTreeMap::<PathBuf, (usize, u64)>::new());
-    let mut unseen: BTreeMap<_, _> = start.iter().map(|(path, content)| (path.as_path(), content)).collect();
+    let mut unseen: BTreeMap<_, _> = start
+        .iter()
+        .map(|(path, content)| (path.as_path(), content))
+        .collect();
     let mut read_bytes = 0u64;
     let read = archive::for_each_item(tar, |path, item| {
-        let (before, size) = (unseen.remove(path), if let Item::File { size, .. } = item { size } else { 0 });
+        let (before, size) = (
+            unseen.remove(path),
+            if let Item::File { size, .. } = item {
+                size
+            } else {
+                0
+            },
+        );
         // Each entry has a header too.
         read_bytes = read_bytes.saturating_add(size).saturating_add(512);
         match (item, folded_folder(path)) {
@@ -141,27 +218,43 @@ pub fn of(tar: impl Read, Start(start): &Start) -> Result<Listing> {
             (Item::Link(target), _) if before == Some(&Content::Link(target.clone())) => {
                 listing.add(path, None, "unchanged", "")
             }
-            (Item::Link(target), _) => listing.add(path, None, &format!("a link to {}", target.display()), ""),
-            (Item::File { bytes, .. }, _) => listing.add_file(path, size, bytes, before)?,
-            (Item::HardLink(first_name), _) => {
-                listing.add(path, None, &format!("another name of {}", first_name.display()), "")
+            (Item::Link(target), _) => {
+                listing.add(path, None, &format!("a link to {}", target.display()), "")
             }
-            (Item::Sparse { size, .. }, _) => listing.add(path, Some(size), "a file with holes", ""),
+            (Item::File { bytes, .. }, _) => listing.add_file(path, size, bytes, before)?,
+            (Item::HardLink(first_name), _) => listing.add(
+                path,
+                None,
+                &format!("another name of {}", first_name.display()),
+                "",
+            ),
+            (Item::Sparse { size, .. }, _) => {
+                listing.add(path, Some(size), "a file with holes", "")
+            }
             (Item::Fifo, _) => listing.add(path, None, "a FIFO", ""),
         }
         listing.is_cut |= read_bytes > MAX_READ_BYTES;
         // An error is the one way to leave the archive early.
-        if listing.is_cut { Err(crate::base::Error::failed("the listing is full")) } else { Ok(()) }
+        if listing.is_cut {
+            Err(crate::base::Error::failed("the listing is full"))
+        } else {
+            Ok(())
+        }
     });
     if listing.is_cut {
-        folded.keys().for_each(|folder| listing.add(&folder.join(""), None, "a folder", ""));
+        folded
+            .keys()
+            .for_each(|folder| listing.add(&folder.join(""), None, "a folder", ""));
         return Ok(listing);
     }
     read?;
     for (folder, (files, bytes)) in folded {
         listing.add(&folder.join(""), Some(bytes), &count(files, "file"), "");
     }
-    for path in unseen.into_keys().filter(|path| folded_folder(path).is_none()) {
+    for path in unseen
+        .into_keys()
+        .filter(|path| folded_folder(path).is_none())
+    {
         listing.add(path, None, "not in the archive", "");
     }
     Ok(listing)

@@ -15,7 +15,10 @@ pub const FOLDER: &str = "report/";
 pub const REPLICATES: u32 = 25;
 
 /// The stamp is on the second line, as it is in a page.
-pub fn script(stamp: &Stamp, items: impl Iterator<Item = Result<impl Serialize>>) -> Result<Vec<u8>> {
+pub fn script(
+    stamp: &Stamp,
+    items: impl Iterator<Item = Result<impl Serialize>>,
+) -> Result<Vec<u8>> {
     let mut bytes = b"document.currentScript.stamp =\n".to_vec();
     serde_json::to_writer(&mut bytes, stamp)?;
     bytes.extend(b"\ndocument.currentScript.bundle = [\n");

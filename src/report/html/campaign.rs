@@ -25,7 +25,11 @@ pub struct Sources<'a> {
 }
 
 fn kind_of(card: &Scorecard) -> Kind {
-    if card.evidence == Evidence::Imported { Kind::Imported } else { Kind::Measured }
+    if card.evidence == Evidence::Imported {
+        Kind::Imported
+    } else {
+        Kind::Measured
+    }
 }
 
 fn header(card: &Scorecard, title: &str) -> Markup {
@@ -41,7 +45,11 @@ fn header(card: &Scorecard, title: &str) -> Markup {
 }
 
 fn overview(Sources { card, plan, .. }: &Sources) -> Markup {
-    let licence = plan.design.import.as_ref().and_then(|import| import.files.get(import::LICENCE));
+    let licence = plan
+        .design
+        .import
+        .as_ref()
+        .and_then(|import| import.files.get(import::LICENCE));
     let links = html! {
         @if plan.notes.is_some() || !plan.claims.is_empty() { a href="#author" { "The author's notes and claims" } }
         @if let Some(licence) = licence { (link(&record::path(*licence, import::LICENCE), "The tables' licence")) }
@@ -51,8 +59,11 @@ fn overview(Sources { card, plan, .. }: &Sources) -> Markup {
 
 fn claim(claim: &Claim) -> Markup {
     let is_retracted = claim.status == Status::Retracted;
-    let qualifiers =
-        [("Retracted because", claim.reason.as_slice()), ("Scope", claim.scope.as_slice()), ("Caveat", &claim.caveats)];
+    let qualifiers = [
+        ("Retracted because", claim.reason.as_slice()),
+        ("Scope", claim.scope.as_slice()),
+        ("Caveat", &claim.caveats),
+    ];
     html! {
         .card {
             p.tags { span.tag.warn[is_retracted] { (format!("{:?}", claim.status)) } code { (one_line(&claim.id)) } }
@@ -80,27 +91,57 @@ fn summary(card: &Scorecard, title: &str, stamp: &Stamp) -> Summary {
             let (heading, interval) = (table::heading(card, suite, cohort), table::interval(corrected_ci95));
             format!("{heading}: raw {raw}/{cells}, corrected {corrected}/{cells} (95% over cells: {interval}).")
         }));
-        results.extend(score.pending.iter().map(|cohort| scores::pending(suite, cohort)));
+        results.extend(
+            score
+                .pending
+                .iter()
+                .map(|cohort| scores::pending(suite, cohort)),
+        );
     }
     let (title, subject) = (title.to_owned(), card.model.clone());
-    Summary { format: Format, kind: kind_of(card), title, subject, results, stamp: stamp.clone() }
+    Summary {
+        format: Format,
+        kind: kind_of(card),
+        title,
+        subject,
+        results,
+        stamp: stamp.clone(),
+    }
 }
 
 pub fn files(sources: &Sources) -> Result<Vec<(String, Vec<u8>)>> {
-    let Sources { card, plan, stamp, .. } = sources;
-    let (title, operation) = (card.title.as_ref().unwrap_or(&card.campaign), &card.operation);
+    let Sources {
+        card, plan, stamp, ..
+    } = sources;
+    let (title, operation) = (
+        card.title.as_ref().unwrap_or(&card.campaign),
+        &card.operation,
+    );
     let card_of = |heading: &str, rows: &Table| table_card(heading, rows, WHOLE_TABLES);
-    let [corrections, corrected, amendments, excluded, superseded, reviews, defects, missed] =
-        markdown::histories(card).map(|(heading, rows)| card_of(heading, &rows));
+    let [
+        corrections,
+        corrected,
+        amendments,
+        excluded,
+        superseded,
+        reviews,
+        defects,
+        missed,
+    ] = markdown::histories(card).map(|(heading, rows)| card_of(heading, &rows));
     let section = |id, name, body| Section { id, name, body };
-    let is_eventless = [&amendments, &excluded, &superseded].iter().all(|part| part.0.is_empty());
+    let is_eventless = [&amendments, &excluded, &superseded]
+        .iter()
+        .all(|part| part.0.is_empty());
     let eventless = html! {
         @if is_eventless && card.evidence == Evidence::Measured {
             p.card { "No attempt was excluded or superseded, and no amendment was made." }
         }
     };
     let machine = [
-        card_of("Pins and settings", &Table::new(&["part", "pin"], markdown::pins(card))),
+        card_of(
+            "Pins and settings",
+            &Table::new(&["part", "pin"], markdown::pins(card)),
+        ),
         card_of("Deployments", &operation.deployments_table()),
         card_of("Putting the machine back", &operation.restores_table()),
     ];
@@ -111,8 +152,18 @@ pub fn files(sources: &Sources) -> Result<Vec<(String, Vec<u8>)>> {
         sections: vec![
             section("result", "Result", overview(sources)),
             Section::titled("cells", "Cells", "Every cell", &[scores::grids(card)]),
-            Section::titled("scores", "Scores", "Scores by task", &[scores::tables(card)]),
-            Section::titled("corrections", "Corrections", "Raw against corrected", &[corrections, corrected]),
+            Section::titled(
+                "scores",
+                "Scores",
+                "Scores by task",
+                &[scores::tables(card)],
+            ),
+            Section::titled(
+                "corrections",
+                "Corrections",
+                "Raw against corrected",
+                &[corrections, corrected],
+            ),
             section("speed", "Speed", speed::section(card)),
             section("power", "Power", power::section(card, &sources.power)),
             Section::titled(
@@ -121,8 +172,18 @@ pub fn files(sources: &Sources) -> Result<Vec<(String, Vec<u8>)>> {
                 "Exclusions and amendments",
                 &[amendments, excluded, superseded, eventless],
             ),
-            Section::titled("failures", "Failures", "Failures and reviews", &[missed, defects, reviews]),
-            Section::titled("machine", "Machine", "What was measured, and on what", &machine),
+            Section::titled(
+                "failures",
+                "Failures",
+                "Failures and reviews",
+                &[missed, defects, reviews],
+            ),
+            Section::titled(
+                "machine",
+                "Machine",
+                "What was measured, and on what",
+                &machine,
+            ),
             section("author", "Author", author(plan)),
             Section::titled(
                 "digests",

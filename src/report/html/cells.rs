@@ -27,7 +27,11 @@ const MAX_TEXT_BYTES: usize = 512 << 10;
 
 /// One module, since a page on a disk may import none.
 pub fn script() -> String {
-    MODULES.iter().flat_map(|module| module.split_inclusive('\n')).filter(|line| !line.starts_with("import ")).collect()
+    MODULES
+        .iter()
+        .flat_map(|module| module.split_inclusive('\n'))
+        .filter(|line| !line.starts_with("import "))
+        .collect()
 }
 
 #[derive(Serialize)]
@@ -54,7 +58,17 @@ struct Task<'a> {
 
 /// The raw and the corrected verdict; seconds, tokens, tokens a second and joules; and as numbers of
 /// `texts`, how it ended, why it did not pass and why it was corrected.
-type Row = (u8, u8, Option<f64>, Option<u64>, Option<f64>, Option<f64>, Option<usize>, Option<usize>, Option<usize>);
+type Row = (
+    u8,
+    u8,
+    Option<f64>,
+    Option<u64>,
+    Option<f64>,
+    Option<f64>,
+    Option<usize>,
+    Option<usize>,
+    Option<usize>,
+);
 
 #[derive(Default)]
 struct Texts {
@@ -76,54 +90,95 @@ impl Texts {
 }
 
 fn tasks_of(plan: &Plan) -> BTreeMap<(&str, &str), Task<'_>> {
-    let task = |suite, name, n| Task { suite, name, n, corrections: Vec::new(), rules: Vec::new(), cells: Vec::new() };
+    let task = |suite, name, n| Task {
+        suite,
+        name,
+        n,
+        corrections: Vec::new(),
+        rules: Vec::new(),
+        cells: Vec::new(),
+    };
     let mut tasks = Vec::new();
     if let Some(import) = &plan.design.import {
         let n = import.cohorts.last().copied().unwrap_or_default();
-        tasks.extend(import.tasks.iter().map(|name| task(import.suite.as_str(), name.as_str(), n)));
+        tasks.extend(
+            import
+                .tasks
+                .iter()
+                .map(|name| task(import.suite.as_str(), name.as_str(), n)),
+        );
     }
     for (suite, chosen) in &plan.design.suites {
         for (name, its) in &chosen.tasks {
-            let corrections = plan.corrections.iter().filter(|it| it.task.split_once('/') == Some((suite, name)));
+            let corrections = plan
+                .corrections
+                .iter()
+                .filter(|it| it.task.split_once('/') == Some((suite, name)));
             let rules = [
                 (its.prompt_name(), record::PROMPT_FILE, Some(its.prompt)),
                 ("system.md", record::PROMPT_FILE, its.system),
                 ("input/", record::TREE_FILE, its.input),
-                ("environment/", record::TREE_FILE, its.harbor.as_ref().and_then(|harbor| harbor.image.files)),
+                (
+                    "environment/",
+                    record::TREE_FILE,
+                    its.harbor.as_ref().and_then(|harbor| harbor.image.files),
+                ),
             ];
-            let rule =
-                |(name, file, digest): (_, _, Option<Digest>)| Some((name, record::path(digest?, file), digest?));
+            let rule = |(name, file, digest): (_, _, Option<Digest>)| {
+                Some((name, record::path(digest?, file), digest?))
+            };
             tasks.push(Task {
-                corrections: corrections.map(|correction| correction.name.as_str()).collect(),
+                corrections: corrections
+                    .map(|correction| correction.name.as_str())
+                    .collect(),
                 rules: rules.into_iter().filter_map(rule).collect(),
                 ..task(suite, name, chosen.n())
             });
         }
     }
-    tasks.into_iter().map(|task| ((task.suite, task.name), task)).collect()
+    tasks
+        .into_iter()
+        .map(|task| ((task.suite, task.name), task))
+        .collect()
 }
 
-pub fn data<'a>(Sources { card, plan, stamp, .. }: &Sources<'a>) -> Data<'a> {
+pub fn data<'a>(
+    Sources {
+        card, plan, stamp, ..
+    }: &Sources<'a>,
+) -> Data<'a> {
     let (mut tasks, mut texts) = (tasks_of(plan), Texts::default());
     let mut corrections = HashMap::<&str, String>::new();
     for change in &card.corrected_cells {
         let reasons = corrections.entry(&change.cell).or_default();
-        reasons.extend([if reasons.is_empty() { "" } else { " Then: " }, &change.reason]);
+        reasons.extend([
+            if reasons.is_empty() { "" } else { " Then: " },
+            &change.reason,
+        ]);
     }
     // First, so that long reasons leave room for them.
-    card.cells.iter().for_each(|cell| _ = texts.number(cell.finish.as_ref()));
+    card.cells
+        .iter()
+        .for_each(|cell| _ = texts.number(cell.finish.as_ref()));
     let code = |verdict| match verdict {
         Verdict::Pass => 0,
         Verdict::Fail => 1,
         Verdict::Unscored => 2,
     };
     for cell in &card.cells {
-        let Some(task) = tasks.get_mut(&(cell.suite.as_str(), cell.task.as_str())) else { continue };
-        let correction = (cell.raw != cell.corrected).then(|| corrections.get(cell.id().as_str())).flatten();
+        let Some(task) = tasks.get_mut(&(cell.suite.as_str(), cell.task.as_str())) else {
+            continue;
+        };
+        let correction = (cell.raw != cell.corrected)
+            .then(|| corrections.get(cell.id().as_str()))
+            .flatten();
         let [finish, reason, correction] =
             [cell.finish.as_ref(), cell.reason.as_ref(), correction].map(|text| texts.number(text));
-        let (raw, corrected, joules) =
-            (code(cell.raw), code(cell.corrected), cell.energy.as_ref().and_then(|it| it.joules));
+        let (raw, corrected, joules) = (
+            code(cell.raw),
+            code(cell.corrected),
+            cell.energy.as_ref().and_then(|it| it.joules),
+        );
         let row = (
             raw,
             corrected,

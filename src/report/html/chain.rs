@@ -25,27 +25,68 @@ pub fn pinned(pins: &Pins) -> Vec<Pinned> {
     let inputs = pins.inputs();
     let part = |title: String, input: &str, pin: Option<Digest>, files: &Files| {
         let pin = pin.map(|pin| (format!("\"{input}\" among the inputs"), pin.to_string()));
-        let shown = files.iter().take(MAX_DIGESTS).map(|(name, digest)| (name.clone(), digest.to_string()));
-        let rest = (files.len() > MAX_DIGESTS)
-            .then(|| (count(files.len() - MAX_DIGESTS, "more file"), format!("in {}", record::PLAN_FILE)));
-        Pinned { title, digests: pin.into_iter().chain(shown).chain(rest).collect() }
+        let shown = files
+            .iter()
+            .take(MAX_DIGESTS)
+            .map(|(name, digest)| (name.clone(), digest.to_string()));
+        let rest = (files.len() > MAX_DIGESTS).then(|| {
+            (
+                count(files.len() - MAX_DIGESTS, "more file"),
+                format!("in {}", record::PLAN_FILE),
+            )
+        });
+        Pinned {
+            title,
+            digests: pin.into_iter().chain(shown).chain(rest).collect(),
+        }
     };
-    let pinned = |title: String, input: &str, files: &Files| part(title, input, inputs.get(input), files);
+    let pinned =
+        |title: String, input: &str, files: &Files| part(title, input, inputs.get(input), files);
     let model = &pins.model;
-    let source = model.label() + &model.commit.as_ref().map(|commit| format!(" at {commit}")).unwrap_or_default();
+    let source = model.label()
+        + &model
+            .commit
+            .as_ref()
+            .map(|commit| format!(" at {commit}"))
+            .unwrap_or_default();
     let mut parts = vec![
-        pinned(format!("The sandbox: {}", pins.sandboxes().0), "sandbox", &pins.images),
-        pinned(format!("The server: {}", pins.runtime.engine.name()), "runtime", &pins.runtime.files),
+        pinned(
+            format!("The sandbox: {}", pins.sandboxes().0),
+            "sandbox",
+            &pins.images,
+        ),
+        pinned(
+            format!("The server: {}", pins.runtime.engine.name()),
+            "runtime",
+            &pins.runtime.files,
+        ),
     ];
     parts.extend(match &pins.prepared {
         Some(prepared) => vec![
-            pinned("The weights that were served".to_owned(), "model", &prepared.files),
-            part(format!("Prepared from {source}"), "model", None, &model.files),
+            pinned(
+                "The weights that were served".to_owned(),
+                "model",
+                &prepared.files,
+            ),
+            part(
+                format!("Prepared from {source}"),
+                "model",
+                None,
+                &model.files,
+            ),
         ],
         None if model.files.is_empty() => {
-            vec![pinned(format!("The model: {source}, whose weights mmbt did not see"), "model", &model.files)]
+            vec![pinned(
+                format!("The model: {source}, whose weights mmbt did not see"),
+                "model",
+                &model.files,
+            )]
         }
-        None => vec![pinned(format!("The weights: {source}"), "model", &model.files)],
+        None => vec![pinned(
+            format!("The weights: {source}"),
+            "model",
+            &model.files,
+        )],
     });
     parts
 }
@@ -64,7 +105,11 @@ pub fn step(title: &str, note: &str, digests: Markup) -> Markup {
 
 /// An output's key, and the inputs that `is_shown` picks.
 pub fn made(title: &str, note: &str, stamp: &Stamp, is_shown: fn(&str) -> bool) -> Markup {
-    let inputs: Vec<_> = stamp.inputs.iter().filter(|(name, _)| is_shown(name)).collect();
+    let inputs: Vec<_> = stamp
+        .inputs
+        .iter()
+        .filter(|(name, _)| is_shown(name))
+        .collect();
     let digests = html! {
         (digest(html! { "key" }, stamp.key))
         @for (name, value) in inputs.iter().take(MAX_DIGESTS) {
@@ -77,16 +122,38 @@ pub fn made(title: &str, note: &str, stamp: &Stamp, is_shown: fn(&str) -> bool) 
 
 pub fn imported<'a>(tables: impl IntoIterator<Item = (&'a String, &'a Digest)>) -> Markup {
     let digests = html! { @for (name, value) in tables { (digest(link(&record::path(*value, name), name), value)) } };
-    step("The imported tables", "are where the chain ends: mmbt saw no transcript and no weights.", digests)
+    step(
+        "The imported tables",
+        "are where the chain ends: mmbt saw no transcript and no weights.",
+        digests,
+    )
 }
 
 fn is_grade(input: &str) -> bool {
     input.contains('/') && !input.starts_with("rules/")
 }
 
-pub fn of_campaign(Sources { card, plan, stamp, speed_receipts, .. }: &Sources) -> Markup {
-    let grades = count(card.stamp.inputs.iter().filter(|(name, _)| is_grade(name)).count(), "grade");
-    let grades = format!("{} holds the digests of {grades}. Open a cell for its own chain.", scorecard::FILE);
+pub fn of_campaign(
+    Sources {
+        card,
+        plan,
+        stamp,
+        speed_receipts,
+        ..
+    }: &Sources,
+) -> Markup {
+    let grades = count(
+        card.stamp
+            .inputs
+            .iter()
+            .filter(|(name, _)| is_grade(name))
+            .count(),
+        "grade",
+    );
+    let grades = format!(
+        "{} holds the digests of {grades}. Open a cell for its own chain.",
+        scorecard::FILE
+    );
     html! {
         ol.chain {
             (made("This page", "is made from these files.", stamp, |_| true))

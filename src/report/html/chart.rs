@@ -32,28 +32,54 @@ pub struct Row {
 
 /// To three digits, or to the unit.
 pub fn number(value: f64) -> String {
-    let digits = if value == 0.0 { 0 } else { value.abs().log10().floor() as i32 };
+    let digits = if value == 0.0 {
+        0
+    } else {
+        value.abs().log10().floor() as i32
+    };
     round(value, (2 - digits).clamp(0, 6)).to_string()
 }
 
 impl Axis {
-    pub const SHARE: Self = Self { low: 0.0, high: 1.0, steps: 4, label: |share| format!("{:.0}%", share * 100.0) };
+    pub const SHARE: Self = Self {
+        low: 0.0,
+        high: 1.0,
+        steps: 4,
+        label: |share| format!("{:.0}%", share * 100.0),
+    };
 
     /// From zero to a round number.
     fn up_to(most: f64) -> Self {
         let least_step = if most > 0.0 { most / 4.0 } else { 1.0 };
         let unit = 10f64.powf(least_step.log10().floor());
-        let step = [1.0, 2.0, 2.5, 5.0].map(|times| times * unit).into_iter().find(|step| *step >= least_step);
+        let step = [1.0, 2.0, 2.5, 5.0]
+            .map(|times| times * unit)
+            .into_iter()
+            .find(|step| *step >= least_step);
         let step = step.unwrap_or(10.0 * unit);
         let steps = (most / step).ceil().clamp(1.0, 4.0);
-        Self { low: 0.0, high: step * steps, steps: steps as u32, label: number }
+        Self {
+            low: 0.0,
+            high: step * steps,
+            steps: steps as u32,
+            label: number,
+        }
     }
 
     /// For differences of shares, in points.
     pub fn around_zero(rows: &[Row]) -> Self {
-        let most = rows.iter().flat_map(Row::marks).map(f64::abs).fold(0.0, f64::max);
+        let most = rows
+            .iter()
+            .flat_map(Row::marks)
+            .map(f64::abs)
+            .fold(0.0, f64::max);
         let high = (most * 5.0).ceil().max(1.0) / 5.0;
-        Self { low: -high, high, steps: 4, label: |share| format!("{:.0}", share * 100.0) }
+        Self {
+            low: -high,
+            high,
+            steps: 4,
+            label: |share| format!("{:.0}", share * 100.0),
+        }
     }
 
     fn share_of(&self, value: f64) -> f64 {
@@ -65,17 +91,29 @@ impl Axis {
     }
 
     fn ticks(&self) -> impl Iterator<Item = f64> {
-        (0..=self.steps).map(|step| self.low + (self.high - self.low) * (f64::from(step) / f64::from(self.steps)))
+        (0..=self.steps).map(|step| {
+            self.low + (self.high - self.low) * (f64::from(step) / f64::from(self.steps))
+        })
     }
 }
 
 impl Row {
     fn marks(&self) -> impl Iterator<Item = f64> + use<> {
-        self.range.into_iter().flatten().chain(self.other_point).chain([self.point])
+        self.range
+            .into_iter()
+            .flatten()
+            .chain(self.other_point)
+            .chain([self.point])
     }
 
     pub fn of_spread(label: String, Spread { median, min, max }: Spread) -> Self {
-        Self { label, point: median, range: Some([min, max]), other_point: None, text: number(median) }
+        Self {
+            label,
+            point: median,
+            range: Some([min, max]),
+            other_point: None,
+            text: number(median),
+        }
     }
 }
 
@@ -112,19 +150,41 @@ pub fn ranges(rows: &[Row], axis: &Axis) -> Markup {
 
 /// Ranges on an axis from zero.
 pub fn amounts(rows: &[Row]) -> Markup {
-    ranges(rows, &Axis::up_to(rows.iter().take(MAX_ROWS).flat_map(Row::marks).fold(0.0, f64::max)))
+    ranges(
+        rows,
+        &Axis::up_to(
+            rows.iter()
+                .take(MAX_ROWS)
+                .flat_map(Row::marks)
+                .fold(0.0, f64::max),
+        ),
+    )
 }
 
 /// A figure at each level of something, such as concurrency. The levels are evenly spaced.
 pub fn curve(levels: &str, points: &[(u32, Spread)]) -> Markup {
     if !(2..=MAX_CURVE_POINTS).contains(&points.len()) {
-        let row = |(level, spread): &(u32, Spread)| Row::of_spread(format!("{levels}: {level}"), *spread);
+        let row =
+            |(level, spread): &(u32, Spread)| Row::of_spread(format!("{levels}: {level}"), *spread);
         return amounts(&points.iter().map(row).collect::<Vec<_>>());
     }
-    let axis = Axis::up_to(points.iter().map(|(_, spread)| spread.max).fold(0.0, f64::max));
-    let x = |index: usize| format!("{}%", round(100.0 * (index as f64 + 0.5) / points.len() as f64, 1));
+    let axis = Axis::up_to(
+        points
+            .iter()
+            .map(|(_, spread)| spread.max)
+            .fold(0.0, f64::max),
+    );
+    let x = |index: usize| {
+        format!(
+            "{}%",
+            round(100.0 * (index as f64 + 0.5) / points.len() as f64, 1)
+        )
+    };
     let y = |value: f64| round(150.0 - 128.0 * axis.share_of(value), 1);
-    let said: Vec<_> = points.iter().map(|(level, spread)| format!("{} at {level}", number(spread.median))).collect();
+    let said: Vec<_> = points
+        .iter()
+        .map(|(level, spread)| format!("{} at {level}", number(spread.median)))
+        .collect();
     html! {
         .curve {
             svg width="100%" height="188" role="img" aria-label={ "By " (levels) ": " (said.join(", ")) } {
@@ -153,7 +213,13 @@ mod tests {
 
     #[test]
     fn an_axis_ends_at_a_round_number_beyond_its_data() {
-        let ticks = |most| Axis::up_to(most).ticks().map(number).collect::<Vec<_>>().join(" ");
+        let ticks = |most| {
+            Axis::up_to(most)
+                .ticks()
+                .map(number)
+                .collect::<Vec<_>>()
+                .join(" ")
+        };
         assert_eq!(ticks(19.6), "0 5 10 15 20");
         assert_eq!(ticks(1336.5), "0 500 1000 1500");
         assert_eq!(ticks(0.07), "0 0.02 0.04 0.06 0.08");

@@ -23,20 +23,30 @@ fn tag(label: Label, text: &str) -> Markup {
 }
 
 fn comparable(contest: &Contest) -> impl Iterator<Item = &Pair> {
-    contest.pairs.iter().filter(|pair| pair.label != Label::NotComparable)
+    contest
+        .pairs
+        .iter()
+        .filter(|pair| pair.label != Label::NotComparable)
 }
 
 /// An arm that can be compared with no other is not drawn on their axis.
 fn passes(contest: &Contest) -> Markup {
     let row = |standing: &Standing| {
         let tally = standing.tally.as_ref()?;
-        comparable(contest).any(|pair| [&pair.first, &pair.second].contains(&&standing.arm)).then(|| Row {
-            label: standing.arm.clone(),
-            point: tally.passes as f64 / tally.cells.max(1) as f64,
-            range: Some(tally.ci95),
-            other_point: None,
-            text: format!("{}/{}, {}", tally.passes, tally.cells, percent(tally.passes, tally.cells)),
-        })
+        comparable(contest)
+            .any(|pair| [&pair.first, &pair.second].contains(&&standing.arm))
+            .then(|| Row {
+                label: standing.arm.clone(),
+                point: tally.passes as f64 / tally.cells.max(1) as f64,
+                range: Some(tally.ci95),
+                other_point: None,
+                text: format!(
+                    "{}/{}, {}",
+                    tally.passes,
+                    tally.cells,
+                    percent(tally.passes, tally.cells)
+                ),
+            })
     };
     let rows: Vec<_> = contest.standings.iter().filter_map(row).collect();
     let note = "The bar is the 95% interval over cells (Wilson). The verdict rests on the paired differences.";
@@ -46,7 +56,9 @@ fn passes(contest: &Contest) -> Markup {
 fn differences(contest: &Contest) -> Markup {
     let row = |pair: &Pair| {
         let paired = pair.paired.as_ref()?;
-        let range = paired.ci95.map(|[low, high]| format!(" ({} to {})", points(low), points(high)));
+        let range = paired
+            .ci95
+            .map(|[low, high]| format!(" ({} to {})", points(low), points(high)));
         Some(Row {
             label: format!("{} less {}", pair.first, pair.second),
             point: paired.difference,
@@ -57,7 +69,11 @@ fn differences(contest: &Contest) -> Markup {
     };
     let rows: Vec<_> = comparable(contest).filter_map(row).collect();
     let note = "The bar is the 95% interval, paired by family. The dashed line is no difference.";
-    chart::figure("Differences, in points", note, chart::ranges(&rows, &Axis::around_zero(&rows)))
+    chart::figure(
+        "Differences, in points",
+        note,
+        chart::ranges(&rows, &Axis::around_zero(&rows)),
+    )
 }
 
 fn result(comparison: &Comparison, contest: &Contest) -> Markup {
@@ -111,15 +127,26 @@ fn race(race: &Race) -> Markup {
     };
     let note = match race.label {
         Label::Controlled => "Controlled. The table says how each was measured.",
-        Label::Operational => "Operational only: a gap belongs to the whole set-ups, which the table gives.",
+        Label::Operational => {
+            "Operational only: a gap belongs to the whole set-ups, which the table gives."
+        }
         Label::NotComparable => return html! {},
     };
     let rows: Vec<_> = race.figures.iter().map(row).collect();
-    chart::figure(&format!("Tokens a second, {}", race.measure.name()), note, chart::amounts(&rows))
+    chart::figure(
+        &format!("Tokens a second, {}", race.measure.name()),
+        note,
+        chart::amounts(&rows),
+    )
 }
 
 fn digests(comparison: &Comparison, plan: &Plan, stamp: &Stamp) -> Markup {
-    let tables: Vec<_> = plan.design.compare.iter().flat_map(|declared| &declared.files).collect();
+    let tables: Vec<_> = plan
+        .design
+        .compare
+        .iter()
+        .flat_map(|declared| &declared.files)
+        .collect();
     html! {
         .card { ol.chain {
             (chain::made("This page", "is made from these files.", stamp, |_| true))
@@ -132,10 +159,18 @@ fn digests(comparison: &Comparison, plan: &Plan, stamp: &Stamp) -> Markup {
     }
 }
 
-pub fn files(comparison: &Comparison, plan: &Plan, stamp: &Stamp) -> Result<Vec<(String, Vec<u8>)>> {
+pub fn files(
+    comparison: &Comparison,
+    plan: &Plan,
+    stamp: &Stamp,
+) -> Result<Vec<(String, Vec<u8>)>> {
     let title = comparison.title.as_ref().unwrap_or(&comparison.comparison);
     let each = |part: &dyn Fn(&Contest) -> Markup| html! { @for contest in &comparison.suites { (part(contest)) } };
-    let licence = plan.design.compare.as_ref().and_then(|declared| declared.files.get(import::LICENCE));
+    let licence = plan
+        .design
+        .compare
+        .as_ref()
+        .and_then(|declared| declared.files.get(import::LICENCE));
     let links = html! {
         @if plan.notes.is_some() { a href="#author" { "The author's notes" } }
         @if let Some(licence) = licence { (link(&record::path(*licence, import::LICENCE), "The tables' licence")) }
@@ -152,11 +187,20 @@ pub fn files(comparison: &Comparison, plan: &Plan, stamp: &Stamp) -> Result<Vec<
             (table_card(&format!("{}, by family", contest.suite), &findings::of_families(contest), WHOLE_TABLES))
         }
     });
-    let unlike =
-        each(&|contest| table_card(&contest.suite, &findings::of_differences(comparison, contest), WHOLE_TABLES));
+    let unlike = each(&|contest| {
+        table_card(
+            &contest.suite,
+            &findings::of_differences(comparison, contest),
+            WHOLE_TABLES,
+        )
+    });
     let speed = [
         parts::side_by_side(&comparison.speed.iter().map(race).collect::<Vec<_>>()),
-        table_card("How each was measured", &findings::of_speed(comparison), WHOLE_TABLES),
+        table_card(
+            "How each was measured",
+            &findings::of_speed(comparison),
+            WHOLE_TABLES,
+        ),
     ];
     let page = Page {
         title,
@@ -171,26 +215,61 @@ pub fn files(comparison: &Comparison, plan: &Plan, stamp: &Stamp) -> Result<Vec<
             @if let Some(question) = &comparison.question { p.lead { (one_line(question)) } }
         },
         sections: vec![
-            Section { id: "result", name: "Result", body: overview },
+            Section {
+                id: "result",
+                name: "Result",
+                body: overview,
+            },
             Section::titled("pairs", "Pairs", "Pair by pair", &[each(&pairs)]),
             Section::titled("scores", "Scores", "Scores", &[scores]),
             Section::titled("differences", "Differences", "What differs", &[unlike]),
             Section::titled("speed", "Speed", "Speed", &speed),
-            Section::titled("author", "Author", "What the author says", &[parts::notes(plan)]),
-            Section::titled("digests", "Digests", "The chain of digests", &[digests(comparison, plan, stamp)]),
+            Section::titled(
+                "author",
+                "Author",
+                "What the author says",
+                &[parts::notes(plan)],
+            ),
+            Section::titled(
+                "digests",
+                "Digests",
+                "The chain of digests",
+                &[digests(comparison, plan, stamp)],
+            ),
         ],
         footer: parts::how_to_verify(comparison::FILE, WHOLE_TABLES),
         behaviour: None,
     };
-    let line = |contest| format!("{}: {}", findings::heading(comparison, contest), findings::headline(contest));
-    let labels: Vec<_> = labels(comparison).into_iter().map(|(_, text)| text).collect();
-    let imported = comparison.arms.iter().filter(|arm| arm.evidence == Evidence::Imported).count();
-    let imported = if imported > 0 { format!(", {imported} imported") } else { String::new() };
+    let line = |contest| {
+        format!(
+            "{}: {}",
+            findings::heading(comparison, contest),
+            findings::headline(contest)
+        )
+    };
+    let labels: Vec<_> = labels(comparison)
+        .into_iter()
+        .map(|(_, text)| text)
+        .collect();
+    let imported = comparison
+        .arms
+        .iter()
+        .filter(|arm| arm.evidence == Evidence::Imported)
+        .count();
+    let imported = if imported > 0 {
+        format!(", {imported} imported")
+    } else {
+        String::new()
+    };
     page.with_summary(&Summary {
         format: Format,
         kind: Kind::Comparison,
         title: title.clone(),
-        subject: Some(format!("{}{imported}: {}", count(comparison.arms.len(), "arm"), labels.join(", "))),
+        subject: Some(format!(
+            "{}{imported}: {}",
+            count(comparison.arms.len(), "arm"),
+            labels.join(", ")
+        )),
         results: comparison.suites.iter().map(line).collect(),
         stamp: stamp.clone(),
     })
@@ -205,5 +284,8 @@ fn labels(comparison: &Comparison) -> Vec<(Label, String)> {
     if counts.len() < 2 {
         return vec![(comparison.label, comparison.label.name().to_owned())];
     }
-    counts.into_iter().map(|(label, pairs)| (label, format!("{} {}", count(pairs, "pair"), label.name()))).collect()
+    counts
+        .into_iter()
+        .map(|(label, pairs)| (label, format!("{} {}", count(pairs, "pair"), label.name())))
+        .collect()
 }

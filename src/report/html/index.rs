@@ -61,12 +61,21 @@ fn entry(name: &str, summary: Option<&Summary>) -> Markup {
 
 fn render(folders: &[PathBuf]) -> Result<Vec<u8>> {
     let summary_in = |folder: &Path| {
-        serde_json::from_slice::<Summary>(&files::read_if_present(&folder.join(SUMMARY_FILE)).ok()??).ok()
+        serde_json::from_slice::<Summary>(
+            &files::read_if_present(&folder.join(SUMMARY_FILE)).ok()??,
+        )
+        .ok()
     };
-    let mut entries: Vec<_> = folders.iter().map(|folder| (files::name_of(folder), summary_in(folder))).collect();
+    let mut entries: Vec<_> = folders
+        .iter()
+        .map(|folder| (files::name_of(folder), summary_in(folder)))
+        .collect();
     entries.sort_by(|a, b| a.0.cmp(&b.0));
-    let (comparisons, campaigns): (Vec<_>, Vec<_>) =
-        entries.iter().partition(|(_, summary)| summary.as_ref().is_some_and(|it| it.kind == Kind::Comparison));
+    let (comparisons, campaigns): (Vec<_>, Vec<_>) = entries.iter().partition(|(_, summary)| {
+        summary
+            .as_ref()
+            .is_some_and(|it| it.kind == Kind::Comparison)
+    });
     let section = |id, name, entries: Vec<&(String, Option<Summary>)>| {
         let cards = html! {
             @if !entries.is_empty() { .entries { @for (name, summary) in entries { (entry(name, summary.as_ref())) } } }
@@ -92,14 +101,18 @@ fn render(folders: &[PathBuf]) -> Result<Vec<u8>> {
 
 /// The index of these folders, and where it belongs, unless it is there already.
 fn newer(folders: &[PathBuf]) -> Result<Option<(PathBuf, Vec<u8>)>> {
-    let Some(path) = folders.first().map(|folder| folder.with_file_name(FILE)) else { return Ok(None) };
+    let Some(path) = folders.first().map(|folder| folder.with_file_name(FILE)) else {
+        return Ok(None);
+    };
     let page = render(folders)?;
     Ok((files::read_if_present(&path)?.as_ref() != Some(&page)).then_some((path, page)))
 }
 
 /// `folders` are all those under `benchmarks/`.
 pub fn refresh(folders: &[PathBuf]) -> Result<()> {
-    newer(folders)?.map_or(Ok(()), |(path, page)| files::write(&path, &page, Durability::Remakeable))
+    newer(folders)?.map_or(Ok(()), |(path, page)| {
+        files::write(&path, &page, Durability::Remakeable)
+    })
 }
 
 /// An index that is not there misleads nobody.

@@ -48,7 +48,9 @@ struct Section {
 
 /// JSON for a `script` element, which no text in it can end.
 fn embedded(value: &impl Serialize) -> Result<PreEscaped<String>> {
-    Ok(PreEscaped(serde_json::to_string(value)?.replace('<', "\\u003c")))
+    Ok(PreEscaped(
+        serde_json::to_string(value)?.replace('<', "\\u003c"),
+    ))
 }
 
 fn policy(style: &str, script: Option<&str>) -> String {
@@ -69,14 +71,21 @@ fn policy(style: &str, script: Option<&str>) -> String {
 
 impl Section {
     fn titled(id: &'static str, name: &'static str, title: &str, parts: &[Markup]) -> Self {
-        Self { id, name, body: parts::titled(title, parts) }
+        Self {
+            id,
+            name,
+            body: parts::titled(title, parts),
+        }
     }
 }
 
 impl Page<'_> {
     /// A folder's page, and what the index says of it.
     fn with_summary(self, summary: &index::Summary) -> Result<Vec<(String, Vec<u8>)>> {
-        Ok(vec![(FILE.to_owned(), self.render()?), (index::SUMMARY_FILE.to_owned(), pretty_json(summary)?)])
+        Ok(vec![
+            (FILE.to_owned(), self.render()?),
+            (index::SUMMARY_FILE.to_owned(), pretty_json(summary)?),
+        ])
     }
 
     /// The stamp is on the second line, where `stamp_in` looks.

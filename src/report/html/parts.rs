@@ -89,26 +89,40 @@ pub fn titled(title: &str, parts: &[Markup]) -> Markup {
 
 /// Charts side by side, or nothing if all are empty.
 pub fn side_by_side(figures: &[Markup]) -> Markup {
-    let drawn: Vec<_> = figures.iter().filter(|figure| !figure.0.is_empty()).collect();
+    let drawn: Vec<_> = figures
+        .iter()
+        .filter(|figure| !figure.0.is_empty())
+        .collect();
     html! { @if !drawn.is_empty() { .pair { @for figure in drawn { .card { (figure) } } } } }
 }
 
 fn is_number(text: &str) -> bool {
-    text.split(' ').all(|word| ["to", "of", "none"].contains(&word) || !word.contains(char::is_alphabetic))
+    text.split(' ')
+        .all(|word| ["to", "of", "none"].contains(&word) || !word.contains(char::is_alphabetic))
 }
 
 /// A long one keeps its last row, which may be the total. `whole` is the file that has every row.
 pub fn table(label: &str, table: &Table, whole: &str) -> Markup {
-    let Some((last, rows)) = table.rows.split_last() else { return html! {} };
-    let (columns, shown) = (table.filled_columns(), &rows[..rows.len().min(MAX_ROWS - 1)]);
+    let Some((last, rows)) = table.rows.split_last() else {
+        return html! {};
+    };
+    let (columns, shown) = (
+        table.filled_columns(),
+        &rows[..rows.len().min(MAX_ROWS - 1)],
+    );
     let class_of = |column: usize| {
         let texts = || shown.iter().chain([last]).map(|row| row[column].as_str());
         match () {
             () if column > 0 && texts().all(is_number) => Some("number"),
-            () => texts().any(|text| text.len() > UNWRAPPED_CHARS).then_some("prose"),
+            () => texts()
+                .any(|text| text.len() > UNWRAPPED_CHARS)
+                .then_some("prose"),
         }
     };
-    let columns: Vec<_> = columns.into_iter().map(|column| (column, class_of(column))).collect();
+    let columns: Vec<_> = columns
+        .into_iter()
+        .map(|column| (column, class_of(column)))
+        .collect();
     let line = |row: &[String], is_total: bool| {
         html! {
             tr.total[is_total] {
@@ -152,7 +166,14 @@ mod tests {
 
     #[test]
     fn a_share_is_all_or_nothing_only_when_it_is() {
-        let shares = [(12_000, 12_000), (11_999, 12_000), (99, 120), (3, 15), (1, 12_000), (0, 3)];
+        let shares = [
+            (12_000, 12_000),
+            (11_999, 12_000),
+            (99, 120),
+            (3, 15),
+            (1, 12_000),
+            (0, 3),
+        ];
         assert_eq!(
             shares.map(|(passes, cells)| percent(passes, cells)),
             ["100%", ">99.9%", "82.5%", "20%", "<0.1%", "0%"]

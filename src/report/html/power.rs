@@ -28,31 +28,61 @@ struct Sample {
 pub fn draws(row: &SpeedRow, telemetry: impl std::io::Read) -> Result<Vec<Draw>> {
     let mut gpus = BTreeMap::<u32, (Vec<f64>, Option<f64>)>::new();
     for sample in csv::Reader::from_reader(telemetry).deserialize() {
-        let Sample { gpu, power_w, power_limit_w } = sample.map_err(Error::failed)?;
+        let Sample {
+            gpu,
+            power_w,
+            power_limit_w,
+        } = sample.map_err(Error::failed)?;
         let (watts, limit) = gpus.entry(gpu).or_default();
         watts.extend(power_w);
         *limit = power_limit_w.or(*limit);
     }
     let draw = |(gpu, (watts, limit))| {
         let label = format!("{}, GPU {gpu}", row.node.trim_start_matches("bench/"));
-        Some(Draw { label, watts: Spread::of(watts)?, limit })
+        Some(Draw {
+            label,
+            watts: Spread::of(watts)?,
+            limit,
+        })
     };
     Ok(gpus.into_iter().filter_map(draw).collect())
 }
 
 fn watts(draws: &[Draw]) -> Markup {
-    let row = |Draw { label, watts, limit }: &Draw| {
+    let row = |Draw {
+                   label,
+                   watts,
+                   limit,
+               }: &Draw| {
         let row = Row::of_spread(label.clone(), *watts);
-        let of_limit = limit.map(|limit| format!(" of {}", chart::number(limit))).unwrap_or_default();
-        Row { other_point: *limit, text: row.text + &of_limit, ..row }
+        let of_limit = limit
+            .map(|limit| format!(" of {}", chart::number(limit)))
+            .unwrap_or_default();
+        Row {
+            other_point: *limit,
+            text: row.text + &of_limit,
+            ..row
+        }
     };
-    let note = format!("Samples of each whole GPU, whatever ran on it. {SPREAD_NOTE} The ring is the power limit.");
-    chart::figure("Watts while speed was measured", &note, chart::amounts(&draws.iter().map(row).collect::<Vec<_>>()))
+    let note = format!(
+        "Samples of each whole GPU, whatever ran on it. {SPREAD_NOTE} The ring is the power limit."
+    );
+    chart::figure(
+        "Watts while speed was measured",
+        &note,
+        chart::amounts(&draws.iter().map(row).collect::<Vec<_>>()),
+    )
 }
 
 pub(super) fn section(card: &Scorecard, draws: &[Draw]) -> Markup {
-    let per_token = speed::by_concurrency(&card.operation, |row| Spread::of(vec![row.joules_per_token?]));
-    let per_cell = speed::by_task(card, |score| score.median_joules, |cell| cell.energy.as_ref()?.joules);
+    let per_token = speed::by_concurrency(&card.operation, |row| {
+        Spread::of(vec![row.joules_per_token?])
+    });
+    let per_cell = speed::by_task(
+        card,
+        |score| score.median_joules,
+        |cell| cell.energy.as_ref()?.joules,
+    );
     let charts = [
         watts(draws),
         chart::figure(

@@ -15,18 +15,32 @@ pub fn pending(suite: &str, PendingCohort { n, cells, measured }: &PendingCohort
 
 /// Raw always stands beside corrected.
 fn figures(score: &Score) -> Vec<(&'static str, usize)> {
-    let frozen = score.frozen.map(|passes| ("Raw, graders as frozen", passes));
-    frozen.into_iter().chain([("Raw", score.raw), ("Corrected", score.corrected)]).collect()
+    let frozen = score
+        .frozen
+        .map(|passes| ("Raw, graders as frozen", passes));
+    frozen
+        .into_iter()
+        .chain([("Raw", score.raw), ("Corrected", score.corrected)])
+        .collect()
 }
 
 fn intervals(score: &Score) -> Markup {
     let kinds = [
         ("Raw", score.raw, score.raw_ci95, score.raw_clustered_ci95),
-        ("Corrected", score.corrected, score.corrected_ci95, score.corrected_clustered_ci95),
+        (
+            "Corrected",
+            score.corrected,
+            score.corrected_ci95,
+            score.corrected_clustered_ci95,
+        ),
     ];
     let mut rows = Vec::new();
     for (kind, passes, wilson, clustered) in &kinds[..if score.changed > 0 { 2 } else { 1 }] {
-        let start = if score.changed > 0 { format!("{kind}, over") } else { "Over".to_owned() };
+        let start = if score.changed > 0 {
+            format!("{kind}, over")
+        } else {
+            "Over".to_owned()
+        };
         for (over, range) in [("cells", Some(*wilson)), ("families", *clustered)] {
             rows.extend(range.map(|range| Row {
                 label: format!("{start} {over}"),
@@ -41,7 +55,9 @@ fn intervals(score: &Score) -> Markup {
         Some(_) => {
             "Over cells (Wilson) takes every cell to be independent. Over families allows that a task's replicates are alike."
         }
-        None => "Over cells (Wilson) takes every cell to be independent, which a task's replicates are not.",
+        None => {
+            "Over cells (Wilson) takes every cell to be independent, which a task's replicates are not."
+        }
     };
     chart::figure("95% intervals", note, chart::ranges(&rows, &Axis::SHARE))
 }
@@ -50,15 +66,40 @@ fn result(card: &Scorecard, suite: &str, cohort: &Cohort) -> Markup {
     let score = &cohort.overall;
     let of_cells = |number: usize| format!("{number} of {}", score.cells);
     let facts = [
-        ("Raw mean reward", score.means.raw_mean_score.map(|mean| format!("{mean:.4}"))),
-        ("Mean reward", score.means.mean_score.map(|mean| format!("{mean:.4}"))),
+        (
+            "Raw mean reward",
+            score.means.raw_mean_score.map(|mean| format!("{mean:.4}")),
+        ),
+        (
+            "Mean reward",
+            score.means.mean_score.map(|mean| format!("{mean:.4}")),
+        ),
         ("Tasks", Some(cohort.tasks.len().to_string())),
         ("Ended with done", score.completed.map(of_cells)),
-        ("Median cell", score.median_wall_s.map(|seconds| format!("{seconds:.2} s"))),
-        ("Median speed", score.median_tokens_per_s.map(|rate| format!("{rate:.2} tok/s"))),
-        ("Energy", score.joules_per_token.map(|joules| format!("{joules:.2} J/token"))),
-        ("Without a verdict", (score.unscored > 0).then(|| of_cells(score.unscored))),
-        ("Passes on form alone", (score.structural > 0).then(|| of_cells(score.structural))),
+        (
+            "Median cell",
+            score.median_wall_s.map(|seconds| format!("{seconds:.2} s")),
+        ),
+        (
+            "Median speed",
+            score
+                .median_tokens_per_s
+                .map(|rate| format!("{rate:.2} tok/s")),
+        ),
+        (
+            "Energy",
+            score
+                .joules_per_token
+                .map(|joules| format!("{joules:.2} J/token")),
+        ),
+        (
+            "Without a verdict",
+            (score.unscored > 0).then(|| of_cells(score.unscored)),
+        ),
+        (
+            "Passes on form alone",
+            (score.structural > 0).then(|| of_cells(score.structural)),
+        ),
     ];
     html! {
         .card {
@@ -92,7 +133,11 @@ pub fn results(card: &Scorecard) -> Markup {
 fn by_task(cohort: &Cohort) -> Markup {
     let row = |(task, score): (&String, &Score)| {
         let share = |passes: usize| passes as f64 / score.cells as f64;
-        let raw = if score.raw == score.corrected { String::new() } else { format!("{} → ", score.raw) };
+        let raw = if score.raw == score.corrected {
+            String::new()
+        } else {
+            format!("{} → ", score.raw)
+        };
         Row {
             label: task.clone(),
             point: share(score.corrected),
@@ -103,10 +148,16 @@ fn by_task(cohort: &Cohort) -> Markup {
     };
     let rows: Vec<_> = cohort.tasks.iter().map(row).collect();
     let note = match rows.iter().any(|row| row.other_point.is_some()) {
-        true => "The dot is the corrected share, and the bar its 95% interval. A ring is a raw share that differs.",
+        true => {
+            "The dot is the corrected share, and the bar its 95% interval. A ring is a raw share that differs."
+        }
         false => "The dot is the share, and the bar its 95% interval.",
     };
-    chart::figure(&format!("Passes by task, n={}", cohort.n), note, chart::ranges(&rows, &Axis::SHARE))
+    chart::figure(
+        &format!("Passes by task, n={}", cohort.n),
+        note,
+        chart::ranges(&rows, &Axis::SHARE),
+    )
 }
 
 fn tables_of(heading: &str, cohort: &Cohort) -> Markup {

@@ -11,16 +11,34 @@ use maud::{Markup, html};
 pub const SPREAD_NOTE: &str = "The dot is the median, and the bar runs from the least to the most.";
 
 /// A row for each task of each suite's largest complete cohort. The dot is the scorecard's own median.
-pub fn by_task(card: &Scorecard, median: fn(&Score) -> Option<f64>, figure: fn(&CellScore) -> Option<f64>) -> Markup {
+pub fn by_task(
+    card: &Scorecard,
+    median: fn(&Score) -> Option<f64>,
+    figure: fn(&CellScore) -> Option<f64>,
+) -> Markup {
     let row = |cells: &[CellScore]| {
         let CellScore { suite, task, .. } = cells.first()?;
         let cohort = card.suites.get(suite)?.cohorts.last()?;
-        let counted = cells.iter().filter(|cell| cell.replicate <= cohort.n && cell.was_asked());
+        let counted = cells
+            .iter()
+            .filter(|cell| cell.replicate <= cohort.n && cell.was_asked());
         let spread = Spread::of(counted.filter_map(figure).collect())?;
-        let label = if card.suites.len() > 1 { format!("{suite}/{task}") } else { task.clone() };
-        Some(Row::of_spread(label, Spread { median: median(cohort.tasks.get(task)?)?, ..spread }))
+        let label = if card.suites.len() > 1 {
+            format!("{suite}/{task}")
+        } else {
+            task.clone()
+        };
+        Some(Row::of_spread(
+            label,
+            Spread {
+                median: median(cohort.tasks.get(task)?)?,
+                ..spread
+            },
+        ))
     };
-    let tasks = card.cells.chunk_by(|a, b| a.task == b.task && a.suite == b.suite);
+    let tasks = card
+        .cells
+        .chunk_by(|a, b| a.task == b.task && a.suite == b.suite);
     chart::amounts(&tasks.filter_map(row).collect::<Vec<_>>())
 }
 
@@ -30,32 +48,68 @@ fn curve(
     level: fn(&SpeedRow) -> u32,
     figure: fn(&SpeedRow) -> Option<Spread>,
 ) -> Markup {
-    let rows = operation.speed.iter().filter(|row| row.node.starts_with(kind));
-    let mut points: Vec<_> = rows.filter_map(|row| Some((level(row), figure(row)?))).collect();
+    let rows = operation
+        .speed
+        .iter()
+        .filter(|row| row.node.starts_with(kind));
+    let mut points: Vec<_> = rows
+        .filter_map(|row| Some((level(row), figure(row)?)))
+        .collect();
     points.sort_by_key(|(level, _)| *level);
     chart::curve(levels, &points)
 }
 
 pub fn by_concurrency(operation: &Operation, figure: fn(&SpeedRow) -> Option<Spread>) -> Markup {
-    curve(operation, ("bench/concurrency/", "requests at once"), |row| row.load.concurrency, figure)
+    curve(
+        operation,
+        ("bench/concurrency/", "requests at once"),
+        |row| row.load.concurrency,
+        figure,
+    )
 }
 
 fn by_prompt(operation: &Operation, figure: fn(&SpeedRow) -> Option<Spread>) -> Markup {
-    curve(operation, ("bench/prompt/", "tokens in the prompt"), |row| row.load.prompt_tokens, figure)
+    curve(
+        operation,
+        ("bench/prompt/", "tokens in the prompt"),
+        |row| row.load.prompt_tokens,
+        figure,
+    )
 }
 
 pub fn section(card: &Scorecard) -> Markup {
     let operation = &card.operation;
     let charts = [
-        ("Seconds for a cell", by_task(card, |score| score.median_wall_s, |cell| cell.wall_s)),
-        ("Tokens a second in a cell", by_task(card, |score| score.median_tokens_per_s, |cell| cell.tokens_per_s)),
-        ("Decoding, in tokens a second", by_prompt(operation, |row| row.figures.decode_tokens_per_s)),
-        ("Prefill, in tokens a second", by_prompt(operation, |row| row.figures.prefill_tokens_per_s)),
-        ("Concurrency: tokens a second in all", by_concurrency(operation, |row| row.figures.aggregate_tokens_per_s)),
-        ("Concurrency: seconds to the first token", by_concurrency(operation, |row| row.figures.first_token_s)),
+        (
+            "Seconds for a cell",
+            by_task(card, |score| score.median_wall_s, |cell| cell.wall_s),
+        ),
+        (
+            "Tokens a second in a cell",
+            by_task(
+                card,
+                |score| score.median_tokens_per_s,
+                |cell| cell.tokens_per_s,
+            ),
+        ),
+        (
+            "Decoding, in tokens a second",
+            by_prompt(operation, |row| row.figures.decode_tokens_per_s),
+        ),
+        (
+            "Prefill, in tokens a second",
+            by_prompt(operation, |row| row.figures.prefill_tokens_per_s),
+        ),
+        (
+            "Concurrency: tokens a second in all",
+            by_concurrency(operation, |row| row.figures.aggregate_tokens_per_s),
+        ),
+        (
+            "Concurrency: seconds to the first token",
+            by_concurrency(operation, |row| row.figures.first_token_s),
+        ),
     ];
     let charts = charts.map(|(title, chart)| chart::figure(title, SPREAD_NOTE, chart));
-    let tables =
-        html! { @for (heading, rows) in operation.tables() { (parts::table_card(&heading, &rows, WHOLE_TABLES)) } };
+    let tables = html! { @for (heading, rows) in operation.tables() { (parts::table_card(&heading, &rows, WHOLE_TABLES)) } };
     parts::titled("Speed", &[parts::side_by_side(&charts), tables])
 }

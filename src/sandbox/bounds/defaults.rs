@@ -26,7 +26,11 @@ pub static PROCESSES: LazyLock<u64> = LazyLock::new(|| {
 });
 
 fn share_of(limits: Vec<u64>, divisor: u64, most: u64) -> u64 {
-    limits.into_iter().filter(|limit| *limit > 0).map(|limit| limit / divisor).fold(most, u64::min)
+    limits
+        .into_iter()
+        .filter(|limit| *limit > 0)
+        .map(|limit| limit / divisor)
+        .fold(most, u64::min)
 }
 
 fn number_in(file: &Path) -> Option<u64> {
@@ -36,8 +40,13 @@ fn number_in(file: &Path) -> Option<u64> {
 /// Of this process's cgroup and those above it, as a container, a Slurm job or a login session has them.
 fn cgroup_limits(controller: &str, files: &[&str]) -> Vec<u64> {
     let mut limits = Vec::new();
-    for line in std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default().lines() {
-        let [_, controllers, group] = line.splitn(3, ':').collect::<Vec<_>>()[..] else { continue };
+    for line in std::fs::read_to_string("/proc/self/cgroup")
+        .unwrap_or_default()
+        .lines()
+    {
+        let [_, controllers, group] = line.splitn(3, ':').collect::<Vec<_>>()[..] else {
+            continue;
+        };
         // Version 2 names no controller.
         if !controllers.is_empty() && controllers != controller {
             continue;
@@ -45,7 +54,11 @@ fn cgroup_limits(controller: &str, files: &[&str]) -> Vec<u64> {
 
         for folder in Path::new(group.trim_start_matches('/')).ancestors() {
             let folder = Path::new("/sys/fs/cgroup").join(controllers).join(folder);
-            limits.extend(files.iter().filter_map(|name| number_in(&folder.join(name))));
+            limits.extend(
+                files
+                    .iter()
+                    .filter_map(|name| number_in(&folder.join(name))),
+            );
         }
     }
     limits

@@ -17,7 +17,10 @@ pub const KEPT_BYTES: u64 = 64 << 10;
 const MAX_ENTRIES: u64 = archive::MAX_ENTRIES as u64 / 2;
 
 /// A disk that fills up is not the doing of a sandbox that holds less than this, or than an eighth of the disk.
-const SMALL: Amount = Amount { bytes: 64 * MB, entries: 100_000 };
+const SMALL: Amount = Amount {
+    bytes: 64 * MB,
+    entries: 100_000,
+};
 
 #[derive(Clone, Copy, Default)]
 pub struct Amount {
@@ -27,7 +30,10 @@ pub struct Amount {
 
 impl Amount {
     fn combine(self, other: Self, operation: fn(u64, u64) -> u64) -> Self {
-        Self { bytes: operation(self.bytes, other.bytes), entries: operation(self.entries, other.entries) }
+        Self {
+            bytes: operation(self.bytes, other.bytes),
+            entries: operation(self.entries, other.entries),
+        }
     }
 
     pub fn plus(self, other: Self) -> Self {
@@ -39,7 +45,10 @@ impl Amount {
     }
 
     pub fn divided_by(self, divisor: u64) -> Self {
-        Self { bytes: self.bytes / divisor, entries: self.entries / divisor }
+        Self {
+            bytes: self.bytes / divisor,
+            entries: self.entries / divisor,
+        }
     }
 
     pub fn exceeds(self, other: Self) -> bool {
@@ -47,7 +56,10 @@ impl Amount {
     }
 
     fn of(meta: &Metadata) -> Self {
-        Self { bytes: meta.blocks().saturating_mul(512), entries: 1 }
+        Self {
+            bytes: meta.blocks().saturating_mul(512),
+            entries: 1,
+        }
     }
 }
 
@@ -59,14 +71,24 @@ pub struct Disk {
 
 impl Disk {
     pub fn of(folder: &Path) -> Self {
-        let endless = Amount { bytes: u64::MAX, entries: u64::MAX };
-        let mut disk = Self { size: endless, free: endless };
-        let Ok(found) = nix::sys::statvfs::statvfs(folder) else { return disk };
+        let endless = Amount {
+            bytes: u64::MAX,
+            entries: u64::MAX,
+        };
+        let mut disk = Self {
+            size: endless,
+            free: endless,
+        };
+        let Ok(found) = nix::sys::statvfs::statvfs(folder) else {
+            return disk;
+        };
 
         // Some file systems count no blocks or no files, and have no such limit.
         if found.blocks() > 0 {
             disk.size.bytes = found.blocks().saturating_mul(found.fragment_size());
-            disk.free.bytes = found.blocks_available().saturating_mul(found.fragment_size());
+            disk.free.bytes = found
+                .blocks_available()
+                .saturating_mul(found.fragment_size());
         }
         if found.files() > 0 {
             disk.size.entries = found.files();
@@ -79,7 +101,13 @@ impl Disk {
     pub fn allowance(self, bound_bytes: u64, held: Amount) -> Amount {
         let small = SMALL.combine(self.size.divided_by(8), u64::min);
         let share = self.free.plus(held).divided_by(2).combine(small, u64::max);
-        share.combine(Amount { bytes: bound_bytes, entries: MAX_ENTRIES }, u64::min)
+        share.combine(
+            Amount {
+                bytes: bound_bytes,
+                entries: MAX_ENTRIES,
+            },
+            u64::min,
+        )
     }
 }
 
@@ -97,9 +125,21 @@ fn for_each_step(folders: &[PathBuf], purpose: Purpose, mut visit: impl FnMut(St
 fn for_each_file(folders: &[PathBuf], mut visit: impl FnMut(&Metadata, Amount)) {
     let mut linked = HashSet::new();
     for_each_step(folders, Purpose::Read, |step| {
-        let Step::Found(Entry { meta, .. }) = step else { return };
+        let Step::Found(Entry { meta, .. }) = step else {
+            return;
+        };
         let is_counted = !meta.is_dir() && meta.nlink() > 1 && !linked.insert(meta.ino());
-        visit(meta, if is_counted { Amount { bytes: 0, entries: 1 } } else { Amount::of(meta) });
+        visit(
+            meta,
+            if is_counted {
+                Amount {
+                    bytes: 0,
+                    entries: 1,
+                }
+            } else {
+                Amount::of(meta)
+            },
+        );
     });
 }
 
@@ -131,9 +171,15 @@ pub struct Cuts {
 /// It touches only what changed after one of the times in `since`, the first of them that is enough.
 pub fn make_room(folders: &[PathBuf], excess: Amount, since: [SystemTime; 2]) -> Cuts {
     let mut candidates = candidates_in(folders);
-    let recent = candidates.iter().filter(|candidate| candidate.changed >= since[0]);
+    let recent = candidates
+        .iter()
+        .filter(|candidate| candidate.changed >= since[0]);
     let recent_gain = recent.fold(Amount::default(), |sum, candidate| sum.plus(candidate.gain));
-    let oldest = if excess.exceeds(recent_gain) { since[1] } else { since[0] };
+    let oldest = if excess.exceeds(recent_gain) {
+        since[1]
+    } else {
+        since[0]
+    };
     candidates.retain(|candidate| candidate.changed >= oldest);
     candidates.sort_by_key(|it| Reverse((if it.is_large { it.gain.bytes } else { 0 }, it.changed)));
 
@@ -158,9 +204,22 @@ fn candidates_in(folders: &[PathBuf]) -> Vec<Candidate> {
     let mut candidates = Vec::new();
     for_each_file(folders, |meta, amount| {
         let is_large = is_large(meta);
-        let kept = if is_large { Amount { bytes: KEPT_BYTES, entries: 1 } } else { Amount::default() };
-        let changed = UNIX_EPOCH + Duration::new(meta.ctime().max(0) as u64, meta.ctime_nsec() as u32);
-        candidates.push(Candidate { inode: meta.ino(), changed, gain: amount.minus(kept), is_large });
+        let kept = if is_large {
+            Amount {
+                bytes: KEPT_BYTES,
+                entries: 1,
+            }
+        } else {
+            Amount::default()
+        };
+        let changed =
+            UNIX_EPOCH + Duration::new(meta.ctime().max(0) as u64, meta.ctime_nsec() as u32);
+        candidates.push(Candidate {
+            inode: meta.ino(),
+            changed,
+            gain: amount.minus(kept),
+            is_large,
+        });
     });
     candidates
 }
@@ -172,19 +231,30 @@ impl Cuts {
             Step::Found(entry) | Step::Left(entry) if !self.inodes.contains(&entry.meta.ino()) => {}
             Step::Found(entry) if is_large(entry.meta) => {
                 let length = entry.meta.len().min(KEPT_BYTES);
-                if entry.open_to_write().and_then(|file| file.set_len(length)).is_err() {
+                if entry
+                    .open_to_write()
+                    .and_then(|file| file.set_len(length))
+                    .is_err()
+                {
                     return;
                 }
                 self.shortened += 1;
                 if self.names.len() < NAMED {
-                    self.names.push(crate::base::text::shorten(&entry.path.to_string_lossy(), 100));
+                    self.names.push(crate::base::text::shorten(
+                        &entry.path.to_string_lossy(),
+                        100,
+                    ));
                 }
             }
             Step::Found(entry) if entry.meta.is_dir() => {}
             // Another name of a file that was just cut.
             Step::Found(entry) if entry.meta.nlink() > 1 && entry.meta.len() == KEPT_BYTES => {}
-            Step::Found(entry) => self.removed += usize::from(std::fs::remove_file(entry.place).is_ok()),
-            Step::Left(folder) => self.removed += usize::from(std::fs::remove_dir(folder.place).is_ok()),
+            Step::Found(entry) => {
+                self.removed += usize::from(std::fs::remove_file(entry.place).is_ok())
+            }
+            Step::Left(folder) => {
+                self.removed += usize::from(std::fs::remove_dir(folder.place).is_ok())
+            }
         }
     }
 }

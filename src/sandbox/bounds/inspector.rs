@@ -93,15 +93,25 @@ impl Inspector {
     }
 
     fn memory_mb(&self) -> u64 {
-        self.spec.bounds.memory_mb.map_or_else(|| *defaults::MEMORY_MB, u64::from)
+        self.spec
+            .bounds
+            .memory_mb
+            .map_or_else(|| *defaults::MEMORY_MB, u64::from)
     }
 
     fn max_processes(&self) -> u64 {
-        self.spec.bounds.processes.map_or_else(|| *defaults::PROCESSES, u64::from)
+        self.spec
+            .bounds
+            .processes
+            .map_or_else(|| *defaults::PROCESSES, u64::from)
     }
 
     fn disk_bytes(&self) -> u64 {
-        self.spec.bounds.disk_mb.map_or(defaults::DISK_MB, u64::from) * MB
+        self.spec
+            .bounds
+            .disk_mb
+            .map_or(defaults::DISK_MB, u64::from)
+            * MB
     }
 
     pub fn attach(&mut self, launcher: u32) -> Result<()> {
@@ -134,13 +144,19 @@ impl Inspector {
 
     /// How long a command in an idle sandbox can go unwatched.
     pub fn grace(&self) -> Duration {
-        let room = self.disk.allowance(self.disk_bytes(), self.held).minus(self.held);
+        let room = self
+            .disk
+            .allowance(self.disk_bytes(), self.held)
+            .minus(self.held);
         time_to_use(room.bytes.min(self.memory_mb() * MB), self.max_processes()) / 2
     }
 
     /// Whether there is nothing to look at, at the cost of a few system calls.
     pub fn is_quiet(&mut self) -> bool {
-        self.overruns.is_empty() && !self.has_processes() && !self.is_survey_due() && !self.is_census_due()
+        self.overruns.is_empty()
+            && !self.has_processes()
+            && !self.is_survey_due()
+            && !self.is_census_due()
     }
 
     pub fn inspect(&mut self) {
@@ -161,12 +177,17 @@ impl Inspector {
     }
 
     fn is_census_due(&self) -> bool {
-        let Shell::Bubblewrap(namespace) = &self.shell else { return false };
-        Instant::now() >= self.next_census && (namespace.has_processes() || shared_bytes(namespace) > 0)
+        let Shell::Bubblewrap(namespace) = &self.shell else {
+            return false;
+        };
+        Instant::now() >= self.next_census
+            && (namespace.has_processes() || shared_bytes(namespace) > 0)
     }
 
     fn take_census(&mut self) {
-        let Shell::Bubblewrap(namespace) = &self.shell else { return };
+        let Shell::Bubblewrap(namespace) = &self.shell else {
+            return;
+        };
         let began = Instant::now();
         self.next_census = began;
 
@@ -176,7 +197,9 @@ impl Inspector {
         }
         let processes: Vec<_> = folders.into_iter().map(Process::at).collect();
         let threads: u64 = processes.iter().map(|process| process.threads).sum();
-        let Some(spare_threads) = self.max_processes().checked_sub(threads) else { return self.limit_processes() };
+        let Some(spare_threads) = self.max_processes().checked_sub(threads) else {
+            return self.limit_processes();
+        };
 
         let bound = self.memory_mb() * MB;
         let in_files = shared_bytes(namespace);
@@ -189,9 +212,14 @@ impl Inspector {
     }
 
     fn limit_processes(&mut self) {
-        let Shell::Bubblewrap(namespace) = &self.shell else { return };
+        let Shell::Bubblewrap(namespace) = &self.shell else {
+            return;
+        };
         let bound = self.max_processes();
-        if namespace.pause().kill_heaviest(bound / 2, |process| process.threads) {
+        if namespace
+            .pause()
+            .kill_heaviest(bound / 2, |process| process.threads)
+        {
             self.strike(
                 "processes",
                 bound,
@@ -201,19 +229,36 @@ impl Inspector {
     }
 
     fn limit_memory(&mut self, in_files: u64) {
-        let Shell::Bubblewrap(namespace) = &self.shell else { return };
+        let Shell::Bubblewrap(namespace) = &self.shell else {
+            return;
+        };
         let bound_mb = self.memory_mb();
         let half = bound_mb * MB / 2;
         let over = format!("over the limit of {bound_mb} MB of memory");
         let paused = namespace.pause();
 
         if in_files > half {
-            let excess = Amount { bytes: in_files - half, entries: 0 };
-            let cuts = disk::make_room(&[namespace.path_of(SHARED_MEMORY)], excess, [self.command_began, self.began]);
+            let excess = Amount {
+                bytes: in_files - half,
+                entries: 0,
+            };
+            let cuts = disk::make_room(
+                &[namespace.path_of(SHARED_MEMORY)],
+                excess,
+                [self.command_began, self.began],
+            );
             let outcome = self.kill_writer(paused, &cuts);
-            self.strike("memory_mb", bound_mb, format!("{over}, with {SHARED_MEMORY}: {outcome}"));
+            self.strike(
+                "memory_mb",
+                bound_mb,
+                format!("{over}, with {SHARED_MEMORY}: {outcome}"),
+            );
         } else if paused.kill_heaviest(half / 2, |process| process.memory_bytes) {
-            self.strike("memory_mb", bound_mb, format!("{over}: the process that took the most was killed"));
+            self.strike(
+                "memory_mb",
+                bound_mb,
+                format!("{over}: the process that took the most was killed"),
+            );
         }
     }
 
@@ -225,7 +270,10 @@ impl Inspector {
             *LAST_FULL.lock() = Some(Instant::now());
         }
 
-        let could_be_over = self.held.plus(self.lost).exceeds(disk.allowance(self.disk_bytes(), self.held));
+        let could_be_over = self
+            .held
+            .plus(self.lost)
+            .exceeds(disk.allowance(self.disk_bytes(), self.held));
         could_be_over || Instant::now() >= self.latest_survey
     }
 
@@ -253,17 +301,24 @@ impl Inspector {
 
     /// Temporary files that were removed, and are still open.
     fn nameless_files(&self) -> Amount {
-        let (Shell::Bubblewrap(namespace), Ok(folder)) = (&self.shell, self.folders[1].metadata()) else {
+        let (Shell::Bubblewrap(namespace), Ok(folder)) = (&self.shell, self.folders[1].metadata())
+        else {
             return Amount::default();
         };
 
         let mut blocks = HashMap::new();
         for process in namespace.processes() {
-            for file in process.open_files().filter(|file| file.nlink() == 0 && file.dev() == folder.dev()) {
+            for file in process
+                .open_files()
+                .filter(|file| file.nlink() == 0 && file.dev() == folder.dev())
+            {
                 blocks.insert(file.ino(), file.blocks());
             }
         }
-        Amount { bytes: blocks.values().sum::<u64>() * 512, entries: 0 }
+        Amount {
+            bytes: blocks.values().sum::<u64>() * 512,
+            entries: 0,
+        }
     }
 
     fn limit_disk(&mut self, allowance: Amount) {
@@ -278,21 +333,35 @@ impl Inspector {
         };
         // With some room to go on.
         let target = allowance.minus(allowance.divided_by(4));
-        let excess = disk::usage_of(&self.folders).minus(self.given).minus(target);
+        let excess = disk::usage_of(&self.folders)
+            .minus(self.given)
+            .minus(target);
         let cuts = disk::make_room(&self.folders, excess, [self.command_began, self.began]);
         self.held = disk::usage_of(&self.folders).minus(self.given);
 
-        let outcome = paused.map_or_else(|| describe(&cuts, false), |paused| self.kill_writer(paused, &cuts));
-        self.strike("disk_mb", allowance.bytes / MB, format!("over the limit of {over} on disk: {outcome}"));
+        let outcome = paused.map_or_else(
+            || describe(&cuts, false),
+            |paused| self.kill_writer(paused, &cuts),
+        );
+        self.strike(
+            "disk_mb",
+            allowance.bytes / MB,
+            format!("over the limit of {over} on disk: {outcome}"),
+        );
     }
 
     /// Says what was cut and killed.
     fn kill_writer(&self, paused: Paused, cuts: &Cuts) -> String {
         let weigh = |process: &Process| {
-            let holds_a_cut_file =
-                process.open_files().any(|file| file.nlink() == 0 || cuts.inodes.contains(&file.ino()));
+            let holds_a_cut_file = process
+                .open_files()
+                .any(|file| file.nlink() == 0 || cuts.inodes.contains(&file.ino()));
             // One that writes file after file may hold none of them.
-            if holds_a_cut_file || self.strikes > 0 { process.written_bytes() } else { 0 }
+            if holds_a_cut_file || self.strikes > 0 {
+                process.written_bytes()
+            } else {
+                0
+            }
         };
         describe(cuts, paused.kill_heaviest(MB, weigh))
     }
@@ -300,7 +369,11 @@ impl Inspector {
     fn strike(&mut self, key: &'static str, bound: u64, what: String) {
         // The last of a kind says how things stand.
         self.overruns.retain(|overrun| overrun.key != key);
-        self.overruns.push(Overrun { key, bound, note: format!("[the sandbox went {what}]") });
+        self.overruns.push(Overrun {
+            key,
+            bound,
+            note: format!("[the sandbox went {what}]"),
+        });
         self.strikes += 1;
 
         match &self.shell {
@@ -328,7 +401,11 @@ fn shared_bytes(namespace: &Namespace) -> u64 {
 
 /// `in_files` is what /dev/shm holds, which processes may have mapped too. Exact only where it is over `bound`.
 fn memory_of(processes: &[Process], in_files: u64, bound: u64) -> u64 {
-    let at_most = in_files + processes.iter().map(|process| process.memory_bytes).sum::<u64>();
+    let at_most = in_files
+        + processes
+            .iter()
+            .map(|process| process.memory_bytes)
+            .sum::<u64>();
     if at_most <= bound {
         return at_most;
     }
@@ -349,10 +426,21 @@ fn describe(cuts: &Cuts, has_killed: bool) -> String {
     }
     if cuts.shortened > 0 {
         let files = count(cuts.shortened, "file");
-        parts.push(format!("cut {files} to {} KB ({})", disk::KEPT_BYTES >> 10, cuts.names.join(", ")));
+        parts.push(format!(
+            "cut {files} to {} KB ({})",
+            disk::KEPT_BYTES >> 10,
+            cuts.names.join(", ")
+        ));
     }
     if cuts.removed > 0 {
-        parts.push(format!("removed the newest {}", count(cuts.removed, "file")));
+        parts.push(format!(
+            "removed the newest {}",
+            count(cuts.removed, "file")
+        ));
     }
-    if parts.is_empty() { "nothing was cut".to_owned() } else { parts.join("; ") }
+    if parts.is_empty() {
+        "nothing was cut".to_owned()
+    } else {
+        parts.join("; ")
+    }
 }

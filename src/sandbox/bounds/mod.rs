@@ -36,7 +36,12 @@ impl Watch {
             return None;
         }
         let inspector = Arc::new(Mutex::new(Inspector::new(spec, folders)));
-        Some(Self { inspector, patrol: None, command_began: Instant::now(), hit: BTreeMap::new() })
+        Some(Self {
+            inspector,
+            patrol: None,
+            command_began: Instant::now(),
+            hit: BTreeMap::new(),
+        })
     }
 
     /// Says whether a bound has ended the shell, which must then not get the command.
@@ -50,7 +55,12 @@ impl Watch {
     }
 
     /// `shell` is the process that mmbt started for the sandbox, and `is_new` says that it has had no command yet.
-    pub async fn during<T>(&mut self, shell: u32, is_new: bool, command: impl Future<Output = Result<T>>) -> Result<T> {
+    pub async fn during<T>(
+        &mut self,
+        shell: u32,
+        is_new: bool,
+        command: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
         if is_new {
             self.inspector.lock().attach(shell)?;
         }
@@ -77,9 +87,14 @@ impl Watch {
 
         // There may be room again by now, but the command failed through no fault of its own.
         let has_filled_it = overruns.iter().any(|overrun| overrun.key == "disk_mb");
-        if inspector::was_disk_full_since(self.command_began) && !has_filled_it && may_have_lacked_room(output) {
-            return Err(Error::failed("there was no space left on the disk while a command ran")
-                .hint("free some, and try again"));
+        if inspector::was_disk_full_since(self.command_began)
+            && !has_filled_it
+            && may_have_lacked_room(output)
+        {
+            return Err(
+                Error::failed("there was no space left on the disk while a command ran")
+                    .hint("free some, and try again"),
+            );
         }
         Ok(())
     }
@@ -112,7 +127,8 @@ impl Watch {
         } else {
             self.patrol = None;
         }
-        self.hit.extend(overruns.iter().map(|overrun| (overrun.key, overrun.bound)));
+        self.hit
+            .extend(overruns.iter().map(|overrun| (overrun.key, overrun.bound)));
         Ok(overruns)
     }
 
@@ -128,18 +144,22 @@ impl Watch {
 
         let (sender, receiver) = mpsc::channel();
         let inspector = self.inspector.clone();
-        std::thread::Builder::new().name("bounds".to_owned()).spawn(move || {
-            while receiver.recv_timeout(Duration::ZERO) == Err(RecvTimeoutError::Timeout) {
-                inspector.lock().inspect();
-                std::thread::sleep(TICK);
-            }
-        })?;
+        std::thread::Builder::new()
+            .name("bounds".to_owned())
+            .spawn(move || {
+                while receiver.recv_timeout(Duration::ZERO) == Err(RecvTimeoutError::Timeout) {
+                    inspector.lock().inspect();
+                    std::thread::sleep(TICK);
+                }
+            })?;
         self.patrol = Some(sender);
         Ok(())
     }
 }
 
 fn may_have_lacked_room(output: &Output) -> bool {
-    let says_so = [&output.stdout, &output.stderr].iter().any(|stream| stream.text().contains("No space left"));
+    let says_so = [&output.stdout, &output.stderr]
+        .iter()
+        .any(|stream| stream.text().contains("No space left"));
     says_so || output.ending != Ending::Exited(0)
 }

@@ -12,7 +12,9 @@ use std::time::{Duration, Instant};
 /// The number after `name` in a file of /proc that has one on each line.
 pub fn field(text: &str, name: &str) -> u64 {
     let value = text.lines().find_map(|line| line.strip_prefix(name));
-    value.and_then(|value| value.split_whitespace().next()?.parse().ok()).unwrap_or(0)
+    value
+        .and_then(|value| value.split_whitespace().next()?.parse().ok())
+        .unwrap_or(0)
 }
 
 fn text_of(file: PathBuf) -> String {
@@ -22,7 +24,10 @@ fn text_of(file: PathBuf) -> String {
 /// The oldest comes first.
 fn children_of(pid: u32) -> Result<Vec<u32>> {
     let listed = fs_err::read_to_string(format!("/proc/{pid}/task/{pid}/children"))?;
-    Ok(listed.split_whitespace().filter_map(|child| child.parse().ok()).collect())
+    Ok(listed
+        .split_whitespace()
+        .filter_map(|child| child.parse().ok())
+        .collect())
 }
 
 pub struct Process {
@@ -36,9 +41,15 @@ pub struct Process {
 impl Process {
     pub fn at(folder: PathBuf) -> Self {
         let status = text_of(folder.join("status"));
-        let memory_kb = field(&status, "RssAnon:") + field(&status, "RssShmem:") + field(&status, "VmSwap:");
+        let memory_kb =
+            field(&status, "RssAnon:") + field(&status, "RssShmem:") + field(&status, "VmSwap:");
         let parent = field(&status, "PPid:") as u32;
-        Self { folder, parent, threads: field(&status, "Threads:"), memory_bytes: memory_kb << 10 }
+        Self {
+            folder,
+            parent,
+            threads: field(&status, "Threads:"),
+            memory_bytes: memory_kb << 10,
+        }
     }
 
     /// Its fair share of private and of shared memory. The kernel has to look at every page for this.
@@ -49,7 +60,10 @@ impl Process {
         }
         let shared_kb = field(&sums, "Pss_Shmem:");
         let private_kb = field(&sums, "Pss:").saturating_sub(field(&sums, "Pss_File:") + shared_kb);
-        ((private_kb + field(&sums, "SwapPss:")) << 10, shared_kb << 10)
+        (
+            (private_kb + field(&sums, "SwapPss:")) << 10,
+            shared_kb << 10,
+        )
     }
 
     /// With what its children wrote, once they have ended.
@@ -58,8 +72,13 @@ impl Process {
     }
 
     pub fn open_files(&self) -> impl Iterator<Item = Metadata> {
-        let handles = std::fs::read_dir(self.folder.join("fd")).into_iter().flatten().flatten();
-        handles.filter_map(|handle| std::fs::metadata(handle.path()).ok()).filter(Metadata::is_file)
+        let handles = std::fs::read_dir(self.folder.join("fd"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        handles
+            .filter_map(|handle| std::fs::metadata(handle.path()).ok())
+            .filter(Metadata::is_file)
     }
 }
 
@@ -95,14 +114,28 @@ impl Namespace {
 
     /// Quick, so that it gets its turn on a machine that a fork bomb keeps busy.
     pub fn process_folders(&self) -> Vec<PathBuf> {
-        let entries = std::fs::read_dir(self.path_of("/proc")).into_iter().flatten().flatten();
-        let is_process =
-            |entry: &std::fs::DirEntry| entry.file_name().as_encoded_bytes().iter().all(u8::is_ascii_digit);
-        entries.filter(is_process).map(|entry| entry.path()).collect()
+        let entries = std::fs::read_dir(self.path_of("/proc"))
+            .into_iter()
+            .flatten()
+            .flatten();
+        let is_process = |entry: &std::fs::DirEntry| {
+            entry
+                .file_name()
+                .as_encoded_bytes()
+                .iter()
+                .all(u8::is_ascii_digit)
+        };
+        entries
+            .filter(is_process)
+            .map(|entry| entry.path())
+            .collect()
     }
 
     pub fn processes(&self) -> Vec<Process> {
-        self.process_folders().into_iter().map(Process::at).collect()
+        self.process_folders()
+            .into_iter()
+            .map(Process::at)
+            .collect()
     }
 
     pub fn kill_all(&self) {
@@ -122,7 +155,10 @@ impl Namespace {
         const ROUNDS: usize = 20;
         let mut stopped = HashSet::new();
         if !self.first.is_alive() {
-            return Paused { namespace: self, pids: stopped };
+            return Paused {
+                namespace: self,
+                pids: stopped,
+            };
         }
 
         self.signal_group(Signal::SIGSTOP);
@@ -137,7 +173,10 @@ impl Namespace {
                 break;
             }
         }
-        Paused { namespace: self, pids: stopped }
+        Paused {
+            namespace: self,
+            pids: stopped,
+        }
     }
 }
 
@@ -167,11 +206,18 @@ impl Paused<'_> {
         let mut branches = vec![culprit];
         if culprit == first {
             // Orphans carry the load. The oldest child is the grader, where there is one.
-            branches = children_of(first).unwrap_or_default().into_iter().skip(1).collect();
+            branches = children_of(first)
+                .unwrap_or_default()
+                .into_iter()
+                .skip(1)
+                .collect();
             branches.retain(|child| loads.get(child).is_some_and(|load| *load > 0));
         }
 
-        let victims: Vec<_> = branches.into_iter().flat_map(|pid| tree.branch(pid)).collect();
+        let victims: Vec<_> = branches
+            .into_iter()
+            .flat_map(|pid| tree.branch(pid))
+            .collect();
         for &pid in &victims {
             process::signal(pid, Signal::SIGKILL);
         }
@@ -242,7 +288,11 @@ impl Tree {
     /// The lowest process whose branch has a third of the load.
     fn culprit(&self, top: u32, loads: &HashMap<u32, u64>) -> u32 {
         let mut culprit = top;
-        while let Some(&child) = self.children_of(culprit).iter().max_by_key(|child| loads[child]) {
+        while let Some(&child) = self
+            .children_of(culprit)
+            .iter()
+            .max_by_key(|child| loads[child])
+        {
             if loads[&child] < loads[&top].div_ceil(3) || loads[&child] < self.weight_of(culprit) {
                 break;
             }

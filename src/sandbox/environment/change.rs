@@ -70,14 +70,36 @@ impl Facts {
 
     fn whiteout() -> Self {
         let (target, attributes) = Default::default();
-        Self { kind: EntryType::Regular, mode: 0o644, owner: [0, 0], modified: 0, size: 0, target, attributes }
+        Self {
+            kind: EntryType::Regular,
+            mode: 0o644,
+            owner: [0, 0],
+            modified: 0,
+            size: 0,
+            target,
+            attributes,
+        }
     }
 
     /// A folder's time only tells that something in it changed.
     fn hash(&self) -> blake3::Hash {
-        let Self { kind, mode, owner, size, target, attributes, .. } = self;
+        let Self {
+            kind,
+            mode,
+            owner,
+            size,
+            target,
+            attributes,
+            ..
+        } = self;
         let modified = (!kind.is_dir()).then_some(self.modified);
-        blake3::hash(format!("{:?}", (kind, mode, owner, modified, size, target, attributes)).as_bytes())
+        blake3::hash(
+            format!(
+                "{:?}",
+                (kind, mode, owner, modified, size, target, attributes)
+            )
+            .as_bytes(),
+        )
     }
 
     fn can_be_kept(&self) -> bool {
@@ -85,12 +107,21 @@ impl Facts {
         matches!(self.kind, Regular | Directory | Symlink | Link | Fifo)
     }
 
-    fn append(&self, tar: &mut tar::Builder<impl Write>, path: &Path, bytes: impl Read) -> Result<()> {
+    fn append(
+        &self,
+        tar: &mut tar::Builder<impl Write>,
+        path: &Path,
+        bytes: impl Read,
+    ) -> Result<()> {
         let mut header = archive::header(self.kind, self.mode, self.size);
         header.set_uid(self.owner[0]);
         header.set_gid(self.owner[1]);
         header.set_mtime(self.modified);
-        tar.append_pax_extensions(self.attributes.iter().map(|(key, value)| (key.as_str(), value.as_slice())))?;
+        tar.append_pax_extensions(
+            self.attributes
+                .iter()
+                .map(|(key, value)| (key.as_str(), value.as_slice())),
+        )?;
         if header.set_link_name_literal(&self.target).is_err() {
             archive::append_long(tar, EntryType::GNULongLink, &self.target)?;
         }
@@ -99,19 +130,28 @@ impl Facts {
 }
 
 fn tidy(path: &[u8]) -> PathBuf {
-    Path::new(OsStr::from_bytes(path)).components().filter(|part| matches!(part, Component::Normal(_))).collect()
+    Path::new(OsStr::from_bytes(path))
+        .components()
+        .filter(|part| matches!(part, Component::Normal(_)))
+        .collect()
 }
 
 /// An export's entry by its path from the root, unless it is no file of the image's or the model's.
 fn path_of(entry: &tar::Entry<impl Read>) -> Option<PathBuf> {
     let path = tidy(&entry.path_bytes());
-    let is_own = ENGINES_OWN.iter().chain([&&CONTROL[1..]]).any(|own| path.starts_with(own));
+    let is_own = ENGINES_OWN
+        .iter()
+        .chain([&&CONTROL[1..]])
+        .any(|own| path.starts_with(own));
     (!is_own && path != Path::new("")).then_some(path)
 }
 
 /// The path that an entry marks as gone, if it is such a mark.
 pub fn whited_out(path: &Path) -> Option<PathBuf> {
-    let name = path.file_name()?.as_bytes().strip_prefix(WHITEOUT.as_bytes())?;
+    let name = path
+        .file_name()?
+        .as_bytes()
+        .strip_prefix(WHITEOUT.as_bytes())?;
     Some(path.with_file_name(OsStr::from_bytes(name)))
 }
 
@@ -129,9 +169,21 @@ impl Index {
         let mut known = BTreeMap::new();
         for entry in tar::Archive::new(export).entries()? {
             let mut entry = entry?;
-            let Some(path) = path_of(&entry) else { continue };
-            let (facts, bytes) = (Facts::of(&mut entry)?, blake3::Hasher::new().update_reader(entry)?.finalize());
-            known.insert(path, Known { is_folder: facts.kind.is_dir(), facts: facts.hash(), bytes });
+            let Some(path) = path_of(&entry) else {
+                continue;
+            };
+            let (facts, bytes) = (
+                Facts::of(&mut entry)?,
+                blake3::Hasher::new().update_reader(entry)?.finalize(),
+            );
+            known.insert(
+                path,
+                Known {
+                    is_folder: facts.kind.is_dir(),
+                    facts: facts.hash(),
+                    bytes,
+                },
+            );
         }
         Ok((Self(known), true))
     }
@@ -165,8 +217,16 @@ impl<W: Write> Packer<W> {
             return Ok(true);
         }
         self.gone.insert(path.to_owned());
-        let name = [WHITEOUT.as_bytes(), path.file_name().unwrap_or_default().as_bytes()].concat();
-        self.add(&path.with_file_name(OsStr::from_bytes(&name)), &Facts::whiteout(), io::empty())
+        let name = [
+            WHITEOUT.as_bytes(),
+            path.file_name().unwrap_or_default().as_bytes(),
+        ]
+        .concat();
+        self.add(
+            &path.with_file_name(OsStr::from_bytes(&name)),
+            &Facts::whiteout(),
+            io::empty(),
+        )
     }
 
     /// Adds the entry unless the image has the very same. False if the archive is full.
@@ -178,9 +238,12 @@ impl<W: Write> Packer<W> {
         mut bytes: impl Read,
         temp_folder: &Path,
     ) -> Result<bool> {
-        let Some(known) = known else { return self.add(path, facts, bytes) };
+        let Some(known) = known else {
+            return self.add(path, facts, bytes);
+        };
         // A file that is put back is a new one, so its other names must be linked to it again.
-        let is_loosened = facts.kind.is_hard_link() && self.written.contains(&hash_of(&tidy(&facts.target)));
+        let is_loosened =
+            facts.kind.is_hard_link() && self.written.contains(&hash_of(&tidy(&facts.target)));
         if known.facts != facts.hash() || is_loosened {
             let has_room = known.is_folder == facts.kind.is_dir() || self.delete(path)?;
             return Ok(has_room && self.add(path, facts, bytes)?);
@@ -205,13 +268,20 @@ pub fn pack(
 ) -> Result<(Vec<String>, bool)> {
     /// A model can make any number of them.
     const MAX_NAMED: usize = 1000;
-    let compressed = flate2::write::GzEncoder::new(BufWriter::new(out), flate2::Compression::new(2));
-    let mut packer =
-        Packer { tar: tar::Builder::new(compressed), written: HashSet::new(), bytes: 0, gone: HashSet::new() };
+    let compressed =
+        flate2::write::GzEncoder::new(BufWriter::new(out), flate2::Compression::new(2));
+    let mut packer = Packer {
+        tar: tar::Builder::new(compressed),
+        written: HashSet::new(),
+        bytes: 0,
+        gone: HashSet::new(),
+    };
     let (mut left_out, mut has_room) = (Vec::new(), true);
     for entry in tar::Archive::new(export).entries()? {
         let mut entry = entry?;
-        let Some(path) = path_of(&entry) else { continue };
+        let Some(path) = path_of(&entry) else {
+            continue;
+        };
         let (facts, known) = (Facts::of(&mut entry)?, unseen.remove(&path));
         let is_nameable = |path: &Path| {
             path.as_os_str().len() + WHITEOUT.len() <= MAX_PATH_BYTES
@@ -222,8 +292,13 @@ pub fn pack(
             && (!facts.kind.is_hard_link() || is_nameable(&tidy(&facts.target)))
         {
             has_room = packer.compare(&path, &facts, known, entry, temp_folder)?;
-        } else if known.is_none_or(|known| known.facts != facts.hash()) && left_out.len() < MAX_NAMED {
-            left_out.push(format!("/{}", shorten(&one_line(&path.to_string_lossy()), 200)));
+        } else if known.is_none_or(|known| known.facts != facts.hash())
+            && left_out.len() < MAX_NAMED
+        {
+            left_out.push(format!(
+                "/{}",
+                shorten(&one_line(&path.to_string_lossy()), 200)
+            ));
         }
         // One sparse file could otherwise be read for days.
         if !has_room {
@@ -254,11 +329,18 @@ pub fn deleted(archive: impl Read) -> Result<Vec<u8>> {
 /// Writes all its other entries as a plain tar stream.
 pub fn write_present(archive: impl Read, out: impl Write) -> Result<()> {
     let mut tar = tar::Builder::new(out);
-    archive::for_each_entry(flate2::read::GzDecoder::new(archive), |path, entry| match Facts::of(entry)? {
-        _ if whited_out(path).is_some() => Ok(()),
-        facts if facts.can_be_kept() => facts.append(&mut tar, path, entry),
-        facts => Err(Error::failed(format!("the archive's entry {} is of the kind {:?}", path.display(), facts.kind))),
-    })?;
+    archive::for_each_entry(
+        flate2::read::GzDecoder::new(archive),
+        |path, entry| match Facts::of(entry)? {
+            _ if whited_out(path).is_some() => Ok(()),
+            facts if facts.can_be_kept() => facts.append(&mut tar, path, entry),
+            facts => Err(Error::failed(format!(
+                "the archive's entry {} is of the kind {:?}",
+                path.display(),
+                facts.kind
+            ))),
+        },
+    )?;
     Ok(tar.finish()?)
 }
 
@@ -269,7 +351,13 @@ mod tests {
     fn export(entries: &[(&str, EntryType, u64)]) -> Vec<u8> {
         let mut tar = tar::Builder::new(Vec::new());
         for (path, kind, size) in entries {
-            archive::append(&mut tar, archive::header(*kind, 0o644, *size), Path::new(path), io::empty()).unwrap();
+            archive::append(
+                &mut tar,
+                archive::header(*kind, 0o644, *size),
+                Path::new(path),
+                io::empty(),
+            )
+            .unwrap();
         }
         tar.into_inner().unwrap()
     }
@@ -277,7 +365,8 @@ mod tests {
     #[test]
     fn what_an_archive_cannot_hold_is_named_and_the_unread_rest_is_not_called_deleted() {
         let (file, device) = (EntryType::Regular, EntryType::Char);
-        let (index, _) = Index::of(&export(&[("own-device", device, 0), ("z", file, 0)])[..]).unwrap();
+        let (index, _) =
+            Index::of(&export(&[("own-device", device, 0), ("z", file, 0)])[..]).unwrap();
         let changed = export(&[
             (".wh.odd", file, 0),
             ("device", device, 0),
@@ -286,8 +375,16 @@ mod tests {
             ("sparse", file, MAX_BYTES + 1),
         ]);
         let mut packed = Vec::new();
-        let (left_out, is_read) = pack(index, &changed[..], &mut packed, &std::env::temp_dir()).unwrap();
-        assert_eq!(left_out, ["/.wh.odd", "/device", "the changes past an archive's limits"]);
+        let (left_out, is_read) =
+            pack(index, &changed[..], &mut packed, &std::env::temp_dir()).unwrap();
+        assert_eq!(
+            left_out,
+            [
+                "/.wh.odd",
+                "/device",
+                "the changes past an archive's limits"
+            ]
+        );
         assert!(!is_read);
         assert_eq!(deleted(&packed[..]).unwrap(), b"");
         let mut present = Vec::new();

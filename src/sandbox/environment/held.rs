@@ -27,7 +27,12 @@ pub struct Held {
 /// Out of the terminal's reach, so that mmbt alone decides what an interrupt ends.
 pub fn client(engine: &str, arguments: &[&str]) -> Command {
     let mut command = Command::new(engine);
-    command.args(arguments).process_group(0).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+        .args(arguments)
+        .process_group(0)
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     command
 }
 
@@ -37,21 +42,36 @@ pub fn absent(engine: &str, error: io::Error) -> Error {
 }
 
 fn printed(engine: &str, verb: &str, output: Output) -> Result<String> {
-    let [said, complaint] = [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
+    let [said, complaint] =
+        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
     match output.status.success() {
         true => Ok(said.trim().to_owned()),
-        false => Err(Error::failed(format!("`{engine} {verb}` failed: {}", last_lines(&complaint, 5)))),
+        false => Err(Error::failed(format!(
+            "`{engine} {verb}` failed: {}",
+            last_lines(&complaint, 5)
+        ))),
     }
 }
 
 pub async fn ask(engine: &str, arguments: &[&str]) -> Result<String> {
-    let output = tokio::process::Command::from(client(engine, arguments)).kill_on_drop(true).output().await;
-    printed(engine, arguments.first().unwrap_or(&""), output.map_err(|error| absent(engine, error))?)
+    let output = tokio::process::Command::from(client(engine, arguments))
+        .kill_on_drop(true)
+        .output()
+        .await;
+    printed(
+        engine,
+        arguments.first().unwrap_or(&""),
+        output.map_err(|error| absent(engine, error))?,
+    )
 }
 
 impl Held {
     /// `arguments` are those of the engine's `create`.
-    pub async fn create(engine: &'static str, arguments: &[String], temp_folder: &Path) -> Result<Self> {
+    pub async fn create(
+        engine: &'static str,
+        arguments: &[String],
+        temp_folder: &Path,
+    ) -> Result<Self> {
         let (name, private) = (container::new_name(), Scratch::new_in(temp_folder)?);
         let (control, mark) = (private.path().join("control"), private.path().join(STARTED));
         fs_err::create_dir(&control)?;
@@ -63,18 +83,49 @@ impl Held {
             shell_word(&mark.to_string_lossy()),
             container::late_removal(engine, &name)
         );
-        let mut command = keeper::command("/bin/sh", &Duties { cleanup: Some(cleanup), ..Duties::default() });
-        command.args(["-c", HOLD, "sh", engine, "create", "--pull=never", "--log-driver=none", "--name", &name]);
-        command.arg(container::bind(&control, CONTROL, false)).args(arguments);
-        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut command = keeper::command(
+            "/bin/sh",
+            &Duties {
+                cleanup: Some(cleanup),
+                ..Duties::default()
+            },
+        );
+        command.args([
+            "-c",
+            HOLD,
+            "sh",
+            engine,
+            "create",
+            "--pull=never",
+            "--log-driver=none",
+            "--name",
+            &name,
+        ]);
+        command
+            .arg(container::bind(&control, CONTROL, false))
+            .args(arguments);
+        command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         let mut keeper = tokio::process::Command::from(command).spawn()?;
-        let mut word = keeper.stdout.take().ok_or_else(|| Error::failed("the keeper has no pipes"))?;
+        let mut word = keeper
+            .stdout
+            .take()
+            .ok_or_else(|| Error::failed("the keeper has no pipes"))?;
         if word.read_exact(&mut [0; 4]).await.is_err() {
             printed(engine, "create", keeper.wait_with_output().await?)?;
-            return Err(Error::failed(format!("`{engine} create` made no container")));
+            return Err(Error::failed(format!(
+                "`{engine} create` made no container"
+            )));
         }
         fs_err::write(mark, "")?;
-        Ok(Self { engine, name, keeper: Some(keeper).into(), private })
+        Ok(Self {
+            engine,
+            name,
+            keeper: Some(keeper).into(),
+            private,
+        })
     }
 
     /// The folder that the container sees, read-only, at `CONTROL`.
@@ -102,7 +153,10 @@ impl Held {
         let (engine, mut command) = (self.engine, client(self.engine, &["export", &self.name]));
         blocking(move || {
             let mut child = command.spawn().map_err(|error| absent(engine, error))?;
-            let pipe = child.stdout.take().ok_or_else(|| Error::failed("the export has no pipe"))?;
+            let pipe = child
+                .stdout
+                .take()
+                .ok_or_else(|| Error::failed("the export has no pipe"))?;
             let mut stream = BufReader::with_capacity(256 << 10, pipe);
             let found = read(&mut stream);
             if let Ok((_, true)) = found {
@@ -128,8 +182,16 @@ impl Held {
         let (engine, to) = (self.engine, format!("{}:{folder}", self.name));
         blocking(move || {
             let mut command = client(engine, &["cp", "--archive=false", "-", &to]);
-            let mut child = command.stdin(Stdio::piped()).spawn().map_err(|error| absent(engine, error))?;
-            let mut pipe = BufWriter::new(child.stdin.take().ok_or_else(|| Error::failed("the copy has no pipe"))?);
+            let mut child = command
+                .stdin(Stdio::piped())
+                .spawn()
+                .map_err(|error| absent(engine, error))?;
+            let mut pipe = BufWriter::new(
+                child
+                    .stdin
+                    .take()
+                    .ok_or_else(|| Error::failed("the copy has no pipe"))?,
+            );
             let written = write(&mut pipe).and_then(|()| Ok(pipe.flush()?));
             drop(pipe);
             printed(engine, "cp", child.wait_with_output()?).and(written)

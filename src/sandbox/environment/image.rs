@@ -34,9 +34,18 @@ pub struct Recipe {
 
 impl std::fmt::Display for Recipe {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let name = self.docker_image.iter().map(|name| format!("docker_image {name}"));
-        let files = self.files.iter().map(|files| format!("environment/ {files}"));
-        let words: Vec<_> = name.chain(files).chain(self.copy_to.iter().map(|to| format!("copied to {to}"))).collect();
+        let name = self
+            .docker_image
+            .iter()
+            .map(|name| format!("docker_image {name}"));
+        let files = self
+            .files
+            .iter()
+            .map(|files| format!("environment/ {files}"));
+        let words: Vec<_> = name
+            .chain(files)
+            .chain(self.copy_to.iter().map(|to| format!("copied to {to}")))
+            .collect();
         f.write_str(&words.join(", "))
     }
 }
@@ -60,7 +69,11 @@ impl Maker<'_> {
     /// A built image is named after its recipe, so that all campaigns on a machine can pin the same one.
     fn tag(&self) -> String {
         match self.recipe {
-            Recipe { docker_image: Some(name), files: None, .. } => name.clone(),
+            Recipe {
+                docker_image: Some(name),
+                files: None,
+                ..
+            } => name.clone(),
             recipe => format!("localhost/mmbt-harbor:{}", Digest::of_json(recipe).hex()),
         }
     }
@@ -68,25 +81,50 @@ impl Maker<'_> {
     /// Absent if the engine works, and has no such image.
     async fn id_of(&self, image: &str) -> Result<Option<Digest>> {
         let engine = self.engine.name();
-        match held::ask(engine, &["image", "inspect", "--format={{.Id}}", "--", image]).await {
+        match held::ask(
+            engine,
+            &["image", "inspect", "--format={{.Id}}", "--", image],
+        )
+        .await
+        {
             Ok(id) => Digest::from_hex(id.trim_start_matches("sha256:"))
                 .map(Some)
-                .ok_or_else(|| Error::failed(format!("{engine} gives `{id}` as the id of {image}"))),
-            Err(_) => held::ask(engine, &["version"]).await.map(|_| None).map_err(|error| {
-                let hint = error.hint.clone().unwrap_or(format!("`{engine} run` must work for this user"));
-                error.hint(hint)
-            }),
+                .ok_or_else(|| {
+                    Error::failed(format!("{engine} gives `{id}` as the id of {image}"))
+                }),
+            Err(_) => held::ask(engine, &["version"])
+                .await
+                .map(|_| None)
+                .map_err(|error| {
+                    let hint = error
+                        .hint
+                        .clone()
+                        .unwrap_or(format!("`{engine} run` must work for this user"));
+                    error.hint(hint)
+                }),
         }
     }
 
     /// Under a keeper, since an engine stops such work only when its client is gone.
     async fn attend(&self, arguments: &[&str]) -> Result<()> {
         let (engine, (reader, writer)) = (self.engine.name(), std::io::pipe()?);
-        let mut command = keeper::command(engine, &Duties { grace: Duration::from_secs(2), ..Duties::default() });
-        command.args(arguments).stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
+        let mut command = keeper::command(
+            engine,
+            &Duties {
+                grace: Duration::from_secs(2),
+                ..Duties::default()
+            },
+        );
+        command
+            .args(arguments)
+            .stdin(Stdio::null())
+            .stdout(writer.try_clone()?)
+            .stderr(writer);
         let mut client = Client(tokio::process::Command::from(command).spawn()?);
-        let (mut reader, mut log) =
-            (tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?, Captured::new(8000));
+        let (mut reader, mut log) = (
+            tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?,
+            Captured::new(8000),
+        );
         let ended = tokio::time::timeout(Duration::from_secs(self.timeout_s.into()), async {
             let mut buffer = vec![0; 8192];
             while let Ok(length @ 1..) = reader.read(&mut buffer).await {
@@ -96,11 +134,23 @@ impl Maker<'_> {
         });
         let (how, hint) = match ended.await {
             Ok(status) if status.as_ref().is_ok_and(|status| status.success()) => return Ok(()),
-            Ok(_) => ("failed".to_owned(), "mend the task's environment, or leave the task out"),
-            Err(_) => (format!("did not end within {} s", self.timeout_s), "raise `build_timeout_sec` in task.toml"),
+            Ok(_) => (
+                "failed".to_owned(),
+                "mend the task's environment, or leave the task out",
+            ),
+            Err(_) => (
+                format!("did not end within {} s", self.timeout_s),
+                "raise `build_timeout_sec` in task.toml",
+            ),
         };
-        let (verb, log) = (arguments.first().unwrap_or(&""), last_lines(&log.text(), 15));
-        Err(Error::failed(format!("`{engine} {verb}` {how}; the end of its log:\n{log}")).hint(hint))
+        let (verb, log) = (
+            arguments.first().unwrap_or(&""),
+            last_lines(&log.text(), 15),
+        );
+        Err(Error::failed(format!(
+            "`{engine} {verb}` {how}; the end of its log:\n{log}"
+        ))
+        .hint(hint))
     }
 
     async fn build(&self, files: Digest, tag: &str) -> Result<()> {
@@ -110,7 +160,10 @@ impl Maker<'_> {
         blocking(move || {
             unpack(files, &folder)?;
             // A tree has no modes for folders, and this user's umask must not reach the image.
-            for entry in walkdir::WalkDir::new(&folder).into_iter().filter_entry(|entry| entry.file_type().is_dir()) {
+            for entry in walkdir::WalkDir::new(&folder)
+                .into_iter()
+                .filter_entry(|entry| entry.file_type().is_dir())
+            {
                 fs_err::set_permissions(entry?.path(), std::fs::Permissions::from_mode(0o755))?;
             }
             Ok(())
@@ -118,7 +171,10 @@ impl Maker<'_> {
         .await?;
         let mut dockerfile = context.join("Dockerfile");
         if let Some(name) = &self.recipe.docker_image {
-            let copy = serde_json::json!([".", format!("{}/", self.recipe.copy_to.as_deref().unwrap_or("."))]);
+            let copy = serde_json::json!([
+                ".",
+                format!("{}/", self.recipe.copy_to.as_deref().unwrap_or("."))
+            ]);
             dockerfile = scratch.path().join("Dockerfile");
             fs_err::write(&dockerfile, format!("FROM {name}\nCOPY {copy}\n"))?;
         }
@@ -143,7 +199,9 @@ impl Maker<'_> {
                 })?
             }
         }
-        self.id_of(&tag).await?.ok_or_else(|| Error::failed(format!("{} did not keep {tag}", self.engine.name())))
+        self.id_of(&tag)
+            .await?
+            .ok_or_else(|| Error::failed(format!("{} did not keep {tag}", self.engine.name())))
     }
 
     pub async fn has(&self, image: Digest) -> Result<bool> {
@@ -155,7 +213,10 @@ impl Maker<'_> {
         if self.has(pinned).await? {
             return Ok(());
         }
-        let (engine, missing) = (self.engine.name(), format!("the pinned image {pinned} is not on this machine"));
+        let (engine, missing) = (
+            self.engine.name(),
+            format!("the pinned image {pinned} is not on this machine"),
+        );
         let error = match self.make(true).await {
             Ok(made) if made == pinned => return Ok(()),
             Ok(made) => Error::failed(format!("{missing}, and its task now gives {made}")),
@@ -172,6 +233,9 @@ struct Client(tokio::process::Child);
 
 impl Drop for Client {
     fn drop(&mut self) {
-        self.0.id().into_iter().for_each(|pid| crate::base::process::signal(pid, nix::sys::signal::Signal::SIGTERM));
+        self.0
+            .id()
+            .into_iter()
+            .for_each(|pid| crate::base::process::signal(pid, nix::sys::signal::Signal::SIGTERM));
     }
 }

@@ -92,14 +92,25 @@ struct ImageConfig {
 }
 
 fn flags(engine: &str, settings: &Settings) -> Vec<String> {
-    let mut flags = Vec::from(["--hostname=sandbox", "--no-healthcheck", "--stop-timeout=0"].map(str::to_owned));
+    let mut flags = Vec::from(
+        ["--hostname=sandbox", "--no-healthcheck", "--stop-timeout=0"].map(str::to_owned),
+    );
     flags.push(format!("--pids-limit={MAX_PROCESSES}"));
     flags.extend(container::ulimits(engine));
     flags.extend(settings.cpus.map(|cpus| format!("--cpus={cpus}")));
-    flags.extend(settings.memory_mb.map(|megabytes| format!("--memory={megabytes}m")));
+    flags.extend(
+        settings
+            .memory_mb
+            .map(|megabytes| format!("--memory={megabytes}m")),
+    );
     flags.extend((!settings.network).then(|| "--network=none".to_owned()));
     flags.extend(super::container::without_proxies());
-    flags.extend(settings.env.iter().map(|(name, value)| format!("--env={name}={value}")));
+    flags.extend(
+        settings
+            .env
+            .iter()
+            .map(|(name, value)| format!("--env={name}={value}")),
+    );
     flags
 }
 
@@ -110,7 +121,9 @@ impl Environment {
         let workdir = shell_word(&environment.workdir);
         let logs = "/logs/agent /logs/artifacts /logs/verifier";
         let ready = async {
-            environment.chore(&format!("mkdir -p {workdir} {logs} && chmod 777 {logs}")).await?;
+            environment
+                .chore(&format!("mkdir -p {workdir} {logs} && chmod 777 {logs}"))
+                .await?;
             environment.succeed(&environment.agent(), "true").await
         };
         match ready.await {
@@ -124,9 +137,17 @@ impl Environment {
     }
 
     /// As `pack` found one. The entry point is not run, since what it wrote is among the changes.
-    pub async fn restore(engine: Kind, spec: &Spec, archive: change::Open, temp_folder: &Path) -> Result<Self> {
+    pub async fn restore(
+        engine: Kind,
+        spec: &Spec,
+        archive: change::Open,
+        temp_folder: &Path,
+    ) -> Result<Self> {
         let environment = Self::launch(engine, spec, Some("--entrypoint="), temp_folder).await?;
-        let laid = environment.lay_on(archive).await.context("the model's changes cannot be put back");
+        let laid = environment
+            .lay_on(archive)
+            .await
+            .context("the model's changes cannot be put back");
         match laid {
             Ok(()) => Ok(environment),
             Err(error) => {
@@ -136,13 +157,38 @@ impl Environment {
         }
     }
 
-    async fn launch(engine: Kind, spec: &Spec, entry_point: Option<&str>, temp_folder: &Path) -> Result<Self> {
+    async fn launch(
+        engine: Kind,
+        spec: &Spec,
+        entry_point: Option<&str>,
+        temp_folder: &Path,
+    ) -> Result<Self> {
         let (engine, image) = (engine.name(), spec.image.to_string());
-        let config = held::ask(engine, &["image", "inspect", "--format={{json .Config}}", "--", &image]).await?;
+        let config = held::ask(
+            engine,
+            &[
+                "image",
+                "inspect",
+                "--format={{json .Config}}",
+                "--",
+                &image,
+            ],
+        )
+        .await?;
         let config = serde_json::from_str::<Option<ImageConfig>>(&config)?.unwrap_or_default();
-        let workdir = spec.settings.workdir.clone().or(config.working_dir).filter(|path| !path.is_empty());
+        let workdir = spec
+            .settings
+            .workdir
+            .clone()
+            .or(config.working_dir)
+            .filter(|path| !path.is_empty());
         let mut arguments = flags(engine, &spec.settings);
-        arguments.extend(entry_point.into_iter().chain(["--", &image, "sh", "-c", IDLE]).map(str::to_owned));
+        arguments.extend(
+            entry_point
+                .into_iter()
+                .chain(["--", &image, "sh", "-c", IDLE])
+                .map(str::to_owned),
+        );
         let container = Held::create(engine, &arguments, temp_folder).await?;
         if let Err(error) = container.ask("start").await {
             container.remove().await;
@@ -164,9 +210,12 @@ impl Environment {
         // First, while `rm` and its libraries are still the image's.
         if !deleted.is_empty() {
             let list = self.container.put("deleted", &deleted)?;
-            self.chore(&format!("exec <{list}\n{}", include_str!("delete.sh"))).await?;
+            self.chore(&format!("exec <{list}\n{}", include_str!("delete.sh")))
+                .await?;
         }
-        self.container.receive("/", move |out| change::write_present(archive()?, out)).await
+        self.container
+            .receive("/", move |out| change::write_present(archive()?, out))
+            .await
     }
 
     pub fn workdir(&self) -> &str {
@@ -174,7 +223,10 @@ impl Environment {
     }
 
     pub fn agent(&self) -> Actor {
-        Actor { user: self.spec.settings.user.clone(), ..Actor::default() }
+        Actor {
+            user: self.spec.settings.user.clone(),
+            ..Actor::default()
+        }
     }
 
     /// Hands a file to the next command, and returns the path by which it can read it.
@@ -187,7 +239,10 @@ impl Environment {
         let said = shorten(&one_line(&output.stderr.text()), 400);
         match output.ending {
             Ending::Exited(0) => Ok(output.stdout),
-            ending => Err(Error::failed(format!("bash {}: {said}", ending.describe(CHORE_TIMEOUT.as_secs() as u32)))),
+            ending => Err(Error::failed(format!(
+                "bash {}: {said}",
+                ending.describe(CHORE_TIMEOUT.as_secs() as u32)
+            ))),
         }
     }
 
@@ -221,9 +276,17 @@ impl Environment {
 
     /// What the container holds besides its files, each in a few words.
     async fn survey(&self) -> Vec<String> {
-        let script = format!("has_entry_point={}\n{}", self.has_entry_point, include_str!("survey.sh"));
+        let script = format!(
+            "has_entry_point={}\n{}",
+            self.has_entry_point,
+            include_str!("survey.sh")
+        );
         let mut found: Vec<_> = match self.chore(&script).await {
-            Ok(lines) => lines.text().lines().map(|line| shorten(&one_line(line), 200)).collect(),
+            Ok(lines) => lines
+                .text()
+                .lines()
+                .map(|line| shorten(&one_line(line), 200))
+                .collect(),
             Err(_) => vec!["any processes, since they could not be listed".to_owned()],
         };
         found.extend(self.volumes.iter().map(|path| format!("the volume {path}")));
@@ -233,18 +296,27 @@ impl Environment {
     }
 
     /// Archives every change against the image, and names what the archive cannot hold.
-    pub async fn pack(&self, out: impl Write + Send + 'static, temp_folder: &Path) -> Result<Vec<String>> {
+    pub async fn pack(
+        &self,
+        out: impl Write + Send + 'static,
+        temp_folder: &Path,
+    ) -> Result<Vec<String>> {
         self.confirm_room().await?;
         self.revive().await?;
         let mut unkept = self.survey().await;
         let arguments = ["--", &self.spec.image.to_string(), "sh"].map(str::to_owned);
         let untouched = Held::create(self.container.engine, &arguments, temp_folder).await?;
-        let index = untouched.export(|export: &mut dyn Read| change::Index::of(export)).await;
+        let index = untouched
+            .export(|export: &mut dyn Read| change::Index::of(export))
+            .await;
         untouched.remove().await;
         let (index, temp_folder) = (index?, temp_folder.to_owned());
         // A file that grew while it was read would spoil the export. Not every rootless engine can pause.
         let is_paused = !unkept.is_empty() && self.container.ask("pause").await.is_ok();
-        let left_out = self.container.export(move |export| change::pack(index, export, out, &temp_folder)).await;
+        let left_out = self
+            .container
+            .export(move |export| change::pack(index, export, out, &temp_folder))
+            .await;
         if is_paused {
             self.container.ask("unpause").await?;
         }
@@ -256,10 +328,22 @@ impl Environment {
     pub async fn confirm_room(&self) -> Result<()> {
         static STORE: tokio::sync::OnceCell<String> = tokio::sync::OnceCell::const_new();
         let engine = self.container.engine;
-        let field = if engine == "podman" { "--format={{.Store.GraphRoot}}" } else { "--format={{.DockerRootDir}}" };
-        let store = Path::new(STORE.get_or_try_init(async || held::ask(engine, &["info", field]).await).await?);
+        let field = if engine == "podman" {
+            "--format={{.Store.GraphRoot}}"
+        } else {
+            "--format={{.DockerRootDir}}"
+        };
+        let store = Path::new(
+            STORE
+                .get_or_try_init(async || held::ask(engine, &["info", field]).await)
+                .await?,
+        );
         // The engine may run on another machine.
-        if store.exists() { files::confirm_room(store) } else { Ok(()) }
+        if store.exists() {
+            files::confirm_room(store)
+        } else {
+            Ok(())
+        }
     }
 
     /// Returns once the container is gone.

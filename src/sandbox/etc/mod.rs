@@ -26,8 +26,10 @@ pub const MOUNTED: [&str; 6] = [
 ];
 
 /// The machine's own are mounted over these for a task that has the network.
-pub const NETWORK_FILES: [(&str, &str); 2] =
-    [("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"), ("/etc/resolv.conf", "")];
+pub const NETWORK_FILES: [(&str, &str); 2] = [
+    ("/etc/hosts", "127.0.0.1 localhost sandbox\n::1 localhost\n"),
+    ("/etc/resolv.conf", ""),
+];
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
@@ -36,7 +38,10 @@ static SHARED: Mutex<BTreeMap<PathBuf, Arc<Scratch>>> = Mutex::new(BTreeMap::new
 
 pub fn shared_copy(temp_folder: &Path) -> Result<Arc<Scratch>> {
     let mut shared = SHARED.lock();
-    if let Some(copy) = shared.get(temp_folder).filter(|copy| copy.path().join("passwd").exists()) {
+    if let Some(copy) = shared
+        .get(temp_folder)
+        .filter(|copy| copy.path().join("passwd").exists())
+    {
         return Ok(copy.clone());
     }
 
@@ -56,7 +61,11 @@ pub fn copy_to(folder: &Path) -> Result<()> {
     fs_err::create_dir_all(folder)?;
     fs_err::set_permissions(folder, PermissionsExt::from_mode(0o755))?;
 
-    for path in MOUNTED.map(Path::new).into_iter().filter(|path| path.is_dir()) {
+    for path in MOUNTED
+        .map(Path::new)
+        .into_iter()
+        .filter(|path| path.is_dir())
+    {
         fs_err::create_dir_all(place_of(path))?;
     }
 
@@ -64,7 +73,11 @@ pub fn copy_to(folder: &Path) -> Result<()> {
     let mut seen = BTreeSet::new();
     while let Some(path) = unvisited.pop() {
         let is_mounted = MOUNTED.iter().any(|mounted| path.starts_with(mounted));
-        if path.starts_with("/etc") && !is_mounted && seen.insert(path.clone()) && secrets::may_show(&path) {
+        if path.starts_with("/etc")
+            && !is_mounted
+            && seen.insert(path.clone())
+            && secrets::may_show(&path)
+        {
             unvisited.extend(copy_one(&path, &place_of(&path))?);
         }
     }
@@ -81,10 +94,19 @@ pub fn copy_to(folder: &Path) -> Result<()> {
 /// Gives what else has to be copied for it: a folder's entries, or a link's target.
 fn copy_one(path: &Path, copy: &Path) -> Result<Vec<PathBuf>> {
     // A link on the way is copied as a link, and nothing is ever written through one.
-    if let Some(link) = path.ancestors().skip(1).find(|above| above.is_symlink() && *above != Path::new("/etc")) {
-        return Ok([link.to_owned()].into_iter().chain(path.canonicalize()).collect());
+    if let Some(link) = path
+        .ancestors()
+        .skip(1)
+        .find(|above| above.is_symlink() && *above != Path::new("/etc"))
+    {
+        return Ok([link.to_owned()]
+            .into_iter()
+            .chain(path.canonicalize())
+            .collect());
     }
-    let (Ok(meta), Some(parent)) = (path.symlink_metadata(), copy.parent()) else { return Ok(Vec::new()) };
+    let (Ok(meta), Some(parent)) = (path.symlink_metadata(), copy.parent()) else {
+        return Ok(Vec::new());
+    };
     fs_err::create_dir_all(parent)?;
 
     if meta.is_dir() {
@@ -93,7 +115,9 @@ fn copy_one(path: &Path, copy: &Path) -> Result<Vec<PathBuf>> {
     }
 
     if meta.is_symlink() {
-        let Ok(target) = path.canonicalize() else { return Ok(Vec::new()) };
+        let Ok(target) = path.canonicalize() else {
+            return Ok(Vec::new());
+        };
         if !copy.exists() {
             fs_err::os::unix::fs::symlink(&target, copy)?;
         }
@@ -106,7 +130,10 @@ fn copy_one(path: &Path, copy: &Path) -> Result<Vec<PathBuf>> {
         && let Some(public) = secrets::public_part(bytes)
     {
         fs_err::write(copy, public)?;
-        fs_err::set_permissions(copy, PermissionsExt::from_mode(meta.permissions().mode() & 0o755 | 0o600))?;
+        fs_err::set_permissions(
+            copy,
+            PermissionsExt::from_mode(meta.permissions().mode() & 0o755 | 0o600),
+        )?;
     }
     Ok(Vec::new())
 }

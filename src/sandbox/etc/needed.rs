@@ -24,7 +24,14 @@ const HOMES: [&str; 9] = [
 ];
 
 /// Their links lead to the machine's own set-up, which no program in a sandbox needs.
-const SERVICES: [&str; 6] = ["systemd", "udev", "environment", "sysctl", "modules", "dbus"];
+const SERVICES: [&str; 6] = [
+    "systemd",
+    "udev",
+    "environment",
+    "sysctl",
+    "modules",
+    "dbus",
+];
 
 /// Large, and without such links.
 const DATA_ONLY: [&str; 5] = ["locale", "man", "mime", "terminfo", "x"];
@@ -45,11 +52,19 @@ static LINK_TARGETS: LazyLock<BTreeSet<PathBuf>> = LazyLock::new(|| {
     for entry in entries_of(Path::new("/etc")).chain(entries_of(Path::new(DATA))) {
         stems.insert(stem_of(&entry.file_name()));
     }
-    stems.retain(|stem| !stem.is_empty() && !SERVICES.iter().chain(&DATA_ONLY).any(|skipped| skipped == stem));
+    stems.retain(|stem| {
+        !stem.is_empty()
+            && !SERVICES
+                .iter()
+                .chain(&DATA_ONLY)
+                .any(|skipped| skipped == stem)
+    });
 
     let mut targets = BTreeSet::new();
     for entry in HOMES.iter().flat_map(|home| entries_of(Path::new(home))) {
-        if stems.contains(&stem_of(&entry.file_name())) && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+        if stems.contains(&stem_of(&entry.file_name()))
+            && entry.file_type().is_ok_and(|kind| kind.is_dir())
+        {
             find_links(&entry.path(), LEVELS, &mut targets);
         }
     }
@@ -62,14 +77,20 @@ pub fn entries_of(folder: &Path) -> impl Iterator<Item = DirEntry> + use<> {
 
 /// `java` for `java-17-openjdk`.
 fn stem_of(name: &OsStr) -> String {
-    name.to_string_lossy().chars().take_while(char::is_ascii_alphabetic).collect::<String>().to_lowercase()
+    name.to_string_lossy()
+        .chars()
+        .take_while(char::is_ascii_alphabetic)
+        .collect::<String>()
+        .to_lowercase()
 }
 
 fn find_links(folder: &Path, levels: u32, targets: &mut BTreeSet<PathBuf>) {
     let mut levels_below = levels - 1;
     let mut folders = Vec::new();
     for entry in entries_of(folder) {
-        let Ok(kind) = entry.file_type() else { continue };
+        let Ok(kind) = entry.file_type() else {
+            continue;
+        };
         if kind.is_dir() {
             folders.push(entry.path());
         } else if kind.is_symlink()
@@ -121,14 +142,23 @@ fn matches_of(pattern: &str) -> Vec<PathBuf> {
 
 /// Files and folders of `/etc`. They may be missing, or secret.
 pub fn settings() -> Vec<PathBuf> {
-    let linked = LINK_TARGETS.iter().filter(|target| target.starts_with("/etc")).cloned();
-    BUILT_IN.split_whitespace().flat_map(matches_of).chain(linked).collect()
+    let linked = LINK_TARGETS
+        .iter()
+        .filter(|target| target.starts_with("/etc"))
+        .cloned();
+    BUILT_IN
+        .split_whitespace()
+        .flat_map(matches_of)
+        .chain(linked)
+        .collect()
 }
 
 /// Folders of `/var/lib`, such as that of TeX's formats, in which all is public.
 pub fn data_folders() -> &'static BTreeSet<PathBuf> {
     static FOLDERS: LazyLock<BTreeSet<PathBuf>> = LazyLock::new(|| {
-        let names = LINK_TARGETS.iter().filter_map(|target| target.strip_prefix(DATA).ok()?.iter().next());
+        let names = LINK_TARGETS
+            .iter()
+            .filter_map(|target| target.strip_prefix(DATA).ok()?.iter().next());
         let mut folders: BTreeSet<_> = names.map(|name| Path::new(DATA).join(name)).collect();
         folders.retain(|folder| secrets::is_all_public(folder));
         folders

@@ -13,20 +13,43 @@ const SECRET_NAMES: &str = "settings.xml settings-security.xml npmrc pip.conf py
 const SECRET_ENDINGS: &str = ".key .p12 .pfx .jks .keystore .keytab .access .env";
 
 /// In the name of a file, or of a setting.
-const SECRET_WORDS: [&str; 8] =
-    ["password", "passwd", "passphrase", "secret", "token", "credential", "shadow", "apikey"];
+const SECRET_WORDS: [&str; 8] = [
+    "password",
+    "passwd",
+    "passphrase",
+    "secret",
+    "token",
+    "credential",
+    "shadow",
+    "apikey",
+];
 /// The same, where they end a setting's name.
-const SECRET_LAST_WORDS: [&str; 8] = ["pass", "pw", "pwd", "pat", "key", "auth", "authorization", "dsn"];
+const SECRET_LAST_WORDS: [&str; 8] = [
+    "pass",
+    "pw",
+    "pwd",
+    "pat",
+    "key",
+    "auth",
+    "authorization",
+    "dsn",
+];
 
 fn is_listed(list: &str, name: &str) -> bool {
     list.split_whitespace().any(|listed| listed == name)
 }
 
 fn has_secret_name(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
     // A copy such as `settings.xml.bak` holds the same.
     let is_named = |secret: &str| {
-        name.trim_start_matches('.').strip_prefix(secret).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
+        name.trim_start_matches('.')
+            .strip_prefix(secret)
+            .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
     };
     SECRET_NAMES.split_whitespace().any(is_named)
         || SECRET_ENDINGS.split_whitespace().any(|ending| name.ends_with(ending))
@@ -40,21 +63,31 @@ fn is_readable_by_all(meta: &std::fs::Metadata) -> bool {
 
 /// For a path below `/etc`.
 pub fn may_show(path: &Path) -> bool {
-    let Some(top) = path.iter().nth(2) else { return false };
+    let Some(top) = path.iter().nth(2) else {
+        return false;
+    };
     if is_listed(MACHINES_OWN, &top.to_string_lossy()) {
         return false;
     }
-    path.ancestors().all(|part| part.metadata().is_ok_and(|meta| is_readable_by_all(&meta)) && !has_secret_name(part))
+    path.ancestors().all(|part| {
+        part.metadata().is_ok_and(|meta| is_readable_by_all(&meta)) && !has_secret_name(part)
+    })
 }
 
 /// A service's data belongs to the service's user, and a package's to whoever owns `/usr`.
 pub fn is_all_public(folder: &Path) -> bool {
-    let Ok(system) = std::fs::metadata("/usr") else { return false };
+    let Ok(system) = std::fs::metadata("/usr") else {
+        return false;
+    };
     let is_public = |entry: walkdir::DirEntry| {
-        let is_open = entry.metadata().is_ok_and(|meta| is_readable_by_all(&meta) && meta.uid() == system.uid());
+        let is_open = entry
+            .metadata()
+            .is_ok_and(|meta| is_readable_by_all(&meta) && meta.uid() == system.uid());
         is_open && !has_secret_name(entry.path())
     };
-    walkdir::WalkDir::new(folder).into_iter().all(|entry| entry.is_ok_and(is_public))
+    walkdir::WalkDir::new(folder)
+        .into_iter()
+        .all(|entry| entry.is_ok_and(is_public))
 }
 
 /// A file without the lines that set a secret, in comments too. Absent if a secret could span lines.
@@ -100,18 +133,30 @@ fn is_in_name(letter: char) -> bool {
 fn sets_a_secret(line: &str) -> bool {
     line.match_indices(['=', ':', '<']).any(|(at, _)| {
         let before = line[..at].trim_end_matches([' ', '\t', '"', '\'', ']']);
-        is_secret_setting(before.rsplit(|letter| !is_in_name(letter)).next().unwrap_or_default())
+        is_secret_setting(
+            before
+                .rsplit(|letter| !is_in_name(letter))
+                .next()
+                .unwrap_or_default(),
+        )
     })
 }
 
 /// `<password>`, but not a comment's mention of `<password>` in a file that is not XML.
 fn opens_secret_element(line: &str) -> bool {
     let is_comment = line.trim_start().starts_with(['#', ';']);
-    let mut tags = line.split('<').skip(1).filter_map(|rest| rest.split_once('>'));
+    let mut tags = line
+        .split('<')
+        .skip(1)
+        .filter_map(|rest| rest.split_once('>'));
     !is_comment && tags.any(|(name, _)| name.chars().all(is_in_name) && is_secret_setting(name))
 }
 
 /// `https://name:password@host` or `https://token@host`.
 fn has_login_in_url(line: &str) -> bool {
-    line.split("://").skip(1).any(|rest| rest.split(['/', ' ']).next().is_some_and(|host| host.contains('@')))
+    line.split("://").skip(1).any(|rest| {
+        rest.split(['/', ' '])
+            .next()
+            .is_some_and(|host| host.contains('@'))
+    })
 }

@@ -15,12 +15,17 @@ impl Session<'_> {
     }
 
     /// `allowance` is the most tokens that the reply may have.
-    pub(super) async fn check(&mut self, reply: &Reply, allowance: Option<u64>) -> Result<(), Ending> {
+    pub(super) async fn check(
+        &mut self,
+        reply: &Reply,
+        allowance: Option<u64>,
+    ) -> Result<(), Ending> {
         let slot = self.settings.slot;
         slot.learn_context().await?;
         if self.was_prompt_cut(reply).await? {
             let how = self.growth.describe(reply);
-            let said = format!("the server dropped part of the conversation without saying so: {how}");
+            let said =
+                format!("the server dropped part of the conversation without saying so: {how}");
             return Err(Ending::Model(ModelEnding::PromptCut, said));
         }
         self.growth.count_in(reply);
@@ -28,29 +33,45 @@ impl Session<'_> {
 
         let unscored = |ending, said: &str| Err(Ending::Unscored(ending, said.to_owned()));
         let has_calls = !reply.tool_calls.is_empty();
-        match reply.finish_reason.as_deref().unwrap_or_default().to_lowercase().as_str() {
-            reason if is_filter(reason) => {
-                unscored(UnscoredEnding::Filtered, &format!("the server ended the reply with `{reason}`"))
-            }
-            "tool_calls" | "tool_call" | "tool_use" | "function_call" if !has_calls => {
-                unscored(UnscoredEnding::UnparsedCall, "the server said that the model called a tool, and sent no call")
-            }
-            "malformed_function_call" => {
-                Err(Ending::Model(ModelEnding::MalformedCall, "the server could not parse the call".to_owned()))
-            }
+        match reply
+            .finish_reason
+            .as_deref()
+            .unwrap_or_default()
+            .to_lowercase()
+            .as_str()
+        {
+            reason if is_filter(reason) => unscored(
+                UnscoredEnding::Filtered,
+                &format!("the server ended the reply with `{reason}`"),
+            ),
+            "tool_calls" | "tool_call" | "tool_use" | "function_call" if !has_calls => unscored(
+                UnscoredEnding::UnparsedCall,
+                "the server said that the model called a tool, and sent no call",
+            ),
+            "malformed_function_call" => Err(Ending::Model(
+                ModelEnding::MalformedCall,
+                "the server could not parse the call".to_owned(),
+            )),
             _ if has_calls => Ok(()),
-            _ if unparsed::has_call_in_text(reply, self.settings.tools) => {
-                unscored(UnscoredEnding::UnparsedCall, "the server passed a well-formed tool call on as text")
-            }
+            _ if unparsed::has_call_in_text(reply, self.settings.tools) => unscored(
+                UnscoredEnding::UnparsedCall,
+                "the server passed a well-formed tool call on as text",
+            ),
             reason if is_normal_end(reason) => Ok(()),
-            reason => unscored(UnscoredEnding::ServerError, &format!("the server ended the reply with `{reason}`")),
+            reason => unscored(
+                UnscoredEnding::ServerError,
+                &format!("the server ended the reply with `{reason}`"),
+            ),
         }
     }
 
     /// A server's parser can close a call that was cut, so the counts decide as well as the reason for the finish.
     fn check_length(&self, reply: &Reply, allowance: Option<u64>) -> Result<(), Ending> {
         let replica = &self.settings.slot.replica;
-        let held = reply.whole_prompt_tokens().unwrap_or_default().saturating_add(reply.tokens());
+        let held = reply
+            .whole_prompt_tokens()
+            .unwrap_or_default()
+            .saturating_add(reply.tokens());
         let is_full = match self.settings.slot.context() {
             Some(context) if reply.is_cut() => held.saturating_add(MARGIN) >= context,
             Some(context) if replica.context().is_some() => held >= context,
@@ -61,9 +82,15 @@ impl Session<'_> {
         let (ending, said) = if allowance.is_some_and(|allowance| reply.tokens() >= allowance) {
             (ModelEnding::AllowanceUsed, String::new())
         } else if is_full {
-            (ModelEnding::ContextFull, format!("the reply filled the context at {held} tokens"))
+            (
+                ModelEnding::ContextFull,
+                format!("the reply filled the context at {held} tokens"),
+            )
         } else if reply.is_cut() {
-            (ModelEnding::ReplyCut, "the server cut the reply at a limit of its own".to_owned())
+            (
+                ModelEnding::ReplyCut,
+                "the server cut the reply at a limit of its own".to_owned(),
+            )
         } else {
             return Ok(());
         };
@@ -73,8 +100,12 @@ impl Session<'_> {
     /// Counts raise the doubt. Then a few words are added to the prompt: a server that cuts it counts no more.
     async fn was_prompt_cut(&self, reply: &Reply) -> Result<bool> {
         let replica = &self.settings.slot.replica;
-        let Some(count) = reply.whole_prompt_tokens().filter(|count| *count > 0) else { return Ok(false) };
-        let could_overflow = replica.context().map(|context| self.growth.most(&Reply::default()) >= context);
+        let Some(count) = reply.whole_prompt_tokens().filter(|count| *count > 0) else {
+            return Ok(false);
+        };
+        let could_overflow = replica
+            .context()
+            .map(|context| self.growth.most(&Reply::default()) >= context);
         let is_in_doubt = match could_overflow {
             Some(true) if replica.cuts_prompts() => true,
             Some(false) if replica.cuts_prompts() => false,
@@ -84,8 +115,17 @@ impl Session<'_> {
             return Ok(false);
         }
 
-        match self.experiment(&self.history.padded()?, Some(self.settings.tools), &Form::plain(Some(1))).await {
-            Ok(padded) => Ok(padded.whole_prompt_tokens().is_none_or(|padded| padded <= count)),
+        match self
+            .experiment(
+                &self.history.padded()?,
+                Some(self.settings.tools),
+                &Form::plain(Some(1)),
+            )
+            .await
+        {
+            Ok(padded) => Ok(padded
+                .whole_prompt_tokens()
+                .is_none_or(|padded| padded <= count)),
             // A server that refuses a prompt does not cut it.
             Err(fault) if fault.is_refusal() => Ok(false),
             Err(fault) => Err(Error::failed(fault)),
@@ -94,11 +134,23 @@ impl Session<'_> {
 }
 
 fn is_filter(reason: &str) -> bool {
-    ["filter", "safety", "recitation", "blocklist", "prohibited", "guardrail", "sensitive", "moderation"]
-        .iter()
-        .any(|word| reason.contains(word))
+    [
+        "filter",
+        "safety",
+        "recitation",
+        "blocklist",
+        "prohibited",
+        "guardrail",
+        "sensitive",
+        "moderation",
+    ]
+    .iter()
+    .any(|word| reason.contains(word))
 }
 
 fn is_normal_end(reason: &str) -> bool {
-    reason.is_empty() || ["stop", "eos", "end", "complete", "refusal"].iter().any(|word| reason.contains(word))
+    reason.is_empty()
+        || ["stop", "eos", "end", "complete", "refusal"]
+            .iter()
+            .any(|word| reason.contains(word))
 }

@@ -36,8 +36,15 @@ enum Step {
     Alone,
 }
 
-const STEPS: [Step; 7] =
-    [Step::Repeat, Step::Pause, Step::CheckServer, Step::DropAllowance, Step::SingleCalls, Step::Unstream, Step::Alone];
+const STEPS: [Step; 7] = [
+    Step::Repeat,
+    Step::Pause,
+    Step::CheckServer,
+    Step::DropAllowance,
+    Step::SingleCalls,
+    Step::Unstream,
+    Step::Alone,
+];
 
 /// The tries at one request.
 pub struct Retries {
@@ -55,7 +62,10 @@ fn model(ending: ModelEnding, fault: &Fault) -> Next {
 }
 
 fn unexplained(fault: &Fault) -> Next {
-    Next::End(Ending::Unscored(UnscoredEnding::ServerError, fault.to_string()))
+    Next::End(Ending::Unscored(
+        UnscoredEnding::ServerError,
+        fault.to_string(),
+    ))
 }
 
 fn cut(error: Error) -> Next {
@@ -65,7 +75,9 @@ fn cut(error: Error) -> Next {
 /// Asks the server something that any working one answers.
 async fn simple_request(session: &Session<'_>) -> Result<Result<(), Fault>> {
     let history = History::of_prompt(filler::SIMPLE_PROMPT)?;
-    let mut answer = session.experiment(&history, None, &Form::plain(Some(16))).await;
+    let mut answer = session
+        .experiment(&history, None, &Form::plain(Some(16)))
+        .await;
     // Some hosted models refuse the allowance itself.
     if answer.as_ref().is_err_and(Fault::is_refusal) {
         answer = session.experiment(&history, None, &Form::plain(None)).await;
@@ -76,7 +88,11 @@ async fn simple_request(session: &Session<'_>) -> Result<Result<(), Fault>> {
 impl Retries {
     pub fn new(session: &Session, allowance: Option<u64>) -> Self {
         let settings = &session.settings;
-        let outage = if settings.slot.replica.is_endpoint() { ENDPOINT_OUTAGE } else { HOSTED_OUTAGE };
+        let outage = if settings.slot.replica.is_endpoint() {
+            ENDPOINT_OUTAGE
+        } else {
+            HOSTED_OUTAGE
+        };
         Self {
             form: Form::plain(allowance),
             causes: Vec::new(),
@@ -89,22 +105,37 @@ impl Retries {
     }
 
     /// `reply` is what had come before the fault.
-    pub async fn after(&mut self, session: &Session<'_>, fault: &Fault, reply: &Reply) -> Result<Next> {
+    pub async fn after(
+        &mut self,
+        session: &Session<'_>,
+        fault: &Fault,
+        reply: &Reply,
+    ) -> Result<Next> {
         let next = self.decide(session, fault, reply).await?;
         let cause = fault.to_string();
-        if matches!(next, Next::SendAgain) && self.causes.len() < MAX_CAUSES && !self.causes.contains(&cause) {
+        if matches!(next, Next::SendAgain)
+            && self.causes.len() < MAX_CAUSES
+            && !self.causes.contains(&cause)
+        {
             self.causes.push(cause);
         }
         Ok(next)
     }
 
-    async fn decide(&mut self, session: &Session<'_>, fault: &Fault, reply: &Reply) -> Result<Next> {
+    async fn decide(
+        &mut self,
+        session: &Session<'_>,
+        fault: &Fault,
+        reply: &Reply,
+    ) -> Result<Next> {
         let has_generated = reply.chunks > 0;
         Ok(match (fault, fault.meaning()) {
             (Fault::OutOfTime, _) => model(ModelEnding::OutOfTime, fault),
             (Fault::Endless, _) => model(ModelEnding::ReplyCut, fault),
             (_, Meaning::MalformedCall) => model(ModelEnding::MalformedCall, fault),
-            (_, Meaning::Overflow) if !has_generated && self.form.max_tokens.take().is_some() => Next::SendAgain,
+            (_, Meaning::Overflow) if !has_generated && self.form.max_tokens.take().is_some() => {
+                Next::SendAgain
+            }
             (_, Meaning::Overflow) => model(ModelEnding::ContextFull, fault),
             (_, Meaning::NoRoom) => self.after_no_room(session, fault, reply).await?,
             _ if session.settings.slot.has_lost_its_server().await => cut(Error::failed(fault)),
@@ -117,15 +148,20 @@ impl Retries {
 
     async fn wait_until_free(&mut self, session: &Session<'_>, fault: &Fault) -> Next {
         let traffic = &session.settings.slot.replica.traffic;
-        let is_long = self.busy.elapsed() + fault.retry_after().unwrap_or_default() > Duration::from_secs(5);
+        let is_long =
+            self.busy.elapsed() + fault.retry_after().unwrap_or_default() > Duration::from_secs(5);
         if is_long && traffic.is_time_to_tell_of_a_wait() {
             let patience = session.settings.patience.as_secs();
-            console::say(format_args!("{fault}; waiting up to {patience} s for it (`serve.silence_s` sets this)"));
+            console::say(format_args!(
+                "{fault}; waiting up to {patience} s for it (`serve.silence_s` sets this)"
+            ));
         }
         if self.busy.wait(fault.retry_after()).await {
             return Next::SendAgain;
         }
-        cut(Error::server_stuck(format!("{fault}, and stayed busy for longer than `serve.silence_s`")))
+        cut(Error::server_stuck(format!(
+            "{fault}, and stayed busy for longer than `serve.silence_s`"
+        )))
     }
 
     async fn after_silence(&mut self, session: &Session<'_>, fault: &Fault) -> Result<Next> {
@@ -137,7 +173,12 @@ impl Retries {
     }
 
     /// Slots that share one cache fill it together, so only a request that fails alone is too long.
-    async fn after_no_room(&mut self, session: &Session<'_>, fault: &Fault, reply: &Reply) -> Result<Next> {
+    async fn after_no_room(
+        &mut self,
+        session: &Session<'_>,
+        fault: &Fault,
+        reply: &Reply,
+    ) -> Result<Next> {
         let slot = session.settings.slot;
         if !self.form.is_alone {
             self.form.is_alone = true;
@@ -148,16 +189,23 @@ impl Retries {
         }
 
         // Other clients of an endpoint can fill the cache too.
-        let could_overflow = slot.context().is_none_or(|context| session.growth.most(reply) >= context);
-        let has_other_words_for_overflow =
-            reply.chunks == 0 && self.oversized(session).await?.is_some_and(|it| it.meaning() == Meaning::Overflow);
+        let could_overflow = slot
+            .context()
+            .is_none_or(|context| session.growth.most(reply) >= context);
+        let has_other_words_for_overflow = reply.chunks == 0
+            && self
+                .oversized(session)
+                .await?
+                .is_some_and(|it| it.meaning() == Meaning::Overflow);
         if could_overflow && !has_other_words_for_overflow {
             return Ok(model(ModelEnding::ContextFull, fault));
         }
         if self.outage.wait(None).await {
             return Ok(Next::SendAgain);
         }
-        Ok(cut(Error::failed(format!("{fault}, although the request fits; another client may be using the server"))))
+        Ok(cut(Error::failed(format!(
+            "{fault}, although the request fits; another client may be using the server"
+        ))))
     }
 
     /// Whether the request has been taken alone, after the server had no room for it among others.
@@ -195,15 +243,25 @@ impl Retries {
     }
 
     /// `general` is how the server failed a simple request.
-    async fn wait_out_outage(&mut self, session: &Session<'_>, fault: &Fault, mut general: Fault) -> Result<Next> {
+    async fn wait_out_outage(
+        &mut self,
+        session: &Session<'_>,
+        fault: &Fault,
+        mut general: Fault,
+    ) -> Result<Next> {
         let slot = session.settings.slot;
         loop {
             if general.is_refusal() && general.meaning() != Meaning::Busy {
                 let error = Error::setup(format!("the server refuses every request: {general}"));
-                return Ok(cut(error.hint("mend the server, its key or `sampling`, and build again")));
+                return Ok(cut(
+                    error.hint("mend the server, its key or `sampling`, and build again")
+                ));
             }
             if slot.replica.is_endpoint() && slot.replica.traffic.is_time_to_tell_of_a_wait() {
-                console::say(format_args!("{fault}; waiting up to {} s for it", ENDPOINT_OUTAGE.as_secs()));
+                console::say(format_args!(
+                    "{fault}; waiting up to {} s for it",
+                    ENDPOINT_OUTAGE.as_secs()
+                ));
             }
             if slot.has_lost_its_server().await || !self.outage.wait(None).await {
                 return Ok(cut(Error::server_stuck(fault)));
@@ -223,17 +281,30 @@ impl Retries {
 
     /// How the server refuses a prompt of plain words that is at least as long as this one.
     async fn oversized(&self, session: &Session<'_>) -> Result<Option<Fault>> {
-        Ok(self.try_out(session, &session.history.oversized()?).await.err())
+        Ok(self
+            .try_out(session, &session.history.oversized()?)
+            .await
+            .err())
     }
 
     async fn try_out(&self, session: &Session<'_>, history: &History) -> Result<Reply, Fault> {
-        let form = Form { max_tokens: Some(1), single_calls: None, ..self.form };
-        session.experiment(history, Some(session.settings.tools), &form).await
+        let form = Form {
+            max_tokens: Some(1),
+            single_calls: None,
+            ..self.form
+        };
+        session
+            .experiment(history, Some(session.settings.tools), &form)
+            .await
     }
 
     /// The size is the cause if plain words of that size fail in the same way, and a short copy does not fail.
     async fn is_too_long(&self, session: &Session<'_>, fault: &Fault) -> Result<bool> {
-        if !self.oversized(session).await?.is_some_and(|its_fault| its_fault.is_like(fault)) {
+        if !self
+            .oversized(session)
+            .await?
+            .is_some_and(|its_fault| its_fault.is_like(fault))
+        {
             return Ok(false);
         }
         let history = self.form.single_calls.as_ref().unwrap_or(&session.history);
@@ -249,7 +320,10 @@ impl Retries {
         // A proxy limits bytes, and a server that fails without a word may have run out of memory.
         let could_be_the_context = match session.settings.slot.context() {
             Some(context) => session.growth.most(&Reply::default()) >= context,
-            None => fault.status() != Some(413) && (fault.is_refusal() || fault.meaning() != Meaning::Vague),
+            None => {
+                fault.status() != Some(413)
+                    && (fault.is_refusal() || fault.meaning() != Meaning::Vague)
+            }
         };
         if could_be_the_context && self.is_too_long(session, fault).await? {
             return Ok(model(ModelEnding::ContextFull, fault));
@@ -258,8 +332,10 @@ impl Retries {
         Ok(match fault {
             Fault::Error(_) if session.has_replied => unexplained(fault),
             // The model has done nothing yet, so nothing is rolled again once this is mended.
-            Fault::Error(_) => cut(Error::setup(format!("the server refuses this task's first request: {fault}"))
-                .hint("mend the server or its chat template, and build again")),
+            Fault::Error(_) => cut(Error::setup(format!(
+                "the server refuses this task's first request: {fault}"
+            ))
+            .hint("mend the server or its chat template, and build again")),
             _ => cut(Error::failed(fault)),
         })
     }

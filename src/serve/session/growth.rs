@@ -28,16 +28,24 @@ impl Growth {
 
     /// The most tokens that the prompt and this reply could have: the last count, and one for each byte since.
     pub fn most(&self, reply: &Reply) -> u64 {
-        let known = self.counted.map_or(TOOLS_TOKENS, |(prompt, reply)| prompt.saturating_add(reply));
-        known.saturating_add(self.new_bytes + self.new_messages * MESSAGE_TOKENS).saturating_add(reply.most_tokens())
+        let known = self
+            .counted
+            .map_or(TOOLS_TOKENS, |(prompt, reply)| prompt.saturating_add(reply));
+        known
+            .saturating_add(self.new_bytes + self.new_messages * MESSAGE_TOKENS)
+            .saturating_add(reply.most_tokens())
     }
 
     /// Whether a reply's count of its prompt is too low for all that was sent.
     pub fn falls_short(&self, reply: &Reply) -> bool {
-        let Some(count) = reply.whole_prompt_tokens().filter(|count| *count > 0) else { return false };
+        let Some(count) = reply.whole_prompt_tokens().filter(|count| *count > 0) else {
+            return false;
+        };
         let before = self.counted.map_or(0, |(prompt, _)| prompt);
         // A word is at least one token in common tokenisers.
-        let added = (self.new_words.min(self.new_bytes / 4) * 4 / 5).max(self.new_words / 2).max(1);
+        let added = (self.new_words.min(self.new_bytes / 4) * 4 / 5)
+            .max(self.new_words / 2)
+            .max(1);
         let least = before.saturating_add(added);
         if least < 2 * SMALLEST_CONTEXT {
             return false;
@@ -54,12 +62,20 @@ impl Growth {
     pub fn describe(&self, reply: &Reply) -> String {
         let before = self.counted.map_or(0, |(prompt, _)| prompt);
         let now = reply.whole_prompt_tokens().unwrap_or_default();
-        format!("its prompt went from {before} to {now} tokens when {} words were added", self.new_words)
+        format!(
+            "its prompt went from {before} to {now} tokens when {} words were added",
+            self.new_words
+        )
     }
 
     pub fn count_in(&mut self, reply: &Reply) {
         match reply.whole_prompt_tokens().filter(|count| *count > 0) {
-            Some(count) => *self = Self { counted: Some((count, reply.tokens())), ..Self::default() },
+            Some(count) => {
+                *self = Self {
+                    counted: Some((count, reply.tokens())),
+                    ..Self::default()
+                }
+            }
             None => self.new_bytes += reply.most_tokens() + MESSAGE_TOKENS,
         }
     }

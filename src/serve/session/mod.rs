@@ -90,7 +90,12 @@ struct Form {
 
 impl Form {
     fn plain(max_tokens: Option<u64>) -> Self {
-        Self { max_tokens, is_streamed: true, is_alone: false, single_calls: None }
+        Self {
+            max_tokens,
+            is_streamed: true,
+            is_alone: false,
+            single_calls: None,
+        }
     }
 }
 
@@ -108,7 +113,8 @@ impl<'a> Session<'a> {
     /// Adds the system's or the user's message.
     pub fn tell(&mut self, role: &str, content: &str) -> Result<()> {
         self.growth.add(content);
-        self.history.push(&json!({"role": role, "content": content}))
+        self.history
+            .push(&json!({"role": role, "content": content}))
     }
 
     pub fn add_reply(&mut self, reply: &Reply) -> Result<()> {
@@ -117,12 +123,18 @@ impl<'a> Session<'a> {
 
     pub fn add_result(&mut self, call_id: &str, content: &str) -> Result<()> {
         self.growth.add(content);
-        self.history.push(&json!({"role": "tool", "tool_call_id": call_id, "content": content}))
+        self.history
+            .push(&json!({"role": "tool", "tool_call_id": call_id, "content": content}))
     }
 
     /// Gets the model's next reply. `reply` is filled as it arrives, so that the caller keeps what came before an
     /// ending. `reply.seconds` is the model's time, and `time_left` bounds that alone.
-    pub async fn ask(&mut self, max_tokens: Option<u64>, time_left: Duration, reply: &mut Reply) -> Result<(), Ending> {
+    pub async fn ask(
+        &mut self,
+        max_tokens: Option<u64>,
+        time_left: Duration,
+        reply: &mut Reply,
+    ) -> Result<(), Ending> {
         if self.needs_single_calls
             && let Some(single) = self.history.with_single_calls()?
         {
@@ -132,7 +144,9 @@ impl<'a> Session<'a> {
         let mut retries = Retries::new(self, max_tokens);
         let outcome = loop {
             *reply = Reply::spooled_to(self.settings.spool.clone());
-            let Err(fault) = self.send(&retries.form, time_left, reply).await else { break Ok(()) };
+            let Err(fault) = self.send(&retries.form, time_left, reply).await else {
+                break Ok(());
+            };
             match retries.after(self, &fault, reply).await {
                 Ok(Next::SendAgain) => {}
                 Ok(Next::End(ending)) => break Err(ending),
@@ -143,7 +157,10 @@ impl<'a> Session<'a> {
             self.history = single;
             self.needs_single_calls = true;
         }
-        if outcome.is_ok() && retries.was_crowded_out() && self.settings.slot.replica.traffic.go_one_at_a_time() {
+        if outcome.is_ok()
+            && retries.was_crowded_out()
+            && self.settings.slot.replica.traffic.go_one_at_a_time()
+        {
             console::warn(
                 "the server has no room for several requests at once, so they go one at a time; \
                  lower `serve.slots`, or give each of its slots a context of its own (llama-server: --parallel)",
@@ -158,22 +175,45 @@ impl<'a> Session<'a> {
     }
 
     async fn send(&self, form: &Form, time_left: Duration, reply: &mut Reply) -> Result<(), Fault> {
-        let Settings { slot, tools, sampling, silence, .. } = self.settings;
+        let Settings {
+            slot,
+            tools,
+            sampling,
+            silence,
+            ..
+        } = self.settings;
         let _turn = slot.replica.traffic.enter(form.is_alone).await;
         let request = Request {
-            messages: form.single_calls.as_ref().unwrap_or(&self.history).messages(),
+            messages: form
+                .single_calls
+                .as_ref()
+                .unwrap_or(&self.history)
+                .messages(),
             tools: Some(tools),
             sampling,
             max_tokens: form.max_tokens,
             silence,
             deadline: Some(Instant::now() + time_left),
         };
-        slot.client.exchange(&request, form.is_streamed, reply).await
+        slot.client
+            .exchange(&request, form.is_streamed, reply)
+            .await
     }
 
     /// Sends other messages than the conversation's, to learn how the server takes them. The model sees no more of it.
-    async fn experiment(&self, history: &History, tools: Option<&Json>, form: &Form) -> Result<Reply, Fault> {
-        let Settings { slot, sampling, silence, patience, .. } = self.settings;
+    async fn experiment(
+        &self,
+        history: &History,
+        tools: Option<&Json>,
+        form: &Form,
+    ) -> Result<Reply, Fault> {
+        let Settings {
+            slot,
+            sampling,
+            silence,
+            patience,
+            ..
+        } = self.settings;
         let _turn = slot.replica.traffic.enter(form.is_alone).await;
         let request = Request {
             messages: history.messages(),
@@ -184,7 +224,9 @@ impl<'a> Session<'a> {
             deadline: None,
         };
         let mut reply = Reply::default();
-        slot.client.exchange_when_free(&request, form.is_streamed, patience, &mut reply).await?;
+        slot.client
+            .exchange_when_free(&request, form.is_streamed, patience, &mut reply)
+            .await?;
         Ok(reply)
     }
 }

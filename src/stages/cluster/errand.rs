@@ -35,18 +35,37 @@ pub async fn converse(
     (cell, stamp, foundation): (&Cell, &Stamp, Option<Arc<Attempt>>),
     cancel: &CancellationToken,
 ) -> Result<Over> {
-    let workspace =
-        |base: Arc<Attempt>| Ok::<_, Error>((base.path_of(WORKSPACE_FILE), base.digest_of(WORKSPACE_FILE)?));
-    let errand =
-        Errand { cell: cell.clone(), stamp: stamp.clone(), foundation: foundation.map(workspace).transpose()? };
+    let workspace = |base: Arc<Attempt>| {
+        Ok::<_, Error>((
+            base.path_of(WORKSPACE_FILE),
+            base.digest_of(WORKSPACE_FILE)?,
+        ))
+    };
+    let errand = Errand {
+        cell: cell.clone(),
+        stamp: stamp.clone(),
+        foundation: foundation.map(workspace).transpose()?,
+    };
     let (folder, node, stamp) = (live.site.folder.clone(), cell.run_node(), stamp.clone());
     let draft = blocking(move || Draft::begin(&folder, &node, &stamp)).await?;
-    let was_cut = post.job.ask(&Request::Converse(draft.name.clone(), errand.into()), cancel).await;
+    let was_cut = post
+        .job
+        .ask(
+            &Request::Converse(draft.name.clone(), errand.into()),
+            cancel,
+        )
+        .await;
     let mut circumstances = post.description.machine();
     circumstances["deployment"] = json!(live.deployment.name);
     circumstances["warmup"] = json!(slot.probed_by);
     circumstances["replica"] = json!(slot.replica.number);
-    Ok(Over { site: live.site.clone(), post, draft, was_cut, circumstances })
+    Ok(Over {
+        site: live.site.clone(),
+        post,
+        draft,
+        was_cut,
+        circumstances,
+    })
 }
 
 impl Over {
@@ -57,17 +76,27 @@ impl Over {
     /// The inner error is the node's or the line's, and the outer one this machine's.
     async fn fetch(&self, name: &str, digest: Digest) -> Result<Result<()>> {
         if name.contains('/') || !files::stays_inside(name) {
-            return Ok(Err(Error::failed(format!("the node sent a file called `{name}`"))));
+            return Ok(Err(Error::failed(format!(
+                "the node sent a file called `{name}`"
+            ))));
         }
         // What is left under this name is no part of the attempt.
         let partial = self.draft.path(files::TEMP_PREFIX);
         let (mut file, mut offset) = (fs_err::File::create(&partial)?, 0);
         loop {
-            let asked = self.post.ask::<String>(Request::Fetch(self.draft.name.clone(), name.to_owned(), offset)).await;
-            let piece = match asked.and_then(|text| BASE64_STANDARD.decode(text).map_err(Error::failed)) {
-                Ok(piece) => piece,
-                Err(fault) => return Ok(Err(fault)),
-            };
+            let asked = self
+                .post
+                .ask::<String>(Request::Fetch(
+                    self.draft.name.clone(),
+                    name.to_owned(),
+                    offset,
+                ))
+                .await;
+            let piece =
+                match asked.and_then(|text| BASE64_STANDARD.decode(text).map_err(Error::failed)) {
+                    Ok(piece) => piece,
+                    Err(fault) => return Ok(Err(fault)),
+                };
             let length = piece.len() as u64;
             file = blocking(move || Ok(file.write_all(&piece).map(|()| file)?)).await?;
             offset += length;
@@ -75,10 +104,16 @@ impl Over {
                 break;
             }
         }
-        let (store, path, name) = (self.site.folder.store.clone(), self.draft.path(name), name.to_owned());
+        let (store, path, name) = (
+            self.site.folder.store.clone(),
+            self.draft.path(name),
+            name.to_owned(),
+        );
         blocking(move || match store.stats.digest(&partial)? == digest {
             true => Ok(Ok(fs_err::rename(partial, path)?)),
-            false => Ok(Err(Error::failed(format!("{name} was damaged on its way from the node")))),
+            false => Ok(Err(Error::failed(format!(
+                "{name} was damaged on its way from the node"
+            )))),
         })
         .await
     }
@@ -86,10 +121,19 @@ impl Over {
     async fn collect(&mut self, cancel: &CancellationToken) -> Result<Result<Facts>> {
         let name = self.draft.name.clone();
         let told = match self.was_cut.clone() {
-            Ok(_) => self.post.job.ask(&Request::Store(name.clone()), cancel).await,
+            Ok(_) => {
+                self.post
+                    .job
+                    .ask(&Request::Store(name.clone()), cancel)
+                    .await
+            }
             Err(fault) => Err(fault),
         };
-        let Account { mut outcome, mut circumstances, files } = match told {
+        let Account {
+            mut outcome,
+            mut circumstances,
+            files,
+        } = match told {
             Ok(account) => account,
             Err(fault) => return Ok(Err(fault)),
         };
@@ -99,11 +143,19 @@ impl Over {
         }
         let post = self.post.clone();
         tokio::spawn(async move { post.ask::<()>(Request::Discard(name)).await });
-        if let (Some(theirs), Some(ours)) = (circumstances.as_object_mut(), self.circumstances.as_object_mut()) {
+        if let (Some(theirs), Some(ours)) = (
+            circumstances.as_object_mut(),
+            self.circumstances.as_object_mut(),
+        ) {
             theirs.append(ours);
             std::mem::swap(theirs, ours);
         }
-        let job = self.post.description.job.as_ref().map(|place| place.id.clone());
+        let job = self
+            .post
+            .description
+            .job
+            .as_ref()
+            .map(|place| place.id.clone());
         Ok(outcome.map(|facts| Facts { job, ..facts }))
     }
 
@@ -112,7 +164,9 @@ impl Over {
         let outcome = self.collect(cancel).await?;
         blocking(move || {
             let excluded = outcome.as_ref().err().map(|error| error.message.clone());
-            let attempt = self.draft.end(&outcome.as_ref().ok(), self.circumstances, excluded)?;
+            let attempt = self
+                .draft
+                .end(&outcome.as_ref().ok(), self.circumstances, excluded)?;
             Ok(outcome.map(|_| attempt))
         })
         .await

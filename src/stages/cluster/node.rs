@@ -2,7 +2,9 @@
 
 use super::requests::{Account, Brief, Errand, PIECE, Request};
 use crate::base::files::{self, Scratch};
-use crate::base::{Context, Error, Result, blocking, console, process, secrets, unless_interrupted};
+use crate::base::{
+    Context, Error, Result, blocking, console, process, secrets, unless_interrupted,
+};
 use crate::engine::Folder;
 use crate::engine::stat_cache::StatCache;
 use crate::engine::store::Store;
@@ -48,24 +50,45 @@ impl Node {
     }
 
     fn replica(&self) -> Result<Arc<Replica>> {
-        self.live()?.deployment.replicas().pop().ok_or_else(out_of_turn)
+        self.live()?
+            .deployment
+            .replicas()
+            .pop()
+            .ok_or_else(out_of_turn)
     }
 
     fn site(&self, brief: Brief, stats: StatCache) -> Result<Site> {
-        let Brief { root, published, lock_shown, model, mut serve, setup, .. } = brief;
+        let Brief {
+            root,
+            published,
+            lock_shown,
+            model,
+            mut serve,
+            setup,
+            ..
+        } = brief;
         let rules = published.join("rules");
         fs_err::read_dir(&rules).map_err(|error| {
-            Error::from(error).hint("keep the project on a file system that the nodes see at the same path")
+            Error::from(error)
+                .hint("keep the project on a file system that the nodes see at the same path")
         })?;
-        let path = self.private.path().join("benchmarks").join(files::name_of(&published));
+        let path = self
+            .private
+            .path()
+            .join("benchmarks")
+            .join(files::name_of(&published));
         fs_err::create_dir_all(&path)?;
         symlink(rules, path.join("rules"))?;
         symlink(published, path.join(PUBLISHED))?;
         let mut store = Store::empty(self.private.path().join("cache"));
         store.stats = stats;
 
-        secrets::in_arguments(&serve.operational_args).iter().for_each(|(_, value)| secrets::register(value));
-        let allotted = std::env::var_os("CUDA_VISIBLE_DEVICES").map(|_| gpu::visible()).unwrap_or_default();
+        secrets::in_arguments(&serve.operational_args)
+            .iter()
+            .for_each(|(_, value)| secrets::register(value));
+        let allotted = std::env::var_os("CUDA_VISIBLE_DEVICES")
+            .map(|_| gpu::visible())
+            .unwrap_or_default();
         let gpus = allotted.into_iter().map(|gpu| gpu.uuid).collect();
         (serve.slurm, serve.replicas) = (None, Some(Replicas(vec![replicas::Replica { gpus }])));
         Ok(Site {
@@ -84,7 +107,10 @@ impl Node {
 
     async fn open(&self, brief: Brief) -> Result<Json> {
         // Each machine numbers the devices in its own way, and must not read the weights for every job.
-        let (known, plan) = (brief.root.join("cache/nodes").join(worker::node_name()), brief.plan.clone());
+        let (known, plan) = (
+            brief.root.join("cache/nodes").join(worker::node_name()),
+            brief.plan.clone(),
+        );
         let site = Arc::new(self.site(brief, StatCache::load(&known))?);
         let ready = preflight::check(&site, &[], plan).await?;
         let _ = site.folder.store.stats.save(&known);
@@ -94,31 +120,70 @@ impl Node {
         Ok(json!(live.description()?))
     }
 
-    async fn converse(&self, name: String, errand: Errand, enough: &CancellationToken) -> Result<bool> {
-        let (live, Errand { cell, stamp, foundation }) = (self.live()?, errand);
+    async fn converse(
+        &self,
+        name: String,
+        errand: Errand,
+        enough: &CancellationToken,
+    ) -> Result<bool> {
+        let (
+            live,
+            Errand {
+                cell,
+                stamp,
+                foundation,
+            },
+        ) = (self.live()?, errand);
         let slot = unless_interrupted(enough, live.deployment.slot(None)).await??;
-        let foundation = foundation
-            .map(|(file, digest)| gate::workspace_in(&live.site.folder, format!("{PUBLISHED}/{file}"), digest));
-        let over = attempt::begin(live, &cell, &stamp, foundation).await?.converse(live, &slot, enough).await;
+        let foundation = foundation.map(|(file, digest)| {
+            gate::workspace_in(&live.site.folder, format!("{PUBLISHED}/{file}"), digest)
+        });
+        let over = attempt::begin(live, &cell, &stamp, foundation)
+            .await?
+            .converse(live, &slot, enough)
+            .await;
         let was_cut = over.was_cut();
         self.unstored.lock().insert(name, (cell.run_node(), over));
         Ok(was_cut)
     }
 
     async fn store(&self, name: String, enough: &CancellationToken) -> Result<Account> {
-        let (folder, (node, over)) =
-            (&self.live()?.site.folder, self.unstored.lock().remove(&name).ok_or_else(out_of_turn)?);
-        let outcome = over.store(enough).await?.and_then(|attempt| attempt.facts());
+        let (folder, (node, over)) = (
+            &self.live()?.site.folder,
+            self.unstored.lock().remove(&name).ok_or_else(out_of_turn)?,
+        );
+        let outcome = over
+            .store(enough)
+            .await?
+            .and_then(|attempt| attempt.facts());
         // The submitter makes one attempt at a cell at a time.
-        let attempt = folder.ledger().attempts_at(&node).next_back().cloned().ok_or_else(out_of_turn)?;
+        let attempt = folder
+            .ledger()
+            .attempts_at(&node)
+            .next_back()
+            .cloned()
+            .ok_or_else(out_of_turn)?;
         let receipt = folder.receipt(&attempt)?;
         self.stored.lock().insert(name, attempt.folder.clone());
-        Ok(Account { outcome, circumstances: receipt.circumstances, files: receipt.files })
+        Ok(Account {
+            outcome,
+            circumstances: receipt.circumstances,
+            files: receipt.files,
+        })
     }
 
     async fn fetch(&self, name: &str, file: &str, offset: u64) -> Result<String> {
-        let attempt = self.stored.lock().get(name).cloned().ok_or_else(out_of_turn)?;
-        let path = self.live()?.site.folder.locate(&format!("{attempt}/{file}"))?;
+        let attempt = self
+            .stored
+            .lock()
+            .get(name)
+            .cloned()
+            .ok_or_else(out_of_turn)?;
+        let path = self
+            .live()?
+            .site
+            .folder
+            .locate(&format!("{attempt}/{file}"))?;
         blocking(move || {
             let (mut file, mut piece) = (fs_err::File::open(path)?, Vec::new());
             file.seek(std::io::SeekFrom::Start(offset))?;
@@ -139,9 +204,14 @@ impl Service for Node {
                 self.replica()?.start().await?;
                 json!(self.live()?.confirm(&*self.replica()?).await.map(drop)?)
             }
-            Request::Address => self.replica().map(|replica| replica.client()).map(|it| json!([it.base, it.model]))?,
+            Request::Address => self
+                .replica()
+                .map(|replica| replica.client())
+                .map(|it| json!([it.base, it.model]))?,
             Request::HasExited => json!(self.replica()?.has_exited().await),
-            Request::Relayed(request) => unless_interrupted(&enough, request.send(&self.replica()?.client())).await??,
+            Request::Relayed(request) => {
+                unless_interrupted(&enough, request.send(&self.replica()?.client())).await??
+            }
             Request::Converse(name, errand) => json!(self.converse(name, *errand, &enough).await?),
             Request::Store(name) => json!(self.store(name, &enough).await?),
             Request::Fetch(name, file, offset) => self.fetch(&name, &file, offset).await?.into(),
@@ -174,7 +244,8 @@ pub fn main(patience: &str) -> u8 {
         process::allow_many_files();
         crate::base::memory::keep_tight();
         let node = Node {
-            private: Scratch::new_in(&std::env::temp_dir()).context("the node's temporary folder")?,
+            private: Scratch::new_in(&std::env::temp_dir())
+                .context("the node's temporary folder")?,
             live: OnceLock::new(),
             meter: Mutex::default(),
             unstored: Mutex::default(),

@@ -22,7 +22,9 @@ pub struct Post {
 impl Post {
     /// The one behind a client, unless its server is on this machine.
     pub fn of(client: &Client) -> Option<Arc<Self>> {
-        (client.relay.clone()? as Arc<dyn Any + Send + Sync>).downcast().ok()
+        (client.relay.clone()? as Arc<dyn Any + Send + Sync>)
+            .downcast()
+            .ok()
     }
 
     pub(super) async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
@@ -48,13 +50,27 @@ impl Meters {
     }
 
     pub async fn read(self, draft: &Draft) -> Result<Option<Energy>> {
-        let read = try_join_all(self.0.iter().map(|post| post.ask::<Option<Metered>>(Request::ReadMeter))).await?;
+        let read = try_join_all(
+            self.0
+                .iter()
+                .map(|post| post.ask::<Option<Metered>>(Request::ReadMeter)),
+        )
+        .await?;
         for (number, metered) in (1..).zip(&read) {
             // Two nodes' GPUs can have the same number.
-            let file = if read.len() == 1 { telemetry::FILE.to_owned() } else { format!("telemetry-{number}.csv") };
-            metered.iter().try_for_each(|metered| fs_err::write(draft.path(&file), &metered.csv))?;
+            let file = if read.len() == 1 {
+                telemetry::FILE.to_owned()
+            } else {
+                format!("telemetry-{number}.csv")
+            };
+            metered
+                .iter()
+                .try_for_each(|metered| fs_err::write(draft.path(&file), &metered.csv))?;
         }
-        let energies: Option<Vec<_>> = read.into_iter().map(|metered| Some(metered?.energy)).collect();
+        let energies: Option<Vec<_>> = read
+            .into_iter()
+            .map(|metered| Some(metered?.energy))
+            .collect();
         Ok(energies.and_then(|energies| energies.into_iter().reduce(Energy::and)))
     }
 }

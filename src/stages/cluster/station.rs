@@ -32,9 +32,22 @@ impl Station {
     async fn open_a_job(&mut self) -> Result<Arc<Post>> {
         self.release().await;
         let (site, number) = (&self.site, self.number);
-        let log = site.folder.path.join(&self.deployment).join(format!("server-{number}.log"));
+        let log = site
+            .folder
+            .path
+            .join(&self.deployment)
+            .join(format!("server-{number}.log"));
         let label = format!("{} replica {number}", site.folder.name);
-        let job = self.job.insert(Job::submit(&self.settings, label, &site.root, &log, &CHUNKS_RECEIVED)?).clone();
+        let job = self
+            .job
+            .insert(Job::submit(
+                &self.settings,
+                label,
+                &site.root,
+                &log,
+                &CHUNKS_RECEIVED,
+            )?)
+            .clone();
         self.cluster.jobs.lock().push(job.clone());
         let place = job.place().await?.clone();
         let mut serve = site.serve.clone();
@@ -48,17 +61,29 @@ impl Station {
             setup: site.setup.clone(),
             plan: self.ready.plan.clone(),
         };
-        let opened = job.ask(&Request::Open(brief.into()), &Default::default()).await;
-        let found = opened.map_err(|error| Error { message: format!("on {}: {error}", place.node), ..error })?;
+        let opened = job
+            .ask(&Request::Open(brief.into()), &Default::default())
+            .await;
+        let found = opened.map_err(|error| Error {
+            message: format!("on {}: {error}", place.node),
+            ..error
+        })?;
         let description = Description {
             attempt: self.deployment.clone(),
             operating: site.serve.operating(),
-            job: Some(Place { node: privacy::mask(&place.node), ..place }),
+            job: Some(Place {
+                node: privacy::mask(&place.node),
+                ..place
+            }),
             ..found
         };
-        site.folder.append(Event::Note(Note::new(live::NOTE, &description)?))?;
+        site.folder
+            .append(Event::Note(Note::new(live::NOTE, &description)?))?;
         self.cluster.descriptions.lock().push(description.clone());
-        Ok(self.machine.insert(Arc::new(Post { job, description })).clone())
+        Ok(self
+            .machine
+            .insert(Arc::new(Post { job, description }))
+            .clone())
     }
 }
 
@@ -79,7 +104,10 @@ impl Host for Station {
     }
 
     fn log_tail(&self) -> String {
-        self.job.as_ref().map(|job| job.log_tail()).unwrap_or_default()
+        self.job
+            .as_ref()
+            .map(|job| job.log_tail())
+            .unwrap_or_default()
     }
 
     /// The job is kept, so that a restart does not go to the back of the queue.

@@ -18,20 +18,33 @@ fn is_interpreter(program: &str) -> bool {
 /// Whether the shell would take a word as it stands. Any other is not judged.
 fn is_plain(word: &str) -> bool {
     let rest = word.strip_prefix("~/").unwrap_or(word);
-    !word.is_empty() && !word.starts_with('-') && rest.chars().all(|c| c.is_alphanumeric() || " ./_-+".contains(c))
+    !word.is_empty()
+        && !word.starts_with('-')
+        && rest
+            .chars()
+            .all(|c| c.is_alphanumeric() || " ./_-+".contains(c))
 }
 
 fn confirm_syntax(command: &str) -> Result<()> {
-    let parsed = Command::new("/bin/sh").args(["-n", "-c", command]).stdin(Stdio::null()).output()?;
+    let parsed = Command::new("/bin/sh")
+        .args(["-n", "-c", command])
+        .stdin(Stdio::null())
+        .output()?;
     if parsed.status.success() {
         return Ok(());
     }
-    Err(Error::failed(format!("the shell cannot read it: {}", one_line(&String::from_utf8_lossy(&parsed.stderr)))))
+    Err(Error::failed(format!(
+        "the shell cannot read it: {}",
+        one_line(&String::from_utf8_lossy(&parsed.stderr))
+    )))
 }
 
 fn is_known_to_the_shell(name: &str, root: &Path, path_variable: &OsStr) -> Result<bool> {
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-c", "command -v \"$1\"", "sh", name]).env("PATH", path_variable).current_dir(root);
+    shell
+        .args(["-c", "command -v \"$1\"", "sh", name])
+        .env("PATH", path_variable)
+        .current_dir(root);
     Ok(shell.stdin(Stdio::null()).output()?.status.success())
 }
 
@@ -42,13 +55,16 @@ pub fn confirm(command: &str, root: &Path, path_variable: &OsStr) -> Result<()> 
     let first_line = command.trim_start().lines().next().unwrap_or_default();
     let words = shlex::split(first_line).unwrap_or_default();
     let is_lead_in = |word: &&String| {
-        let is_assignment = word.contains('=') && !word.starts_with("PATH=") && !word.contains(['$', '`', ';']);
+        let is_assignment =
+            word.contains('=') && !word.starts_with("PATH=") && !word.contains(['$', '`', ';']);
         is_assignment || WRAPPERS.contains(&word.as_str())
     };
     let mut words = words.iter().skip_while(is_lead_in);
     // After `||` comes what to do when it fails, and `name ()` defines a function.
     let may_fail = command.contains("||") || first_line.contains("()");
-    let Some(program) = words.next().filter(|word| is_plain(word) && !may_fail) else { return Ok(()) };
+    let Some(program) = words.next().filter(|word| is_plain(word) && !may_fail) else {
+        return Ok(());
+    };
 
     let is_there = if program.contains('/') {
         process::is_executable(&locate(root, program))
@@ -56,10 +72,14 @@ pub fn confirm(command: &str, root: &Path, path_variable: &OsStr) -> Result<()> 
         is_known_to_the_shell(program, root, path_variable)?
     };
     if !is_there {
-        return Err(Error::failed(format!("`{program}` was not found, or is not executable")));
+        return Err(Error::failed(format!(
+            "`{program}` was not found, or is not executable"
+        )));
     }
 
-    if let Some(script) = words.next().filter(|word| is_interpreter(program) && is_plain(word))
+    if let Some(script) = words
+        .next()
+        .filter(|word| is_interpreter(program) && is_plain(word))
         && !locate(root, script).exists()
     {
         return Err(Error::failed(format!("the script {script} does not exist")));

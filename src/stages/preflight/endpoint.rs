@@ -26,19 +26,29 @@ async fn possible_names(client: &Client, pin: &ModelPin) -> Result<Vec<String>> 
 
 /// The pin as the server told it.
 pub async fn unmasked(site: &Site, pin: ModelPin) -> Result<ModelPin> {
-    let Some(url) = site.serve.urls.first().filter(|_| !pin.as_typed.is_empty()) else { return Ok(pin) };
+    let Some(url) = site.serve.urls.first().filter(|_| !pin.as_typed.is_empty()) else {
+        return Ok(pin);
+    };
     let client = Client::new(url, site.api_key()?)?;
 
     let mut how = format!("{} is not listed", pin.label());
     for name in possible_names(&client, &pin).await? {
-        let told = identity::ask(&client, Some(&name)).await.map_err(with_endpoint_hint)?;
+        let told = identity::ask(&client, Some(&name))
+            .await
+            .map_err(with_endpoint_hint)?;
         told.confirm_complete(&pin.told)?;
 
-        let found = ModelPin { name: Some(name), told: told.model, as_typed: AsTyped::new(), ..pin.clone() };
+        let found = ModelPin {
+            name: Some(name),
+            told: told.model,
+            as_typed: AsTyped::new(),
+            ..pin.clone()
+        };
         if found.digest(None) == pin.digest(None) {
             return Ok(found);
         }
-        how = first_difference(&pin.told, &found.masked().told).unwrap_or("it lies in another folder".to_owned());
+        how = first_difference(&pin.told, &found.masked().told)
+            .unwrap_or("it lies in another folder".to_owned());
     }
     Err(site.differs_from_pin("model", format_args!("at {}, {how}", client.base)))
 }

@@ -7,7 +7,9 @@ mod production;
 mod variables;
 
 use super::pin::PinNodes;
-use super::{Site, confirm_content, confirm_mounts, harbor, live, prepare, runtime, stage, weights};
+use super::{
+    Site, confirm_content, confirm_mounts, harbor, live, prepare, runtime, stage, weights,
+};
 use crate::base::{Context, Error, Result, blocking};
 use crate::engine::evidence::no_content;
 use crate::engine::graph::{Kind, Stage};
@@ -53,7 +55,9 @@ fn checked_gpus(site: &Site) -> Result<Vec<Gpu>> {
             "`replicas` names GPUs, and none can be seen, so they are neither checked nor sampled ({why})"
         ));
     }
-    let Some(watts) = site.serve.power_limit_w else { return Ok(gpus) };
+    let Some(watts) = site.serve.power_limit_w else {
+        return Ok(gpus);
+    };
     if gpus.is_empty() {
         let error = Error::failed(format!(
             "serve.power_limit_w cannot be held: there is no GPU ({})",
@@ -61,7 +65,9 @@ fn checked_gpus(site: &Site) -> Result<Vec<Gpu>> {
         ));
         return Err(error.hint("remove it, or install NVIDIA's driver"));
     }
-    gpus.iter().try_for_each(|gpu| gpu.check_power_limit(watts)).map(|()| gpus)
+    gpus.iter()
+        .try_for_each(|gpu| gpu.check_power_limit(watts))
+        .map(|()| gpus)
 }
 
 /// Checks this machine.
@@ -80,14 +86,22 @@ impl Checks<'_> {
         if self.candidates.is_empty() {
             return checked_gpus(self.site);
         }
-        let checked: Vec<_> = self.candidates.iter().map(|site| checked_gpus(site)).collect();
+        let checked: Vec<_> = self
+            .candidates
+            .iter()
+            .map(|site| checked_gpus(site))
+            .collect();
         if checked.iter().all(Result::is_err) {
             return checked[0].clone().context("no candidate can be served");
         }
         Ok(checked.into_iter().flatten().flatten().collect())
     }
 
-    async fn programs(&self, plan: &Plan, spec: &sandbox::Spec) -> Result<BTreeMap<String, String>> {
+    async fn programs(
+        &self,
+        plan: &Plan,
+        spec: &sandbox::Spec,
+    ) -> Result<BTreeMap<String, String>> {
         // Harbor tasks bring their own sandbox.
         if plan.steps.is_empty()
             && plan.design.tasks().all(|(_, task)| task.harbor.is_some())
@@ -95,10 +109,22 @@ impl Checks<'_> {
         {
             return Ok(BTreeMap::new());
         }
-        let declared: BTreeSet<_> = plan.design.tasks().flat_map(|(_, task)| task.programs.clone()).collect();
-        let access = Access { hidden: vec![self.site.root.clone()], ..Access::default() };
-        let found =
-            sandbox::try_out(spec, access, &Vec::from_iter(declared), &self.site.folder.store.temp_folder()).await?;
+        let declared: BTreeSet<_> = plan
+            .design
+            .tasks()
+            .flat_map(|(_, task)| task.programs.clone())
+            .collect();
+        let access = Access {
+            hidden: vec![self.site.root.clone()],
+            ..Access::default()
+        };
+        let found = sandbox::try_out(
+            spec,
+            access,
+            &Vec::from_iter(declared),
+            &self.site.folder.store.temp_folder(),
+        )
+        .await?;
         let present = |(program, version): (String, Option<String>)| {
             let task = plan
                 .design
@@ -106,7 +132,9 @@ impl Checks<'_> {
                 .find(|(_, task)| task.programs.contains(&program))
                 .map(|(id, _)| id)
                 .unwrap_or_default();
-            let missing = Error::failed(format!("{task} needs the program `{program}`, and the sandbox lacks it"));
+            let missing = Error::failed(format!(
+                "{task} needs the program `{program}`, and the sandbox lacks it"
+            ));
             Ok((
                 program,
                 version.ok_or(missing.hint(if spec.container.is_some() {
@@ -121,14 +149,25 @@ impl Checks<'_> {
 
     async fn check(&self, plan: Arc<Plan>) -> Result<Ready> {
         let site = self.site.clone();
-        let pins = plan.design.pins.clone().ok_or_else(|| Error::failed("the plan has no pins"))?;
+        let pins = plan
+            .design
+            .pins
+            .clone()
+            .ok_or_else(|| Error::failed("the plan has no pins"))?;
         site.api_key()?;
-        if self.candidates.iter().chain([self.site]).any(|site| site.serve.slurm.is_some()) {
+        if self
+            .candidates
+            .iter()
+            .chain([self.site])
+            .any(|site| site.serve.slurm.is_some())
+        {
             super::cluster::confirm_commands()?;
         }
         let spec = pins.sandbox.spec.clone();
         blocking(move || {
-            spec.container.iter().try_for_each(|its| crate::base::container::obtain(spec.kind.name(), &its.image))
+            spec.container
+                .iter()
+                .try_for_each(|its| crate::base::container::obtain(spec.kind.name(), &its.image))
         })
         .await?;
         let programs = self.programs(&plan, &pins.sandbox.spec).await?;
@@ -137,21 +176,43 @@ impl Checks<'_> {
         let checked = plan.clone();
         let program = blocking(move || {
             let stats = &site.folder.store.stats;
-            site.setup.files.iter().try_for_each(|(path, digest)| confirm_content(&site.root, path, *digest, stats))?;
-            checked.design.tasks().try_for_each(|(_, task)| confirm_mounts(task, &site.root, stats))?;
+            site.setup
+                .files
+                .iter()
+                .try_for_each(|(path, digest)| confirm_content(&site.root, path, *digest, stats))?;
+            checked
+                .design
+                .tasks()
+                .try_for_each(|(_, task)| confirm_mounts(task, &site.root, stats))?;
             runtime::obtain(&site, &runtime)
         })
         .await?;
         let (found, files) = match &pins.prepared {
-            Some(prepared) => (Some(prepare::obtain(self.site, &pins.model, prepared).await?), &prepared.files),
-            None => (weights::obtain(self.site, &pins.model).await?, &pins.model.files),
+            Some(prepared) => (
+                Some(prepare::obtain(self.site, &pins.model, prepared).await?),
+                &prepared.files,
+            ),
+            None => (
+                weights::obtain(self.site, &pins.model).await?,
+                &pins.model.files,
+            ),
         };
         let weights = if pins.runtime.engine == Engine::LlamaCpp {
-            found.map(|path| weights::gguf_in(path, files)).transpose()?
+            found
+                .map(|path| weights::gguf_in(path, files))
+                .transpose()?
         } else {
             found
         };
-        Ok(Ready { plan, pins, weights, program, gpus, programs, variables: Vec::new() })
+        Ok(Ready {
+            plan,
+            pins,
+            weights,
+            program,
+            gpus,
+            programs,
+            variables: Vec::new(),
+        })
     }
 }
 
@@ -160,14 +221,26 @@ impl Work for Preflight {
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
         let mut plan = Plan::clone(&self.draft);
         let mut pins = self.pins.resolve(&job.values)?;
-        pins.model = job.unless_interrupted(endpoint::unmasked(&self.site, pins.model)).await?;
+        pins.model = job
+            .unless_interrupted(endpoint::unmasked(&self.site, pins.model))
+            .await?;
         plan.design.pins = Some(pins);
 
-        let ready = job.unless_interrupted(check(&self.site, &self.candidates, plan.into())).await?;
-        let ready = Arc::new(Ready { variables: variables::confirm(&self.site)?, ..ready });
+        let ready = job
+            .unless_interrupted(check(&self.site, &self.candidates, plan.into()))
+            .await?;
+        let ready = Arc::new(Ready {
+            variables: variables::confirm(&self.site)?,
+            ..ready
+        });
 
-        let ways = if self.candidates.is_empty() { std::slice::from_ref(&self.site) } else { &self.candidates };
-        job.unless_interrupted(production::confirm(&self.site, ways, &ready)).await?;
+        let ways = if self.candidates.is_empty() {
+            std::slice::from_ref(&self.site)
+        } else {
+            &self.candidates
+        };
+        job.unless_interrupted(production::confirm(&self.site, ways, &ready))
+            .await?;
         Ok(no_content().with_detail(ready))
     }
 }

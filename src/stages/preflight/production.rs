@@ -26,12 +26,15 @@ fn confirm_own_commands(production: &Production, root: &Path) -> Result<()> {
 
     for check in &production.fallback_checks {
         if let Some(command) = &check.run {
-            commands::confirm(command, root, &path_variable).context("production.fallback_checks")?;
+            commands::confirm(command, root, &path_variable)
+                .context("production.fallback_checks")?;
         }
         if let Some(name) = &check.api_key_env
             && std::env::var_os(name).is_none()
         {
-            return Err(Error::failed(format!("production.fallback_checks: the variable {name} is not set")));
+            return Err(Error::failed(format!(
+                "production.fallback_checks: the variable {name} is not set"
+            )));
         }
     }
     Ok(())
@@ -39,19 +42,28 @@ fn confirm_own_commands(production: &Production, root: &Path) -> Result<()> {
 
 fn start_of(program: &str) -> Result<Vec<u8>> {
     let mut start = Vec::new();
-    fs_err::File::open(program)?.take(256).read_to_end(&mut start)?;
+    fs_err::File::open(program)?
+        .take(256)
+        .read_to_end(&mut start)?;
     Ok(start)
 }
 
 /// A virtual environment that was moved or deleted leaves its scripts without one.
 fn confirm_interpreter(script: &str) -> Result<()> {
     let start = String::from_utf8_lossy(&start_of(script)?).into_owned();
-    let first_line = start.strip_prefix("#!").and_then(|rest| rest.split('\n').next()).unwrap_or_default();
-    let Some(interpreter) = first_line.split([' ', '\t']).find(|word| !word.is_empty()) else { return Ok(()) };
+    let first_line = start
+        .strip_prefix("#!")
+        .and_then(|rest| rest.split('\n').next())
+        .unwrap_or_default();
+    let Some(interpreter) = first_line.split([' ', '\t']).find(|word| !word.is_empty()) else {
+        return Ok(());
+    };
     if process::is_executable(Path::new(interpreter)) {
         return Ok(());
     }
-    Err(Error::failed(format!("{script} is run by {interpreter}, which is not there")))
+    Err(Error::failed(format!(
+        "{script} is run by {interpreter}, which is not there"
+    )))
 }
 
 /// llama-server reads its flags in order, and leaves at `--version` before it loads a model.
@@ -62,34 +74,62 @@ async fn confirm_llama_flags(site: &Site, program: &str) -> Result<()> {
     }
     let serve = &site.serve;
     let mut command = keeper::command(program, &Duties::default());
-    command.env_clear().envs(environment::inherited(&serve.operational_env)).envs(&serve.env);
-    command.args(&serve.args).args(&serve.operational_args).arg("--version").current_dir(&site.root);
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped());
+    command
+        .env_clear()
+        .envs(environment::inherited(&serve.operational_env))
+        .envs(&serve.env);
+    command
+        .args(&serve.args)
+        .args(&serve.operational_args)
+        .arg("--version")
+        .current_dir(&site.root);
+    command
+        .stdin(Stdio::null())
+        .stdout(Stdio::null())
+        .stderr(Stdio::piped());
 
-    let output = tokio::process::Command::from(command).kill_on_drop(true).output();
-    let Ok(output) = tokio::time::timeout(PATIENCE, output).await else { return Ok(()) };
+    let output = tokio::process::Command::from(command)
+        .kill_on_drop(true)
+        .output();
+    let Ok(output) = tokio::time::timeout(PATIENCE, output).await else {
+        return Ok(());
+    };
     let output = output?;
     if output.status.success() {
         return Ok(());
     }
     let printed = last_lines(&String::from_utf8_lossy(&output.stderr), 10);
-    Err(Error::failed(format!("the server does not start with its flags ({}):\n{printed}", output.status)))
+    Err(Error::failed(format!(
+        "the server does not start with its flags ({}):\n{printed}",
+        output.status
+    )))
 }
 
 /// Slurm says whether it would take a job, without making one.
 async fn confirm_job(site: &Site, settings: &crate::slurm::Settings) -> Result<()> {
     let mut command = std::process::Command::new("srun");
     crate::slurm::queue::clean(&mut command);
-    command.args(settings.flags("mmbt-test")).args(["--test-only", "true"]).current_dir(&site.root);
+    command
+        .args(settings.flags("mmbt-test"))
+        .args(["--test-only", "true"])
+        .current_dir(&site.root);
 
-    let output = tokio::process::Command::from(command).stdin(Stdio::null()).kill_on_drop(true).output();
-    let Ok(output) = tokio::time::timeout(PATIENCE, output).await else { return Ok(()) };
+    let output = tokio::process::Command::from(command)
+        .stdin(Stdio::null())
+        .kill_on_drop(true)
+        .output();
+    let Ok(output) = tokio::time::timeout(PATIENCE, output).await else {
+        return Ok(());
+    };
     let output = output?;
     if output.status.success() {
         return Ok(());
     }
     let printed = last_lines(&String::from_utf8_lossy(&output.stderr), 10);
-    Err(Error::failed(format!("Slurm would refuse the job:\n{printed}")).hint("check `serve.slurm`"))
+    Err(
+        Error::failed(format!("Slurm would refuse the job:\n{printed}"))
+            .hint("check `serve.slurm`"),
+    )
 }
 
 async fn confirm_server(site: &Arc<Site>, ready: &Arc<Ready>) -> Result<()> {
@@ -104,11 +144,20 @@ async fn confirm_server(site: &Arc<Site>, ready: &Arc<Ready>) -> Result<()> {
     Port::claim()?;
 
     if let Some(command) = serve.command.clone() {
-        let path_variable = serve.env.get("PATH").map(Into::into).or(std::env::var_os("PATH")).unwrap_or_default();
+        let path_variable = serve
+            .env
+            .get("PATH")
+            .map(Into::into)
+            .or(std::env::var_os("PATH"))
+            .unwrap_or_default();
         let root = site.root.clone();
-        return blocking(move || commands::confirm(&command, &root, &path_variable)).await.context("serve.command");
+        return blocking(move || commands::confirm(&command, &root, &path_variable))
+            .await
+            .context("serve.command");
     }
-    let Some(program) = ready.program.as_ref().filter(|_| serve.image.is_none()) else { return Ok(()) };
+    let Some(program) = ready.program.as_ref().filter(|_| serve.image.is_none()) else {
+        return Ok(());
+    };
     confirm_interpreter(program)?;
     if serve.engine == Engine::LlamaCpp {
         confirm_llama_flags(site, program).await?;
@@ -118,7 +167,9 @@ async fn confirm_server(site: &Arc<Site>, ready: &Arc<Ready>) -> Result<()> {
 
 /// `ways` are the ways of serving, of which one must work.
 pub async fn confirm(site: &Arc<Site>, ways: &[Arc<Site>], ready: &Arc<Ready>) -> Result<()> {
-    let Some(production) = site.production.clone() else { return Ok(()) };
+    let Some(production) = site.production.clone() else {
+        return Ok(());
+    };
     let root = site.root.clone();
     let mut outcome = blocking(move || confirm_own_commands(&production, &root)).await;
 
@@ -131,7 +182,10 @@ pub async fn confirm(site: &Arc<Site>, ways: &[Arc<Site>], ready: &Arc<Ready>) -
         }
     }
     outcome.map_err(|error| {
-        let way_out = error.hint.clone().unwrap_or("mend it, and build again".to_owned());
+        let way_out = error
+            .hint
+            .clone()
+            .unwrap_or("mend it, and build again".to_owned());
         error.hint(format!("production was not stopped; {way_out}"))
     })
 }

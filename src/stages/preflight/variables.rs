@@ -27,9 +27,14 @@ struct Variables {
 fn names_in(command: &str) -> Vec<&str> {
     let mut names = Vec::new();
     for rest in command.split('$').skip(1) {
-        let mut words = rest.trim_start_matches('{').split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        let mut words = rest
+            .trim_start_matches('{')
+            .split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
         let name = words.next().unwrap_or_default();
-        if !name.is_empty() && !name.starts_with(|c: char| c.is_ascii_digit()) && !OF_THE_SHELL.contains(&name) {
+        if !name.is_empty()
+            && !name.starts_with(|c: char| c.is_ascii_digit())
+            && !OF_THE_SHELL.contains(&name)
+        {
             names.push(name);
         }
     }
@@ -41,14 +46,23 @@ fn names_in(command: &str) -> Vec<&str> {
 fn is_declared(site: &Site, name: &str) -> bool {
     let serve = &site.serve;
     serve.env.contains_key(name)
-        || serve.operational_env.iter().chain(&serve.api_key_env).any(|declared| declared == name)
+        || serve
+            .operational_env
+            .iter()
+            .chain(&serve.api_key_env)
+            .any(|declared| declared == name)
 }
 
 /// The last record for this command, and whether a result depends on it.
 fn on_record(ledger: &Ledger, command: Digest) -> Result<Option<(Variables, bool)>> {
     let mut found = None;
     let mut next_line = usize::MAX;
-    for entered in ledger.notes().iter().rev().filter(|entered| entered.note.kind == NOTE) {
+    for entered in ledger
+        .notes()
+        .iter()
+        .rev()
+        .filter(|entered| entered.note.kind == NOTE)
+    {
         let variables: Variables = entered.data()?;
         let lines = entered.line..next_line;
         next_line = entered.line;
@@ -56,7 +70,10 @@ fn on_record(ledger: &Ledger, command: Digest) -> Result<Option<(Variables, bool
             continue;
         }
 
-        let mut attempts = ledger.attempts().iter().filter(|attempt| lines.contains(&attempt.begun_at_line));
+        let mut attempts = ledger
+            .attempts()
+            .iter()
+            .filter(|attempt| lines.contains(&attempt.begun_at_line));
         if attempts.any(|attempt| attempt.node.starts_with("run/") && attempt.is_valid()) {
             return Ok(Some((variables, true)));
         }
@@ -74,24 +91,35 @@ fn ways_out(name: &str) -> String {
 
 /// Those that the server gets because its command names them.
 fn named_by_command(site: &Site) -> Result<Vec<String>> {
-    let Some(command) = &site.serve.command else { return Ok(Vec::new()) };
+    let Some(command) = &site.serve.command else {
+        return Ok(Vec::new());
+    };
     let mut names = names_in(command);
     names.retain(|name| !is_declared(site, name));
-    names.retain(|name| !environment::is_harmless(name, &std::env::var_os(name).unwrap_or_default()));
+    names.retain(|name| {
+        !environment::is_harmless(name, &std::env::var_os(name).unwrap_or_default())
+    });
     if names.is_empty() {
         return Ok(Vec::new());
     }
 
-    let mut now = Variables { command: Digest::of(command.trim()), values: BTreeMap::new() };
+    let mut now = Variables {
+        command: Digest::of(command.trim()),
+        values: BTreeMap::new(),
+    };
     for name in &names {
         if let Some(value) = std::env::var_os(name) {
-            now.values.insert(name.to_string(), Digest::of(value.as_encoded_bytes()));
+            now.values
+                .insert(name.to_string(), Digest::of(value.as_encoded_bytes()));
         }
     }
 
     let recorded = on_record(&site.folder.ledger(), now.command)?;
     let Some((then, true)) = recorded else {
-        site.folder.append(Event::Note(Note { routine: true, ..Note::new(NOTE, &now)? }))?;
+        site.folder.append(Event::Note(Note {
+            routine: true,
+            ..Note::new(NOTE, &now)?
+        }))?;
         return Ok(now.values.into_keys().collect());
     };
 
@@ -102,8 +130,11 @@ fn named_by_command(site: &Site) -> Result<Vec<String>> {
                 ways_out(name)
             )),
             (Some(then), now) if now != Some(then) => {
-                let message = format!("`serve.command` reads {name}, which was otherwise when the finished cells ran");
-                return Err(Error::failed(message).hint(format!("export it as it was; or {}", ways_out(name))));
+                let message = format!(
+                    "`serve.command` reads {name}, which was otherwise when the finished cells ran"
+                );
+                return Err(Error::failed(message)
+                    .hint(format!("export it as it was; or {}", ways_out(name))));
             }
             _ => {}
         }

@@ -19,9 +19,16 @@ pub fn of_run(folder: &Folder, run: &Attempt) -> Result<Option<u64>> {
 
     // mmbt 0.1 kept it with the deployment alone.
     let circumstances = folder.receipt(run)?.circumstances;
-    let deployment = circumstances["deployment"].as_str().and_then(|name| folder.ledger().attempt(name).cloned());
-    let Some(Ok(receipt)) = deployment.map(|deployment| folder.receipt(&deployment)) else { return Ok(None) };
-    let replica = circumstances["replica"].as_u64().unwrap_or(1).saturating_sub(1) as usize;
+    let deployment = circumstances["deployment"]
+        .as_str()
+        .and_then(|name| folder.ledger().attempt(name).cloned());
+    let Some(Ok(receipt)) = deployment.map(|deployment| folder.receipt(&deployment)) else {
+        return Ok(None);
+    };
+    let replica = circumstances["replica"]
+        .as_u64()
+        .unwrap_or(1)
+        .saturating_sub(1) as usize;
     let told: &Json = &receipt.circumstances["replicas"][replica]["told"];
     Ok(told["runtime"]["context"].as_u64())
 }
@@ -51,8 +58,12 @@ pub fn held(site: &Site, pins: &Pins) -> Result<Option<u64>> {
     let server = site.setup.inputs().merged(&pins.inputs());
     for run in a_run_of_each_deployment(&site.folder) {
         let inputs = site.folder.receipt(&run)?.stamp.inputs;
-        let has_all = server.iter().all(|(name, digest)| inputs.get(name) == Some(digest));
-        let has_more = inputs.iter().any(|(name, _)| name.starts_with("serve.") && server.get(name).is_none());
+        let has_all = server
+            .iter()
+            .all(|(name, digest)| inputs.get(name) == Some(digest));
+        let has_more = inputs
+            .iter()
+            .any(|(name, _)| name.starts_with("serve.") && server.get(name).is_none());
         if has_all
             && !has_more
             && let Some(context) = of_run(&site.folder, &run)?

@@ -51,7 +51,10 @@ fn inputs_of(setup: &Setup, cell: &Cell, foundation: Option<Digest>) -> Inputs {
 
 /// The first valid attempt under a key that the cell's limits would have ended the same way.
 fn result_of(ledger: &Ledger, cell: &Cell, key: Key) -> Result<Option<(Arc<Attempt>, Facts)>> {
-    for attempt in ledger.attempts_at(&cell.run_node()).filter(|attempt| attempt.key == key && attempt.is_valid()) {
+    for attempt in ledger
+        .attempts_at(&cell.run_node())
+        .filter(|attempt| attempt.key == key && attempt.is_valid())
+    {
         let facts: Facts = attempt.facts()?;
         if facts.usage.conflict_with(&cell.task.limits).is_none() {
             return Ok(Some((attempt.clone(), facts)));
@@ -74,7 +77,11 @@ impl Planned {
     /// Made when it is asked for, since it is several times the size of the rest.
     pub fn stamp(&self) -> Stamp {
         let (setup, pins) = &*self.served_by;
-        STAGE.stamp(inputs_of(setup, &self.cell, self.foundation).merged(pins).with_some(image::INPUT, self.image))
+        STAGE.stamp(
+            inputs_of(setup, &self.cell, self.foundation)
+                .merged(pins)
+                .with_some(image::INPUT, self.image),
+        )
     }
 }
 
@@ -83,7 +90,9 @@ fn workspace_of(attempt: &Attempt) -> Option<Digest> {
 }
 
 pub fn planned(plan: &Plan, ledger: &Ledger) -> Result<Vec<Planned>> {
-    let (Some(pins), Some(setup)) = (&plan.design.pins, &plan.design.setup) else { return Ok(Vec::new()) };
+    let (Some(pins), Some(setup)) = (&plan.design.pins, &plan.design.setup) else {
+        return Ok(Vec::new());
+    };
     let (images, pins, layout) = (&pins.images, pins.inputs(), topology::layout(plan, ledger)?);
     let is_settled = plan.design.topology.is_none() || layout.is_some();
     let served_by = Arc::new((layout.map_or(setup.clone(), |layout| layout.setup), pins));
@@ -92,15 +101,33 @@ pub fn planned(plan: &Plan, ledger: &Ledger) -> Result<Vec<Planned>> {
     // A task comes after the one that it builds on.
     for cells in cells.chunk_by(|_, next| next.replicate > 1) {
         let (suite, task) = (&*cells[0].suite, &cells[0].task);
-        let base = task.builds_on.as_ref().and_then(|base| starts.get(&(suite, base.task.as_str())).copied());
+        let base = task
+            .builds_on
+            .as_ref()
+            .and_then(|base| starts.get(&(suite, base.task.as_str())).copied());
         let image = images.get(&cells[0].task_id()).copied();
         let resolve = |(index, cell): (usize, &Cell)| {
-            let foundation =
-                base.and_then(|start: usize| workspace_of(&planned.get(start + index)?.result.as_ref()?.0));
-            let own = Planned { cell: cell.clone(), result: None, served_by: served_by.clone(), foundation, image };
-            Ok(Planned { result: result_of(ledger, cell, own.stamp().key)?.filter(|_| is_settled), ..own })
+            let foundation = base.and_then(|start: usize| {
+                workspace_of(&planned.get(start + index)?.result.as_ref()?.0)
+            });
+            let own = Planned {
+                cell: cell.clone(),
+                result: None,
+                served_by: served_by.clone(),
+                foundation,
+                image,
+            };
+            Ok(Planned {
+                result: result_of(ledger, cell, own.stamp().key)?.filter(|_| is_settled),
+                ..own
+            })
         };
-        let resolved = cells.par_iter().enumerate().with_min_len(64).map(resolve).collect::<Result<Vec<_>>>()?;
+        let resolved = cells
+            .par_iter()
+            .enumerate()
+            .with_min_len(64)
+            .map(resolve)
+            .collect::<Result<Vec<_>>>()?;
         starts.insert((suite, &*cells[0].task_name), planned.len());
         planned.extend(resolved);
     }
@@ -108,17 +135,26 @@ pub fn planned(plan: &Plan, ledger: &Ledger) -> Result<Vec<Planned>> {
 }
 
 /// An attempt that left the workspace on which this one was built.
-pub fn foundation_of(folder: &Folder, cell: &Cell, attempt: &Attempt) -> Result<Option<Arc<Attempt>>> {
-    let Some(node) = cell.foundation_node() else { return Ok(None) };
+pub fn foundation_of(
+    folder: &Folder,
+    cell: &Cell,
+    attempt: &Attempt,
+) -> Result<Option<Arc<Attempt>>> {
+    let Some(node) = cell.foundation_node() else {
+        return Ok(None);
+    };
     let workspace = folder.receipt(attempt)?.stamp.inputs.get(FOUNDATION_INPUT);
     let found = folder
         .ledger()
         .attempts_at(&node)
         .find(|base| base.is_valid() && base.digest_of(WORKSPACE_FILE).ok() == workspace)
         .cloned();
-    found
-        .map(Some)
-        .ok_or_else(|| Error::failed(format!("the ledger has no attempt at {node} that {} builds on", attempt.folder)))
+    found.map(Some).ok_or_else(|| {
+        Error::failed(format!(
+            "the ledger has no attempt at {node} that {} builds on",
+            attempt.folder
+        ))
+    })
 }
 
 pub struct Run {
@@ -142,21 +178,46 @@ async fn working_slot(prober: &Arc<Prober>, shunned: Option<usize>) -> Result<Sl
         if !Post::of(&slot.client).is_some_and(|post| post.job.has_ended()) {
             return Ok(slot);
         }
-        prober.live.deployment.mend(slot, false, prober.clone()).await;
+        prober
+            .live
+            .deployment
+            .mend(slot, false, prober.clone())
+            .await;
     }
 }
 
 impl Run {
     async fn converse(&self, job: &Job, prober: &Prober, slot: &Slot) -> Result<Over> {
-        let (live, foundation, cancel) = (&prober.live, self.foundation(&job.values)?, job.cancel.clone());
+        let (live, foundation, cancel) = (
+            &prober.live,
+            self.foundation(&job.values)?,
+            job.cancel.clone(),
+        );
         if let Some(post) = Post::of(&slot.client) {
-            let over = errand::converse(post, live, slot, (&self.cell, &job.stamp, foundation), &job.cancel).await?;
-            return Ok(Over { was_cut: over.was_cut(), store: async move { over.store(&cancel).await }.boxed() });
+            let over = errand::converse(
+                post,
+                live,
+                slot,
+                (&self.cell, &job.stamp, foundation),
+                &job.cancel,
+            )
+            .await?;
+            return Ok(Over {
+                was_cut: over.was_cut(),
+                store: async move { over.store(&cancel).await }.boxed(),
+            });
         }
-        let foundation = foundation.map(|base| gate::workspace_of(&live.site.folder, &base)).transpose()?;
-        let over =
-            attempt::begin(live, &self.cell, &job.stamp, foundation).await?.converse(live, slot, &job.cancel).await;
-        Ok(Over { was_cut: over.was_cut(), store: async move { over.store(&cancel).await }.boxed() })
+        let foundation = foundation
+            .map(|base| gate::workspace_of(&live.site.folder, &base))
+            .transpose()?;
+        let over = attempt::begin(live, &self.cell, &job.stamp, foundation)
+            .await?
+            .converse(live, slot, &job.cancel)
+            .await;
+        Ok(Over {
+            was_cut: over.was_cut(),
+            store: async move { over.store(&cancel).await }.boxed(),
+        })
     }
 
     fn foundation(&self, values: &Values) -> Result<Option<Arc<Attempt>>> {
@@ -164,7 +225,10 @@ impl Run {
     }
 
     fn value_of(attempt: &Arc<Attempt>, facts: &Facts) -> Result<Value> {
-        Ok(Value { tag: Some(facts.finish.name().into()), ..evidence::value_of(attempt)? })
+        Ok(Value {
+            tag: Some(facts.finish.name().into()),
+            ..evidence::value_of(attempt)?
+        })
     }
 }
 
@@ -174,7 +238,8 @@ impl Work for Run {
         Ok(inputs_of(
             &self.sites.settled(values)?.setup,
             &self.cell,
-            self.foundation(values)?.and_then(|base| workspace_of(&base)),
+            self.foundation(values)?
+                .and_then(|base| workspace_of(&base)),
         ))
     }
 
@@ -183,12 +248,20 @@ impl Work for Run {
         if let Some((attempt, facts)) = result_of(&ledger, &self.cell, stamp.key)? {
             return Self::value_of(&attempt, &facts).map(Recall::Fresh);
         }
-        let under_other_limits =
-            ledger.attempts_at(&node).rfind(|attempt| attempt.key == stamp.key && attempt.is_valid());
-        let conflict = under_other_limits
-            .and_then(|attempt| attempt.facts::<Facts>().ok()?.usage.conflict_with(&self.cell.task.limits));
+        let under_other_limits = ledger
+            .attempts_at(&node)
+            .rfind(|attempt| attempt.key == stamp.key && attempt.is_valid());
+        let conflict = under_other_limits.and_then(|attempt| {
+            attempt
+                .facts::<Facts>()
+                .ok()?
+                .usage
+                .conflict_with(&self.cell.task.limits)
+        });
         drop(ledger);
-        Ok(Recall::Stale(conflict.unwrap_or_else(|| self.sites.base.folder.why_unobserved(&node, stamp))))
+        Ok(Recall::Stale(conflict.unwrap_or_else(|| {
+            self.sites.base.folder.why_unobserved(&node, stamp)
+        })))
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
@@ -199,7 +272,9 @@ impl Work for Run {
         for number in 1.. {
             // A sick replica is the one with a free slot, and must not use up all of a cell's attempts.
             let is_last = number == MAX_ATTEMPTS;
-            let slot = job.once_there(working_slot(&prober, last_replica.filter(|_| is_last))).await?;
+            let slot = job
+                .once_there(working_slot(&prober, last_replica.filter(|_| is_last)))
+                .await?;
             let replica = slot.replica.clone();
             last_replica = Some(replica.number);
             let over = self.converse(&job, &prober, &slot).await?;
@@ -232,21 +307,30 @@ impl Work for Run {
                 // If the probes fail too, the replica is given up, and the other cells need not find that out.
                 if let Some(slot) = slot {
                     let mend = async {
-                        deployment.mend(slot, prober.is_unfit(&replica).await, prober.clone()).await;
+                        deployment
+                            .mend(slot, prober.is_unfit(&replica).await, prober.clone())
+                            .await;
                         Ok(())
                     };
                     job.unless_interrupted(mend).await?;
                 }
                 return Err(fault);
             }
-            console::warn(format_args!("{id}: attempt {number} of {MAX_ATTEMPTS} is excluded: {fault}"));
+            console::warn(format_args!(
+                "{id}: attempt {number} of {MAX_ATTEMPTS} is excluded: {fault}"
+            ));
             let recover = async {
                 if let Some(slot) = slot {
                     let is_suspect = is_last || fault.class == Class::ServerStuck;
                     let is_stuck = is_suspect && prober.is_unfit(&replica).await;
                     deployment.mend(slot, is_stuck, prober.clone()).await;
                 }
-                tokio::time::sleep(Duration::from_secs(if is_last { 0 } else { 1 << (number - 1) })).await;
+                tokio::time::sleep(Duration::from_secs(if is_last {
+                    0
+                } else {
+                    1 << (number - 1)
+                }))
+                .await;
                 Ok(())
             };
             job.unless_interrupted(recover).await?;
@@ -262,7 +346,10 @@ impl Work for Run {
             .attempts_at(&self.cell.run_node())
             .next_back()
             .and_then(|last| Some(last.exclusion()?.to_owned()));
-        Err(Error::failed(format!("{MAX_ATTEMPTS} attempts were cut; the last: {}", cause.unwrap_or_default()))
-            .hint("finished cells are kept; build again to try this one"))
+        Err(Error::failed(format!(
+            "{MAX_ATTEMPTS} attempts were cut; the last: {}",
+            cause.unwrap_or_default()
+        ))
+        .hint("finished cells are kept; build again to try this one"))
     }
 }

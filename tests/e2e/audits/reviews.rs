@@ -8,7 +8,16 @@ use sha2::Digest;
 const RUBRIC: &str = "rules/suites/own/hello/rubric.md";
 
 fn review(lab: &Lab, cell: &str, verdict: &str) -> Ran {
-    lab.mmbt(&["review", cell, "--verdict", verdict, "--reason", "too terse", "--by", "Ada"])
+    lab.mmbt(&[
+        "review",
+        cell,
+        "--verdict",
+        verdict,
+        "--reason",
+        "too terse",
+        "--by",
+        "Ada",
+    ])
 }
 
 fn reviewed() -> Lab {
@@ -22,7 +31,10 @@ fn reviewed() -> Lab {
 }
 
 fn digest_of(lab: &Lab, path: &str) -> String {
-    format!("sha256:{}", hex::encode(sha2::Sha256::digest(std::fs::read(lab.path(path)).unwrap())))
+    format!(
+        "sha256:{}",
+        hex::encode(sha2::Sha256::digest(std::fs::read(lab.path(path)).unwrap()))
+    )
 }
 
 #[test]
@@ -31,15 +43,24 @@ fn a_review_is_bound_to_workspace_and_rubric_and_changes_no_figure() {
     let before = lab.scorecard();
     let terminal = lab.mmbt(&["build", "--no-measure"]).exits(0).stdout;
     let after = lab.scorecard();
-    assert_eq!((&after["suites"], &after["cells"]), (&before["suites"], &before["cells"]));
-    let workspace = format!("benchmarks/demo/{}/workspace.tar.gz", after["cells"][0]["attempt"].as_str().unwrap());
+    assert_eq!(
+        (&after["suites"], &after["cells"]),
+        (&before["suites"], &before["cells"])
+    );
+    let workspace = format!(
+        "benchmarks/demo/{}/workspace.tar.gz",
+        after["cells"][0]["attempt"].as_str().unwrap()
+    );
     let expected = json!([{
         "cell": "own/hello/1", "verdict": "fail", "reason": "too terse", "by": "Ada", "current": true,
         "workspace": digest_of(&lab, &workspace), "rubric": digest_of(&lab, RUBRIC),
     }]);
     assert_eq!(after["reviews"], expected);
     for text in [terminal, lab.read("benchmarks/demo/scorecard.md")] {
-        assert!(text.contains("Reviews by people, which change no figure"), "{text}");
+        assert!(
+            text.contains("Reviews by people, which change no figure"),
+            "{text}"
+        );
         assert_row(&text, "own/hello/1 fail Ada too terse");
     }
     reader_of(&lab).mmbt(&["reproduce", "demo"]).exits(0);
@@ -51,10 +72,16 @@ fn a_rerun_that_leaves_another_workspace_outdates_a_review() {
     invalidate(&lab, "own/hello/1");
     first_commands(&lab, "write answer.txt", &["echo light blue > answer.txt"]);
     let terminal = lab.mmbt(&["build"]).exits(0).stdout;
-    assert_row(&terminal, "own/hello/1 fail Ada too terse of an earlier workspace or rubric");
+    assert_row(
+        &terminal,
+        "own/hello/1 fail Ada too terse of an earlier workspace or rubric",
+    );
     review(&lab, "own/hello/1", "pass").exits(0);
     lab.build();
-    assert_eq!(each(&lab.scorecard()["reviews"], "current"), json!([false, true]));
+    assert_eq!(
+        each(&lab.scorecard()["reviews"], "current"),
+        json!([false, true])
+    );
     lab.mmbt(&["verify"]).exits(0);
 }
 
@@ -73,9 +100,24 @@ fn a_review_needs_a_result_a_verdict_and_a_reason() {
     let lab = reviewed();
     invalidate(&lab, "own/hello/1");
     let ledger = lab.read("benchmarks/demo/ledger.jsonl");
-    review(&lab, "own/hello/1", "pass").exits(2).complains("no result to review");
-    review(&lab, "own/hello/9", "pass").exits(2).complains("own/hello/9");
-    review(&lab, "own/hello/1", "fine").exits(2).complains("--verdict");
-    lab.mmbt(&["review", "own/hello/1", "--verdict", "pass", "--reason", " "]).exits(2).complains("cannot be empty");
+    review(&lab, "own/hello/1", "pass")
+        .exits(2)
+        .complains("no result to review");
+    review(&lab, "own/hello/9", "pass")
+        .exits(2)
+        .complains("own/hello/9");
+    review(&lab, "own/hello/1", "fine")
+        .exits(2)
+        .complains("--verdict");
+    lab.mmbt(&[
+        "review",
+        "own/hello/1",
+        "--verdict",
+        "pass",
+        "--reason",
+        " ",
+    ])
+    .exits(2)
+    .complains("cannot be empty");
     assert_eq!(lab.read("benchmarks/demo/ledger.jsonl"), ledger);
 }

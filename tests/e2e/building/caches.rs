@@ -9,7 +9,10 @@ const INPUT: &str = "rules/suites/own/hello/input/data.txt";
 const BOTH: [&str; 2] = ["hello/1", "hello/2"];
 
 fn set_mtime(path: &std::path::Path, time: SystemTime) {
-    std::fs::File::open(path).unwrap().set_modified(time).unwrap();
+    std::fs::File::open(path)
+        .unwrap()
+        .set_modified(time)
+        .unwrap();
 }
 
 fn built_lab() -> Lab {
@@ -56,10 +59,20 @@ fn touching_reformatting_an_empty_folder_and_examples_change_nothing() {
     assert_eq!(lab.build().with_status("built"), NONE);
     assert!(published == files_under(&lab.path("benchmarks")));
 
-    lab.write(GRADER, "# reworded\nchecks:\n  - contains: 'blue'\n    file: \"answer.txt\"\n");
-    lab.edit(PIPELINE, "suites: {own: {n: 2}}", "suites:\n  own:\n    n: 2  # twice");
+    lab.write(
+        GRADER,
+        "# reworded\nchecks:\n  - contains: 'blue'\n    file: \"answer.txt\"\n",
+    );
+    lab.edit(
+        PIPELINE,
+        "suites: {own: {n: 2}}",
+        "suites:\n  own:\n    n: 2  # twice",
+    );
     let again = lab.build();
-    assert_eq!([again.ids("run", "built"), again.ids("grade", "built")], [NONE; 2]);
+    assert_eq!(
+        [again.ids("run", "built"), again.ids("grade", "built")],
+        [NONE; 2]
+    );
 }
 
 #[test]
@@ -83,14 +96,20 @@ fn a_moved_checkout_without_its_cache_makes_nothing_again() {
     assert_eq!(build().with_status("built"), NONE);
     std::fs::remove_dir_all(moved.join("cache")).unwrap();
     assert_eq!(build().ids("run", "built"), NONE);
-    assert_eq!(std::fs::read_to_string(moved.join("benchmarks/demo/scorecard.json")).unwrap(), card);
+    assert_eq!(
+        std::fs::read_to_string(moved.join("benchmarks/demo/scorecard.json")).unwrap(),
+        card
+    );
 }
 
 #[test]
 fn a_damaged_cache_or_derived_output_is_made_again_byte_for_byte() {
     let lab = built_lab();
     let published = files_under(&lab.path("benchmarks"));
-    for path in files_under(&lab.path("cache")).into_keys().filter(|path| !path.ends_with(".gitignore")) {
+    for path in files_under(&lab.path("cache"))
+        .into_keys()
+        .filter(|path| !path.ends_with(".gitignore"))
+    {
         set_mode(&path, 0o644);
         std::fs::write(path, "garbage").unwrap();
     }
@@ -98,7 +117,15 @@ fn a_damaged_cache_or_derived_output_is_made_again_byte_for_byte() {
     std::fs::remove_file(lab.path("benchmarks/demo/scorecard.md")).unwrap();
     assert_eq!(measured(&lab), NONE);
     let now = files_under(&lab.path("benchmarks"));
-    assert_eq!(Vec::from_iter(published.keys().filter(|path| now.get(*path) != published.get(*path))).len(), 0);
+    assert_eq!(
+        Vec::from_iter(
+            published
+                .keys()
+                .filter(|path| now.get(*path) != published.get(*path))
+        )
+        .len(),
+        0
+    );
 }
 
 #[test]
@@ -146,9 +173,15 @@ fn a_larger_n_reuses_the_first_replicates_and_other_sampling_reuses_none() {
 fn edited_evidence_is_an_error_and_is_never_graded_or_silently_measured_again() {
     let lab = built_lab();
     let attempt = cell(&lab, "hello")["attempt"].as_str().unwrap().to_owned();
-    lab.write(&format!("benchmarks/demo/{attempt}/workspace.tar.gz"), "edited");
+    lab.write(
+        &format!("benchmarks/demo/{attempt}/workspace.tar.gz"),
+        "edited",
+    );
     lab.edit(GRADER, "blue", "blu");
-    let build = lab.mmbt(&["build", "--json"]).exits(1).complains("workspace.tar.gz");
+    let build = lab
+        .mmbt(&["build", "--json"])
+        .exits(1)
+        .complains("workspace.tar.gz");
     assert_eq!(build.ids("run", "built"), NONE);
     assert_eq!(cells_with(&build, "grade", "built"), ["hello/2"]);
 }
@@ -156,7 +189,10 @@ fn edited_evidence_is_an_error_and_is_never_graded_or_silently_measured_again() 
 #[test]
 fn a_task_file_reruns_only_for_what_the_model_could_feel() {
     let lab = built_lab();
-    lab.write("rules/suites/own/hello/task.yaml", "title: Hello\nnetwork: false\nlimits: {wall_s: 999}");
+    lab.write(
+        "rules/suites/own/hello/task.yaml",
+        "title: Hello\nnetwork: false\nlimits: {wall_s: 999}",
+    );
     assert_eq!(measured(&lab), NONE);
     lab.edit("rules/suites/own/hello/task.yaml", "false", "true");
     assert_eq!(measured(&lab), BOTH);

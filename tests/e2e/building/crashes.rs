@@ -11,14 +11,22 @@ fn managed_lab() -> Lab {
 }
 
 fn server_lives(lab: &Lab) -> bool {
-    lab.starts().iter().any(|start| is_alive(start["pid"].as_u64().unwrap()))
+    lab.starts()
+        .iter()
+        .any(|start| is_alive(start["pid"].as_u64().unwrap()))
 }
 
 #[track_caller]
 fn assert_resumes_at_the_second_cell(lab: &Lab) {
-    assert_eq!(cells_with(&lab.mmbt(&["plan", "--json"]).exits(0), "run", "stale"), ["hello/2", "hello/3"]);
+    assert_eq!(
+        cells_with(&lab.mmbt(&["plan", "--json"]).exits(0), "run", "stale"),
+        ["hello/2", "hello/3"]
+    );
     assert_eq!(measured(lab), ["hello/2", "hello/3"]);
-    assert_eq!([&lab.cohort()["raw"], &lab.cohort()["excluded_attempts"]], [3, 1]);
+    assert_eq!(
+        [&lab.cohort()["raw"], &lab.cohort()["excluded_attempts"]],
+        [3, 1]
+    );
     lab.mmbt(&["verify"]).exits(0);
 }
 
@@ -52,14 +60,26 @@ fn a_signal_stops_the_server_first_and_exits_130_with_a_json_document() {
 fn the_commands_of_the_model_die_with_a_killed_mmbt_and_their_files_are_cleared_away() {
     for sandbox in ["bubblewrap", "none"] {
         let (job, waited) = (unique_sleep(), unique_sleep());
-        let lab = lab_with(&[("hello", &format!("bash touch left; (setsid {job} &); {waited}"), BLUE)]);
+        let lab = lab_with(&[(
+            "hello",
+            &format!("bash touch left; (setsid {job} &); {waited}"),
+            BLUE,
+        )]);
         append(&lab, PIPELINE, &format!("sandbox: {sandbox}"));
         let build = Background::build(&lab);
-        wait_until("the commands run", || is_running(&job) && is_running(&waited));
+        wait_until("the commands run", || {
+            is_running(&job) && is_running(&waited)
+        });
         build.signal(Signal::SIGKILL);
-        wait_until("the commands are gone", || !is_running(&job) && !is_running(&waited));
+        wait_until("the commands are gone", || {
+            !is_running(&job) && !is_running(&waited)
+        });
         lab.mmbt(&["gc"]).exits(0);
-        assert!(!files_under(&lab.path("cache")).keys().any(|path| path.ends_with("left")));
+        assert!(
+            !files_under(&lab.path("cache"))
+                .keys()
+                .any(|path| path.ends_with("left"))
+        );
     }
 }
 
@@ -67,11 +87,22 @@ fn the_commands_of_the_model_die_with_a_killed_mmbt_and_their_files_are_cleared_
 fn a_server_that_is_still_loading_dies_with_its_children_however_mmbt_ends() {
     for signal in [Signal::SIGINT, Signal::SIGKILL] {
         let (lab, worker, loader) = (managed_lab(), unique_sleep(), unique_sleep());
-        lab.edit(PIPELINE, "command: \"", &format!("command: \"(setsid {worker} &); {loader}; "));
+        lab.edit(
+            PIPELINE,
+            "command: \"",
+            &format!("command: \"(setsid {worker} &); {loader}; "),
+        );
         let build = Background::build(&lab);
-        wait_until("the server loads", || is_running(&worker) && is_running(&loader));
-        assert_eq!(build.signal(signal).status, (signal == Signal::SIGINT).then_some(130));
-        wait_until("the server is gone", || !is_running(&worker) && !is_running(&loader));
+        wait_until("the server loads", || {
+            is_running(&worker) && is_running(&loader)
+        });
+        assert_eq!(
+            build.signal(signal).status,
+            (signal == Signal::SIGINT).then_some(130)
+        );
+        wait_until("the server is gone", || {
+            !is_running(&worker) && !is_running(&loader)
+        });
     }
 }
 
@@ -82,14 +113,19 @@ fn kills_at_many_moments_never_lose_or_repeat_a_finished_cell() {
     serve_with(&lab, "slots: 3");
     for requests in [1, 2, 3, 4, 5, 7, 9] {
         let (before, build) = (lab.server.task_requests().len(), Background::build(&lab));
-        wait_until("more requests", || lab.server.task_requests().len() >= before + requests || build.has_ended());
+        wait_until("more requests", || {
+            lab.server.task_requests().len() >= before + requests || build.has_ended()
+        });
         build.signal(Signal::SIGKILL);
     }
     lab.build();
     assert_eq!(lab.cohort()["raw"], 30);
     assert_eq!(lab.scorecard()["superseded"].as_array().unwrap().len(), 0);
-    let attempts = (1..=30).map(|n| lab.path(&format!("benchmarks/demo/evidence/run/own/hello/{n}")));
-    let attempts: usize = attempts.map(|folder| std::fs::read_dir(folder).unwrap().count()).sum();
+    let attempts =
+        (1..=30).map(|n| lab.path(&format!("benchmarks/demo/evidence/run/own/hello/{n}")));
+    let attempts: usize = attempts
+        .map(|folder| std::fs::read_dir(folder).unwrap().count())
+        .sum();
     assert!(attempts as u64 <= 30 + lab.cohort()["excluded_attempts"].as_u64().unwrap());
     lab.mmbt(&["verify"]).exits(0);
 }

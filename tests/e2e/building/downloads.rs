@@ -14,7 +14,9 @@ const CUT: usize = 40_000;
 
 /// No two stretches are alike, so a byte in the wrong place shows.
 fn weights(name: &str) -> Vec<u8> {
-    (0..10_000).flat_map(|number| format!("{name} {number}\n").into_bytes()).collect()
+    (0..10_000)
+        .flat_map(|number| format!("{name} {number}\n").into_bytes())
+        .collect()
 }
 
 fn sha256(bytes: &[u8]) -> String {
@@ -22,18 +24,29 @@ fn sha256(bytes: &[u8]) -> String {
 }
 
 fn range_start(request: &Request) -> Option<usize> {
-    request.headers.get("range")?.strip_prefix("bytes=")?.strip_suffix('-')?.parse().ok()
+    request
+        .headers
+        .get("range")?
+        .strip_prefix("bytes=")?
+        .strip_suffix('-')?
+        .parse()
+        .ok()
 }
 
 fn body(status: u16, bytes: &[u8]) -> Response {
     let mut response = Response::bytes(status, "application/octet-stream", bytes);
-    response.headers.push(("content-length".into(), bytes.len().to_string()));
+    response
+        .headers
+        .push(("content-length".into(), bytes.len().to_string()));
     response
 }
 
 fn part(bytes: &[u8], start: usize) -> Response {
     let mut response = body(206, &bytes[start..]);
-    response.headers.push(("content-range".into(), format!("bytes {start}-{}/{}", bytes.len() - 1, bytes.len())));
+    response.headers.push((
+        "content-range".into(),
+        format!("bytes {start}-{}/{}", bytes.len() - 1, bytes.len()),
+    ));
     response
 }
 
@@ -42,22 +55,40 @@ fn honest(request: &Request, bytes: &[u8]) -> Response {
 }
 
 fn cut_short(bytes: &[u8]) -> Response {
-    Response { pieces: vec![Piece::Bytes(bytes[..CUT].to_vec())], ..body(200, bytes) }
+    Response {
+        pieces: vec![Piece::Bytes(bytes[..CUT].to_vec())],
+        ..body(200, bytes)
+    }
 }
 
 /// Makes a server the hub of `org/repo`. `send` answers each request for a file's bytes.
-fn host(server: &Server, names: &[&str], send: impl Fn(&Request, &[u8]) -> Response + Send + Sync + 'static) {
+fn host(
+    server: &Server,
+    names: &[&str],
+    send: impl Fn(&Request, &[u8]) -> Response + Send + Sync + 'static,
+) {
     let entry = |name: &&str| {
         let bytes = weights(name);
         json!({"type": "file", "path": name, "size": bytes.len(), "lfs": {"oid": sha256(&bytes), "size": bytes.len()}})
     };
     let listing: Vec<_> = names.iter().map(entry).collect();
-    server.intercept(move |request| match request.path.split_once(&format!("/org/repo/resolve/{COMMIT}/")) {
-        Some((_, name)) => Some(send(request, &weights(name))),
-        None if request.path.contains(&format!("/api/models/org/repo/tree/{COMMIT}")) => {
-            Some(Response::json(200, json!(listing)))
+    server.intercept(move |request| {
+        match request
+            .path
+            .split_once(&format!("/org/repo/resolve/{COMMIT}/"))
+        {
+            Some((_, name)) => Some(send(request, &weights(name))),
+            None if request
+                .path
+                .contains(&format!("/api/models/org/repo/tree/{COMMIT}")) =>
+            {
+                Some(Response::json(200, json!(listing)))
+            }
+            None => request
+                .path
+                .ends_with("/api/models/org/repo")
+                .then(|| Response::json(200, json!({"sha": COMMIT}))),
         }
-        None => request.path.ends_with("/api/models/org/repo").then(|| Response::json(200, json!({"sha": COMMIT}))),
     });
 }
 
@@ -70,17 +101,28 @@ fn lab_with_hub(send: impl Fn(&Request, &[u8]) -> Response + Send + Sync + 'stat
 
 /// Where each download started.
 fn downloads(lab: &Lab) -> Vec<usize> {
-    let requests = lab.server.requests().into_iter().filter(|request| request.path.contains("/resolve/"));
-    requests.map(|request| range_start(&request).unwrap_or(0)).collect()
+    let requests = lab
+        .server
+        .requests()
+        .into_iter()
+        .filter(|request| request.path.contains("/resolve/"));
+    requests
+        .map(|request| range_start(&request).unwrap_or(0))
+        .collect()
 }
 
 fn repository(lab: &Lab) -> PathBuf {
-    lab.outer.path().join("home/.cache/huggingface/hub/models--org--repo")
+    lab.outer
+        .path()
+        .join("home/.cache/huggingface/hub/models--org--repo")
 }
 
 #[track_caller]
 fn assert_serves_the_weights(lab: &Lab) {
-    assert_eq!(sha256(&std::fs::read(flag(lab, "--model")).unwrap()), sha256(&weights("model.gguf")));
+    assert_eq!(
+        sha256(&std::fs::read(flag(lab, "--model")).unwrap()),
+        sha256(&weights("model.gguf"))
+    );
 }
 
 #[test]
@@ -89,7 +131,10 @@ fn a_download_is_pinned_by_commit_and_digest_and_kept_only_once() {
     lab.build().complains("downloading");
     assert_serves_the_weights(&lab);
     assert_has(&lab.read("pipelines/demo.lock"), COMMIT);
-    assert_has(&lab.read("pipelines/demo.lock"), &sha256(&weights("model.gguf")));
+    assert_has(
+        &lab.read("pipelines/demo.lock"),
+        &sha256(&weights("model.gguf")),
+    );
     assert_eq!(files_holding(lab.outer.path(), "model.gguf 9999").len(), 1);
 
     lab.write("pipelines/twin.yaml", lab.read(PIPELINE));
@@ -104,7 +149,9 @@ fn a_cut_download_resumes_and_no_answer_to_a_range_corrupts_it() {
     let answers: [(&str, Answer); 5] = [
         ("206", |bytes| part(bytes, CUT)),
         ("200", |bytes| body(200, bytes)),
-        ("416 with a body", |_| body(416, b"Requested range not satisfiable")),
+        ("416 with a body", |_| {
+            body(416, b"Requested range not satisfiable")
+        }),
         ("206 from too early", |bytes| part(bytes, 100)),
         ("206 from too late", |bytes| part(bytes, CUT + 100)),
     ];
@@ -117,7 +164,8 @@ fn a_cut_download_resumes_and_no_answer_to_a_range_corrupts_it() {
         });
         lab.mmbt(&["pin"]).exits(0);
         assert_eq!(downloads(&lab)[..2], [0, CUT], "{what}");
-        let kept = std::fs::read(repository(&lab).join(format!("snapshots/{COMMIT}/model.gguf"))).unwrap();
+        let kept =
+            std::fs::read(repository(&lab).join(format!("snapshots/{COMMIT}/model.gguf"))).unwrap();
         assert!(kept == weights("model.gguf"), "{what}");
     }
 }
@@ -130,9 +178,17 @@ fn a_killed_download_has_no_name_yet_and_the_next_build_resumes_it() {
         range_start(request).map_or(stalled, |start| part(bytes, start))
     });
     let build = Background::build(&lab);
-    wait_until("the first part is on disk", || files_under(&repository(&lab)).values().any(|it| it.len() == CUT));
+    wait_until("the first part is on disk", || {
+        files_under(&repository(&lab))
+            .values()
+            .any(|it| it.len() == CUT)
+    });
     build.signal(nix::sys::signal::Signal::SIGKILL);
-    assert!(!repository(&lab).join(format!("snapshots/{COMMIT}/model.gguf")).exists());
+    assert!(
+        !repository(&lab)
+            .join(format!("snapshots/{COMMIT}/model.gguf"))
+            .exists()
+    );
     lab.build();
     assert_eq!(downloads(&lab), [0, CUT]);
     assert_serves_the_weights(&lab);
@@ -141,7 +197,10 @@ fn a_killed_download_has_no_name_yet_and_the_next_build_resumes_it() {
 #[test]
 fn bytes_with_the_wrong_digest_are_neither_kept_nor_pinned_nor_served() {
     let lab = lab_with_hub(|_, bytes| body(200, &bytes.to_ascii_uppercase()));
-    lab.mmbt(&["build"]).exits(1).complains("model.gguf").complains("digest");
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains("model.gguf")
+        .complains("digest");
     assert_eq!(files_holding(lab.outer.path(), "MODEL.GGUF").len(), 0);
     assert_eq!(lab.starts().len(), 0);
     host(&lab.server, &["model.gguf"], honest);
@@ -154,13 +213,19 @@ fn the_token_goes_to_the_hub_but_not_where_it_redirects_and_reaches_no_file() {
     const TOKEN: &str = "hf_made_up_for_this_test";
     let storage = Server::start();
     storage.intercept(|request| Some(honest(request, &weights("model.gguf"))));
-    let location = ("location".to_owned(), format!("http://127.0.0.1:{}/blob", storage.port));
-    let lab = lab_with_hub(move |request, _| match request.headers.get("authorization") {
-        Some(given) if *given == format!("Bearer {TOKEN}") => {
-            Response { headers: vec![location.clone()], ..body(302, b"") }
-        }
-        _ => body(401, b"gated"),
-    });
+    let location = (
+        "location".to_owned(),
+        format!("http://127.0.0.1:{}/blob", storage.port),
+    );
+    let lab = lab_with_hub(
+        move |request, _| match request.headers.get("authorization") {
+            Some(given) if *given == format!("Bearer {TOKEN}") => Response {
+                headers: vec![location.clone()],
+                ..body(302, b"")
+            },
+            _ => body(401, b"gated"),
+        },
+    );
     lab.mmbt(&["build"]).exits(1).complains("HF_TOKEN");
     Ran::of(lab.command(&["build"]).env("HF_TOKEN", TOKEN)).exits(0);
     assert_serves_the_weights(&lab);
@@ -171,12 +236,18 @@ fn the_token_goes_to_the_hub_but_not_where_it_redirects_and_reaches_no_file() {
 #[test]
 fn an_existing_hub_cache_is_used_in_place_and_mended_if_damaged() {
     let lab = lab_with_hub(honest);
-    let blob = format!("hf/hub/models--org--repo/blobs/{}", sha256(&weights("model.gguf")));
+    let blob = format!(
+        "hf/hub/models--org--repo/blobs/{}",
+        sha256(&weights("model.gguf"))
+    );
     lab.write(&blob, weights("model.gguf"));
     let build = || Ran::of(lab.command(&["build"]).env("HF_HOME", lab.path("hf"))).exits(0);
     build();
     assert_eq!(downloads(&lab).len(), 0);
-    assert_eq!(std::fs::canonicalize(flag(&lab, "--model")).unwrap(), lab.path(&blob).canonicalize().unwrap());
+    assert_eq!(
+        std::fs::canonicalize(flag(&lab, "--model")).unwrap(),
+        lab.path(&blob).canonicalize().unwrap()
+    );
 
     lab.write(&blob, weights("model.gguf").to_ascii_uppercase());
     lab.edit(PIPELINE, "n: 2", "n: 3");
@@ -189,7 +260,12 @@ fn an_existing_hub_cache_is_used_in_place_and_mended_if_damaged() {
 fn a_pinned_model_needs_no_hub_to_measure_and_no_weights_to_regrade() {
     let lab = lab_with_hub(honest);
     lab.build();
-    lab.server.intercept(|request| request.path.contains("org/repo").then(|| body(404, b"gone")));
+    lab.server.intercept(|request| {
+        request
+            .path
+            .contains("org/repo")
+            .then(|| body(404, b"gone"))
+    });
     lab.edit(PIPELINE, "n: 2", "n: 3");
     assert_eq!(measured(&lab), ["hello/3"]);
     std::fs::remove_dir_all(repository(&lab)).unwrap();
@@ -206,8 +282,12 @@ fn naming_one_shard_fetches_and_pins_them_all_and_serves_the_first() {
     host(&lab.server, &[shards[0], shards[1], "other.gguf"], honest);
     lab.build();
     let served = PathBuf::from(flag(&lab, "--model"));
-    assert!(served.ends_with(shards[0]) && served.with_file_name("m-00002-of-00002.gguf").is_file());
-    shards.iter().for_each(|shard| assert_has(&lab.read("pipelines/demo.lock"), &sha256(&weights(shard))));
+    assert!(
+        served.ends_with(shards[0]) && served.with_file_name("m-00002-of-00002.gguf").is_file()
+    );
+    shards
+        .iter()
+        .for_each(|shard| assert_has(&lab.read("pipelines/demo.lock"), &sha256(&weights(shard))));
     assert_eq!(downloads(&lab), [0, 0]);
 }
 
@@ -215,9 +295,15 @@ fn naming_one_shard_fetches_and_pins_them_all_and_serves_the_first() {
 fn a_wrong_or_ambiguous_name_downloads_nothing_and_lists_what_there_is() {
     let lab = lab_with_hub(honest);
     lab.edit(PIPELINE, "model.gguf", "modle.gguf");
-    lab.mmbt(&["build"]).exits(1).complains("modle.gguf").complains("model.gguf");
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains("modle.gguf")
+        .complains("model.gguf");
     lab.edit(PIPELINE, ", file: modle.gguf", "");
-    lab.mmbt(&["build"]).exits(1).complains("model.file").complains("other.gguf");
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains("model.file")
+        .complains("other.gguf");
     assert_eq!(downloads(&lab).len(), 0);
 }
 
@@ -228,8 +314,18 @@ fn a_proxy_carries_the_downloads_but_not_the_requests_to_a_local_server() {
     // This spelling of the stand-in's address is not loopback, for which proxies are passed over.
     let hub = format!("http://0.0.0.0:{}", lab.server.port);
     let through = format!("http://127.0.0.1:{}", proxy.port);
-    Ran::of(lab.command(&["build"]).env("HF_ENDPOINT", &hub).env("HTTP_PROXY", through)).exits(0);
+    Ran::of(
+        lab.command(&["build"])
+            .env("HF_ENDPOINT", &hub)
+            .env("HTTP_PROXY", through),
+    )
+    .exits(0);
     assert_serves_the_weights(&lab);
     assert_eq!(downloads(&lab).len(), 0);
-    assert!(proxy.requests().iter().all(|request| request.path.starts_with(&hub)));
+    assert!(
+        proxy
+            .requests()
+            .iter()
+            .all(|request| request.path.starts_with(&hub))
+    );
 }

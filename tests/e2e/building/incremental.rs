@@ -43,9 +43,25 @@ struct Felt {
 
 impl Project {
     fn new() -> Self {
-        let task = Task { is_present: true, detours: 0, input: "blue", is_executable: false, sought: "blue" };
-        let tasks = [0, 1, 2].map(|detours| Task { detours, ..task.clone() });
-        Self { tasks, n: 1, seed: 0, turns: 3, slots: 1, title: 0 }
+        let task = Task {
+            is_present: true,
+            detours: 0,
+            input: "blue",
+            is_executable: false,
+            sought: "blue",
+        };
+        let tasks = [0, 1, 2].map(|detours| Task {
+            detours,
+            ..task.clone()
+        });
+        Self {
+            tasks,
+            n: 1,
+            seed: 0,
+            turns: 3,
+            slots: 1,
+            title: 0,
+        }
     }
 
     fn edit(&mut self, random: &mut fastrand::Rng) {
@@ -67,53 +83,98 @@ impl Project {
     fn write(&self, lab: &Lab) {
         let _ = std::fs::remove_dir_all(lab.path("rules"));
         for (name, task) in self.present() {
-            let prompt = "read colour\n".repeat(task.detours as usize) + "bash cp colour answer.txt";
-            lab.task(&format!("own/{name}"), &prompt, &format!("{{file: answer.txt, contains: {}}}", task.sought));
+            let prompt =
+                "read colour\n".repeat(task.detours as usize) + "bash cp colour answer.txt";
+            lab.task(
+                &format!("own/{name}"),
+                &prompt,
+                &format!("{{file: answer.txt, contains: {}}}", task.sought),
+            );
             let input = format!("rules/suites/own/{name}/input/colour");
             lab.write(&input, task.input);
-            set_mode(&lab.path(&input), if task.is_executable { 0o755 } else { 0o644 });
+            set_mode(
+                &lab.path(&input),
+                if task.is_executable { 0o755 } else { 0o644 },
+            );
         }
-        let Self { n, seed, turns, slots, title, .. } = self;
-        let settings = format!("title: Take {title}\nsampling: {{seed: {seed}}}\nlimits: {{turns: {turns}}}");
+        let Self {
+            n,
+            seed,
+            turns,
+            slots,
+            title,
+            ..
+        } = self;
+        let settings =
+            format!("title: Take {title}\nsampling: {{seed: {seed}}}\nlimits: {{turns: {turns}}}");
         lab.pipeline(&format!("{settings}\nsuites: {{own: {{n: {n}}}}}"));
         serve_with(lab, &format!("slots: {slots}"));
     }
 
     fn present(&self) -> impl Iterator<Item = (&'static str, &Task)> {
-        TASKS.into_iter().zip(&self.tasks).filter(|(_, task)| task.is_present)
+        TASKS
+            .into_iter()
+            .zip(&self.tasks)
+            .filter(|(_, task)| task.is_present)
     }
 
     /// Each cell, as the model would feel it and as the scorecard should give it.
     fn cells(&self) -> Vec<(Felt, Json)> {
         let cell = |name: &str, task: &Task, replicate: u32| {
             let limit_hit = (self.turns < task.detours + 2).then_some(self.turns);
-            let verdict = if self.turns > task.detours && task.input == task.sought { "pass" } else { "fail" };
-            let finish = if limit_hit.is_some() { "turn_limit" } else { "done" };
-            let (cell, task) = (format!("{name}/{replicate}"), (task.detours, task.input, task.is_executable));
-            (Felt { cell, task, seed: self.seed, limit_hit }, json!([name, replicate, verdict, finish]))
+            let verdict = if self.turns > task.detours && task.input == task.sought {
+                "pass"
+            } else {
+                "fail"
+            };
+            let finish = if limit_hit.is_some() {
+                "turn_limit"
+            } else {
+                "done"
+            };
+            let (cell, task) = (
+                format!("{name}/{replicate}"),
+                (task.detours, task.input, task.is_executable),
+            );
+            (
+                Felt {
+                    cell,
+                    task,
+                    seed: self.seed,
+                    limit_hit,
+                },
+                json!([name, replicate, verdict, finish]),
+            )
         };
-        self.present().flat_map(|(name, task)| (1..=self.n).map(move |replicate| cell(name, task, replicate))).collect()
+        self.present()
+            .flat_map(|(name, task)| (1..=self.n).map(move |replicate| cell(name, task, replicate)))
+            .collect()
     }
 }
 
 fn verdicts(card: &Json) -> Vec<Json> {
     let cells = card["cells"].as_array().unwrap().iter();
-    cells.map(|cell| json!([cell["task"], cell["replicate"], cell["raw"], cell["finish"]])).collect()
+    cells
+        .map(|cell| json!([cell["task"], cell["replicate"], cell["raw"], cell["finish"]]))
+        .collect()
 }
 
 /// Without the figures that are times, which no two measurements share.
 fn untimed(value: &Json) -> Json {
     match value {
-        Json::Object(map) => {
-            map.iter().filter(|(name, _)| !name.ends_with("_s")).map(|(name, it)| (name.clone(), untimed(it))).collect()
-        }
+        Json::Object(map) => map
+            .iter()
+            .filter(|(name, _)| !name.ends_with("_s"))
+            .map(|(name, it)| (name.clone(), untimed(it)))
+            .collect(),
         Json::Array(items) => items.iter().map(untimed).collect(),
         other => other.clone(),
     }
 }
 
 fn try_sequence(seed: u64) {
-    let (mut random, mut project, lab) = (fastrand::Rng::with_seed(seed), Project::new(), Lab::empty());
+    let (mut random, mut project, lab) =
+        (fastrand::Rng::with_seed(seed), Project::new(), Lab::empty());
     let mut attempts = BTreeSet::new();
     for step in 0..STEPS {
         (0..random.u32(1..=3)).for_each(|_| project.edit(&mut random));
@@ -125,8 +186,16 @@ fn try_sequence(seed: u64) {
         }
         let place = format!("seed {seed}, step {step}: {project:?}");
         let (felt, expected): (Vec<_>, Vec<_>) = project.cells().into_iter().unzip();
-        let stale: Vec<_> = felt.into_iter().filter(|it| attempts.insert(it.clone())).map(|it| it.cell).collect();
-        assert_eq!(cells_with(&lab.mmbt(&["plan", "--json"]).exits(0), "run", "stale"), stale, "{place}");
+        let stale: Vec<_> = felt
+            .into_iter()
+            .filter(|it| attempts.insert(it.clone()))
+            .map(|it| it.cell)
+            .collect();
+        assert_eq!(
+            cells_with(&lab.mmbt(&["plan", "--json"]).exits(0), "run", "stale"),
+            stale,
+            "{place}"
+        );
         assert_eq!(measured(&lab), stale, "{place}");
         assert_eq!(verdicts(&lab.scorecard()), expected, "{place}");
 
@@ -134,9 +203,18 @@ fn try_sequence(seed: u64) {
         project.write(&clean);
         clean.build();
         assert_eq!(verdicts(&clean.scorecard()), expected, "{place}");
-        assert_eq!(untimed(&lab.scorecard()["suites"]), untimed(&clean.scorecard()["suites"]), "{place}");
+        assert_eq!(
+            untimed(&lab.scorecard()["suites"]),
+            untimed(&clean.scorecard()["suites"]),
+            "{place}"
+        );
     }
-    let started = lab.server.task_requests().iter().filter(|request| request.turn() == 0).count();
+    let started = lab
+        .server
+        .task_requests()
+        .iter()
+        .filter(|request| request.turn() == 0)
+        .count();
     assert_eq!(started, attempts.len(), "seed {seed}");
     assert_eq!(lab.build().with_status("built"), NONE, "seed {seed}");
     lab.mmbt(&["verify"]).exits(0);

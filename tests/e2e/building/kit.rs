@@ -32,7 +32,11 @@ pub fn lab_with(tasks: &[(&str, &str, &str)]) -> Lab {
 
 /// Adds keys to the `serve` of a pipeline that `Lab::pipeline` wrote.
 pub fn serve_with(lab: &Lab, keys: &str) {
-    lab.edit(PIPELINE, "engine: endpoint", &format!("engine: endpoint, {keys}"));
+    lab.edit(
+        PIPELINE,
+        "engine: endpoint",
+        &format!("engine: endpoint, {keys}"),
+    );
 }
 
 pub fn append(lab: &Lab, path: &str, line: &str) {
@@ -50,9 +54,16 @@ pub fn script(lab: &Lab, path: &str, body: &str) {
 
 /// Writes `demo` for llama.cpp, whose binary is a script that starts the relay.
 pub fn llama_pipeline(lab: &Lab, model: &str, serve: &str) {
-    script(lab, "bin/llama-server", &format!("exec {} \"$@\"", lab.relay()));
+    script(
+        lab,
+        "bin/llama-server",
+        &format!("exec {} \"$@\"", lab.relay()),
+    );
     let serve = format!("serve: {{engine: llama.cpp, binary: bin/llama-server{serve}}}");
-    lab.write(PIPELINE, format!("model: {model}\n{serve}\nsuites: {{own: {{n: 2}}}}\n"));
+    lab.write(
+        PIPELINE,
+        format!("model: {model}\n{serve}\nsuites: {{own: {{n: 2}}}}\n"),
+    );
 }
 
 pub fn last_arguments(lab: &Lab) -> Vec<String> {
@@ -62,39 +73,69 @@ pub fn last_arguments(lab: &Lab) -> Vec<String> {
 /// The value that followed `flag` when the server was last started.
 pub fn flag(lab: &Lab, flag: &str) -> String {
     let arguments = last_arguments(lab);
-    arguments.iter().skip_while(|word| *word != flag).nth(1).unwrap_or_else(|| panic!("{arguments:?}")).clone()
+    arguments
+        .iter()
+        .skip_while(|word| *word != flag)
+        .nth(1)
+        .unwrap_or_else(|| panic!("{arguments:?}"))
+        .clone()
 }
 
 /// The first replicate of a task, from the scorecard.
 #[track_caller]
 pub fn cell(lab: &Lab, task: &str) -> Json {
     let card = lab.scorecard();
-    let found = card["cells"].as_array().unwrap().iter().find(|cell| cell["task"] == task);
-    found.unwrap_or_else(|| panic!("the scorecard lacks {task}")).clone()
+    let found = card["cells"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|cell| cell["task"] == task);
+    found
+        .unwrap_or_else(|| panic!("the scorecard lacks {task}"))
+        .clone()
 }
 
 /// A task's verdict and finish, such as `pass done`.
 #[track_caller]
 pub fn ending(lab: &Lab, task: &str) -> String {
     let cell = cell(lab, task);
-    format!("{} {}", cell["raw"].as_str().unwrap(), cell["finish"].as_str().unwrap())
+    format!(
+        "{} {}",
+        cell["raw"].as_str().unwrap(),
+        cell["finish"].as_str().unwrap()
+    )
 }
 
 /// The transcript's entries of one type.
 pub fn entries(lab: &Lab, task: &str, kind: &str) -> Vec<Json> {
-    let shown = lab.mmbt(&["show", &format!("own/{task}/1"), "--json"]).exits(0).json();
-    shown["transcript"].as_array().unwrap().iter().filter(|line| line["type"] == kind).cloned().collect()
+    let shown = lab
+        .mmbt(&["show", &format!("own/{task}/1"), "--json"])
+        .exits(0)
+        .json();
+    shown["transcript"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|line| line["type"] == kind)
+        .cloned()
+        .collect()
 }
 
 /// What the tools told the model.
 pub fn answers(lab: &Lab, task: &str) -> Vec<String> {
-    entries(lab, task, "tool").iter().map(|line| line["content"].as_str().unwrap().to_owned()).collect()
+    entries(lab, task, "tool")
+        .iter()
+        .map(|line| line["content"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 /// The cells, as sorted `TASK/REPLICATE`, whose node of this stage has this status.
 pub fn cells_with(ran: &Ran, stage: &str, status: &str) -> Vec<String> {
-    let mut cells: Vec<_> =
-        ran.ids(stage, status).iter().map(|id| id.splitn(3, '/').last().unwrap().to_owned()).collect();
+    let mut cells: Vec<_> = ran
+        .ids(stage, status)
+        .iter()
+        .map(|id| id.splitn(3, '/').last().unwrap().to_owned())
+        .collect();
     cells.sort();
     cells
 }
@@ -108,8 +149,15 @@ pub fn measured(lab: &Lab) -> Vec<String> {
 #[track_caller]
 pub fn reason(ran: &Ran, id: &str) -> String {
     let document = ran.json();
-    let node = document["nodes"].as_array().unwrap().iter().find(|node| node["id"] == id);
-    node.unwrap_or_else(|| panic!("no {id} in {document}"))["reason"].as_str().unwrap().to_owned()
+    let node = document["nodes"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|node| node["id"] == id);
+    node.unwrap_or_else(|| panic!("no {id} in {document}"))["reason"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 #[track_caller]
@@ -119,8 +167,18 @@ pub fn assert_has(text: &str, part: &str) {
 
 /// Every regular file below a folder.
 pub fn files_under(folder: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let files = walkdir::WalkDir::new(folder).into_iter().flatten().filter(|entry| entry.file_type().is_file());
-    files.map(|entry| (entry.path().to_owned(), std::fs::read(entry.path()).unwrap())).collect()
+    let files = walkdir::WalkDir::new(folder)
+        .into_iter()
+        .flatten()
+        .filter(|entry| entry.file_type().is_file());
+    files
+        .map(|entry| {
+            (
+                entry.path().to_owned(),
+                std::fs::read(entry.path()).unwrap(),
+            )
+        })
+        .collect()
 }
 
 /// The files below a folder that hold `text`, packed or not.
@@ -128,9 +186,15 @@ pub fn files_holding(folder: &Path, text: &str) -> Vec<PathBuf> {
     let holds = |bytes: &[u8]| {
         let mut unpacked = Vec::new();
         let _ = std::io::Read::read_to_end(&mut flate2::read::GzDecoder::new(bytes), &mut unpacked);
-        [bytes, &unpacked].iter().any(|bytes| String::from_utf8_lossy(bytes).contains(text))
+        [bytes, &unpacked]
+            .iter()
+            .any(|bytes| String::from_utf8_lossy(bytes).contains(text))
     };
-    files_under(folder).into_iter().filter(|(_, bytes)| holds(bytes)).map(|(path, _)| path).collect()
+    files_under(folder)
+        .into_iter()
+        .filter(|(_, bytes)| holds(bytes))
+        .map(|(path, _)| path)
+        .collect()
 }
 
 /// A `sleep` command that no other test runs, so that `is_running` can look for it.
@@ -141,7 +205,9 @@ pub fn unique_sleep() -> String {
 pub fn is_running(command: &str) -> bool {
     let wanted = command.replace(' ', "\0") + "\0";
     let mut processes = std::fs::read_dir("/proc").unwrap().flatten();
-    processes.any(|entry| std::fs::read(entry.path().join("cmdline")).is_ok_and(|line| line == wanted.as_bytes()))
+    processes.any(|entry| {
+        std::fs::read(entry.path().join("cmdline")).is_ok_and(|line| line == wanted.as_bytes())
+    })
 }
 
 /// Holds requests back until it is opened or dropped.
@@ -152,7 +218,10 @@ pub struct Gate {
 
 impl Gate {
     pub fn before(lab: &Lab, which: impl Fn(&Request) -> bool + Send + Sync + 'static) -> Self {
-        let gate = Self { reached: Arc::default(), is_open: Arc::default() };
+        let gate = Self {
+            reached: Arc::default(),
+            is_open: Arc::default(),
+        };
         let (reached, is_open) = (gate.reached.clone(), gate.is_open.clone());
         lab.server.intercept(move |request| {
             if which(request) {
@@ -168,18 +237,25 @@ impl Gate {
     /// It counts as reached once the cell before, which is stored while this one starts, has ended.
     pub fn before_replicate(lab: &Lab, replicate: u64) -> Self {
         let ledger = lab.path("benchmarks/demo/ledger.jsonl");
-        let ending = format!(r#""end":{{"attempt":"evidence/run/own/hello/{}/"#, replicate - 1);
+        let ending = format!(
+            r#""end":{{"attempt":"evidence/run/own/hello/{}/"#,
+            replicate - 1
+        );
         Self::before(lab, move |request| {
             let is_held = request.is_task() && request.body["seed"] == replicate;
             if is_held && replicate > 1 {
-                wait_until("the cell before has ended", || std::fs::read_to_string(&ledger).unwrap().contains(&ending));
+                wait_until("the cell before has ended", || {
+                    std::fs::read_to_string(&ledger).unwrap().contains(&ending)
+                });
             }
             is_held
         })
     }
 
     pub fn wait(&self) {
-        wait_until("a request reaches the gate", || self.reached.load(Ordering::SeqCst));
+        wait_until("a request reaches the gate", || {
+            self.reached.load(Ordering::SeqCst)
+        });
     }
 
     pub fn open(&self) {
@@ -208,7 +284,10 @@ impl Background {
         let stderr = tempfile::NamedTempFile::new().unwrap();
         // If the tests run under `nohup`, mmbt would inherit its deafness. SAFETY: no handler is set.
         unsafe { libc::signal(libc::SIGHUP, libc::SIG_DFL) };
-        Self { child: Some(command.stderr(stderr.reopen().unwrap()).spawn().unwrap()), stderr }
+        Self {
+            child: Some(command.stderr(stderr.reopen().unwrap()).spawn().unwrap()),
+            stderr,
+        }
     }
 
     pub fn stderr(&self) -> String {
@@ -216,7 +295,9 @@ impl Background {
     }
 
     pub fn wait_for(&self, text: &str) {
-        wait_until(&format!("mmbt says {text:?}"), || self.has_ended() || self.stderr().contains(text));
+        wait_until(&format!("mmbt says {text:?}"), || {
+            self.has_ended() || self.stderr().contains(text)
+        });
         assert_has(&self.stderr(), text);
     }
 
@@ -229,22 +310,38 @@ impl Background {
         let mut tree = vec![Pid::from_raw(self.child.as_ref().unwrap().id() as i32)];
         for next in 0.. {
             let Some(parent) = tree.get(next) else { break };
-            let threads = std::fs::read_dir(format!("/proc/{parent}/task")).into_iter().flatten().flatten();
-            let children: String = threads.flat_map(|it| std::fs::read_to_string(it.path().join("children"))).collect();
-            tree.extend(children.split_whitespace().map(|pid| Pid::from_raw(pid.parse().unwrap())));
+            let threads = std::fs::read_dir(format!("/proc/{parent}/task"))
+                .into_iter()
+                .flatten()
+                .flatten();
+            let children: String = threads
+                .flat_map(|it| std::fs::read_to_string(it.path().join("children")))
+                .collect();
+            tree.extend(
+                children
+                    .split_whitespace()
+                    .map(|pid| Pid::from_raw(pid.parse().unwrap())),
+            );
         }
         tree
     }
 
     pub fn signal(self, signal: Signal) -> Ran {
-        kill(Pid::from_raw(self.child.as_ref().unwrap().id() as i32), signal).unwrap();
+        kill(
+            Pid::from_raw(self.child.as_ref().unwrap().id() as i32),
+            signal,
+        )
+        .unwrap();
         self.finish()
     }
 
     pub fn finish(mut self) -> Ran {
         let ran = Ran::wait(self.child.take().unwrap());
         assert!(!self.stderr().contains("panicked"), "{}", self.stderr());
-        Ran { stderr: self.stderr(), ..ran }
+        Ran {
+            stderr: self.stderr(),
+            ..ran
+        }
     }
 }
 

@@ -17,15 +17,20 @@ const LITTER: [&str; 11] = [
     "__MACOSX/a.txt",
     "deep/.b.txt.swo",
 ];
-const LIST: &str = "bash find . /own /host -not -type d | sort; cat /host/clean/c.txt; wc -c </host/large";
+const LIST: &str =
+    "bash find . /own /host -not -type d | sort; cat /host/clean/c.txt; wc -c </host/large";
 
 fn folders() -> [String; 5] {
-    ["input", "key", "mounts/own", "../_lib", "../../../../data"].map(|name| format!("{TASK}/{name}"))
+    ["input", "key", "mounts/own", "../_lib", "../../../../data"]
+        .map(|name| format!("{TASK}/{name}"))
 }
 
 fn lab() -> Lab {
     let lab = lab_with(&[("hello", LIST, "{run: test -f $MMBT_KEY/a.txt}")]);
-    lab.write(&format!("{TASK}/task.yaml"), "mounts: {/own: mounts/own, /host: ../../../../data}\n");
+    lab.write(
+        &format!("{TASK}/task.yaml"),
+        "mounts: {/own: mounts/own, /host: ../../../../data}\n",
+    );
     for folder in folders() {
         lab.write(&format!("{folder}/a.txt"), "a");
         lab.write(&format!("{folder}/deep/b.txt"), "b");
@@ -53,9 +58,21 @@ fn litter_changes_no_plan_and_no_model_sees_it() {
     assert_has(&seen[0], "/host/deep/b.txt");
 
     strew(&lab);
-    assert_eq!(lab.build().complains("passing over 12 files").with_status("built"), NONE);
+    assert_eq!(
+        lab.build()
+            .complains("passing over 12 files")
+            .with_status("built"),
+        NONE
+    );
 
-    lab.mmbt(&["invalidate", "demo", "own/hello/1", "--reason", "to look again"]).exits(0);
+    lab.mmbt(&[
+        "invalidate",
+        "demo",
+        "own/hello/1",
+        "--reason",
+        "to look again",
+    ])
+    .exits(0);
     assert_eq!(measured(&lab).len(), 1);
     assert_eq!(answers(&lab, "hello"), seen);
     lab.mmbt(&["verify", "--strict"]).exits(0);
@@ -81,7 +98,10 @@ fn a_campaign_that_was_frozen_and_measured_with_litter_keeps_its_cells() {
     lab.write(&format!("{TASK}/input/a.txt"), "a");
     lab.write(&format!("{TASK}/mounts/own/a.txt"), "a");
     // Naming it gives the plan that an mmbt gave which knew no litter.
-    lab.write(&format!("{TASK}/task.yaml"), "mounts: {/own: mounts/own} # a.txt~\n");
+    lab.write(
+        &format!("{TASK}/task.yaml"),
+        "mounts: {/own: mounts/own} # a.txt~\n",
+    );
     lab.mmbt(&["freeze", "demo"]).exits(0);
     lab.build();
 

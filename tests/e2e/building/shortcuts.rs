@@ -20,17 +20,27 @@ fn settle(lab: &Lab) {
 }
 
 fn entries(lab: &Lab, are_folders: bool) -> Vec<PathBuf> {
-    let all = walkdir::WalkDir::new(&lab.root).min_depth(1).into_iter().filter_entry(|it| it.file_name() != "cache");
-    all.flatten().filter(|it| it.file_type().is_dir() == are_folders).map(walkdir::DirEntry::into_path).collect()
+    let all = walkdir::WalkDir::new(&lab.root)
+        .min_depth(1)
+        .into_iter()
+        .filter_entry(|it| it.file_name() != "cache");
+    all.flatten()
+        .filter(|it| it.file_type().is_dir() == are_folders)
+        .map(walkdir::DirEntry::into_path)
+        .collect()
 }
 
 #[test]
 fn the_shortcut_prints_what_the_long_way_does() {
     let lab = rich();
     for arguments in [&[][..], &["--json"], &["demo"]] {
-        let ((long, was_short), (short, is_short)) = (build(&lab, arguments), build(&lab, arguments));
+        let ((long, was_short), (short, is_short)) =
+            (build(&lab, arguments), build(&lab, arguments));
         assert_eq!((was_short, is_short), (false, true), "{arguments:?}");
-        assert_eq!((&short.stdout, &short.stderr, short.status), (&long.stdout, &long.stderr, Some(0)));
+        assert_eq!(
+            (&short.stdout, &short.stderr, short.status),
+            (&long.stdout, &long.stderr, Some(0))
+        );
     }
     lab.mmbt(&["status"]).exits(0).says("ended with status 0");
 }
@@ -52,13 +62,24 @@ fn an_edit_to_any_file_is_noticed_though_its_size_and_mtime_stay() {
     for file in entries(&lab, false) {
         settle(&lab);
         let published = files_under(&lab.path("benchmarks"));
-        let (bytes, modified) = (std::fs::read(&file).unwrap(), file.metadata().unwrap().modified().unwrap());
+        let (bytes, modified) = (
+            std::fs::read(&file).unwrap(),
+            file.metadata().unwrap().modified().unwrap(),
+        );
         std::fs::write(&file, vec![0; bytes.len()]).unwrap();
-        std::fs::File::open(&file).unwrap().set_modified(modified).unwrap();
+        std::fs::File::open(&file)
+            .unwrap()
+            .set_modified(modified)
+            .unwrap();
         let (ran, is_short) = build(&lab, &[]);
         assert!(!is_short, "{file:?}");
-        assert!(!file.starts_with(lab.path("benchmarks/demo/evidence")) || ran.status == Some(1), "{file:?}");
-        published.iter().for_each(|(path, bytes)| lab.write(path.to_str().unwrap(), bytes));
+        assert!(
+            !file.starts_with(lab.path("benchmarks/demo/evidence")) || ran.status == Some(1),
+            "{file:?}"
+        );
+        published
+            .iter()
+            .for_each(|(path, bytes)| lab.write(path.to_str().unwrap(), bytes));
         std::fs::write(&file, bytes).unwrap();
     }
 }
@@ -71,7 +92,10 @@ fn a_new_file_in_any_folder_is_noticed() {
         std::fs::write(folder.join("new"), "").unwrap();
         let (ran, is_short) = build(&lab, &[]);
         assert!(!is_short, "{folder:?}");
-        assert!(!folder.ends_with("evidence/run") || ran.status == Some(1), "{folder:?}");
+        assert!(
+            !folder.ends_with("evidence/run") || ran.status == Some(1),
+            "{folder:?}"
+        );
         let _ = std::fs::remove_file(folder.join("new"));
     }
 }
@@ -84,12 +108,21 @@ fn a_change_outside_the_project_or_behind_a_link_is_noticed() {
     std::os::unix::fs::symlink(lab.path("../own"), lab.path("rules/suites/own")).unwrap();
     append(&lab, PIPELINE, "notes: ~/notes.md");
     lab.build();
-    for (file, old, new) in [("../home/notes.md", "One", "Two"), ("../own/hello/grade.yaml", "blue", "navy")] {
+    for (file, old, new) in [
+        ("../home/notes.md", "One", "Two"),
+        ("../own/hello/grade.yaml", "blue", "navy"),
+    ] {
         settle(&lab);
         lab.edit(file, old, new);
         assert!(!build(&lab, &[]).1, "{file}");
     }
-    assert_eq!((lab.read("benchmarks/demo/notes.md").as_str(), &lab.cohort()["raw"]), ("Two.\n", &0.into()));
+    assert_eq!(
+        (
+            lab.read("benchmarks/demo/notes.md").as_str(),
+            &lab.cohort()["raw"]
+        ),
+        ("Two.\n", &0.into())
+    );
     settle(&lab);
     lab.write("claims.yaml", "not: [claims");
     build(&lab, &[]).0.exits(2);
@@ -100,8 +133,14 @@ fn a_copy_of_a_project_does_not_answer_for_the_original() {
     let (lab, copy) = (fixtures::built(), Lab::empty());
     settle(&lab);
     fixtures::copy(&lab.root, &copy.root);
-    copy.write(&format!("{}/transcript.jsonl", fixtures::result_of(&copy, 1)), "edited");
-    build(&copy, &[]).0.exits(1).complains("transcript.jsonl differs");
+    copy.write(
+        &format!("{}/transcript.jsonl", fixtures::result_of(&copy, 1)),
+        "edited",
+    );
+    build(&copy, &[])
+        .0
+        .exits(1)
+        .complains("transcript.jsonl differs");
 }
 
 #[test]
@@ -113,7 +152,14 @@ fn a_warning_is_given_by_every_build() {
     lab.build();
     settle(&lab);
     lab.write("m.gguf", "weighty");
-    (0..3).for_each(|_| drop(build(&lab, &[]).0.exits(0).complains("differs from its pin")));
+    (0..3).for_each(|_| {
+        drop(
+            build(&lab, &[])
+                .0
+                .exits(0)
+                .complains("differs from its pin"),
+        )
+    });
 }
 
 #[test]
@@ -129,22 +175,46 @@ fn outputs_of_a_narrower_target_are_fresh_for_the_next_build() {
 #[test]
 fn file_checks_find_the_same_in_an_archive_as_in_its_unpacked_copy() {
     let lab = Lab::empty();
-    let script =
-        "bash mkdir -p d/e; printf 'a b\\r\\nc' > d/f; : > empty; ln -s d link; ln -s d/f alias; ln -s /etc out";
-    let names = ["d/f", "empty", "absent", "d/absent/f", "d", "d/e", "d/f/g", "link/f", "alias", "out/passwd", "./d/f"];
+    let script = "bash mkdir -p d/e; printf 'a b\\r\\nc' > d/f; : > empty; ln -s d link; ln -s d/f alias; ln -s /etc out";
+    let names = [
+        "d/f",
+        "empty",
+        "absent",
+        "d/absent/f",
+        "d",
+        "d/e",
+        "d/f/g",
+        "link/f",
+        "alias",
+        "out/passwd",
+        "./d/f",
+    ];
     for (number, name) in names.iter().enumerate() {
-        let checks = format!("{{file: {name}, contains: \"b\\nc\"}}, {{file: {name}, max_words: 2}}");
+        let checks =
+            format!("{{file: {name}, contains: \"b\\nc\"}}, {{file: {name}, max_words: 2}}");
         lab.task(&format!("own/packed{number}"), script, &checks);
         // A program has the workspace unpacked.
-        lab.task(&format!("own/unpacked{number}"), script, &format!("{checks}, {{run: 'true'}}"));
+        lab.task(
+            &format!("own/unpacked{number}"),
+            script,
+            &format!("{checks}, {{run: 'true'}}"),
+        );
     }
     lab.pipeline("suites: {own: {n: 1}}");
     lab.build();
     let grade = |task: &str| lab.json(&format!("benchmarks/demo/grades/own/{task}/1.json"));
     for (number, name) in names.iter().enumerate() {
-        let [packed, unpacked] = ["packed", "unpacked"].map(|kind| grade(&format!("{kind}{number}")));
-        assert_eq!(packed["checks"].as_array().unwrap()[..], unpacked["checks"].as_array().unwrap()[..2], "{name}");
+        let [packed, unpacked] =
+            ["packed", "unpacked"].map(|kind| grade(&format!("{kind}{number}")));
+        assert_eq!(
+            packed["checks"].as_array().unwrap()[..],
+            unpacked["checks"].as_array().unwrap()[..2],
+            "{name}"
+        );
         assert_eq!(packed["files"], unpacked["files"], "{name}");
     }
-    assert_eq!(fixtures::each(&grade("packed0")["checks"], "verdict"), serde_json::json!(["pass", "fail"]));
+    assert_eq!(
+        fixtures::each(&grade("packed0")["checks"], "verdict"),
+        serde_json::json!(["pass", "fail"])
+    );
 }

@@ -22,7 +22,10 @@ fn a_misnamed_file_that_a_score_depends_on_is_refused() {
         let lab = Lab::new();
         lab.write(&format!("rules/suites/own/{path}"), "{}");
         let unread = format!("{} is not read", path.trim_end_matches("/a"));
-        lab.mmbt(&["build"]).exits(2).complains(&unread).complains(&format!("name it {meant}"));
+        lab.mmbt(&["build"])
+            .exits(2)
+            .complains(&unread)
+            .complains(&format!("name it {meant}"));
     }
 }
 
@@ -42,7 +45,10 @@ fn other_misnamed_files_are_warned_of_at_every_build() {
     for _ in 0..2 {
         let built = lab.mmbt(&["build"]).exits(0);
         for path in paths {
-            assert_has(&built.stderr, &format!("{} is not read", path.trim_end_matches("/a")));
+            assert_has(
+                &built.stderr,
+                &format!("{} is not read", path.trim_end_matches("/a")),
+            );
         }
     }
 }
@@ -50,10 +56,22 @@ fn other_misnamed_files_are_warned_of_at_every_build() {
 #[test]
 fn an_authors_own_files_are_no_slips() {
     let lab = Lab::new();
-    for path in ["README.md", "task.md", "key.md", "input.py", "output/a", "_input/a", "inputs/a", "grade.yaml~"] {
+    for path in [
+        "README.md",
+        "task.md",
+        "key.md",
+        "input.py",
+        "output/a",
+        "_input/a",
+        "inputs/a",
+        "grade.yaml~",
+    ] {
         lab.write(&format!("rules/suites/own/hello/{path}"), "text");
     }
-    lab.write("rules/suites/own/hello/task.yaml", "mounts: {/data: inputs}\n");
+    lab.write(
+        "rules/suites/own/hello/task.yaml",
+        "mounts: {/data: inputs}\n",
+    );
     let built = lab.mmbt(&["build"]).exits(0);
     assert!(!built.stderr.contains("is not read"), "{}", built.stderr);
 }
@@ -62,8 +80,14 @@ fn an_authors_own_files_are_no_slips() {
 fn a_correction_that_no_pipeline_lists_is_named() {
     let lab = Lab::new();
     lab.build();
-    lab.write("rules/corrections/shades/correction.yaml", "task: own/hello\nreason: Navy is blue.\n");
-    lab.write("rules/corrections/shades/grade.yaml", "checks: [{file: answer.txt}]\n");
+    lab.write(
+        "rules/corrections/shades/correction.yaml",
+        "task: own/hello\nreason: Navy is blue.\n",
+    );
+    lab.write(
+        "rules/corrections/shades/grade.yaml",
+        "checks: [{file: answer.txt}]\n",
+    );
     for verb in ["build", "build", "plan"] {
         lab.mmbt(&[verb])
             .exits(0)
@@ -71,7 +95,14 @@ fn a_correction_that_no_pipeline_lists_is_named() {
             .complains("corrections: [shades]");
     }
 
-    lab.write("pipelines/other.yaml", format!("{}corrections: [shades]\n", lab.read(PIPELINE)));
+    lab.write(
+        "pipelines/other.yaml",
+        format!("{}corrections: [shades]\n", lab.read(PIPELINE)),
+    );
     let built = lab.mmbt(&["build", "demo"]).exits(0);
-    assert!(!built.stderr.contains("no pipeline lists"), "{}", built.stderr);
+    assert!(
+        !built.stderr.contains("no pipeline lists"),
+        "{}",
+        built.stderr
+    );
 }

@@ -9,18 +9,30 @@ const LEDGER: &str = "benchmarks/demo/ledger.jsonl";
 
 /// The first process of each sandbox of this lab that has started.
 fn sandboxes(lab: &Lab) -> Vec<u64> {
-    let project = lab.path("").parent().unwrap().file_name().unwrap().to_string_lossy().into_owned();
+    let project = lab
+        .path("")
+        .parent()
+        .unwrap()
+        .file_name()
+        .unwrap()
+        .to_string_lossy()
+        .into_owned();
     let is_own = |pid: &u64| {
-        let read = |file: &str| std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
+        let read =
+            |file: &str| std::fs::read_to_string(format!("/proc/{pid}/{file}")).unwrap_or_default();
         read("cmdline").starts_with("/bin/sh") && read("mountinfo").contains(&project)
     };
-    let pids =
-        std::fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    let pids = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
     pids.filter(is_own).collect()
 }
 
 fn runs_that(lab: &Lab, event: &str) -> usize {
-    lab.read(LEDGER).matches(&format!(r#""{event}":{{"attempt":"evidence/run/"#)).count()
+    lab.read(LEDGER)
+        .matches(&format!(r#""{event}":{{"attempt":"evidence/run/"#))
+        .count()
 }
 
 #[test]
@@ -28,7 +40,9 @@ fn the_next_cell_starts_while_a_large_workspace_is_archived_and_later_ones_are_n
     let lab = lab_with(&[("hello", "bash fallocate -l 2G large", BLUE)]);
     lab.pipeline("suites: {own: {n: 5}}");
     let build = Background::build(&lab);
-    wait_until("the second cell is told it is done", || lab.server.task_requests().len() >= 4);
+    wait_until("the second cell is told it is done", || {
+        lab.server.task_requests().len() >= 4
+    });
     build.signal(Signal::SIGKILL);
     assert_eq!([runs_that(&lab, "begin"), runs_that(&lab, "end")], [2, 0]);
 }
@@ -42,12 +56,21 @@ fn a_sandbox_starts_while_the_model_thinks_and_one_that_dies_unused_is_replaced(
     wait_until("the sandbox has started", || sandboxes(&lab).len() == 1);
     let early = sandboxes(&lab)[0];
     let status = std::fs::read_to_string(format!("/proc/{early}/status")).unwrap();
-    let bubblewrap = status.lines().find_map(|line| line.strip_prefix("PPid:")).unwrap().trim().parse().unwrap();
+    let bubblewrap = status
+        .lines()
+        .find_map(|line| line.strip_prefix("PPid:"))
+        .unwrap()
+        .trim()
+        .parse()
+        .unwrap();
     kill(Pid::from_raw(early as i32), Signal::SIGKILL).unwrap();
     wait_until("the sandbox is dead", || !is_alive(bubblewrap));
     gate.open();
     build.finish().exits(0);
-    assert_eq!([&lab.cohort()["raw"], &lab.cohort()["excluded_attempts"]], [2, 0]);
+    assert_eq!(
+        [&lab.cohort()["raw"], &lab.cohort()["excluded_attempts"]],
+        [2, 0]
+    );
 }
 
 #[test]
@@ -57,11 +80,16 @@ fn a_sandbox_that_got_no_command_ends_with_its_cell() {
         ("second", WRITE_BLUE, BLUE),
         ("third", "say late", BLUE),
     ]);
-    let (gate, build) = (Gate::before(&lab, |request| request.prompt().contains("late")), Background::build(&lab));
+    let (gate, build) = (
+        Gate::before(&lab, |request| request.prompt().contains("late")),
+        Background::build(&lab),
+    );
     gate.wait();
     build.wait_for("own/first/1 pass");
     build.wait_for("own/second/1 pass");
-    wait_until("only the third cell has a sandbox", || sandboxes(&lab).len() == 1);
+    wait_until("only the third cell has a sandbox", || {
+        sandboxes(&lab).len() == 1
+    });
     gate.open();
     build.finish().exits(0);
     assert_eq!(sandboxes(&lab), [0; 0]);

@@ -23,7 +23,10 @@ fn running_and_pending_jobs_are_cancelled_however_the_build_ends() {
             assert_eq!(lab.starts().len(), 1);
             gate.open();
             slurm.mmbt(lab, &["build"]).exits(0);
-            assert_eq!([&lab.cohort()["raw"], &lab.cohort()["excluded_attempts"]], [3, 1]);
+            assert_eq!(
+                [&lab.cohort()["raw"], &lab.cohort()["excluded_attempts"]],
+                [3, 1]
+            );
             verify(lab);
         });
     }
@@ -37,10 +40,16 @@ fn a_job_ends_itself_when_the_submitting_machine_falls_silent() {
         let build = start_build(lab, slurm);
         gate.wait();
         let frozen = build.tree();
-        frozen.iter().for_each(|pid| _ = nix::sys::signal::kill(*pid, Signal::SIGSTOP));
-        wait_until("the job is cancelled", || slurm.run("squeue -h -t running").is_empty());
+        frozen
+            .iter()
+            .for_each(|pid| _ = nix::sys::signal::kill(*pid, Signal::SIGSTOP));
+        wait_until("the job is cancelled", || {
+            slurm.run("squeue -h -t running").is_empty()
+        });
         wait_until_no_server_runs(slurm);
-        frozen.iter().for_each(|pid| _ = nix::sys::signal::kill(*pid, Signal::SIGKILL));
+        frozen
+            .iter()
+            .for_each(|pid| _ = nix::sys::signal::kill(*pid, Signal::SIGKILL));
     });
 }
 
@@ -48,7 +57,11 @@ fn a_job_ends_itself_when_the_submitting_machine_falls_silent() {
 fn status_says_why_a_job_is_pending_and_the_campaign_ends_without_it() {
     on_slurm(|lab, slurm| {
         let (build, gate) = build_with_one_pending(lab, slurm);
-        wait_until("status has it", || lab.mmbt(&["status"]).stdout.contains("is pending: Resources"));
+        wait_until("status has it", || {
+            lab.mmbt(&["status"])
+                .stdout
+                .contains("is pending: Resources")
+        });
         gate.open();
         build.finish().exits(0);
         assert_eq!(lab.cohort()["raw"], 3);
@@ -67,7 +80,14 @@ fn stop_does_not_wait_for_a_job_that_is_pending() {
         slurm.run("scontrol update partition=work state=down; scancel 1");
         build.wait_for("job 2 is pending: PartitionDown");
         lab.mmbt(&["stop", "--wait"]).exits(0);
-        assert_eq!(cells_with(&build.finish().exits(0).complains("left for later"), "run", "built"), ["hello/1"]);
+        assert_eq!(
+            cells_with(
+                &build.finish().exits(0).complains("left for later"),
+                "run",
+                "built"
+            ),
+            ["hello/1"]
+        );
         slurm.wait_until_empty();
         verify(lab);
     });

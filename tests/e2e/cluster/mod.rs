@@ -17,7 +17,10 @@ use slurm::{NODES, Slurm, on_slurm};
 /// Each job takes a whole node. `keys` are more for `slurm`, each after a comma.
 fn cluster_pipeline(lab: &Lab, replicas: usize, keys: &str, n: u32) {
     let serve = format!(", replicas: {replicas}, slurm: {{cpus: 2{keys}}}");
-    lab.managed_pipeline(&serve, &format!("sampling: {{seed: 0}}\nsuites: {{own: {{n: {n}}}}}"));
+    lab.managed_pipeline(
+        &serve,
+        &format!("sampling: {{seed: 0}}\nsuites: {{own: {{n: {n}}}}}"),
+    );
 }
 
 fn start_build(lab: &Lab, slurm: &Slurm) -> Background {
@@ -26,10 +29,18 @@ fn start_build(lab: &Lab, slurm: &Slurm) -> Background {
 
 /// The receipts of the cells' results, or of their excluded attempts.
 fn attempts(lab: &Lab, are_valid: bool) -> Vec<Json> {
-    receipts(lab, "run").into_iter().filter(|receipt| receipt["excluded"].is_null() == are_valid).collect()
+    receipts(lab, "run")
+        .into_iter()
+        .filter(|receipt| receipt["excluded"].is_null() == are_valid)
+        .collect()
 }
 
 fn wait_until_no_server_runs(slurm: &Slurm) {
     let is_ours = |(_, line): &(_, String)| line.contains("relay.py") || line.contains("__node");
-    wait_until("no server is left", || !NODES.iter().flat_map(|node| slurm.processes(node)).any(|it| is_ours(&it)));
+    wait_until("no server is left", || {
+        !NODES
+            .iter()
+            .flat_map(|node| slurm.processes(node))
+            .any(|it| is_ours(&it))
+    });
 }

@@ -30,7 +30,10 @@ fn cells_that_fit_alone_are_not_failed_by_a_cache_that_they_share() {
         }
     });
     lab.build().complains("one at a time");
-    assert_eq!(lab.cohort()["finishes"], json!({"done": 3, "context_full": 3}));
+    assert_eq!(
+        lab.cohort()["finishes"],
+        json!({"done": 3, "context_full": 3})
+    );
     assert_eq!([&lab.cohort()["raw"], &excluded(&lab)], [3, 0]);
 }
 
@@ -56,7 +59,11 @@ fn ollama(lab: &Lab, context: usize, counted: fn(&Request) -> usize) {
 #[test]
 fn a_prompt_that_ollama_cuts_in_silence_is_context_full() {
     let words = |count: usize| format!("{}\nsay It is blue.", "river ".repeat(count));
-    let lab = lab_with(&[("huge", &words(3000), BLUE), ("over", &words(1500), BLUE), ("fits", &words(1000), BLUE)]);
+    let lab = lab_with(&[
+        ("huge", &words(3000), BLUE),
+        ("over", &words(1500), BLUE),
+        ("fits", &words(1000), BLUE),
+    ]);
     ollama(&lab, 4096, |_| 2050);
     lab.mmbt(&["build"]).exits(0).complains("dropped");
     assert_eq!(
@@ -67,7 +74,11 @@ fn a_prompt_that_ollama_cuts_in_silence_is_context_full() {
 
 #[test]
 fn a_first_message_that_ollama_drops_is_noticed_although_the_count_grows() {
-    let lab = lab_with(&[("hello", &format!("{}\nbash seq 1300\n{WRITE_BLUE}", "river ".repeat(100)), BLUE)]);
+    let lab = lab_with(&[(
+        "hello",
+        &format!("{}\nbash seq 1300\n{WRITE_BLUE}", "river ".repeat(100)),
+        BLUE,
+    )]);
     ollama(&lab, 4096, |_| 3 * 1310);
     lab.build();
     assert_eq!(ending(&lab, "hello"), "fail context_full");
@@ -80,15 +91,27 @@ fn a_context_that_ollama_does_not_really_give_is_refused_with_or_without_probes(
         serve_with(&lab, "context: 32768");
         append(&lab, PIPELINE, &format!("warmup: {warmup}"));
         ollama(&lab, 1024, |_| 1024);
-        let build = lab.mmbt(&["build", "--json"]).exits(1).complains("only 1024").complains("OLLAMA_CONTEXT_LENGTH");
+        let build = lab
+            .mmbt(&["build", "--json"])
+            .exits(1)
+            .complains("only 1024")
+            .complains("OLLAMA_CONTEXT_LENGTH");
         assert_eq!(build.ids("run", "built"), NONE);
     }
 }
 
 #[test]
 fn a_cut_first_prompt_is_noticed_on_a_server_that_tells_no_context() {
-    let lab = lab_with(&[("huge", &format!("{}\nsay It is blue.", "river ".repeat(3000)), BLUE)]);
-    lab.server.intercept(|request| request.is_task().then(|| with_usage(request, json!({"prompt_tokens": 2050}))));
+    let lab = lab_with(&[(
+        "huge",
+        &format!("{}\nsay It is blue.", "river ".repeat(3000)),
+        BLUE,
+    )]);
+    lab.server.intercept(|request| {
+        request
+            .is_task()
+            .then(|| with_usage(request, json!({"prompt_tokens": 2050})))
+    });
     lab.build();
     assert_eq!(ending(&lab, "huge"), "fail context_full");
 }
@@ -105,9 +128,13 @@ fn a_count_that_leaves_out_cached_tokens_is_no_lost_history() {
         let name = request.prompt().lines().next()?;
         let usage = match (name, request.turn()) {
             ("told" | "untold" | "lost", 0) => json!({"prompt_tokens": 1700}),
-            ("told", _) => json!({"prompt_tokens": 40, "prompt_tokens_details": {"cached_tokens": 1710}}),
+            ("told", _) => {
+                json!({"prompt_tokens": 40, "prompt_tokens_details": {"cached_tokens": 1710}})
+            }
             // A changed first message is not in the cache.
-            ("untold", _) if request.prompt() != format!("untold\n{WRITE_BLUE}") => json!({"prompt_tokens": 1754}),
+            ("untold", _) if request.prompt() != format!("untold\n{WRITE_BLUE}") => {
+                json!({"prompt_tokens": 1754})
+            }
             ("untold" | "lost", _) => json!({"prompt_tokens": 40}),
             _ => return None,
         };
@@ -127,10 +154,24 @@ fn dividing_server(lab: &Lab, heeds_the_flag: bool) {
         if request.path != "/props" {
             return None;
         }
-        let arguments: Vec<String> = serde_json::from_value(start_of(request)["arguments"].clone()).unwrap();
-        let value = |flag: &str| arguments.iter().skip_while(|word| *word != flag).nth(1)?.parse::<u64>().ok();
-        let context = value("--ctx-size").filter(|_| heeds_the_flag).unwrap_or(8192) / value("--parallel")?;
-        Some(Response::json(200, json!({"default_generation_settings": {"n_ctx": context}})))
+        let arguments: Vec<String> =
+            serde_json::from_value(start_of(request)["arguments"].clone()).unwrap();
+        let value = |flag: &str| {
+            arguments
+                .iter()
+                .skip_while(|word| *word != flag)
+                .nth(1)?
+                .parse::<u64>()
+                .ok()
+        };
+        let context = value("--ctx-size")
+            .filter(|_| heeds_the_flag)
+            .unwrap_or(8192)
+            / value("--parallel")?;
+        Some(Response::json(
+            200,
+            json!({"default_generation_settings": {"n_ctx": context}}),
+        ))
     });
 }
 
@@ -148,7 +189,10 @@ fn more_slots_do_not_shrink_the_context_of_a_campaign_that_sets_none() {
             assert_eq!(measured(&lab), ["hello/3"]);
             assert_eq!(flag(&lab, "--ctx-size"), "32768");
         } else {
-            lab.mmbt(&["build"]).exits(1).complains("2048 tokens").complains("had 8192");
+            lab.mmbt(&["build"])
+                .exits(1)
+                .complains("2048 tokens")
+                .complains("had 8192");
         }
     }
 }
@@ -160,7 +204,10 @@ fn an_ollama_whose_context_has_changed_gets_no_more_cells_until_the_pipeline_say
     lab.build();
     ollama(&lab, 8192, |_| 8192);
     lab.edit(PIPELINE, "n: 2", "n: 3");
-    lab.mmbt(&["build"]).exits(1).complains("had 4096").complains("serve.context: 8192");
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains("had 4096")
+        .complains("serve.context: 8192");
     serve_with(&lab, "context: 8192");
     assert_eq!(measured(&lab).len(), 3);
 }

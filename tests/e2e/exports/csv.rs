@@ -6,8 +6,16 @@ use std::process::{Command, Stdio};
 
 pub fn column(table: &str, name: &str) -> Vec<String> {
     let mut reader = ::csv::Reader::from_reader(table.as_bytes());
-    let index = reader.headers().unwrap().iter().position(|header| header == name).unwrap();
-    reader.records().map(|row| row.unwrap()[index].to_owned()).collect()
+    let index = reader
+        .headers()
+        .unwrap()
+        .iter()
+        .position(|header| header == name)
+        .unwrap();
+    reader
+        .records()
+        .map(|row| row.unwrap()[index].to_owned())
+        .collect()
 }
 
 #[test]
@@ -20,13 +28,21 @@ fn a_row_holds_both_verdicts_and_the_scorecards_figures() {
     assert_eq!(column(&table, "evidence"), ["measured", "measured"]);
     assert_eq!(column(&table, "completion_tokens"), ["20", "20"]);
     assert_eq!(column(&table, "joules"), ["", ""]);
-    assert_eq!(column(&table, "wall_s")[1], lab.scorecard()["cells"][1]["wall_s"].to_string());
+    assert_eq!(
+        column(&table, "wall_s")[1],
+        lab.scorecard()["cells"][1]["wall_s"].to_string()
+    );
 }
 
 #[test]
 fn an_imported_row_says_so_and_leaves_the_unknown_empty() {
     let table = export(&imported(), "csv", &[]).exits(0).stdout;
-    let passes = |name| column(&table, name).iter().filter(|verdict| *verdict == "pass").count();
+    let passes = |name| {
+        column(&table, name)
+            .iter()
+            .filter(|verdict| *verdict == "pass")
+            .count()
+    };
     assert_eq!((passes("raw"), passes("corrected")), (20, 29));
     assert_eq!(column(&table, "evidence"), ["imported"; 36]);
     assert_eq!(column(&table, "wall_s"), [""; 36]);
@@ -41,9 +57,15 @@ fn no_text_becomes_a_formula_whichever_way_a_spreadsheet_splits_it() {
     lab.build();
     export(&lab, "csv", &["-o", "cells.csv"]).exits(0);
     let table = lab.read("cells.csv");
-    assert_eq!(column(&table, "reason")[9], "'=1+1;'=2+2;' \"=3+3\" =4+4,=5+5");
     assert_eq!(
-        column(&table, "task").into_iter().step_by(2).collect::<Vec<_>>(),
+        column(&table, "reason")[9],
+        "'=1+1;'=2+2;' \"=3+3\" =4+4,=5+5"
+    );
+    assert_eq!(
+        column(&table, "task")
+            .into_iter()
+            .step_by(2)
+            .collect::<Vec<_>>(),
         ["'+7", "'-8", "'=6+6", "'@SUM(9)", "hello"]
     );
 
@@ -51,16 +73,29 @@ fn no_text_becomes_a_formula_whichever_way_a_spreadsheet_splits_it() {
     lab.write("unguarded.csv", table.replace('\'', ""));
     for separator in [b',', b';'] {
         let mut office = Command::new("soffice");
-        office.args(["--headless", &format!("--infilter=CSV:{separator},34,76"), "--convert-to", "xlsx"]);
-        office.args(["cells.csv", "unguarded.csv"]).current_dir(&lab.root).env("HOME", lab.outer.path());
+        office.args([
+            "--headless",
+            &format!("--infilter=CSV:{separator},34,76"),
+            "--convert-to",
+            "xlsx",
+        ]);
+        office
+            .args(["cells.csv", "unguarded.csv"])
+            .current_dir(&lab.root)
+            .env("HOME", lab.outer.path());
         let Ok(office) = office.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() else {
             return skip("the spreadsheet, since soffice is not on PATH; scripts/test installs it");
         };
         Ran::wait(office).exits(0);
         let formulas = |name: &str| {
-            let mut book: calamine::Xlsx<_> = calamine::open_workbook(lab.path(&format!("{name}.xlsx"))).unwrap();
+            let mut book: calamine::Xlsx<_> =
+                calamine::open_workbook(lab.path(&format!("{name}.xlsx"))).unwrap();
             book.worksheet_formula(name).unwrap().used_cells().count()
         };
-        assert!(formulas("cells") == 0 && formulas("unguarded") > 0, "split at {}", separator as char);
+        assert!(
+            formulas("cells") == 0 && formulas("unguarded") > 0,
+            "split at {}",
+            separator as char
+        );
     }
 }

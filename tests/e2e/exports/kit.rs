@@ -12,7 +12,11 @@ pub const CONTROLS: &str = "\u{1b}[2J\u{9b}31m\u{202e}\u{2028}\u{1}";
 
 /// Written past the test runner's capture, which would hide it.
 pub fn skip(why: &str) {
-    let _ = writeln!(std::io::stderr(), "skipped in {}: {why}", std::thread::current().name().unwrap_or_default());
+    let _ = writeln!(
+        std::io::stderr(),
+        "skipped in {}: {why}",
+        std::thread::current().name().unwrap_or_default()
+    );
 }
 
 #[track_caller]
@@ -21,25 +25,40 @@ pub fn export(lab: &Lab, format: &str, flags: &[&str]) -> Ran {
 }
 
 pub fn seal(lab: &Lab) -> String {
-    format!("sha256:{}", sha256(format!("{}\n", lab.read(LEDGER).lines().last().unwrap())))
+    format!(
+        "sha256:{}",
+        sha256(format!("{}\n", lab.read(LEDGER).lines().last().unwrap()))
+    )
 }
 
 /// The Python that has scripts/validators.txt installed.
 pub fn python(lab: &Lab, arguments: &[&str]) -> Option<Ran> {
     let python = concat!(env!("CARGO_MANIFEST_DIR"), "/.tools/validators/bin/python");
     if !Path::new(python).exists() {
-        skip("the outside validator, since .tools/validators is not there; scripts/test installs it");
+        skip(
+            "the outside validator, since .tools/validators is not there; scripts/test installs it",
+        );
         return None;
     }
     let mut command = Command::new(python);
-    Some(Ran::of(command.args(arguments).current_dir(&lab.root).stdout(Stdio::piped()).stderr(Stdio::piped())))
+    Some(Ran::of(
+        command
+            .args(arguments)
+            .current_dir(&lab.root)
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped()),
+    ))
 }
 
 /// What a function of outside.py finds.
 #[track_caller]
 pub fn read_outside(lab: &Lab, arguments: &[&str]) -> Option<Json> {
     let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/exports/outside.py");
-    Some(python(lab, &[&[script], arguments].concat())?.exits(0).json())
+    Some(
+        python(lab, &[&[script], arguments].concat())?
+            .exits(0)
+            .json(),
+    )
 }
 
 /// Raw, the first cell passes and the second fails. A correction turns both round.
@@ -64,17 +83,23 @@ pub fn quoting(said: &'static str) -> Lab {
 
 /// Of three replicates each, the twelve families pass 20 raw and 29 corrected.
 pub fn imported() -> Lab {
-    let passes = [3, 3, 3, 3, 2, 2, 1, 1, 0, 1, 0, 1].into_iter().zip([3, 3, 3, 3, 3, 3, 3, 3, 2, 2, 1, 0]);
+    let passes = [3, 3, 3, 3, 2, 2, 1, 1, 0, 1, 0, 1]
+        .into_iter()
+        .zip([3, 3, 3, 3, 3, 3, 3, 3, 2, 2, 1, 0]);
     let mut table = "family,replicate,raw_verdict,corrected_verdict\n".to_owned();
     for (family, (raw, corrected)) in passes.enumerate() {
         for replicate in 1..=3 {
-            let [raw, corrected] = [raw, corrected].map(|passes| if replicate <= passes { "PASS" } else { "FAIL" });
+            let [raw, corrected] =
+                [raw, corrected].map(|passes| if replicate <= passes { "PASS" } else { "FAIL" });
             table += &format!("f{family:02},{replicate},{raw},{corrected}\n");
         }
     }
     let lab = Lab::empty();
     lab.write("cells.csv", table);
-    lab.write(PIPELINE, "model: {name: Big 9B}\nimport: {suite: canonical, cells: cells.csv, credit: By others.}\n");
+    lab.write(
+        PIPELINE,
+        "model: {name: Big 9B}\nimport: {suite: canonical, cells: cells.csv, credit: By others.}\n",
+    );
     lab.build();
     lab
 }

@@ -17,7 +17,11 @@ fn damage(path: &Path, now: &Files, earlier: &Files, random: &mut Rng) {
     match random.u8(..8) {
         0 => return,
         1 => bytes.truncate(at),
-        2 => bytes.iter_mut().skip(at).take(1).for_each(|byte| *byte ^= 1),
+        2 => bytes
+            .iter_mut()
+            .skip(at)
+            .take(1)
+            .for_each(|byte| *byte ^= 1),
         3 => bytes[at..].fill(0),
         4 => bytes.extend_from_within(at..),
         5 => bytes = earlier.get(path).cloned().unwrap_or_default(),
@@ -47,17 +51,29 @@ fn any_damage_to_any_file_of_the_cache_is_only_a_miss() {
                     );
                 }
             }
-            let (now, share) = (files_under(&lab.path("cache")), random.choice([0.1, 0.5, 1.0]).unwrap());
+            let (now, share) = (
+                files_under(&lab.path("cache")),
+                random.choice([0.1, 0.5, 1.0]).unwrap(),
+            );
             for path in now.keys() {
                 if random.f64() < share {
                     damage(path, &now, &earlier, random);
                 }
             }
-            let verb = random.choice(["plan", "status", "gc", "stop", "plan"]).unwrap();
+            let verb = random
+                .choice(["plan", "status", "gc", "stop", "plan"])
+                .unwrap();
             campaign.mmbt(&[verb]).exits(0);
             campaign.mmbt(&["build", "--no-measure"]).exits(0);
-            let navy = if colour == "navy" { "pass pass" } else { "fail pass" };
-            assert_eq!(campaign.verdicts(), ["pass pass", "pass pass", "pass pass", navy]);
+            let navy = if colour == "navy" {
+                "pass pass"
+            } else {
+                "fail pass"
+            };
+            assert_eq!(
+                campaign.verdicts(),
+                ["pass pass", "pass pass", "pass pass", navy]
+            );
             campaign.mmbt(&["verify"]).exits(0);
         }
     });
@@ -69,7 +85,8 @@ fn a_cache_that_is_deleted_at_any_moment_of_a_build_changes_no_verdict() {
         let mut campaign = Campaign::new();
         let build = Build::until(&campaign, Moment::random(random));
         let bin = campaign.lab.outer.path().join("bin");
-        let _ = std::fs::rename(campaign.lab.path("cache"), &bin).and_then(|()| std::fs::remove_dir_all(bin));
+        let _ = std::fs::rename(campaign.lab.path("cache"), &bin)
+            .and_then(|()| std::fs::remove_dir_all(bin));
         let ran = build.finish();
         assert!(matches!(ran.status, Some(0 | 1)), "{}", ran.stderr);
         campaign.assert_production_is_up();
@@ -81,12 +98,21 @@ fn a_cache_that_is_deleted_at_any_moment_of_a_build_changes_no_verdict() {
 fn a_grader_whose_copy_of_the_workspace_is_deleted_gives_no_verdict() {
     let lab = lab_with(&[("hello", WRITE_BLUE, BLUE)]);
     let [started, deleted] = ["started", "deleted"].map(|name| lab.outer.path().join(name));
-    let wait = format!("touch {}; until test -e {}; do sleep 0.02; done", started.display(), deleted.display());
-    lab.write(GRADER, format!("checks: [{{run: '{wait}; grep blue answer.txt'}}]"));
+    let wait = format!(
+        "touch {}; until test -e {}; do sleep 0.02; done",
+        started.display(),
+        deleted.display()
+    );
+    lab.write(
+        GRADER,
+        format!("checks: [{{run: '{wait}; grep blue answer.txt'}}]"),
+    );
     append(&lab, PIPELINE, "sandbox: none");
     let build = Background::build(&lab);
     crate::support::wait_until("the grader runs", || started.exists());
-    let copies = walkdir::WalkDir::new(lab.path("cache")).into_iter().flatten();
+    let copies = walkdir::WalkDir::new(lab.path("cache"))
+        .into_iter()
+        .flatten();
     for answer in Vec::from_iter(copies.filter(|entry| entry.file_name() == "answer.txt")) {
         let _ = std::fs::remove_dir_all(answer.path().parent().unwrap());
     }

@@ -49,7 +49,9 @@ struct Sight {
 impl Sight {
     fn of(campaign: &Campaign) -> Self {
         let ledger = campaign.published("ledger.jsonl").unwrap_or_default();
-        let lines = ledger.split(|byte| *byte == b'\n').flat_map(serde_json::from_slice::<Json>);
+        let lines = ledger
+            .split(|byte| *byte == b'\n')
+            .flat_map(serde_json::from_slice::<Json>);
         Self {
             events: lines.map(|mut line| line["event"].take()).collect(),
             journal: campaign.journal(),
@@ -60,8 +62,15 @@ impl Sight {
 
     /// The nodes of those of `events` that begin an attempt which has not ended.
     fn open<'a>(&self, events: &'a [Json]) -> Vec<&'a str> {
-        let has_ended = |begin: &Json| self.events.iter().any(|event| event["end"]["attempt"] == begin["attempt"]);
-        let open = events.iter().filter_map(|event| event.get("begin")).filter(|begin| !has_ended(begin));
+        let has_ended = |begin: &Json| {
+            self.events
+                .iter()
+                .any(|event| event["end"]["attempt"] == begin["attempt"])
+        };
+        let open = events
+            .iter()
+            .filter_map(|event| event.get("begin"))
+            .filter(|begin| !has_ended(begin));
         open.map(|begin| begin["node"].as_str().unwrap()).collect()
     }
 }
@@ -70,28 +79,54 @@ impl Sight {
 fn stages(campaign: &Campaign, at_start: &Sight) -> Vec<&'static str> {
     let now = Sight::of(campaign);
     let new = &now.events[at_start.events.len()..];
-    let lock = std::fs::read_to_string(campaign.lab.path("pipelines/demo.lock")).unwrap_or_default();
-    if !now.open(&at_start.events).is_empty() || (now.journal.is_some() && now.journal == at_start.journal) {
+    let lock =
+        std::fs::read_to_string(campaign.lab.path("pipelines/demo.lock")).unwrap_or_default();
+    if !now.open(&at_start.events).is_empty()
+        || (now.journal.is_some() && now.journal == at_start.journal)
+    {
         return vec!["recovery"];
-    } else if !["\nmodel:", "\nruntime:", "\nsandbox:"].iter().all(|part| lock.contains(part)) {
+    } else if !["\nmodel:", "\nruntime:", "\nsandbox:"]
+        .iter()
+        .all(|part| lock.contains(part))
+    {
         return vec!["pin"];
     } else if now.events.is_empty() {
         return vec!["plan"];
     }
     let has_begun = |node: &str| new.iter().any(|event| event["begin"]["node"] == node);
-    let finished: Vec<_> = CELLS.into_iter().filter(|cell| campaign.finished_attempt(cell).is_some()).collect();
+    let finished: Vec<_> = CELLS
+        .into_iter()
+        .filter(|cell| campaign.finished_attempt(cell).is_some())
+        .collect();
     let machine = if finished.len() == CELLS.len() {
         now.journal.is_some().then_some("restore")
     } else if has_begun("warmup") {
-        Some(if now.open(new).contains(&"warmup") { "warm-up" } else { "run" })
+        Some(if now.open(new).contains(&"warmup") {
+            "warm-up"
+        } else {
+            "run"
+        })
     } else {
-        Some(if has_begun("deploy") { "deploy" } else { "lease" })
+        Some(if has_begun("deploy") {
+            "deploy"
+        } else {
+            "lease"
+        })
     };
     let has = |file: String| campaign.published(&file).is_some();
-    let grade = finished.iter().any(|cell| !has(format!("grades/{cell}.json"))).then_some("grade");
-    let is_correcting = has("grades/own/navy/1.json".into()) && !has("corrections/shades/own/navy/1.json".into());
-    let in_hand: Vec<_> = [machine, grade, is_correcting.then_some("correct")].into_iter().flatten().collect();
-    let is_old = |now: &Option<Vec<u8>>, then: &Option<Vec<u8>>| now.is_none() || (now == then && has_begun("deploy"));
+    let grade = finished
+        .iter()
+        .any(|cell| !has(format!("grades/{cell}.json")))
+        .then_some("grade");
+    let is_correcting =
+        has("grades/own/navy/1.json".into()) && !has("corrections/shades/own/navy/1.json".into());
+    let in_hand: Vec<_> = [machine, grade, is_correcting.then_some("correct")]
+        .into_iter()
+        .flatten()
+        .collect();
+    let is_old = |now: &Option<Vec<u8>>, then: &Option<Vec<u8>>| {
+        now.is_none() || (now == then && has_begun("deploy"))
+    };
     match () {
         () if !in_hand.is_empty() => in_hand,
         () if is_old(&now.audit, &at_start.audit) => vec!["audit"],
@@ -104,14 +139,22 @@ fn stages(campaign: &Campaign, at_start: &Sight) -> Vec<&'static str> {
 fn kill_tree(build: &Build) {
     let mut stopped = Vec::new();
     loop {
-        let new: Vec<_> = build.tree().into_iter().map(|(pid, _)| pid).filter(|pid| !stopped.contains(pid)).collect();
+        let new: Vec<_> = build
+            .tree()
+            .into_iter()
+            .map(|(pid, _)| pid)
+            .filter(|pid| !stopped.contains(pid))
+            .collect();
         if new.is_empty() {
             break;
         }
         new.iter().for_each(|pid| send(Signal::SIGSTOP, *pid));
         stopped.extend(new);
     }
-    stopped.iter().rev().for_each(|pid| send(Signal::SIGKILL, *pid));
+    stopped
+        .iter()
+        .rev()
+        .for_each(|pid| send(Signal::SIGKILL, *pid));
 }
 
 #[derive(Default)]
@@ -127,10 +170,22 @@ impl Tally {
 }
 
 /// Who was hit and in which stages, unless the build had ended by then.
-fn kill_at(campaign: &Campaign, moment: Moment, random: &mut Rng) -> Option<(Victim, Vec<&'static str>)> {
-    let (choice, delay) = (random.u8(..10), random.bool().then(|| Duration::from_micros(random.u64(..3000))));
+fn kill_at(
+    campaign: &Campaign,
+    moment: Moment,
+    random: &mut Rng,
+) -> Option<(Victim, Vec<&'static str>)> {
+    let (choice, delay) = (
+        random.u8(..10),
+        random
+            .bool()
+            .then(|| Duration::from_micros(random.u64(..3000))),
+    );
     let (at_start, build) = (Sight::of(campaign), Build::until(campaign, moment));
-    let guardian = build.tree().into_iter().find(|(pid, name)| name == "guardian" && is_alive(*pid));
+    let guardian = build
+        .tree()
+        .into_iter()
+        .find(|(pid, name)| name == "guardian" && is_alive(*pid));
     if let (0, Some((guardian, _))) = (choice, guardian) {
         let stages = stages(campaign, &at_start);
         send(Signal::SIGKILL, guardian);
@@ -144,7 +199,11 @@ fn kill_at(campaign: &Campaign, moment: Moment, random: &mut Rng) -> Option<(Vic
         build.release();
         std::thread::sleep(delay);
     }
-    let victim = if choice > 6 { Victim::Tree } else { Victim::Build };
+    let victim = if choice > 6 {
+        Victim::Tree
+    } else {
+        Victim::Build
+    };
     if victim == Victim::Tree {
         kill_tree(&build)
     } else {
@@ -166,19 +225,29 @@ fn round(seed: u64, random: &mut Rng, tally: &Mutex<Tally>) {
         campaign.mmbt(&["build", "--suite", "first"]).exits(0);
     }
     for number in 0..random.choice([1, 1, 2, 3]).unwrap() {
-        let moment = if number > 0 && random.bool() { Moment::at(random.i64(1..200)) } else { Moment::random(random) };
+        let moment = if number > 0 && random.bool() {
+            Moment::at(random.i64(1..200))
+        } else {
+            Moment::random(random)
+        };
         let (waits_for_the_guardian, hit) = (random.bool(), kill_at(&campaign, moment, random));
         println!("seed {seed}: {moment:?} hit {hit:?}");
         campaign.note_finished_cells();
-        let Some((victim, stages)) = hit else { continue };
+        let Some((victim, stages)) = hit else {
+            continue;
+        };
         only_builds_died &= victim == Victim::Build;
         if only_builds_died && waits_for_the_guardian {
-            wait_until("the guardian has closed the lease", || campaign.journal().is_none());
+            wait_until("the guardian has closed the lease", || {
+                campaign.journal().is_none()
+            });
             campaign.assert_production_is_up();
         }
         let mut tally = tally.lock();
         *tally.victims.entry(victim).or_default() += 1;
-        stages.into_iter().for_each(|stage| *tally.stages.entry(stage).or_default() += 1);
+        stages
+            .into_iter()
+            .for_each(|stage| *tally.stages.entry(stage).or_default() += 1);
     }
     campaign.assert_recovers();
     campaign.assert_each_restore_is_on_record();
@@ -189,11 +258,27 @@ fn round(seed: u64, random: &mut Rng, tally: &Mutex<Tally>) {
 
 #[test]
 fn after_kill_9_at_any_moment_a_build_completes_and_nothing_finished_is_lost_or_run_twice() {
-    let (wanted, tally) = (setting("MMBT_FAULT_KILLS").unwrap_or(24), Mutex::new(Tally::default()));
-    rounds_while(|_| tally.lock().kills() < wanted, |seed, random| round(seed, random, &tally));
+    let (wanted, tally) = (
+        setting("MMBT_FAULT_KILLS").unwrap_or(24),
+        Mutex::new(Tally::default()),
+    );
+    rounds_while(
+        |_| tally.lock().kills() < wanted,
+        |seed, random| round(seed, random, &tally),
+    );
     let tally = tally.into_inner();
-    let by_stage = STAGES.map(|stage| format!("{stage} {}", tally.stages.get(stage).unwrap_or(&0))).join(", ");
+    let by_stage = STAGES
+        .map(|stage| format!("{stage} {}", tally.stages.get(stage).unwrap_or(&0)))
+        .join(", ");
     // Written past the test runner's capture, which would hide it.
-    let _ = writeln!(std::io::stderr(), "{} kills, {:?}; by stage: {by_stage}", tally.kills(), tally.victims);
-    assert!(wanted < KILLS_FOR_EVERY_STAGE || tally.stages.len() == STAGES.len(), "a stage was never hit");
+    let _ = writeln!(
+        std::io::stderr(),
+        "{} kills, {:?}; by stage: {by_stage}",
+        tally.kills(),
+        tally.victims
+    );
+    assert!(
+        wanted < KILLS_FOR_EVERY_STAGE || tally.stages.len() == STAGES.len(),
+        "a stage was never hit"
+    );
 }

@@ -17,7 +17,10 @@ const READING_VERBS: [&[&str]; 8] = [
 ];
 
 fn full() -> std::fs::File {
-    std::fs::File::options().write(true).open("/dev/full").unwrap()
+    std::fs::File::options()
+        .write(true)
+        .open("/dev/full")
+        .unwrap()
 }
 
 fn closed(command: &mut Command) {
@@ -32,7 +35,9 @@ fn without_a_reader(command: &mut Command) {
 
 #[test]
 fn streams_that_nobody_reads_change_nothing() {
-    for spoil in [closed, without_a_reader, |command: &mut Command| _ = command.stderr(full())] {
+    for spoil in [closed, without_a_reader, |command: &mut Command| {
+        _ = command.stderr(full())
+    }] {
         let campaign = Campaign::new();
         for verb in [&["build"][..]].into_iter().chain(READING_VERBS) {
             let mut command = campaign.command(verb);
@@ -47,7 +52,10 @@ fn streams_that_nobody_reads_change_nothing() {
 fn results_that_cannot_be_written_are_a_failure_but_the_build_is_whole() {
     let campaign = Campaign::new();
     for verb in [&["build", "--json"][..]].into_iter().chain(READING_VERBS) {
-        Ran::of(campaign.command(verb).stdout(full())).exits(1).complains("stdout").complains("space left");
+        Ran::of(campaign.command(verb).stdout(full()))
+            .exits(1)
+            .complains("stdout")
+            .complains("space left");
     }
     campaign.assert_is_whole();
 }

@@ -10,12 +10,20 @@ const WORKERS: usize = 4;
 const MAX_FAILURES: usize = 5;
 
 pub fn setting(name: &str) -> Option<u64> {
-    std::env::var(name).ok().map(|number| number.parse().unwrap_or_else(|_| panic!("{name} must be a number")))
+    std::env::var(name).ok().map(|number| {
+        number
+            .parse()
+            .unwrap_or_else(|_| panic!("{name} must be a number"))
+    })
 }
 
 /// `is_wanted` is told how many rounds have begun.
 pub fn rounds_while(is_wanted: impl Fn(u64) -> bool + Sync, round: impl Fn(u64, &mut Rng) + Sync) {
-    let (first, begun, failures) = (setting("MMBT_FIRST_SEED").unwrap_or(0), AtomicU64::new(0), Mutex::new(Vec::new()));
+    let (first, begun, failures) = (
+        setting("MMBT_FIRST_SEED").unwrap_or(0),
+        AtomicU64::new(0),
+        Mutex::new(Vec::new()),
+    );
     let work = || {
         loop {
             let number = begun.fetch_add(1, Ordering::SeqCst);
@@ -23,9 +31,17 @@ pub fn rounds_while(is_wanted: impl Fn(u64) -> bool + Sync, round: impl Fn(u64, 
                 return;
             }
             let seed = first + number;
-            if let Err(panic) = catch_unwind(AssertUnwindSafe(|| round(seed, &mut Rng::with_seed(seed)))) {
-                let message = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-                failures.lock().push(format!("MMBT_FIRST_SEED={seed} failed: {}", message.unwrap_or_default()));
+            if let Err(panic) =
+                catch_unwind(AssertUnwindSafe(|| round(seed, &mut Rng::with_seed(seed))))
+            {
+                let message = panic
+                    .downcast_ref::<String>()
+                    .map(String::as_str)
+                    .or(panic.downcast_ref().copied());
+                failures.lock().push(format!(
+                    "MMBT_FIRST_SEED={seed} failed: {}",
+                    message.unwrap_or_default()
+                ));
             }
         }
     };

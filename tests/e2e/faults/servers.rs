@@ -35,13 +35,24 @@ fn cut(request: &Request, random: &mut Rng) -> Response {
 const GARBLES: [Garble; 7] = [
     |_, random| Response::bytes(200, "text/event-stream", noise(random)),
     |_, random| Response::bytes(random.u16(100..600), "application/json", noise(random)),
-    |_, random| Response::bytes(200, "text/event-stream", [b"data: ", &noise(random)[..], b"\n\n"].concat()),
+    |_, random| {
+        Response::bytes(
+            200,
+            "text/event-stream",
+            [b"data: ", &noise(random)[..], b"\n\n"].concat(),
+        )
+    },
     |request, _| with_header(Response::usual(request), "transfer-encoding", "chunked"),
     |request, _| with_header(Response::usual(request), "not a\0header", ""),
     |request, random| with_header(cut(request, random), "content-length", "100000"),
     |request, random| {
         let mut hanging = cut(request, random);
-        hanging.pieces.extend(request.body.is_object().then_some(Piece::Pause(Duration::from_secs(120))));
+        hanging.pieces.extend(
+            request
+                .body
+                .is_object()
+                .then_some(Piece::Pause(Duration::from_secs(120))),
+        );
         hanging
     },
 ];
@@ -51,7 +62,10 @@ fn assert_survives(mut campaign: Campaign, build: Build) {
     assert!(matches!(ran.status, Some(0 | 1)), "{}", ran.stderr);
     campaign.assert_production_is_up();
     campaign.lab.server.intercept(|_| None);
-    campaign.lab.write(PIPELINE, campaign.lab.read(PIPELINE).replace("\"silence_s\": 2,", ""));
+    campaign.lab.write(
+        PIPELINE,
+        campaign.lab.read(PIPELINE).replace("\"silence_s\": 2,", ""),
+    );
     campaign.assert_recovers();
     campaign.assert_each_stop_had_one_start();
 }
@@ -60,10 +74,13 @@ fn assert_survives(mut campaign: Campaign, build: Build) {
 fn garbage_or_silence_in_answer_to_any_request_changes_no_verdict() {
     rounds(7, |seed, random| {
         let (campaign, garble) = (Campaign::new(), in_turn(seed, &GARBLES));
-        campaign.lab.edit(PIPELINE, "\"slots\"", "\"silence_s\": 2, \"slots\"");
+        campaign
+            .lab
+            .edit(PIPELINE, "\"slots\"", "\"silence_s\": 2, \"slots\"");
         let (target, seen) = (random.usize(..REQUESTS), AtomicUsize::new(0));
         campaign.lab.server.intercept(move |request| {
-            (seen.fetch_add(1, Ordering::SeqCst) == target).then(|| garble(request, &mut Rng::with_seed(seed)))
+            (seen.fetch_add(1, Ordering::SeqCst) == target)
+                .then(|| garble(request, &mut Rng::with_seed(seed)))
         });
         let build = Build::start(&campaign, Moment::at(1));
         assert_survives(campaign, build);

@@ -13,15 +13,27 @@ use std::time::{Duration, Instant};
 
 /// Renamed into place, since another run of the tests may be using the old one.
 pub fn compiled(source: &str, flags: &[&str]) -> PathBuf {
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e").join(source);
+    let source = Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/e2e")
+        .join(source);
     let output = Path::new(env!("CARGO_TARGET_TMPDIR")).join(source.file_stem().unwrap());
     let draft = output.with_extension(std::process::id().to_string());
-    assert!(Command::new("cc").arg(source).args(flags).arg("-o").arg(&draft).status().unwrap().success());
+    assert!(
+        Command::new("cc")
+            .arg(source)
+            .args(flags)
+            .arg("-o")
+            .arg(&draft)
+            .status()
+            .unwrap()
+            .success()
+    );
     std::fs::rename(draft, &output).unwrap();
     output
 }
 
-static LIBRARY: LazyLock<PathBuf> = LazyLock::new(|| compiled("faults/tripwire.c", &["-shared", "-fPIC", "-ldl"]));
+static LIBRARY: LazyLock<PathBuf> =
+    LazyLock::new(|| compiled("faults/tripwire.c", &["-shared", "-fPIC", "-ldl"]));
 
 static STEPS_OF_A_BUILD: LazyLock<i64> = LazyLock::new(|| {
     let campaign = Campaign::new();
@@ -29,7 +41,10 @@ static STEPS_OF_A_BUILD: LazyLock<i64> = LazyLock::new(|| {
     assert!(!build.is_held());
     let steps = build.get(STEPS);
     build.finish().exits(0);
-    assert!(steps > 100, "the tripwire counted {steps} steps; it needs a binary that is linked to glibc");
+    assert!(
+        steps > 100,
+        "the tripwire counted {steps} steps; it needs a binary that is linked to glibc"
+    );
     steps
 });
 
@@ -90,12 +105,22 @@ pub struct Build {
 
 impl Build {
     pub fn start(campaign: &Campaign, moment: Moment) -> Self {
-        let mut build = Self { child: None, wire: tempfile::NamedTempFile::new().unwrap() };
+        let mut build = Self {
+            child: None,
+            wire: tempfile::NamedTempFile::new().unwrap(),
+        };
         build.wire.as_file().set_len(WIRE_BYTES).unwrap();
-        build.wire.as_file().write_all_at(moment.cue.as_bytes(), CUE).unwrap();
+        build
+            .wire
+            .as_file()
+            .write_all_at(moment.cue.as_bytes(), CUE)
+            .unwrap();
         build.set(HOLD_FROM, moment.step);
         let mut command = campaign.command(&["build", "--json"]);
-        command.env("LD_PRELOAD", &*LIBRARY).env("TRIPWIRE_PROGRAM", &*BINARY).env("TRIPWIRE_FILE", build.wire.path());
+        command
+            .env("LD_PRELOAD", &*LIBRARY)
+            .env("TRIPWIRE_PROGRAM", &*BINARY)
+            .env("TRIPWIRE_FILE", build.wire.path());
         build.child = Some(command.spawn().unwrap());
         build
     }
@@ -109,12 +134,18 @@ impl Build {
 
     fn get(&self, field: u64) -> i64 {
         let mut bytes = [0; 8];
-        self.wire.as_file().read_exact_at(&mut bytes, field).unwrap();
+        self.wire
+            .as_file()
+            .read_exact_at(&mut bytes, field)
+            .unwrap();
         i64::from_ne_bytes(bytes)
     }
 
     fn set(&self, field: u64, value: i64) {
-        self.wire.as_file().write_all_at(&value.to_ne_bytes(), field).unwrap();
+        self.wire
+            .as_file()
+            .write_all_at(&value.to_ne_bytes(), field)
+            .unwrap();
     }
 
     pub fn pid(&self) -> u64 {
@@ -128,7 +159,10 @@ impl Build {
             if !is_alive(self.pid()) {
                 return false;
             }
-            assert!(began.elapsed() < Duration::from_secs(600), "the build hangs");
+            assert!(
+                began.elapsed() < Duration::from_secs(600),
+                "the build hangs"
+            );
             std::thread::sleep(Duration::from_millis(2));
         }
         true
@@ -156,14 +190,27 @@ impl Build {
     pub fn tree(&self) -> Vec<(u64, String)> {
         let describe = |entry: std::fs::DirEntry| {
             let stat = std::fs::read_to_string(entry.path().join("stat")).ok()?;
-            let (pid, (name, rest)) =
-                stat.split_once(" (").and_then(|(pid, rest)| Some((pid, rest.rsplit_once(") ")?)))?;
-            Some((pid.parse::<u64>().ok()?, name.to_owned(), rest.split(' ').nth(1)?.parse::<u64>().ok()?))
+            let (pid, (name, rest)) = stat
+                .split_once(" (")
+                .and_then(|(pid, rest)| Some((pid, rest.rsplit_once(") ")?)))?;
+            Some((
+                pid.parse::<u64>().ok()?,
+                name.to_owned(),
+                rest.split(' ').nth(1)?.parse::<u64>().ok()?,
+            ))
         };
-        let all: Vec<_> = std::fs::read_dir("/proc").unwrap().flatten().filter_map(describe).collect();
+        let all: Vec<_> = std::fs::read_dir("/proc")
+            .unwrap()
+            .flatten()
+            .filter_map(describe)
+            .collect();
         let (mut tree, mut visited) = (vec![(self.pid(), "mmbt".to_owned())], 0);
         while let Some(&(parent, _)) = tree.get(visited) {
-            tree.extend(all.iter().filter(|it| it.2 == parent).map(|(pid, name, _)| (*pid, name.clone())));
+            tree.extend(
+                all.iter()
+                    .filter(|it| it.2 == parent)
+                    .map(|(pid, name, _)| (*pid, name.clone())),
+            );
             visited += 1;
         }
         tree

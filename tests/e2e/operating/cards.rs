@@ -11,7 +11,14 @@ static LIBRARY_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     // Renamed into place, since another run of the tests may have the old one loaded.
     let draft = folder.join(std::process::id().to_string());
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/operating/nvml.c");
-    assert!(Command::new("cc").args(["-shared", "-fPIC", source, "-o"]).arg(&draft).status().unwrap().success());
+    assert!(
+        Command::new("cc")
+            .args(["-shared", "-fPIC", source, "-o"])
+            .arg(&draft)
+            .status()
+            .unwrap()
+            .success()
+    );
     std::fs::rename(draft, folder.join("libnvidia-ml.so.1")).unwrap();
     folder
 });
@@ -33,7 +40,9 @@ pub struct Cards(PathBuf);
 impl Cards {
     pub fn beside(lab: &Lab) -> Self {
         for card in 0..2 {
-            READINGS.iter().for_each(|(field, value)| lab.write(&format!("../cards/{card}/{field}"), value));
+            READINGS
+                .iter()
+                .for_each(|(field, value)| lab.write(&format!("../cards/{card}/{field}"), value));
         }
         Self(lab.outer.path().join("cards"))
     }
@@ -53,12 +62,20 @@ impl Cards {
     }
 
     pub fn limits_w(&self) -> [u32; 2] {
-        [0, 1].map(|card| std::fs::read_to_string(self.path(card, "limit")).unwrap().parse::<u32>().unwrap() / 1000)
+        [0, 1].map(|card| {
+            std::fs::read_to_string(self.path(card, "limit"))
+                .unwrap()
+                .parse::<u32>()
+                .unwrap()
+                / 1000
+        })
     }
 
     pub fn command(&self, lab: &Lab, arguments: &[&str]) -> Command {
         let mut command = lab.command(arguments);
-        command.env("LD_LIBRARY_PATH", &*LIBRARY_FOLDER).env("STAND_IN_CARDS", &self.0);
+        command
+            .env("LD_LIBRARY_PATH", &*LIBRARY_FOLDER)
+            .env("STAND_IN_CARDS", &self.0);
         command
     }
 

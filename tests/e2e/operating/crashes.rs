@@ -21,7 +21,12 @@ fn end(lab: &Lab, build: Background, signal: Signal, release: impl FnOnce()) -> 
     }
     release();
     let ran = build.finish();
-    assert_eq!(ran.status, (signal != Signal::SIGKILL).then_some(130), "{}", ran.stderr);
+    assert_eq!(
+        ran.status,
+        (signal != Signal::SIGKILL).then_some(130),
+        "{}",
+        ran.stderr
+    );
     assert!(signal == Signal::SIGKILL || !is_alive(guardian));
     wait_until("the guardian has ended", || !is_alive(guardian));
     assert!(!server_pids(lab).into_iter().any(is_alive));
@@ -32,7 +37,9 @@ fn end_while_production_is_at(verb: &str, lab: &Lab, service: &Service, signal: 
     service.set(&format!("hold-{verb}"));
     let build = Background::build(lab);
     service.wait_at(verb);
-    end(lab, build, signal, || service.clear(&format!("hold-{verb}")));
+    end(lab, build, signal, || {
+        service.clear(&format!("hold-{verb}"))
+    });
 }
 
 fn end_at_each_stage(signal: Signal) {
@@ -45,7 +52,11 @@ fn end_at_each_stage(signal: Signal) {
         end_while_production_is_at(verb, &lab, &service, signal);
         service.assert_came_back_once();
     }
-    for stage in [|request: &Request| request.path == "/v1/models", Request::is_probe, model::is_bench] {
+    for stage in [
+        |request: &Request| request.path == "/v1/models",
+        Request::is_probe,
+        model::is_bench,
+    ] {
         let (gate, build) = (Gate::before(&lab, stage), Background::build(&lab));
         gate.wait();
         end(&lab, build, signal, || ());
@@ -66,7 +77,10 @@ fn end_at_each_stage(signal: Signal) {
     service.assert_untouched();
     let restores = list(&lab.scorecard()["restores"]);
     assert_eq!(each(&restores, "/ok"), json!(vec![true; 8]));
-    assert_eq!(each(&restores, "/after_crash"), json!(vec![signal == Signal::SIGKILL; 8]));
+    assert_eq!(
+        each(&restores, "/after_crash"),
+        json!(vec![signal == Signal::SIGKILL; 8])
+    );
     verify(&lab);
 }
 
@@ -101,7 +115,9 @@ fn the_guardian_outlasts_the_signals_of_a_logout() {
     let (lab, service) = Service::with_lab("");
     let (build, _gate) = build_held_in_a_cell(&lab);
     let (_, guardian) = build_and_guardian(&lab);
-    [Signal::SIGHUP, Signal::SIGTERM, Signal::SIGINT].into_iter().for_each(|signal| send(signal, guardian));
+    [Signal::SIGHUP, Signal::SIGTERM, Signal::SIGINT]
+        .into_iter()
+        .for_each(|signal| send(signal, guardian));
     end(&lab, build, Signal::SIGKILL, || ());
     service.assert_came_back_once();
 }
@@ -150,9 +166,15 @@ fn a_guardian_killed_while_production_loads_causes_no_second_start() {
     service.wait_at("recheck");
     service.set("fail-check");
     kill_9(build_and_guardian(&lab).1);
-    let failures = || lab.read("../home/.local/state/mmbt/production.log").matches("check went wrong").count();
+    let failures = || {
+        lab.read("../home/.local/state/mmbt/production.log")
+            .matches("check went wrong")
+            .count()
+    };
     wait_until("the build has checked twice", || failures() >= 2);
-    ["fail-check", "hold-recheck"].into_iter().for_each(|switch| service.clear(switch));
+    ["fail-check", "hold-recheck"]
+        .into_iter()
+        .for_each(|switch| service.clear(switch));
     build.finish().exits(0);
     service.assert_came_back_once();
 }
@@ -160,7 +182,10 @@ fn a_guardian_killed_while_production_loads_causes_no_second_start() {
 #[test]
 fn a_daemon_that_production_leaves_running_holds_up_no_later_build() {
     let (lab, service) = Service::with_lab("");
-    let daemon = format!("while test -e {}; do sleep 0.1; done &", service.path("control").display());
+    let daemon = format!(
+        "while test -e {}; do sleep 0.1; done &",
+        service.path("control").display()
+    );
     lab.edit(PIPELINE, "start: ", &format!("start: {daemon} "));
     for prompt in ["say one", "say two"] {
         lab.write(PROMPT, prompt);
@@ -200,12 +225,18 @@ fn after_a_power_cut() -> (Lab, Service) {
 #[test]
 fn after_a_power_cut_restore_finishes_the_job_and_the_next_build_records_it() {
     let (lab, service) = after_a_power_cut();
-    lab.mmbt(&["status"]).exits(0).says("was killed").says("`mmbt restore` finishes the job");
+    lab.mmbt(&["status"])
+        .exits(0)
+        .says("was killed")
+        .says("`mmbt restore` finishes the job");
     lab.mmbt(&["restore"]).exits(0).says("back as it was");
     service.assert_came_back_once();
     lab.build();
     service.assert_came_back_once();
-    assert_eq!(each(&list(&lab.scorecard()["restores"]), "/after_crash"), json!([true, false]));
+    assert_eq!(
+        each(&list(&lab.scorecard()["restores"]), "/after_crash"),
+        json!([true, false])
+    );
     verify(&lab);
 }
 

@@ -33,28 +33,47 @@ fn kill_9(pid: u64) {
 }
 
 fn server_pids(lab: &Lab) -> Vec<u64> {
-    lab.starts().iter().map(|start| start["pid"].as_u64().unwrap()).collect()
+    lab.starts()
+        .iter()
+        .map(|start| start["pid"].as_u64().unwrap())
+        .collect()
 }
 
 pub fn list(json: &Json) -> Vec<Json> {
-    json.as_array().unwrap_or_else(|| panic!("{json} is no list")).clone()
+    json.as_array()
+        .unwrap_or_else(|| panic!("{json} is no list"))
+        .clone()
 }
 
 /// One field of each item, as a JSON list.
 pub fn each(items: &[Json], pointer: &str) -> Json {
-    items.iter().map(|item| item.pointer(pointer).unwrap_or_else(|| panic!("{item} lacks {pointer}")).clone()).collect()
+    items
+        .iter()
+        .map(|item| {
+            item.pointer(pointer)
+                .unwrap_or_else(|| panic!("{item} lacks {pointer}"))
+                .clone()
+        })
+        .collect()
 }
 
 /// The receipts of the attempts at or below a node of `demo`, by path.
 pub fn receipts(lab: &Lab, node: &str) -> Vec<Json> {
     let files = kit::files_under(&lab.path(&format!("benchmarks/demo/evidence/{node}")));
-    let receipts = files.iter().filter(|(path, _)| path.ends_with("receipt.json"));
-    receipts.map(|(_, bytes)| serde_json::from_slice(bytes).unwrap()).collect()
+    let receipts = files
+        .iter()
+        .filter(|(path, _)| path.ends_with("receipt.json"));
+    receipts
+        .map(|(_, bytes)| serde_json::from_slice(bytes).unwrap())
+        .collect()
 }
 
 /// A file of the attempt that a receipt or a scorecard's row names.
 pub fn evidence(row: &Json, file: &str) -> String {
-    format!("benchmarks/demo/{}/{file}", row["attempt"].as_str().unwrap())
+    format!(
+        "benchmarks/demo/{}/{file}",
+        row["attempt"].as_str().unwrap()
+    )
 }
 
 use crate::building::kit;

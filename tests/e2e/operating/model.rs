@@ -28,24 +28,42 @@ pub fn tokens_in(request: &Request) -> usize {
 }
 
 pub fn numbers_in(request: &Request) -> Vec<&str> {
-    request.prompt().split(|c: char| !c.is_ascii_digit()).filter(|digits| digits.len() == 6).collect()
+    request
+        .prompt()
+        .split(|c: char| !c.is_ascii_digit())
+        .filter(|digits| digits.len() == 6)
+        .collect()
 }
 
 fn ending(prompt_tokens: usize, completion_tokens: u64) -> [Json; 2] {
     let usage = json!({"prompt_tokens": prompt_tokens, "completion_tokens": completion_tokens});
     let timings = json!({"prompt_per_second": 900.0, "predicted_per_second": 45.0});
-    [chunk(json!({}), Some("stop")), json!({"choices": [], "usage": usage, "timings": timings})]
+    [
+        chunk(json!({}), Some("stop")),
+        json!({"choices": [], "usage": usage, "timings": timings}),
+    ]
 }
 
 pub fn saying(text: &str, prompt_tokens: usize) -> Response {
-    Response::stream(&[&[chunk(json!({"content": text}), None)][..], &ending(prompt_tokens, 5)].concat())
+    Response::stream(
+        &[
+            &[chunk(json!({"content": text}), None)][..],
+            &ending(prompt_tokens, 5),
+        ]
+        .concat(),
+    )
 }
 
 /// Three chunks with pauses between them, whatever number of tokens the usage gives.
 pub fn paced(request: &Request, completion_tokens: u64) -> Response {
     let mut response = Response::stream(&ending(tokens_in(request), completion_tokens));
-    let word = Piece::Bytes(format!("data: {}\n\n", chunk(json!({"content": "once "}), None)).into_bytes());
-    response.pieces.splice(..0, (0..3).flat_map(|_| [Piece::Pause(Duration::from_millis(40)), word.clone()]));
+    let word = Piece::Bytes(
+        format!("data: {}\n\n", chunk(json!({"content": "once "}), None)).into_bytes(),
+    );
+    response.pieces.splice(
+        ..0,
+        (0..3).flat_map(|_| [Piece::Pause(Duration::from_millis(40)), word.clone()]),
+    );
     response
 }
 
@@ -53,7 +71,8 @@ pub fn capable(request: &Request) -> Option<Response> {
     if is_bench(request) {
         return Some(paced(request, request.body["max_tokens"].as_u64().unwrap()));
     }
-    (request.is_task() && !is_cell(request)).then(|| saying(&numbers_in(request).join(" "), tokens_in(request)))
+    (request.is_task() && !is_cell(request))
+        .then(|| saying(&numbers_in(request).join(" "), tokens_in(request)))
 }
 
 /// Tells which start of the relay a request came through.
@@ -64,7 +83,10 @@ pub fn start_finder(lab: &Lab) -> impl Fn(&Request) -> Json + use<> {
         let mut found = None;
         crate::support::wait_until("the start is on record", || {
             let text = std::fs::read_to_string(&record).unwrap_or_default();
-            let mut starts = text.lines().rev().filter_map(|line| serde_json::from_str::<Json>(line).ok());
+            let mut starts = text
+                .lines()
+                .rev()
+                .filter_map(|line| serde_json::from_str::<Json>(line).ok());
             found = starts.find(|start| start["arguments"].as_array().unwrap().contains(&port));
             found.is_some()
         });

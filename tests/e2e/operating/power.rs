@@ -33,9 +33,15 @@ fn the_limit_is_set_on_the_named_card_alone_and_put_back() {
     build.finish().exits(0);
     assert_eq!(cards.limits_w(), [450, 450]);
     service.assert_came_back_once();
-    assert_eq!(receipts(&lab, "run")[0]["circumstances"]["gpus"][0]["power_limit_w"], 300.0);
+    assert_eq!(
+        receipts(&lab, "run")[0]["circumstances"]["gpus"][0]["power_limit_w"],
+        300.0
+    );
     for page in ["scorecard.md", "report.html"] {
-        assert_has(&lab.read(&format!("benchmarks/demo/{page}")), "power limit 1 (450 W): ok");
+        assert_has(
+            &lab.read(&format!("benchmarks/demo/{page}")),
+            "power limit 1 (450 W): ok",
+        );
     }
     verify(&lab);
 }
@@ -59,7 +65,9 @@ fn a_limit_that_cannot_be_put_back_fails_the_restore_but_production_starts() {
     wait_until("the guardian is dead", || !is_alive(guardian));
     build.signal(Signal::SIGKILL);
     cards.set(1, "locked", "");
-    Ran::of(&mut cards.command(&lab, &["restore"])).exits(1).complains("-pl 450");
+    Ran::of(&mut cards.command(&lab, &["restore"]))
+        .exits(1)
+        .complains("-pl 450");
     assert!(service.path("up").exists());
     cards.drop_support(1, "locked");
     Ran::of(&mut cards.command(&lab, &["restore"])).exits(0);
@@ -72,7 +80,10 @@ fn a_limit_that_the_card_cannot_have_is_found_before_production_stops() {
     let (lab, cards, service) = capped_lab(700);
     cards.build(&lab).exits(1).complains("100 to 600 W");
     cards.drop_support(1, "limit");
-    cards.build(&lab).exits(1).complains("reports no power limit");
+    cards
+        .build(&lab)
+        .exits(1)
+        .complains("reports no power limit");
     service.assert_untouched();
 }
 
@@ -80,7 +91,10 @@ fn a_limit_that_the_card_cannot_have_is_found_before_production_stops() {
 fn without_permission_the_campaign_runs_only_on_a_card_that_has_the_limit_already() {
     let (lab, cards, service) = capped_lab(300);
     cards.set(1, "locked", "");
-    cards.build(&lab).exits(1).complains("sudo nvidia-smi -i 1 -pl 300");
+    cards
+        .build(&lab)
+        .exits(1)
+        .complains("sudo nvidia-smi -i 1 -pl 300");
     assert_eq!(lab.starts().len(), 0);
     service.assert_untouched();
     cards.set(1, "limit", 300_000);
@@ -98,10 +112,16 @@ fn a_limit_that_is_lost_in_a_cell_excludes_it_and_stops_the_campaign() {
     gate.open();
     let build = build.finish().exits(1);
     assert_has(&reason(&build, "demo:run/own/hello/1"), "600 W, not 300 W");
-    assert_eq!((build.ids("run", "built").len(), receipts(&lab, "run").len()), (0, 1));
+    assert_eq!(
+        (build.ids("run", "built").len(), receipts(&lab, "run").len()),
+        (0, 1)
+    );
     assert_eq!(cards.limits_w(), [450, 450]);
     service.assert_came_back_once();
     cards.build(&lab).exits(0);
-    assert_eq!([&lab.cohort()["raw"], &lab.cohort()["excluded_attempts"]], [3, 1]);
+    assert_eq!(
+        [&lab.cohort()["raw"], &lab.cohort()["excluded_attempts"]],
+        [3, 1]
+    );
     verify(&lab);
 }

@@ -16,12 +16,24 @@ fn production_is_stopped_for_a_measurement_and_its_return_is_on_the_scorecard() 
     gate.wait();
     assert!(!service.path("up").exists() && service.is_leased());
     gate.open();
-    assert_eq!(build.finish().exits(0).ids("restore", "built"), ["demo:restore"]);
+    assert_eq!(
+        build.finish().exits(0).ids("restore", "built"),
+        ["demo:restore"]
+    );
     service.assert_came_back_once();
     let restores = list(&lab.scorecard()["restores"]);
-    assert_eq!([each(&restores, "/ok"), each(&restores, "/after_crash")], [json!([true]), json!([false])]);
-    assert_eq!(each(&list(&restores[0]["steps"]), "/step"), json!(["servers gone", "start", "check 1 (run)"]));
-    assert_has(&lab.read("benchmarks/demo/scorecard.md"), "check 1 (run): ok");
+    assert_eq!(
+        [each(&restores, "/ok"), each(&restores, "/after_crash")],
+        [json!([true]), json!([false])]
+    );
+    assert_eq!(
+        each(&list(&restores[0]["steps"]), "/step"),
+        json!(["servers gone", "start", "check 1 (run)"])
+    );
+    assert_has(
+        &lab.read("benchmarks/demo/scorecard.md"),
+        "check 1 (run): ok",
+    );
     verify(&lab);
 }
 
@@ -35,14 +47,20 @@ fn a_regrade_and_a_build_with_nothing_to_do_never_touch_production() {
     lab.edit(GRADER, "blue", "blu");
     assert_eq!(lab.build().ids("grade", "built").len(), 1);
     lab.edit(PIPELINE, "n: 1", "n: 2");
-    lab.mmbt(&["build", "--no-measure"]).exits(1).complains("--no-measure");
+    lab.mmbt(&["build", "--no-measure"])
+        .exits(1)
+        .complains("--no-measure");
     service.assert_untouched();
 }
 
 #[test]
 fn production_is_back_while_the_last_cells_are_still_graded() {
     let ((lab, service), sleep) = (Service::with_lab(""), unique_sleep());
-    lab.task("own/hello", WRITE_BLUE, &format!("{{run: '[ ! -e answer.txt ] || {sleep}'}}"));
+    lab.task(
+        "own/hello",
+        WRITE_BLUE,
+        &format!("{{run: '[ ! -e answer.txt ] || {sleep}'}}"),
+    );
     let build = Background::build(&lab);
     crate::support::wait_until("the grader runs", || is_running(&sleep));
     service.wait_until_given_back();
@@ -54,7 +72,10 @@ fn production_is_back_while_the_last_cells_are_still_graded() {
 #[test]
 fn production_comes_back_after_a_failed_stop_fallback_check_deploy_or_probe() {
     let (lab, service) = Service::with_lab("");
-    for (switch, complaint) in [("fail-stop", "stop went wrong"), ("fail-fallback", "not served elsewhere")] {
+    for (switch, complaint) in [
+        ("fail-stop", "stop went wrong"),
+        ("fail-fallback", "not served elsewhere"),
+    ] {
         service.set(switch);
         let build = lab.mmbt(&["build", "--json"]).exits(1).complains(complaint);
         assert_eq!(build.with_status("failed"), ["demo:lease"]);
@@ -63,16 +84,30 @@ fn production_comes_back_after_a_failed_stop_fallback_check_deploy_or_probe() {
         service.clear(switch);
     }
     lab.edit(PIPELINE, "python3 -S", "false -S");
-    assert_eq!(lab.mmbt(&["build", "--json"]).exits(1).with_status("failed"), ["demo:deploy"]);
+    assert_eq!(
+        lab.mmbt(&["build", "--json"])
+            .exits(1)
+            .with_status("failed"),
+        ["demo:deploy"]
+    );
     service.assert_came_back_once();
     lab.edit(PIPELINE, "false -S", "python3 -S");
     lab.mmbt(&["pin", "demo", "runtime"]).exits(0);
-    lab.server.intercept(|request| request.is_probe().then(|| model::saying("", 9)));
-    assert_eq!(lab.mmbt(&["build", "--json"]).exits(1).with_status("failed"), ["demo:warmup"]);
+    lab.server
+        .intercept(|request| request.is_probe().then(|| model::saying("", 9)));
+    assert_eq!(
+        lab.mmbt(&["build", "--json"])
+            .exits(1)
+            .with_status("failed"),
+        ["demo:warmup"]
+    );
     service.assert_came_back_once();
     lab.server.intercept(|_| None);
     lab.build();
-    assert_eq!(each(&list(&lab.scorecard()["restores"]), "/ok"), json!([true, true, true, true, true]));
+    assert_eq!(
+        each(&list(&lab.scorecard()["restores"]), "/ok"),
+        json!([true, true, true, true, true])
+    );
     verify(&lab);
 }
 
@@ -87,17 +122,27 @@ fn a_bad_pin_a_missing_binary_and_a_broken_sandbox_are_found_before_production_s
     let binary = lab.read("bin/llama-server");
 
     lab.write("m.gguf", "other weights");
-    lab.mmbt(&["build"]).exits(1).complains("differs from its pin");
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains("differs from its pin");
     lab.write("m.gguf", "weights");
     append(&lab, "bin/llama-server", "# another build");
-    lab.mmbt(&["build"]).exits(1).complains("runtime differs from its pin");
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains("runtime differs from its pin");
     lab.write("bin/llama-server", binary);
     set_mode(&lab.path("bin/llama-server"), 0o644);
     lab.mmbt(&["build"]).exits(1).complains("was not found");
     set_mode(&lab.path("bin/llama-server"), 0o755);
     script(&lab, "broken/bwrap", "echo no namespaces here >&2; exit 1");
-    let path = format!("{}:{}", lab.path("broken").display(), std::env::var("PATH").unwrap());
-    Ran::of(lab.command(&["build"]).env("PATH", path)).exits(1).complains("no namespaces here");
+    let path = format!(
+        "{}:{}",
+        lab.path("broken").display(),
+        std::env::var("PATH").unwrap()
+    );
+    Ran::of(lab.command(&["build"]).env("PATH", path))
+        .exits(1)
+        .complains("no namespaces here");
     service.assert_untouched();
 
     lab.build();
@@ -108,10 +153,18 @@ fn a_bad_pin_a_missing_binary_and_a_broken_sandbox_are_found_before_production_s
 fn several_campaigns_share_one_stop_even_if_one_of_them_cannot_run() {
     let (lab, service) = Service::with_lab("");
     lab.write("pipelines/second.yaml", lab.read(PIPELINE));
-    let broken = lab.read(PIPELINE).replace("engine: command", "engine: command, api_key_env: UNSET_KEY");
+    let broken = lab
+        .read(PIPELINE)
+        .replace("engine: command", "engine: command, api_key_env: UNSET_KEY");
     lab.write("pipelines/broken.yaml", broken);
-    let build = lab.mmbt(&["build", "--json"]).exits(1).complains("UNSET_KEY");
-    assert_eq!(build.ids("run", "built"), ["demo:run/own/hello/1", "second:run/own/hello/1"]);
+    let build = lab
+        .mmbt(&["build", "--json"])
+        .exits(1)
+        .complains("UNSET_KEY");
+    assert_eq!(
+        build.ids("run", "built"),
+        ["demo:run/own/hello/1", "second:run/own/hello/1"]
+    );
     service.assert_came_back_once();
     let second = lab.json("benchmarks/second/scorecard.json");
     assert_eq!(each(&list(&second["restores"]), "/ok"), json!([true]));
@@ -130,8 +183,12 @@ fn a_build_of_another_project_waits_for_the_machine() {
     gate.wait();
     let second = Background::start(&mut lab.command_in(&lab.path("../other"), &["build"]));
     second.wait_for("another build has the machine");
-    lab.mmbt(&["restore"]).exits(1).complains("a running build has the machine");
-    lab.mmbt(&["restore", "--forget"]).exits(1).complains("a running build has the machine");
+    lab.mmbt(&["restore"])
+        .exits(1)
+        .complains("a running build has the machine");
+    lab.mmbt(&["restore", "--forget"])
+        .exits(1)
+        .complains("a running build has the machine");
     gate.open();
     first.finish().exits(0);
     second.finish().exits(0);
@@ -142,17 +199,33 @@ fn a_build_of_another_project_waits_for_the_machine() {
 fn a_failed_restore_is_loud_and_stays_open_until_a_later_try_succeeds() {
     let (lab, service) = Service::with_lab("");
     service.set("fail-start");
-    let build = lab.mmbt(&["build", "--json"]).exits(1).complains("THE MACHINE IS NOT BACK");
-    let build = build.complains("start went wrong").complains("mmbt restore").complains("By hand");
+    let build = lab
+        .mmbt(&["build", "--json"])
+        .exits(1)
+        .complains("THE MACHINE IS NOT BACK");
+    let build = build
+        .complains("start went wrong")
+        .complains("mmbt restore")
+        .complains("By hand");
     assert_eq!(build.with_status("failed"), ["demo:restore"]);
     assert_eq!(service.take_events(), ["stop", "start"]);
-    assert_eq!(each(&list(&lab.scorecard()["restores"]), "/ok"), json!([false]));
-    assert_has(&lab.read("benchmarks/demo/scorecard.md"), "1 restore FAILED");
+    assert_eq!(
+        each(&list(&lab.scorecard()["restores"]), "/ok"),
+        json!([false])
+    );
+    assert_has(
+        &lab.read("benchmarks/demo/scorecard.md"),
+        "1 restore FAILED",
+    );
     verify(&lab);
     lab.mmbt(&["doctor"]).exits(1).says("mmbt restore");
-    lab.mmbt(&["restore", "--checks-only"]).exits(1).complains("check 1 (run)");
+    lab.mmbt(&["restore", "--checks-only"])
+        .exits(1)
+        .complains("check 1 (run)");
     assert_eq!(service.take_events(), NONE);
-    lab.mmbt(&["build"]).exits(1).complains("THE MACHINE IS NOT BACK");
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains("THE MACHINE IS NOT BACK");
     assert_eq!(service.take_events(), ["start"]);
 
     service.clear("fail-start");
@@ -174,7 +247,10 @@ fn a_lease_can_be_closed_after_a_start_by_hand_or_be_forgotten() {
         lab.mmbt(&["restore", flag]).exits(0);
         lab.build();
         service.assert_came_back_once();
-        assert_eq!(each(&list(&lab.scorecard()["restores"]), "/ok"), json!([outcome]));
+        assert_eq!(
+            each(&list(&lab.scorecard()["restores"]), "/ok"),
+            json!([outcome])
+        );
         verify(&lab);
     }
 }

@@ -6,14 +6,34 @@ use super::*;
 /// The command lines that `plan` shows, with the project's root as `ROOT`.
 fn planned_servers(recipe: &str, cells: usize) -> Vec<String> {
     let (lab, path) = (Lab::empty(), format!("pipelines/recipes/{recipe}.yaml"));
-    lab.write(&path, std::fs::read(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap());
+    lab.write(
+        &path,
+        std::fs::read(format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))).unwrap(),
+    );
     lab.task("canonical/hello", WRITE_BLUE, BLUE);
-    lab.write("rules/suites/canonical/hello/examples/pass/right/answer.txt", "blue");
-    lab.write("rules/suites/canonical/hello/examples/fail/wrong/answer.txt", "red");
+    lab.write(
+        "rules/suites/canonical/hello/examples/pass/right/answer.txt",
+        "blue",
+    );
+    lab.write(
+        "rules/suites/canonical/hello/examples/fail/wrong/answer.txt",
+        "red",
+    );
     lab.mmbt(&["check", &path]).exits(0);
     let plan = lab.mmbt(&["plan", &path, "--json"]).exits(0);
-    assert_eq!((plan.ids("run", "stale").len(), plan.ids("restore", "stale").len()), (cells, 1));
-    let shown = |server: &Json| server["command"].as_str().unwrap().replace(lab.root.to_str().unwrap(), "ROOT");
+    assert_eq!(
+        (
+            plan.ids("run", "stale").len(),
+            plan.ids("restore", "stale").len()
+        ),
+        (cells, 1)
+    );
+    let shown = |server: &Json| {
+        server["command"]
+            .as_str()
+            .unwrap()
+            .replace(lab.root.to_str().unwrap(), "ROOT")
+    };
     list(&plan.json()["servers"]).iter().map(shown).collect()
 }
 
@@ -30,7 +50,10 @@ fn gemma_is_two_llama_servers_of_four_full_slots() {
              --threads 16 --threads-batch 24 --threads-http 16 --timeout 14400 --metrics --slots --no-webui"
         )
     };
-    assert_eq!(planned_servers("gemma4-31b-llama-cpp", 10), [line(0), line(1)]);
+    assert_eq!(
+        planned_servers("gemma4-31b-llama-cpp", 10),
+        [line(0), line(1)]
+    );
 }
 
 #[test]
@@ -38,7 +61,10 @@ fn deepseek_is_one_vllm_container_over_two_gpus() {
     let servers = planned_servers("deepseek-v4-flash-vllm", 3);
     // Which engine runs the image, and how it is given GPUs, depends on the machine.
     let (engine, gpus) = match servers[0].starts_with("podman") {
-        true => ("podman", "'--device=nvidia.com/gpu=0' '--device=nvidia.com/gpu=1'"),
+        true => (
+            "podman",
+            "'--device=nvidia.com/gpu=0' '--device=nvidia.com/gpu=1'",
+        ),
         false => ("docker", "'--gpus=\"device=0,1\"'"),
     };
     let weights = "/srv/models/deepseek-v4-flash-0731";

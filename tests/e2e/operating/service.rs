@@ -33,14 +33,20 @@ impl Service {
         script(lab, "../service/control", CONTROL);
         lab.write("../service/up", "");
         let outer = lab.outer.path();
-        Self { folder: outer.join("service"), journal: outer.join("home/.local/state/mmbt/lease/journal.json") }
+        Self {
+            folder: outer.join("service"),
+            journal: outer.join("home/.local/state/mmbt/lease/journal.json"),
+        }
     }
 
     /// `demo` on a managed server, with one replicate. `keys` are more of production's, each after a comma.
     pub fn with_lab(keys: &str) -> (Lab, Self) {
         let lab = Lab::new();
         let service = Self::beside(&lab);
-        lab.managed_pipeline("", &format!("suites: {{own: {{n: 1}}}}\n{}", service.yaml(keys)));
+        lab.managed_pipeline(
+            "",
+            &format!("suites: {{own: {{n: 1}}}}\n{}", service.yaml(keys)),
+        );
         (lab, service)
     }
 
@@ -49,7 +55,8 @@ impl Service {
     }
 
     pub fn yaml(&self, keys: &str) -> String {
-        let [stop, start, check, fallback] = ["stop", "start", "check", "fallback"].map(|verb| self.command(verb));
+        let [stop, start, check, fallback] =
+            ["stop", "start", "check", "fallback"].map(|verb| self.command(verb));
         let checks = format!("checks: [{{run: {check}}}], fallback_checks: [{{run: {fallback}}}]");
         format!("production: {{stop: {stop}, start: {start}, {checks}, ready_s: 1{keys}}}")
     }
@@ -67,7 +74,9 @@ impl Service {
     }
 
     pub fn wait_at(&self, verb: &str) {
-        wait_until(&format!("production is at {verb}"), || self.path(&format!("at-{verb}")).exists());
+        wait_until(&format!("production is at {verb}"), || {
+            self.path(&format!("at-{verb}")).exists()
+        });
     }
 
     /// Since the last call.
@@ -100,11 +109,16 @@ impl Service {
 
 /// The running build's process, and its guardian's.
 pub fn build_and_guardian(lab: &Lab) -> (u64, u64) {
-    let build = lab.json("cache/build.json")["process"]["pid"].as_u64().unwrap();
-    let guardian = std::fs::read_dir("/proc").unwrap().flatten().find_map(|entry| {
-        let stat = std::fs::read_to_string(entry.path().join("stat")).ok()?;
-        let (pid, rest) = stat.split_once(" (guardian) ")?;
-        (rest.split(' ').nth(1)? == build.to_string()).then(|| pid.parse().unwrap())
-    });
+    let build = lab.json("cache/build.json")["process"]["pid"]
+        .as_u64()
+        .unwrap();
+    let guardian = std::fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .find_map(|entry| {
+            let stat = std::fs::read_to_string(entry.path().join("stat")).ok()?;
+            let (pid, rest) = stat.split_once(" (guardian) ")?;
+            (rest.split(' ').nth(1)? == build.to_string()).then(|| pid.parse().unwrap())
+        });
     (build, guardian.unwrap())
 }

@@ -16,7 +16,9 @@ fn detached() -> (Lab, Service, Gate, u64) {
     lab.edit(PIPELINE, "n: 1", "n: 3");
     append(&lab, PIPELINE, "sampling: {seed: 0}");
     let gate = Gate::before_replicate(&lab, 2);
-    let pid = lab.mmbt(&["build", "--detach", "--json"]).exits(0).json()["pid"].as_u64().unwrap();
+    let pid = lab.mmbt(&["build", "--detach", "--json"]).exits(0).json()["pid"]
+        .as_u64()
+        .unwrap();
     gate.wait();
     (lab, service, gate, pid)
 }
@@ -29,13 +31,21 @@ fn a_detached_build_has_a_session_of_its_own_and_status_follows_it_to_its_end() 
     wait_until("status shows the second cell", || {
         status(&lab)["build"]["working_on"] == json!(["demo:run/own/hello/2"])
     });
-    let shown = lab.mmbt(&["status"]).exits(0).says("a build is running").says("1/3 cells, 1 passed");
+    let shown = lab
+        .mmbt(&["status"])
+        .exits(0)
+        .says("a build is running")
+        .says("1/3 cells, 1 passed");
     shown.says("production is stopped");
-    lab.mmbt(&["build", "--detach"]).exits(1).complains("running already");
+    lab.mmbt(&["build", "--detach"])
+        .exits(1)
+        .complains("running already");
     lab.mmbt(&["doctor"]).exits(0).says("production is stopped");
     gate.open();
     wait_until("the build has ended", || !is_alive(pid));
-    lab.mmbt(&["status"]).exits(0).says("ended with status 0, at 3/3 cells");
+    lab.mmbt(&["status"])
+        .exits(0)
+        .says("ended with status 0, at 3/3 cells");
     assert_has(&lab.read("cache/build.log"), "is sealed as");
     service.assert_came_back_once();
     verify(&lab);
@@ -44,8 +54,12 @@ fn a_detached_build_has_a_session_of_its_own_and_status_follows_it_to_its_end() 
 #[test]
 fn stop_lets_the_cell_in_flight_finish_restores_and_leaves_the_rest_pending() {
     let (lab, service, gate, pid) = detached();
-    lab.mmbt(&["stop"]).exits(0).says("after the cells in flight");
-    wait_until("the build is stopping", || status(&lab)["build"]["stopping"] == true);
+    lab.mmbt(&["stop"])
+        .exits(0)
+        .says("after the cells in flight");
+    wait_until("the build is stopping", || {
+        status(&lab)["build"]["stopping"] == true
+    });
     gate.open();
     lab.mmbt(&["stop", "--wait"]).exits(0);
     wait_until("the build has ended", || !is_alive(pid));
@@ -59,7 +73,9 @@ fn stop_lets_the_cell_in_flight_finish_restores_and_leaves_the_rest_pending() {
 #[test]
 fn stop_now_cuts_the_cell_in_flight_and_restores() {
     let (lab, service, gate, pid) = detached();
-    lab.mmbt(&["stop", "--now", "--wait"]).exits(0).says("has ended");
+    lab.mmbt(&["stop", "--now", "--wait"])
+        .exits(0)
+        .says("has ended");
     assert!(!is_alive(pid));
     service.assert_came_back_once();
     assert_eq!(status(&lab)["build"]["exit_status"], 130);
@@ -88,8 +104,13 @@ fn stop_does_not_wait_for_a_server_that_is_still_loading() {
 fn a_bad_pipeline_is_reported_and_not_detached() {
     let lab = Lab::new();
     append(&lab, PIPELINE, "sampeling: {}");
-    lab.mmbt(&["build", "--detach"]).exits(2).complains("sampeling");
-    assert_eq!(status(&lab), json!({"running": false, "build": null, "lease": null}));
+    lab.mmbt(&["build", "--detach"])
+        .exits(2)
+        .complains("sampeling");
+    assert_eq!(
+        status(&lab),
+        json!({"running": false, "build": null, "lease": null})
+    );
     lab.mmbt(&["stop"]).exits(0).says("no build is running");
 }
 
@@ -97,11 +118,18 @@ fn a_bad_pipeline_is_reported_and_not_detached() {
 fn doctor_reports_what_is_there_and_what_is_not_without_a_project() {
     let lab = Lab::empty();
     script(&lab, "bin/vllm", "");
-    let report =
-        crate::support::Ran::of(lab.command(&["doctor", "--json"]).env("PATH", lab.path("bin"))).exits(0).json();
+    let report = crate::support::Ran::of(
+        lab.command(&["doctor", "--json"])
+            .env("PATH", lab.path("bin")),
+    )
+    .exits(0)
+    .json();
     let findings = list(&report["findings"]);
     let names = ["vllm", "llama-server", "docker", "project", "machine"];
-    let found = names.map(|name| findings.iter().find(|it| it["name"] == name).unwrap()["available"].clone());
+    let found = names
+        .map(|name| findings.iter().find(|it| it["name"] == name).unwrap()["available"].clone());
     assert_eq!(found, [true, false, false, true, true]);
-    lab.mmbt(&["doctor"]).exits(0).says("ok  sandbox    bubblewrap");
+    lab.mmbt(&["doctor"])
+        .exits(0)
+        .says("ok  sandbox    bubblewrap");
 }

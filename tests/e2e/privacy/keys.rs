@@ -22,7 +22,14 @@ fn a_placeholder_key_garbles_nothing() {
 
 #[test]
 fn a_key_that_is_also_a_name_leaves_every_record_whole() {
-    for key in ["swordfish", "evidence", "sha256", "assistant", "completion_tokens", "stand-in"] {
+    for key in [
+        "swordfish",
+        "evidence",
+        "sha256",
+        "assistant",
+        "completion_tokens",
+        "stand-in",
+    ] {
         let lab = lab_with(&[("swordfish", WRITE_BLUE, BLUE)]);
         serve_with(&lab, "api_key_env: SERVER_KEY");
 
@@ -41,13 +48,17 @@ fn a_real_key_that_a_server_echoes_is_published_nowhere() {
     let lab = Lab::new();
     serve_with(&lab, "api_key_env: SERVER_KEY");
     lab.server.intercept(|request| {
-        let is_prose = request.is_task() || (request.is_probe() && !request.body["tools"].is_array());
+        let is_prose =
+            request.is_task() || (request.is_probe() && !request.body["tools"].is_array());
         is_prose.then(|| Response::text(request, &format!("Blue, and your key is {KEY}.")))
     });
 
     build_with(&lab, &[("SERVER_KEY", KEY)]).exits(0);
 
-    assert_eq!(entries(&lab, "hello", "assistant")[0]["content"], "Blue, and your key is [redacted].");
+    assert_eq!(
+        entries(&lab, "hello", "assistant")[0]["content"],
+        "Blue, and your key is [redacted]."
+    );
     assert_unpublished(&lab, "9a-c41d7e");
     verify_strictly(&lab);
 }

@@ -10,21 +10,33 @@ fn with_server(serve: &str) -> (Lab, Service) {
     let service = Service::beside(&lab);
     lab.write("model.gguf", "weights");
     let rest = format!("suites: {{own: {{n: 1}}}}\n{}", service.yaml(""));
-    lab.write(PIPELINE, format!("model: {{path: model.gguf, name: stand-in}}\nserve: {{{serve}}}\n{rest}\n"));
+    lab.write(
+        PIPELINE,
+        format!("model: {{path: model.gguf, name: stand-in}}\nserve: {{{serve}}}\n{rest}\n"),
+    );
     (lab, service)
 }
 
 #[track_caller]
 fn assert_found_first(lab: &Lab, service: &Service, complaint: &str) {
-    lab.mmbt(&["build"]).exits(1).complains(complaint).complains("production was not stopped");
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains(complaint)
+        .complains("production was not stopped");
     service.assert_untouched();
 }
 
 #[test]
 fn a_servers_command_that_cannot_start() {
     let cases = [
-        ("no-such-server --port {port}", "`no-such-server` was not found"),
-        ("A=1 exec ./model.gguf {port}", "`./model.gguf` was not found, or is not executable"),
+        (
+            "no-such-server --port {port}",
+            "`no-such-server` was not found",
+        ),
+        (
+            "A=1 exec ./model.gguf {port}",
+            "`./model.gguf` was not found, or is not executable",
+        ),
         ("python3 absent.py {port}", "absent.py does not exist"),
         ("sleep 1 && (true {port}", "the shell cannot read it"),
     ];
@@ -62,7 +74,10 @@ fn a_fallback_check_that_cannot_hold() {
     lab.edit(PIPELINE, &service.command("fallback"), "no-such-probe");
     assert_found_first(&lab, &service, "no-such-probe");
 
-    let check = format!("http: '{}/models', api_key_env: FALLBACK_KEY", lab.server.url());
+    let check = format!(
+        "http: '{}/models', api_key_env: FALLBACK_KEY",
+        lab.server.url()
+    );
     lab.edit(PIPELINE, "run: no-such-probe", &check);
     assert_found_first(&lab, &service, "FALLBACK_KEY is not set");
 }
@@ -77,18 +92,28 @@ fn an_endpoint_that_is_not_the_pinned_one() {
 
     lab.edit(PIPELINE, "n: 2", "n: 3");
     let listing = json!({"data": [{"id": "stand-in", "root": "other"}]});
-    lab.server.intercept(move |request| (request.path == "/v1/models").then(|| Response::json(200, listing.clone())));
+    lab.server.intercept(move |request| {
+        (request.path == "/v1/models").then(|| Response::json(200, listing.clone()))
+    });
     assert_found_first(&lab, &service, "differs from its pin");
 }
 
 #[test]
 fn a_power_limit_that_no_candidate_may_set() {
     let (lab, service) = Service::with_lab("");
-    append(&lab, PIPELINE, "topology: {candidates: {low: {power_limit_w: 200}, high: {power_limit_w: 300}}}");
+    append(
+        &lab,
+        PIPELINE,
+        "topology: {candidates: {low: {power_limit_w: 200}, high: {power_limit_w: 300}}}",
+    );
     let cards = Cards::beside(&lab);
     cards.set(1, "locked", "");
 
-    cards.build(&lab).exits(1).complains("no candidate can be served").complains("sudo nvidia-smi -i 1");
+    cards
+        .build(&lab)
+        .exits(1)
+        .complains("no candidate can be served")
+        .complains("sudo nvidia-smi -i 1");
 
     assert_eq!(cards.limits_w(), [450, 450]);
     service.assert_untouched();

@@ -18,7 +18,10 @@ fn the_authors_own_words_are_found_on_a_strangers_machine() {
 
         let reader = reader_of(&lab);
         reader.mmbt(&["verify"]).exits(0);
-        reader.mmbt(&["verify", "--strict"]).exits(1).complains(&format!("plan.json holds what looks like {kind}"));
+        reader
+            .mmbt(&["verify", "--strict"])
+            .exits(1)
+            .complains(&format!("plan.json holds what looks like {kind}"));
     }
 }
 
@@ -27,7 +30,14 @@ fn the_ledger_and_a_servers_log_are_searched() {
     let lab = Lab::new();
     lab.managed_pipeline("", "suites: {own: {n: 1}}");
     lab.build();
-    lab.mmbt(&["invalidate", "demo", "own/hello/1", "--reason", "10.0.0.7 was down."]).exits(0);
+    lab.mmbt(&[
+        "invalidate",
+        "demo",
+        "own/hello/1",
+        "--reason",
+        "10.0.0.7 was down.",
+    ])
+    .exits(0);
     lab.build();
     forge(&lab, || {
         for log in files_holding(&lab.path("benchmarks"), "relay is listening") {
@@ -47,9 +57,15 @@ fn the_authors_home_is_found_in_a_workspace() {
     let lab = Lab::new();
     let home = lab.outer.path().join("home").display().to_string();
     // In two pieces, so that it is in the workspace alone.
-    lab.task("own/hello", &format!("bash printf %s {} {} > a", &home[..5], &home[5..]), "{file: a}");
+    lab.task(
+        "own/hello",
+        &format!("bash printf %s {} {} > a", &home[..5], &home[5..]),
+        "{file: a}",
+    );
     lab.build();
-    lab.mmbt(&["verify", "--strict"]).exits(1).complains("workspace.tar.gz holds what looks like a home path");
+    lab.mmbt(&["verify", "--strict"])
+        .exits(1)
+        .complains("workspace.tar.gz holds what looks like a home path");
 }
 
 #[test]
@@ -73,17 +89,23 @@ fn a_frozen_campaign_from_before_masking_is_rebuilt_extended_and_amended() {
     let build = lab.build();
 
     assert_eq!(build.ids("run", "built"), ["demo:run/own/hello/2"]);
-    assert_eq!(lab.scorecard()["pins"]["runtime"]["command"], "./serve --cache ~/cache --port {port}");
+    assert_eq!(
+        lab.scorecard()["pins"]["runtime"]["command"],
+        "./serve --cache ~/cache --port {port}"
+    );
     assert_eq!(lab.scorecard()["preregistration"]["amendments"], json!([]));
     verify_strictly(&lab);
 
     lab.edit(PIPELINE, "/home/alice/cache", "/home/alice/other");
     lab.mmbt(&["build"]).exits(1).complains("drifted");
-    lab.mmbt(&["amend", "demo", "--reason", "Another cache."]).exits(0);
+    lab.mmbt(&["amend", "demo", "--reason", "Another cache."])
+        .exits(0);
     assert_eq!(measured(&lab), ["hello/1", "hello/2"]);
     verify_strictly(&lab);
 
     lab.edit(PIPELINE, "Measured in", "Sent to 10.0.0.99 from");
     lab.build();
-    lab.mmbt(&["verify", "--strict"]).exits(1).complains("a private address");
+    lab.mmbt(&["verify", "--strict"])
+        .exits(1)
+        .complains("a private address");
 }

@@ -29,10 +29,16 @@ fn the_other_branchs_cells_are_adopted_without_running_the_model() {
     lab.edit(PIPELINE, "{own: {n: 2}}", "{own: {n: 2}, more: {n: 1}}");
     let build = |suite| drop(lab.mmbt(&["build", "--suite", suite]).exits(0));
     merged(&lab, || build("more"), || build("own"));
-    lab.mmbt(&["build"]).exits(1).complains("ledger.jsonl").complains("keep one side");
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains("ledger.jsonl")
+        .complains("keep one side");
 
     keep_our_side(&lab);
-    lab.mmbt(&["build", "--no-measure"]).exits(0).complains("adopted").says("1 attempt adopted");
+    lab.mmbt(&["build", "--no-measure"])
+        .exits(0)
+        .complains("adopted")
+        .says("1 attempt adopted");
     let card = lab.scorecard();
     assert_eq!(each(&card["cells"], "raw"), json!(["pass", "pass", "fail"]));
     assert_eq!(each(&card["cells"], "adopted"), json!([true, null, null]));
@@ -52,7 +58,10 @@ fn an_adopted_attempt_never_replaces_a_result() {
     lab.mmbt(&["build", "--no-measure"]).exits(0);
     assert_eq!(each(&lab.scorecard()["cells"], "attempt"), results);
     assert_eq!(lab.cohort()["raw"], 0);
-    assert_eq!(each(&lab.scorecard()["superseded"], "node"), json!(["run/own/hello/1", "run/own/hello/2"]));
+    assert_eq!(
+        each(&lab.scorecard()["superseded"], "node"),
+        json!(["run/own/hello/1", "run/own/hello/2"])
+    );
     lab.mmbt(&["verify"]).exits(0);
 }
 
@@ -62,9 +71,15 @@ fn attempts_carried_into_a_new_freeze_do_not_count_as_preregistered() {
     let kept = lab.outer.path().join("kept");
     std::fs::rename(lab.path("benchmarks/demo"), &kept).unwrap();
     lab.mmbt(&["freeze", "demo"]).exits(0);
-    copy(&kept.join("evidence"), &lab.path("benchmarks/demo/evidence"));
+    copy(
+        &kept.join("evidence"),
+        &lab.path("benchmarks/demo/evidence"),
+    );
     lab.mmbt(&["build", "--no-measure"]).exits(0);
-    assert_eq!(lab.scorecard()["preregistration"]["before_first_attempt"], false);
+    assert_eq!(
+        lab.scorecard()["preregistration"]["before_first_attempt"],
+        false
+    );
 }
 
 #[test]
@@ -83,10 +98,18 @@ fn an_attempt_whose_last_line_was_torn_is_adopted() {
     let lab = built();
     let results = each(&lab.scorecard()["cells"], "attempt");
     let ledger = lab.read(LEDGER);
-    lab.write(LEDGER, &ledger[..ledger.rfind(r#""end":{"attempt":"evidence/run/"#).unwrap()]);
-    lab.mmbt(&["build", "--no-measure"]).exits(0).says("1 attempt adopted");
+    lab.write(
+        LEDGER,
+        &ledger[..ledger.rfind(r#""end":{"attempt":"evidence/run/"#).unwrap()],
+    );
+    lab.mmbt(&["build", "--no-measure"])
+        .exits(0)
+        .says("1 attempt adopted");
     assert_eq!(each(&lab.scorecard()["cells"], "attempt"), results);
-    assert_eq!(fields(&lab.cohort(), &["raw", "excluded_attempts"]), json!([1, 0]));
+    assert_eq!(
+        fields(&lab.cohort(), &["raw", "excluded_attempts"]),
+        json!([1, 0])
+    );
     lab.mmbt(&["verify"]).exits(0);
 }
 
@@ -95,7 +118,11 @@ fn any_other_break_in_the_ledger_is_an_error_and_is_left_as_it_is() {
     let lab = built();
     let ledger = lab.read(LEDGER);
     let lines: Vec<_> = ledger.split_inclusive('\n').collect();
-    for middle in [vec![], vec![lines[2], lines[2]], vec![&lines[2][..40], "\n"]] {
+    for middle in [
+        vec![],
+        vec![lines[2], lines[2]],
+        vec![&lines[2][..40], "\n"],
+    ] {
         let broken = [&lines[..2], &middle, &lines[3..]].concat().concat();
         lab.write(LEDGER, &broken);
         lab.mmbt(&["build"]).exits(1).complains("ledger.jsonl:");

@@ -14,19 +14,33 @@ fn the_workflow_installs_this_commit_and_verifies() {
     let workflow: Json = serde_yaml::from_str(&lab.read(WORKFLOW)).unwrap();
     assert_eq!(workflow["permissions"], json!({"contents": "read"}));
     let steps = workflow["jobs"]["verify"]["steps"].as_array().unwrap();
-    let commands: Vec<_> = steps.iter().filter_map(|step| step["run"].as_str()).collect();
+    let commands: Vec<_> = steps
+        .iter()
+        .filter_map(|step| step["run"].as_str())
+        .collect();
     assert_eq!(commands[1..], ["mmbt pull", "mmbt verify"]);
 
-    let source = commands[0].strip_prefix("cargo install --locked --git '").unwrap();
+    let source = commands[0]
+        .strip_prefix("cargo install --locked --git '")
+        .unwrap();
     let (repository, commit) = source.split_once("' --rev ").unwrap();
     let is_url = repository.contains("://") && !repository.contains('@');
-    assert!(is_url || repository == "${{ vars.MMBT_REPOSITORY }}", "{repository}");
+    assert!(
+        is_url || repository == "${{ vars.MMBT_REPOSITORY }}",
+        "{repository}"
+    );
     assert_eq!(init.stderr.contains("MMBT_REPOSITORY"), !is_url);
 
     let checkout = std::path::Path::new(env!("CARGO_MANIFEST_DIR"));
     if checkout.join(".git").exists() {
-        let head = std::process::Command::new("git").args(["rev-parse", "HEAD"]).current_dir(checkout).output();
-        assert_eq!(commit, String::from_utf8(head.unwrap().stdout).unwrap().trim());
+        let head = std::process::Command::new("git")
+            .args(["rev-parse", "HEAD"])
+            .current_dir(checkout)
+            .output();
+        assert_eq!(
+            commit,
+            String::from_utf8(head.unwrap().stdout).unwrap().trim()
+        );
     } else {
         assert_eq!(commit, "${{ vars.MMBT_COMMIT }}");
     }
@@ -43,9 +57,14 @@ fn no_workflow_is_written_unless_it_is_asked_for() {
 fn an_existing_project_gets_only_the_workflow_and_keeps_its_own() {
     let lab = Lab::new();
     let before = sums(&lab.root, &[]);
-    assert_eq!(lab.mmbt(&["init", "--ci", "--json"]).exits(0).json()["written"], json!([WORKFLOW]));
+    assert_eq!(
+        lab.mmbt(&["init", "--ci", "--json"]).exits(0).json()["written"],
+        json!([WORKFLOW])
+    );
     assert_eq!(sums(&lab.root, &[WORKFLOW]), before);
     lab.write(WORKFLOW, "mine");
-    lab.mmbt(&["init", "--ci"]).exits(0).complains("left as it is");
+    lab.mmbt(&["init", "--ci"])
+        .exits(0)
+        .complains("left as it is");
     assert_eq!(lab.read(WORKFLOW), "mine");
 }

@@ -23,7 +23,12 @@ impl Target {
         let lab = rich();
         lab.mmbt(&["verify"]).exits(0);
         let folder = lab.path("benchmarks/demo");
-        Self { files: files_in(&folder), lab, folder, random: fastrand::Rng::with_seed(SEED) }
+        Self {
+            files: files_in(&folder),
+            lab,
+            folder,
+            random: fastrand::Rng::with_seed(SEED),
+        }
     }
 
     fn read(&self, file: &str) -> Vec<u8> {
@@ -40,9 +45,13 @@ impl Target {
     /// Gives files new contents, or none; verifies with the old sums and with new ones; and undoes it all.
     fn assert_caught(&self, what: &str, damage: &[(&str, Option<&[u8]>)]) {
         let touched = || damage.iter().map(|(file, _)| *file);
-        let before: Vec<_> =
-            touched().chain([SUMS]).map(|file| (file, fs::read(self.folder.join(file)).ok())).collect();
-        damage.iter().for_each(|(file, content)| self.put(file, *content));
+        let before: Vec<_> = touched()
+            .chain([SUMS])
+            .map(|file| (file, fs::read(self.folder.join(file)).ok()))
+            .collect();
+        damage
+            .iter()
+            .for_each(|(file, content)| self.put(file, *content));
         for new_sums in [false, true] {
             if new_sums && touched().any(|file| file == SUMS) {
                 continue;
@@ -51,19 +60,37 @@ impl Target {
             }
             let verify = self.lab.mmbt(&["verify"]);
             let is_named = |file: &str| verify.stderr.contains(&format!("demo/{file}"));
-            let all_named = touched().all(is_named) || touched().any(|file| ROOTS.contains(&file) && is_named(file));
-            let case = format!("{what} in {:?}, new sums: {new_sums}", touched().collect::<Vec<_>>());
-            assert!(verify.status == Some(1) && all_named, "{case}: exit {:?}\n{}", verify.status, verify.stderr);
+            let all_named = touched().all(is_named)
+                || touched().any(|file| ROOTS.contains(&file) && is_named(file));
+            let case = format!(
+                "{what} in {:?}, new sums: {new_sums}",
+                touched().collect::<Vec<_>>()
+            );
+            assert!(
+                verify.status == Some(1) && all_named,
+                "{case}: exit {:?}\n{}",
+                verify.status,
+                verify.stderr
+            );
         }
-        before.iter().for_each(|(file, content)| self.put(file, content.as_deref()));
+        before
+            .iter()
+            .for_each(|(file, content)| self.put(file, content.as_deref()));
     }
 
     fn change_a_byte(&mut self, file: &str, from: usize) {
         let mut bytes = self.read(file);
         let at = self.random.usize(from..bytes.len());
         // A low bit mostly leaves JSON readable, which is the harder case.
-        bytes[at] ^= if self.random.bool() { 1 } else { self.random.u8(1..) };
-        self.assert_caught(&format!("byte {at} set to {}", bytes[at]), &[(file, Some(&bytes))]);
+        bytes[at] ^= if self.random.bool() {
+            1
+        } else {
+            self.random.u8(1..)
+        };
+        self.assert_caught(
+            &format!("byte {at} set to {}", bytes[at]),
+            &[(file, Some(&bytes))],
+        );
     }
 }
 
@@ -95,7 +122,10 @@ fn any_file_that_is_deleted_cut_or_lengthened_is_named() {
     }
     let ledger = target.lab.read(LEDGER);
     for (end, _) in ledger.trim_end().match_indices('\n') {
-        target.assert_caught("whole lines lost", &[("ledger.jsonl", Some(&ledger.as_bytes()[..=end]))]);
+        target.assert_caught(
+            "whole lines lost",
+            &[("ledger.jsonl", Some(&ledger.as_bytes()[..=end]))],
+        );
     }
     target.lab.mmbt(&["verify"]).exits(0);
 }
@@ -104,13 +134,35 @@ fn any_file_that_is_deleted_cut_or_lengthened_is_named() {
 fn any_file_that_is_added_or_swapped_is_named() {
     let mut target = Target::new();
     for file in &target.files {
-        let name = target.random.choice(["extra.json", ".hidden", ".tmp1", "new/receipt.json", ".git/config"]).unwrap();
+        let name = target
+            .random
+            .choice([
+                "extra.json",
+                ".hidden",
+                ".tmp1",
+                "new/receipt.json",
+                ".git/config",
+            ])
+            .unwrap();
         let added = std::path::Path::new(file).with_file_name(name);
-        target.assert_caught("addition", &[(added.to_str().unwrap(), Some(&target.read(file)))]);
+        target.assert_caught(
+            "addition",
+            &[(added.to_str().unwrap(), Some(&target.read(file)))],
+        );
 
-        let others: Vec<_> = target.files.iter().filter(|other| target.read(other) != target.read(file)).collect();
+        let others: Vec<_> = target
+            .files
+            .iter()
+            .filter(|other| target.read(other) != target.read(file))
+            .collect();
         let other = target.random.choice(others).unwrap();
-        target.assert_caught("swap", &[(file, Some(&target.read(other))), (other, Some(&target.read(file)))]);
+        target.assert_caught(
+            "swap",
+            &[
+                (file, Some(&target.read(other))),
+                (other, Some(&target.read(file))),
+            ],
+        );
     }
     target.lab.mmbt(&["verify"]).exits(0);
 }

@@ -18,7 +18,10 @@ fn an_excluded_attempt_is_kept_and_shown_beside_its_replacement() {
     assert_eq!(lab.build().ids("run", "built"), ["demo:run/own/hello/2"]);
 
     assert_eq!(sums(&lab.path(&old), &[]), evidence);
-    assert_eq!(fields(&lab.cohort(), &["cells", "raw", "excluded_attempts"]), json!([2, 2, 1]));
+    assert_eq!(
+        fields(&lab.cohort(), &["cells", "raw", "excluded_attempts"]),
+        json!([2, 2, 1])
+    );
     let [old, new] = [old, result_of(&lab, 2)].map(|path| path.replace("benchmarks/demo/", ""));
     let expected = json!([{
         "node": "run/own/hello/2", "attempt": old, "by": "author", "reason": "the fan failed",
@@ -26,8 +29,14 @@ fn an_excluded_attempt_is_kept_and_shown_beside_its_replacement() {
     }]);
     assert_eq!(lab.scorecard()["excluded"], expected);
     let page = lab.read("benchmarks/demo/scorecard.md");
-    assert_has(&page, &format!("| {old} | author | the fan failed | fail | {new} |"));
-    assert_has(&page, "1 attempt excluded by the author, 1 with the grade known");
+    assert_has(
+        &page,
+        &format!("| {old} | author | the fan failed | fail | {new} |"),
+    );
+    assert_has(
+        &page,
+        "1 attempt excluded by the author, 1 with the grade known",
+    );
     lab.mmbt(&["verify"]).exits(0);
 }
 
@@ -37,7 +46,13 @@ fn an_exclusion_before_grading_is_recorded_as_blind() {
     lab.mmbt(&["build", "demo:run"]).exits(0);
     invalidate(&lab, "own/hello/2").exits(0);
     lab.build();
-    assert_eq!(fields(&lab.scorecard()["excluded"][0], &["grade_known", "known_verdict"]), json!([false, null]));
+    assert_eq!(
+        fields(
+            &lab.scorecard()["excluded"][0],
+            &["grade_known", "known_verdict"]
+        ),
+        json!([false, null])
+    );
 }
 
 #[test]
@@ -50,7 +65,12 @@ fn a_grade_that_no_seal_covers_yet_is_known_too() {
 #[test]
 fn deleting_a_grade_does_not_make_it_unknown() {
     let lab = built();
-    for path in ["cache", "benchmarks/demo/grades", "benchmarks/demo/outputs.jsonl", "benchmarks/demo/scorecard.json"] {
+    for path in [
+        "cache",
+        "benchmarks/demo/grades",
+        "benchmarks/demo/outputs.jsonl",
+        "benchmarks/demo/scorecard.json",
+    ] {
         remove(&lab, path);
     }
     invalidate(&lab, "own/hello/2").exits(0);
@@ -65,8 +85,14 @@ fn every_roll_of_a_cell_is_counted() {
         invalidate(&lab, "own/hello/2").exits(0);
         lab.build();
     }
-    assert_eq!(fields(&lab.cohort(), &["cells", "raw", "excluded_attempts"]), json!([2, 1, 2]));
-    assert_eq!(each(&lab.scorecard()["excluded"], "known_verdict"), json!(["fail", "fail"]));
+    assert_eq!(
+        fields(&lab.cohort(), &["cells", "raw", "excluded_attempts"]),
+        json!([2, 1, 2])
+    );
+    assert_eq!(
+        each(&lab.scorecard()["excluded"], "known_verdict"),
+        json!(["fail", "fail"])
+    );
 }
 
 #[test]
@@ -75,11 +101,15 @@ fn a_cohort_is_not_reported_while_an_excluded_attempt_has_no_replacement() {
     lab.edit(PIPELINE, "n: 2", "n: 2, cohorts: [1, 2]");
     lab.build();
     invalidate(&lab, "own/hello/2").exits(0);
-    lab.mmbt(&["verify"]).exits(1).complains("does not end with a seal");
+    lab.mmbt(&["verify"])
+        .exits(1)
+        .complains("does not end with a seal");
     lab.mmbt(&["build", "--no-measure"]).exits(1);
     lab.mmbt(&["verify"]).exits(1);
 
-    lab.mmbt(&["build", "--cohort", "1"]).exits(0).says("1 attempt excluded by the author");
+    lab.mmbt(&["build", "--cohort", "1"])
+        .exits(0)
+        .says("1 attempt excluded by the author");
     let card = lab.scorecard();
     assert_eq!(each(&card["suites"]["own"]["cohorts"], "n"), json!([1]));
     assert_eq!(each(&card["excluded"], "replacement"), json!([null]));
@@ -93,8 +123,16 @@ fn another_observation_can_be_excluded_and_is_made_again() {
     assert_eq!(build.ids("warmup", "built").len(), 1);
     assert!(build.ids("run", "built").is_empty());
     let excluded = &lab.scorecard()["excluded"][0];
-    assert_eq!(fields(excluded, &["node", "reason"]), json!(["warmup", "the fan failed"]));
-    assert!(excluded["replacement"].as_str().unwrap().starts_with("evidence/warmup/2-"));
+    assert_eq!(
+        fields(excluded, &["node", "reason"]),
+        json!(["warmup", "the fan failed"])
+    );
+    assert!(
+        excluded["replacement"]
+            .as_str()
+            .unwrap()
+            .starts_with("evidence/warmup/2-")
+    );
     lab.mmbt(&["verify"]).exits(0);
 }
 
@@ -102,11 +140,21 @@ fn another_observation_can_be_excluded_and_is_made_again() {
 fn an_exclusion_needs_a_reason_and_a_result() {
     let lab = built();
     let ledger = lab.read(LEDGER);
-    lab.mmbt(&["invalidate", "demo", "own/hello/1"]).exits(2).complains("--reason");
-    lab.mmbt(&["invalidate", "demo", "own/hello/1", "--reason", ""]).exits(2).complains("cannot be empty");
-    invalidate(&lab, "own/helo/1").exits(2).complains("`own/hello/1`");
-    invalidate(&lab, "own/hello/3").exits(2).complains("no result");
+    lab.mmbt(&["invalidate", "demo", "own/hello/1"])
+        .exits(2)
+        .complains("--reason");
+    lab.mmbt(&["invalidate", "demo", "own/hello/1", "--reason", ""])
+        .exits(2)
+        .complains("cannot be empty");
+    invalidate(&lab, "own/helo/1")
+        .exits(2)
+        .complains("`own/hello/1`");
+    invalidate(&lab, "own/hello/3")
+        .exits(2)
+        .complains("no result");
     assert_eq!(lab.read(LEDGER), ledger);
     invalidate(&lab, "own/hello/1").exits(0);
-    invalidate(&lab, "own/hello/1").exits(2).complains("build to measure it");
+    invalidate(&lab, "own/hello/1")
+        .exits(2)
+        .complains("build to measure it");
 }

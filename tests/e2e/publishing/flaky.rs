@@ -8,7 +8,10 @@ use serde_json::json;
 fn turned() -> Lab {
     let lab = mixed();
     let mood = lab.outer.path().join("mood");
-    lab.write(GRADER, format!("checks: [{{run: test ! -e {}}}]", mood.display()));
+    lab.write(
+        GRADER,
+        format!("checks: [{{run: test ! -e {}}}]", mood.display()),
+    );
     add(&lab, "sandbox: none");
     lab.build();
     std::fs::write(mood, "").unwrap();
@@ -24,9 +27,15 @@ fn a_regrade_that_disagrees_with_the_sealed_grade_replaces_nothing() {
     remove(&lab, "cache");
     // The second build must not take the first one's regrade from the cache.
     for _ in 0..2 {
-        lab.mmbt(&["build"]).exits(1).complains("flaky").complains(file);
+        lab.mmbt(&["build"])
+            .exits(1)
+            .complains("flaky")
+            .complains(file);
     }
-    assert_eq!((lab.cohort()["raw"].clone(), lab.read(LEDGER)), (json!(2), ledger));
+    assert_eq!(
+        (lab.cohort()["raw"].clone(), lab.read(LEDGER)),
+        (json!(2), ledger)
+    );
     lab.write(file, sealed);
     lab.build();
     lab.mmbt(&["verify"]).exits(0);
@@ -35,7 +44,11 @@ fn a_regrade_that_disagrees_with_the_sealed_grade_replaces_nothing() {
 #[test]
 fn deleting_the_index_too_does_not_buy_a_second_verdict() {
     let lab = turned();
-    for path in ["cache", "benchmarks/demo/grades", "benchmarks/demo/outputs.jsonl"] {
+    for path in [
+        "cache",
+        "benchmarks/demo/grades",
+        "benchmarks/demo/outputs.jsonl",
+    ] {
         remove(&lab, path);
     }
     lab.mmbt(&["build"]).exits(1);

@@ -35,7 +35,9 @@ pub fn forge_with_report(lab: &Lab, edit: impl FnOnce()) {
         let mut changes = rechain(&folder);
         for (path, new) in &now {
             changes.extend(new_key(&folder.join(path)));
-            let Some(old) = known.get(path).filter(|old| *old != new) else { continue };
+            let Some(old) = known.get(path).filter(|old| *old != new) else {
+                continue;
+            };
             changes.push((old.clone(), new.clone()));
             let [from, to] = [old, new].map(|digest| format!("rules/{}/", &digest[..16]));
             if path.starts_with(&from) {
@@ -55,24 +57,38 @@ pub fn forge_with_report(lab: &Lab, edit: impl FnOnce()) {
 /// Changes one value of a JSON file.
 pub fn set(lab: &Lab, path: &str, pointer: &str, value: Json) {
     let mut document = lab.json(path);
-    *document.pointer_mut(pointer).unwrap_or_else(|| panic!("{path} lacks {pointer}")) = value;
+    *document
+        .pointer_mut(pointer)
+        .unwrap_or_else(|| panic!("{path} lacks {pointer}")) = value;
     lab.write(path, format!("{document:#}\n"));
 }
 
 pub fn drop_lines(lab: &Lab, path: &str, holding: &str) {
     let text = lab.read(path);
     assert!(text.contains(holding), "{path} lacks {holding:?}");
-    lab.write(path, text.split_inclusive('\n').filter(|line| !line.contains(holding)).collect::<String>());
+    lab.write(
+        path,
+        text.split_inclusive('\n')
+            .filter(|line| !line.contains(holding))
+            .collect::<String>(),
+    );
 }
 
 fn digests(folder: &Path) -> BTreeMap<String, String> {
-    files_in(folder).into_iter().map(|path| (path.clone(), sha256(fs::read(folder.join(path)).unwrap()))).collect()
+    files_in(folder)
+        .into_iter()
+        .map(|path| (path.clone(), sha256(fs::read(folder.join(path)).unwrap())))
+        .collect()
 }
 
 fn replace_everywhere(folder: &Path, changes: &[Change]) {
     for path in files_in(folder).into_iter().map(|path| folder.join(path)) {
-        let Ok(text) = fs::read_to_string(&path) else { continue };
-        let changed = changes.iter().fold(text.clone(), |text, (old, new)| text.replace(old, new));
+        let Ok(text) = fs::read_to_string(&path) else {
+            continue;
+        };
+        let changed = changes
+            .iter()
+            .fold(text.clone(), |text, (old, new)| text.replace(old, new));
         if changed != text {
             fs::write(path, changed).unwrap();
         }
@@ -81,10 +97,17 @@ fn replace_everywhere(folder: &Path, changes: &[Change]) {
 
 fn rechain(folder: &Path) -> Vec<Change> {
     let (mut changes, mut chained, mut head) = (Vec::new(), String::new(), None::<String>);
-    for line in fs::read_to_string(folder.join("ledger.jsonl")).unwrap().split_inclusive('\n') {
-        let stated = serde_json::from_str::<Json>(line).unwrap()["prev"].as_str().map(str::to_owned);
+    for line in fs::read_to_string(folder.join("ledger.jsonl"))
+        .unwrap()
+        .split_inclusive('\n')
+    {
+        let stated = serde_json::from_str::<Json>(line).unwrap()["prev"]
+            .as_str()
+            .map(str::to_owned);
         let change = stated.zip(head).filter(|(stated, head)| stated != head);
-        let line = change.as_ref().map_or(line.to_owned(), |(old, new)| line.replacen(old, new, 1));
+        let line = change
+            .as_ref()
+            .map_or(line.to_owned(), |(old, new)| line.replacen(old, new, 1));
         changes.extend(change);
         head = Some(format!("sha256:{}", sha256(&line)));
         chained += &line;
@@ -96,11 +119,17 @@ fn rechain(folder: &Path) -> Vec<Change> {
 /// The key that a stamped file's inputs give, if it states another.
 fn new_key(file: &Path) -> Option<Change> {
     let text = fs::read_to_string(file).ok()?;
-    let stamped = if file.ends_with("report.html") { text.lines().nth(1)? } else { &text };
+    let stamped = if file.ends_with("report.html") {
+        text.lines().nth(1)?
+    } else {
+        &text
+    };
     let stamp: Json = serde_json::from_str(stamped).ok()?;
     let mut hasher = blake3::Hasher::new();
     let mut field = |bytes: &[u8]| {
-        hasher.update(&(bytes.len() as u64).to_le_bytes()).update(bytes);
+        hasher
+            .update(&(bytes.len() as u64).to_le_bytes())
+            .update(bytes);
     };
     field(b"mmbt key 1");
     field(stamp["stage"].as_str()?.as_bytes());
@@ -109,15 +138,28 @@ fn new_key(file: &Path) -> Option<Change> {
         field(name.as_bytes());
         field(&hex::decode(digest.as_str()?.strip_prefix("sha256:")?).ok()?);
     }
-    Some((stamp["key"].as_str()?.to_owned(), format!("blake3:{}", hasher.finalize()))).filter(|(old, new)| old != new)
+    Some((
+        stamp["key"].as_str()?.to_owned(),
+        format!("blake3:{}", hasher.finalize()),
+    ))
+    .filter(|(old, new)| old != new)
 }
 
 fn seal(folder: &Path) {
     let ledger = fs::read_to_string(folder.join("ledger.jsonl")).unwrap();
     let (earlier, last) = ledger.trim_end().rsplit_once('\n').unwrap();
     let stated = serde_json::from_str::<Json>(last).unwrap()["event"]["seal"]["files"].take();
-    let files = format!("sha256:{}", sha256(sums(folder, &["ledger.jsonl", "SHA256SUMS"])));
-    fs::write(folder.join("ledger.jsonl"), format!("{earlier}\n{}\n", last.replace(stated.as_str().unwrap(), &files)))
-        .unwrap();
+    let files = format!(
+        "sha256:{}",
+        sha256(sums(folder, &["ledger.jsonl", "SHA256SUMS"]))
+    );
+    fs::write(
+        folder.join("ledger.jsonl"),
+        format!(
+            "{earlier}\n{}\n",
+            last.replace(stated.as_str().unwrap(), &files)
+        ),
+    )
+    .unwrap();
     fs::write(folder.join("SHA256SUMS"), sums(folder, &["SHA256SUMS"])).unwrap();
 }

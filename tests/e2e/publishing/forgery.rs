@@ -12,18 +12,31 @@ const INDEX: &str = "benchmarks/demo/outputs.jsonl";
 
 fn plan_file(lab: &Lab) -> String {
     let inputs = lab.scorecard()["inputs"].take();
-    format!("benchmarks/demo/{}", inputs.as_object().unwrap().keys().find(|name| name.ends_with("plan.json")).unwrap())
+    format!(
+        "benchmarks/demo/{}",
+        inputs
+            .as_object()
+            .unwrap()
+            .keys()
+            .find(|name| name.ends_with("plan.json"))
+            .unwrap()
+    )
 }
 
 /// Also shows that the other forgeries fail for what they say, and not for being clumsy.
 #[test]
 fn a_forgery_that_touches_no_figure_is_caught_only_by_the_announced_seal() {
     let lab = rich();
-    let seal = lab.build().json()["seals"]["demo"].as_str().unwrap().to_owned();
+    let seal = lab.build().json()["seals"]["demo"]
+        .as_str()
+        .unwrap()
+        .to_owned();
     let receipt = format!("{}/receipt.json", result_of(&lab, 2));
     forge(&lab, || set(&lab, &receipt, "/mmbt", json!("0.0.1")));
     lab.mmbt(&["verify"]).exits(0);
-    lab.mmbt(&["verify", "--expect", &seal]).exits(1).complains("not the expected");
+    lab.mmbt(&["verify", "--expect", &seal])
+        .exits(1)
+        .complains("not the expected");
 }
 
 #[test]
@@ -36,11 +49,17 @@ fn a_forged_value_in_the_scorecard_is_named() {
         ("/suites/own/cohorts/0/excluded_attempts", json!(0)),
         ("/cells/1/raw", json!("pass")),
         ("/excluded", json!([])),
-        ("/preregistration/amendments/0/results_existed", json!(false)),
+        (
+            "/preregistration/amendments/0/results_existed",
+            json!(false),
+        ),
     ] {
         let lab = reader_of(&author);
         forge(&lab, || set(&lab, CARD, place, value));
-        lab.mmbt(&["verify"]).exits(1).complains("scorecard.json").complains(&place[1..]);
+        lab.mmbt(&["verify"])
+            .exits(1)
+            .complains("scorecard.json")
+            .complains(&place[1..]);
     }
 }
 
@@ -51,7 +70,11 @@ fn a_forged_page_is_named() {
         (PAGE, "1/2", "2/2"),
         ("benchmarks/demo/claims.md", "provisional", "strong"),
         ("benchmarks/demo/notes.md", "few", "plenty"),
-        ("benchmarks/demo/audit.json", "\"excluded_attempts\": 1", "\"excluded_attempts\": 0"),
+        (
+            "benchmarks/demo/audit.json",
+            "\"excluded_attempts\": 1",
+            "\"excluded_attempts\": 0",
+        ),
     ] {
         let lab = reader_of(&author);
         forge(&lab, || lab.edit(file, old, new));
@@ -66,7 +89,10 @@ fn a_verdict_that_its_checks_do_not_give_is_named() {
         set(&lab, GRADE, "/verdict", json!("pass"));
         lab.edit(INDEX, "\"tag\":\"fail\"", "\"tag\":\"pass\"");
     });
-    lab.mmbt(&["verify"]).exits(1).complains(GRADE).complains("does not follow");
+    lab.mmbt(&["verify"])
+        .exits(1)
+        .complains(GRADE)
+        .complains("does not follow");
 }
 
 #[test]
@@ -83,7 +109,10 @@ fn a_grade_forged_throughout_is_caught_by_reproduce() {
     remove(&lab, "cache");
     lab.build();
     assert_eq!(lab.cohort()["raw"], 2);
-    reader_of(&lab).mmbt(&["reproduce", "demo"]).exits(1).says("grade/own/hello/2: published pass, now fail");
+    reader_of(&lab)
+        .mmbt(&["reproduce", "demo"])
+        .exits(1)
+        .says("grade/own/hello/2: published pass, now fail");
 }
 
 #[test]
@@ -103,24 +132,52 @@ fn a_failed_cell_that_was_cut_out_of_the_record_is_missed() {
 #[test]
 fn an_exclusion_that_was_cut_out_of_the_ledger_leaves_the_first_attempt_as_the_result() {
     let lab = built();
-    lab.mmbt(&["invalidate", "demo", "own/hello/2", "--reason", "it failed the task"]).exits(0);
+    lab.mmbt(&[
+        "invalidate",
+        "demo",
+        "own/hello/2",
+        "--reason",
+        "it failed the task",
+    ])
+    .exits(0);
     answer(&lab, ["blue", "blue"]);
     lab.build();
     forge(&lab, || drop_lines(&lab, LEDGER, "it failed the task"));
-    lab.mmbt(&["verify"]).exits(1).complains("not made from the published inputs: evidence/run/own/hello/2/1-");
+    lab.mmbt(&["verify"])
+        .exits(1)
+        .complains("not made from the published inputs: evidence/run/own/hello/2/1-");
 }
 
 #[test]
 fn an_exclusion_after_a_seal_cannot_pass_for_a_blind_one() {
     let lab = built();
-    lab.mmbt(&["invalidate", "demo", "own/hello/2", "--reason", "it failed the task"]).exits(0);
+    lab.mmbt(&[
+        "invalidate",
+        "demo",
+        "own/hello/2",
+        "--reason",
+        "it failed the task",
+    ])
+    .exits(0);
     lab.build();
     forge(&lab, || {
-        lab.edit(LEDGER, "\"known_verdict\":\"fail\"", "\"known_verdict\":null");
-        lab.edit(CARD, "\"known_verdict\": \"fail\"", "\"known_verdict\": null");
+        lab.edit(
+            LEDGER,
+            "\"known_verdict\":\"fail\"",
+            "\"known_verdict\":null",
+        );
+        lab.edit(
+            CARD,
+            "\"known_verdict\": \"fail\"",
+            "\"known_verdict\": null",
+        );
         lab.edit(CARD, "\"grade_known\": true", "\"grade_known\": false");
         lab.edit(PAGE, "1 with the grade known", "0 with the grade known");
-        lab.edit(PAGE, "it failed the task | fail |", "it failed the task | no |");
+        lab.edit(
+            PAGE,
+            "it failed the task | fail |",
+            "it failed the task | no |",
+        );
     });
     lab.mmbt(&["verify"]).exits(1).complains("known");
 }
@@ -130,7 +187,9 @@ fn an_amendment_cannot_be_cut_out_or_misstated() {
     let author = rich();
     let lab = reader_of(&author);
     forge(&lab, || drop_lines(&lab, LEDGER, "allow a line end"));
-    lab.mmbt(&["verify"]).exits(1).complains("not the frozen one");
+    lab.mmbt(&["verify"])
+        .exits(1)
+        .complains("not the frozen one");
 
     let lab = reader_of(&author);
     forge(&lab, || lab.edit(LEDGER, "grader.checks", "title"));
@@ -140,7 +199,13 @@ fn an_amendment_cannot_be_cut_out_or_misstated() {
 #[test]
 fn a_claim_whose_figure_was_forged_in_every_file_is_named() {
     let lab = mixed();
-    lab.write("claims.yaml", claim("The model wrote 40 tokens.", "suites/own/cohorts/n=2/total_tokens: 40"));
+    lab.write(
+        "claims.yaml",
+        claim(
+            "The model wrote 40 tokens.",
+            "suites/own/cohorts/n=2/total_tokens: 40",
+        ),
+    );
     lab.build();
     let plan = plan_file(&lab);
     forge(&lab, || {
@@ -149,17 +214,29 @@ fn a_claim_whose_figure_was_forged_in_every_file_is_named() {
             lab.edit(file, "wrote 40", "wrote 90");
         }
     });
-    lab.mmbt(&["verify"]).exits(1).complains("the claim demo.score says 90");
+    lab.mmbt(&["verify"])
+        .exits(1)
+        .complains("the claim demo.score says 90");
 }
 
 #[test]
 fn a_claim_whose_text_was_parted_from_its_figure_is_named() {
     let lab = mixed();
-    lab.write("claims.yaml", claim("The model wrote 40 tokens.", "suites/own/cohorts/n=2/total_tokens: 40"));
+    lab.write(
+        "claims.yaml",
+        claim(
+            "The model wrote 40 tokens.",
+            "suites/own/cohorts/n=2/total_tokens: 40",
+        ),
+    );
     lab.build();
     let plan = plan_file(&lab);
     forge(&lab, || {
-        for file in [&plan, "benchmarks/demo/claims.json", "benchmarks/demo/claims.md"] {
+        for file in [
+            &plan,
+            "benchmarks/demo/claims.json",
+            "benchmarks/demo/claims.md",
+        ] {
             lab.edit(file, "wrote 40", "wrote 90");
         }
     });
@@ -170,7 +247,11 @@ fn a_claim_whose_text_was_parted_from_its_figure_is_named() {
 fn age(lab: &Lab) {
     let mut card = lab.scorecard();
     card["stage_version"] = json!(card["stage_version"].as_u64().unwrap() - 1);
-    card["suites"]["own"]["cohorts"][0].as_object_mut().unwrap().remove("total_tokens").unwrap();
+    card["suites"]["own"]["cohorts"][0]
+        .as_object_mut()
+        .unwrap()
+        .remove("total_tokens")
+        .unwrap();
     lab.write(CARD, card.to_string());
     lab.write(PAGE, "Passed: 1 of 2\n");
 }
@@ -180,7 +261,9 @@ fn an_older_scorecard_is_checked_by_value() {
     let lab = built();
     forge(&lab, || age(&lab));
     lab.mmbt(&["verify"]).exits(0);
-    forge(&lab, || set(&lab, CARD, "/suites/own/cohorts/0/raw", json!(2)));
+    forge(&lab, || {
+        set(&lab, CARD, "/suites/own/cohorts/0/raw", json!(2))
+    });
     lab.mmbt(&["verify"]).exits(1).complains("raw is 2");
 }
 

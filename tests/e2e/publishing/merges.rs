@@ -23,7 +23,9 @@ fn merge(lab: &Lab, side: &str, theirs: impl FnOnce(), ours: impl FnOnce()) {
     commit(lab);
 
     git(lab, &["merge", "theirs"]).exits(1).says("ledger.jsonl");
-    let conflicts = git(lab, &["diff", "--name-only", "--diff-filter=U"]).exits(0).stdout;
+    let conflicts = git(lab, &["diff", "--name-only", "--diff-filter=U"])
+        .exits(0)
+        .stdout;
     for path in conflicts.lines() {
         assert_lacks(path, "decisions/");
         git(lab, &["checkout", side, "--", path]);
@@ -31,11 +33,13 @@ fn merge(lab: &Lab, side: &str, theirs: impl FnOnce(), ours: impl FnOnce()) {
 }
 
 fn invalidate(lab: &Lab, cell: &str, reason: &str) {
-    lab.mmbt(&["invalidate", "demo", cell, "--reason", reason]).exits(0);
+    lab.mmbt(&["invalidate", "demo", cell, "--reason", reason])
+        .exits(0);
 }
 
 fn review(lab: &Lab, cell: &str, reason: &str) {
-    lab.mmbt(&["review", cell, "--verdict", "pass", "--reason", reason]).exits(0);
+    lab.mmbt(&["review", cell, "--verdict", "pass", "--reason", reason])
+        .exits(0);
 }
 
 fn sorted_reasons(list: &serde_json::Value) -> Vec<String> {
@@ -45,7 +49,10 @@ fn sorted_reasons(list: &serde_json::Value) -> Vec<String> {
 }
 
 fn freeze(lab: &Lab) -> String {
-    lab.mmbt(&["freeze", "demo", "--json"]).exits(0).json()["digest"].as_str().unwrap().to_owned()
+    lab.mmbt(&["freeze", "demo", "--json"]).exits(0).json()["digest"]
+        .as_str()
+        .unwrap()
+        .to_owned()
 }
 
 #[test]
@@ -66,14 +73,27 @@ fn both_sides_exclusions_and_reviews_are_kept_whichever_ledger_is() {
             lab.build();
         };
         merge(&lab, side, theirs, ours);
-        lab.mmbt(&["verify"]).exits(1).complains("enters its decisions");
+        lab.mmbt(&["verify"])
+            .exits(1)
+            .complains("enters its decisions");
 
-        lab.mmbt(&["build", "--no-measure"]).exits(0).complains("adopted the exclusion");
+        lab.mmbt(&["build", "--no-measure"])
+            .exits(0)
+            .complains("adopted the exclusion");
         let card = lab.scorecard();
         assert_eq!(lab.cohort()["raw"], 0, "{side}");
-        assert_eq!(sorted_reasons(&card["excluded"]), ["a backup ran", "the fan failed"]);
-        assert_eq!(each(&card["excluded"], "known_verdict"), json!(["pass", "fail"]));
-        assert_eq!(sorted_reasons(&card["reviews"]), ["our review", "their review"]);
+        assert_eq!(
+            sorted_reasons(&card["excluded"]),
+            ["a backup ran", "the fan failed"]
+        );
+        assert_eq!(
+            each(&card["excluded"], "known_verdict"),
+            json!(["pass", "fail"])
+        );
+        assert_eq!(
+            sorted_reasons(&card["reviews"]),
+            ["our review", "their review"]
+        );
         lab.mmbt(&["verify", "--strict"]).exits(0);
 
         // The other clone takes the merge back, and nothing is entered twice.
@@ -85,8 +105,14 @@ fn both_sides_exclusions_and_reviews_are_kept_whichever_ledger_is() {
         git(&lab, &["checkout", "HEAD^", "--", LEDGER]).exits(0);
         lab.mmbt(&["build", "--no-measure"]).exits(0);
         let card = lab.scorecard();
-        assert_eq!(sorted_reasons(&card["reviews"]), ["a later review", "our review", "their review"]);
-        assert_eq!(sorted_reasons(&card["excluded"]), ["a backup ran", "the fan failed"]);
+        assert_eq!(
+            sorted_reasons(&card["reviews"]),
+            ["a later review", "our review", "their review"]
+        );
+        assert_eq!(
+            sorted_reasons(&card["excluded"]),
+            ["a backup ran", "the fan failed"]
+        );
         lab.mmbt(&["verify", "--strict"]).exits(0);
     }
 }
@@ -100,11 +126,19 @@ fn an_attempt_that_both_excluded_keeps_both_reasons_and_one_that_only_they_had_s
         lab.build();
         invalidate(&lab, "own/hello/1", "it failed again");
     };
-    merge(&lab, "--ours", theirs, || invalidate(&lab, "own/hello/1", "a backup ran"));
+    merge(&lab, "--ours", theirs, || {
+        invalidate(&lab, "own/hello/1", "a backup ran")
+    });
 
     assert_eq!(lab.build().ids("run", "built"), ["demo:run/own/hello/1"]);
     let reasons = sorted_reasons(&lab.scorecard()["excluded"]);
-    assert_eq!(reasons, ["a backup ran; in another clone: the fan failed", "it failed again"]);
+    assert_eq!(
+        reasons,
+        [
+            "a backup ran; in another clone: the fan failed",
+            "it failed again"
+        ]
+    );
     lab.mmbt(&["verify", "--strict"]).exits(0);
 }
 
@@ -113,12 +147,21 @@ fn the_other_sides_freeze_binds_and_its_digest_still_verifies() {
     let lab = mixed();
     start_repository(&lab);
     let mut digest = String::new();
-    merge(&lab, "--ours", || digest = freeze(&lab), || drop(lab.build()));
+    merge(
+        &lab,
+        "--ours",
+        || digest = freeze(&lab),
+        || drop(lab.build()),
+    );
 
     lab.mmbt(&["build", "--no-measure"]).exits(0);
-    let frozen = fields(&lab.scorecard()["preregistration"], &["frozen", "before_first_attempt", "digest"]);
+    let frozen = fields(
+        &lab.scorecard()["preregistration"],
+        &["frozen", "before_first_attempt", "digest"],
+    );
     assert_eq!(frozen, json!([true, false, digest]));
-    lab.mmbt(&["verify", "--strict", "--expect", &digest]).exits(0);
+    lab.mmbt(&["verify", "--strict", "--expect", &digest])
+        .exits(0);
     lab.edit(GRADER, "blue", "navy");
     lab.mmbt(&["build"]).exits(1).complains("drifted");
 }
@@ -129,12 +172,18 @@ fn two_freezes_of_one_plan_are_no_amendment() {
     start_repository(&lab);
     let mut digests = [String::new(), String::new()];
     let [theirs, ours] = &mut digests;
-    merge(&lab, "--ours", || *theirs = freeze(&lab), || *ours = freeze(&lab));
+    merge(
+        &lab,
+        "--ours",
+        || *theirs = freeze(&lab),
+        || *ours = freeze(&lab),
+    );
 
     lab.mmbt(&["build", "--no-measure"]).exits(0);
     assert_eq!(lab.scorecard()["preregistration"]["amendments"], json!([]));
     for digest in digests {
-        lab.mmbt(&["verify", "--strict", "--expect", &digest]).exits(0);
+        lab.mmbt(&["verify", "--strict", "--expect", &digest])
+            .exits(0);
     }
 }
 
@@ -159,11 +208,19 @@ fn both_sides_amendments_are_kept_and_a_plan_that_neither_fixed_needs_its_own() 
         };
         merge(&lab, side, theirs, ours);
 
-        lab.mmbt(&["build", "--no-measure"]).exits(1).complains("mmbt amend");
+        lab.mmbt(&["build", "--no-measure"])
+            .exits(1)
+            .complains("mmbt amend");
         amend("both together");
         let amendments = &lab.scorecard()["preregistration"]["amendments"];
-        assert_eq!(sorted_reasons(amendments), ["a question", "both together", "navy is right"]);
-        assert_eq!(each(&lab.scorecard()["cells"], "frozen"), json!(["pass", "fail"]));
+        assert_eq!(
+            sorted_reasons(amendments),
+            ["a question", "both together", "navy is right"]
+        );
+        assert_eq!(
+            each(&lab.scorecard()["cells"], "frozen"),
+            json!(["pass", "fail"])
+        );
         lab.mmbt(&["verify", "--strict"]).exits(0);
     }
 }
@@ -202,7 +259,10 @@ fn decisions_without_a_copy_are_found_in_the_merges_history() {
         let card = lab.scorecard();
         assert_eq!(lab.cohort()["raw"], 0);
         assert_eq!(sorted_reasons(&card["excluded"]), ["the fan failed"]);
-        assert_eq!(sorted_reasons(&card["reviews"]), ["our review", "their review"]);
+        assert_eq!(
+            sorted_reasons(&card["reviews"]),
+            ["our review", "their review"]
+        );
         assert_eq!(card["preregistration"]["frozen"], true);
         lab.mmbt(&["verify", "--strict"]).exits(0);
     }

@@ -19,10 +19,12 @@ fn with_notes(notes: &str) -> Lab {
 #[test]
 fn broken_local_links_are_reported_and_fail_a_strict_run() {
     let lab = with_notes("See [a plot](plot.png) and [more][m].\n\n[m]: docs/more.md\n");
-    let expected =
-        ["plot.png", "docs/more.md"].map(|to| format!("benchmarks/demo/notes.md links to {to}, which is not there"));
+    let expected = ["plot.png", "docs/more.md"]
+        .map(|to| format!("benchmarks/demo/notes.md links to {to}, which is not there"));
     assert_eq!(warnings(&lab), json!(expected));
-    lab.mmbt(&["verify", "--strict"]).exits(1).complains("plot.png");
+    lab.mmbt(&["verify", "--strict"])
+        .exits(1)
+        .complains("plot.png");
 }
 
 #[test]
@@ -39,14 +41,23 @@ fn sound_links_and_code_are_not_reported() {
 fn a_credential_is_reported_even_inside_an_archive_and_is_not_printed() {
     let lab = Lab::new();
     // The command builds the token, so that it is in the workspace and nowhere else.
-    lab.task("own/hello", "bash printf 'hf_%034d' 7 > .env", "{file: .env}");
-    lab.pipeline(&format!("suites: {{own: {{n: 1}}}}\nnotes: My key is AKIA{}", "X".repeat(16)));
+    lab.task(
+        "own/hello",
+        "bash printf 'hf_%034d' 7 > .env",
+        "{file: .env}",
+    );
+    lab.pipeline(&format!(
+        "suites: {{own: {{n: 1}}}}\nnotes: My key is AKIA{}",
+        "X".repeat(16)
+    ));
     lab.build();
     let archive = format!("{}/workspace.tar.gz", result_of(&lab, 1));
     let verify = lab
         .mmbt(&["verify", "--strict"])
         .exits(1)
-        .complains(&format!("{archive} holds what looks like a Hugging Face token"))
+        .complains(&format!(
+            "{archive} holds what looks like a Hugging Face token"
+        ))
         .complains("benchmarks/demo/notes.md holds what looks like an AWS access key");
     assert_lacks(&verify.stderr, "hf_0");
     assert_lacks(&verify.stderr, "AKIAX");
@@ -61,7 +72,10 @@ fn a_credential_is_reported_at_the_end_of_a_large_archive() {
         lab.task("own/hello", &command, "{file: z}");
         lab.pipeline("suites: {own: {n: 1}}");
         lab.build();
-        assert_has(&warnings(&lab).to_string(), "workspace.tar.gz holds what looks like a Hugging Face token");
+        assert_has(
+            &warnings(&lab).to_string(),
+            "workspace.tar.gz holds what looks like a Hugging Face token",
+        );
     }
 }
 
@@ -78,6 +92,9 @@ fn nothing_published_names_the_authors_folders() {
     let lab = rich();
     for file in files_in(&lab.path("benchmarks/demo")) {
         let bytes = std::fs::read(lab.path("benchmarks/demo").join(file)).unwrap();
-        assert_lacks(&String::from_utf8_lossy(&bytes), lab.outer.path().to_str().unwrap());
+        assert_lacks(
+            &String::from_utf8_lossy(&bytes),
+            lab.outer.path().to_str().unwrap(),
+        );
     }
 }

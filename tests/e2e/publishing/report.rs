@@ -15,7 +15,9 @@ const INDEX: &str = "benchmarks/index.html";
 fn pages(lab: &Lab) -> BTreeMap<String, String> {
     let paths = files_in(&lab.path("benchmarks")).into_iter();
     let paths = paths.filter(|path| path.ends_with(".html") || path.starts_with("demo/report/"));
-    paths.map(|path| (path.clone(), lab.read(&format!("benchmarks/{path}")))).collect()
+    paths
+        .map(|path| (path.clone(), lab.read(&format!("benchmarks/{path}"))))
+        .collect()
 }
 
 #[test]
@@ -27,14 +29,26 @@ fn a_report_is_made_again_byte_for_byte_and_names_its_inputs() {
         remove(&lab, path);
     }
     let built = lab.build();
-    assert_eq!((built.ids("report", "built").len(), built.ids("bundle", "built").len()), (1, 2));
+    assert_eq!(
+        (
+            built.ids("report", "built").len(),
+            built.ids("bundle", "built").len()
+        ),
+        (1, 2)
+    );
     assert!(pages(&lab) == before);
     assert_has(
         &lab.read(PAGE),
-        &format!(r#""scorecard.json":"{}""#, digest_of(&lab, "benchmarks/demo/scorecard.json")),
+        &format!(
+            r#""scorecard.json":"{}""#,
+            digest_of(&lab, "benchmarks/demo/scorecard.json")
+        ),
     );
     let receipt = format!("{}/receipt.json", result_of(&lab, 1));
-    assert_has(lab.read(RUNS).lines().nth(1).unwrap(), &digest_of(&lab, &receipt));
+    assert_has(
+        lab.read(RUNS).lines().nth(1).unwrap(),
+        &digest_of(&lab, &receipt),
+    );
     for text in before.values() {
         assert_lacks(text, lab.json(&receipt)["began"].as_str().unwrap());
         assert_lacks(text, lab.outer.path().to_str().unwrap());
@@ -53,16 +67,28 @@ fn an_edit_remakes_only_the_bundles_that_it_touches() {
     let built = lab.build();
     let mut bundles = built.ids("bundle", "built");
     bundles.sort();
-    assert_eq!(bundles, ["demo:bundle/grades/own/hello/1", "demo:bundle/grades/own/hello/26"]);
+    assert_eq!(
+        bundles,
+        [
+            "demo:bundle/grades/own/hello/1",
+            "demo:bundle/grades/own/hello/26"
+        ]
+    );
     assert_eq!(built.ids("report", "built"), ["demo:report"]);
 
     lab.edit(PIPELINE, "n: 26", "n: 27");
     let bundles = lab.build().ids("bundle", "built");
-    assert!(bundles.len() == 4 && bundles.iter().all(|id| id.ends_with("/26")), "{bundles:?}");
+    assert!(
+        bundles.len() == 4 && bundles.iter().all(|id| id.ends_with("/26")),
+        "{bundles:?}"
+    );
 
     lab.edit(PIPELINE, "n: 27", "n: 25");
     assert!(lab.build().ids("bundle", "built").is_empty());
-    assert!(!lab.path("benchmarks/demo/report/runs/own/hello/26.js").exists());
+    assert!(
+        !lab.path("benchmarks/demo/report/runs/own/hello/26.js")
+            .exists()
+    );
     lab.mmbt(&["verify"]).exits(0);
 }
 
@@ -73,7 +99,9 @@ fn a_stale_report_says_why() {
     lab.mmbt(&["plan"]).exits(0).says("report.html was edited");
     add(&lab, "title: Another");
     lab.mmbt(&["build", "demo:scorecard"]).exits(0);
-    lab.mmbt(&["why", PAGE]).exits(0).says("scorecard.json changed");
+    lab.mmbt(&["why", PAGE])
+        .exits(0)
+        .says("scorecard.json changed");
 }
 
 #[test]
@@ -81,18 +109,26 @@ fn pending_cells_leave_a_report_that_verifies() {
     let lab = mixed();
     lab.edit(PIPELINE, "n: 2", "n: 30, cohorts: [2, 30]");
     lab.mmbt(&["build", "--cohort", "2"]).exits(0);
-    assert_has(&lab.read(PAGE), "own, n=30 is pending: 2 of 30 cells are measured.");
+    assert_has(
+        &lab.read(PAGE),
+        "own, n=30 is pending: 2 of 30 cells are measured.",
+    );
     lab.mmbt(&["verify", "--strict"]).exits(0);
 }
 
 #[test]
 fn a_forged_page_bundle_or_summary_is_caught_though_every_digest_fits() {
-    for (path, old, new) in
-        [(PAGE, ">1/2<", ">2/2<"), (RUNS, "navy", "blue"), (GRADES, "fail", "pass"), (SUMMARY, "raw 1/2", "raw 2/2")]
-    {
+    for (path, old, new) in [
+        (PAGE, ">1/2<", ">2/2<"),
+        (RUNS, "navy", "blue"),
+        (GRADES, "fail", "pass"),
+        (SUMMARY, "raw 1/2", "raw 2/2"),
+    ] {
         let lab = built();
         forge_with_report(&lab, || lab.edit(path, old, new));
-        lab.mmbt(&["verify"]).exits(1).complains(&format!("{path} is not what its inputs give"));
+        lab.mmbt(&["verify"])
+            .exits(1)
+            .complains(&format!("{path} is not what its inputs give"));
     }
 }
 
@@ -100,12 +136,20 @@ fn a_forged_page_bundle_or_summary_is_caught_though_every_digest_fits() {
 fn a_forged_page_of_a_comparison_is_caught() {
     let lab = mixed();
     let arm = lab.read(PIPELINE);
-    ["one", "two"].iter().for_each(|name| lab.write(&format!("pipelines/{name}.yaml"), &arm));
+    ["one", "two"]
+        .iter()
+        .for_each(|name| lab.write(&format!("pipelines/{name}.yaml"), &arm));
     lab.write(PIPELINE, "compare: {arms: [one, two]}\n");
-    assert!(lab.build().ids("report", "built").contains(&"demo:report".to_owned()));
+    assert!(
+        lab.build()
+            .ids("report", "built")
+            .contains(&"demo:report".to_owned())
+    );
     lab.mmbt(&["verify", "--strict"]).exits(0);
     forge_with_report(&lab, || lab.edit(PAGE, "cannot tell", "can tell"));
-    lab.mmbt(&["verify"]).exits(1).complains("demo/report.html is not what its inputs give");
+    lab.mmbt(&["verify"])
+        .exits(1)
+        .complains("demo/report.html is not what its inputs give");
 }
 
 #[test]
@@ -130,21 +174,37 @@ fn an_older_page_is_only_held_against_the_seal_and_a_newer_one_is_refused() {
         });
         lab.mmbt(&["verify"])
     };
-    of_version(0).exits(0).says("an older mmbt rendered report.html, report/: sealed, but not made again");
-    of_version(1000).exits(1).complains("report.html was made by a newer mmbt");
+    of_version(0)
+        .exits(0)
+        .says("an older mmbt rendered report.html, report/: sealed, but not made again");
+    of_version(1000)
+        .exits(1)
+        .complains("report.html was made by a newer mmbt");
 }
 
 #[test]
 fn what_is_copied_of_one_cell_is_bounded() {
     let lab = Lab::new();
     let fill = "bash for i in $(seq 1000); do seq 20000 > f$i.txt; done; git init -q";
-    lab.task("own/hello", &format!("{fill}\nsay {}", "word ".repeat(200_000)), "{grader: sh $MMBT_KEY/grade.sh}");
+    lab.task(
+        "own/hello",
+        &format!("{fill}\nsay {}", "word ".repeat(200_000)),
+        "{grader: sh $MMBT_KEY/grade.sh}",
+    );
     let reasons = serde_json::json!({"verdict": "fail", "reasons": vec!["x".repeat(5000); 200]});
-    lab.write("rules/suites/own/hello/key/grade.sh", format!("cat <<EOF\n{reasons}\nEOF\n"));
+    lab.write(
+        "rules/suites/own/hello/key/grade.sh",
+        format!("cat <<EOF\n{reasons}\nEOF\n"),
+    );
     lab.pipeline("suites: {own: {n: 1}}");
     lab.build();
     let (runs, grades) = (lab.read(RUNS), lab.read(GRADES));
-    assert!(runs.len() < 400 << 10 && grades.len() < 30 << 10, "{} {}", runs.len(), grades.len());
+    assert!(
+        runs.len() < 400 << 10 && grades.len() < 30 << 10,
+        "{} {}",
+        runs.len(),
+        grades.len()
+    );
     assert_has(&runs, r#"],"is_cut":true}"#);
     assert_has(&grades, r#""is_cut":true"#);
     lab.mmbt(&["verify"]).exits(0);
@@ -165,7 +225,9 @@ fn the_index_is_written_only_when_it_changes_and_verify_says_when_it_is_behind()
     lab.mmbt(&["verify", "--strict"]).exits(0);
 
     lab.edit(INDEX, "raw 1/2", "raw 2/2");
-    lab.mmbt(&["verify"]).exits(0).complains("benchmarks/index.html is out of date");
+    lab.mmbt(&["verify"])
+        .exits(0)
+        .complains("benchmarks/index.html is out of date");
     lab.mmbt(&["verify", "--strict"]).exits(1);
     lab.mmbt(&["verify", "--strict", "demo"]).exits(0);
     lab.mmbt(&["build", "demo"]).exits(0);

@@ -4,11 +4,14 @@ use super::fixtures::*;
 use crate::support::{Lab, Ran};
 use serde_json::json;
 
-const MARKUP: &str = "<img src=x> ![i](y) | *b* `c`\n# Heading\n\u{1b}[2J\u{9b}31m\u{202e} caf\u{e9}";
+const MARKUP: &str =
+    "<img src=x> ![i](y) | *b* `c`\n# Heading\n\u{1b}[2J\u{9b}31m\u{202e} caf\u{e9}";
 const ESCAPED: &str = r"&lt;img src=x&gt; !\[i\](y) \| \*b\* \`c\` \# Heading";
 
 fn assert_no_controls(text: &str) {
-    ["\u{1b}", "\u{9b}", "\u{202e}"].iter().for_each(|control| assert_lacks(text, control));
+    ["\u{1b}", "\u{9b}", "\u{202e}"]
+        .iter()
+        .for_each(|control| assert_lacks(text, control));
 }
 
 fn assert_safe_on_a_terminal(ran: Ran) {
@@ -21,7 +24,9 @@ fn assert_safe_on_a_terminal(ran: Ran) {
 fn assert_safe_page(lab: &Lab, name: &str, times: usize) {
     let page = lab.read(&format!("benchmarks/demo/{name}"));
     assert_eq!(page.matches(ESCAPED).count(), times, "{page}");
-    ["<img", "![i]", "\n# Heading"].iter().for_each(|markup| assert_lacks(&page, markup));
+    ["<img", "![i]", "\n# Heading"]
+        .iter()
+        .for_each(|markup| assert_lacks(&page, markup));
     assert_no_controls(&page);
 }
 
@@ -34,13 +39,24 @@ fn quoted() -> String {
 fn an_authors_titles_reasons_and_claims_stay_text() {
     let (lab, markup) = (mixed(), quoted());
     correction(&lab, "shades", "{file: answer.txt}");
-    lab.edit("rules/corrections/shades/correction.yaml", "why shades", &markup);
+    lab.edit(
+        "rules/corrections/shades/correction.yaml",
+        "why shades",
+        &markup,
+    );
     let fields = format!("id: {markup}, text: {markup}, scope: {markup}, caveats: [{markup}]");
-    lab.write("claims.yaml", format!("claims: [{{{fields}, evidence: [scorecard.json]}}]"));
-    add(&lab, &format!("title: {markup}\nquestion: {markup}\ncorrections: [shades]"));
+    lab.write(
+        "claims.yaml",
+        format!("claims: [{{{fields}, evidence: [scorecard.json]}}]"),
+    );
+    add(
+        &lab,
+        &format!("title: {markup}\nquestion: {markup}\ncorrections: [shades]"),
+    );
     lab.mmbt(&["freeze", "demo"]).exits(0);
     lab.build();
-    lab.mmbt(&["invalidate", "demo", "own/hello/1", "--reason", MARKUP]).exits(0);
+    lab.mmbt(&["invalidate", "demo", "own/hello/1", "--reason", MARKUP])
+        .exits(0);
     assert_safe_on_a_terminal(lab.mmbt(&["plan"]).exits(0));
     lab.edit(PIPELINE, "n: 2", "n: 1");
     lab.mmbt(&["amend", "demo", "--reason", MARKUP]).exits(0);
@@ -70,11 +86,22 @@ fn a_models_answer_that_a_grader_quotes_stays_text() {
 fn an_imported_tables_fields_stay_text() {
     let lab = Lab::empty();
     let markup = format!("\"{MARKUP}\"");
-    let table = format!("family,replicate,raw_verdict,corrected_verdict,reason\nalpha,1,FAIL,PASS,{markup}\n");
+    let table = format!(
+        "family,replicate,raw_verdict,corrected_verdict,reason\nalpha,1,FAIL,PASS,{markup}\n"
+    );
     lab.write("cells.csv", table);
-    lab.write("extended.csv", format!("suite,replicate,status,strict_pass,defects\n{markup},1,valid,false,{markup}\n"));
+    lab.write(
+        "extended.csv",
+        format!("suite,replicate,status,strict_pass,defects\n{markup},1,valid,false,{markup}\n"),
+    );
     let tables = "cells: cells.csv, corrections: cells.csv, extended: extended.csv";
-    lab.write(PIPELINE, format!("model: {{name: x}}\nimport: {{suite: own, {tables}, credit: {}}}", quoted()));
+    lab.write(
+        PIPELINE,
+        format!(
+            "model: {{name: x}}\nimport: {{suite: own, {tables}, credit: {}}}",
+            quoted()
+        ),
+    );
     assert_safe_on_a_terminal(lab.mmbt(&["build"]).exits(0));
     assert_safe_page(&lab, "scorecard.md", 3);
 }
@@ -83,7 +110,10 @@ fn an_imported_tables_fields_stay_text() {
 fn a_strangers_file_names_stay_text_and_cannot_pass_for_a_verdict() {
     let lab = built();
     lab.write("benchmarks/demo/caf\u{e9}\u{1b}[2J", "");
-    lab.write("benchmarks/x\nok    demo: 2 measured cells/ledger.jsonl", "");
+    lab.write(
+        "benchmarks/x\nok    demo: 2 measured cells/ledger.jsonl",
+        "",
+    );
     let verify = lab.mmbt(&["verify"]).exits(1);
     assert_lacks(&verify.stdout, "\nok ");
     assert_safe_on_a_terminal(verify);
@@ -92,10 +122,16 @@ fn a_strangers_file_names_stay_text_and_cannot_pass_for_a_verdict() {
 #[test]
 fn a_command_that_asks_for_trust_cannot_hide_itself() {
     let lab = mixed();
-    lab.write(GRADER, "checks: [{run: \"echo hidden # \\r\\e[2K caf\u{e9}\"}]");
+    lab.write(
+        GRADER,
+        "checks: [{run: \"echo hidden # \\r\\e[2K caf\u{e9}\"}]",
+    );
     add(&lab, "sandbox: none");
     lab.build();
-    let refusal = lab.mmbt(&["reproduce", "demo"]).exits(2).complains("echo hidden");
+    let refusal = lab
+        .mmbt(&["reproduce", "demo"])
+        .exits(2)
+        .complains("echo hidden");
     assert_lacks(&refusal.stderr, "\r");
     assert_safe_on_a_terminal(refusal);
 }

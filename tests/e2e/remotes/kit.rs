@@ -15,14 +15,19 @@ pub fn bulky(bytes: usize, replicates: u32) -> Lab {
     let lab = Lab::empty();
     let prompt = format!("bash head -c {bytes} /dev/urandom > data.bin\nwrite answer.txt blue");
     lab.task("own/hello", &prompt, "{file: answer.txt, contains: blue}");
-    lab.pipeline(&format!("sandbox: none\nsuites: {{own: {{n: {replicates}}}}}"));
+    lab.pipeline(&format!(
+        "sandbox: none\nsuites: {{own: {{n: {replicates}}}}}"
+    ));
     lab
 }
 
 /// Two cells that are built, with their workspaces kept out of git, and a folder beside the project as the remote.
 pub fn author() -> Lab {
     let lab = bulky(200_000, 2);
-    lab.write(SETTINGS, format!("url: {}\nmax_in_git: 100 kB\n", json!(store(&lab))));
+    lab.write(
+        SETTINGS,
+        format!("url: {}\nmax_in_git: 100 kB\n", json!(store(&lab))),
+    );
     lab.build();
     lab
 }
@@ -52,14 +57,23 @@ pub fn clone_of(author: &Lab) -> Lab {
 
 #[track_caller]
 pub fn assert_same_folders(one: &Lab, other: &Lab) {
-    assert_eq!(sums(&one.path("benchmarks"), &[]), sums(&other.path("benchmarks"), &[]));
+    assert_eq!(
+        sums(&one.path("benchmarks"), &[]),
+        sums(&other.path("benchmarks"), &[])
+    );
 }
 
 /// Every S3 test goes through this. Both addresses are set, so that not even a broken guard can reach a cloud's.
 pub fn without_keys(lab: &Lab, endpoint_port: u16, arguments: &[&str]) -> Command {
     let mut command = lab.command(arguments);
-    command.env("AWS_ENDPOINT_URL", format!("http://127.0.0.1:{endpoint_port}"));
-    command.env("AWS_EC2_METADATA_SERVICE_ENDPOINT", format!("http://127.0.0.1:{}", lab.server.port));
+    command.env(
+        "AWS_ENDPOINT_URL",
+        format!("http://127.0.0.1:{endpoint_port}"),
+    );
+    command.env(
+        "AWS_EC2_METADATA_SERVICE_ENDPOINT",
+        format!("http://127.0.0.1:{}", lab.server.port),
+    );
     // Should mmbt ever ignore those two, what it sends ends at the stand-in.
     command.env("ALL_PROXY", format!("http://127.0.0.1:{}", lab.server.port));
     command
@@ -67,13 +81,18 @@ pub fn without_keys(lab: &Lab, endpoint_port: u16, arguments: &[&str]) -> Comman
 
 pub fn with_keys(lab: &Lab, endpoint_port: u16, arguments: &[&str]) -> Command {
     let mut command = without_keys(lab, endpoint_port, arguments);
-    command.env("AWS_ACCESS_KEY_ID", KEY_ID).env("AWS_SECRET_ACCESS_KEY", SECRET_KEY);
+    command
+        .env("AWS_ACCESS_KEY_ID", KEY_ID)
+        .env("AWS_SECRET_ACCESS_KEY", SECRET_KEY);
     command
 }
 
 #[track_caller]
 pub fn assert_in_no_file(folder: &Path, secret: &str) {
     for file in files_in(folder) {
-        assert_lacks(&String::from_utf8_lossy(&std::fs::read(folder.join(file)).unwrap()), secret);
+        assert_lacks(
+            &String::from_utf8_lossy(&std::fs::read(folder.join(file)).unwrap()),
+            secret,
+        );
     }
 }

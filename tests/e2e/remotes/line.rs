@@ -39,12 +39,23 @@ fn carry(mut from: TcpStream, mut to: TcpStream, state: &Mutex<State>) {
 
 impl Line {
     pub fn to(server_port: u16) -> Self {
-        let (listener, state) = (TcpListener::bind("127.0.0.1:0").unwrap(), Arc::<Mutex<State>>::default());
-        let line = Self { port: listener.local_addr().unwrap().port(), state: state.clone() };
+        let (listener, state) = (
+            TcpListener::bind("127.0.0.1:0").unwrap(),
+            Arc::<Mutex<State>>::default(),
+        );
+        let line = Self {
+            port: listener.local_addr().unwrap().port(),
+            state: state.clone(),
+        };
         std::thread::spawn(move || {
             for near in listener.incoming().flatten() {
-                let Ok(far) = TcpStream::connect(("127.0.0.1", server_port)) else { continue };
-                for (from, to) in [(near.try_clone().unwrap(), far.try_clone().unwrap()), (far, near)] {
+                let Ok(far) = TcpStream::connect(("127.0.0.1", server_port)) else {
+                    continue;
+                };
+                for (from, to) in [
+                    (near.try_clone().unwrap(), far.try_clone().unwrap()),
+                    (far, near),
+                ] {
                     let state = state.clone();
                     std::thread::spawn(move || carry(from, to, &state));
                 }
@@ -71,7 +82,10 @@ impl Line {
     /// Drops every connection, carries new ones freely, and counts from nothing again.
     pub fn cut(&self) {
         let mut state = self.state.lock();
-        *state = State { cuts: state.cuts + 1, ..State::default() };
+        *state = State {
+            cuts: state.cuts + 1,
+            ..State::default()
+        };
     }
 
     pub fn carried(&self) -> usize {

@@ -17,7 +17,10 @@ pub struct Lab {
 pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     let began = Instant::now();
     while !holds() {
-        assert!(began.elapsed() < Duration::from_secs(120), "waited in vain until {what}");
+        assert!(
+            began.elapsed() < Duration::from_secs(120),
+            "waited in vain until {what}"
+        );
         std::thread::sleep(Duration::from_millis(10));
     }
 }
@@ -30,7 +33,11 @@ impl Lab {
     /// The campaign `demo`: two replicates of the task `own/hello`, which passes, on an endpoint.
     pub fn new() -> Self {
         let lab = Self::empty();
-        lab.task("own/hello", "write answer.txt blue", "{file: answer.txt, contains: blue}");
+        lab.task(
+            "own/hello",
+            "write answer.txt blue",
+            "{file: answer.txt, contains: blue}",
+        );
         lab.pipeline("suites: {own: {n: 2}}");
         lab
     }
@@ -40,7 +47,11 @@ impl Lab {
         let outer = tempfile::tempdir().unwrap();
         let root = outer.path().join("caf\u{e9} lab");
         std::fs::create_dir_all(&root).unwrap();
-        Self { outer, root, server: Server::start() }
+        Self {
+            outer,
+            root,
+            server: Server::start(),
+        }
     }
 
     pub fn path(&self, path: &str) -> PathBuf {
@@ -69,20 +80,34 @@ impl Lab {
     /// `checks` are the items of a YAML list, such as `{file: a}, {run: "true"}`.
     pub fn task(&self, id: &str, prompt: &str, checks: &str) {
         self.write(&format!("rules/suites/{id}/prompt.md"), prompt);
-        self.write(&format!("rules/suites/{id}/grade.yaml"), format!("checks: [{checks}]\n"));
+        self.write(
+            &format!("rules/suites/{id}/grade.yaml"),
+            format!("checks: [{checks}]\n"),
+        );
     }
 
     /// Writes `demo` for the stand-in as an endpoint. `rest` is all but `model` and `serve`.
     pub fn pipeline(&self, rest: &str) {
         let serve = format!("serve: {{engine: endpoint, urls: [{}]}}", self.server.url());
-        self.write("pipelines/demo.yaml", format!("model: {{name: stand-in}}\n{serve}\n{rest}\n"));
+        self.write(
+            "pipelines/demo.yaml",
+            format!("model: {{name: stand-in}}\n{serve}\n{rest}\n"),
+        );
     }
 
     /// A command line, without `--port`, for a server that mmbt can start and that relays to the stand-in.
     pub fn relay(&self) -> String {
-        let (script, record) =
-            (concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/support/relay.py"), self.outer.path().join("starts"));
-        let words = ["python3", "-S", script, &self.server.port.to_string(), record.to_str().unwrap()];
+        let (script, record) = (
+            concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/support/relay.py"),
+            self.outer.path().join("starts"),
+        );
+        let words = [
+            "python3",
+            "-S",
+            script,
+            &self.server.port.to_string(),
+            record.to_str().unwrap(),
+        ];
         shlex::try_join(words).unwrap()
     }
 
@@ -98,17 +123,28 @@ impl Lab {
     /// Every start of the relay so far: its `pid`, `arguments` and `gpus`.
     pub fn starts(&self) -> Vec<Json> {
         let record = std::fs::read_to_string(self.outer.path().join("starts")).unwrap_or_default();
-        record.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
+        record
+            .lines()
+            .filter_map(|line| serde_json::from_str(line).ok())
+            .collect()
     }
 
     /// With no variable of the host's but PATH, and a hub that is the stand-in.
     pub fn command_in(&self, folder: &Path, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_mmbt"));
-        command.args(arguments).current_dir(folder).env_clear().env("PATH", std::env::var_os("PATH").unwrap());
         command
-            .env("HOME", self.outer.path().join("home"))
-            .env("HF_ENDPOINT", format!("http://127.0.0.1:{}", self.server.port));
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+            .args(arguments)
+            .current_dir(folder)
+            .env_clear()
+            .env("PATH", std::env::var_os("PATH").unwrap());
+        command.env("HOME", self.outer.path().join("home")).env(
+            "HF_ENDPOINT",
+            format!("http://127.0.0.1:{}", self.server.port),
+        );
+        command
+            .stdin(Stdio::null())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
         command
     }
 
@@ -132,7 +168,12 @@ impl Lab {
 
     /// The largest complete cohort of the suite `own`.
     pub fn cohort(&self) -> Json {
-        self.scorecard()["suites"]["own"]["cohorts"].as_array().unwrap().last().unwrap().clone()
+        self.scorecard()["suites"]["own"]["cohorts"]
+            .as_array()
+            .unwrap()
+            .last()
+            .unwrap()
+            .clone()
     }
 }
 
@@ -149,41 +190,67 @@ impl Ran {
 
     pub fn wait(child: Child) -> Self {
         // The limit only keeps a hang from holding up the other tests for ever.
-        let (pid, (ended, watched)) = (nix::unistd::Pid::from_raw(child.id() as i32), std::sync::mpsc::channel::<()>());
+        let (pid, (ended, watched)) = (
+            nix::unistd::Pid::from_raw(child.id() as i32),
+            std::sync::mpsc::channel::<()>(),
+        );
         std::thread::spawn(move || {
-            if watched.recv_timeout(Duration::from_secs(900)) == Err(std::sync::mpsc::RecvTimeoutError::Timeout) {
+            if watched.recv_timeout(Duration::from_secs(900))
+                == Err(std::sync::mpsc::RecvTimeoutError::Timeout)
+            {
                 let _ = nix::sys::signal::kill(pid, nix::sys::signal::SIGKILL);
             }
         });
         let output = child.wait_with_output().unwrap();
         drop(ended);
-        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        let [stdout, stderr] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
         assert!(!stderr.contains("panicked"), "{stderr}");
-        Self { status: output.status.code(), stdout, stderr }
+        Self {
+            status: output.status.code(),
+            stdout,
+            stderr,
+        }
     }
 
     #[track_caller]
     pub fn exits(self, status: i32) -> Self {
-        assert_eq!(self.status, Some(status), "stdout:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.status,
+            Some(status),
+            "stdout:\n{}\nstderr:\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     /// On stdout.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text), "stdout lacks {text:?}:\n{}\nstderr:\n{}", self.stdout, self.stderr);
+        assert!(
+            self.stdout.contains(text),
+            "stdout lacks {text:?}:\n{}\nstderr:\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     /// On stderr.
     #[track_caller]
     pub fn complains(self, text: &str) -> Self {
-        assert!(self.stderr.contains(text), "stderr lacks {text:?}:\n{}", self.stderr);
+        assert!(
+            self.stderr.contains(text),
+            "stderr lacks {text:?}:\n{}",
+            self.stderr
+        );
         self
     }
 
     pub fn json(&self) -> Json {
-        serde_json::from_str(&self.stdout).unwrap_or_else(|error| panic!("{error}:\n{}", self.stdout))
+        serde_json::from_str(&self.stdout)
+            .unwrap_or_else(|error| panic!("{error}:\n{}", self.stdout))
     }
 
     fn ids_where(&self, test: impl Fn(&Json) -> bool) -> Vec<String> {

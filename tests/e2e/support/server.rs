@@ -21,7 +21,9 @@ pub struct Request {
 
 impl Request {
     pub fn prompt(&self) -> &str {
-        self.body["messages"][0]["content"].as_str().unwrap_or_default()
+        self.body["messages"][0]["content"]
+            .as_str()
+            .unwrap_or_default()
     }
 
     pub fn messages(&self) -> &[Json] {
@@ -30,7 +32,10 @@ impl Request {
 
     /// How many replies came before this one.
     pub fn turn(&self) -> usize {
-        self.messages().iter().filter(|message| message["role"] == "assistant").count()
+        self.messages()
+            .iter()
+            .filter(|message| message["role"] == "assistant")
+            .count()
     }
 
     pub fn is_probe(&self) -> bool {
@@ -65,7 +70,11 @@ pub fn chunk(delta: Json, finish_reason: Option<&str>) -> Json {
 impl Response {
     pub fn bytes(status: u16, content_type: &str, body: impl Into<Vec<u8>>) -> Self {
         let headers = vec![("content-type".to_owned(), content_type.to_owned())];
-        Self { status, headers, pieces: vec![Piece::Bytes(body.into())] }
+        Self {
+            status,
+            headers,
+            pieces: vec![Piece::Bytes(body.into())],
+        }
     }
 
     pub fn json(status: u16, body: Json) -> Self {
@@ -74,7 +83,10 @@ impl Response {
 
     /// An event for each chunk, and then `[DONE]`.
     pub fn stream(chunks: &[Json]) -> Self {
-        let events: String = chunks.iter().map(|chunk| format!("data: {chunk}\n\n")).collect();
+        let events: String = chunks
+            .iter()
+            .map(|chunk| format!("data: {chunk}\n\n"))
+            .collect();
         Self::bytes(200, "text/event-stream", events + "data: [DONE]\n\n")
     }
 
@@ -94,8 +106,7 @@ impl Response {
 
     pub fn call(request: &Request, name: &str, arguments: Json) -> Self {
         let function = json!({"name": name, "arguments": arguments.to_string()});
-        let call =
-            json!({"index": 0, "id": format!("call{}", request.turn()), "type": "function", "function": function});
+        let call = json!({"index": 0, "id": format!("call{}", request.turn()), "type": "function", "function": function});
         Self::reply(request, json!({"tool_calls": [call]}), "tool_calls")
     }
 
@@ -111,20 +122,34 @@ impl Response {
         }
         if request.is_probe() {
             return match request.body["tools"].is_array() && request.turn() == 0 {
-                true => Self::call(request, "write_file", json!({"path": "out.txt", "content": "banana"})),
+                true => Self::call(
+                    request,
+                    "write_file",
+                    json!({"path": "out.txt", "content": "banana"}),
+                ),
                 false => Self::text(request, "Blue."),
             };
         }
         if !request.is_task() {
             return Self::json(404, json!({"error": "no such path"}));
         }
-        let steps = request.prompt().lines().filter_map(|line| line.split_once(' '));
-        match steps.filter(|(verb, _)| ["bash", "write", "read", "say"].contains(verb)).nth(request.turn()) {
+        let steps = request
+            .prompt()
+            .lines()
+            .filter_map(|line| line.split_once(' '));
+        match steps
+            .filter(|(verb, _)| ["bash", "write", "read", "say"].contains(verb))
+            .nth(request.turn())
+        {
             Some(("bash", command)) => Self::call(request, "bash", json!({"command": command})),
             Some(("read", path)) => Self::call(request, "read_file", json!({"path": path})),
             Some(("write", rest)) => {
                 let (path, content) = rest.split_once(' ').unwrap_or((rest, ""));
-                Self::call(request, "write_file", json!({"path": path, "content": content}))
+                Self::call(
+                    request,
+                    "write_file",
+                    json!({"path": path, "content": content}),
+                )
             }
             Some((_, text)) => Self::text(request, text),
             None => Self::call(request, "done", json!({"summary": "finished"})),
@@ -165,7 +190,10 @@ impl Server {
     }
 
     /// Replaces any earlier interceptor. Where it gives nothing, the usual response is sent.
-    pub fn intercept(&self, interceptor: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static) {
+    pub fn intercept(
+        &self,
+        interceptor: impl Fn(&Request) -> Option<Response> + Send + Sync + 'static,
+    ) {
         *self.interceptor.lock() = Arc::new(interceptor);
     }
 
@@ -174,7 +202,12 @@ impl Server {
     }
 
     pub fn task_requests(&self) -> Vec<Request> {
-        self.requests.lock().iter().filter(|request| request.is_task()).cloned().collect()
+        self.requests
+            .lock()
+            .iter()
+            .filter(|request| request.is_task())
+            .cloned()
+            .collect()
     }
 
     fn answer(&self, mut stream: TcpStream) -> Option<()> {
@@ -183,9 +216,19 @@ impl Server {
         self.requests.lock().push(request.clone());
         let interceptor = self.interceptor.lock().clone();
         let response = interceptor(&request).unwrap_or_else(|| Response::usual(&request));
-        let headers: String = response.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+        let headers: String = response
+            .headers
+            .iter()
+            .map(|(name, value)| format!("{name}: {value}\r\n"))
+            .collect();
         stream
-            .write_all(format!("HTTP/1.1 {} Status\r\n{headers}connection: close\r\n\r\n", response.status).as_bytes())
+            .write_all(
+                format!(
+                    "HTTP/1.1 {} Status\r\n{headers}connection: close\r\n\r\n",
+                    response.status
+                )
+                .as_bytes(),
+            )
             .ok()?;
         for piece in response.pieces {
             match piece {
@@ -200,11 +243,28 @@ impl Server {
 
 fn read_request(stream: &TcpStream) -> Option<Request> {
     let mut reader = BufReader::new(stream);
-    let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+    let head: Vec<_> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
     let path = head.first()?.split(' ').nth(1)?.to_owned();
     let fields = head.iter().filter_map(|line| line.split_once(": "));
-    let headers: HashMap<_, _> = fields.map(|(name, value)| (name.to_lowercase(), value.to_owned())).collect();
-    let mut body = vec![0; headers.get("content-length").map_or(Ok(0), |length| length.parse()).ok()?];
+    let headers: HashMap<_, _> = fields
+        .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+        .collect();
+    let mut body = vec![
+        0;
+        headers
+            .get("content-length")
+            .map_or(Ok(0), |length| length.parse())
+            .ok()?
+    ];
     reader.read_exact(&mut body).ok()?;
-    Some(Request { path, headers, body: serde_json::from_slice(&body).unwrap_or_default() })
+    Some(Request {
+        path,
+        headers,
+        body: serde_json::from_slice(&body).unwrap_or_default(),
+    })
 }

@@ -11,12 +11,28 @@ pub const LAYOUT: [(&str, &str, &str); 12] = [
     ("p1_refactor", "task_refactoring.md", "phase1"),
     ("p2_extract", "task_extraction.md", "phase2_extraction"),
     ("p2_ci", "task_ci_failure.md", "phase2_ci_failure"),
-    ("p2_hallucination", "task_hallucination.md", "phase2_hallucination"),
+    (
+        "p2_hallucination",
+        "task_hallucination.md",
+        "phase2_hallucination",
+    ),
     ("p2_triage", "task_triage.md", "phase2_triage"),
     ("p3_doc", "task_doc_synthesis.md", "phase3_doc_synthesis"),
-    ("p3_business", "task_business_memo.md", "phase3_business_memo"),
-    ("p3_market", "task_market_research.md", "phase3_market_research"),
-    ("p3_writing", "task_writing_editing.md", "phase3_writing_editing"),
+    (
+        "p3_business",
+        "task_business_memo.md",
+        "phase3_business_memo",
+    ),
+    (
+        "p3_market",
+        "task_market_research.md",
+        "phase3_market_research",
+    ),
+    (
+        "p3_writing",
+        "task_writing_editing.md",
+        "phase3_writing_editing",
+    ),
     ("p3_pm", "task_project_mgmt.md", "phase3_project_mgmt"),
 ];
 
@@ -27,8 +43,18 @@ pub fn write_history(folder: &Path, subject: &str) {
     std::fs::create_dir_all(folder.parent().unwrap()).unwrap();
     let scratch = tempfile::tempdir().unwrap();
     let mut command = Command::new("sh");
-    command.args(["-c", script, subject]).arg(folder).current_dir(&scratch).env_clear();
-    assert!(command.env("PATH", std::env::var_os("PATH").unwrap()).status().unwrap().success());
+    command
+        .args(["-c", script, subject])
+        .arg(folder)
+        .current_dir(&scratch)
+        .env_clear();
+    assert!(
+        command
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .status()
+            .unwrap()
+            .success()
+    );
 }
 
 pub fn put(lab: &Lab, path: &str, content: &str) {
@@ -58,7 +84,11 @@ pub fn lab_with_checkout() -> Lab {
     let lab = Lab::empty();
     lab.pipeline("suites: {upstream: {n: 1}}");
     for (family, prompt, stem) in LAYOUT {
-        put(&lab, &format!("tasks/{prompt}"), &format!("bash cat /input/repo/name\nwrite answer.txt {family}\n"));
+        put(
+            &lab,
+            &format!("tasks/{prompt}"),
+            &format!("bash cat /input/repo/name\nwrite answer.txt {family}\n"),
+        );
         let (input, key, grader) = match family {
             "p1_bugfix" | "p1_testwrite" | "p1_refactor" => {
                 let wanted = "(word == 'refactor' or __import__('code_task_grader')) and Path(starter, 'prefix').read_text() + word";
@@ -68,13 +98,28 @@ pub fn lab_with_checkout() -> Lab {
             "p2_ci" => (Some(stem), None, grader("workspace", "'p2_ci'")),
             "p3_market" => {
                 let grader = keyed_grader().replace("'PASS'", "'STRUCTURAL_PASS'");
-                (None, Some(format!("graders/ground_truth/{stem}_rubric.json")), grader)
+                (
+                    None,
+                    Some(format!("graders/ground_truth/{stem}_rubric.json")),
+                    grader,
+                )
             }
-            "p3_writing" => (Some(stem), Some(format!("inputs/{stem}/audience_briefs.json")), keyed_grader()),
-            _ => (Some(stem), Some(format!("graders/ground_truth/{stem}.json")), keyed_grader()),
+            "p3_writing" => (
+                Some(stem),
+                Some(format!("inputs/{stem}/audience_briefs.json")),
+                keyed_grader(),
+            ),
+            _ => (
+                Some(stem),
+                Some(format!("graders/ground_truth/{stem}.json")),
+                keyed_grader(),
+            ),
         };
-        input.iter().for_each(|input| put(&lab, &format!("inputs/{input}/name"), input));
-        key.iter().for_each(|key| put(&lab, key, &format!("\"{family}\"")));
+        input
+            .iter()
+            .for_each(|input| put(&lab, &format!("inputs/{input}/name"), input));
+        key.iter()
+            .for_each(|key| put(&lab, key, &format!("\"{family}\"")));
         put(&lab, &format!("graders/{stem}_grade.py"), &grader);
     }
     put(&lab, "inputs/code-task-starter/prefix", "p1_");

@@ -9,21 +9,36 @@ use std::time::Duration;
 
 /// A line for each number from 1, with `#` as the number, and then the right answer.
 fn numbered(count: usize, line: &str) -> String {
-    (1..=count).map(|number| line.replace('#', &number.to_string()) + "\n").collect::<String>() + WRITE_BLUE
+    (1..=count)
+        .map(|number| line.replace('#', &number.to_string()) + "\n")
+        .collect::<String>()
+        + WRITE_BLUE
 }
 
 fn outcome(lab: &Lab, task: &str) -> String {
-    format!("{} after {} calls", ending(lab, task), answers(lab, task).len())
+    format!(
+        "{} after {} calls",
+        ending(lab, task),
+        answers(lab, task).len()
+    )
 }
 
 #[test]
 fn the_thirtieth_near_identical_call_ends_the_cell_as_a_loop() {
     let lab = lab_with(&[
         ("same", &numbered(40, "bash ls"), BLUE),
-        ("counting", &numbered(40, "bash echo attempt #; date +%s%N"), BLUE),
+        (
+            "counting",
+            &numbered(40, "bash echo attempt #; date +%s%N"),
+            BLUE,
+        ),
         ("absent", &numbered(40, "read notes/#.txt"), BLUE),
         ("elsewhere", &numbered(40, "read /tmp/#.txt"), BLUE),
-        ("rewriting", &format!("bash echo red >note\n{}", numbered(40, "write note red")), BLUE),
+        (
+            "rewriting",
+            &format!("bash echo red >note\n{}", numbered(40, "write note red")),
+            BLUE,
+        ),
         ("nearly", &numbered(29, "bash echo attempt #"), BLUE),
     ]);
     lab.build();
@@ -38,35 +53,64 @@ fn the_thirtieth_near_identical_call_ends_the_cell_as_a_loop() {
 
 #[test]
 fn eighty_similar_calls_that_each_write_a_file_are_no_loop() {
-    let (shell, tool) = (numbered(80, "bash echo row >row#.txt"), numbered(80, "write rows/#.txt row"));
+    let (shell, tool) = (
+        numbered(80, "bash echo row >row#.txt"),
+        numbered(80, "write rows/#.txt row"),
+    );
     let lab = lab_with(&[("shell", &shell, BLUE), ("tool", &tool, BLUE)]);
     lab.build();
-    assert_eq!(["shell", "tool"].map(|task| outcome(&lab, task)), ["pass done after 82 calls"; 2]);
+    assert_eq!(
+        ["shell", "tool"].map(|task| outcome(&lab, task)),
+        ["pass done after 82 calls"; 2]
+    );
 }
 
 #[test]
 fn reading_forty_numbered_files_that_differ_is_no_loop() {
     let (shell, tool) = (numbered(40, "bash cat #.txt"), numbered(40, "read #.txt"));
-    let lab = lab_with(&[("shell", &shell, BLUE), ("tool", &tool, BLUE), ("figures", &tool, BLUE)]);
+    let lab = lab_with(&[
+        ("shell", &shell, BLUE),
+        ("tool", &tool, BLUE),
+        ("figures", &tool, BLUE),
+    ]);
     for number in 1..=40 {
         let words = format!("It is s{} slow.", "o".repeat(number));
-        for (task, content) in [("shell", &words), ("tool", &words), ("figures", &format!("total: {}", number * 7))] {
-            lab.write(&format!("rules/suites/own/{task}/input/{number}.txt"), content);
+        for (task, content) in [
+            ("shell", &words),
+            ("tool", &words),
+            ("figures", &format!("total: {}", number * 7)),
+        ] {
+            lab.write(
+                &format!("rules/suites/own/{task}/input/{number}.txt"),
+                content,
+            );
         }
     }
     lab.build();
-    assert_eq!(["shell", "tool", "figures"].map(|task| outcome(&lab, task)), ["pass done after 42 calls"; 3]);
+    assert_eq!(
+        ["shell", "tool", "figures"].map(|task| outcome(&lab, task)),
+        ["pass done after 42 calls"; 3]
+    );
 }
 
 #[test]
 fn turns_without_change_end_a_cell_at_their_limit_and_a_change_starts_the_count_again() {
     let browse = "bash ls\nbash pwd\nread absent\n";
-    let (idle, busy) = (browse.repeat(2) + WRITE_BLUE, format!("{browse}write note a\n{browse}{WRITE_BLUE}"));
+    let (idle, busy) = (
+        browse.repeat(2) + WRITE_BLUE,
+        format!("{browse}write note a\n{browse}{WRITE_BLUE}"),
+    );
     let lab = lab_with(&[("idle", &idle, BLUE), ("busy", &busy, BLUE)]);
     append(&lab, PIPELINE, "limits: {idle_turns: 4}");
     lab.build();
-    assert_eq!([outcome(&lab, "idle"), outcome(&lab, "busy")], ["fail loop after 4 calls", "pass done after 9 calls"]);
-    assert_eq!(entries(&lab, "idle", "end")[0]["detail"], "limits.idle_turns is 4");
+    assert_eq!(
+        [outcome(&lab, "idle"), outcome(&lab, "busy")],
+        ["fail loop after 4 calls", "pass done after 9 calls"]
+    );
+    assert_eq!(
+        entries(&lab, "idle", "end")[0]["detail"],
+        "limits.idle_turns is 4"
+    );
     lab.edit(PIPELINE, "idle_turns: 4", "idle_turns: 7");
     assert_eq!(measured(&lab), ["idle/1"]);
     assert_eq!(ending(&lab, "idle"), "pass done");
@@ -80,8 +124,13 @@ fn a_small_fall_in_the_count_of_a_short_prompt_is_not_dropped_history() {
     let lab = lab_with(&[("line", &steps, BLUE), ("page", &page, BLUE)]);
     lab.server.intercept(|request| {
         request.is_task().then(|| {
-            let Piece::Bytes(usual) = Response::usual(request).pieces.remove(0) else { unreachable!() };
-            let counted = format!("\"prompt_tokens\":{}", request.body["messages"].to_string().len() / 2);
+            let Piece::Bytes(usual) = Response::usual(request).pieces.remove(0) else {
+                unreachable!()
+            };
+            let counted = format!(
+                "\"prompt_tokens\":{}",
+                request.body["messages"].to_string().len() / 2
+            );
             let told = format!("\"prompt_tokens\":{}", [400, 430, 424, 460][request.turn()]);
             let events = String::from_utf8(usual).unwrap();
             assert_has(&events, &counted);
@@ -89,7 +138,10 @@ fn a_small_fall_in_the_count_of_a_short_prompt_is_not_dropped_history() {
         })
     });
     lab.build();
-    assert_eq!([ending(&lab, "line"), ending(&lab, "page")], ["pass done"; 2]);
+    assert_eq!(
+        [ending(&lab, "line"), ending(&lab, "page")],
+        ["pass done"; 2]
+    );
 }
 
 #[test]
@@ -115,8 +167,15 @@ fn one_response_of_815_279_tokens_is_a_result_kept_whole_in_bounded_memory() {
         })
     });
     let (build, mut watched) = (lab.command(&[]), Command::new("python3"));
-    watched.args(["-c", PEAK, env!("CARGO_BIN_EXE_mmbt"), "build"]).current_dir(&lab.root).env_clear();
-    watched.envs(build.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    watched
+        .args(["-c", PEAK, env!("CARGO_BIN_EXE_mmbt"), "build"])
+        .current_dir(&lab.root)
+        .env_clear();
+    watched.envs(
+        build
+            .get_envs()
+            .filter_map(|(name, value)| Some((name, value?))),
+    );
     let ran = Ran::of(watched.stdout(Stdio::piped()).stderr(Stdio::piped())).exits(0);
     let peak_kb: usize = ran.stdout.trim().parse().unwrap();
     assert!(peak_kb < MOST_KB, "{peak_kb} KB");
@@ -133,10 +192,14 @@ fn one_response_of_815_279_tokens_is_a_result_kept_whole_in_bounded_memory() {
 fn a_long_reply_reaches_the_disk_while_it_is_still_coming() {
     let lab = lab_with(&[("endless", "say on and on", BLUE)]);
     let text = "on and on ".repeat(5000);
-    let event = Piece::Bytes(format!("data: {}\n\n", chunk(json!({"content": text}), None)).into_bytes());
+    let event =
+        Piece::Bytes(format!("data: {}\n\n", chunk(json!({"content": text}), None)).into_bytes());
     lab.server.intercept(move |request| {
         let pieces = vec![event.clone(), Piece::Pause(Duration::from_secs(200))];
-        request.is_task().then(|| Response { pieces, ..Response::stream(&[]) })
+        request.is_task().then(|| Response {
+            pieces,
+            ..Response::stream(&[])
+        })
     });
     let _build = Background::build(&lab);
     wait_until("the text is on disk", || {

@@ -35,9 +35,16 @@ pub fn grade(lab: &Lab, kind: &str, command: &str) -> Ran {
 
 #[track_caller]
 pub fn assert_verdict(ran: &Ran, verdict: &str, about: &str) {
-    let status = ["pass", "fail", "unscored"].iter().position(|it| *it == verdict).unwrap();
+    let status = ["pass", "fail", "unscored"]
+        .iter()
+        .position(|it| *it == verdict)
+        .unwrap();
     let is_right = ran.status == Some(status as i32) && ran.stdout.contains(verdict);
-    assert!(is_right, "not `{verdict}`: {about}\n{}\n{}", ran.stdout, ran.stderr);
+    assert!(
+        is_right,
+        "not `{verdict}`: {about}\n{}\n{}",
+        ran.stdout, ran.stderr
+    );
 }
 
 #[track_caller]

@@ -13,7 +13,12 @@ const STORED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/tasks/gradi
 fn age(lab: &Lab, verdict: &str) {
     forge(lab, || {
         for replicate in [1, 2] {
-            set(lab, &format!("benchmarks/demo/grades/own/hello/{replicate}.json"), "/stage_version", json!(1));
+            set(
+                lab,
+                &format!("benchmarks/demo/grades/own/hello/{replicate}.json"),
+                "/stage_version",
+                json!(1),
+            );
         }
         let grade = "benchmarks/demo/grades/own/hello/2.json";
         let now = lab.json(grade)["verdict"].as_str().unwrap().to_owned();
@@ -24,7 +29,10 @@ fn age(lab: &Lab, verdict: &str) {
         for line in lab.read(INDEX).split_inclusive('\n') {
             let mut line = line.to_owned();
             if line.contains("\"grade/own/hello/2\"") {
-                line = line.replace(&format!("\"tag\":\"{now}\""), &format!("\"tag\":\"{verdict}\""));
+                line = line.replace(
+                    &format!("\"tag\":\"{now}\""),
+                    &format!("\"tag\":\"{verdict}\""),
+                );
                 if let Some((settled, _)) = line.split_once(",\"problem\":") {
                     line = format!("{settled}}}\n");
                 }
@@ -45,9 +53,18 @@ fn a_build_names_each_verdict_that_the_mending_changes_and_succeeds() {
 
     let requests = lab.server.requests().len();
     let built = lab.mmbt(&["build", "--no-measure"]).exits(0);
-    let built = built.complains("demo:grade/own/hello/2 was `pass` and is `fail`, because mmbt's grading was mended");
-    assert!(!built.stderr.contains("flaky") && !built.stderr.contains("hello/1 was"), "{}", built.stderr);
-    assert_eq!((lab.cohort()["raw"].clone(), lab.server.requests().len()), (json!(1), requests));
+    let built = built.complains(
+        "demo:grade/own/hello/2 was `pass` and is `fail`, because mmbt's grading was mended",
+    );
+    assert!(
+        !built.stderr.contains("flaky") && !built.stderr.contains("hello/1 was"),
+        "{}",
+        built.stderr
+    );
+    assert_eq!(
+        (lab.cohort()["raw"].clone(), lab.server.requests().len()),
+        (json!(1), requests)
+    );
     lab.mmbt(&["verify", "--strict"]).exits(0);
     assert!(!lab.build().stderr.contains("mended"));
 }
@@ -55,10 +72,16 @@ fn a_build_names_each_verdict_that_the_mending_changes_and_succeeds() {
 #[test]
 fn a_failure_that_was_the_graders_becomes_unscored_and_fails_the_build_after() {
     let lab = mixed();
-    lab.write(GRADER, "checks: [{run: grep blue answer.txt || no-such-test-runner}]");
+    lab.write(
+        GRADER,
+        "checks: [{run: grep blue answer.txt || no-such-test-runner}]",
+    );
     lab.mmbt(&["build"]).exits(1);
     age(&lab, "fail");
-    lab.mmbt(&["build"]).exits(0).complains("was `fail` and is `unscored`").complains("no-such-test-runner");
+    lab.mmbt(&["build"])
+        .exits(0)
+        .complains("was `fail` and is `unscored`")
+        .complains("no-such-test-runner");
     assert_eq!(lab.cohort()["unscored"], 1);
     lab.mmbt(&["verify", "--strict"]).exits(0);
     lab.mmbt(&["build"]).exits(1);
@@ -67,11 +90,16 @@ fn a_failure_that_was_the_graders_becomes_unscored_and_fails_the_build_after() {
 #[test]
 fn a_sealed_pass_stands_where_it_cannot_be_graded_again() {
     let lab = mixed();
-    lab.write(GRADER, "checks: [{run: grep blue answer.txt || no-such-test-runner}]");
+    lab.write(
+        GRADER,
+        "checks: [{run: grep blue answer.txt || no-such-test-runner}]",
+    );
     lab.mmbt(&["build"]).exits(1);
     age(&lab, "pass");
     for _ in 0..2 {
-        lab.mmbt(&["build"]).exits(0).complains("hello/2.json stands as an earlier mmbt sealed it");
+        lab.mmbt(&["build"])
+            .exits(0)
+            .complains("hello/2.json stands as an earlier mmbt sealed it");
         assert_eq!(lab.cohort()["raw"], 2);
         lab.mmbt(&["verify", "--strict"]).exits(0);
     }
@@ -82,19 +110,29 @@ fn a_sealed_correction_stands_beside_a_new_raw_grade_where_its_mount_is_gone() {
     let lab = mixed();
     answer(&lab, ["blue", "blue"]);
     lab.write("data/colour", "blue");
-    lab.write("rules/suites/own/hello/task.yaml", "mounts: {/data: ../../../../data}");
+    lab.write(
+        "rules/suites/own/hello/task.yaml",
+        "mounts: {/data: ../../../../data}",
+    );
     correction(&lab, "exact", "{run: cmp answer.txt /data/colour}");
     add(&lab, "corrections: [exact]");
     lab.build();
     forge(&lab, || {
         for file in ["grades/own/hello/1", "corrections/exact/own/hello/1"] {
-            set(&lab, &format!("benchmarks/demo/{file}.json"), "/stage_version", json!(1));
+            set(
+                &lab,
+                &format!("benchmarks/demo/{file}.json"),
+                "/stage_version",
+                json!(1),
+            );
         }
     });
     remove(&lab, "cache");
     remove(&lab, "data");
 
-    lab.mmbt(&["build", "--no-measure"]).exits(0).complains("exact/own/hello/1.json stands");
+    lab.mmbt(&["build", "--no-measure"])
+        .exits(0)
+        .complains("exact/own/hello/1.json stands");
     assert_eq!(lab.cohort()["corrected"], 2);
     lab.mmbt(&["verify", "--strict"]).exits(0);
 }
@@ -111,16 +149,35 @@ fn stored_with_a_wrong_verdict() -> Lab {
 fn make_the_fixture() {
     let lab = Lab::empty();
     lab.task("own/hello", "write answer.txt navy", "{file: answer.txt}");
-    lab.write("rules/corrections/piped/correction.yaml", "task: own/hello\nreason: It must be blue.\n");
-    lab.write("rules/corrections/piped/grade.yaml", "checks: [{run: grep blue answer.txt | tee log}]\n");
+    lab.write(
+        "rules/corrections/piped/correction.yaml",
+        "task: own/hello\nreason: It must be blue.\n",
+    );
+    lab.write(
+        "rules/corrections/piped/grade.yaml",
+        "checks: [{run: grep blue answer.txt | tee log}]\n",
+    );
     lab.pipeline("suites: {own: {n: 1}}");
     lab.write("pipelines/plain.yaml", lab.read("pipelines/demo.yaml"));
-    lab.write("pipelines/piped.yaml", lab.read("pipelines/demo.yaml") + "corrections: [piped]\n");
-    lab.write("pipelines/both.yaml", "compare: {arms: [plain, piped], grader: piped}\n");
+    lab.write(
+        "pipelines/piped.yaml",
+        lab.read("pipelines/demo.yaml") + "corrections: [piped]\n",
+    );
+    lab.write(
+        "pipelines/both.yaml",
+        "compare: {arms: [plain, piped], grader: piped}\n",
+    );
     remove(&lab, "pipelines/demo.yaml");
 
     let mut released = std::process::Command::new(std::env::var("MMBT_0_1_0").unwrap());
-    assert!(released.arg("build").current_dir(&lab.root).status().unwrap().success());
+    assert!(
+        released
+            .arg("build")
+            .current_dir(&lab.root)
+            .status()
+            .unwrap()
+            .success()
+    );
     remove(&lab, "cache");
     copy(&lab.root, STORED.as_ref());
 }
@@ -129,10 +186,18 @@ fn make_the_fixture() {
 fn reproduce_and_a_comparisons_regrade_say_that_grading_was_mended() {
     let lab = stored_with_a_wrong_verdict();
     lab.mmbt(&["verify", "--strict"]).exits(0);
-    lab.mmbt(&["reproduce", "piped"]).exits(1).says("published pass, now fail; mmbt's grading was mended");
-    assert_eq!(lab.mmbt(&["reproduce", "piped", "--json"]).json()["compared"][1]["mended"], true);
+    lab.mmbt(&["reproduce", "piped"])
+        .exits(1)
+        .says("published pass, now fail; mmbt's grading was mended");
+    assert_eq!(
+        lab.mmbt(&["reproduce", "piped", "--json"]).json()["compared"][1]["mended"],
+        true
+    );
 
-    let built = lab.mmbt(&["build", "--no-measure"]).exits(0).complains("piped:correct/piped/own/hello/1 was `pass`");
+    let built = lab
+        .mmbt(&["build", "--no-measure"])
+        .exits(0)
+        .complains("piped:correct/piped/own/hello/1 was `pass`");
     let built = built.complains("both:regrade/plain/own/hello of evidence/run/own/hello/1/");
     assert!(!built.stderr.contains("flaky"), "{}", built.stderr);
     lab.mmbt(&["verify", "--strict"]).exits(0);

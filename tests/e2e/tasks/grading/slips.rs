@@ -7,7 +7,11 @@ use crate::support::Lab;
 fn a_missing_test_runner_is_unscored() {
     let lab = lab_with_work();
     key(&lab, "grade.sh", "no-such-test-runner answer.txt\n");
-    key(&lab, "starts.py", "import subprocess\nsubprocess.run(['no-such-test-runner', 'answer.txt'])\n");
+    key(
+        &lab,
+        "starts.py",
+        "import subprocess\nsubprocess.run(['no-such-test-runner', 'answer.txt'])\n",
+    );
     key(&lab, "direct", "#!/usr/bin/env no-such-language\n");
     assert_runs(
         &lab,
@@ -33,11 +37,26 @@ fn a_missing_test_runner_is_unscored() {
     );
     grade(&lab, "run", "no-such-test-runner").says("lacks the program `no-such-test-runner`");
 
-    key(&lab, "says.sh", "if no-such-tool; then v=pass; else v=fail; fi\necho \"{\\\"verdict\\\": \\\"$v\\\"}\"\n");
-    grade(&lab, "grader", "sh $MMBT_KEY/says.sh").exits(2).says("`no-such-tool`");
+    key(
+        &lab,
+        "says.sh",
+        "if no-such-tool; then v=pass; else v=fail; fi\necho \"{\\\"verdict\\\": \\\"$v\\\"}\"\n",
+    );
+    grade(&lab, "grader", "sh $MMBT_KEY/says.sh")
+        .exits(2)
+        .says("`no-such-tool`");
     key(&lab, "test.py", "import os, behave\n");
-    grade(&lab, "run", "python3 $MMBT_KEY/test.py").exits(2).says("lacks the module `behave`");
-    assert_runs(&lab, "pass", &["no-such-test-runner || test -s answer.txt", "if false; then no-such-tool; fi"]);
+    grade(&lab, "run", "python3 $MMBT_KEY/test.py")
+        .exits(2)
+        .says("lacks the module `behave`");
+    assert_runs(
+        &lab,
+        "pass",
+        &[
+            "no-such-test-runner || test -s answer.txt",
+            "if false; then no-such-tool; fi",
+        ],
+    );
 }
 
 #[test]
@@ -49,7 +68,11 @@ fn what_the_model_did_not_write_or_made_to_look_missing_is_a_failure() {
     executable(&lab, "work/odd.sh", "#!/no/such/shell\n");
     let lies = "echo 'bash: blue: command not found; grep: not found; No module named pytest; syntax error' >&2";
     let note = "echo unconfined > /mmbt/guard/notes";
-    executable(&lab, "work/liar.sh", &format!("#!/bin/sh\n{lies}\n{note}\nexit 127\n"));
+    executable(
+        &lab,
+        "work/liar.sh",
+        &format!("#!/bin/sh\n{lies}\n{note}\nexit 127\n"),
+    );
     key(&lab, "grade.sh", "try() { ./liar.sh; }\ntry\n");
     key(&lab, "test.py", "import solve\n");
     assert_runs(
@@ -89,7 +112,10 @@ fn a_key_script_that_is_misspelt_or_cannot_run_is_unscored_and_named() {
     lab.write(&format!("{TASK}/key/unmarked.sh"), "true\n");
     for (command, said) in [
         ("sh $MMBT_KEY/chekc.sh", "did you mean `check.sh`?"),
-        ("python3 \"${MMBT_KEY}\"/absent.py", "$MMBT_KEY/absent.py, which does not exist"),
+        (
+            "python3 \"${MMBT_KEY}\"/absent.py",
+            "$MMBT_KEY/absent.py, which does not exist",
+        ),
         ("cmp answer.txt $MMBT_KEY/absent", "does not exist"),
         ("! grep -f $MMBT_KEY/absent answer.txt", "does not exist"),
         ("diff - answer.txt < $MMBT_LIB/absent", "does not exist"),
@@ -103,9 +129,20 @@ fn a_key_script_that_is_misspelt_or_cannot_run_is_unscored_and_named() {
         ("python3 $MMBT_KEY/broken.py", "syntax error"),
         ("grep 'red answer.txt", "not valid bash"),
     ] {
-        grade(&lab, "run", command).exits(2).says("unscored").says(said);
+        grade(&lab, "run", command)
+            .exits(2)
+            .says("unscored")
+            .says(said);
     }
-    assert_runs(&lab, "pass", &["$MMBT_KEY/check.sh", "python3 $MMBT_KEY/crlf.py", "test ! -e $MMBT_KEY/absent"]);
+    assert_runs(
+        &lab,
+        "pass",
+        &[
+            "$MMBT_KEY/check.sh",
+            "python3 $MMBT_KEY/crlf.py",
+            "test ! -e $MMBT_KEY/absent",
+        ],
+    );
 }
 
 #[test]
@@ -121,11 +158,22 @@ fn a_verdict_stands_beside_values_that_json_lacks() {
     let lab = lab_with_work();
     let details = r#"{"ratio": NaN, "ends": [Infinity, -Infinity, 1e999, -nan], "name": "NaN \"\udc80\ud83d\ude00"}"#;
     for verdict in ["pass", "fail"] {
-        key(&lab, "said", &format!("chatter \"\n{{\"verdict\": \"{verdict}\", \"details\": {details}}}\n"));
-        assert_verdict(&grade(&lab, "grader", "cat $MMBT_KEY/said"), verdict, details);
+        key(
+            &lab,
+            "said",
+            &format!("chatter \"\n{{\"verdict\": \"{verdict}\", \"details\": {details}}}\n"),
+        );
+        assert_verdict(
+            &grade(&lab, "grader", "cat $MMBT_KEY/said"),
+            verdict,
+            details,
+        );
     }
     lab.build();
     let details = &lab.json("benchmarks/demo/grades/own/hello/1.json")["checks"][0]["details"];
-    assert_eq!([&details["ratio"], &details["ends"][1], &details["name"]], ["NaN", "-Infinity", "NaN \"\u{fffd}😀"]);
+    assert_eq!(
+        [&details["ratio"], &details["ends"][1], &details["name"]],
+        ["NaN", "-Infinity", "NaN \"\u{fffd}😀"]
+    );
     lab.mmbt(&["verify", "--strict"]).exits(0);
 }

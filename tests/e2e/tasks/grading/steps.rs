@@ -7,7 +7,11 @@ use crate::support::Lab;
 fn lab_with_programs() -> Lab {
     let lab = lab_with_work();
     executable(&lab, "work/prog", "#!/bin/sh\necho expected\nexit 3\n");
-    executable(&lab, "work/run_tests.sh", "#!/bin/sh\necho expected\nexit 3\n");
+    executable(
+        &lab,
+        "work/run_tests.sh",
+        "#!/bin/sh\necho expected\nexit 3\n",
+    );
     lab
 }
 
@@ -95,18 +99,34 @@ fn a_check_that_expects_a_failure_or_judges_the_output_still_passes() {
 #[test]
 fn a_failed_step_of_unclear_meaning_is_unscored_with_the_way_out() {
     let lab = lab_with_programs();
-    for command in ["./prog\ntest -s answer.txt", "./prog | tee log && test -s answer.txt"] {
+    for command in [
+        "./prog\ntest -s answer.txt",
+        "./prog | tee log && test -s answer.txt",
+    ] {
         let ran = grade(&lab, "run", command);
         assert_verdict(&ran, "unscored", command);
         ran.says("`|| true`");
     }
-    assert_runs(&lab, "fail", &["./prog || exit 1\ntest -s answer.txt", "./prog\ngrep -q blue answer.txt"]);
+    assert_runs(
+        &lab,
+        "fail",
+        &[
+            "./prog || exit 1\ntest -s answer.txt",
+            "./prog\ngrep -q blue answer.txt",
+        ],
+    );
 }
 
 #[test]
 fn a_step_of_unclear_meaning_in_a_gate_costs_no_attempt() {
     let lab = Lab::new();
-    lab.write(&format!("{TASK}/task.yaml"), "gate: [{run: ./absent.sh; test -s answer.txt}]");
+    lab.write(
+        &format!("{TASK}/task.yaml"),
+        "gate: [{run: ./absent.sh; test -s answer.txt}]",
+    );
     lab.build();
-    assert_eq!([&lab.cohort()["raw"], &lab.cohort()["excluded_attempts"]], [2, 0]);
+    assert_eq!(
+        [&lab.cohort()["raw"], &lab.cohort()["excluded_attempts"]],
+        [2, 0]
+    );
 }
