@@ -9,21 +9,26 @@ mod base;
 mod campaign;
 mod checks;
 mod cli;
+mod cluster;
 mod compare;
+mod deploy;
 mod engine;
 mod export;
 #[cfg(test)]
 mod fuzz;
 mod machine;
 mod plan;
+mod project;
 mod remote;
 mod report;
+mod results;
 mod sandbox;
 mod serve;
 mod slurm;
 mod stages;
 mod stats;
 mod verify;
+mod workloads;
 
 fn main() -> std::process::ExitCode {
     let status = cli::main();

@@ -96,7 +96,7 @@ pub struct Facts {
     pub not_archived: usize,
     /// Filled in by the caller, where there are GPUs to sample.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub energy: Option<crate::machine::telemetry::Energy>,
+    pub energy: Option<crate::stats::energy::Energy>,
     /// Filled in by the caller: the id of the cluster's job in which it ran.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub job: Option<String>,

@@ -2,7 +2,7 @@
 
 use super::Finish;
 use crate::base::{Error, Result, console, json, privacy, round, secrets};
-use crate::engine::folder::Format;
+use crate::engine::format::Format;
 use crate::serve::reply::Reply;
 use serde::de::Error as _;
 use serde::{Deserialize, Serialize};
@@ -22,7 +22,7 @@ const MAX_LINE_BYTES: u64 = 512 << 20;
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Entry {
     Start {
-        format: Format,
+        format: Format<1>,
         model: String,
         sampling: Map<String, Json>,
         tools: Box<RawValue>,
@@ -61,7 +61,7 @@ struct Fields<'a> {
     t: f64,
     #[serde(rename = "type", borrow)]
     kind: Cow<'a, str>,
-    format: Option<Format>,
+    format: Option<Format<1>>,
     model: Option<String>,
     sampling: Option<Map<String, Json>>,
     tools: Option<Box<RawValue>>,

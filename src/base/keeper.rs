@@ -23,7 +23,7 @@ const POLL: Duration = Duration::from_millis(50);
 const ORPHAN_GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
-pub struct Duties {
+pub struct KeeperOptions {
     /// How long the program gets to leave by itself.
     pub grace: Duration,
     /// A file on which to hold a shared lock until everything is gone.
@@ -35,7 +35,7 @@ pub struct Duties {
 }
 
 /// A command that runs `program` under a keeper. SIGTERM to the child ends the whole tree.
-pub fn command(program: impl AsRef<OsStr>, duties: &Duties) -> Command {
+pub fn command(program: impl AsRef<OsStr>, duties: &KeeperOptions) -> Command {
     let mut command = this_program();
     command
         .arg(VERB)

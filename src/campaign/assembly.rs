@@ -1,17 +1,17 @@
 //! From the targets on a command line to one graph, and the nodes in it that were asked for.
 
-use super::comparisons::PlacedComparison;
-use super::load::Campaign;
-use super::matrix::Declaration;
+use super::comparisons::ComparisonNodes;
 use super::nodes;
-pub use super::nodes::Placed;
-use super::project::{Project, is_pipeline};
+pub use super::nodes::CampaignNodes;
 use crate::base::text::suggest;
 use crate::base::{Error, Result};
 use crate::engine::outcome::{Observer, Outcomes};
 use crate::engine::scheduler::{self, Control};
 use crate::engine::{Folder, Graph, NodeId, Values};
-use crate::stages::locate;
+use crate::plan::paths::locate;
+use crate::project::load::Campaign;
+use crate::project::matrix::Declaration;
+use crate::project::root::{Project, is_pipeline};
 use crate::stages::pin::Part;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
@@ -29,8 +29,8 @@ pub struct Options {
 
 pub struct Assembly {
     pub graph: Graph,
-    pub campaigns: Vec<Placed>,
-    pub comparisons: Vec<PlacedComparison>,
+    pub campaigns: Vec<CampaignNodes>,
+    pub comparisons: Vec<ComparisonNodes>,
     pub targets: Vec<NodeId>,
 }
 
@@ -45,7 +45,7 @@ pub struct Published<'a> {
 }
 
 /// A campaign's name and, unless the whole of it is meant, a stage or the start of an id.
-type Wish = (String, Option<String>);
+type Target = (String, Option<String>);
 
 /// The pipelines that have been read.
 struct Catalogue<'a> {
@@ -76,7 +76,7 @@ impl Catalogue<'_> {
         Ok(name)
     }
 
-    fn wishes(&mut self, targets: &[String]) -> Result<Vec<Wish>> {
+    fn wishes(&mut self, targets: &[String]) -> Result<Vec<Target>> {
         let mut wishes = Vec::new();
         for target in targets
             .iter()
@@ -106,7 +106,7 @@ impl Catalogue<'_> {
     }
 
     /// The campaigns that were wished for, and the arms of the comparisons among them.
-    fn load(mut self, wishes: &[Wish]) -> Result<Vec<Campaign>> {
+    fn load(mut self, wishes: &[Target]) -> Result<Vec<Campaign>> {
         let (mut loaded, mut paths) = (BTreeMap::new(), Vec::new());
         let mut wanted: Vec<_> = wishes.iter().rev().map(|(name, _)| name.clone()).collect();
         while let Some(name) = wanted.pop() {
@@ -138,7 +138,7 @@ impl Catalogue<'_> {
             loaded.insert(name, campaign);
         }
         paths.dedup();
-        let mut claims = super::claims::of_project(self.project, &paths)?;
+        let mut claims = crate::project::claims::of_project(self.project, &paths)?;
         loaded.iter_mut().for_each(|(name, campaign)| {
             campaign.draft.claims = claims.remove(name).unwrap_or_default()
         });
@@ -216,7 +216,7 @@ impl Assembly {
         };
         let wishes = catalogue.wishes(targets)?;
         let loaded = catalogue.load(&wishes)?;
-        super::slips::check_project(project, &loaded)?;
+        crate::project::slips::check_project(project, &loaded)?;
         check_parts(&loaded, options)?;
         check_outputs(project, &loaded)?;
         let mut graph = Graph::default();

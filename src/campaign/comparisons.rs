@@ -1,26 +1,29 @@
 //! A declared comparison: reading it, its nodes, and its label before anything is measured.
 
-use super::load::Campaign;
-use super::nodes::{Placed, derive, edges, node};
-use super::project::Project;
-use super::task::Reader;
+use super::nodes::{CampaignNodes, derive, edges, node};
 use crate::base::text::{self, suggest};
 use crate::base::yaml::Document;
 use crate::base::{Context, Error, Result};
 use crate::compare::arm::Arm;
 use crate::compare::{settings, table};
+use crate::deploy::campaign::LocalCampaign;
 use crate::engine::graph::Edge::{Informs, Keyed, OrderOnly};
 use crate::engine::graph::PoolId;
 use crate::engine::{Digest, Folder, Graph, Inputs, NodeId, Values};
 use crate::plan::compare::{ARMS_TABLE, Declared, FAMILIES_TABLE, Terms};
 use crate::plan::import::{LICENCE, Source};
+use crate::plan::paths::locate;
 use crate::plan::pins::Pins;
 use crate::plan::{Plan, record};
-use crate::report::comparison::{Comparison, Setting, Settings};
+use crate::project::load::Campaign;
+use crate::project::root::Project;
+use crate::project::task::Reader;
+use crate::results::comparison::{Comparison, Setting, Settings};
 use crate::stages::arm::{self, CopyArm, Sealed};
-use crate::stages::compare::{self, Compare, Roster};
+use crate::stages::compare::{self, ArmCopies, Compare};
 use crate::stages::pin::{Part, Pin};
-use crate::stages::{Site, locate, operation, publish, regrade, run, seal};
+use crate::stages::{operation, publish, regrade, seal};
+use crate::workloads::cells::run;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -86,7 +89,7 @@ pub fn read(reader: &mut Reader, document: &Document, typed: &Terms) -> Result<(
         credit,
         files,
     };
-    if let Some((key, flaw)) = declared.flaw() {
+    if let Some((key, flaw)) = declared.validation_error() {
         return Err(document.error_at(&["compare", key], flaw));
     }
     let is_campaign = |name: &String| {
@@ -96,7 +99,7 @@ pub fn read(reader: &mut Reader, document: &Document, typed: &Terms) -> Result<(
         let campaigns: Vec<_> = project
             .pipelines()?
             .iter()
-            .map(|path| super::project::campaign_name(path))
+            .map(|path| crate::project::root::campaign_name(path))
             .collect();
         let error = document.error_at(
             &["compare", "arms"],
@@ -111,7 +114,7 @@ pub fn read(reader: &mut Reader, document: &Document, typed: &Terms) -> Result<(
 }
 
 /// A comparison in a graph.
-pub struct PlacedComparison {
+pub struct ComparisonNodes {
     pub folder: Arc<Folder>,
     pub declared: Declared,
     pub plan: NodeId,
@@ -153,10 +156,10 @@ pub fn add(
     graph: &mut Graph,
     project: &Project,
     comparison: Campaign,
-    campaigns: &[Placed],
+    campaigns: &[CampaignNodes],
     pool: PoolId,
     accepts_drift: bool,
-) -> Result<PlacedComparison> {
+) -> Result<ComparisonNodes> {
     let Campaign {
         draft,
         snapshots,
@@ -205,7 +208,7 @@ pub fn add(
         arms.insert(name, (arm, its_plan));
     }
     let mut sources: Vec<_> = [plan].into_iter().chain(copies.values().copied()).collect();
-    let roster = Arc::new(Roster {
+    let roster = Arc::new(ArmCopies {
         folder: folder.clone(),
         nodes: copies,
         read: Default::default(),
@@ -214,12 +217,12 @@ pub fn add(
         .iter()
         .map(|(name, (_, plan))| (*name, &**plan))
         .collect();
-    for errand in regrade::errands(&declared.terms, &plans).context(&folder.name)? {
+    for errand in regrade::jobs(&declared.terms, &plans).context(&folder.name)? {
         let sides = [Some(&errand.arm), declared.terms.grader.as_ref()].map(|name| arms.get(name?));
         let [Some((arm, _)), Some((grading_arm, its_plan))] = sides else {
             continue;
         };
-        let reach = super::rerun::reach_of_grading(its_plan, &BTreeMap::new());
+        let reach = crate::project::rerun::reach_of_grading(its_plan, &BTreeMap::new());
         if let Some(reach) = reach
             .first()
             .filter(|_| guests.iter().any(|guest| guest.name == grading_arm.name))
@@ -274,7 +277,7 @@ pub fn add(
         ),
         [(report, Keyed(None))],
     );
-    Ok(PlacedComparison {
+    Ok(ComparisonNodes {
         folder,
         declared,
         plan,
@@ -286,7 +289,7 @@ pub fn add(
 }
 
 /// Before there are pins, the pipeline's words stand for them.
-fn words_for_pins(site: &Arc<Site>) -> [Setting; 3] {
+fn words_for_pins(site: &Arc<LocalCampaign>) -> [Setting; 3] {
     Part::ALL.map(|part| {
         let recipe = site.model.prepare.as_ref().filter(|_| part == Part::Model);
         let shown = Pin {
@@ -304,8 +307,8 @@ fn words_for_pins(site: &Arc<Site>) -> [Setting; 3] {
 
 /// Cells that are measured keep the deployments that served them. The others will get today's.
 fn foreseen_settings(
-    placed: &Placed,
-    site: &Arc<Site>,
+    placed: &CampaignNodes,
+    site: &Arc<LocalCampaign>,
     pins: Option<Pins>,
     values: &Values,
 ) -> Result<Settings> {
@@ -335,9 +338,9 @@ fn foreseen_settings(
     Ok(settings)
 }
 
-impl PlacedComparison {
+impl ComparisonNodes {
     /// The comparison as it will be, but with no results. It takes the arms to run on one machine.
-    pub fn foresee(&self, campaigns: &[Placed], values: &Values) -> Result<Comparison> {
+    pub fn foresee(&self, campaigns: &[CampaignNodes], values: &Values) -> Result<Comparison> {
         let own: Vec<_> = campaigns
             .iter()
             .filter(|placed| {
@@ -387,7 +390,7 @@ impl PlacedComparison {
             &self.declared.terms,
         );
         let plans: Vec<_> = plans.iter().map(|(name, plan)| (*name, &**plan)).collect();
-        regrade::errands(terms, &plans)?
+        regrade::jobs(terms, &plans)?
             .iter()
             .for_each(|errand| errand.apply(&mut arms, &[]));
         crate::compare::compare(

@@ -4,38 +4,41 @@
 //! them go through each phase before any starts the next.
 
 use super::assembly::Options;
-use super::comparisons::{self, PlacedComparison};
-use super::harbor::pins::{self as image_pins, ImagePins};
-use super::load::Campaign;
-use super::project::Project;
+use super::comparisons::{self, ComparisonNodes};
 use super::report::Reported;
 use crate::base::Result;
+use crate::deploy::campaign::{Candidates, LocalCampaign};
 use crate::engine::derive::{Cached, Derive};
-use crate::engine::graph::Edge::{After, Informs, Keyed, OrderOnly};
-use crate::engine::graph::{Edge, PoolId, Stage, When};
+use crate::engine::graph::Edge::{self, After, Informs, Keyed, OrderOnly};
+use crate::engine::graph::{PoolId, Stage, When};
 use crate::engine::{Folder, Graph, Node, NodeId, Work};
 use crate::plan::pins::Files;
 use crate::plan::{Cell, Plan, record};
-use crate::stages::grade::{self, Grade, Grading, Role};
+use crate::project::load::Campaign;
+use crate::project::root::Project;
 use crate::stages::pin::{Part, Pin, PinNodes};
 use crate::stages::*;
+use crate::workloads::cells::grade::{self, Grade, Grading, Role};
+use crate::workloads::cells::harbor::nodes::{self as image_pins, ImagePins};
+use crate::workloads::cells::{harbor::image, run, sandboxes::SandboxContext};
+use crate::workloads::speed::{bench, topology};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 /// A campaign in a graph.
-pub struct Placed {
+pub struct CampaignNodes {
     pub folder: Arc<Folder>,
     pub draft: Arc<Plan>,
     pub pin_nodes: Option<PinNodes>,
     pub plan: NodeId,
     /// The nodes that start servers, each with what it would start. A deployment's may wait for a selection.
-    pub launchers: Vec<(NodeId, Arc<Sites>)>,
+    pub launchers: Vec<(NodeId, Arc<Candidates>)>,
     pub scorecard: NodeId,
     pub seal: NodeId,
 }
 
-impl Placed {
+impl CampaignNodes {
     pub fn pins(&self) -> Vec<NodeId> {
         keyed_with_images(self.pin_nodes)
             .into_iter()
@@ -53,7 +56,7 @@ impl Placed {
 }
 
 /// A campaign while its nodes are added.
-struct Growing {
+struct CampaignBuilder {
     folder: Arc<Folder>,
     draft: Arc<Plan>,
     plan: NodeId,
@@ -64,13 +67,13 @@ struct Growing {
     counted: Vec<NodeId>,
     /// They write to the ledger, which the audit and the scorecard read.
     releases: Vec<NodeId>,
-    launchers: Vec<(NodeId, Arc<Sites>)>,
+    launchers: Vec<(NodeId, Arc<Candidates>)>,
 }
 
 #[derive(Clone)]
 struct Measured {
-    site: Arc<Site>,
-    candidates: BTreeMap<String, Arc<Site>>,
+    site: Arc<LocalCampaign>,
+    candidates: BTreeMap<String, Arc<LocalCampaign>>,
     pins: PinNodes,
     /// The pin of each Harbor task's image, by `SUITE/TASK`.
     images: BTreeMap<String, NodeId>,
@@ -89,11 +92,11 @@ struct Builder<'a> {
     readers: PoolId,
 }
 
-pub(super) fn node(folder: &Folder, name: &str, stage: Stage, work: impl Work) -> Node {
+pub fn node(folder: &Folder, name: &str, stage: Stage, work: impl Work) -> Node {
     Node::new(format!("{}:{name}", folder.name), stage, work)
 }
 
-pub(super) fn derive(folder: &Arc<Folder>, name: &str, stage: Stage, derive: impl Derive) -> Node {
+pub fn derive(folder: &Arc<Folder>, name: &str, stage: Stage, derive: impl Derive) -> Node {
     node(
         folder,
         name,
@@ -111,10 +114,7 @@ fn unless_excluded(node: Node, folder: &Folder) -> Node {
     }
 }
 
-pub(super) fn edges<'a>(
-    nodes: impl IntoIterator<Item = &'a NodeId>,
-    edge: Edge,
-) -> Vec<(NodeId, Edge)> {
+pub fn edges<'a>(nodes: impl IntoIterator<Item = &'a NodeId>, edge: Edge) -> Vec<(NodeId, Edge)> {
     nodes.into_iter().map(|node| (*node, edge)).collect()
 }
 
@@ -146,7 +146,7 @@ pub fn add_all(
     project: &Project,
     campaigns: Vec<Campaign>,
     options: &Options,
-) -> Result<(Vec<Placed>, Vec<PlacedComparison>)> {
+) -> Result<(Vec<CampaignNodes>, Vec<ComparisonNodes>)> {
     let (compared, campaigns): (Vec<_>, Vec<_>) = campaigns
         .into_iter()
         .partition(|it| it.draft.design.compare.is_some());
@@ -211,7 +211,7 @@ pub fn add_all(
 
 impl Builder<'_> {
     /// The pins, the plan and the preflight.
-    fn beginning(&mut self, project: &Project, campaign: Campaign) -> Result<Growing> {
+    fn beginning(&mut self, project: &Project, campaign: Campaign) -> Result<CampaignBuilder> {
         let folder = project.folder(&campaign.draft.campaign)?;
         let is_frozen =
             !record::commitments(&folder.ledger()).is_empty() && self.options.repin.is_empty();
@@ -223,13 +223,13 @@ impl Builder<'_> {
             prepare_inputs,
             ..
         } = campaign;
-        super::litter::keep_measured_trees(&mut draft, &mut snapshots, &folder)?;
+        crate::project::litter::keep_measured_trees(&mut draft, &mut snapshots, &folder)?;
         let (draft, snapshots, anew) = (
             Arc::new(draft),
             Arc::new(snapshots),
             self.options.repin.contains(&Part::Sandbox),
         );
-        let add_images = |sites: &Sites| {
+        let add_images = |sites: &Candidates| {
             image_pins::add(
                 self.graph,
                 self.processors,
@@ -257,7 +257,7 @@ impl Builder<'_> {
         );
         let measured = sites.zip(pins).map(
             |(
-                Sites {
+                Candidates {
                     base: site,
                     candidates,
                     ..
@@ -285,7 +285,7 @@ impl Builder<'_> {
                 }
             },
         );
-        Ok(Growing {
+        Ok(CampaignBuilder {
             folder,
             draft,
             plan,
@@ -297,7 +297,12 @@ impl Builder<'_> {
         })
     }
 
-    fn pins(&mut self, site: &Arc<Site>, input_files: Files, images: Option<NodeId>) -> PinNodes {
+    fn pins(
+        &mut self,
+        site: &Arc<LocalCampaign>,
+        input_files: Files,
+        images: Option<NodeId>,
+    ) -> PinNodes {
         let [model, runtime, sandbox] = Part::ALL.map(|part| {
             let pin = Pin {
                 site: site.clone(),
@@ -337,7 +342,7 @@ impl Builder<'_> {
     }
 
     /// One lease for all campaigns with the same production. It is taken only after all their preflights.
-    fn leases(&mut self, campaigns: &mut [Growing]) -> Vec<(NodeId, Arc<lease::Lease>)> {
+    fn leases(&mut self, campaigns: &mut [CampaignBuilder]) -> Vec<(NodeId, Arc<lease::Lease>)> {
         let mut waiting: Vec<_> = campaigns
             .iter_mut()
             .filter_map(|campaign| campaign.measured.as_mut())
@@ -373,7 +378,7 @@ impl Builder<'_> {
     }
 
     /// The trials, and the node that selects among them.
-    fn topology(&mut self, campaign: &mut Growing, measured: &Measured) -> Option<NodeId> {
+    fn topology(&mut self, campaign: &mut CampaignBuilder, measured: &Measured) -> Option<NodeId> {
         let (folder, topology) = (&campaign.folder, campaign.draft.design.topology.clone()?);
         let needs = [
             keyed(Some(measured.pins)),
@@ -403,7 +408,7 @@ impl Builder<'_> {
             );
             campaign.launchers.push((
                 trial,
-                Arc::new(Sites {
+                Arc::new(Candidates {
                     base: site.clone(),
                     candidates: BTreeMap::new(),
                     select: None,
@@ -433,7 +438,7 @@ impl Builder<'_> {
         Some(select)
     }
 
-    fn measurements(&mut self, campaign: &mut Growing) -> Result<()> {
+    fn measurements(&mut self, campaign: &mut CampaignBuilder) -> Result<()> {
         let Some(measured) = campaign.measured.clone() else {
             return Ok(());
         };
@@ -447,7 +452,7 @@ impl Builder<'_> {
             lease,
         } = measured;
         let (folder, draft) = (campaign.folder.clone(), campaign.draft.clone());
-        let sites = Arc::new(Sites {
+        let sites = Arc::new(Candidates {
             base: site.clone(),
             candidates,
             select,
@@ -522,7 +527,7 @@ impl Builder<'_> {
         }
         let (frozen, room) = (
             record::frozen_graders(&folder, &draft)?,
-            Arc::new(site.room()),
+            Arc::new(SandboxContext::of(&site)),
         );
         let mut runs = std::collections::HashMap::new();
         for cell in draft.design.cells() {
@@ -591,9 +596,9 @@ impl Builder<'_> {
 
     fn grades(
         &mut self,
-        campaign: &mut Growing,
+        campaign: &mut CampaignBuilder,
         gradings: Vec<Grading>,
-        room: &Arc<grade::Room>,
+        room: &Arc<SandboxContext>,
         [run, sandbox]: [NodeId; 2],
     ) {
         let decider = gradings
@@ -636,8 +641,8 @@ impl Builder<'_> {
     }
 
     /// The audit, the scorecard, the steps, the claims, the report and the seal.
-    fn ending(&mut self, project: &Project, campaign: Growing) -> Result<Placed> {
-        let Growing {
+    fn ending(&mut self, project: &Project, campaign: CampaignBuilder) -> Result<CampaignNodes> {
+        let CampaignBuilder {
             folder,
             draft,
             plan,
@@ -761,7 +766,7 @@ impl Builder<'_> {
             ),
             edges(&outputs, Keyed(None)),
         );
-        Ok(Placed {
+        Ok(CampaignNodes {
             folder,
             draft,
             pin_nodes: pins,

@@ -6,7 +6,8 @@ use crate::engine::graph::PoolId;
 use crate::engine::{Folder, Graph, Node, NodeId};
 use crate::plan::Plan;
 use crate::stages::bundle::{self, Gather, Part, Place};
-use crate::stages::{grade, report, run};
+use crate::stages::report;
+use crate::workloads::cells::{grade, run};
 use std::collections::HashMap;
 use std::sync::Arc;
 

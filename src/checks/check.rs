@@ -153,7 +153,7 @@ impl Check {
             .next()
     }
 
-    pub fn flaw(&self) -> Option<String> {
+    pub fn validation_error(&self) -> Option<String> {
         let Json::Object(set) = serde_json::to_value(self).ok()? else {
             return None;
         };

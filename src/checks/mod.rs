@@ -24,10 +24,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// Puts a copy of the workspace into an empty folder.
-pub type Fill = Arc<dyn Fn(&Path) -> Result<()> + Send + Sync>;
+pub type UnpackWorkspace = Arc<dyn Fn(&Path) -> Result<()> + Send + Sync>;
 
-pub struct Examination {
-    pub fill: Fill,
+pub struct CheckRunner {
+    pub fill: UnpackWorkspace,
     pub sandbox: sandbox::Spec,
     pub access: Access,
     /// Without one of these, no program's verdict can be trusted.
@@ -35,7 +35,7 @@ pub struct Examination {
     pub temp_folder: PathBuf,
 }
 
-impl Examination {
+impl CheckRunner {
     async fn copy(&self) -> Result<Scratch> {
         let (fill, temp_folder) = (self.fill.clone(), self.temp_folder.clone());
         blocking(move || {

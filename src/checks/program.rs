@@ -4,7 +4,7 @@ use super::guard::{self, Guard, Watch, limits};
 use super::script::steps::{self, Step};
 use super::script::{self, Statement};
 use super::slips::{Survey, Traces};
-use super::{Check, Defect, Examination, Finding, Verdict, said};
+use super::{Check, CheckRunner, Defect, Finding, Verdict, said};
 use crate::base::Result;
 use crate::base::text::{one_line, shell_word, shorten};
 use crate::sandbox::{self, Access, Ending, Output, Sandbox};
@@ -29,7 +29,7 @@ done"#;
 pub async fn examine(
     check: &Check,
     copy: &Path,
-    examination: &Examination,
+    examination: &CheckRunner,
     log: &mut String,
 ) -> Result<Finding> {
     if let Some(place) = &check.completion_tag {
@@ -104,7 +104,7 @@ fn has_key(access: &Access) -> bool {
     })
 }
 
-fn watch_for(check: &Check, statements: Option<&[Statement]>, examination: &Examination) -> Watch {
+fn watch_for(check: &Check, statements: Option<&[Statement]>, examination: &CheckRunner) -> Watch {
     let may_start_programs = statements.is_none_or(|statements| {
         script::all_commands(statements)
             .iter()
@@ -326,7 +326,7 @@ async fn completion_tag(
     check: &Check,
     place: &str,
     copy: &Path,
-    examination: &Examination,
+    examination: &CheckRunner,
     log: &mut String,
 ) -> Result<Finding> {
     let repository = shell_word(&format!(

@@ -1,21 +1,23 @@
 //! `build` and `plan`: the same pass over the graph, with and without making anything.
 
-use super::compare::Outlook;
+use super::compare::PredictedLabels;
 use super::progress::Progress;
 use super::{Invocation, Status, shortcut, watch};
 use crate::base::text::{count, printable, shell_word};
 use crate::base::{Error, Result, console, secrets};
 use crate::campaign::assembly::{Assembly, Options, Published};
-use crate::campaign::project::{Project, is_pipeline};
+use crate::deploy::running;
 use crate::engine::outcome::{self, Outcomes, Status as NodeStatus};
 use crate::engine::scheduler::Mode;
 use crate::engine::{Digest, Kind};
 use crate::machine::restore::{self, Effort};
 use crate::plan::Plan;
+use crate::project::root::{Project, is_pipeline};
 use crate::report::html::index;
-use crate::report::{comparison, findings, terminal};
-use crate::stages::run::{self, doubts};
-use crate::stages::{live, scorecard};
+use crate::report::{findings, terminal};
+use crate::results::comparison;
+use crate::stages::scorecard;
+use crate::workloads::cells::{doubts, run};
 use serde::Serialize;
 use serde_json::json;
 use std::borrow::Cow;
@@ -208,10 +210,8 @@ pub async fn make(
     assembly: &Assembly,
     mode: Mode,
 ) -> (Outcomes, Status) {
-    let mut progress = Progress::posted_at(
-        watch::bulletin_path(&project.root),
-        invocation.drain.clone(),
-    );
+    let mut progress =
+        Progress::posted_at(watch::status_path(&project.root), invocation.drain.clone());
     let outcomes = assembly.run(&invocation.control(mode), &mut progress).await;
     assembly
         .published()
@@ -314,7 +314,7 @@ pub async fn build(invocation: &Invocation, arguments: BuildArguments) -> Result
     let project = project.into_writer(&invocation.cancel).await?;
     let lookout = arguments
         .request(invocation.json)
-        .map(|request| (shortcut::Lookout::post(&project), request));
+        .map(|request| (shortcut::ShortcutRecorder::post(&project), request));
     let assembly = arguments.assemble(invocation, &project).await?;
     let (outcomes, status) = make(
         invocation,
@@ -464,7 +464,7 @@ fn servers(assembly: &Assembly, outcomes: &Outcomes) -> Vec<(String, String)> {
     });
     sites
         .flat_map(|(id, site)| {
-            live::foreseen_command_lines(site)
+            running::foreseen_command_lines(site)
                 .into_iter()
                 .map(|line| (id.clone(), line))
         })
@@ -482,7 +482,7 @@ pub async fn plan(invocation: &Invocation, arguments: PlanArguments) -> Result<S
         .iter()
         .map(|(node, command)| json!({"node": node, "campaign": node.split(':').next(), "command": command}))
         .collect();
-    let outlook = Outlook::of(&assembly, &outcomes.values)?
+    let outlook = PredictedLabels::of(&assembly, &outcomes.values)?
         .with_others(invocation, &project, &assembly)
         .await;
     invocation.answer(

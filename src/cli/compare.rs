@@ -3,13 +3,13 @@
 use super::{Invocation, Status};
 use crate::base::{Error, Result, console};
 use crate::campaign::assembly::{Assembly, Options};
-use crate::campaign::project::Project;
-use crate::campaign::rerun;
 use crate::engine::scheduler::Mode;
 use crate::engine::{Inputs, Values};
 use crate::plan::compare::Terms;
-use crate::report::comparison::{Comparison, FILE};
+use crate::project::rerun;
+use crate::project::root::Project;
 use crate::report::findings;
+use crate::results::comparison::{Comparison, FILE};
 use crate::stages::arm::Sealed;
 use crate::stages::compare::{self, Copies};
 use crate::stages::regrade;
@@ -57,7 +57,7 @@ async fn of_campaigns(
     project: &Project,
     Arguments { terms, trust }: Arguments,
 ) -> Result<Comparison> {
-    if let Some((_, flaw)) = terms.flaw() {
+    if let Some((_, flaw)) = terms.validation_error() {
         return Err(Error::bad_input(flaw));
     }
     let (mut sounds, mut copies, mut inputs) =
@@ -96,7 +96,7 @@ async fn of_campaigns(
             .map(|index| &sounds[index])
     };
     if let Some(grading_arm) = terms.grader.as_ref().and_then(sound_of) {
-        let errands = regrade::errands(&terms, &compare::plans_of(&copies))?;
+        let jobs = regrade::jobs(&terms, &compare::plans_of(&copies))?;
         let sandbox = grading_arm
             .plan
             .design
@@ -104,13 +104,13 @@ async fn of_campaigns(
             .as_ref()
             .map(|pins| pins.sandbox.spec.clone())
             .unwrap_or_default();
-        if !errands.is_empty() {
+        if !jobs.is_empty() {
             super::reproduce::ask_for_trust(
                 &rerun::reach_of_grading(&grading_arm.plan, &Default::default()),
                 trust,
             )?;
         }
-        for (errand, sound) in errands
+        for (errand, sound) in jobs
             .iter()
             .filter_map(|errand| Some((errand, sound_of(&errand.arm)?)))
         {
@@ -153,9 +153,9 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
 
 /// The labels that declared comparisons will get.
 #[derive(Default)]
-pub struct Outlook(Vec<Comparison>);
+pub struct PredictedLabels(Vec<Comparison>);
 
-impl Outlook {
+impl PredictedLabels {
     pub fn of(assembly: &Assembly, values: &Values) -> Result<Self> {
         assembly
             .comparisons

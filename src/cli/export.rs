@@ -2,9 +2,9 @@
 
 use super::{Invocation, Status};
 use crate::base::{Error, Result, blocking};
-use crate::campaign::project::Project;
 use crate::export::destination::Destination;
 use crate::export::{self, Export, Format, Options, Source};
+use crate::project::root::Project;
 use crate::verify;
 use std::path::PathBuf;
 

@@ -1,17 +1,17 @@
 //! `freeze` and `amend`: a plan, and each change to it, put on the record.
 
-use super::compare::Outlook;
+use super::compare::PredictedLabels;
 use super::record::reason;
 use super::{Invocation, Status, build};
 use crate::base::text::count;
 use crate::base::{Error, Result, secrets};
 use crate::campaign::assembly::{Assembly, Options, Published};
-use crate::campaign::project::Project;
 use crate::engine::ledger::Event;
 use crate::engine::scheduler::Mode;
 use crate::engine::{Digest, Values};
 use crate::plan::Plan;
 use crate::plan::record::{self, PlanNote};
+use crate::project::root::Project;
 use serde::Serialize;
 use serde_json::json;
 use std::sync::Arc;
@@ -189,7 +189,7 @@ async fn commit(invocation: &Invocation, typed: &str, reason: Option<String>) ->
         .run(&invocation.control(Mode::Plan), &mut ())
         .await
         .values;
-    let outlook = Outlook::of(&assembly, &settled)?
+    let outlook = PredictedLabels::of(&assembly, &settled)?
         .with_others(invocation, &project, &assembly)
         .await;
     let (own, arms): (Vec<_>, Vec<_>) = made

@@ -4,8 +4,8 @@ use super::{Invocation, Status};
 use crate::base::Result;
 use crate::base::text::count;
 use crate::campaign::assembly::{Assembly, Options};
-use crate::campaign::project::Project;
 use crate::engine::scheduler::Mode;
+use crate::project::root::Project;
 
 pub async fn run(invocation: &Invocation) -> Result<Status> {
     let project = Project::find()?.into_writer(&invocation.cancel).await?;

@@ -3,9 +3,9 @@
 use super::{Invocation, Status};
 use crate::base::Result;
 use crate::campaign::assembly::{Assembly, Options};
-use crate::campaign::project::Project;
 use crate::engine::Kind;
 use crate::engine::graph::Edge;
+use crate::project::root::Project;
 use serde::Serialize;
 use std::collections::{BTreeSet, HashMap};
 

@@ -3,8 +3,8 @@
 use super::{Invocation, Status};
 use crate::base::text::shell_word;
 use crate::base::{Error, Result, console, secrets};
-use crate::campaign::project::Project;
-use crate::campaign::{schemas, shipped, task, validate};
+use crate::project::root::Project;
+use crate::project::{schemas, shipped, task, validate};
 use crate::serve::client::Client;
 use crate::serve::identity;
 use serde_json::json;

@@ -2,10 +2,10 @@
 
 use super::{Invocation, Status, watch};
 use crate::base::{Error, Result, process};
-use crate::campaign::project::Project;
 use crate::machine::gpu;
 use crate::machine::journal::{self, Journal};
 use crate::machine::restore::{self, Effort, Found};
+use crate::project::root::Project;
 use crate::sandbox::{self, Access};
 use crate::serve::hub;
 use serde::Serialize;

@@ -268,7 +268,7 @@ pub fn main() -> ExitCode {
             .into();
         }
         Some(crate::slurm::VERB) => {
-            return crate::stages::cluster::node::main(
+            return crate::cluster::node::main(
                 words.get(2).and_then(|it| it.to_str()).unwrap_or_default(),
             )
             .into();

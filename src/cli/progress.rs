@@ -1,12 +1,13 @@
 //! What a build says while it runs: a live line on a terminal, plain lines anywhere, and its bulletin.
 
-use super::watch::Bulletin;
+use super::watch::BuildStatus;
 use crate::base::process::Identity;
 use crate::base::{Error, console};
 use crate::engine::outcome::{Observer, Outcome, Status};
 use crate::engine::{Kind, Node, Value};
 use crate::serve::client::CHUNKS_RECEIVED;
-use crate::stages::{grade, pin, preflight, run};
+use crate::stages::{pin, preflight};
+use crate::workloads::cells::{grade, run};
 use indicatif::{HumanDuration, ProgressBar};
 use parking_lot::Mutex;
 use std::collections::{HashMap, VecDeque};
@@ -33,7 +34,7 @@ fn now() -> Mark {
 
 #[derive(Default)]
 struct Tally {
-    bulletin: Bulletin,
+    status: BuildStatus,
     /// Where the bulletin is posted, until the build has ended.
     path: Option<PathBuf>,
     /// When the first cell started.
@@ -43,12 +44,12 @@ struct Tally {
 
 impl Tally {
     fn line(&self, since: Option<Mark>) -> String {
-        let Bulletin {
+        let BuildStatus {
             cells,
             done,
             passes,
             ..
-        } = self.bulletin;
+        } = self.status;
         let mut line = format!("{done}/{cells} cells, {passes} passed");
         if let Some((then, chunks)) = since.or(self.began) {
             line += &format!(
@@ -62,7 +63,7 @@ impl Tally {
                 HumanDuration(began.elapsed().mul_f64((cells - done) as f64 / done as f64))
             );
         }
-        match &self.bulletin.pending[..] {
+        match &self.status.pending[..] {
             [] => line,
             [only] => format!("{line}; {only}"),
             [first, others @ ..] => format!("{line}; {first} (and {} more)", others.len()),
@@ -70,13 +71,13 @@ impl Tally {
     }
 
     fn show(&mut self, since: Option<Mark>) {
-        self.bulletin.pending = crate::slurm::queue::pending();
-        self.bulletin.progress = self.line(since);
-        self.path.iter().for_each(|path| self.bulletin.post(path));
+        self.status.pending = crate::slurm::queue::pending();
+        self.status.progress = self.line(since);
+        self.path.iter().for_each(|path| self.status.post(path));
         if let Some(bar) = &self.bar {
-            bar.set_length(self.bulletin.cells as u64);
-            bar.set_position(self.bulletin.done as u64);
-            bar.set_message(self.bulletin.progress.clone());
+            bar.set_length(self.status.cells as u64);
+            bar.set_position(self.status.done as u64);
+            bar.set_message(self.status.progress.clone());
         }
     }
 }
@@ -92,13 +93,13 @@ pub struct Progress {
 impl Progress {
     /// One that `status` can follow.
     pub fn posted_at(path: PathBuf, drain: CancellationToken) -> Self {
-        let bulletin = Bulletin {
+        let status = BuildStatus {
             process: Identity::of(std::process::id()),
             since: crate::base::now(),
-            ..Bulletin::default()
+            ..BuildStatus::default()
         };
         let tally = Arc::new(Mutex::new(Tally {
-            bulletin,
+            status,
             path: Some(path),
             ..Tally::default()
         }));
@@ -112,7 +113,7 @@ impl Progress {
                     return;
                 };
                 let mut tally = tally.lock();
-                tally.bulletin.stopping = drain.is_cancelled();
+                tally.status.stopping = drain.is_cancelled();
                 tally.show(recent.front().copied());
                 recent.push_back(now());
                 recent.drain(..recent.len().saturating_sub(RATE_TICKS));
@@ -126,7 +127,7 @@ impl Progress {
 
     pub fn finish(self, exit_status: u8) {
         let mut tally = self.tally.lock();
-        tally.bulletin.exit_status = Some(exit_status);
+        tally.status.exit_status = Some(exit_status);
         tally.show(None);
         tally.path = None;
         tally
@@ -150,12 +151,12 @@ impl Progress {
 
 impl Observer for Progress {
     fn found_stale(&mut self, node: &Node) {
-        self.tally.lock().bulletin.cells += usize::from(node.stage.name == run::STAGE.name);
+        self.tally.lock().status.cells += usize::from(node.stage.name == run::STAGE.name);
     }
 
     fn started(&mut self, node: &Node) {
         let mut tally = self.tally.lock();
-        tally.bulletin.working_on.push(node.id.clone());
+        tally.status.working_on.push(node.id.clone());
         if node.stage.name == run::STAGE.name {
             tally.began.get_or_insert_with(now);
             if tally.bar.is_none() && console::is_live() {
@@ -174,17 +175,17 @@ impl Observer for Progress {
             self.report_error(node, error);
         }
         let (tag, mut tally) = (value.and_then(|value| value.tag.clone()), self.tally.lock());
-        tally.bulletin.working_on.retain(|id| *id != node.id);
+        tally.status.working_on.retain(|id| *id != node.id);
         if node.stage.name == run::STAGE.name
             && matches!(outcome.status, Status::Built | Status::Failed)
         {
-            tally.bulletin.done += 1;
+            tally.status.done += 1;
             self.ungraded
                 .extend(tag.map(|finish| (node.id.replacen(":run/", ":grade/", 1), finish)));
         } else if node.stage.name == grade::STAGE.name
             && let Some((finish, verdict)) = self.ungraded.remove(&node.id).zip(tag)
         {
-            tally.bulletin.passes += usize::from(&*verdict == "pass");
+            tally.status.passes += usize::from(&*verdict == "pass");
             let standing = if console::is_live() {
                 String::new()
             } else {

@@ -3,12 +3,12 @@
 use super::{Invocation, Status, show};
 use crate::base::text::{count, suggest};
 use crate::base::{Error, Result};
-use crate::campaign::project::Project;
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
 use crate::plan::{decisions, record};
-use crate::stages::grade::{Grading, Role};
-use crate::stages::run::doubts;
+use crate::project::root::Project;
+use crate::workloads::cells::doubts;
+use crate::workloads::cells::grade::{Grading, Role};
 use serde_json::json;
 use std::sync::Arc;
 

@@ -3,9 +3,9 @@
 use super::{Invocation, Status};
 use crate::base::text::count;
 use crate::base::{Error, Result, console, files};
-use crate::campaign::project::Project;
 use crate::engine::Folder;
 use crate::plan::record;
+use crate::project::root::Project;
 use crate::remote::evidence::{self, Inventory};
 use crate::remote::location::Location;
 use crate::remote::settings::{self, Settings};

@@ -4,14 +4,14 @@ use super::{Invocation, Status, build};
 use crate::base::text::count;
 use crate::base::{Error, Result, console};
 use crate::campaign::assembly::{Assembly, Options};
-use crate::campaign::project::Project;
-use crate::campaign::rerun::{self, Machine, Rerun};
 use crate::engine::outcome;
 use crate::engine::scheduler::Mode;
-use crate::stages::grade::Room;
-use crate::stages::run;
+use crate::project::rerun::{self, Machine, Rerun};
+use crate::project::root::Project;
 use crate::verify::reproduce::{self, Comparison};
 use crate::verify::{self, Sound};
+use crate::workloads::cells::run;
+use crate::workloads::cells::sandboxes::SandboxContext;
 use std::path::PathBuf;
 
 /// Run a campaign's published graders again on its evidence, and compare
@@ -223,7 +223,7 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
                 error.hint("get that image, as `mmbt pull --images` does, or grade in another sandbox with --sandbox")
             })
         })?;
-        let room = Room {
+        let room = SandboxContext {
             store: sound.folder.store.clone(),
             ..home.room()
         };

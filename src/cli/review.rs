@@ -2,12 +2,12 @@
 
 use super::{Invocation, Status, record, show};
 use crate::base::{Error, Result, files};
-use crate::campaign::project::Project;
 use crate::checks::Verdict;
 use crate::engine::ledger::{Event, Note};
 use crate::plan::decisions;
-use crate::report::scorecard::Review;
-use crate::stages::{review, run};
+use crate::project::root::Project;
+use crate::results::scorecard::Review;
+use crate::workloads::cells::{review, run};
 
 /// Record a person's verdict on a cell. It is shown apart from the automatic one
 #[derive(clap::Args)]

@@ -2,8 +2,8 @@
 
 use super::{Invocation, Status};
 use crate::base::{Result, console};
-use crate::campaign::project::Project;
-use crate::campaign::schemas::{self, Kind};
+use crate::project::root::Project;
+use crate::project::schemas::{self, Kind};
 use clap::ValueEnum;
 
 /// Print the JSON Schema of a kind of file, for an editor

@@ -1,13 +1,13 @@
 //! A build with nothing to do, answered without a graph: from what the last one printed, and how its files looked.
 
-use super::watch::{self, Bulletin};
+use super::watch::{self, BuildStatus};
 use crate::base::process::Identity;
 use crate::base::{console, files};
 use crate::campaign::assembly::Assembly;
-use crate::campaign::project::Project;
-use crate::engine::look::{self, Look};
+use crate::engine::look::{self, StatSnapshot};
 use crate::engine::store;
 use crate::machine::journal::Journal;
+use crate::project::root::Project;
 use crate::report::html::index;
 use crate::stages::lease;
 use serde::{Deserialize, Serialize};
@@ -19,7 +19,7 @@ pub const UP_TO_DATE: &str = "everything is up to date";
 #[derive(Serialize, Deserialize)]
 struct Shortcut {
     question: String,
-    look: Look,
+    look: StatSnapshot,
     stdout: String,
 }
 
@@ -53,13 +53,13 @@ pub fn take(request: &str) -> bool {
         if !(is_idle && question(&root, request)? == shortcut.question && shortcut.look.holds()) {
             return None;
         }
-        let bulletin = Bulletin {
+        let status = BuildStatus {
             process: Identity::of(std::process::id()),
             since: crate::base::now(),
             exit_status: Some(0),
-            ..Bulletin::default()
+            ..BuildStatus::default()
         };
-        bulletin.post(&watch::bulletin_path(&root));
+        status.post(&watch::status_path(&root));
         Some(shortcut.stdout)
     };
     answer()
@@ -71,12 +71,12 @@ pub fn take(request: &str) -> bool {
 }
 
 /// What a build looks at before it reads anything.
-pub struct Lookout {
+pub struct ShortcutRecorder {
     /// The top of each published folder, since the index page and comparisons read those that are not built too.
-    published: Vec<(PathBuf, Option<Look>)>,
+    published: Vec<(PathBuf, Option<StatSnapshot>)>,
 }
 
-impl Lookout {
+impl ShortcutRecorder {
     pub fn post(project: &Project) -> Self {
         look::start_watching();
         [
@@ -91,7 +91,7 @@ impl Lookout {
         let folders = project.published().unwrap_or_default().into_iter();
         let look = |folder: &Path| {
             [folder, &folder.join(index::SUMMARY_FILE)]
-                .map(|it| Look::before_reading(it, 1))
+                .map(|it| StatSnapshot::before_reading(it, 1))
                 .into_iter()
                 .collect()
         };
@@ -125,7 +125,7 @@ impl Lookout {
             .filter(|(path, _)| own.iter().all(|folder| folder.path != *path));
         let looks = [
             look::watched(),
-            Look::before_reading(&project.root.join("benchmarks"), 1),
+            StatSnapshot::before_reading(&project.root.join("benchmarks"), 1),
         ]
         .into_iter();
         let look = looks

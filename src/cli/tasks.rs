@@ -3,9 +3,9 @@
 use super::{Invocation, Status};
 use crate::base::text::{count, shell_word};
 use crate::base::{Error, Result};
-use crate::campaign::project::Project;
-use crate::campaign::{schemas, shipped, upstream};
 use crate::plan::{NAME_RULE, is_name};
+use crate::project::root::Project;
+use crate::project::{schemas, shipped, upstream};
 use std::path::{Path, PathBuf};
 
 /// Scaffold something new

@@ -3,8 +3,8 @@
 use super::{Invocation, Status};
 use crate::base::text::{count, one_line};
 use crate::base::{Error, Result, console};
-use crate::campaign::project::Project;
 use crate::engine::Digest;
+use crate::project::root::Project;
 use crate::report::html::index;
 use crate::verify::{self, Report};
 use std::collections::HashMap;

@@ -4,8 +4,8 @@ use super::{Invocation, Status};
 use crate::base::files::{self, Durability};
 use crate::base::process::{self, Identity};
 use crate::base::{Error, Result};
-use crate::campaign::project::Project;
 use crate::machine::journal::Journal;
+use crate::project::root::Project;
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -27,7 +27,7 @@ pub struct StopArguments {
 
 /// What a build leaves in `cache/` for `status` to read.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Bulletin {
+pub struct BuildStatus {
     pub process: Option<Identity>,
     pub since: String,
     pub cells: usize,
@@ -43,7 +43,7 @@ pub struct Bulletin {
     pub exit_status: Option<u8>,
 }
 
-pub fn bulletin_path(root: &Path) -> PathBuf {
+pub fn status_path(root: &Path) -> PathBuf {
     root.join("cache/build.json")
 }
 
@@ -51,9 +51,9 @@ fn log_path(project: &Project) -> PathBuf {
     project.root.join("cache/build.log")
 }
 
-impl Bulletin {
+impl BuildStatus {
     fn read(project: &Project) -> Option<Self> {
-        serde_json::from_slice(&files::read_if_present(&bulletin_path(&project.root)).ok()??).ok()
+        serde_json::from_slice(&files::read_if_present(&status_path(&project.root)).ok()??).ok()
     }
 
     /// A build goes on without its bulletin.
@@ -94,18 +94,18 @@ pub fn lease_line() -> Result<Option<(String, bool)>> {
 
 pub fn status(invocation: &Invocation) -> Result<Status> {
     let project = Project::find()?;
-    let (bulletin, lease) = (
-        Bulletin::read(&project),
+    let (status, lease) = (
+        BuildStatus::read(&project),
         lease_line()?.map(|(line, _)| line),
     );
-    let is_running = bulletin
+    let is_running = status
         .as_ref()
-        .and_then(Bulletin::running_process)
+        .and_then(BuildStatus::running_process)
         .is_some();
     invocation.answer(
-        &serde_json::json!({"running": is_running, "build": bulletin, "lease": lease}),
+        &serde_json::json!({"running": is_running, "build": status, "lease": lease}),
         || {
-            let mut text = match &bulletin {
+            let mut text = match &status {
                 Some(build) if is_running => {
                     let (state, pid) = (
                         if build.stopping {
@@ -144,7 +144,7 @@ pub fn status(invocation: &Invocation) -> Result<Status> {
 }
 
 pub async fn stop(invocation: &Invocation, arguments: StopArguments) -> Result<Status> {
-    let build = Bulletin::read(&Project::find()?).and_then(|bulletin| bulletin.running_process());
+    let build = BuildStatus::read(&Project::find()?).and_then(|status| status.running_process());
     build.iter().for_each(|build| {
         process::signal(
             build.pid,
@@ -176,7 +176,7 @@ pub async fn detach(
     project: &Project,
     arguments: &[String],
 ) -> Result<Status> {
-    if let Some(build) = Bulletin::read(project).and_then(|bulletin| bulletin.running_process()) {
+    if let Some(build) = BuildStatus::read(project).and_then(|status| status.running_process()) {
         return Err(Error::failed(format!(
             "a build is running already, as process {}",
             build.pid
@@ -196,8 +196,8 @@ pub async fn detach(
     // So that a `status` or `stop` typed next finds it. One that waits for another's lock is not waited for.
     for _ in 0..100 {
         if child.try_wait()?.is_some()
-            || Bulletin::read(project)
-                .and_then(|bulletin| bulletin.process)
+            || BuildStatus::read(project)
+                .and_then(|status| status.process)
                 .is_some_and(|process| process.pid == child.id())
         {
             break;

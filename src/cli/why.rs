@@ -3,11 +3,11 @@
 use super::{Invocation, Status};
 use crate::base::{Error, Result};
 use crate::campaign::assembly::{Assembly, Options};
-use crate::campaign::project::Project;
 use crate::engine::graph::Edge;
 use crate::engine::outcome::Outcomes;
 use crate::engine::scheduler::Mode;
 use crate::engine::{Folder, Inputs, Key, NodeId, ledger, seal};
+use crate::project::root::Project;
 use serde::Serialize;
 use std::path::Path;
 

@@ -6,8 +6,8 @@ use crate::checks::Verdict;
 use crate::engine::Digest;
 use crate::plan::compare::ScoreKind;
 use crate::plan::{Correction, Plan, Task};
-use crate::report::comparison::{ArmRow, Measure, Rate, Settings, Tally};
-use crate::report::scorecard::{CellScore, Evidence, Score, Scorecard};
+use crate::results::comparison::{ArmRow, Measure, Rate, Settings, Tally};
+use crate::results::scorecard::{CellScore, Evidence, Score, Scorecard};
 use crate::serve::launch::Engine;
 use crate::stats::{self, families};
 use std::collections::BTreeMap;
@@ -82,7 +82,7 @@ fn measured_suites(plan: &Plan) -> BTreeMap<String, Suite> {
                 task.system,
                 task.input,
                 task.environment(),
-                task.edges(),
+                task.optional_run_inputs(),
                 base,
             );
             let grader = |kind| deciding_grader(plan, &format!("{name}/{family}"), task, kind).1;

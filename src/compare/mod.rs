@@ -8,17 +8,17 @@ pub mod table;
 
 use crate::base::text::suggest;
 use crate::base::{Error, Result};
-use crate::engine::folder::Format;
+use crate::engine::format::Format;
 use crate::engine::{Digest, Stamp};
 use crate::plan::compare::{ScoreKind, Terms};
-use crate::report::comparison::*;
-use crate::report::scorecard::Evidence;
+use crate::results::comparison::*;
+use crate::results::scorecard::Evidence;
 use crate::stats::paired;
 use arm::{Arm, Family, Suite};
 use std::collections::BTreeSet;
 
 /// The cells of one suite that are compared.
-struct Field<'a> {
+struct SharedCells<'a> {
     suite: &'a str,
     n: u32,
     families: Vec<&'a String>,
@@ -35,7 +35,7 @@ pub fn suite_of<'a>(arms: &[Arm], arm: &'a Arm, name: &str) -> Option<(&'a Strin
         .or(arm.suites.iter().next().filter(|_| is_simple))
 }
 
-fn fields<'a>(arms: &'a [Arm], terms: &'a Terms) -> Result<Vec<Field<'a>>> {
+fn fields<'a>(arms: &'a [Arm], terms: &'a Terms) -> Result<Vec<SharedCells<'a>>> {
     let known: Vec<_> = arms
         .iter()
         .flat_map(|arm| arm.suites.keys().map(String::as_str))
@@ -77,7 +77,7 @@ fn fields<'a>(arms: &'a [Arm], terms: &'a Terms) -> Result<Vec<Field<'a>>> {
     };
     let mut fields: Vec<_> = suites
         .into_iter()
-        .map(|suite| Field::new(arms, terms, suite))
+        .map(|suite| SharedCells::new(arms, terms, suite))
         .collect();
     if !terms.tasks.is_empty() && fields.iter().any(|field| !field.families.is_empty()) {
         fields.retain(|field| !field.families.is_empty());
@@ -85,7 +85,7 @@ fn fields<'a>(arms: &'a [Arm], terms: &'a Terms) -> Result<Vec<Field<'a>>> {
     Ok(fields)
 }
 
-impl<'a> Field<'a> {
+impl<'a> SharedCells<'a> {
     fn new(arms: &'a [Arm], terms: &Terms, suite: &'a str) -> Self {
         let is_finished = |suite: &&Suite| suite.values().all(|family| family.n > 0);
         let suites: Vec<_> = arms
@@ -264,14 +264,14 @@ impl<'a> Field<'a> {
         }
     }
 
-    fn contest(&self, arms: &[Arm], terms: &Terms, kind: ScoreKind) -> Contest {
+    fn contest(&self, arms: &[Arm], terms: &Terms, kind: ScoreKind) -> SuiteComparison {
         let standings: Vec<_> = arms
             .iter()
             .enumerate()
             .map(|(index, arm)| self.standing(index, arm, kind))
             .collect();
         let owned = |names: &[&String]| names.iter().map(|name| (*name).clone()).collect();
-        Contest {
+        SuiteComparison {
             suite: self.suite.to_owned(),
             n: self.n,
             families: owned(&self.families),
@@ -291,11 +291,11 @@ pub fn regrading_kind(terms: &Terms) -> ScoreKind {
 }
 
 /// Corrected, unless an arm has no such score, or only the corrections stand between the arms' graders.
-fn kind_of(fields: &[Field], terms: &Terms) -> ScoreKind {
+fn kind_of(fields: &[SharedCells], terms: &Terms) -> ScoreKind {
     if terms.score.is_some() || terms.grader.is_some() {
         return regrading_kind(terms);
     }
-    let needs_raw = |field: &Field| {
+    let needs_raw = |field: &SharedCells| {
         let cohorts = || (0..field.entries.len()).filter_map(|arm| field.cohort(arm));
         let is_alike = |kind| {
             field
@@ -313,7 +313,7 @@ fn kind_of(fields: &[Field], terms: &Terms) -> ScoreKind {
 }
 
 /// A difference is shown only if the test, allowing for all the others, and the interval agree on it.
-fn decide(contests: &mut [Contest]) {
+fn decide(contests: &mut [SuiteComparison]) {
     let pairs = contests.iter_mut().flat_map(|contest| &mut contest.pairs);
     let tested: Vec<_> = pairs
         .filter(|pair| pair.obstacle.is_none())
@@ -343,9 +343,9 @@ fn decide(contests: &mut [Contest]) {
 }
 
 fn rank(
-    Contest {
+    SuiteComparison {
         standings, pairs, ..
-    }: &mut Contest,
+    }: &mut SuiteComparison,
 ) {
     let lacks_a_tally = |pair: &&Pair| {
         matches!(
@@ -383,7 +383,7 @@ pub fn compare(name: &str, arms: &[Arm], terms: &Terms, stamp: Stamp) -> Result<
     suites.iter_mut().for_each(rank);
     let pairs = || suites.iter().flat_map(|contest| &contest.pairs);
     Ok(Comparison {
-        format: Format,
+        format: Format::FIRST,
         comparison: name.to_owned(),
         title: None,
         question: None,

@@ -2,9 +2,9 @@
 
 use super::arm::Arm;
 use super::settings;
-use crate::report::comparison::{Factor, Label, Measure, Race, Rate};
-use crate::report::operation::SpeedRow;
-use crate::report::scorecard::{Evidence, Scorecard};
+use crate::results::comparison::{Factor, Label, Measure, Rate, SpeedComparison};
+use crate::results::operation::SpeedRow;
+use crate::results::scorecard::{Evidence, Scorecard};
 use crate::stats::Spread;
 use std::collections::BTreeMap;
 
@@ -88,7 +88,7 @@ fn label(sides: [(&Arm, &Rate); 2]) -> Label {
 }
 
 /// One for each measure that two arms have.
-pub fn races(arms: &[Arm]) -> Vec<Race> {
+pub fn races(arms: &[Arm]) -> Vec<SpeedComparison> {
     let race = |measure| {
         let entries: Vec<_> = arms
             .iter()
@@ -98,7 +98,7 @@ pub fn races(arms: &[Arm]) -> Vec<Race> {
             .iter()
             .enumerate()
             .flat_map(|(index, first)| entries[index + 1..].iter().map(|second| [*first, *second]));
-        Some(Race {
+        Some(SpeedComparison {
             measure,
             label: pairs.map(label).max()?,
             figures: entries.iter().map(|(_, rate)| (*rate).clone()).collect(),

@@ -8,8 +8,8 @@ use crate::plan::import::Source;
 use crate::plan::table::marks::Numbers;
 use crate::plan::table::{self, Row};
 use crate::plan::{MAX_REPLICATES, NAME_RULE, is_name};
-use crate::report::comparison::{ArmRow, Factor, Measure, Rate, Setting, Settings};
-use crate::report::scorecard::Evidence;
+use crate::results::comparison::{ArmRow, Factor, Measure, Rate, Setting, Settings};
+use crate::results::scorecard::Evidence;
 use std::collections::BTreeMap;
 
 /// The tables name no suite.

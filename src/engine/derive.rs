@@ -24,7 +24,7 @@ pub struct Derived {
 
 /// One line of the index of derived outputs.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Record {
+pub struct OutputRecord {
     pub node: String,
     pub key: Key,
     pub files: Digests,
@@ -34,7 +34,7 @@ pub struct Record {
     pub problem: Option<String>,
 }
 
-pub type Index = BTreeMap<String, Arc<Record>>;
+pub type Index = BTreeMap<String, Arc<OutputRecord>>;
 
 /// How a node treats a result of its own that has a problem.
 #[derive(Clone, Copy, PartialEq)]
@@ -99,13 +99,13 @@ impl<D: Derive> Cached<D> {
             .then(|| self.folder.store.slot(&self.folder.name, &self.node, key))
     }
 
-    fn record(&self, key: Key, derived: &Derived) -> Arc<Record> {
+    fn record(&self, key: Key, derived: &Derived) -> Arc<OutputRecord> {
         let files = derived
             .files
             .iter()
             .map(|(path, bytes)| (path.clone(), Digest::of(bytes)))
             .collect();
-        Arc::new(Record {
+        Arc::new(OutputRecord {
             node: self.node.clone(),
             key,
             files,
@@ -118,21 +118,21 @@ impl<D: Derive> Cached<D> {
         problem.is_none() || self.derive.on_problem() == OnProblem::Accept
     }
 
-    fn first_mismatch<'r>(&self, record: &'r Record) -> Option<&'r String> {
+    fn first_mismatch<'r>(&self, record: &'r OutputRecord) -> Option<&'r String> {
         let differs = |(path, digest): &(&String, &Digest)| {
             self.folder.digest_on_disk(path) != Some(**digest)
         };
         record.files.iter().find(differs).map(|(path, _)| path)
     }
 
-    fn sealed(&self, key: Key) -> Option<&Arc<Record>> {
+    fn sealed(&self, key: Key) -> Option<&Arc<OutputRecord>> {
         self.folder
             .sealed_outputs()
             .get(&self.node)
             .filter(|record| record.key == key)
     }
 
-    fn resolve(&self, record: Arc<Record>) -> Result<Value> {
+    fn resolve(&self, record: Arc<OutputRecord>) -> Result<Value> {
         let main = self.derive.main_file();
         let digest = *record
             .files
@@ -155,7 +155,7 @@ impl<D: Derive> Cached<D> {
         Ok(value)
     }
 
-    fn why_stale(&self, stamp: &Stamp, known: Option<&Record>) -> String {
+    fn why_stale(&self, stamp: &Stamp, known: Option<&OutputRecord>) -> String {
         let main = self.derive.main_file();
         let bytes = files::read_if_present(&self.folder.path.join(&main))
             .ok()
@@ -176,7 +176,7 @@ impl<D: Derive> Cached<D> {
     }
 
     /// The whole and settled output that an earlier version of the stage sealed for the same inputs.
-    fn sealed_before_upgrade(&self, stamp: &Stamp) -> Option<Arc<Record>> {
+    fn sealed_before_upgrade(&self, stamp: &Stamp) -> Option<Arc<OutputRecord>> {
         let record = self.folder.sealed_outputs().get(&self.node)?;
         if !self.is_settled(&record.problem) || self.first_mismatch(record).is_some() {
             return None;
@@ -209,7 +209,7 @@ impl<D: Derive> Cached<D> {
     }
 
     /// A pure function cannot give two answers to one question, so the sealed one stands.
-    fn refuse_if_flaky(&self, record: &Record) -> Result<()> {
+    fn refuse_if_flaky(&self, record: &OutputRecord) -> Result<()> {
         let sealed = self
             .sealed(record.key)
             .filter(|sealed| sealed.problem.is_none());
@@ -246,7 +246,7 @@ impl<D: Derive> Work for Cached<D> {
 
     fn recall(&self, stamp: &Stamp, _: &Values) -> Result<Recall> {
         let slot = self.slot(stamp.key);
-        let is_good = |record: &&Arc<Record>| {
+        let is_good = |record: &&Arc<OutputRecord>| {
             self.is_settled(&record.problem) && self.first_mismatch(record).is_none()
         };
         let sealed = self.sealed(stamp.key);

@@ -3,7 +3,8 @@
 //! The receipt is written last and names the other files, so an attempt that has one is complete
 //! and can be adopted even if the ledger never heard of its end.
 
-use super::folder::{Format, pretty_json};
+use super::folder::pretty_json;
+use super::format::Format;
 use super::ledger::{Attempt, Ending, Event, Files, Invalidation};
 use super::{Digest, Folder, Recall, Stamp, Value};
 use crate::base::files::{self, Durability};
@@ -58,7 +59,7 @@ fn masked_circumstances(mut circumstances: Json) -> Json {
 
 #[derive(Serialize, Deserialize)]
 pub struct Receipt {
-    pub format: Format,
+    pub format: Format<1>,
     pub attempt: String,
     pub node: String,
     #[serde(flatten)]
@@ -76,7 +77,7 @@ pub struct Receipt {
 }
 
 /// An attempt that has begun. If it is dropped, the next build finds it cut.
-pub struct Draft {
+pub struct AttemptWriter {
     folder: Arc<Folder>,
     pub name: String,
     node: String,
@@ -84,7 +85,7 @@ pub struct Draft {
     began: String,
 }
 
-impl Draft {
+impl AttemptWriter {
     pub fn begin(folder: &Arc<Folder>, node: &str, stamp: &Stamp) -> Result<Self> {
         let mut ledger = folder.ledger.write();
         // The random part keeps the attempts of two clones apart when git merges them.
@@ -133,7 +134,7 @@ impl Draft {
         excluded: Option<String>,
     ) -> Result<Arc<Attempt>> {
         let receipt = Receipt {
-            format: Format,
+            format: Format::FIRST,
             attempt: self.name.clone(),
             node: self.node.clone(),
             stamp: self.stamp.clone(),

@@ -7,8 +7,8 @@ use super::store::Store;
 use crate::base::{Context, Error, Result, files};
 use flate2::bufread::GzDecoder;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use std::io::{BufRead, BufReader, Cursor, Read, Seek};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -212,29 +212,6 @@ impl Folder {
 }
 
 /// The version of every JSON file that mmbt publishes.
-const FORMAT: u32 = 1;
-
-/// A `format` field: written as today's version, and refused when a later mmbt wrote it.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Format;
-
-impl Serialize for Format {
-    fn serialize<S: serde::Serializer>(&self, writer: S) -> Result<S::Ok, S::Error> {
-        writer.serialize_u32(FORMAT)
-    }
-}
-
-impl<'de> Deserialize<'de> for Format {
-    fn deserialize<D: serde::Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
-        match u32::deserialize(reader)? {
-            FORMAT => Ok(Self),
-            other => Err(serde::de::Error::custom(format!(
-                "this is format {other}, and this mmbt reads format {FORMAT}; a newer mmbt may read it"
-            ))),
-        }
-    }
-}
-
 pub fn pretty_json(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut bytes = serde_json::to_vec_pretty(value)?;
     bytes.push(b'\n');

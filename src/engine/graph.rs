@@ -56,6 +56,14 @@ pub struct Stage {
 }
 
 impl Stage {
+    pub const fn new(name: &'static str, version: u32, kind: Kind) -> Self {
+        Self {
+            name,
+            version,
+            kind,
+        }
+    }
+
     pub fn stamp(&self, inputs: Inputs) -> Stamp {
         Stamp::new(self.name, self.version, inputs)
     }

@@ -1,7 +1,7 @@
 //! Tells that a folder's files are as recorded, and keeps how they looked then for the next build.
 
 use super::ledger::Files;
-use super::look::Look;
+use super::look::StatSnapshot;
 use super::{Digest, Folder, evidence};
 
 use parking_lot::Mutex;
@@ -16,7 +16,7 @@ const EVIDENCE_LOOK: &str = "evidence";
 struct Seen {
     folder: PathBuf,
     history: Option<Digest>,
-    look: Look,
+    look: StatSnapshot,
 }
 
 #[derive(Default)]
@@ -76,7 +76,7 @@ impl Folder {
         let seen = Seen {
             folder: self.path.clone(),
             history: self.ledger().history(),
-            look: Look::default(),
+            look: StatSnapshot::default(),
         };
         *self.findings.evidence.lock() = Some(Some(seen));
     }
@@ -88,9 +88,9 @@ impl Folder {
         enter: fn(&str) -> bool,
         count: usize,
         expected: impl Fn(&str) -> Option<Digest> + Sync,
-    ) -> Option<Look> {
+    ) -> Option<StatSnapshot> {
         let found = AtomicUsize::new(0);
-        let look = Look::below(root, enter, |path, meta| {
+        let look = StatSnapshot::below(root, enter, |path, meta| {
             found.fetch_add(1, Relaxed);
             expected(path).is_some_and(|digest| {
                 self.store.stats.digest_of(meta, || root.join(path)).ok() == Some(digest)
@@ -115,7 +115,7 @@ impl Folder {
                 count,
                 |path| named.get(&format!("{}/{path}", evidence::ROOT)).copied(),
             ),
-            false => Look::at(&root).filter(|_| count == 0),
+            false => StatSnapshot::at(&root).filter(|_| count == 0),
         };
         let seen = look.map(|look| Seen {
             folder: self.path.clone(),
@@ -128,7 +128,7 @@ impl Folder {
     }
 
     /// How the whole folder looks, if it is sealed and every file is as the seal says.
-    pub fn look(&self) -> Option<Look> {
+    pub fn look(&self) -> Option<StatSnapshot> {
         let files = self
             .findings
             .sealed_files

@@ -233,7 +233,7 @@ impl Folder {
         let _ = self.forgone.set(files);
     }
 
-    pub fn forgoes(&self, file: &str) -> bool {
+    pub fn may_lack(&self, file: &str) -> bool {
         self.forgone.get().is_some_and(|files| files.contains(file))
     }
 }

@@ -2,11 +2,10 @@
 
 use super::digest::Hashing;
 use super::digests::Digests;
-use super::folder::Format;
+use super::format::Format;
 use super::ledger_file::{LedgerFile, Unsynced};
 use super::{Digest, Key};
-use crate::base::json;
-use crate::base::{Context, Error, Result, files, is_default, now, secrets};
+use crate::base::{Context, Error, Result, files, is_default, json, now, secrets};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -30,7 +29,7 @@ pub type Files = BTreeMap<String, Digest>;
 
 #[derive(Serialize, Deserialize)]
 pub struct Line {
-    format: Format,
+    format: Format<1>,
     prev: Option<Digest>,
     /// A seal has no time, so that every byte of the last line can be checked.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -201,7 +200,7 @@ impl Attempt {
 }
 
 #[derive(Clone, Debug)]
-pub struct Entered {
+pub struct NoteEntry {
     pub note: Note,
     pub line: usize,
     pub digest: Digest,
@@ -209,7 +208,7 @@ pub struct Entered {
     pub is_masked: bool,
 }
 
-impl Entered {
+impl NoteEntry {
     pub fn data<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_str(self.note.data.get()).context(format_args!("{FILE}:{}", self.line))
     }
@@ -229,7 +228,7 @@ pub struct Ledger {
     attempts: Vec<Arc<Attempt>>,
     by_folder: HashMap<String, usize>,
     by_node: HashMap<String, Vec<usize>>,
-    notes: Vec<Entered>,
+    notes: Vec<NoteEntry>,
     remarks: Vec<Remark>,
     seal: Option<(Seal, usize)>,
     /// The digests of every seal's line.
@@ -366,7 +365,7 @@ impl Ledger {
                 (attempt.invalidation, attempt.invalidated_after_seal) =
                     (Some(invalidation), sealed_at > attempt.begun_at_line);
             }
-            Event::Note(note) => self.notes.push(Entered {
+            Event::Note(note) => self.notes.push(NoteEntry {
                 note,
                 line: number,
                 digest,
@@ -401,7 +400,7 @@ impl Ledger {
         let at = if is_seal { String::new() } else { now() };
         let masked = !is_seal && adopted.is_none();
         let line = serde_json::to_string(&Line {
-            format: Format,
+            format: Format::FIRST,
             prev: self.head,
             at,
             adopted,
@@ -486,7 +485,7 @@ impl Ledger {
     }
 
     /// Oldest first.
-    pub fn notes(&self) -> &[Entered] {
+    pub fn notes(&self) -> &[NoteEntry] {
         &self.notes
     }
 

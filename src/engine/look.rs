@@ -23,7 +23,7 @@ const MAX_WATCHED: usize = 200_000;
 const ABSENT: u64 = 0;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct Look {
+pub struct StatSnapshot {
     groups: Vec<Group>,
 }
 
@@ -150,7 +150,7 @@ impl Group {
     }
 }
 
-impl Look {
+impl StatSnapshot {
     /// Of one path alone, which may be absent.
     pub fn at(path: &Path) -> Option<Self> {
         let mark = path.metadata().map_or(ABSENT, |meta| mark_of(&meta));
@@ -253,8 +253,8 @@ impl Look {
     }
 }
 
-impl FromIterator<Look> for Look {
-    fn from_iter<T: IntoIterator<Item = Look>>(looks: T) -> Self {
+impl FromIterator<StatSnapshot> for StatSnapshot {
+    fn from_iter<T: IntoIterator<Item = StatSnapshot>>(looks: T) -> Self {
         Self {
             groups: looks.into_iter().flat_map(|look| look.groups).collect(),
         }
@@ -262,7 +262,7 @@ impl FromIterator<Look> for Look {
 }
 
 /// By path. Nothing is watched unless a build has asked for it.
-static WATCHED: Mutex<Option<BTreeMap<PathBuf, Option<Look>>>> = Mutex::new(None);
+static WATCHED: Mutex<Option<BTreeMap<PathBuf, Option<StatSnapshot>>>> = Mutex::new(None);
 
 pub fn start_watching() {
     *WATCHED.lock() = Some(BTreeMap::new());
@@ -278,11 +278,14 @@ pub fn watch(path: &Path) {
         })
     };
     if let Some(watched) = watched.as_mut().filter(|watched| !is_covered(watched)) {
-        watched.insert(path.to_owned(), Look::before_reading(path, usize::MAX));
+        watched.insert(
+            path.to_owned(),
+            StatSnapshot::before_reading(path, usize::MAX),
+        );
     }
 }
 
 /// Absent if any of it could not be taken in.
-pub fn watched() -> Option<Look> {
+pub fn watched() -> Option<StatSnapshot> {
     WATCHED.lock().take()?.into_values().collect()
 }

@@ -8,6 +8,7 @@ pub mod digest;
 pub mod digests;
 pub mod evidence;
 pub mod folder;
+pub mod format;
 pub mod graph;
 pub mod intact;
 pub mod kept_out;

@@ -3,9 +3,9 @@
 //! The ledger names the evidence and the rules, and `outputs.jsonl` names the derived outputs. So
 //! each file has a digest under the seal, and a change to one can be named, not just noticed.
 
-use super::derive::{Index, Record};
+use super::derive::{Index, OutputRecord};
 use super::digest::{Hashing, to_hex};
-use super::folder::Format;
+use super::format::Format;
 use super::intact::is_evidence;
 use super::ledger::{self, Event, Files, Seal};
 use super::{Digest, Folder, evidence};
@@ -24,11 +24,13 @@ const UNSEALED: &str = "unsealed";
 
 #[derive(Serialize, Deserialize)]
 struct IndexHeader {
-    format: Format,
+    format: Format<1>,
 }
 
 fn encode_index(index: &Index) -> Result<Vec<u8>> {
-    let mut bytes = serde_json::to_vec(&IndexHeader { format: Format })?;
+    let mut bytes = serde_json::to_vec(&IndexHeader {
+        format: Format::FIRST,
+    })?;
     for record in index.values() {
         bytes.push(b'\n');
         serde_json::to_writer(&mut bytes, record)?;
@@ -51,8 +53,9 @@ pub fn read_index(folder: &Path, seal: Seal) -> Result<Index> {
 fn decode_index(bytes: &[u8]) -> Result<Index> {
     let mut lines = json::lines(bytes);
     serde_json::from_slice::<IndexHeader>(lines.next().unwrap_or_default())?;
-    let parse =
-        |line| json::parse::<Record>(line).map(|record| (record.node.clone(), Arc::new(record)));
+    let parse = |line| {
+        json::parse::<OutputRecord>(line).map(|record| (record.node.clone(), Arc::new(record)))
+    };
     let mut records = lines
         .collect::<Vec<_>>()
         .into_par_iter()
@@ -210,7 +213,7 @@ impl Folder {
         } else {
             self.unsealed_outputs().clone()
         };
-        let is_new = |(node, record): &(String, Arc<Record>)| {
+        let is_new = |(node, record): &(String, Arc<OutputRecord>)| {
             !self
                 .sealed
                 .get(node)

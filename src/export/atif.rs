@@ -6,7 +6,7 @@ use crate::agent::transcript::{self, Entry, Line};
 use crate::base::text::suggest;
 use crate::base::{Context, Error, Result};
 use crate::engine::evidence::RECEIPT;
-use crate::report::scorecard::CellScore;
+use crate::results::scorecard::CellScore;
 use crate::serve::reply::{Call, Reply};
 use serde_json::{Value as Json, json};
 use std::io::Write;

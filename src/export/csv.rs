@@ -3,8 +3,8 @@
 use super::source::evidence_name;
 use crate::base::text::one_line;
 use crate::base::{Error, Result};
-use crate::report::comparison::{Comparison, Contest, Factor, Pair};
-use crate::report::scorecard::{CellScore, Scorecard};
+use crate::results::comparison::{Comparison, Factor, Pair, SuiteComparison};
+use crate::results::scorecard::{CellScore, Scorecard};
 use crate::stats::paired::Paired;
 use serde_json::{Value as Json, json};
 use std::collections::HashMap;
@@ -105,7 +105,7 @@ pub fn of_campaign(card: &Scorecard) -> Result<String> {
 
 pub fn of_comparison(comparison: &Comparison) -> Result<String> {
     struct Row<'a> {
-        contest: &'a Contest,
+        contest: &'a SuiteComparison,
         pair: &'a Pair,
     }
     let evidence = |name: &String| {

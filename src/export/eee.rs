@@ -7,7 +7,7 @@ use crate::base::{Error, Result, console, round};
 use crate::engine::{Digest, ledger};
 use crate::plan::compare::ScoreKind;
 use crate::report::caveats;
-use crate::report::scorecard::{Cohort, Scorecard};
+use crate::results::scorecard::{Cohort, Scorecard};
 use crate::serve::launch::Engine;
 use serde_json::{Value as Json, json};
 use std::collections::BTreeSet;

@@ -7,9 +7,9 @@ use crate::checks::Verdict;
 use crate::plan::Cell;
 use crate::plan::compare::ScoreKind;
 use crate::report::caveats;
-use crate::report::scorecard::CellScore;
-use crate::stages::grade::Grading;
+use crate::results::scorecard::CellScore;
 use crate::stages::scorecard::read_grade;
+use crate::workloads::cells::grade::Grading;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 

@@ -4,7 +4,7 @@
 //! input, which the kernel gives it even after `kill -9` of the build.
 
 use super::journal::{self, Journal, Order};
-use super::production::{Check, Surroundings};
+use super::production::{Check, CommandEnv};
 use super::restore::{Effort, give_back};
 use crate::base::{Context, Error, Result, console, process};
 use serde::{Deserialize, Serialize};
@@ -158,7 +158,7 @@ fn say(text: String) {
 
 async fn all_hold(
     checks: &[Check],
-    surroundings: &Surroundings<'_>,
+    surroundings: &CommandEnv<'_>,
     patience: Duration,
 ) -> Result<()> {
     for check in checks {
@@ -189,7 +189,7 @@ async fn claim(order: &Order, dismissed: &CancellationToken) -> Result<std::fs::
         crate::base::unless_interrupted(dismissed, tokio::time::sleep(Duration::from_millis(100)))
             .await?;
     };
-    let surroundings = Surroundings {
+    let surroundings = CommandEnv {
         project: &order.project,
         path_variable: &order.path_variable,
     };

@@ -7,7 +7,8 @@ use crate::base::files::{self, Durability};
 use crate::base::process::Identity;
 use crate::base::{Context, Error, Result};
 use crate::engine::Digest;
-use crate::engine::folder::{Format, pretty_json};
+use crate::engine::folder::pretty_json;
+use crate::engine::format::Format;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -123,7 +124,7 @@ pub struct SavedFile {
 
 #[derive(Serialize, Deserialize)]
 pub struct Journal {
-    format: Format,
+    format: Format<1>,
     pub order: Order,
     pub since: String,
     pub files: Vec<SavedFile>,
@@ -169,7 +170,7 @@ impl Journal {
             .filter_map(|gpu| Some((gpu.uuid.clone(), gpu.power_limit_mw()?)))
             .collect();
         let journal = Self {
-            format: Format,
+            format: Format::FIRST,
             order,
             since: crate::base::now(),
             files,
@@ -198,7 +199,7 @@ impl Journal {
     pub fn restoration(&self, steps: Vec<Step>) -> Restoration {
         let (lease, ok) = (self.order.id.clone(), steps.iter().all(|step| step.ok));
         Restoration {
-            format: Format,
+            format: Format::FIRST,
             lease,
             ok,
             after_crash: !self.is_owned(),
@@ -228,7 +229,7 @@ pub struct Step {
 /// How a lease ended. It waits in the state folder until the project's ledger takes it in.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Restoration {
-    pub format: Format,
+    pub format: Format<1>,
     pub lease: String,
     pub ok: bool,
     /// The build that took the lease was gone by then.

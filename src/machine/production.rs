@@ -63,12 +63,12 @@ pub struct Check {
 }
 
 /// Where production's commands run.
-pub struct Surroundings<'a> {
+pub struct CommandEnv<'a> {
     pub project: &'a Path,
     pub path_variable: &'a str,
 }
 
-impl Surroundings<'_> {
+impl CommandEnv<'_> {
     async fn run(&self, command: &str) -> Result<()> {
         self.run_holding(command, Stdio::null(), None).await
     }
@@ -160,7 +160,7 @@ impl Check {
         }
     }
 
-    pub fn flaw(&self) -> Option<&'static str> {
+    pub fn validation_error(&self) -> Option<&'static str> {
         match self.kind() {
             "" => Some("a check needs exactly one of `run`, `http`, `serves` and `tool_call`"),
             "serves" | "tool_call" if self.model.is_none() => {
@@ -181,7 +181,7 @@ impl Check {
         Duration::from_secs(if self.run.is_some() { 30 } else { 600 })
     }
 
-    async fn once(&self, surroundings: &Surroundings<'_>) -> Result<()> {
+    async fn once(&self, surroundings: &CommandEnv<'_>) -> Result<()> {
         let key = self.api_key_env.as_deref().and_then(secrets::from_env);
         match (
             &self.run,
@@ -219,7 +219,7 @@ impl Check {
     }
 
     /// Tries until it holds, or until `patience` has passed.
-    pub async fn holds(&self, surroundings: &Surroundings<'_>, patience: Duration) -> Result<()> {
+    pub async fn holds(&self, surroundings: &CommandEnv<'_>, patience: Duration) -> Result<()> {
         let began = Instant::now();
         loop {
             match self.once(surroundings).await {

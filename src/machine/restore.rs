@@ -1,7 +1,7 @@
 //! Puts the machine back from its journal. Every step is tried, whatever became of the one before.
 
 use super::journal::{self, Journal, SavedFile, Step};
-use super::production::{COMMAND_TIMEOUT, Production, Surroundings};
+use super::production::{COMMAND_TIMEOUT, CommandEnv, Production};
 use crate::base::files::{self, Durability};
 use crate::base::{Error, Result, console};
 use crate::engine::Digest;
@@ -43,8 +43,8 @@ impl Record {
 }
 
 impl Journal {
-    pub fn surroundings(&self) -> Surroundings<'_> {
-        Surroundings {
+    pub fn surroundings(&self) -> CommandEnv<'_> {
+        CommandEnv {
             project: &self.order.project,
             path_variable: &self.order.path_variable,
         }

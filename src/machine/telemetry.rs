@@ -5,6 +5,7 @@
 
 use super::gpu::{Gpu, Reading};
 use crate::base::{process, round};
+use crate::stats::energy::Energy;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashSet};
@@ -20,40 +21,6 @@ const INTERVAL: Duration = Duration::from_secs(1);
 const MAX_GAP: Duration = Duration::from_secs(5);
 /// Below this share of the time there is no energy figure.
 const MIN_COVERAGE: f64 = 0.8;
-
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Energy {
-    /// This measurement's share, scaled up over any uncovered time.
-    pub joules: Option<f64>,
-    /// The share of the time for which power is known, on the worst-covered GPU.
-    pub coverage: f64,
-    /// The most measurements that shared a GPU with it at once, itself included.
-    pub sharers: usize,
-    pub peak_memory_mib: Option<u64>,
-    pub peak_temperature_c: Option<u32>,
-    /// Absent where it cannot be told.
-    pub foreign_process: Option<bool>,
-}
-
-impl Energy {
-    /// Of one measurement on two machines.
-    pub fn and(self, other: Self) -> Self {
-        Self {
-            joules: self
-                .joules
-                .zip(other.joules)
-                .map(|(one, other)| round(one + other, 2)),
-            coverage: self.coverage.min(other.coverage),
-            sharers: self.sharers.max(other.sharers),
-            peak_memory_mib: self.peak_memory_mib.max(other.peak_memory_mib),
-            peak_temperature_c: self.peak_temperature_c.max(other.peak_temperature_c),
-            foreign_process: match [self.foreign_process, other.foreign_process] {
-                both if both.contains(&Some(true)) => Some(true),
-                [one, other] => one.and(other),
-            },
-        }
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct Metered {

@@ -91,10 +91,10 @@ pub struct Declared {
 
 impl Declared {
     /// On the command line an arm can be a path. Here its name becomes one.
-    pub fn flaw(&self) -> Option<(&'static str, String)> {
+    pub fn validation_error(&self) -> Option<(&'static str, String)> {
         let misnamed = self.terms.arms.iter().find(|arm| !super::is_name(arm));
         self.terms
-            .flaw()
+            .validation_error()
             .or(misnamed.map(|arm| ("arms", format!("`{arm}` is no name: {}", super::NAME_RULE))))
     }
 
@@ -108,7 +108,7 @@ impl Declared {
 
 impl Terms {
     /// The key that is wrong, and how.
-    pub fn flaw(&self) -> Option<(&'static str, String)> {
+    pub fn validation_error(&self) -> Option<(&'static str, String)> {
         let mut arms = self.arms.iter().enumerate();
         if !(2..=MAX_ARMS).contains(&self.arms.len()) {
             Some((

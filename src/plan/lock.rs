@@ -7,7 +7,7 @@ use crate::base::Result;
 use crate::base::files::{self, Durability};
 use crate::base::yaml::{self, Document};
 use crate::engine::Digest;
-use crate::engine::folder::Format;
+use crate::engine::format::Format;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -30,7 +30,7 @@ pub struct Defaults {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Lock {
-    pub format: Format,
+    pub format: Format<1>,
     pub protocol: u32,
     pub defaults: Defaults,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -56,7 +56,7 @@ impl Default for Lock {
             limits: Limits::defaults(),
         };
         Self {
-            format: Format,
+            format: Format::FIRST,
             protocol: PROTOCOL,
             defaults,
             model: None,
@@ -72,12 +72,16 @@ impl Default for Lock {
 pub struct LockFile {
     path: PathBuf,
     pub shown: String,
-    pub lock: Mutex<Lock>,
+    lock: Mutex<Lock>,
     /// As last read or written, in mmbt's own spelling.
     saved: Mutex<String>,
 }
 
 impl LockFile {
+    pub fn contents(&self) -> parking_lot::MutexGuard<'_, Lock> {
+        self.lock.lock()
+    }
+
     pub fn open(path: PathBuf, shown: String) -> Result<Self> {
         if !path.exists() {
             return Ok(Self {

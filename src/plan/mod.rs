@@ -8,20 +8,23 @@ pub mod compare;
 pub mod decisions;
 pub mod diff;
 pub mod harbor;
+pub mod host_folder;
 pub mod import;
 pub mod lock;
 pub mod masking;
+pub mod paths;
 pub mod pins;
 pub mod pipeline;
 pub mod record;
 pub mod replicas;
+pub mod rules;
 pub mod speed;
 pub mod table;
 
 use crate::agent::limits::Limits;
 use crate::base::{files, is_default};
 use crate::checks::Check;
-use crate::engine::folder::Format;
+use crate::engine::format::Format;
 use crate::engine::{Digest, Inputs};
 use crate::serve::launch::Engine;
 use crate::serve::sampling::Sampling;
@@ -36,7 +39,7 @@ pub const EXCLUSION_POLICY: &str = "The first valid attempt at a cell is its res
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Plan {
-    pub format: Format,
+    pub format: Format<1>,
     pub campaign: String,
     pub title: Option<String>,
     pub design: Design,
@@ -129,7 +132,7 @@ pub struct Task {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub gate: Vec<Check>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub builds_on: Option<Foundation>,
+    pub builds_on: Option<BuildsOn>,
     /// What a person reviews by.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rubric: Option<Digest>,
@@ -169,7 +172,7 @@ pub struct Correction {
 /// The final workspace of the same replicate of another task of the suite.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Foundation {
+pub struct BuildsOn {
     /// The other task's name.
     pub task: String,
     /// Where it is mounted, read-only.
@@ -205,7 +208,7 @@ impl Step {
             .collect()
     }
 
-    pub fn flaw(&self) -> Option<String> {
+    pub fn validation_error(&self) -> Option<String> {
         let is_nested = |path: &&String| {
             self.files
                 .keys()
@@ -284,7 +287,7 @@ pub fn is_name(name: &str) -> bool {
 
 impl Plan {
     /// What is wrong with a plan that was read from a stranger's folder.
-    pub fn flaw(&self) -> Option<String> {
+    pub fn validation_error(&self) -> Option<String> {
         let tasks = self
             .design
             .suites
@@ -315,13 +318,13 @@ impl Plan {
             .values()
             .any(|suite| suite.tasks_in_order().len() != suite.tasks.len());
         let stray = stray
-            .or(self.steps.values().find_map(|step| step.flaw()))
+            .or(self.steps.values().find_map(|step| step.validation_error()))
             .or(is_tangled.then(|| "a task builds on one that it lacks".to_owned()));
         let terms = self
             .design
             .compare
             .as_ref()
-            .and_then(|declared| Some(declared.flaw()?.1));
+            .and_then(|declared| Some(declared.validation_error()?.1));
         bad_name.or(stray).or(terms).or(too_many
             .then(|| format!("its cohorts do not rise, or hold more than {MAX_CELLS} cells")))
     }
@@ -433,7 +436,7 @@ impl Task {
     }
 
     /// The inputs of its runs that only some tasks have.
-    pub fn edges(&self) -> Inputs {
+    pub fn optional_run_inputs(&self) -> Inputs {
         self.harbor
             .as_ref()
             .map_or_else(Inputs::default, |harbor| harbor.inputs())

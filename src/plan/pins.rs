@@ -151,3 +151,20 @@ impl Pins {
             .with("sandbox", Digest::of_json(&self.sandbox))
     }
 }
+
+/// The first way in which two sets of named things differ.
+pub fn first_difference<T: PartialEq + std::fmt::Display>(
+    pinned: &BTreeMap<String, T>,
+    found: &BTreeMap<String, T>,
+) -> Option<String> {
+    pinned
+        .keys()
+        .chain(found.keys())
+        .find_map(|name| match (pinned.get(name), found.get(name)) {
+            (Some(pinned), Some(found)) => {
+                (pinned != found).then(|| format!("{name} is {found}, not {pinned}"))
+            }
+            (Some(_), None) => Some(format!("{name} is missing")),
+            _ => Some(format!("{name} is new")),
+        })
+}

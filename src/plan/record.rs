@@ -2,7 +2,7 @@
 
 use super::{Grader, Plan};
 use crate::base::{Context, Error, Result};
-use crate::engine::ledger::{Entered, Event, Ledger, Line, Note};
+use crate::engine::ledger::{Event, Ledger, Line, Note, NoteEntry};
 use crate::engine::{Digest, Folder, archive};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -63,7 +63,7 @@ impl PlanNote {
 }
 
 /// The freeze and then the amendments.
-pub fn commitments(ledger: &Ledger) -> Vec<Entered> {
+pub fn commitments(ledger: &Ledger) -> Vec<NoteEntry> {
     ledger
         .notes()
         .iter()
@@ -73,7 +73,7 @@ pub fn commitments(ledger: &Ledger) -> Vec<Entered> {
 }
 
 /// The digest that `freeze` or `amend` printed, in whichever clone that was. Absent for any other note.
-pub fn printed_digest(entered: &Entered) -> Option<Digest> {
+pub fn printed_digest(entered: &NoteEntry) -> Option<Digest> {
     if ![FREEZE, AMEND, SAME_FREEZE].contains(&entered.note.kind.as_str()) {
         return None;
     }
@@ -107,7 +107,7 @@ pub fn latest(ledger: &Ledger) -> Result<Option<Digest>> {
 
 pub fn read_plan(folder: &Folder, digest: Digest) -> Result<Plan> {
     let plan: Plan = folder.read_json(&path(digest, PLAN_FILE), digest)?;
-    match plan.flaw() {
+    match plan.validation_error() {
         Some(flaw) => Err(Error::failed(format!(
             "{}: {flaw}",
             folder.shown(&path(digest, PLAN_FILE))
@@ -116,7 +116,7 @@ pub fn read_plan(folder: &Folder, digest: Digest) -> Result<Plan> {
     }
 }
 
-pub fn plan_of(folder: &Folder, commitment: &Entered) -> Result<Plan> {
+pub fn plan_of(folder: &Folder, commitment: &NoteEntry) -> Result<Plan> {
     read_plan(folder, commitment.data::<PlanNote>()?.plan)
 }
 

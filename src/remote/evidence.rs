@@ -1,7 +1,7 @@
 //! Pushes and pulls all the evidence that some folders' ledgers name.
 
 use super::settings::Settings;
-use super::{Fate, OBJECTS_AT_ONCE, Remote, Tally, transfers};
+use super::{OBJECTS_AT_ONCE, Remote, Tally, TransferOutcome, transfers};
 use crate::base::files::{self, Durability};
 use crate::base::text::{count, shell_word};
 use crate::base::{Error, Result, blocking};
@@ -147,10 +147,12 @@ impl Remote {
             let fetched = self.fetch(digest, *size).await?;
             let (checked, places) = match fetched.or_refusal(self, &places[0].shown, "mmbt push") {
                 Ok(checked) => (checked, places.clone()),
-                Err(refusal) => return Ok(Fate::Refused(refusal)),
+                Err(refusal) => return Ok(TransferOutcome::Refused(refusal)),
             };
-            blocking(move || name(&checked.path, &places).map(|()| Fate::Copied(checked.length)))
-                .await
+            blocking(move || {
+                name(&checked.path, &places).map(|()| TransferOutcome::Copied(checked.length))
+            })
+            .await
         };
         self.for_each(absent, "pulling", pull, tally).await
     }
@@ -159,7 +161,7 @@ impl Remote {
         &self,
         Inventory(objects): &Inventory,
         verb: &str,
-        work: impl AsyncFn(Digest, &Object) -> Result<Fate>,
+        work: impl AsyncFn(Digest, &Object) -> Result<TransferOutcome>,
         tally: &mut Tally,
     ) -> Result<()> {
         let each = stream::iter(objects)
@@ -173,7 +175,7 @@ impl Remote {
                 break;
             };
             ending = fate.map(|fate| {
-                seen.push((digest, !matches!(fate, Fate::Refused(_))));
+                seen.push((digest, !matches!(fate, TransferOutcome::Refused(_))));
                 tally.add(fate);
             });
         }

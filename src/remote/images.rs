@@ -1,9 +1,10 @@
 //! Container images on a remote: the engine's archive as an object, and a record that leads from the id to it.
 
 use super::download::Fetched;
-use super::{Fate, Remote, Tally, image_archive};
+use super::{Remote, Tally, TransferOutcome, image_archive};
 use crate::base::{Error, Result, blocking, console, container, files};
-use crate::engine::folder::{Format, pretty_json};
+use crate::engine::folder::pretty_json;
+use crate::engine::format::Format;
 use crate::engine::{Digest, Folder};
 use crate::plan::pins::{Pins, SandboxPin};
 use crate::plan::{Plan, record};
@@ -24,7 +25,7 @@ pub struct Image {
 
 #[derive(Serialize, Deserialize)]
 struct Record {
-    format: Format,
+    format: Format<1>,
     image: Digest,
     archive: Digest,
     bytes: u64,
@@ -138,9 +139,9 @@ impl Remote {
         Ok(self.size_of(&self.key_of(record.archive)).await? == Some(record.bytes))
     }
 
-    async fn push_image(&self, image: Image, check: bool) -> Result<Fate> {
+    async fn push_image(&self, image: Image, check: bool) -> Result<TransferOutcome> {
         if self.has_image(image, check).await? {
-            return Ok(Fate::AlreadyThere);
+            return Ok(TransferOutcome::AlreadyThere);
         }
         // It is kept until it is sent, since a second `save` may give other bytes and so start the upload anew.
         let (path, Image { engine, id }) = (self.transfers.path(image.id, "image"), image);
@@ -159,7 +160,7 @@ impl Remote {
             }
             let (file, meta) = files::open_with_metadata(&archive)?;
             Ok(Record {
-                format: Format,
+                format: Format::FIRST,
                 image: id,
                 archive: Digest::of_reader(file, meta.len())?,
                 bytes: meta.len(),
@@ -173,13 +174,13 @@ impl Remote {
                     image.shown(),
                     error.with_hint()
                 ));
-                return Ok(Fate::Refused(error));
+                return Ok(TransferOutcome::Refused(error));
             }
         };
         let fate = self
             .offer(record.archive, Some(&path), &image.shown(), check)
             .await?;
-        if !matches!(fate, Fate::Refused(_)) {
+        if !matches!(fate, TransferOutcome::Refused(_)) {
             let put = self
                 .store
                 .put(&self.record_key(image), pretty_json(&record)?.into())
@@ -189,7 +190,7 @@ impl Remote {
         Ok(fs_err::remove_file(path).map(|()| fate)?)
     }
 
-    async fn pull_image(&self, image: Image) -> Result<Fate> {
+    async fn pull_image(&self, image: Image) -> Result<TransferOutcome> {
         let mut archive =
             match self
                 .fetch_image(image)
@@ -197,15 +198,15 @@ impl Remote {
                 .or_refusal(self, &image.shown(), PUSH)
             {
                 Ok(archive) => archive,
-                Err(refusal) => return Ok(Fate::Refused(refusal)),
+                Err(refusal) => return Ok(TransferOutcome::Refused(refusal)),
             };
         blocking(move || {
             container::load(image.engine, &archive.path)?;
             let bytes = archive.length;
             archive.clear()?;
             Ok(match image.is_here()? {
-                true => Fate::Copied(bytes),
-                false => Fate::Refused(
+                true => TransferOutcome::Copied(bytes),
+                false => TransferOutcome::Refused(
                     Error::failed(format!("{} has loaded {} under another id", image.engine, image.shown()))
                         .hint("Docker's containerd store and its classic one give different ids; use the author's"),
                 ),
@@ -237,7 +238,7 @@ impl Remote {
     async fn for_each_image(
         &self,
         images: &[Image],
-        work: impl AsyncFn(Image) -> Result<Fate>,
+        work: impl AsyncFn(Image) -> Result<TransferOutcome>,
         tally: &mut Tally,
     ) -> Result<()> {
         for image in images {
@@ -245,7 +246,7 @@ impl Remote {
             let fate = work(*image).await?;
             tally
                 .images
-                .extend(matches!(fate, Fate::Copied(_)).then(|| image.id.to_string()));
+                .extend(matches!(fate, TransferOutcome::Copied(_)).then(|| image.id.to_string()));
             tally.add(fate);
         }
         Ok(())

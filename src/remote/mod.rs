@@ -52,20 +52,20 @@ pub struct Tally {
 }
 
 /// What became of one object. An `Err` beside it means that the remote cannot be used at all.
-enum Fate {
+enum TransferOutcome {
     Copied(u64),
     AlreadyThere,
     Refused(Error),
 }
 
 impl Tally {
-    fn add(&mut self, fate: Fate) {
+    fn add(&mut self, fate: TransferOutcome) {
         match fate {
-            Fate::Copied(bytes) => {
+            TransferOutcome::Copied(bytes) => {
                 (self.copied, self.copied_bytes) = (self.copied + 1, self.copied_bytes + bytes)
             }
-            Fate::AlreadyThere => self.already_there += 1,
-            Fate::Refused(error) => self.problems.push(error.with_hint()),
+            TransferOutcome::AlreadyThere => self.already_there += 1,
+            TransferOutcome::Refused(error) => self.problems.push(error.with_hint()),
         }
     }
 }

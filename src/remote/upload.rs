@@ -3,7 +3,7 @@
 
 use super::location::Location;
 use super::partial::Partial;
-use super::{Fate, LAYOUT, Remote};
+use super::{LAYOUT, Remote, TransferOutcome};
 use crate::base::{Context, Error, Result, blocking, console, files};
 use crate::engine::digest::Hashing;
 use crate::engine::{Digest, store};
@@ -49,7 +49,7 @@ impl Remote {
         file: Option<&Path>,
         shown_as: &str,
         check: bool,
-    ) -> Result<Fate> {
+    ) -> Result<TransferOutcome> {
         let (key, remote) = (self.key_of(digest), &self.location);
         let opened = file
             .map(files::open_with_metadata)
@@ -59,7 +59,7 @@ impl Remote {
         let is_alike =
             theirs.is_some_and(|size| opened.as_ref().is_none_or(|(_, meta)| meta.len() == size));
         if is_alike && (!check || self.holds(digest).await?) {
-            return Ok(Fate::AlreadyThere);
+            return Ok(TransferOutcome::AlreadyThere);
         }
         let Some((file, size)) = opened.map(|(file, meta)| (file, meta.len())) else {
             let state = if theirs.is_some() {
@@ -68,7 +68,7 @@ impl Remote {
                 "lacks it too"
             };
             let error = Error::failed(format!("{shown_as} is missing, and {remote} {state}"));
-            return Ok(Fate::Refused(
+            return Ok(TransferOutcome::Refused(
                 error.hint("push from the machine that has it"),
             ));
         };
@@ -83,7 +83,7 @@ impl Remote {
             let error = Error::failed(format!(
                 "{shown_as} differs from what was recorded, and was not pushed"
             ));
-            return Ok(Fate::Refused(
+            return Ok(TransferOutcome::Refused(
                 error.hint("put it back: from git, or delete it and pull"),
             ));
         }
@@ -98,7 +98,7 @@ impl Remote {
                 "{remote} held a wrong object for {shown_as}; it is replaced"
             ))
         });
-        Ok(Fate::Copied(size))
+        Ok(TransferOutcome::Copied(size))
     }
 
     async fn send_whole(&self, digest: Digest, file: File, size: u64) -> Result<bool> {

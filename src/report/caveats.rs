@@ -1,8 +1,8 @@
 //! What a reader must know before trusting a scorecard's numbers, in words.
 
-use super::scorecard::{Evidence, Preregistration, Provenance, Scorecard, Tested};
 use crate::base::text::count;
 use crate::checks::Verdict;
+use crate::results::scorecard::{Evidence, Preregistration, Provenance, Scorecard, Tested};
 use crate::sandbox;
 use crate::serve::launch::Engine;
 use std::collections::BTreeSet;

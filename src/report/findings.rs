@@ -1,11 +1,11 @@
 //! A comparison in words and tables, written once for the terminal, Markdown and the report.
 
-use super::comparison::*;
 use super::markdown::{escape, section};
-use super::scorecard::Evidence;
 use super::table::{Table, figure, interval};
 use crate::base::text::{count, one_line, shorten};
 use crate::plan::{Plan, import, record};
+use crate::results::comparison::*;
+use crate::results::scorecard::Evidence;
 use std::fmt::Write;
 
 /// With fewer families that differ, even a clean sweep has a sign-flip p above the level.
@@ -37,7 +37,7 @@ fn p_value(p: f64) -> String {
 }
 
 /// The label, and what it rests on.
-pub fn grounds(contest: &Contest, pair: &Pair) -> String {
+pub fn grounds(contest: &SuiteComparison, pair: &Pair) -> String {
     let families = shorten(&pair.unlike_families.join(", "), 200);
     let lacking = contest
         .standings
@@ -110,7 +110,7 @@ pub fn verdict(pair: &Pair) -> Option<String> {
 }
 
 /// The answer to "which should I run?", in a sentence or two.
-pub fn headline(contest: &Contest) -> String {
+pub fn headline(contest: &SuiteComparison) -> String {
     let comparable: Vec<_> = contest
         .pairs
         .iter()
@@ -145,7 +145,7 @@ pub fn headline(contest: &Contest) -> String {
     }
 }
 
-pub fn heading(comparison: &Comparison, contest: &Contest) -> String {
+pub fn heading(comparison: &Comparison, contest: &SuiteComparison) -> String {
     let grader = comparison
         .grader
         .as_ref()
@@ -159,7 +159,7 @@ pub fn heading(comparison: &Comparison, contest: &Contest) -> String {
     )
 }
 
-pub fn of_standings(comparison: &Comparison, contest: &Contest) -> Table {
+pub fn of_standings(comparison: &Comparison, contest: &SuiteComparison) -> Table {
     let row = |(standing, arm): (&Standing, &ArmRow)| {
         let name = format!(
             "{}{}",
@@ -212,7 +212,7 @@ pub fn of_standings(comparison: &Comparison, contest: &Contest) -> Table {
     )
 }
 
-pub fn of_families(contest: &Contest) -> Table {
+pub fn of_families(contest: &SuiteComparison) -> Table {
     let header: Vec<_> = ["family"]
         .into_iter()
         .chain(contest.standings.iter().map(|it| it.arm.as_str()))
@@ -239,7 +239,7 @@ pub fn of_families(contest: &Contest) -> Table {
 }
 
 /// Each factor that differs or is unknown, with a row for each of its values.
-pub fn of_differences(comparison: &Comparison, contest: &Contest) -> Table {
+pub fn of_differences(comparison: &Comparison, contest: &SuiteComparison) -> Table {
     let mut rows = Vec::new();
     for factor in Factor::ALL {
         let mut values: Vec<(Option<&Setting>, Vec<&str>)> = Vec::new();
@@ -390,7 +390,7 @@ pub fn caveats(comparison: &Comparison) -> Vec<String> {
 
 /// A line for each pair's label, or one for all where they have the same grounds.
 pub fn labels(comparison: &Comparison) -> Vec<String> {
-    let of_contest = |contest: &Contest| {
+    let of_contest = |contest: &SuiteComparison| {
         let (name, suite) = (&comparison.comparison, &contest.suite);
         let all: Vec<_> = contest
             .pairs

@@ -1,10 +1,10 @@
 //! `scorecard.md` and `claims.md`. Whatever a model or a user wrote stays text.
 
-use super::scorecard::{Evidence, Scorecard};
 use super::table::{self, Table};
 use crate::base::text::one_line;
 use crate::plan::claims::{Claim, Status};
 use crate::plan::{Plan, import, record};
+use crate::results::scorecard::{Evidence, Scorecard};
 use std::fmt::Write;
 
 pub fn escape(text: &str) -> String {

@@ -2,12 +2,10 @@
 
 pub mod bundle;
 pub mod caveats;
-pub mod comparison;
 pub mod findings;
 pub mod html;
 pub mod markdown;
 pub mod operation;
 pub mod rewards;
-pub mod scorecard;
 pub mod table;
 pub mod terminal;

@@ -1,91 +1,9 @@
 //! Scores that are numbers: each cell's, and their means. Today these are the rewards of Harbor tasks.
 
-use super::scorecard::{CellScore, Cohort, Scorecard};
 use super::table::Table;
-use crate::base::round;
-use serde::{Deserialize, Serialize};
+use crate::results::rewards::{Numeric, rounded};
+use crate::results::scorecard::{Cohort, Scorecard};
 use std::collections::BTreeMap;
-
-/// Of one cell, by its deciding grader.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Numeric {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub score: Option<f64>,
-    /// Before corrections, if they changed it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub raw_score: Option<f64>,
-    /// Present for each cell of a Harbor task, and empty if its tests gave none.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub rewards: Option<BTreeMap<String, f64>>,
-}
-
-/// Over the cells that can have a score. As in Harbor, one that lacks it counts as 0.
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Means {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub mean_score: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub raw_mean_score: Option<f64>,
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub mean_rewards: BTreeMap<String, f64>,
-}
-
-impl Numeric {
-    /// Takes the place of what the grader before a correction gave.
-    pub fn correct(&mut self, corrected: Self) {
-        let raw = self.raw_score.or(self.score).unwrap_or(0.0);
-        *self = corrected;
-        if raw != self.score.unwrap_or(0.0) {
-            self.raw_score = Some(raw);
-        }
-    }
-}
-
-impl Means {
-    pub fn of(cells: &[&CellScore]) -> Self {
-        let numerics = cells.iter().map(|cell| &cell.numeric);
-        let scored: Vec<_> = numerics
-            .filter(|it| it.score.is_some() || it.rewards.is_some())
-            .collect();
-        // Each is divided first, so that no sum overflows.
-        let share = |value: f64| value / scored.len() as f64;
-
-        let mut means = Self::default();
-        let mut corrected = 0.0;
-        let mut raw = 0.0;
-        for cell in &scored {
-            corrected += share(cell.score.unwrap_or(0.0));
-            raw += share(cell.raw_score.or(cell.score).unwrap_or(0.0));
-            for (key, reward) in cell.rewards.iter().flatten() {
-                *means.mean_rewards.entry(key.clone()).or_default() += share(*reward);
-            }
-        }
-
-        for mean in means.mean_rewards.values_mut() {
-            *mean = rounded(*mean);
-        }
-        if scored
-            .iter()
-            .any(|cell| cell.score.or(cell.raw_score).is_some())
-        {
-            means.mean_score = Some(rounded(corrected));
-        }
-        if scored.iter().any(|cell| cell.raw_score.is_some()) {
-            means.raw_mean_score = Some(rounded(raw));
-        }
-        means
-    }
-}
-
-fn rounded(value: f64) -> f64 {
-    if value.abs() < 1e15 {
-        round(value, 6)
-    } else {
-        value
-    }
-}
 
 fn listed(rewards: &BTreeMap<String, f64>) -> String {
     let each: Vec<_> = rewards

@@ -1,8 +1,10 @@
 //! The tables of a scorecard, written once for both the terminal and Markdown.
 
 use super::markdown::escape;
-use super::scorecard::{Cohort, Evidence, Extended, ExtendedScore, ReviewRow, Score, Scorecard};
 use crate::base::text::{count, one_line};
+use crate::results::scorecard::{
+    Cohort, Evidence, Extended, ExtendedScore, ReviewRow, Score, Scorecard,
+};
 use unicode_width::UnicodeWidthStr;
 
 pub struct Table {

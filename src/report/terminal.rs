@@ -1,9 +1,9 @@
 //! A scorecard on the terminal.
 
-use super::scorecard::Scorecard;
 use super::{caveats, table};
 use crate::base::text::{count, one_line, shorten};
 use crate::checks::Defect;
+use crate::results::scorecard::Scorecard;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 

@@ -4,7 +4,7 @@ use super::spec::{Container, Kind};
 use super::{Access, CONTROL, WORKSPACE, folder_path};
 use crate::base::Result;
 use crate::base::container::{self, bind};
-use crate::base::keeper::{self, Duties};
+use crate::base::keeper::{self, KeeperOptions};
 use crate::base::text::shell_word;
 use std::path::Path;
 use std::process::Command;
@@ -53,10 +53,10 @@ pub fn command(
     );
     let mut command = keeper::command(
         engine,
-        &Duties {
+        &KeeperOptions {
             grace: GRACE,
             cleanup: Some(cleanup),
-            ..Duties::default()
+            ..KeeperOptions::default()
         },
     );
     command.args([

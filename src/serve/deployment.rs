@@ -12,9 +12,9 @@ use tokio_util::sync::CancellationToken;
 
 /// Proves that a replica serves what is pinned, and serves it properly.
 #[async_trait::async_trait]
-pub trait Qualify: Send + Sync {
+pub trait ProbeReplica: Send + Sync {
     /// `is_first` says that the replica has not served yet.
-    async fn qualify(&self, replica: &Arc<Replica>, is_first: bool) -> Result<()>;
+    async fn probe_replica(&self, replica: &Arc<Replica>, is_first: bool) -> Result<()>;
 }
 
 /// The context of each slot.
@@ -165,13 +165,13 @@ impl Deployment {
     }
 
     /// Starts and qualifies each replica at its own pace. Returns when the first is up.
-    pub async fn admit_all(self: &Arc<Self>, qualify: Arc<dyn Qualify>) -> Result<()> {
+    pub async fn admit_all(self: &Arc<Self>, probe_replica: Arc<dyn ProbeReplica>) -> Result<()> {
         *self.background.lock() = Some(JoinSet::new());
         self.replicas()
             .iter()
             .for_each(|replica| self.set_health(replica, Health::Away));
         for replica in self.replicas() {
-            self.bring_up(replica, qualify.clone(), true).await;
+            self.bring_up(replica, probe_replica.clone(), true).await;
         }
         let is_any_up = || {
             self.healths()
@@ -184,20 +184,20 @@ impl Deployment {
 
     /// Waits for a slot on the least busy replica. Fails once every replica is lost.
     /// The replica numbered `shunned` is used only if no other is left.
-    pub async fn slot(self: &Arc<Self>, shunned: Option<usize>) -> Result<Slot> {
+    pub async fn slot(self: &Arc<Self>, avoid: Option<usize>) -> Result<Slot> {
         let none_left = |why: Error| {
             Error::failed(format!("no server is left: {}", why.first_line()))
                 .hint("finished cells are kept; build again to go on")
         };
         self.once(|| {
-            self.free_slot(shunned)
+            self.free_slot(avoid)
                 .map(Ok)
                 .or_else(|| self.loss().map(none_left).map(Err))
         })
         .await
     }
 
-    fn free_slot(self: &Arc<Self>, shunned: Option<usize>) -> Option<Slot> {
+    fn free_slot(self: &Arc<Self>, avoid: Option<usize>) -> Option<Slot> {
         let (is_queued, replicas) = (self.background.lock().is_some(), self.replicas.lock());
         let mut states: Vec<_> = replicas
             .iter()
@@ -209,7 +209,7 @@ impl Deployment {
             Health::Lost(_) => false,
         });
         if states.len() > 1 {
-            states.retain(|(replica, _)| Some(replica.number) != shunned);
+            states.retain(|(replica, _)| Some(replica.number) != avoid);
         }
         let free = states
             .iter_mut()
@@ -285,26 +285,36 @@ impl Deployment {
         .await
     }
 
-    pub async fn mend_all(self: &Arc<Self>, qualify: Arc<dyn Qualify>) {
+    pub async fn recover_all(self: &Arc<Self>, probe_replica: Arc<dyn ProbeReplica>) {
         for replica in self.replicas() {
-            self.mend_replica(replica.clone(), replica.restarts(), false, qualify.clone())
-                .await;
+            self.recover_replica(
+                replica.clone(),
+                replica.restarts(),
+                false,
+                probe_replica.clone(),
+            )
+            .await;
         }
     }
 
     /// Looks into a slot's replica after a fault, and restarts it or waits for it if it is gone.
     /// `is_stuck` says that it fails even simple requests, whatever its health check says.
-    pub async fn mend(self: &Arc<Self>, slot: Slot, is_stuck: bool, qualify: Arc<dyn Qualify>) {
-        self.mend_replica(slot.replica.clone(), slot.restarts, is_stuck, qualify)
+    pub async fn recover(
+        self: &Arc<Self>,
+        slot: Slot,
+        is_stuck: bool,
+        probe_replica: Arc<dyn ProbeReplica>,
+    ) {
+        self.recover_replica(slot.replica.clone(), slot.restarts, is_stuck, probe_replica)
             .await;
     }
 
-    async fn mend_replica(
+    async fn recover_replica(
         self: &Arc<Self>,
         replica: Arc<Replica>,
         restarts_seen: u32,
         is_stuck: bool,
-        qualify: Arc<dyn Qualify>,
+        probe_replica: Arc<dyn ProbeReplica>,
     ) {
         let inspection = replica.inspection.lock().await;
         if replica.restarts() != restarts_seen || !matches!(replica.state.lock().health, Health::Up)
@@ -316,20 +326,20 @@ impl Deployment {
         }
         self.set_health(&replica, Health::Away);
         drop(inspection);
-        self.bring_up(replica, qualify, false).await;
+        self.bring_up(replica, probe_replica, false).await;
     }
 
     /// Ends with the replica up or lost, at once or in the background.
     async fn bring_up(
         self: &Arc<Self>,
         replica: Arc<Replica>,
-        qualify: Arc<dyn Qualify>,
+        probe_replica: Arc<dyn ProbeReplica>,
         is_first: bool,
     ) {
         let deployment = self.clone();
         let work = async move {
             let Err(error) = deployment
-                .start_and_qualify(&replica, &*qualify, is_first)
+                .start_and_probe(&replica, &*probe_replica, is_first)
                 .await
             else {
                 return deployment.set_health(&replica, Health::Up);
@@ -349,10 +359,10 @@ impl Deployment {
         work.await;
     }
 
-    async fn start_and_qualify(
+    async fn start_and_probe(
         &self,
         replica: &Arc<Replica>,
-        qualify: &dyn Qualify,
+        probe_replica: &dyn ProbeReplica,
         is_first: bool,
     ) -> Result<()> {
         let mut has_failed = !is_first;
@@ -365,7 +375,7 @@ impl Deployment {
                 }
             };
             let outcome = match unless_interrupted(&self.stopping, start).await? {
-                Ok(()) => qualify.qualify(replica, is_first).await,
+                Ok(()) => probe_replica.probe_replica(replica, is_first).await,
                 failure => failure,
             };
             has_failed = outcome.as_ref().is_err_and(|error| !error.is_interrupt());

@@ -53,9 +53,9 @@ pub struct Download<'a> {
     pub store: &'a std::sync::Arc<crate::engine::store::Store>,
 }
 
-enum Setback {
-    Passing(Error),
-    Lasting(Error),
+enum DownloadError {
+    Transient(Error),
+    Permanent(Error),
 }
 
 impl Download<'_> {
@@ -113,11 +113,11 @@ impl Download<'_> {
             fruitless = if length > most { 0 } else { fruitless + 1 };
             most = most.max(length);
             match setback {
-                Some(Setback::Lasting(error)) => return Err(error),
-                Some(Setback::Passing(error)) if fruitless >= MAX_FRUITLESS_TRIES => {
+                Some(DownloadError::Permanent(error)) => return Err(error),
+                Some(DownloadError::Transient(error)) if fruitless >= MAX_FRUITLESS_TRIES => {
                     return Err(error.hint("build again to resume the download"));
                 }
-                Some(Setback::Passing(_)) => {
+                Some(DownloadError::Transient(_)) => {
                     tokio::time::sleep(Duration::from_millis(500) * fruitless).await
                 }
                 None => {}
@@ -131,9 +131,9 @@ impl Download<'_> {
         &self,
         file: &mut std::fs::File,
         bar: &indicatif::ProgressBar,
-    ) -> Result<(), Setback> {
-        let on_disk = |error: std::io::Error| Setback::Lasting(error.into());
-        let on_wire = |error: reqwest::Error| Setback::Passing(error.without_url().into());
+    ) -> Result<(), DownloadError> {
+        let on_disk = |error: std::io::Error| DownloadError::Permanent(error.into());
+        let on_wire = |error: reqwest::Error| DownloadError::Transient(error.without_url().into());
         let mut have = Some(file.metadata().map_err(on_disk)?.len())
             .filter(|have| *have < self.size)
             .unwrap_or(0);
@@ -161,14 +161,14 @@ impl Download<'_> {
             (StatusCode::PARTIAL_CONTENT, Some(start)) if start <= have => start,
             (status @ (StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE), _) => {
                 file.set_len(0).map_err(on_disk)?;
-                return Err(Setback::Passing(Error::failed(format!(
+                return Err(DownloadError::Transient(Error::failed(format!(
                     "the hub answered a range with {status}"
                 ))));
             }
             (status, _) if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
-                return Err(Setback::Passing(super::hub::refusal(status)));
+                return Err(DownloadError::Transient(super::hub::refusal(status)));
             }
-            (status, _) => return Err(Setback::Lasting(super::hub::refusal(status))),
+            (status, _) => return Err(DownloadError::Permanent(super::hub::refusal(status))),
         };
         file.set_len(have)
             .and_then(|()| file.seek(std::io::SeekFrom::End(0)))
@@ -177,7 +177,7 @@ impl Download<'_> {
         while let Some(chunk) = response.chunk().await.map_err(on_wire)? {
             if have + chunk.len() as u64 > self.size {
                 file.set_len(0).map_err(on_disk)?;
-                return Err(Setback::Lasting(Error::failed(format!(
+                return Err(DownloadError::Permanent(Error::failed(format!(
                     "it is longer than the {} bytes that the hub gives",
                     self.size
                 ))));
@@ -192,7 +192,7 @@ impl Download<'_> {
         }
         match have == self.size {
             true => Ok(()),
-            false => Err(Setback::Passing(Error::failed(format!(
+            false => Err(DownloadError::Transient(Error::failed(format!(
                 "it ended after {have} of {} bytes",
                 self.size
             )))),

@@ -5,7 +5,7 @@ use super::environment;
 use super::launch::Launch;
 use super::port::Port;
 use super::replica::Host;
-use crate::base::keeper::{self, Duties};
+use crate::base::keeper::{self, KeeperOptions};
 use crate::base::log::Log;
 use crate::base::{Error, Result, container};
 use std::path::PathBuf;
@@ -58,11 +58,11 @@ impl Server {
                 .map(|remove| remove(container::installed(), &name))
                 .join("; ")
         });
-        let duties = Duties {
+        let duties = KeeperOptions {
             grace: GRACE,
             presence: presence.clone(),
             cleanup,
-            ..Duties::default()
+            ..KeeperOptions::default()
         };
         let mut command = keeper::command(&line[0], &duties);
         // A container inherits nothing, and its variables are on the command line.

@@ -2,7 +2,7 @@
 
 use super::line::{self, Down, Up};
 use super::{Settings, VERB, queue};
-use crate::base::keeper::{self, Duties};
+use crate::base::keeper::{self, KeeperOptions};
 use crate::base::log::Log;
 use crate::base::{Error, Result, console, privacy};
 use parking_lot::Mutex;
@@ -113,11 +113,11 @@ impl Job {
         let plain = label.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let name = format!("mmbt-{plain}-{:08x}", fastrand::u32(..));
         let cancel = Some(queue::cancellation(&name));
-        let duties = Duties {
+        let duties = KeeperOptions {
             grace: GRACE,
             dismissal: cancel.clone(),
             cleanup: cancel,
-            ..Duties::default()
+            ..KeeperOptions::default()
         };
         let (mut command, (log, stderr)) =
             (keeper::command("srun", &duties), Log::open(Some(log))?);
@@ -361,7 +361,7 @@ impl Job {
     }
 
     /// It was preempted, timed out, lost its node or was otherwise taken away.
-    pub fn met_misfortune(&self) -> Option<Error> {
+    pub fn eviction(&self) -> Option<Error> {
         self.end
             .get()
             .filter(|end| end.is_misfortune)

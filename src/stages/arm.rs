@@ -2,21 +2,22 @@
 //!
 //! So a comparison is made, and verified, from its own folder alone.
 
-use super::{audit, scorecard, stage};
+use super::{audit, scorecard};
 use crate::base::{Context, Error, Result, blocking, files};
 use crate::compare::arm::Arm;
 use crate::engine::derive::{Derive, Derived};
-use crate::engine::folder::{Format, pretty_json};
+use crate::engine::folder::pretty_json;
+use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{self, Seal};
 use crate::engine::{Digest, Folder, Inputs, Job, Stamp, Values, seal};
 use crate::plan::{Plan, record};
-use crate::report::scorecard::{FILE as SCORECARD, Scorecard};
+use crate::results::scorecard::{FILE as SCORECARD, Scorecard};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::sync::Arc;
 
-pub const STAGE: Stage = stage("arm", 1, Kind::Derive);
+pub const STAGE: Stage = Stage::new("arm", 1, Kind::Derive);
 pub const ROOT: &str = "arms/";
 pub const RECORD_FILE: &str = "arm.json";
 pub const SEAL_INPUT: &str = "seal";
@@ -104,7 +105,7 @@ fn follow_chain(
         .ok_or_else(|| Error::failed("its scorecard names no plan"))
         .and_then(|(_, digest)| read(&plan_path(digest), Some(digest)))?;
     let plan: Plan = serde_json::from_slice(&plan_bytes).context(record::PLAN_FILE)?;
-    plan.flaw()
+    plan.validation_error()
         .map_or(Ok(()), |flaw| Err(Error::failed(flaw)))?;
     let audited = serde_json::from_slice::<Stamp>(&audit_bytes)
         .context(audit::FILE)?
@@ -160,7 +161,7 @@ impl Sealed {
 pub fn render(arm: &str, copies: Copies, stamp: &Stamp) -> Result<Derived> {
     #[derive(serde::Serialize)]
     struct File<'a> {
-        format: Format,
+        format: Format<1>,
         arm: &'a str,
         #[serde(flatten)]
         stamp: &'a Stamp,
@@ -168,7 +169,7 @@ pub fn render(arm: &str, copies: Copies, stamp: &Stamp) -> Result<Derived> {
     let files = copies.into_iter().chain([(
         RECORD_FILE,
         pretty_json(&File {
-            format: Format,
+            format: Format::FIRST,
             arm,
             stamp,
         })?,

@@ -1,26 +1,27 @@
 //! Proves what ran, not how well. It fails closed, and no scorecard is made without it.
 
-use super::bench::{self, Measured};
-use super::run::{self, Planned};
-use super::topology::{self, Tried};
-use super::{deploy, stage};
+use super::deploy;
 use crate::agent::Facts;
 use crate::agent::transcript::{self, Entry};
 use crate::base::text::count;
 use crate::base::{Context, Error, Result, blocking};
 use crate::engine::derive::{Derive, Derived};
 use crate::engine::evidence::{self, Receipt};
-use crate::engine::folder::{Format, pretty_json};
+use crate::engine::folder::pretty_json;
+use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::Attempt;
 use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values};
 use crate::plan::{Cell, Plan, Setup};
+use crate::workloads::cells::run::{self, Planned};
+use crate::workloads::speed::bench::{self, Measured};
+use crate::workloads::speed::topology::{self, Tried};
 use rayon::prelude::*;
 use serde::Serialize;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
-pub const STAGE: Stage = stage("audit", 1, Kind::Derive);
+pub const STAGE: Stage = Stage::new("audit", 1, Kind::Derive);
 pub const NODE: &str = "audit";
 pub const FILE: &str = "audit.json";
 
@@ -72,7 +73,7 @@ type Replies = blake3::Hash;
 
 #[derive(Serialize)]
 struct AuditFile<'a> {
-    format: Format,
+    format: Format<1>,
     campaign: &'a str,
     /// Cells whose result was checked, or the rows of an imported table.
     cells: usize,
@@ -97,7 +98,7 @@ pub fn inputs_of(plan: &Plan, folder: &Folder) -> Inputs {
                     task.system,
                     task.input,
                     task.environment(),
-                    task.edges(),
+                    task.optional_run_inputs(),
                     &task.limits,
                 ),
             )
@@ -245,7 +246,7 @@ fn check_result(
         attempt.path_of(run::WORKSPACE_FILE),
         attempt.digest_of(run::WORKSPACE_FILE)?,
     );
-    if !is_intact && !folder.forgoes(&workspace) {
+    if !is_intact && !folder.may_lack(&workspace) {
         folder.open_checked(&workspace, digest)?;
     }
     if lacks_transcript(folder, planned) {
@@ -259,7 +260,7 @@ fn lacks_transcript(folder: &Folder, planned: &Planned) -> bool {
     planned
         .result
         .as_ref()
-        .is_some_and(|(attempt, _)| folder.forgoes(&attempt.path_of(transcript::FILE)))
+        .is_some_and(|(attempt, _)| folder.may_lack(&attempt.path_of(transcript::FILE)))
 }
 
 fn tasks_lacking_transcripts(folder: &Folder, planned: &[Planned]) -> BTreeSet<String> {
@@ -282,7 +283,7 @@ pub fn forgone_checks(folder: &Folder, plan: &Plan, planned: &[Planned]) -> Resu
     let speed = speed_results(plan, folder)?
         .into_iter()
         .map(|(_, attempt)| attempt);
-    let speed = speed.filter(|attempt| folder.forgoes(&attempt.path_of(bench::SAMPLES_FILE)));
+    let speed = speed.filter(|attempt| folder.may_lack(&attempt.path_of(bench::SAMPLES_FILE)));
     Ok(cells
         .chain(tasks.map(|task| format!("which replicates of {task} repeat one another")))
         .chain(speed.map(|attempt| {
@@ -343,7 +344,7 @@ fn check_speed(folder: &Folder, stamp: &Stamp, attempt: &Attempt) -> Result<()> 
     } else {
         Some(attempt.facts::<Measured>()?)
     };
-    let measured = measured.filter(|_| !folder.forgoes(&attempt.path_of(bench::SAMPLES_FILE)));
+    let measured = measured.filter(|_| !folder.may_lack(&attempt.path_of(bench::SAMPLES_FILE)));
     measured.map_or(Ok(()), |measured| {
         measured.check_against_samples(folder, attempt)
     })
@@ -455,7 +456,7 @@ pub fn examine(
             .filter(|attempt| attempt.node.starts_with("run/"))
     };
     let audit = AuditFile {
-        format: Format,
+        format: Format::FIRST,
         campaign: &plan.campaign,
         cells: imported.map_or(measured, |tables| tables.cells.len()),
         pending_cells: planned.len() - measured,

@@ -2,8 +2,6 @@
 //!
 //! The two are kept apart so that editing a grader rereads no transcript.
 
-use super::run::WORKSPACE_FILE;
-use super::stage;
 use crate::agent::transcript;
 use crate::base::{Context, Error, Result, blocking};
 use crate::engine::derive::{Derive, Derived};
@@ -15,11 +13,12 @@ use crate::plan::{Plan, record};
 use crate::report::bundle::excerpt::{self, Excerpt};
 use crate::report::bundle::listing::{self, Listing, Start};
 use crate::report::bundle::{self, FOLDER, REPLICATES, grade};
+use crate::workloads::cells::run::WORKSPACE_FILE;
 use serde::Serialize;
 use std::sync::Arc;
 
 /// A new version needs one of the report's stage too.
-pub const STAGE: Stage = stage("bundle", 1, Kind::Derive);
+pub const STAGE: Stage = Stage::new("bundle", 1, Kind::Derive);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Part {
@@ -154,7 +153,7 @@ impl Bundle {
         attempts.any(|attempt| {
             [transcript::FILE, WORKSPACE_FILE]
                 .iter()
-                .any(|name| folder.forgoes(&[attempt, name].concat()))
+                .any(|name| folder.may_lack(&[attempt, name].concat()))
         })
     }
 

@@ -1,19 +1,20 @@
 //! Holds a campaign's claims against its scorecard, and publishes them only if they stand.
 
-use super::stage;
 use crate::base::{Error, Result, blocking};
 use crate::engine::derive::{Derive, Derived, Index};
-use crate::engine::folder::{Format, pretty_json};
+use crate::engine::folder::pretty_json;
+use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{self, Event, Note};
 use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values, seal};
 use crate::plan::Plan;
 use crate::plan::claims::NOTE;
-use crate::report::{markdown, scorecard};
+use crate::report::markdown;
+use crate::results::scorecard;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-pub const STAGE: Stage = stage("claims", 1, Kind::Derive);
+pub const STAGE: Stage = Stage::new("claims", 1, Kind::Derive);
 pub const NODE: &str = "claims";
 pub const FILE: &str = "claims.json";
 pub const MARKDOWN_FILE: &str = "claims.md";
@@ -90,7 +91,7 @@ pub fn check(
     }
     #[derive(serde::Serialize)]
     struct ClaimsFile<'a> {
-        format: Format,
+        format: Format<1>,
         campaign: &'a str,
         evidence: &'a serde_json::Value,
         claims: &'a [crate::plan::claims::Claim],
@@ -98,7 +99,7 @@ pub fn check(
         stamp: &'a Stamp,
     }
     let file = ClaimsFile {
-        format: Format,
+        format: Format::FIRST,
         campaign: &plan.campaign,
         evidence: &card["evidence"],
         claims: &plan.claims,

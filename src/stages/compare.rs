@@ -2,22 +2,23 @@
 
 use super::arm::Sealed;
 use super::regrade::{self, RegradeFile};
-use super::{scorecard, stage};
+use super::scorecard;
 use crate::base::{Error, Result, blocking};
-use crate::compare::{self, arm::Arm};
+use crate::compare;
+use crate::compare::arm::Arm;
 use crate::engine::derive::{Derive, Derived};
 use crate::engine::folder::pretty_json;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Folder, Inputs, Job, NodeId, Stamp, Values};
 use crate::plan::compare::{ARMS_TABLE, Declared, FAMILIES_TABLE};
 use crate::plan::{Plan, record};
-use crate::report::comparison::{Comparison, FILE};
 use crate::report::findings;
+use crate::results::comparison::{Comparison, FILE};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-pub const STAGE: Stage = stage("compare", 1, Kind::Derive);
+pub const STAGE: Stage = Stage::new("compare", 1, Kind::Derive);
 pub const NODE: &str = "compare";
 pub const MARKDOWN_FILE: &str = "comparison.md";
 
@@ -25,13 +26,13 @@ pub const MARKDOWN_FILE: &str = "comparison.md";
 pub type Copies = BTreeMap<String, Arc<Sealed>>;
 
 /// The copies of a comparison's arms, each read once in a build.
-pub struct Roster {
+pub struct ArmCopies {
     pub folder: Arc<Folder>,
     pub nodes: BTreeMap<String, NodeId>,
     pub read: Mutex<Copies>,
 }
 
-impl Roster {
+impl ArmCopies {
     pub fn sealed(&self, arm: &str, values: &Values) -> Result<Arc<Sealed>> {
         let mut read = self.read.lock();
         if !read.contains_key(arm) {
@@ -89,7 +90,7 @@ pub fn inputs_of(folder: &Folder) -> Inputs {
     scorecard::inputs_of(folder)
 }
 
-pub fn weigh(folder: &Folder, plan: &Plan, copies: &Copies, stamp: Stamp) -> Result<Comparison> {
+pub fn compute(folder: &Folder, plan: &Plan, copies: &Copies, stamp: Stamp) -> Result<Comparison> {
     let declared = plan
         .design
         .compare
@@ -100,7 +101,7 @@ pub fn weigh(folder: &Folder, plan: &Plan, copies: &Copies, stamp: Stamp) -> Res
         .map(|(name, sealed)| sealed.arm(name))
         .chain(imported_arms(folder, declared)?);
     let mut arms = in_order(declared, found.collect())?;
-    for errand in regrade::errands(&declared.terms, &plans_of(copies))? {
+    for errand in regrade::jobs(&declared.terms, &plans_of(copies))? {
         let digest = stamp
             .inputs
             .get(&errand.file())
@@ -121,7 +122,7 @@ pub fn weigh(folder: &Folder, plan: &Plan, copies: &Copies, stamp: Stamp) -> Res
     })
 }
 
-fn preregistration(folder: &Folder) -> Result<crate::report::scorecard::Preregistration> {
+fn preregistration(folder: &Folder) -> Result<crate::results::scorecard::Preregistration> {
     // Its own ledger has no attempts, so `freeze` and `amend` note whether the arms had any.
     let commitments = record::commitments(&folder.ledger());
     let informed = commitments
@@ -158,7 +159,7 @@ pub fn render(comparison: &Comparison, plan: &Plan) -> Result<Derived> {
 }
 
 pub struct Compare {
-    pub roster: Arc<Roster>,
+    pub roster: Arc<ArmCopies>,
     pub plan: NodeId,
 }
 
@@ -185,7 +186,7 @@ impl Derive for Compare {
                 .keys()
                 .map(|arm| Ok((arm.clone(), self.roster.sealed(arm, &values)?)))
                 .collect::<Result<_>>()?;
-            render(&weigh(&self.roster.folder, &plan, &copies, stamp)?, &plan)
+            render(&compute(&self.roster.folder, &plan, &copies, stamp)?, &plan)
         })
         .await
     }

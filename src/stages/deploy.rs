@@ -1,33 +1,34 @@
 //! The lease on a campaign's servers, and the node that gives it back.
 
-use super::live::Live;
-use super::{Sites, stage, topology};
 use crate::base::{Result, blocking, privacy};
-use crate::engine::evidence::{Draft, no_content};
+use crate::deploy::campaign::Candidates;
+use crate::deploy::running::RunningDeployment;
+use crate::engine::evidence::{AttemptWriter, no_content};
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Inputs, Job, NodeId, Value, Values, Work};
+use crate::workloads::speed::topology;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
-pub const STAGE: Stage = stage("deploy", 1, Kind::Lease);
+pub const STAGE: Stage = Stage::new("deploy", 1, Kind::Lease);
 pub const NODE: &str = "deploy";
 
 /// Where there is no production to put back, stopping the servers is all of `restore`.
-pub const UNDEPLOY: Stage = stage("undeploy", 1, Kind::Lease);
+pub const UNDEPLOY: Stage = Stage::new("undeploy", 1, Kind::Lease);
 
 /// A deployment on the record. It is ended however far it got.
 pub struct Opened {
-    draft: Draft,
-    live: Arc<Live>,
+    draft: AttemptWriter,
+    live: Arc<RunningDeployment>,
     started: Result<Vec<Json>>,
 }
 
 pub type Record = Arc<Mutex<Option<Opened>>>;
 
 pub struct Deploy {
-    pub sites: Arc<Sites>,
+    pub sites: Arc<Candidates>,
     pub preflight: NodeId,
     pub record: Record,
     pub capacity: Arc<AtomicUsize>,
@@ -37,7 +38,7 @@ pub struct Undeploy {
     pub record: Record,
 }
 
-pub fn circumstances(live: &Live, told: &[Json]) -> Json {
+pub fn circumstances(live: &RunningDeployment, told: &[Json]) -> Json {
     let mut commands = live.command_lines();
     if let Some(slurm) = &live.site.serve.slurm {
         // Its own flags name nodes, accounts and people.
@@ -77,13 +78,13 @@ impl Work for Deploy {
         let (site, ready) = (
             self.sites.settled(&job.values)?.clone(),
             job.values
-                .detail::<super::preflight::Ready>(self.preflight)?,
+                .detail::<super::preflight::PreflightResult>(self.preflight)?,
         );
         if let Some(winner) = self.sites.winner(&job.values) {
             topology::note_choice(&site.folder, &ready.pins, winner)?;
         }
-        let draft = Draft::begin(&site.folder, NODE, &job.stamp)?;
-        let live = Live::new(site, ready, draft.name.clone(), self.capacity.clone())?;
+        let draft = AttemptWriter::begin(&site.folder, NODE, &job.stamp)?;
+        let live = RunningDeployment::new(site, ready, draft.name.clone(), self.capacity.clone())?;
         *self.record.lock() = Some(Opened {
             draft,
             live: live.clone(),

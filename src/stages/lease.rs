@@ -1,20 +1,21 @@
 //! Takes production and the GPUs for all the campaigns of a build that share them, and gives them back.
 
-use super::preflight::Ready;
-use super::{Site, locate, stage};
+use super::preflight::PreflightResult;
 use crate::base::process::Identity;
 use crate::base::{Result, console};
+use crate::deploy::campaign::LocalCampaign;
 use crate::engine::evidence::no_content;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{Event, Ledger, Note};
 use crate::engine::{Folder, Job, NodeId, Value, Work};
 use crate::machine::guardian::Guardian;
 use crate::machine::journal::{Order, Restoration};
+use crate::plan::paths::locate;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
-pub const STAGE: Stage = stage("lease", 1, Kind::Lease);
-pub const RESTORE: Stage = stage("restore", 1, Kind::Lease);
+pub const STAGE: Stage = Stage::new("lease", 1, Kind::Lease);
+pub const RESTORE: Stage = Stage::new("restore", 1, Kind::Lease);
 
 /// The kinds of note in a ledger.
 const TAKEN: &str = "lease";
@@ -77,7 +78,7 @@ pub fn adopt_restorations(folder: &Folder) -> Result<()> {
 
 pub struct Lease {
     /// With each one's preflight, which has a value only if the campaign has something to measure.
-    pub campaigns: Vec<(Arc<Site>, NodeId)>,
+    pub campaigns: Vec<(Arc<LocalCampaign>, NodeId)>,
     pub guardian: tokio::sync::Mutex<Option<Guardian>>,
 }
 
@@ -92,7 +93,7 @@ impl Work for Take {
             .campaigns
             .iter()
             .filter_map(|(site, preflight)| {
-                Some((site, job.values.detail::<Ready>(*preflight).ok()?))
+                Some((site, job.values.detail::<PreflightResult>(*preflight).ok()?))
             })
             .collect();
         let Some((site, _)) = users.first() else {

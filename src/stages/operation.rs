@@ -1,13 +1,15 @@
 //! Gathers the machine's side of a scorecard from the ledger.
 
-use super::bench::{self, Measured};
-use super::run::Planned;
-use super::{lease, live, topology};
+use super::lease;
 use crate::base::{Result, round};
+use crate::deploy::running;
 use crate::engine::ledger::Ledger;
 use crate::plan::Plan;
-use crate::report::operation::{Operation, Restore, SpeedRow};
+use crate::results::operation::{Operation, Restore, SpeedRow};
 use crate::serve::speed::Figures;
+use crate::workloads::cells::run::Planned;
+use crate::workloads::speed::bench::{self, Measured};
+use crate::workloads::speed::topology;
 
 pub fn of(plan: &Plan, ledger: &Ledger) -> Result<Operation> {
     let mut operation = Operation::default();
@@ -49,7 +51,7 @@ pub fn of(plan: &Plan, ledger: &Ledger) -> Result<Operation> {
     let described = ledger
         .notes()
         .iter()
-        .filter(|entered| entered.note.kind == live::NOTE);
+        .filter(|entered| entered.note.kind == running::NOTE);
     operation.deployments = described
         .map(|entered| entered.data())
         .collect::<Result<_>>()?;
@@ -74,7 +76,7 @@ pub fn count_cells(operation: &mut Operation, ledger: &Ledger, planned: &[Planne
     let lines: Vec<_> = ledger
         .notes()
         .iter()
-        .filter(|entered| entered.note.kind == live::NOTE)
+        .filter(|entered| entered.note.kind == running::NOTE)
         .map(|entered| entered.line)
         .collect();
     for (attempt, facts) in planned

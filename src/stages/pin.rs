@@ -1,10 +1,12 @@
 //! Pins the model, the runtime and the sandbox at first use. After that the lock answers for them.
 
-use super::{Site, locate, runtime, stage, weights};
 use crate::base::{Result, blocking, console, container};
+use crate::deploy::campaign::LocalCampaign;
+use crate::deploy::{runtime, weights};
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Digest, Job, NodeId, Recall, Stamp, Value, Values, Work};
 use crate::plan::lock::Pinned;
+use crate::plan::paths::locate;
 use crate::plan::pins::{ModelPin, Pins, RuntimePin, SandboxPin};
 use crate::sandbox;
 use crate::serve::client::Client;
@@ -12,7 +14,7 @@ use crate::serve::identity::{self, Identity};
 use crate::serve::launch::Engine;
 use std::sync::Arc;
 
-pub const STAGE: Stage = stage("pin", 1, Kind::Derive);
+pub const STAGE: Stage = Stage::new("pin", 1, Kind::Derive);
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Part {
@@ -65,7 +67,7 @@ impl PinNodes {
 }
 
 pub struct Pin {
-    pub site: Arc<Site>,
+    pub site: Arc<LocalCampaign>,
     pub part: Part,
     /// `mmbt pin` asked for it.
     pub anew: bool,
@@ -74,7 +76,7 @@ pub struct Pin {
 impl Pin {
     /// The pipeline's words for this part. Another port or URL is the same server.
     pub fn source(&self) -> String {
-        let Site {
+        let LocalCampaign {
             model,
             serve,
             sandbox,
@@ -134,7 +136,7 @@ impl Pin {
                 Value::new(digest).with_detail(Arc::new(pinned.pin.clone())),
             )
         }
-        let lock = self.site.lock.lock.lock();
+        let lock = self.site.lock.contents();
         match self.part {
             Part::Model => lock
                 .model
@@ -179,8 +181,8 @@ impl Pin {
         let client = Client::new(url, self.site.api_key()?)?;
         let identity = identity::ask(&client, self.site.model.name.as_deref())
             .await
-            .map_err(super::live::with_endpoint_hint)?;
-        let lock = self.site.lock.lock.lock();
+            .map_err(crate::deploy::running::with_endpoint_hint)?;
+        let lock = self.site.lock.contents();
         if let Some(pinned) = &lock.model {
             identity.confirm_complete(&pinned.pin.told)?;
         }
@@ -204,7 +206,7 @@ impl Pin {
                 if site.serve.engine == Engine::Endpoint && site.model.prepare.is_none() {
                     pin = pin.for_lock(site.model.name.is_some());
                 }
-                site.lock.lock.lock().model = Some(Pinned { source, pin });
+                site.lock.contents().model = Some(Pinned { source, pin });
             }
             Part::Runtime => {
                 let told = self
@@ -216,7 +218,7 @@ impl Pin {
                     told,
                     ..blocking(move || runtime::pin(&site)).await?
                 };
-                self.site.lock.lock.lock().runtime = Some(Pinned { source, pin });
+                self.site.lock.contents().runtime = Some(Pinned { source, pin });
             }
             Part::Sandbox => {
                 let mut spec = site.sandbox.clone();
@@ -230,7 +232,7 @@ impl Pin {
                     spec: spec.await?,
                     policy: sandbox::POLICY,
                 };
-                site.lock.lock.lock().sandbox = Some(Pinned { source, pin });
+                site.lock.contents().sandbox = Some(Pinned { source, pin });
             }
         }
         self.site.save_lock()

@@ -2,11 +2,13 @@
 //!
 //! The lock holds the output's digest, so a clone needs the output only to measure.
 
-use super::{Site, confirm_content, locate, stage, weights};
 use crate::base::text::{last_lines, shell_word};
 use crate::base::{Error, Result, blocking, console, keeper};
+use crate::deploy::campaign::LocalCampaign;
+use crate::deploy::weights;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Digest, Inputs, Job, NodeId, Recall, Stamp, Value, Values, Work};
+use crate::plan::paths::{confirm_content, locate};
 use crate::plan::pins::{Files, ModelPin, PreparedPin};
 use crate::plan::pipeline;
 use crate::sandbox::Captured;
@@ -15,10 +17,10 @@ use std::process::Stdio;
 use std::sync::Arc;
 use tokio::io::AsyncReadExt;
 
-pub const STAGE: Stage = stage("prepare", 1, Kind::Derive);
+pub const STAGE: Stage = Stage::new("prepare", 1, Kind::Derive);
 
 pub struct Prepare {
-    pub site: Arc<Site>,
+    pub site: Arc<LocalCampaign>,
     pub recipe: pipeline::Prepare,
     pub input_files: Files,
     pub model: NodeId,
@@ -53,8 +55,7 @@ impl Work for Prepare {
         let locked = self
             .site
             .lock
-            .lock
-            .lock()
+            .contents()
             .prepared
             .clone()
             .filter(|_| !self.anew);
@@ -85,7 +86,7 @@ impl Work for Prepare {
         prepared.files = job
             .unless_interrupted(execute(&self.site, &model, &prepared))
             .await?;
-        self.site.lock.lock.lock().prepared = Some(prepared.clone());
+        self.site.lock.contents().prepared = Some(prepared.clone());
         self.site.save_lock()?;
         self.value(prepared, &job.values)
     }
@@ -100,7 +101,11 @@ pub fn input_files(prepared: &PreparedPin) -> impl Iterator<Item = (&str, Digest
 }
 
 /// Where the pinned output is, once its bytes are known to be right. It is made again if it is not there.
-pub async fn obtain(site: &Arc<Site>, model: &ModelPin, prepared: &PreparedPin) -> Result<PathBuf> {
+pub async fn obtain(
+    site: &Arc<LocalCampaign>,
+    model: &ModelPin,
+    prepared: &PreparedPin,
+) -> Result<PathBuf> {
     let output = locate(&site.root, &prepared.recipe.output);
     let departure = || {
         let (output, pinned, store) = (
@@ -122,7 +127,11 @@ pub async fn obtain(site: &Arc<Site>, model: &ModelPin, prepared: &PreparedPin) 
     }
 }
 
-async fn execute(site: &Arc<Site>, model: &ModelPin, prepared: &PreparedPin) -> Result<Files> {
+async fn execute(
+    site: &Arc<LocalCampaign>,
+    model: &ModelPin,
+    prepared: &PreparedPin,
+) -> Result<Files> {
     let source = weights::obtain(site, model).await?.unwrap_or_default();
     let output = locate(&site.root, &prepared.recipe.output);
     let store = site.folder.store.clone();

@@ -4,24 +4,21 @@
 //! yet to pull its evidence starts a model.
 
 use super::pin::PinNodes;
-use super::stage;
 use crate::base::files::{self, Durability};
 use crate::base::{Error, Result, blocking};
 use crate::engine::folder::pretty_json;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::kept_out::{IGNORE_FILE, IGNORE_NOTHING};
 use crate::engine::ledger::{Event, Files};
-use crate::engine::tree::Tree;
-use crate::engine::{Digest, Folder, Job, Recall, Stamp, Value, Values, Work, archive};
+use crate::engine::{Digest, Folder, Job, Recall, Stamp, Value, Values, Work};
 use crate::plan::lock::LockFile;
 use crate::plan::record::{self, PlanNote};
+use crate::plan::rules::{Snapshots, Source};
 use crate::plan::{Plan, diff};
 use std::collections::BTreeMap;
-use std::io::Write;
-use std::path::PathBuf;
 use std::sync::Arc;
 
-pub const STAGE: Stage = stage("plan", 1, Kind::Derive);
+pub const STAGE: Stage = Stage::new("plan", 1, Kind::Derive);
 
 /// They keep git from rewriting line ends in the folder, and from leaving out files by the user's own rules.
 const GIT_FILES: [(&str, &str); 2] = [
@@ -30,79 +27,6 @@ const GIT_FILES: [(&str, &str); 2] = [
 ];
 
 const SHOWN_DIFFERENCES: usize = 30;
-
-pub enum Source {
-    Bytes(Vec<u8>),
-    Tree(PathBuf, Tree),
-}
-
-/// Rule files, by the path that they are published at.
-#[derive(Default)]
-pub struct Snapshots {
-    files: BTreeMap<String, Source>,
-    /// For a tree that is published already, the user's tree that differs from it in litter alone.
-    stand_ins: BTreeMap<Digest, Option<Digest>>,
-}
-
-impl Snapshots {
-    pub fn add_bytes(&mut self, name: &str, bytes: impl Into<Vec<u8>>) -> Digest {
-        let bytes = bytes.into();
-        let digest = Digest::of(&bytes);
-        self.files
-            .insert(record::path(digest, name), Source::Bytes(bytes));
-        digest
-    }
-
-    /// A folder without files is the same as none.
-    pub fn add_tree(&mut self, root: PathBuf, tree: Tree) -> Option<Digest> {
-        let digest = (!tree.entries.is_empty()).then(|| tree.digest())?;
-        self.files.insert(
-            record::path(digest, record::TREE_FILE),
-            Source::Tree(root, tree),
-        );
-        Some(digest)
-    }
-
-    pub fn prompt(&self, digest: Digest) -> String {
-        match self.files.get(&record::path(digest, record::PROMPT_FILE)) {
-            Some(Source::Bytes(bytes)) => String::from_utf8_lossy(bytes).into_owned(),
-            _ => String::new(),
-        }
-    }
-
-    pub fn tree(&self, digest: Digest) -> Option<&Tree> {
-        match self.files.get(&record::path(digest, record::TREE_FILE))? {
-            Source::Tree(_, tree) => Some(tree),
-            Source::Bytes(_) => None,
-        }
-    }
-
-    pub fn stand_in(&mut self, published: Digest, own: Option<Digest>) {
-        self.stand_ins.insert(published, own);
-    }
-
-    /// Copies a tree from where the user keeps it, for work that publishes nothing.
-    pub fn copy_tree(&self, tree: Digest, destination: &std::path::Path) -> Result<()> {
-        let Some(tree) = self.stand_ins.get(&tree).copied().unwrap_or(Some(tree)) else {
-            return Ok(());
-        };
-        let mut archived = tempfile::tempfile()?;
-        if let Some(source) = self.files.get(&record::path(tree, record::TREE_FILE)) {
-            source.write_to(&mut archived)?;
-        }
-        std::io::Seek::rewind(&mut archived)?;
-        archive::unpack_rules(archived, destination)
-    }
-}
-
-impl Source {
-    fn write_to(&self, file: &mut std::fs::File) -> Result<()> {
-        match self {
-            Self::Bytes(bytes) => Ok(file.write_all(bytes)?),
-            Self::Tree(root, tree) => archive::pack_tree(root, tree, file),
-        }
-    }
-}
 
 pub struct Publish {
     pub folder: Arc<Folder>,

@@ -1,31 +1,33 @@
 //! Grades one arm's cells of one task with another arm's grader, so that a comparison has one yardstick.
 
 use super::arm::Sealed;
-use super::compare::Roster;
-use super::grade::{self, Grading, Role, Room};
-use super::{mended, stage};
+use super::compare::ArmCopies;
 use crate::base::{Error, Result};
 use crate::checks::{Judgement, Verdict};
 use crate::compare::arm::{Arm, deciding_grader};
 use crate::engine::derive::{Derive, Derived};
 use crate::engine::evidence::RECEIPT;
-use crate::engine::folder::{Format, pretty_json};
+use crate::engine::folder::pretty_json;
+use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Digest, Folder, Inputs, Job, Stamp, Values};
 use crate::plan::compare::{ScoreKind, Terms};
 use crate::plan::{Cell, Plan};
-use crate::report::scorecard::{CellScore, Evidence};
+use crate::results::scorecard::{CellScore, Evidence};
 use crate::sandbox;
+use crate::workloads::cells::grade::{self, Grading, Role};
+use crate::workloads::cells::mended;
+use crate::workloads::cells::sandboxes::SandboxContext;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
-pub const STAGE: Stage = stage("regrade", 2, Kind::Derive);
+pub const STAGE: Stage = Stage::new("regrade", 2, Kind::Derive);
 pub const ROOT: &str = "regrades/";
 
 #[derive(Serialize, Deserialize)]
 pub struct RegradeFile {
-    pub format: Format,
+    pub format: Format<1>,
     /// By replicate.
     pub cells: Vec<Regraded>,
     #[serde(flatten)]
@@ -41,7 +43,7 @@ pub struct Regraded {
 
 /// A task that an arm shares with the grading arm, and grades otherwise.
 #[derive(Clone)]
-pub struct Errand {
+pub struct RegradeJob {
     pub arm: String,
     /// As the arm calls it.
     suite: String,
@@ -51,7 +53,7 @@ pub struct Errand {
 }
 
 /// `plans` are those of the arms that are campaigns.
-pub fn errands(terms: &Terms, plans: &[(&String, &Plan)]) -> Result<Vec<Errand>> {
+pub fn jobs(terms: &Terms, plans: &[(&String, &Plan)]) -> Result<Vec<RegradeJob>> {
     let Some(reference) = &terms.grader else {
         return Ok(Vec::new());
     };
@@ -69,13 +71,13 @@ pub fn errands(terms: &Terms, plans: &[(&String, &Plan)]) -> Result<Vec<Errand>>
         ))
         .hint("leave out `grader`, or that arm"));
     }
-    let (kind, mut errands): (ScoreKind, _) = (crate::compare::regrading_kind(terms), Vec::new());
+    let (kind, mut jobs): (ScoreKind, _) = (crate::compare::regrading_kind(terms), Vec::new());
     let Some(((_, plan), grading_arm)) = plans
         .iter()
         .zip(&arms)
         .find(|((name, _), _)| *name == reference)
     else {
-        return Ok(errands);
+        return Ok(jobs);
     };
     for (arm, (suite, families)) in arms
         .iter()
@@ -118,7 +120,7 @@ pub fn errands(terms: &Terms, plans: &[(&String, &Plan)]) -> Result<Vec<Errand>>
                     role: Role::Raw,
                 },
             };
-            errands.push(Errand {
+            jobs.push(RegradeJob {
                 arm: arm.row.name.clone(),
                 suite: suite.clone(),
                 grading,
@@ -126,10 +128,10 @@ pub fn errands(terms: &Terms, plans: &[(&String, &Plan)]) -> Result<Vec<Errand>>
             });
         }
     }
-    Ok(errands)
+    Ok(jobs)
 }
 
-impl Errand {
+impl RegradeJob {
     fn id(&self) -> String {
         format!(
             "{}/{}/{}",
@@ -187,7 +189,7 @@ impl Errand {
         &self,
         arm: &Sealed,
         folders: [&Arc<Folder>; 2],
-        room: &Room,
+        room: &SandboxContext,
         sandbox: &sandbox::Spec,
     ) -> Result<Vec<Regraded>> {
         let judge = async |replicate: u32, name: String| {
@@ -253,13 +255,13 @@ pub fn tag_of(cells: &[Regraded]) -> String {
 }
 
 pub struct Regrade {
-    pub roster: Arc<Roster>,
-    pub errand: Errand,
+    pub roster: Arc<ArmCopies>,
+    pub errand: RegradeJob,
     /// The comparison's.
     pub folder: Arc<Folder>,
     /// The arm's, and the grading arm's.
     pub folders: [Arc<Folder>; 2],
-    pub room: Room,
+    pub room: SandboxContext,
 }
 
 impl Regrade {
@@ -340,7 +342,7 @@ impl Derive for Regrade {
         });
         let tag = Some(tag_of(&cells));
         let file = pretty_json(&RegradeFile {
-            format: Format,
+            format: Format::FIRST,
             cells,
             stamp: job.stamp.clone(),
         })?;

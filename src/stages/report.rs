@@ -1,6 +1,6 @@
 //! Makes a folder's `report.html` from its plan, and its scorecard or its comparison.
 
-use super::{compare, scorecard, stage};
+use super::{compare, scorecard};
 use crate::base::{Context, Error, Result, blocking};
 use crate::engine::derive::{Derive, Derived};
 use crate::engine::evidence::RECEIPT;
@@ -9,14 +9,14 @@ use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values};
 use crate::machine::telemetry;
 use crate::plan::Plan;
 use crate::report::bundle;
-use crate::report::comparison::{Comparison, FILE as COMPARISON};
 use crate::report::html::campaign::{self, Sources};
 use crate::report::html::{self, power};
-use crate::report::scorecard::{FILE as SCORECARD, Scorecard};
+use crate::results::comparison::{Comparison, FILE as COMPARISON};
+use crate::results::scorecard::{FILE as SCORECARD, Scorecard};
 use std::sync::Arc;
 
 /// Any change to a page's text, style or script needs a new version.
-pub const STAGE: Stage = stage("report", 2, Kind::Derive);
+pub const STAGE: Stage = Stage::new("report", 2, Kind::Derive);
 pub const NODE: &str = "report";
 
 /// What a page is about.

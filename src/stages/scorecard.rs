@@ -1,14 +1,13 @@
 //! Counts a campaign up, from its published folder alone. `verify` counts with the same code.
 
-use super::grade::{GradeFile, Grading, RAW_GRADE_INPUT, Role};
-use super::run::{self, Planned};
-use super::{audit, stage};
+use super::audit;
 use crate::agent::Facts;
 use crate::base::text::shorten;
 use crate::base::{Error, Result, blocking, memory, round};
 use crate::checks::Verdict;
 use crate::engine::derive::{Derive, Derived, Index};
-use crate::engine::folder::{Format, pretty_json};
+use crate::engine::folder::pretty_json;
+use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::Attempt;
 use crate::engine::{Folder, Inputs, Job, NodeId, Stamp, Values};
@@ -16,12 +15,14 @@ use crate::plan::Plan;
 use crate::plan::import::Import;
 use crate::plan::record::{self, PlanNote};
 use crate::report::markdown;
-use crate::report::scorecard::*;
+use crate::results::scorecard::*;
+use crate::workloads::cells::grade::{GradeFile, Grading, RAW_GRADE_INPUT, Role};
+use crate::workloads::cells::run::{self, Planned};
 use rayon::prelude::*;
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-pub const STAGE: Stage = stage("scorecard", 2, Kind::Derive);
+pub const STAGE: Stage = Stage::new("scorecard", 2, Kind::Derive);
 pub const NODE: &str = "scorecard";
 pub const MARKDOWN_FILE: &str = "scorecard.md";
 pub const NOTES_FILE: &str = "notes.md";
@@ -122,13 +123,14 @@ fn score_cell(
             }
             Role::Correction(_) => {}
         }
-        let rewards = super::harbor::rewards(&grading.grader, &judgement);
+        let rewards = crate::workloads::cells::harbor::rewards(&grading.grader, &judgement);
         if matches!(grading.role, Role::Raw) {
             score.numeric = rewards;
         } else {
             score.numeric.correct(rewards);
         }
-        score.provenance.tested = super::harbor::tested(&grading.grader, &judgement);
+        score.provenance.tested =
+            crate::workloads::cells::harbor::tested(&grading.grader, &judgement);
         // A correction that names no artifact leaves it to the grader before it.
         score.shipped = judgement.is_shipped().or(score.shipped);
         (score.corrected, score.class) = (judgement.verdict, judgement.class_given(score.shipped));
@@ -208,7 +210,7 @@ fn add_measured(
         });
     }
     super::operation::count_cells(&mut card.operation, &folder.ledger(), planned);
-    card.reviews = super::review::all(&folder.ledger(), planned)?;
+    card.reviews = crate::workloads::cells::review::all(&folder.ledger(), planned)?;
     add_other_attempts(card, folder, plan, planned)?;
     for (name, suite) in &plan.design.suites {
         card.add_suite(
@@ -378,7 +380,7 @@ pub fn preregistration(folder: &Folder) -> Result<Preregistration> {
     let Some((freeze, amendments)) = commitments.split_first() else {
         return Ok(Preregistration::default());
     };
-    let amendment = |entered: &crate::engine::ledger::Entered| {
+    let amendment = |entered: &crate::engine::ledger::NoteEntry| {
         let PlanNote {
             reason, changes, ..
         } = entered.data()?;
@@ -414,11 +416,11 @@ pub fn count_up(
 ) -> Result<Scorecard> {
     let (design, import) = (&plan.design, plan.design.import.as_ref());
     let preregistration = preregistration(folder)?;
-    let setup = super::topology::layout(plan, &folder.ledger())?
+    let setup = crate::workloads::speed::topology::layout(plan, &folder.ledger())?
         .map(|layout| layout.setup)
         .or(design.setup.clone());
     let mut card = Scorecard {
-        format: Format,
+        format: Format::FIRST,
         campaign: plan.campaign.clone(),
         title: plan.title.clone(),
         question: design.question.clone(),

@@ -1,6 +1,6 @@
 //! Ends a build with the ledger line that vouches for the whole folder.
 
-use super::{audit, claims, scorecard, stage};
+use super::{audit, claims, scorecard};
 use crate::base::{Result, blocking, memory};
 use crate::engine::evidence::no_content;
 use crate::engine::graph::{Kind, Stage};
@@ -8,22 +8,22 @@ use crate::engine::{Folder, Job, NodeId, Recall, Stamp, Value, Values, Work};
 use crate::plan::{Plan, decisions};
 use std::sync::Arc;
 
-pub const STAGE: Stage = stage("seal", 1, Kind::Derive);
+pub const STAGE: Stage = Stage::new("seal", 1, Kind::Derive);
 
 /// What mmbt removes when nothing names it: derived outputs, and rules that a cut build left unnamed.
 const REMAKEABLE: &[&str] = &[
     super::arm::ROOT,
     super::regrade::ROOT,
     super::compare::MARKDOWN_FILE,
-    crate::report::comparison::FILE,
+    crate::results::comparison::FILE,
     "steps/",
-    super::topology::FILE,
+    crate::workloads::speed::topology::FILE,
     "grades/",
     "frozen-grades/",
     "corrections/",
     "rules/",
     audit::FILE,
-    crate::report::scorecard::FILE,
+    crate::results::scorecard::FILE,
     scorecard::MARKDOWN_FILE,
     scorecard::NOTES_FILE,
     claims::FILE,

@@ -1,12 +1,11 @@
 //! A pipeline's own stages: a sandboxed command from published files to published files.
 
-use super::grade::Room;
-use super::stage;
 use crate::base::files::{self, Scratch};
 use crate::base::text::last_lines;
 use crate::base::{Context, Error, Result, blocking, privacy};
 use crate::engine::derive::{Derive, Derived, Index};
-use crate::engine::folder::{Format, pretty_json};
+use crate::engine::folder::pretty_json;
+use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::Files;
 use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values};
@@ -14,13 +13,14 @@ use crate::plan::pins::SandboxPin;
 use crate::plan::{Step, record};
 use crate::sandbox::workspace::Workspace;
 use crate::sandbox::{self, Access, Ending, Sandbox};
+use crate::workloads::cells::sandboxes::SandboxContext;
 use serde::{Deserialize, Serialize};
 use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub const STAGE: Stage = stage("step", 1, Kind::Derive);
+pub const STAGE: Stage = Stage::new("step", 1, Kind::Derive);
 
 /// What a step may read of its campaign, besides `steps/NAME`.
 pub const CAMPAIGN_INPUTS: [&str; 6] = [
@@ -40,7 +40,7 @@ const MAX_OUTPUT_BYTES: u64 = 64 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub struct StepFile {
-    pub format: Format,
+    pub format: Format<1>,
     /// By their path from the step's folder.
     pub outputs: Files,
     #[serde(flatten)]
@@ -137,7 +137,7 @@ pub async fn execute(
     step: &Arc<Step>,
     folder: &Arc<Folder>,
     index: Index,
-    room: &Room,
+    room: &SandboxContext,
     spec: &sandbox::Spec,
 ) -> Result<(Vec<(String, Vec<u8>)>, String)> {
     let root = Scratch::new_in(&room.temp_folder)?;
@@ -191,7 +191,7 @@ pub async fn execute(
 
 pub struct Run {
     pub folder: Arc<Folder>,
-    pub room: Room,
+    pub room: SandboxContext,
     pub name: String,
     pub step: Arc<Step>,
     /// An imported campaign pins no sandbox, and uses the default.
@@ -239,7 +239,7 @@ impl Derive for Run {
         let record = (
             RECORD_FILE.to_owned(),
             pretty_json(&StepFile {
-                format: Format,
+                format: Format::FIRST,
                 outputs,
                 stamp: job.stamp.clone(),
             })?,

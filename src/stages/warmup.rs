@@ -1,31 +1,31 @@
 //! Probes every new or restarted server, so that a broken one fails here and does not score zero.
 
-use super::live::Live;
-use super::probes::{self, Interview};
-use super::{Sites, stage};
 use crate::base::{Error, Result, blocking, unless_interrupted};
-use crate::engine::evidence::{Draft, no_content};
+use crate::deploy::campaign::Candidates;
+use crate::deploy::probes::{self, ProbeSession};
+use crate::deploy::running::RunningDeployment;
+use crate::engine::evidence::{AttemptWriter, no_content};
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Digest, Inputs, Job, NodeId, Value, Values, Work};
 use crate::plan::{Probe, Setup};
-use crate::serve::deployment::Qualify;
+use crate::serve::deployment::ProbeReplica;
 use crate::serve::replica::Replica;
 use serde_json::json;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio_util::sync::CancellationToken;
 
-pub const STAGE: Stage = stage("warmup", 1, Kind::Observe);
+pub const STAGE: Stage = Stage::new("warmup", 1, Kind::Observe);
 pub const NODE: &str = "warmup";
 
 pub struct Warmup {
-    pub sites: Arc<Sites>,
+    pub sites: Arc<Candidates>,
     pub deploy: NodeId,
 }
 
 /// Probes one deployment's replicas, at first and after each recovery.
 pub struct Prober {
-    pub live: Arc<Live>,
+    pub live: Arc<RunningDeployment>,
     pub cancel: CancellationToken,
 }
 
@@ -38,7 +38,7 @@ pub fn inputs_of(setup: &Setup) -> Inputs {
 impl Prober {
     /// Whether a server that has failed a cell can no longer answer anything as the pinned model.
     pub async fn is_unfit(&self, replica: &Replica) -> bool {
-        let mut interview = Interview::new(&self.live.site, replica);
+        let mut interview = ProbeSession::new(&self.live.site, replica);
         interview.patience = Duration::ZERO;
         interview.chat(0).await.is_err()
             || interview.confirm_author().await.is_err()
@@ -63,7 +63,7 @@ impl Prober {
     async fn run_probes(
         &self,
         replica: &Replica,
-        interview: &Interview<'_>,
+        interview: &ProbeSession<'_>,
         is_first: bool,
     ) -> Result<()> {
         let probes = &self.live.site.setup.warmup;
@@ -102,12 +102,12 @@ impl Prober {
 
     async fn probe(&self, replica: &Arc<Replica>, is_first: bool) -> Result<()> {
         let site = &self.live.site;
-        let draft = Draft::begin(
+        let draft = AttemptWriter::begin(
             &site.folder,
             NODE,
             &STAGE.stamp(inputs_of(&site.setup).merged(&self.live.ready.pins.inputs())),
         )?;
-        let interview = Interview::new(site, replica);
+        let interview = ProbeSession::new(site, replica);
         let probed =
             unless_interrupted(&self.cancel, self.run_probes(replica, &interview, is_first));
         let outcome = unless_interrupted(&self.live.deployment.stopping, probed)
@@ -137,8 +137,8 @@ impl Prober {
 }
 
 #[async_trait::async_trait]
-impl Qualify for Prober {
-    async fn qualify(&self, replica: &Arc<Replica>, is_first: bool) -> Result<()> {
+impl ProbeReplica for Prober {
+    async fn probe_replica(&self, replica: &Arc<Replica>, is_first: bool) -> Result<()> {
         self.live.confirm(replica).await?;
         self.probe(replica, is_first).await
     }

@@ -1,5 +1,6 @@
 //! The arithmetic of scorecards and comparisons.
 
+pub mod energy;
 pub mod families;
 pub mod paired;
 

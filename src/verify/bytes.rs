@@ -27,7 +27,7 @@ struct Sealed {
     is_confirmed: AtomicBool,
 }
 
-pub struct Census {
+pub struct SealedFiles {
     /// How many files the seal covers.
     pub covered: usize,
     files: HashMap<String, Sealed>,
@@ -76,7 +76,7 @@ fn sealed_files(folder: &Folder) -> Result<(Files, usize)> {
     Ok((expected, covered))
 }
 
-impl Census {
+impl SealedFiles {
     pub fn of(folder: &Folder) -> Result<Self> {
         let (expected, covered) = sealed_files(folder)?;
         let unseen = |digest| Sealed {
@@ -257,7 +257,7 @@ fn unzip_if_small(zipped: &[u8]) -> Option<Vec<u8>> {
     (decoder.read(&mut [0]).ok()? == 0).then_some(bytes)
 }
 
-impl Inspector for Census {
+impl Inspector for SealedFiles {
     fn read(&self, folder: &Folder, path: &str) -> Option<(Vec<u8>, Digest)> {
         let (bytes, digest) = self.read_if_small(folder, path)?;
         if self.is_first_to_confirm(path, digest) {

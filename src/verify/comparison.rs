@@ -4,13 +4,13 @@ use super::Report;
 use super::derivation::Walk;
 use crate::base::{Error, Result};
 use crate::checks::Verdict;
-use crate::engine::ledger::Ledger;
-use crate::engine::{Digest, Folder, Inputs, ledger};
+use crate::engine::ledger::{self, Ledger};
+use crate::engine::{Digest, Folder, Inputs};
 use crate::plan::compare::Declared;
-use crate::report::comparison::FILE;
+use crate::results::comparison::FILE;
 use crate::stages::arm::{self, Sealed};
 use crate::stages::compare::{self, Copies};
-use crate::stages::regrade::{self, Errand, RegradeFile};
+use crate::stages::regrade::{self, RegradeFile, RegradeJob};
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -38,7 +38,7 @@ pub fn check(
         nodes.insert(node);
         copies.insert(name.clone(), Arc::new(sealed));
     }
-    for errand in regrade::errands(&declared.terms, &compare::plans_of(&copies))? {
+    for errand in regrade::jobs(&declared.terms, &compare::plans_of(&copies))? {
         let sides = copies.get(&errand.arm).zip(
             declared
                 .terms
@@ -58,7 +58,7 @@ pub fn check(
         inputs.merged(&compare::inputs_of(folder)),
         |stamp| {
             compare::render(
-                &compare::weigh(folder, walk.plan, &copies, stamp.clone())?,
+                &compare::compute(folder, walk.plan, &copies, stamp.clone())?,
                 walk.plan,
             )
         },
@@ -67,7 +67,12 @@ pub fn check(
     Ok(nodes)
 }
 
-fn regraded(walk: &Walk, errand: &Errand, arm: &Sealed, grading_arm: &Sealed) -> Result<Digest> {
+fn regraded(
+    walk: &Walk,
+    errand: &RegradeJob,
+    arm: &Sealed,
+    grading_arm: &Sealed,
+) -> Result<Digest> {
     let file = errand.file();
     let (record, digest) = walk.record(&errand.node(), &file)?;
     let RegradeFile { cells, stamp, .. } = walk.folder.read_json(&file, digest)?;

@@ -3,16 +3,17 @@
 use super::Report;
 use crate::base::{Context, Error, Result};
 use crate::checks::Verdict;
-use crate::engine::derive::{Derived, Index, Record};
+use crate::engine::derive::{Derived, Index, OutputRecord};
 use crate::engine::evidence::RECEIPT;
 use crate::engine::graph::Stage;
 use crate::engine::ledger::Attempt;
 use crate::engine::{Digest, Folder, Inputs, Stamp, archive};
 use crate::plan::{Plan, record};
-use crate::report::scorecard::FILE as SCORECARD;
-use crate::stages::grade::{self, GradeFile, Grading, Role};
-use crate::stages::run::{self, Planned};
-use crate::stages::{audit, claims, scorecard, step, topology};
+use crate::results::scorecard::FILE as SCORECARD;
+use crate::stages::{audit, claims, scorecard, step};
+use crate::workloads::cells::grade::{self, GradeFile, Grading, Role};
+use crate::workloads::cells::run::{self, Planned};
+use crate::workloads::speed::topology;
 use rayon::prelude::*;
 use serde_json::Value as Json;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -298,7 +299,7 @@ impl Walk<'_> {
         })
     }
 
-    pub fn record(&self, node: &str, file: &str) -> Result<(&Record, Digest)> {
+    pub fn record(&self, node: &str, file: &str) -> Result<(&OutputRecord, Digest)> {
         let found = self
             .index
             .get(node)
@@ -315,7 +316,7 @@ impl Walk<'_> {
     pub fn check_stamp(
         &self,
         file: &str,
-        record: &Record,
+        record: &OutputRecord,
         found: &Stamp,
         expected: &Stamp,
     ) -> Result<()> {

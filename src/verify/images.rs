@@ -5,8 +5,8 @@ use super::Sound;
 use crate::base::{Context, Result};
 use crate::engine::Digest;
 use crate::sandbox::Kind;
-use crate::stages::grade::Room;
-use crate::stages::harbor::Harness;
+use crate::workloads::cells::harbor::HarborTask;
+use crate::workloads::cells::sandboxes::SandboxContext;
 use std::collections::{BTreeMap, BTreeSet};
 
 pub struct StandIn {
@@ -18,7 +18,7 @@ pub struct StandIn {
 pub async fn stand_ins(
     Sound { folder, plan, .. }: &Sound,
     tasks: &BTreeSet<String>,
-    room: &Room,
+    room: &SandboxContext,
     sandbox: Kind,
 ) -> Result<BTreeMap<String, StandIn>> {
     let mut stand_ins = BTreeMap::new();
@@ -32,7 +32,7 @@ pub async fn stand_ins(
         let Some(task) = plan.design.task(id).and_then(|task| task.harbor.as_ref()) else {
             continue;
         };
-        let harness = Harness::published(task, folder, sandbox, room.temp_folder.clone());
+        let harness = HarborTask::published(task, folder, sandbox, room.temp_folder.clone());
         if !harness.maker().has(pinned).await? {
             let made = harness
                 .maker()

@@ -87,7 +87,7 @@ fn examine(
         path.to_owned(),
         Arc::new(Store::empty(std::env::temp_dir())),
     )?);
-    let census = Arc::new(bytes::Census::of(&folder)?);
+    let census = Arc::new(bytes::SealedFiles::of(&folder)?);
     folder.read_through(census.clone());
     // The other checks must know what to do without.
     if partial {

@@ -1,20 +1,21 @@
 //! Makes `report.html` and its bundles again, and compares them with the sealed ones.
 
 use crate::base::{Error, Result};
-use crate::engine::derive::{Derived, Index, Record};
+use crate::engine::derive::{Derived, Index, OutputRecord};
 use crate::engine::evidence::RECEIPT;
 use crate::engine::{Folder, Inputs, Stamp};
 use crate::machine::telemetry;
 use crate::plan::Plan;
-use crate::report::scorecard::Scorecard;
-use crate::report::{bundle::FOLDER, bundle::stamp_in, html};
+use crate::report::bundle::{FOLDER, stamp_in};
+use crate::report::html;
+use crate::results::scorecard::Scorecard;
 use crate::stages::bundle::{self, Part, Place};
 use crate::stages::report::{self, Subject};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap};
 
 /// Whether an older mmbt made the page. A newer one's is refused.
-fn is_older(folder: &Folder, record: &Record, expected: &Stamp) -> Result<bool> {
+fn is_older(folder: &Folder, record: &OutputRecord, expected: &Stamp) -> Result<bool> {
     if record.key == expected.key {
         return Ok(false);
     }
@@ -52,7 +53,7 @@ fn is_older(folder: &Folder, record: &Record, expected: &Stamp) -> Result<bool> 
     )))
 }
 
-fn compare(folder: &Folder, record: &Record, stamp: &Stamp, made: Derived) -> Result<()> {
+fn compare(folder: &Folder, record: &OutputRecord, stamp: &Stamp, made: Derived) -> Result<()> {
     let made: BTreeMap<_, _> = made.files.into_iter().collect();
     // The sealed file has been hashed already, and reading it again is quicker than hashing its twin.
     let sealed = |path: &str| folder.read_checked(path, *record.files.get(path)?).ok();
@@ -70,7 +71,7 @@ fn compare(folder: &Folder, record: &Record, stamp: &Stamp, made: Derived) -> Re
 
 /// The nodes that made nothing but a report's files.
 fn nodes_in(index: &Index) -> Vec<String> {
-    let is_reports = |record: &Record| {
+    let is_reports = |record: &OutputRecord| {
         record
             .files
             .keys()
@@ -117,7 +118,7 @@ pub fn check(
     };
     let lacks_samples = speed
         .iter()
-        .any(|row| folder.forgoes(&format!("{}/{}", row.attempt, telemetry::FILE)));
+        .any(|row| folder.may_lack(&format!("{}/{}", row.attempt, telemetry::FILE)));
     unchecked.extend(
         record
             .files

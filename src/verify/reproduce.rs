@@ -5,10 +5,13 @@ use crate::base::{Error, Result};
 use crate::engine::ledger::Attempt;
 use crate::engine::{Digest, Folder};
 use crate::plan::{diff, record};
-use crate::report::scorecard::{self as card, CellScore, Scorecard, Tested};
+use crate::results::scorecard::{self as card, CellScore, Scorecard, Tested};
 use crate::sandbox::{self, Access};
-use crate::stages::grade::{GradeFile, Grading, Room};
-use crate::stages::{harbor, run, scorecard, step};
+use crate::stages::{scorecard, step};
+use crate::workloads::cells::grade::{GradeFile, Grading};
+use crate::workloads::cells::harbor;
+use crate::workloads::cells::run;
+use crate::workloads::cells::sandboxes::SandboxContext;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
@@ -104,7 +107,7 @@ fn figures_of(card: &Scorecard) -> Json {
 async fn differing_programs(
     folder: &Folder,
     attempts: &[&Attempt],
-    room: &Room,
+    room: &SandboxContext,
     spec: &sandbox::Spec,
 ) -> Result<Vec<String>> {
     let mut then = BTreeSet::new();
@@ -145,7 +148,11 @@ async fn differing_programs(
 }
 
 /// Runs the published graders on the published workspaces. Nothing is written to the folder.
-pub async fn regrade(sound: &Sound, room: &Room, spec: &sandbox::Spec) -> Result<Comparison> {
+pub async fn regrade(
+    sound: &Sound,
+    room: &SandboxContext,
+    spec: &sandbox::Spec,
+) -> Result<Comparison> {
     let Sound {
         folder,
         plan,

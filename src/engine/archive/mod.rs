@@ -139,12 +139,12 @@ pub enum Item<'a> {
 }
 
 /// A reader that may only give as many bytes as it was last allowed.
-pub struct Rationed<'a, R> {
+pub struct LimitedReader<'a, R> {
     inner: R,
     allowed: &'a std::cell::Cell<u64>,
 }
 
-impl<R: Read> Read for Rationed<'_, R> {
+impl<R: Read> Read for LimitedReader<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let length = self.inner.read(buffer)?;
         let left = self.allowed.get().checked_sub(length as u64);
@@ -167,10 +167,10 @@ fn refuse_long_path(path: &Path) -> Result<()> {
 /// Entries of any kind, within the limits and with paths that stay inside.
 pub fn for_each_entry<R: Read>(
     archive: R,
-    mut visit: impl FnMut(&Path, &mut tar::Entry<Rationed<R>>) -> Result<()>,
+    mut visit: impl FnMut(&Path, &mut tar::Entry<LimitedReader<R>>) -> Result<()>,
 ) -> Result<()> {
     let allowed = std::cell::Cell::new(MAX_HEADER_BYTES);
-    let mut tar = tar::Archive::new(Rationed {
+    let mut tar = tar::Archive::new(LimitedReader {
         inner: archive,
         allowed: &allowed,
     });

@@ -3,9 +3,9 @@
 use super::page::{self, Page, inert};
 use crate::export::source::Campaign;
 use crate::plan::compare::ScoreKind;
-use crate::report::scorecard::{Cohort, Scorecard};
 use crate::report::table::{self, Table};
 use crate::report::{caveats, markdown};
+use crate::results::scorecard::{Cohort, Scorecard};
 use crate::stages::scorecard::MARKDOWN_FILE;
 
 fn cohorts(card: &Scorecard) -> impl Iterator<Item = (String, &Cohort)> {

@@ -2,16 +2,16 @@
 
 use super::page::{self, Page, inert};
 use crate::export::source::Compared;
-use crate::report::comparison::{Contest, Pair};
 use crate::report::findings;
 use crate::report::table::Table;
+use crate::results::comparison::{Pair, SuiteComparison};
 use crate::stages::compare::MARKDOWN_FILE;
 
 /// More pairs than this are folded away.
 const OPEN_PAIRS: usize = 10;
 
 /// A pair's figures never stand without its label, so the two share a line.
-fn pairs(contest: &Contest) -> String {
+fn pairs(contest: &SuiteComparison) -> String {
     let line = |pair: &Pair| {
         let label = format!(
             "{} against {} is {}.",

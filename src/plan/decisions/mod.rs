@@ -8,7 +8,7 @@ mod git;
 
 use crate::base::files::{self, Durability};
 use crate::base::{Error, Result, console, json};
-use crate::engine::folder::Format;
+use crate::engine::format::Format;
 use crate::engine::ledger::{Event, Files, Ledger, Line, Note, Remark};
 use crate::engine::{Digest, Folder};
 use serde::{Deserialize, Serialize};
@@ -24,7 +24,7 @@ const ADOPTED: &str = "decisions_adopted";
 /// The first line of a copy.
 #[derive(Serialize, Deserialize)]
 struct Header {
-    format: Format,
+    format: Format<1>,
 }
 
 /// A line of another clone's ledger.
@@ -76,7 +76,9 @@ fn write_copy(folder: &Folder, decisions: &[&Remark]) -> Result<Files> {
     let Some(first) = decisions.first() else {
         return Ok(Files::new());
     };
-    let mut bytes = serde_json::to_vec(&Header { format: Format })?;
+    let mut bytes = serde_json::to_vec(&Header {
+        format: Format::FIRST,
+    })?;
     bytes.push(b'\n');
     for remark in decisions {
         bytes.extend(&remark.text);

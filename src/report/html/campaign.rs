@@ -6,13 +6,13 @@ use super::scores::{self, WHOLE_TABLES};
 use super::{Page, Section, cells, chain, embedded, power, speed};
 use crate::base::Result;
 use crate::base::text::one_line;
-use crate::engine::folder::Format;
+use crate::engine::format::Format;
 use crate::engine::{Digest, Stamp};
 use crate::plan::claims::{Claim, Status};
 use crate::plan::{Plan, import, record};
-use crate::report::scorecard::{self, Evidence, Scorecard};
 use crate::report::table::{self, Table};
 use crate::report::{caveats, markdown};
+use crate::results::scorecard::{self, Evidence, Scorecard};
 use maud::{Markup, html};
 
 pub struct Sources<'a> {
@@ -100,7 +100,7 @@ fn summary(card: &Scorecard, title: &str, stamp: &Stamp) -> Summary {
     }
     let (title, subject) = (title.to_owned(), card.model.clone());
     Summary {
-        format: Format,
+        format: Format::FIRST,
         kind: kind_of(card),
         title,
         subject,

@@ -6,7 +6,7 @@ use crate::checks::Verdict;
 use crate::engine::Digest;
 use crate::plan::{Plan, record};
 use crate::report::bundle;
-use crate::report::scorecard::{self, Evidence};
+use crate::results::scorecard::{self, Evidence};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 

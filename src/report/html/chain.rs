@@ -6,7 +6,7 @@ use crate::base::text::{count, one_line};
 use crate::engine::{Digest, Stamp};
 use crate::plan::pins::{Files, Pins};
 use crate::plan::record;
-use crate::report::scorecard;
+use crate::results::scorecard;
 use maud::{Markup, html};
 use serde::Serialize;
 

@@ -7,11 +7,13 @@ use super::{Page, Section, chain};
 use crate::base::Result;
 use crate::base::text::{count, one_line};
 use crate::engine::Stamp;
-use crate::engine::folder::Format;
+use crate::engine::format::Format;
 use crate::plan::{Plan, import, record};
-use crate::report::comparison::{self, Comparison, Contest, Label, Pair, Race, Rate, Standing};
 use crate::report::findings::{self, points};
-use crate::report::scorecard::Evidence;
+use crate::results::comparison::{
+    self, Comparison, Label, Pair, Rate, SpeedComparison, Standing, SuiteComparison,
+};
+use crate::results::scorecard::Evidence;
 use maud::{Markup, html};
 
 const WHOLE_TABLES: &str = "comparison.md";
@@ -22,7 +24,7 @@ fn tag(label: Label, text: &str) -> Markup {
     html! { span.tag.key[label == Label::Controlled].warn[label != Label::Controlled] { (text) } }
 }
 
-fn comparable(contest: &Contest) -> impl Iterator<Item = &Pair> {
+fn comparable(contest: &SuiteComparison) -> impl Iterator<Item = &Pair> {
     contest
         .pairs
         .iter()
@@ -30,7 +32,7 @@ fn comparable(contest: &Contest) -> impl Iterator<Item = &Pair> {
 }
 
 /// An arm that can be compared with no other is not drawn on their axis.
-fn passes(contest: &Contest) -> Markup {
+fn passes(contest: &SuiteComparison) -> Markup {
     let row = |standing: &Standing| {
         let tally = standing.tally.as_ref()?;
         comparable(contest)
@@ -53,7 +55,7 @@ fn passes(contest: &Contest) -> Markup {
     chart::figure("Passes", note, chart::ranges(&rows, &Axis::SHARE))
 }
 
-fn differences(contest: &Contest) -> Markup {
+fn differences(contest: &SuiteComparison) -> Markup {
     let row = |pair: &Pair| {
         let paired = pair.paired.as_ref()?;
         let range = paired
@@ -76,7 +78,7 @@ fn differences(contest: &Contest) -> Markup {
     )
 }
 
-fn result(comparison: &Comparison, contest: &Contest) -> Markup {
+fn result(comparison: &Comparison, contest: &SuiteComparison) -> Markup {
     html! {
         .card {
             h2.label { (one_line(&findings::heading(comparison, contest))) }
@@ -88,7 +90,7 @@ fn result(comparison: &Comparison, contest: &Contest) -> Markup {
     }
 }
 
-fn pair(contest: &Contest, pair: &Pair) -> Markup {
+fn pair(contest: &SuiteComparison, pair: &Pair) -> Markup {
     html! {
         @if let Some(verdict) = findings::verdict(pair) { p { (one_line(&verdict)) } }
         p.aside { "This pair is " (one_line(&findings::grounds(contest, pair))) "." }
@@ -96,7 +98,7 @@ fn pair(contest: &Contest, pair: &Pair) -> Markup {
 }
 
 /// A suite's only pair is on the first screen.
-fn pairs(contest: &Contest) -> Markup {
+fn pairs(contest: &SuiteComparison) -> Markup {
     let mut by_label: Vec<_> = contest.pairs.iter().collect();
     by_label.sort_by_key(|pair| pair.label);
     html! {
@@ -117,7 +119,7 @@ fn pairs(contest: &Contest) -> Markup {
     }
 }
 
-fn race(race: &Race) -> Markup {
+fn race(race: &SpeedComparison) -> Markup {
     let row = |rate: &Rate| Row {
         label: rate.arm.clone(),
         point: rate.tokens_per_s,
@@ -165,7 +167,7 @@ pub fn files(
     stamp: &Stamp,
 ) -> Result<Vec<(String, Vec<u8>)>> {
     let title = comparison.title.as_ref().unwrap_or(&comparison.comparison);
-    let each = |part: &dyn Fn(&Contest) -> Markup| html! { @for contest in &comparison.suites { (part(contest)) } };
+    let each = |part: &dyn Fn(&SuiteComparison) -> Markup| html! { @for contest in &comparison.suites { (part(contest)) } };
     let licence = plan
         .design
         .compare
@@ -262,7 +264,7 @@ pub fn files(
         String::new()
     };
     page.with_summary(&Summary {
-        format: Format,
+        format: Format::FIRST,
         kind: Kind::Comparison,
         title: title.clone(),
         subject: Some(format!(

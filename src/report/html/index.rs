@@ -6,7 +6,7 @@ use crate::base::Result;
 use crate::base::files::{self, Durability};
 use crate::base::text::one_line;
 use crate::engine::Stamp;
-use crate::engine::folder::Format;
+use crate::engine::format::Format;
 use maud::{Markup, html};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -25,7 +25,7 @@ pub enum Kind {
 /// What the index says of a folder. The folder's `report` node makes it.
 #[derive(Serialize, Deserialize)]
 pub struct Summary {
-    pub format: Format,
+    pub format: Format<1>,
     pub kind: Kind,
     pub title: String,
     pub subject: Option<String>,

@@ -3,8 +3,8 @@
 use super::chart::{self, Axis, Row};
 use super::parts::{self, percent};
 use crate::base::text::{count, one_line};
-use crate::report::scorecard::{Cohort, PendingCohort, Score, Scorecard};
 use crate::report::table::{self, Table, interval};
+use crate::results::scorecard::{Cohort, PendingCohort, Score, Scorecard};
 use maud::{Markup, html};
 
 pub const WHOLE_TABLES: &str = "scorecard.md";

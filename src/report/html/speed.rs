@@ -3,8 +3,8 @@
 use super::chart::{self, Row};
 use super::parts;
 use super::scores::WHOLE_TABLES;
-use crate::report::operation::{Operation, SpeedRow};
-use crate::report::scorecard::{CellScore, Score, Scorecard};
+use crate::results::operation::{Operation, SpeedRow};
+use crate::results::scorecard::{CellScore, Score, Scorecard};
 use crate::stats::Spread;
 use maud::{Markup, html};
 

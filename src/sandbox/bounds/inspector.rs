@@ -352,7 +352,7 @@ impl Inspector {
 
     /// Says what was cut and killed.
     fn kill_writer(&self, paused: Paused, cuts: &Cuts) -> String {
-        let weigh = |process: &Process| {
+        let compute = |process: &Process| {
             let holds_a_cut_file = process
                 .open_files()
                 .any(|file| file.nlink() == 0 || cuts.inodes.contains(&file.ino()));
@@ -363,7 +363,7 @@ impl Inspector {
                 0
             }
         };
-        describe(cuts, paused.kill_heaviest(MB, weigh))
+        describe(cuts, paused.kill_heaviest(MB, compute))
     }
 
     fn strike(&mut self, key: &'static str, bound: u64, what: String) {

@@ -188,13 +188,13 @@ pub struct Paused<'a> {
 impl Paused<'_> {
     /// Kills the branch of processes that carries the load, and spares what started it. So a grader outlives a
     /// program that it runs, and can judge it. Kills nothing, and says so, if the load is no longer above `least`.
-    pub fn kill_heaviest(self, least: u64, weigh: impl Fn(&Process) -> u64) -> bool {
+    pub fn kill_heaviest(self, least: u64, compute: impl Fn(&Process) -> u64) -> bool {
         let first = self.namespace.first.pid;
         let mut tree = Tree::default();
         for &pid in &self.pids {
             let process = Process::at(Path::new("/proc").join(pid.to_string()));
             tree.children.entry(process.parent).or_default().push(pid);
-            tree.weights.insert(pid, weigh(&process));
+            tree.weights.insert(pid, compute(&process));
         }
 
         let loads = tree.loads(first);

@@ -1,7 +1,7 @@
 //! A container that a keeper removes once it is let go, or mmbt dies.
 
 use crate::base::files::Scratch;
-use crate::base::keeper::{self, Duties};
+use crate::base::keeper::{self, KeeperOptions};
 use crate::base::text::{last_lines, shell_word};
 use crate::base::{Error, Result, blocking, container};
 use crate::sandbox::CONTROL;
@@ -85,9 +85,9 @@ impl Held {
         );
         let mut command = keeper::command(
             "/bin/sh",
-            &Duties {
+            &KeeperOptions {
                 cleanup: Some(cleanup),
-                ..Duties::default()
+                ..KeeperOptions::default()
             },
         );
         command.args([

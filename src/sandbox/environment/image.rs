@@ -2,7 +2,7 @@
 
 use super::held;
 use crate::base::files::Scratch;
-use crate::base::keeper::{self, Duties};
+use crate::base::keeper::{self, KeeperOptions};
 use crate::base::text::last_lines;
 use crate::base::{Error, Result, blocking, console};
 use crate::engine::Digest;
@@ -110,9 +110,9 @@ impl Maker<'_> {
         let (engine, (reader, writer)) = (self.engine.name(), std::io::pipe()?);
         let mut command = keeper::command(
             engine,
-            &Duties {
+            &KeeperOptions {
                 grace: Duration::from_secs(2),
-                ..Duties::default()
+                ..KeeperOptions::default()
             },
         );
         command

@@ -2,7 +2,7 @@
 
 use crate::base::text::one_line;
 use crate::base::{Error, Result, process};
-use crate::stages::locate;
+use crate::plan::paths::locate;
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::{Command, Stdio};

@@ -2,12 +2,12 @@
 
 use crate::base::Result;
 use crate::base::privacy::mask_model_name;
+use crate::deploy::campaign::LocalCampaign;
+use crate::deploy::running::with_endpoint_hint;
 use crate::plan::masking::{AsTyped, MODEL_NAME};
-use crate::plan::pins::ModelPin;
+use crate::plan::pins::{ModelPin, first_difference};
 use crate::serve::client::Client;
 use crate::serve::identity;
-use crate::stages::live::with_endpoint_hint;
-use crate::stages::{Site, first_difference};
 
 /// The names that the pinned model may have on the server.
 async fn possible_names(client: &Client, pin: &ModelPin) -> Result<Vec<String>> {
@@ -25,7 +25,7 @@ async fn possible_names(client: &Client, pin: &ModelPin) -> Result<Vec<String>> 
 }
 
 /// The pin as the server told it.
-pub async fn unmasked(site: &Site, pin: ModelPin) -> Result<ModelPin> {
+pub async fn unmasked(site: &LocalCampaign, pin: ModelPin) -> Result<ModelPin> {
     let Some(url) = site.serve.urls.first().filter(|_| !pin.as_typed.is_empty()) else {
         return Ok(pin);
     };

@@ -7,26 +7,28 @@ mod production;
 mod variables;
 
 use super::pin::PinNodes;
-use super::{
-    Site, confirm_content, confirm_mounts, harbor, live, prepare, runtime, stage, weights,
-};
+use super::prepare;
 use crate::base::{Context, Error, Result, blocking};
+use crate::deploy::campaign::LocalCampaign;
+use crate::deploy::{running, runtime, weights};
 use crate::engine::evidence::no_content;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Job, Value, Work};
 use crate::machine::gpu::{self, Gpu};
 use crate::plan::Plan;
+use crate::plan::paths::{confirm_content, confirm_mounts};
 use crate::plan::pins::Pins;
 use crate::sandbox::{self, Access};
 use crate::serve::launch::Engine;
+use crate::workloads::cells::harbor;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-pub const STAGE: Stage = stage("preflight", 1, Kind::Derive);
+pub const STAGE: Stage = Stage::new("preflight", 1, Kind::Derive);
 
 /// What was found, and found to match the pins.
-pub struct Ready {
+pub struct PreflightResult {
     pub plan: Arc<Plan>,
     pub pins: Pins,
     pub weights: Option<PathBuf>,
@@ -41,15 +43,15 @@ pub struct Ready {
 }
 
 pub struct Preflight {
-    pub site: Arc<Site>,
-    pub candidates: Vec<Arc<Site>>,
+    pub site: Arc<LocalCampaign>,
+    pub candidates: Vec<Arc<LocalCampaign>>,
     /// The published plan has masked settings, which cannot be run.
     pub draft: Arc<Plan>,
     pub pins: PinNodes,
 }
 
-fn checked_gpus(site: &Site) -> Result<Vec<Gpu>> {
-    let gpus = live::distinct(&live::gpus_of(site)?);
+fn checked_gpus(site: &LocalCampaign) -> Result<Vec<Gpu>> {
+    let gpus = running::distinct(&running::gpus_of(site)?);
     if let Some(why) = gpu::absence().filter(|_| site.serve.names_gpus()) {
         crate::base::console::warn(format_args!(
             "`replicas` names GPUs, and none can be seen, so they are neither checked nor sampled ({why})"
@@ -71,13 +73,17 @@ fn checked_gpus(site: &Site) -> Result<Vec<Gpu>> {
 }
 
 /// Checks this machine.
-pub async fn check(site: &Arc<Site>, candidates: &[Arc<Site>], plan: Arc<Plan>) -> Result<Ready> {
+pub async fn check(
+    site: &Arc<LocalCampaign>,
+    candidates: &[Arc<LocalCampaign>],
+    plan: Arc<Plan>,
+) -> Result<PreflightResult> {
     Checks { site, candidates }.check(plan).await
 }
 
 struct Checks<'a> {
-    site: &'a Arc<Site>,
-    candidates: &'a [Arc<Site>],
+    site: &'a Arc<LocalCampaign>,
+    candidates: &'a [Arc<LocalCampaign>],
 }
 
 impl Checks<'_> {
@@ -147,7 +153,7 @@ impl Checks<'_> {
         found.into_iter().map(present).collect()
     }
 
-    async fn check(&self, plan: Arc<Plan>) -> Result<Ready> {
+    async fn check(&self, plan: Arc<Plan>) -> Result<PreflightResult> {
         let site = self.site.clone();
         let pins = plan
             .design
@@ -161,7 +167,7 @@ impl Checks<'_> {
             .chain([self.site])
             .any(|site| site.serve.slurm.is_some())
         {
-            super::cluster::confirm_commands()?;
+            crate::cluster::confirm_commands()?;
         }
         let spec = pins.sandbox.spec.clone();
         blocking(move || {
@@ -204,7 +210,7 @@ impl Checks<'_> {
         } else {
             found
         };
-        Ok(Ready {
+        Ok(PreflightResult {
             plan,
             pins,
             weights,
@@ -229,7 +235,7 @@ impl Work for Preflight {
         let ready = job
             .unless_interrupted(check(&self.site, &self.candidates, plan.into()))
             .await?;
-        let ready = Arc::new(Ready {
+        let ready = Arc::new(PreflightResult {
             variables: variables::confirm(&self.site)?,
             ..ready
         });

@@ -1,15 +1,15 @@
 //! Checks that are worth their time only where a later failure would have stopped production for nothing.
 
-use super::{Ready, commands};
-use crate::base::keeper::{self, Duties};
+use super::{PreflightResult, commands};
+use crate::base::keeper::{self, KeeperOptions};
 use crate::base::text::last_lines;
 use crate::base::{Context, Error, Result, blocking, process};
+use crate::deploy::campaign::LocalCampaign;
+use crate::deploy::running::RunningDeployment;
 use crate::machine::production::Production;
 use crate::serve::environment;
 use crate::serve::launch::Engine;
 use crate::serve::port::Port;
-use crate::stages::Site;
-use crate::stages::live::Live;
 use std::io::Read;
 use std::path::Path;
 use std::process::Stdio;
@@ -67,13 +67,13 @@ fn confirm_interpreter(script: &str) -> Result<()> {
 }
 
 /// llama-server reads its flags in order, and leaves at `--version` before it loads a model.
-async fn confirm_llama_flags(site: &Site, program: &str) -> Result<()> {
+async fn confirm_llama_flags(site: &LocalCampaign, program: &str) -> Result<()> {
     // A script may do anything on the way.
     if !start_of(program)?.starts_with(b"\x7fELF") {
         return Ok(());
     }
     let serve = &site.serve;
-    let mut command = keeper::command(program, &Duties::default());
+    let mut command = keeper::command(program, &KeeperOptions::default());
     command
         .env_clear()
         .envs(environment::inherited(&serve.operational_env))
@@ -106,7 +106,7 @@ async fn confirm_llama_flags(site: &Site, program: &str) -> Result<()> {
 }
 
 /// Slurm says whether it would take a job, without making one.
-async fn confirm_job(site: &Site, settings: &crate::slurm::Settings) -> Result<()> {
+async fn confirm_job(site: &LocalCampaign, settings: &crate::slurm::Settings) -> Result<()> {
     let mut command = std::process::Command::new("srun");
     crate::slurm::queue::clean(&mut command);
     command
@@ -132,10 +132,10 @@ async fn confirm_job(site: &Site, settings: &crate::slurm::Settings) -> Result<(
     )
 }
 
-async fn confirm_server(site: &Arc<Site>, ready: &Arc<Ready>) -> Result<()> {
+async fn confirm_server(site: &Arc<LocalCampaign>, ready: &Arc<PreflightResult>) -> Result<()> {
     let serve = &site.serve;
     if serve.engine == Engine::Endpoint {
-        return Live::confirm_endpoints(site, ready).await;
+        return RunningDeployment::confirm_endpoints(site, ready).await;
     }
     // The server's command need exist only on the nodes.
     if let Some(settings) = &serve.slurm {
@@ -166,7 +166,11 @@ async fn confirm_server(site: &Arc<Site>, ready: &Arc<Ready>) -> Result<()> {
 }
 
 /// `ways` are the ways of serving, of which one must work.
-pub async fn confirm(site: &Arc<Site>, ways: &[Arc<Site>], ready: &Arc<Ready>) -> Result<()> {
+pub async fn confirm(
+    site: &Arc<LocalCampaign>,
+    ways: &[Arc<LocalCampaign>],
+    ready: &Arc<PreflightResult>,
+) -> Result<()> {
     let Some(production) = site.production.clone() else {
         return Ok(());
     };

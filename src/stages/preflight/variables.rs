@@ -3,11 +3,11 @@
 //! No key holds them, so the ledger does: each must stay as it was when the first cell ran under that command.
 
 use crate::base::{Error, Result, console};
+use crate::deploy::campaign::LocalCampaign;
 use crate::engine::Digest;
 use crate::engine::ledger::{Event, Ledger, Note};
 use crate::serve::environment;
 use crate::serve::launch::Engine;
-use crate::stages::Site;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -43,7 +43,7 @@ fn names_in(command: &str) -> Vec<&str> {
     names
 }
 
-fn is_declared(site: &Site, name: &str) -> bool {
+fn is_declared(site: &LocalCampaign, name: &str) -> bool {
     let serve = &site.serve;
     serve.env.contains_key(name)
         || serve
@@ -90,7 +90,7 @@ fn ways_out(name: &str) -> String {
 }
 
 /// Those that the server gets because its command names them.
-fn named_by_command(site: &Site) -> Result<Vec<String>> {
+fn named_by_command(site: &LocalCampaign) -> Result<Vec<String>> {
     let Some(command) = &site.serve.command else {
         return Ok(Vec::new());
     };
@@ -143,7 +143,7 @@ fn named_by_command(site: &Site) -> Result<Vec<String>> {
 }
 
 /// The variables that the server gets beyond those that every server does. Warns of settings that it does not get.
-pub fn confirm(site: &Site) -> Result<Vec<String>> {
+pub fn confirm(site: &LocalCampaign) -> Result<Vec<String>> {
     if site.serve.engine == Engine::Endpoint {
         return Ok(Vec::new());
     }

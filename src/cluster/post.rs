@@ -1,0 +1,77 @@
+//! A job whose server is up, as the submitter reaches it.
+
+use super::requests::Request;
+use crate::base::Result;
+use crate::engine::evidence::AttemptWriter;
+use crate::machine::telemetry::{self, Metered};
+use crate::results::operation::Description;
+use crate::serve::client::Client;
+use crate::serve::relay::{Relay, Relayed};
+use crate::slurm::Job;
+use crate::stats::energy::Energy;
+use futures_util::future::try_join_all;
+use serde::de::DeserializeOwned;
+use serde_json::Value as Json;
+use std::any::Any;
+use std::sync::Arc;
+
+pub struct JobConnection {
+    pub job: Arc<Job>,
+    pub description: Description,
+}
+
+impl JobConnection {
+    /// The one behind a client, unless its server is on this machine.
+    pub fn of(client: &Client) -> Option<Arc<Self>> {
+        (client.relay.clone()? as Arc<dyn Any + Send + Sync>)
+            .downcast()
+            .ok()
+    }
+
+    pub(super) async fn ask<T: DeserializeOwned>(&self, request: Request) -> Result<T> {
+        self.job.ask(&request, &Default::default()).await
+    }
+}
+
+#[async_trait::async_trait]
+impl Relay for JobConnection {
+    async fn pass(&self, request: Relayed) -> Result<Json> {
+        self.ask(Request::Relayed(request)).await
+    }
+}
+
+/// One on each replica's node, for a measurement that uses them all.
+pub struct Meters(Vec<Arc<JobConnection>>);
+
+impl Meters {
+    pub async fn start(clients: &[Client]) -> Result<Self> {
+        let posts: Vec<_> = clients.iter().filter_map(JobConnection::of).collect();
+        try_join_all(posts.iter().map(|post| post.ask::<()>(Request::StartMeter))).await?;
+        Ok(Self(posts))
+    }
+
+    pub async fn read(self, draft: &AttemptWriter) -> Result<Option<Energy>> {
+        let read = try_join_all(
+            self.0
+                .iter()
+                .map(|post| post.ask::<Option<Metered>>(Request::ReadMeter)),
+        )
+        .await?;
+        for (number, metered) in (1..).zip(&read) {
+            // Two nodes' GPUs can have the same number.
+            let file = if read.len() == 1 {
+                telemetry::FILE.to_owned()
+            } else {
+                format!("telemetry-{number}.csv")
+            };
+            metered
+                .iter()
+                .try_for_each(|metered| fs_err::write(draft.path(&file), &metered.csv))?;
+        }
+        let energies: Option<Vec<_>> = read
+            .into_iter()
+            .map(|metered| Some(metered?.energy))
+            .collect();
+        Ok(energies.and_then(|energies| energies.into_iter().reduce(Energy::and)))
+    }
+}

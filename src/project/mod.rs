@@ -1,0 +1,19 @@
+//! TODO
+
+pub mod claims;
+pub mod examples;
+pub mod harbor;
+pub mod import;
+pub mod litter;
+pub mod load;
+pub mod matrix;
+pub mod rerun;
+pub mod root;
+pub mod schemas;
+pub mod shipped;
+pub mod slips;
+pub mod steps;
+pub mod task;
+pub mod unmask;
+pub mod upstream;
+pub mod validate;

@@ -1,0 +1,410 @@
+//! `serve`, and the keys about the machine: `production`, `bench` and `topology`.
+
+use super::{base_url, in_range, refuse_secrets, require};
+use crate::agent::limits;
+use crate::base::yaml::Document;
+use crate::base::{Error, Result, privacy, secrets};
+use crate::machine::production::Production;
+use crate::plan::pipeline::{Pipeline, Serve};
+use crate::plan::replicas::{self, Replicas};
+use crate::plan::{NAME_RULE, Probe, is_name};
+use crate::serve::launch::Engine;
+use crate::serve::speed::Load;
+
+const MAX_SLOTS: u64 = 4096;
+const MAX_CONTEXT: u64 = 1 << 28;
+const MAX_WATTS: u64 = 100_000;
+const MAX_REPEATS: u64 = 1000;
+
+/// Flags that mmbt gives a server, with what to use instead.
+const OWN_FLAGS: [(Engine, &[&str], &str); 8] = [
+    (
+        Engine::LlamaCpp,
+        &["-m", "--model", "-hf", "--hf-repo", "-mu", "--model-url"],
+        "the key `model`",
+    ),
+    (Engine::LlamaCpp, &["-c", "--ctx-size"], "`serve.context`"),
+    (Engine::LlamaCpp, &["-np", "--parallel"], "`serve.slots`"),
+    (Engine::LlamaCpp, &["-a", "--alias"], "`model.name`"),
+    (Engine::Vllm, &["--model"], "the key `model`"),
+    (Engine::Vllm, &["--max-model-len"], "`serve.context`"),
+    (Engine::Vllm, &["--max-num-seqs"], "`serve.slots`"),
+    (Engine::Vllm, &["--served-model-name"], "`model.name`"),
+];
+
+fn is_variable(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+fn url_at(document: &Document, path: &[&str], typed: &str) -> Result<String> {
+    base_url(typed).map_err(|error| Error {
+        hint: error.hint.clone(),
+        ..document.error_at(path, error)
+    })
+}
+
+fn engine_keys(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
+    let (engine, is_managed) = (serve.engine, serve.engine != Engine::Endpoint);
+    let keys = [
+        ("binary", serve.binary.is_some(), engine.loads_weights()),
+        ("image", serve.image.is_some(), engine == Engine::Vllm),
+        (
+            "command",
+            serve.command.is_some(),
+            engine == Engine::Command,
+        ),
+        ("urls", !serve.urls.is_empty(), !is_managed),
+        ("args", !serve.args.is_empty(), is_managed),
+        (
+            "operational_args",
+            !serve.operational_args.is_empty(),
+            is_managed,
+        ),
+        ("env", !serve.env.is_empty(), is_managed),
+        (
+            "operational_env",
+            !serve.operational_env.is_empty(),
+            is_managed,
+        ),
+    ];
+    for (key, is_set, belongs) in keys {
+        let message = format!("the engine `{}` does not use `{key}`", engine.name());
+        require(
+            document,
+            belongs || !is_set,
+            &[place, &[key]].concat(),
+            &message,
+            "remove it, or change the engine",
+        )?;
+        let is_needed = belongs && ["command", "urls"].contains(&key);
+        require(
+            document,
+            is_set || !is_needed,
+            place,
+            &format!("the engine `{}` needs `{key}`", engine.name()),
+            "add it",
+        )?;
+    }
+    require(
+        document,
+        serve.binary.is_none() || serve.image.is_none(),
+        place,
+        "`binary` and `image` both name the server",
+        "keep one",
+    )?;
+    let has_port = |command| {
+        serve
+            .args
+            .iter()
+            .chain(&serve.operational_args)
+            .chain([command])
+            .any(|text| text.contains("{port}"))
+    };
+    require(
+        document,
+        serve.command.as_ref().is_none_or(has_port),
+        &["serve", "command"],
+        "the command is not told its port",
+        "put {port} where the port goes",
+    )
+}
+
+fn arguments(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
+    refuse_secrets(document, &[place, &["args"]].concat(), &serve.args)?;
+    refuse_secrets(
+        document,
+        &["serve", "command"],
+        &serve
+            .command
+            .as_deref()
+            .and_then(shlex::split)
+            .unwrap_or_default(),
+    )?;
+    require(
+        document,
+        serve.operational_env.iter().all(|name| is_variable(name)),
+        &["serve", "operational_env"],
+        "it lists the names of variables, and no values",
+        "export each variable, and give only its name here",
+    )?;
+    for (name, value) in &serve.env {
+        let path = [place, &["env", name]].concat();
+        require(
+            document,
+            is_variable(name),
+            &path,
+            "this is not a variable's name",
+            "use letters, digits and _",
+        )?;
+        require(
+            document,
+            name != "CUDA_VISIBLE_DEVICES",
+            &path,
+            "mmbt sets this itself",
+            "use `serve.replicas: [{gpus: [0]}]`",
+        )?;
+        refuse_secrets(document, &path, &[format!("{name}={value}")])?;
+    }
+    for (key, arguments) in [
+        ("args", &serve.args),
+        ("operational_args", &serve.operational_args),
+    ] {
+        for flag in arguments
+            .iter()
+            .filter(|_| serve.engine.loads_weights())
+            .filter_map(|argument| argument.split('=').next())
+        {
+            let own = OWN_FLAGS.iter().find(|(engine, flags, _)| {
+                *engine == serve.engine && flags.contains(&flag.replace('_', "-").as_str())
+            });
+            let instead = own.map(|(.., instead)| *instead).or(["--port", "--host"]
+                .contains(&flag)
+                .then_some("nothing: mmbt picks a free port on loopback"));
+            if let Some(instead) = instead {
+                return Err(document
+                    .error_at(
+                        &[place, &[key]].concat(),
+                        format_args!("mmbt sets {flag} itself"),
+                    )
+                    .hint(format!("in its place, use {instead}")));
+            }
+        }
+    }
+    Ok(())
+}
+
+fn replicas(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
+    let path = [place, &["replicas"]].concat();
+    let Some(Replicas(replicas)) = &serve.replicas else {
+        return Ok(());
+    };
+    in_range(document, &path, Some(replicas.len() as u64), replicas::MAX)?;
+    require(
+        document,
+        serve.urls.is_empty() || serve.urls.len() == replicas.len(),
+        &path,
+        "each entry tells the GPUs of one of `urls`",
+        "give as many of one as of the other",
+    )?;
+    require(
+        document,
+        !serve.names_gpus() || replicas.iter().all(|replica| !replica.gpus.is_empty()),
+        &path,
+        "a replica without `gpus` would use the others'",
+        "name every replica's GPUs, or none",
+    )?;
+    for gpus in replicas.iter().map(|replica| &replica.gpus) {
+        let is_gpu = |typed: &String| {
+            typed.parse::<u32>().is_ok()
+                || (typed.starts_with("GPU-")
+                    && typed.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
+        };
+        require(
+            document,
+            gpus.iter().all(is_gpu),
+            &path,
+            "a GPU is named by its number or its UUID",
+            "`mmbt doctor` lists both",
+        )?;
+        require(
+            document,
+            gpus.iter()
+                .enumerate()
+                .all(|(index, gpu)| !gpus[..index].contains(gpu)),
+            &path,
+            "a replica names a GPU twice",
+            "keep one",
+        )?;
+    }
+    Ok(())
+}
+
+/// `place` is `serve`, or a candidate that overrides it.
+fn serve(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
+    secrets::in_arguments(&serve.operational_args)
+        .iter()
+        .for_each(|(_, value)| secrets::register(value));
+    engine_keys(document, place, serve)?;
+    super::slurm::all(document, place, serve)?;
+    let numbers = [
+        ("slots", serve.slots, MAX_SLOTS),
+        ("power_limit_w", serve.power_limit_w, MAX_WATTS),
+        ("startup_s", serve.startup_s, limits::MAX),
+        ("silence_s", serve.silence_s, limits::MAX),
+    ];
+    let numbers = numbers
+        .map(|(key, value, most)| (key, value.map(u64::from), most))
+        .into_iter()
+        .chain([("context", serve.context, MAX_CONTEXT)]);
+    numbers.into_iter().try_for_each(|(key, value, most)| {
+        in_range(document, &[place, &[key]].concat(), value, most)
+    })?;
+    let needs_gpus = serve.image.is_some() && serve.power_limit_w.is_some()
+        || serve.engine == Engine::Endpoint && serve.power_limit_w.is_some();
+    require(
+        document,
+        serve.names_gpus() || !needs_gpus,
+        &[place, &["power_limit_w"]].concat(),
+        "it is not known which GPUs to hold",
+        "name them with `replicas: [{gpus: [0]}]`",
+    )?;
+    replicas(document, place, serve)?;
+    arguments(document, place, serve)
+}
+
+fn production(document: &Document, production: &mut Production) -> Result<()> {
+    for (key, command) in [("stop", &production.stop), ("start", &production.start)] {
+        require(
+            document,
+            !command.trim().is_empty(),
+            &["production", key],
+            "it is empty",
+            "give a shell command",
+        )?;
+    }
+    for (list, checks) in [
+        ("checks", &mut production.checks),
+        ("fallback_checks", &mut production.fallback_checks),
+    ] {
+        for (index, check) in checks.iter_mut().enumerate() {
+            let path = ["production", list, &index.to_string()];
+            if let Some(flaw) = check.validation_error() {
+                return Err(document.error_at(&path, flaw));
+            }
+            check.http.iter().try_for_each(|url| {
+                url_at(document, &path, url.split('?').next().unwrap_or(url)).map(drop)
+            })?;
+            for url in [&mut check.serves, &mut check.tool_call]
+                .into_iter()
+                .flatten()
+            {
+                *url = url_at(document, &path, url)?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn load(document: &Document, path: &[&str], load: Load, context: Option<u64>) -> Result<()> {
+    let numbers = [
+        (load.prompt_tokens, MAX_CONTEXT),
+        (load.output_tokens, MAX_CONTEXT),
+        (load.concurrency, MAX_SLOTS),
+        (load.repeats, MAX_REPEATS),
+    ];
+    numbers
+        .into_iter()
+        .try_for_each(|(value, most)| in_range(document, path, Some(value.into()), most))?;
+    let tokens = u64::from(load.prompt_tokens) + u64::from(load.output_tokens);
+    let message = format!(
+        "{} prompt and {} output tokens do not fit in `serve.context`",
+        load.prompt_tokens, load.output_tokens
+    );
+    require(
+        document,
+        context.is_none_or(|context| tokens < context),
+        path,
+        &message,
+        "use smaller sizes",
+    )
+}
+
+fn speed(document: &Document, pipeline: &Pipeline, base: &Serve) -> Result<()> {
+    if let Some(loads) = pipeline.bench.as_ref().map(|bench| bench.loads()) {
+        require(
+            document,
+            !loads.is_empty(),
+            &["bench"],
+            "it measures nothing",
+            "give `prompt_tokens`, `concurrency` or both",
+        )?;
+        let is_distinct = loads
+            .iter()
+            .enumerate()
+            .all(|(index, (node, _))| loads[..index].iter().all(|(other, _)| other != node));
+        require(
+            document,
+            is_distinct,
+            &["bench"],
+            "a size or level is listed twice",
+            "keep one; `repeats` repeats",
+        )?;
+        loads
+            .iter()
+            .try_for_each(|(_, it)| load(document, &["bench"], *it, base.context))?;
+    }
+    let Some(topology) = &pipeline.topology else {
+        return Ok(());
+    };
+    require(
+        document,
+        !topology.candidates.is_empty(),
+        &["topology"],
+        "there are no candidates",
+        "list them by name under `candidates`",
+    )?;
+    require(
+        document,
+        base.engine != Engine::Endpoint,
+        &["topology"],
+        "mmbt cannot start an endpoint in other ways",
+        "use an engine that mmbt starts",
+    )?;
+    require(
+        document,
+        (0.0..1.0).contains(&topology.rule.tie),
+        &["topology", "rule", "tie"],
+        "it is a share, from 0 to under 1",
+        "for 10%, write 0.1",
+    )?;
+    topology
+        .rule
+        .loads()
+        .into_iter()
+        .try_for_each(|it| load(document, &["topology", "rule"], it, base.context))?;
+    for (name, candidate) in &topology.candidates {
+        let place = ["topology", "candidates", name];
+        require(document, is_name(name), &place, NAME_RULE, "rename it")?;
+        serve(document, &place, &candidate.over(base))?;
+    }
+    Ok(())
+}
+
+pub fn all(document: &Document, pipeline: &mut Pipeline) -> Result<()> {
+    pipeline
+        .production
+        .iter_mut()
+        .try_for_each(|it| production(document, it))?;
+    let Some(base) = &mut pipeline.serve else {
+        return Ok(());
+    };
+    if let Some(name) = base.api_key_env.as_ref().filter(|name| !is_variable(name)) {
+        secrets::register(name);
+        return Err(document
+            .error_at(&["serve", "api_key_env"], "this is not a variable's name")
+            .hint("give the name of the variable that holds the key, not the key"));
+    }
+    for (index, url) in base.urls.iter_mut().enumerate() {
+        *url = url_at(document, &["serve", "urls", &index.to_string()], url)?;
+        privacy::register_endpoint(url);
+    }
+    // A build that only grades needs no key, and must mask one all the same.
+    if let Some(name) = &base.api_key_env {
+        secrets::from_env(name);
+    }
+    let base = base.clone();
+    serve(document, &["serve"], &base)?;
+    let restarts = pipeline
+        .warmup
+        .iter()
+        .flatten()
+        .any(|probe| *probe == Probe::Restart);
+    require(
+        document,
+        !restarts || base.engine != Engine::Endpoint,
+        &["warmup"],
+        "mmbt cannot restart an endpoint",
+        "leave out `restart`",
+    )?;
+    speed(document, pipeline, &base)
+}

@@ -1,0 +1,6 @@
+//! The data of scorecards and comparisons. `report` renders it.
+
+pub mod comparison;
+pub mod operation;
+pub mod rewards;
+pub mod scorecard;

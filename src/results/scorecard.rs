@@ -1,0 +1,547 @@
+//! `scorecard.json`. It holds facts and no prose, so that a later mmbt can check it by value.
+
+use super::rewards::{Means, Numeric};
+use crate::agent::Finish;
+use crate::base::{is_default, round};
+use crate::checks::{Class, Defect, Verdict};
+use crate::engine::format::Format;
+use crate::engine::{Digest, Stamp};
+use crate::plan::Setup;
+use crate::plan::import::ExtendedRun;
+use crate::plan::pins::Pins;
+use crate::stats;
+use crate::stats::families::{self, Family, Tries};
+use serde::{Deserialize, Serialize};
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+pub const FILE: &str = "scorecard.json";
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Evidence {
+    Measured,
+    Imported,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Scorecard {
+    pub format: Format<1>,
+    pub campaign: String,
+    pub title: Option<String>,
+    pub question: Option<String>,
+    pub evidence: Evidence,
+    pub credit: Option<String>,
+    pub model: Option<String>,
+    pub pins: Option<Pins>,
+    pub setup: Option<Arc<Setup>>,
+    pub preregistration: Preregistration,
+    pub suites: BTreeMap<String, SuiteScore>,
+    #[serde(flatten)]
+    pub operation: super::operation::Operation,
+    pub extended: Option<Extended>,
+    pub corrections: Vec<CorrectionScore>,
+    pub corrected_cells: Vec<CorrectedCell>,
+    pub excluded: Vec<ExcludedAttempt>,
+    pub superseded: Vec<SupersededAttempt>,
+    pub reviews: Vec<ReviewRow>,
+    /// The cells that have a result.
+    pub cells: Vec<CellScore>,
+    #[serde(flatten)]
+    pub stamp: Stamp,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Preregistration {
+    pub frozen: bool,
+    pub before_first_attempt: bool,
+    /// Of the freeze's line in the ledger.
+    pub digest: Option<Digest>,
+    pub amendments: Vec<Amendment>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Amendment {
+    pub digest: Digest,
+    pub reason: String,
+    pub changes: Vec<String>,
+    pub results_existed: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct SuiteScore {
+    /// Only cohorts with a result in every cell.
+    pub cohorts: Vec<Cohort>,
+    pub pending: Vec<PendingCohort>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct PendingCohort {
+    pub n: u32,
+    pub cells: usize,
+    pub measured: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Cohort {
+    pub n: u32,
+    #[serde(flatten)]
+    pub overall: Score,
+    /// An imported table has no rows for them, so there it is unknown.
+    pub excluded_attempts: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub exclusion_bounds: Option<ExclusionBounds>,
+    pub tasks: BTreeMap<String, Score>,
+}
+
+/// How far trying again could have moved a score.
+#[derive(Serialize, Deserialize)]
+pub struct ExclusionBounds {
+    /// Those with an excluded attempt.
+    pub cells: usize,
+    /// The passes if all of those had failed, and if all had passed.
+    pub raw: [usize; 2],
+    pub corrected: [usize; 2],
+}
+
+/// A figure that the source lacks for any cell is null, never a figure over the rest.
+#[derive(Serialize, Deserialize)]
+pub struct Score {
+    pub cells: usize,
+    pub raw: usize,
+    pub corrected: usize,
+    /// Cells whose corrected verdict is not their raw one.
+    pub changed: usize,
+    /// Raw passes under the graders as they were frozen, where one was amended since.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub frozen: Option<usize>,
+    /// Corrected passes that an imported source marks as passes on form alone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub structural: usize,
+    /// After corrections.
+    pub unscored: usize,
+    pub raw_unscored: usize,
+    #[serde(flatten)]
+    pub means: Means,
+    /// Of the cells for which it is known. A strict pass is `corrected`.
+    pub shipped: Share,
+    pub evidence_intact: Share,
+    pub classes: BTreeMap<Class, usize>,
+    pub completed: Option<usize>,
+    pub finishes: BTreeMap<String, usize>,
+    pub raw_ci95: [f64; 2],
+    pub corrected_ci95: [f64; 2],
+    /// Clustered by family. They need two families, and the intervals need rates that vary.
+    pub raw_clustered_se: Option<f64>,
+    pub corrected_clustered_se: Option<f64>,
+    pub raw_clustered_ci95: Option<[f64; 2]>,
+    pub corrected_clustered_ci95: Option<[f64; 2]>,
+    pub raw_tries: Vec<Tries>,
+    pub corrected_tries: Vec<Tries>,
+    /// Cells that repeat an earlier replicate, and so are not independent of it.
+    pub identical: usize,
+    pub median_wall_s: Option<f64>,
+    pub median_tokens: Option<f64>,
+    pub median_tokens_per_s: Option<f64>,
+    pub total_wall_s: Option<f64>,
+    pub total_tokens: Option<u64>,
+    pub median_joules: Option<f64>,
+    /// All the cells' joules over all their tokens.
+    pub joules_per_token: Option<f64>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct CellScore {
+    pub suite: String,
+    pub task: String,
+    pub replicate: u32,
+    pub raw: Verdict,
+    pub corrected: Verdict,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub frozen: Option<Verdict>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub structural: bool,
+    #[serde(flatten)]
+    pub numeric: Numeric,
+    /// The artifacts exist. Unknown where no check names one.
+    pub shipped: Option<bool>,
+    /// It passed the audit, and its archive holds the whole workspace.
+    pub evidence_intact: Option<bool>,
+    pub class: Option<Class>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub defects: Vec<Defect>,
+    pub finish: Option<String>,
+    pub wall_s: Option<f64>,
+    pub completion_tokens: Option<u64>,
+    /// Over the time spent waiting for replies.
+    pub tokens_per_s: Option<f64>,
+    /// The first replicate with the very same replies. Of imported cells, with the same count of tokens.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub same_as: Option<u32>,
+    /// The first reason that the deciding grader gave for not passing it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub energy: Option<crate::stats::energy::Energy>,
+    #[serde(flatten)]
+    pub provenance: Provenance,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Provenance {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt: Option<String>,
+    /// The ledger lacked the attempt or its end, and took it in from the disk.
+    #[serde(skip_serializing_if = "is_default")]
+    pub adopted: bool,
+    /// It ran under other limits than the plan's, which would have ended it the same way.
+    #[serde(skip_serializing_if = "is_default")]
+    pub other_limits: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub history_dropped: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub tokens_estimated: bool,
+    /// A name that the replies gave the model, which the endpoint does not list.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub answered_as: Option<Box<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub tested: Option<Tested>,
+}
+
+/// Where a Harbor task's tests ran, if its container held more than its archive does.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tested {
+    /// In that container, as part of the attempt.
+    Live,
+    Files,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CorrectionScore {
+    pub name: String,
+    pub task: String,
+    pub reason: String,
+    pub cells: usize,
+    pub changed: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CorrectedCell {
+    pub cell: String,
+    pub correction: Option<String>,
+    pub reason: String,
+    pub from: Verdict,
+    pub to: Verdict,
+    /// The digests that tie the change to what was graded, and by what.
+    pub bound_to: BTreeMap<String, String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ExcludedAttempt {
+    pub node: String,
+    pub attempt: String,
+    /// `infrastructure`, or `author` for `mmbt invalidate`.
+    pub by: String,
+    pub reason: String,
+    pub grade_known: bool,
+    pub known_verdict: Option<String>,
+    pub replacement: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SupersededAttempt {
+    pub node: String,
+    pub attempt: String,
+    pub cause: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Extended {
+    #[serde(flatten)]
+    pub overall: ExtendedScore,
+    pub suites: BTreeMap<String, ExtendedScore>,
+    pub runs: Vec<ExtendedRun>,
+}
+
+/// Over those for which the answer is known.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Share {
+    pub yes: usize,
+    pub of: usize,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ExtendedScore {
+    pub valid: usize,
+    pub excluded: usize,
+    pub unaudited: usize,
+    pub shipped: Share,
+    pub strict_pass: Share,
+    pub expected_verdict: Share,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Review {
+    pub cell: String,
+    pub verdict: Verdict,
+    pub reason: String,
+    pub by: Option<String>,
+    pub workspace: Digest,
+    pub rubric: Digest,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ReviewRow {
+    #[serde(flatten)]
+    pub review: Review,
+    /// The cell's result and rubric are still those that were reviewed.
+    pub current: bool,
+}
+
+impl ExclusionBounds {
+    fn of(cells: &[&CellScore], excluded: &[ExcludedAttempt]) -> Option<Self> {
+        let tried_again: HashSet<_> = excluded
+            .iter()
+            .filter_map(|attempt| attempt.node.strip_prefix("run/"))
+            .collect();
+        if tried_again.is_empty() {
+            return None;
+        }
+
+        let settled: Vec<_> = cells
+            .iter()
+            .filter(|cell| !tried_again.contains(cell.id().as_str()))
+            .collect();
+        let open = cells.len() - settled.len();
+        let bounds = |verdict: fn(&CellScore) -> Verdict| {
+            let least = settled
+                .iter()
+                .filter(|cell| verdict(cell) == Verdict::Pass)
+                .count();
+            [least, least + open]
+        };
+        (open > 0).then(|| Self {
+            cells: open,
+            raw: bounds(|cell| cell.raw),
+            corrected: bounds(|cell| cell.corrected),
+        })
+    }
+}
+
+impl Share {
+    fn of(answers: impl Iterator<Item = Option<bool>>) -> Self {
+        answers
+            .flatten()
+            .fold(Self { yes: 0, of: 0 }, |share, yes| Self {
+                yes: share.yes + usize::from(yes),
+                of: share.of + 1,
+            })
+    }
+}
+
+/// Empty where nothing is known.
+impl std::fmt::Display for Share {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        if self.of > 0 {
+            write!(f, "{}/{}", self.yes, self.of)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Cohort {
+    /// Each task's, and then that of them all.
+    pub fn scores(&self) -> impl Iterator<Item = (&str, &Score)> {
+        self.tasks
+            .iter()
+            .map(|(name, score)| (name.as_str(), score))
+            .chain([("all", &self.overall)])
+    }
+}
+
+impl CellScore {
+    /// A cell whose model was never asked says nothing of its speed.
+    pub fn was_asked(&self) -> bool {
+        self.finish.as_deref() != Some(Finish::DependencyFailure.name())
+    }
+
+    pub fn id(&self) -> String {
+        format!("{}/{}/{}", self.suite, self.task, self.replicate)
+    }
+}
+
+impl Score {
+    /// A family's cells stand together.
+    pub fn of(cells: &[&CellScore]) -> Self {
+        let count = |test: fn(&CellScore) -> bool| cells.iter().filter(|cell| test(cell)).count();
+        let all = |figure: fn(&CellScore) -> Option<f64>| {
+            cells
+                .iter()
+                .map(|cell| figure(cell))
+                .collect::<Option<Vec<_>>>()
+        };
+        let asked = || cells.iter().filter(|cell| cell.was_asked());
+        let median = |figure: fn(&CellScore) -> Option<f64>| {
+            Some(round(
+                stats::median(
+                    asked()
+                        .map(|cell| figure(cell))
+                        .collect::<Option<Vec<_>>>()?,
+                )?,
+                3,
+            ))
+        };
+        let total = |figure| all(figure).map(|figures| round(figures.iter().sum(), 3));
+        let tokens: fn(&CellScore) -> Option<f64> =
+            |cell| cell.completion_tokens.map(|tokens| tokens as f64);
+        let (raw, corrected) = (
+            count(|cell| cell.raw == Verdict::Pass),
+            count(|cell| cell.corrected == Verdict::Pass),
+        );
+        let joules: fn(&CellScore) -> Option<f64> = |cell| cell.energy.as_ref()?.joules;
+        let share =
+            |value: fn(&CellScore) -> Option<bool>| Share::of(cells.iter().map(|cell| value(cell)));
+        let by_family = |verdict: fn(&CellScore) -> Verdict| -> Vec<_> {
+            let family = |cells: &[&CellScore]| Family {
+                passes: cells
+                    .iter()
+                    .filter(|cell| verdict(cell) == Verdict::Pass)
+                    .count(),
+                runs: cells.len(),
+            };
+            cells
+                .chunk_by(|a, b| a.task == b.task)
+                .map(family)
+                .collect()
+        };
+        let (raw_families, corrected_families) =
+            (by_family(|cell| cell.raw), by_family(|cell| cell.corrected));
+        let (raw_clustered_se, raw_clustered_ci95) = families::clustered(&raw_families);
+        let (corrected_clustered_se, corrected_clustered_ci95) =
+            families::clustered(&corrected_families);
+        let mut classes = BTreeMap::new();
+        cells
+            .iter()
+            .filter_map(|cell| cell.class)
+            .for_each(|class| *classes.entry(class).or_default() += 1);
+        let mut finishes = BTreeMap::new();
+        cells
+            .iter()
+            .filter_map(|cell| cell.finish.clone())
+            .for_each(|finish| *finishes.entry(finish).or_default() += 1);
+        Self {
+            cells: cells.len(),
+            raw,
+            corrected,
+            changed: count(|cell| cell.raw != cell.corrected),
+            frozen: (count(|cell| cell.frozen.is_some()) > 0)
+                .then(|| count(|cell| cell.frozen.unwrap_or(cell.raw) == Verdict::Pass)),
+            structural: count(|cell| cell.structural),
+            unscored: count(|cell| cell.corrected == Verdict::Unscored),
+            raw_unscored: count(|cell| cell.raw == Verdict::Unscored),
+            means: Means::of(cells),
+            completed: (count(|cell| cell.finish.is_none()) == 0)
+                .then(|| finishes.get("done").copied().unwrap_or(0)),
+            finishes,
+            shipped: share(|cell| cell.shipped),
+            evidence_intact: share(|cell| cell.evidence_intact),
+            classes,
+            raw_ci95: stats::wilson(raw, cells.len()),
+            corrected_ci95: stats::wilson(corrected, cells.len()),
+            raw_clustered_se,
+            corrected_clustered_se,
+            raw_clustered_ci95,
+            corrected_clustered_ci95,
+            raw_tries: families::tries(&raw_families),
+            corrected_tries: families::tries(&corrected_families),
+            identical: count(|cell| cell.same_as.is_some()),
+            median_wall_s: median(|cell| cell.wall_s),
+            median_tokens: median(tokens),
+            median_tokens_per_s: median(|cell| cell.tokens_per_s),
+            total_wall_s: total(|cell| cell.wall_s),
+            total_tokens: total(tokens).map(|total| total as u64),
+            median_joules: median(joules),
+            joules_per_token: total(joules)
+                .zip(total(tokens))
+                .map(|(joules, tokens)| round(joules / tokens.max(1.0), 4)),
+        }
+    }
+}
+
+impl Scorecard {
+    /// Scores a suite's cohorts from the cells and exclusions that the scorecard holds already.
+    pub fn add_suite(&mut self, suite: &str, cohorts: &[u32], tasks: &[&String]) {
+        let mut score = SuiteScore::default();
+        for &n in cohorts {
+            let cells: Vec<_> = self
+                .cells
+                .iter()
+                .filter(|cell| cell.suite == suite && cell.replicate <= n)
+                .collect();
+            let planned = tasks.len() * n as usize;
+            if cells.len() < planned {
+                score.pending.push(PendingCohort {
+                    n,
+                    cells: planned,
+                    measured: cells.len(),
+                });
+                continue;
+            }
+            let is_inside = |node: &str| match node.split('/').collect::<Vec<_>>()[..] {
+                ["run", its_suite, task, replicate] => {
+                    its_suite == suite
+                        && tasks.iter().any(|known| *known == task)
+                        && replicate.parse().is_ok_and(|number: u32| number <= n)
+                }
+                _ => false,
+            };
+            score.cohorts.push(Cohort {
+                n,
+                overall: Score::of(&cells),
+                excluded_attempts: (self.evidence == Evidence::Measured).then(|| {
+                    self.excluded
+                        .iter()
+                        .filter(|attempt| is_inside(&attempt.node))
+                        .count()
+                }),
+                exclusion_bounds: ExclusionBounds::of(&cells, &self.excluded),
+                tasks: cells
+                    .chunk_by(|a, b| a.task == b.task)
+                    .map(|cells| (cells[0].task.clone(), Score::of(cells)))
+                    .collect(),
+            });
+        }
+        self.suites.insert(suite.to_owned(), score);
+    }
+}
+
+impl Extended {
+    /// `runs` are sorted by suite.
+    pub fn of(runs: Vec<ExtendedRun>) -> Self {
+        let score = |runs: &[ExtendedRun]| {
+            let with = |status: &'static str| runs.iter().filter(move |run| run.status == status);
+            let share =
+                |value: fn(&ExtendedRun) -> Option<bool>| Share::of(with("valid").map(value));
+            ExtendedScore {
+                valid: with("valid").count(),
+                excluded: with("excluded").count(),
+                unaudited: with("unaudited").count(),
+                shipped: share(|run| run.shipped),
+                strict_pass: share(|run| run.strict_pass),
+                expected_verdict: share(|run| run.expected_verdict),
+            }
+        };
+        let suites = runs
+            .chunk_by(|a, b| a.suite == b.suite)
+            .map(|runs| (runs[0].suite.clone(), score(runs)))
+            .collect();
+        Self {
+            overall: score(&runs),
+            suites,
+            runs,
+        }
+    }
+}

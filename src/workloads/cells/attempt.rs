@@ -1,0 +1,258 @@
+//! One attempt at a cell, in three steps. Only the first two need the server's slot.
+
+use super::gate;
+use super::harbor::{self, image};
+use super::run::WORKSPACE_FILE;
+use super::sandboxes::{SandboxContext, access_of};
+use crate::agent::{self, Assignment, Facts, transcript};
+use crate::base::files::{self, Durability, Scratch};
+use crate::base::{Error, Result, blocking, console};
+use crate::checks::UnpackWorkspace;
+use crate::deploy::campaign::LocalCampaign;
+use crate::deploy::running::RunningDeployment;
+use crate::engine::evidence::AttemptWriter;
+use crate::engine::ledger::Attempt;
+use crate::engine::{Digest, Folder, Stamp, archive};
+use crate::plan::paths::confirm_mounts;
+use crate::plan::{Cell, record};
+use crate::sandbox::Sandbox;
+use crate::serve::deployment::Slot;
+use serde_json::{Value as Json, json};
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use tokio_util::sync::CancellationToken;
+
+/// On the record, with everything that the model will find.
+pub struct StartedAttempt {
+    site: Arc<LocalCampaign>,
+    cell: Cell,
+    room: SandboxContext,
+    system: Option<String>,
+    prompt: String,
+    dependency_failure: Option<String>,
+    sandbox: Sandbox,
+    workspace: Scratch,
+    draft: AttemptWriter,
+    transcript: transcript::Writer,
+}
+
+/// The model has had its last word, and the evidence is not yet stored.
+pub struct UnstoredAttempt {
+    site: Arc<LocalCampaign>,
+    cell: Cell,
+    sandbox: Sandbox,
+    workspace: Scratch,
+    draft: AttemptWriter,
+    outcome: Result<Facts>,
+    circumstances: Json,
+}
+
+fn prompt_text(folder: &Folder, digest: Digest) -> Result<String> {
+    Ok(String::from_utf8_lossy(
+        &folder.read_checked(&record::path(digest, record::PROMPT_FILE), digest)?,
+    )
+    .into_owned())
+}
+
+/// `foundation` unpacks the workspace that the cell builds on.
+pub async fn begin(
+    live: &RunningDeployment,
+    cell: &Cell,
+    stamp: &Stamp,
+    foundation: Option<UnpackWorkspace>,
+) -> Result<StartedAttempt> {
+    let (site, cell, stamp) = (live.site.clone(), cell.clone(), stamp.clone());
+    let spec = harbor::sandbox_of(
+        &cell.task,
+        stamp.inputs.get(image::INPUT),
+        &live.ready.pins.sandbox.spec,
+    );
+    blocking(move || {
+        let (folder, task) = (&site.folder, &cell.task);
+        let (room, workspace) = (
+            SandboxContext {
+                foundation,
+                ..SandboxContext::of(&site)
+            },
+            folder.store.scratch()?,
+        );
+        task.input
+            .iter()
+            .try_for_each(|input| record::unpack_tree(folder, *input, workspace.path()))?;
+        let system = task
+            .system
+            .map(|digest| prompt_text(folder, digest))
+            .transpose()?;
+        let prompt = prompt_text(folder, task.prompt)?;
+        let access = access_of(task, &room, &[], |tree, to| {
+            record::unpack_tree(folder, tree, to)
+        })?;
+        let dependency_failure = gate::dependency_failure(task, &access)?;
+        let sandbox = Sandbox::new(&spec, access, workspace.path(), &folder.store.temp_folder())?;
+        let draft = AttemptWriter::begin(folder, &cell.run_node(), &stamp)?;
+        let is_sandboxed = spec.kind != crate::sandbox::Kind::None;
+        let transcript = transcript::Writer::create(&draft.path(transcript::FILE), is_sandboxed)?;
+        Ok(StartedAttempt {
+            site,
+            cell,
+            room,
+            system,
+            prompt,
+            dependency_failure,
+            sandbox,
+            workspace,
+            draft,
+            transcript,
+        })
+    })
+    .await
+}
+
+impl StartedAttempt {
+    pub async fn converse(
+        self,
+        live: &RunningDeployment,
+        slot: &Slot,
+        cancel: &CancellationToken,
+    ) -> UnstoredAttempt {
+        let Self {
+            site,
+            cell,
+            room,
+            system,
+            prompt,
+            dependency_failure,
+            mut sandbox,
+            workspace,
+            draft,
+            transcript,
+        } = self;
+        let gate = gate::Checks {
+            folder: site.folder.clone(),
+            room,
+            sandbox: live.ready.pins.sandbox.spec.clone(),
+            task: cell.task.clone(),
+            workspace: workspace.path().to_owned(),
+        };
+        let assignment = Assignment {
+            gate: &gate,
+            dependency_failure,
+            system: system.as_deref(),
+            prompt: &prompt,
+            spool: draft.path(transcript::SPOOL_FILE),
+            sampling: site.setup.sampling.fields(cell.replicate),
+            limits: &cell.task.limits,
+            slot,
+            silence: site.serve.silence(),
+            cancel,
+        };
+        if live.uses_the_shell.load(Ordering::Relaxed) {
+            sandbox.start_early();
+        }
+        let meter = live.meter(Some(slot.replica.number));
+        let outcome = agent::converse(&assignment, &mut sandbox, transcript).await;
+        let energy = live.read_meter(meter, &draft);
+        live.uses_the_shell
+            .fetch_or(sandbox.has_run_a_command(), Ordering::Relaxed);
+        // Its processes may hold a port that the next cell wants.
+        if sandbox.shares_network() {
+            sandbox.end_processes().await;
+        }
+        let programs: BTreeMap<_, _> = live
+            .ready
+            .programs
+            .iter()
+            .filter(|(name, _)| cell.task.programs.contains(name))
+            .collect();
+        let circumstances = json!({
+            "deployment": live.deployment.name,
+            "warmup": slot.probed_by,
+            "replica": slot.replica.number,
+            "url": slot.client.base,
+            "gpus": live.gpus(Some(slot.replica.number)).0,
+            "sampling": assignment.sampling,
+            "programs": programs,
+        });
+        let outcome = outcome.and_then(|facts| {
+            Ok(Facts {
+                energy: energy?,
+                ..facts
+            })
+        });
+        UnstoredAttempt {
+            site,
+            cell,
+            sandbox,
+            workspace,
+            draft,
+            outcome,
+            circumstances,
+        }
+    }
+}
+
+impl UnstoredAttempt {
+    pub fn was_cut(&self) -> bool {
+        self.outcome.is_err()
+    }
+
+    /// The inner error is the infrastructure's, and the attempt that it cut is on the record.
+    pub async fn store(self, cancel: &CancellationToken) -> Result<Result<Arc<Attempt>, Error>> {
+        let Self {
+            site,
+            cell,
+            mut sandbox,
+            workspace,
+            draft,
+            outcome,
+            mut circumstances,
+        } = self;
+        let (outcome, kept) = match harbor::HarborTask::on_site(&cell.task, &site) {
+            Some(harness) => {
+                harness
+                    .keep(
+                        &sandbox,
+                        &cell.task.grader,
+                        &draft.path(""),
+                        outcome,
+                        cancel,
+                    )
+                    .await
+            }
+            None => (outcome, None),
+        };
+        sandbox.end_processes().await;
+        for (key, bound) in sandbox.bounds_hit() {
+            console::warn(format_args!(
+                "{cell} went over its sandbox's `{key}` of {bound}, and the model was told"
+            ));
+            circumstances["bounds_hit"][key] = bound.into();
+        }
+        blocking(move || {
+            // A mount that changed under the model makes the attempt one of no known task.
+            let outcome = outcome.and_then(|facts| {
+                confirm_mounts(&cell.task, &site.root, &site.folder.store.stats).and(Ok(facts))
+            });
+            let pack = |file: &mut std::fs::File| archive::pack_workspace(workspace.path(), file);
+            let left_out = kept.map_or_else(
+                || files::write_with(&draft.path(WORKSPACE_FILE), Durability::Remakeable, pack),
+                Ok,
+            )?;
+            let outcome = outcome.map(|facts| Facts {
+                not_archived: left_out.len(),
+                ..facts
+            });
+            if !left_out.is_empty() {
+                circumstances["not_archived"] =
+                    json!({"count": left_out.len(), "first": left_out[..left_out.len().min(100)]});
+            }
+            let excluded = outcome.as_ref().err().map(|error| error.message.clone());
+            let attempt = draft.end(&outcome.as_ref().ok(), circumstances, excluded)?;
+            // Removing its folders takes as long as the model made it.
+            drop(sandbox);
+            Ok(outcome.map(|_| attempt))
+        })
+        .await
+    }
+}

@@ -1,0 +1,80 @@
+//! Pins each Harbor task's image by its id, at first use. After that the lock answers for it.
+
+use super::HarborTask;
+use crate::base::{Context, Result};
+use crate::deploy::campaign::LocalCampaign;
+use crate::engine::{Digest, Job, NodeId, Recall, Stamp, Value, Values, Work};
+use crate::plan::lock::Pinned;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+/// The name of the id among a run's inputs.
+pub const INPUT: &str = "image";
+
+pub struct Pin {
+    pub site: Arc<LocalCampaign>,
+    /// `SUITE/TASK`.
+    pub task: String,
+    pub harness: HarborTask,
+    /// `mmbt pin` asked for it.
+    pub anew: bool,
+}
+
+#[async_trait::async_trait]
+impl Work for Pin {
+    fn recall(&self, _: &Stamp, _: &Values) -> Result<Recall> {
+        Ok(match self.site.lock.contents().images.get(&self.task) {
+            _ if self.anew => Recall::Stale("mmbt pin asked for it".to_owned()),
+            Some(pinned) if pinned.source == self.harness.task.image.to_string() => {
+                Recall::Fresh(Value::new(pinned.pin))
+            }
+            Some(_) => Recall::Stale("its environment changed".to_owned()),
+            None => Recall::Stale("not pinned yet".to_owned()),
+        })
+    }
+
+    async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
+        let made = async {
+            self.harness
+                .maker()
+                .make(self.anew)
+                .await
+                .context(format_args!("the image of {}", self.task))
+        };
+        let (source, pin) = (
+            self.harness.task.image.to_string(),
+            job.unless_interrupted(made).await?,
+        );
+        self.site
+            .lock
+            .contents()
+            .images
+            .insert(self.task.clone(), Pinned { source, pin });
+        self.site.save_lock().map(|()| Value::new(pin))
+    }
+}
+
+/// All the ids, for the plan. A run waits for its own alone, so that editing one task leaves the others fresh.
+pub struct Gather(pub BTreeMap<String, NodeId>);
+
+impl Gather {
+    fn value(&self, values: &Values) -> Value {
+        let ids: BTreeMap<_, _> = self
+            .0
+            .iter()
+            .filter_map(|(task, node)| Some((task.clone(), values.get(*node)?.digest)))
+            .collect();
+        Value::new(Digest::of_json(&ids)).with_detail(Arc::new(ids))
+    }
+}
+
+#[async_trait::async_trait]
+impl Work for Gather {
+    fn recall(&self, _: &Stamp, values: &Values) -> Result<Recall> {
+        Ok(Recall::Fresh(self.value(values)))
+    }
+
+    async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
+        Ok(self.value(&job.values))
+    }
+}

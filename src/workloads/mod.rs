@@ -1,0 +1,4 @@
+//! TODO
+
+pub mod cells;
+pub mod speed;

@@ -1,0 +1,4 @@
+//! TODO
+
+pub mod bench;
+pub mod topology;
