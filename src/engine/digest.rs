@@ -1,5 +1,6 @@
 //! SHA-256 names content, because model hubs and `sha256sum` speak it.
-//! `ring` computes it with OpenSSL's assembly, which is fast without the processor's SHA extensions too.
+//! `ring` computes it with OpenSSL's assembly, which is fast without the processor's SHA extensions
+//! too.
 
 use ring::digest::{Context, SHA256};
 use serde::Serialize;
@@ -11,23 +12,32 @@ const OVERLAPPED_BYTES: u64 = 64 << 20;
 const BLOCK_BYTES: usize = 1 << 20;
 const BLOCKS_IN_HAND: usize = 4;
 
-/// Reads 64 lower-case digits: one spelling only, so that equal values are equal bytes. It has no branch for
-/// each digit, since a campaign's files hold some hundred thousand digests.
+/// Reads 64 lower-case digits: one spelling only, so that equal values are equal bytes. It has no
+/// branch for each digit, since a campaign's files hold some hundred thousand digests.
 fn from_hex(digits: &str) -> Option<[u8; 32]> {
     let digits: &[u8; 64] = digits.as_bytes().try_into().ok()?;
     let value = |digit: u8| (digit & 0xf) + 9 * (digit >> 6);
     let is_valid = digits.iter().fold(true, |so_far, digit| {
         so_far & (digit.is_ascii_digit() | (b'a'..=b'f').contains(digit))
     });
-    is_valid.then(|| {
-        std::array::from_fn(|index| value(digits[2 * index]) << 4 | value(digits[2 * index + 1]))
-    })
+    if !is_valid {
+        return None;
+    }
+    Some(std::array::from_fn(|index| {
+        value(digits[2 * index]) << 4 | value(digits[2 * index + 1])
+    }))
 }
 
 pub(super) fn to_hex(bytes: &[u8; 32]) -> [u8; 64] {
     std::array::from_fn(|index| {
         b"0123456789abcdef"[usize::from(bytes[index / 2] >> (4 - index % 2 * 4) & 0xf)]
     })
+}
+
+/// Adds a field to bytes that will be hashed. Its length comes first, so no two lists encode alike.
+pub(super) fn push_field(encoded: &mut Vec<u8>, field: &[u8]) {
+    encoded.extend((field.len() as u64).to_le_bytes());
+    encoded.extend(field);
 }
 
 /// Reads this prefix and the digits after it.
@@ -53,12 +63,11 @@ macro_rules! hash_type {
         #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub struct $name(pub [u8; 32]);
 
-
-
         impl std::fmt::Display for $name {
             fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
                 f.write_str(concat!($prefix, ":"))?;
-                f.write_str(std::str::from_utf8(&$crate::engine::digest::to_hex(&self.0)).unwrap_or_default())
+                let digits = $crate::engine::digest::to_hex(&self.0);
+                f.write_str(std::str::from_utf8(&digits).unwrap_or_default())
             }
         }
 
@@ -76,7 +85,8 @@ macro_rules! hash_type {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
-                reader.deserialize_str($crate::engine::digest::Spelling(concat!($prefix, ":"))).map(Self)
+                let spelling = $crate::engine::digest::Spelling(concat!($prefix, ":"));
+                reader.deserialize_str(spelling).map(Self)
             }
         }
     };
@@ -131,7 +141,8 @@ impl Digest {
 
     /// This thread fills blocks, and another hashes them and hands them back.
     fn of_long_reader(mut reader: impl Read) -> io::Result<Self> {
-        let ((fill, filled), (hand_back, spare)) = (mpsc::channel::<Vec<u8>>(), mpsc::channel());
+        let (fill, filled) = mpsc::channel::<Vec<u8>>();
+        let (hand_back, spare) = mpsc::channel();
         let hashing = std::thread::Builder::new().spawn(move || {
             let mut hasher = Context::new(&SHA256);
             for block in filled {
@@ -140,18 +151,15 @@ impl Digest {
             }
             Self::from_ring(hasher.finish())
         })?;
-        for mut block in (0..BLOCKS_IN_HAND)
-            .map(|_| Vec::with_capacity(BLOCK_BYTES))
-            .chain(spare)
-        {
+
+        let fresh = (0..BLOCKS_IN_HAND).map(|_| Vec::with_capacity(BLOCK_BYTES));
+        for mut block in fresh.chain(spare) {
             block.clear();
-            if reader
+            let length = reader
                 .by_ref()
                 .take(BLOCK_BYTES as u64)
-                .read_to_end(&mut block)?
-                == 0
-                || fill.send(block).is_err()
-            {
+                .read_to_end(&mut block)?;
+            if length == 0 || fill.send(block).is_err() {
                 break;
             }
         }

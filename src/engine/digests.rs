@@ -1,4 +1,5 @@
-//! The digests of a few files, by name. There is one for each attempt and each output, so it is kept small.
+//! The digests of a few files, by name. There is one for each attempt and each output, so it is
+//! kept small.
 
 use super::Digest;
 use serde::{Deserialize, Serialize};
@@ -17,7 +18,7 @@ type Iter<'a> = std::iter::Map<
 impl Digests {
     pub fn get(&self, name: &str) -> Option<&Digest> {
         self.0
-            .binary_search_by(|(own, _)| own.as_str().cmp(name))
+            .binary_search_by(|(listed, _)| listed.as_str().cmp(name))
             .ok()
             .map(|index| &self.0[index].1)
     }

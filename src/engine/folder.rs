@@ -1,14 +1,21 @@
 //! A campaign's published folder, `benchmarks/NAME/`, while it is read or built.
 
-use super::Digest;
+pub(super) mod findings;
+
 use super::derive::Index;
 use super::ledger::{self, Ledger};
+use super::seal::index::read_index;
 use super::store::Store;
+use super::tags::Tags;
+use super::{Digest, evidence};
+use crate::base::text::shell_word;
 use crate::base::{Context, Error, Result, files};
+use findings::Findings;
 use flate2::bufread::GzDecoder;
 use parking_lot::{Mutex, RwLock, RwLockReadGuard};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Cursor, Read, Seek};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
@@ -37,10 +44,10 @@ pub struct Folder {
     pub(super) current: Mutex<Index>,
     /// Those that earlier builds made after that seal.
     pub(super) unsealed: OnceLock<Index>,
-    pub(super) tags: super::tags::Tags,
-    pub(super) findings: super::intact::Findings,
+    pub(super) tags: Tags,
+    pub(super) findings: Findings,
     /// Absent evidence that a reader has chosen to do without.
-    pub(super) forgone: OnceLock<std::collections::BTreeSet<String>>,
+    pub(super) forgone: OnceLock<BTreeSet<String>>,
     inspector: OnceLock<Arc<dyn Inspector>>,
 }
 
@@ -49,10 +56,10 @@ impl Folder {
         let ledger = Ledger::read(&path.join(ledger::FILE))?;
         let sealed = ledger
             .last_seal()
-            .and_then(|seal| super::seal::read_index(&path, seal).ok());
-        let (name, sealed) = (files::name_of(&path), sealed.unwrap_or_default());
+            .and_then(|seal| read_index(&path, seal).ok())
+            .unwrap_or_default();
         Ok(Self {
-            name,
+            name: files::name_of(&path),
             path,
             store,
             ledger: RwLock::new(ledger),
@@ -74,7 +81,14 @@ impl Folder {
     /// Writes a line through to the disk, and returns its digest.
     pub fn append(&self, event: ledger::Event) -> Result<Digest> {
         let (digest, line) = self.ledger.write().append(event)?;
-        line.sync().map(|()| digest)
+        line.sync()?;
+        Ok(digest)
+    }
+
+    /// Like `append`, for what another clone's ledger has on the line with the digest `origin`.
+    pub fn adopt(&self, event: ledger::Event, origin: Digest) -> Result<()> {
+        let (_, line) = self.ledger.write().write_line(event, Some(origin))?;
+        line.sync()
     }
 
     pub fn sealed_outputs(&self) -> &Index {
@@ -94,13 +108,13 @@ impl Folder {
 
     /// A stranger's ledger could name any path, so each is checked before it is used.
     pub fn locate(&self, file: &str) -> Result<PathBuf> {
-        match files::stays_inside(file) {
-            true => Ok(self.path.join(file)),
-            false => Err(Error::failed(format!(
+        if !files::stays_inside(file) {
+            return Err(Error::failed(format!(
                 "`{file}` leads out of {}",
                 self.shown("")
-            ))),
+            )));
         }
+        Ok(self.path.join(file))
     }
 
     pub fn digest_on_disk(&self, file: &str) -> Option<Digest> {
@@ -132,14 +146,34 @@ impl Folder {
         } else {
             format!("with `{}`", self.pull_command())
         };
-        match file.strip_prefix("evidence/run/").and_then(|rest| rest.rsplitn(3, '/').nth(2)) {
+
+        let cell = file
+            .strip_prefix("evidence/run/")
+            .and_then(|rest| rest.rsplitn(3, '/').nth(2));
+        match cell {
             Some(cell) => error.hint(format!(
-                "put it back (from git, from a backup, or {pull}), or measure the cell again: mmbt invalidate {} {cell} --reason ...",
+                "put it back (from git, from a backup, or {pull}), or measure the cell again: \
+                 mmbt invalidate {} {cell} --reason ...",
                 self.name
             )),
-            None if super::intact::is_evidence(file) => error.hint(format!("put it back: from git, from a backup, or {pull}")),
+            None if is_evidence(file) => {
+                error.hint(format!("put it back: from git, from a backup, or {pull}"))
+            }
             None => error.hint("put it back, from git or a backup"),
         }
+    }
+
+    pub fn pull_command(&self) -> String {
+        let is_in_project = self
+            .path
+            .parent()
+            .is_some_and(|parent| parent.ends_with("benchmarks"));
+        let target = if is_in_project {
+            self.name.as_str().into()
+        } else {
+            self.path.to_string_lossy()
+        };
+        format!("mmbt pull {}", shell_word(&target))
     }
 
     pub fn read_through(&self, inspector: Arc<dyn Inspector>) {
@@ -147,13 +181,11 @@ impl Folder {
     }
 
     fn inspected(&self, file: &str, expected: Digest) -> Result<Option<Vec<u8>>> {
-        self.as_expected(
-            file,
-            expected,
-            self.inspector
-                .get()
-                .and_then(|inspector| inspector.read(self, file)),
-        )
+        let read = self
+            .inspector
+            .get()
+            .and_then(|inspector| inspector.read(self, file));
+        self.as_expected(file, expected, read)
     }
 
     fn as_expected(
@@ -211,7 +243,13 @@ impl Folder {
     }
 }
 
-/// The version of every JSON file that mmbt publishes.
+/// Whether a path, which starts at a campaign's folder, lies among its evidence.
+pub fn is_evidence(path: &str) -> bool {
+    path.strip_prefix(evidence::ROOT)
+        .is_some_and(|rest| rest.starts_with('/'))
+}
+
+/// The form of every JSON file that mmbt publishes.
 pub fn pretty_json(value: &impl Serialize) -> Result<Vec<u8>> {
     let mut bytes = serde_json::to_vec_pretty(value)?;
     bytes.push(b'\n');

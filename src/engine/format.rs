@@ -25,7 +25,8 @@ impl<'de, const NEWEST: u32> Deserialize<'de> for Format<NEWEST> {
             return Ok(Self(version));
         }
         Err(serde::de::Error::custom(format!(
-            "this is format {version}, and this mmbt reads format {NEWEST}; a newer mmbt may read it"
+            "this is format {version}, and this mmbt reads format {NEWEST}; \
+             a newer mmbt may read it"
         )))
     }
 }

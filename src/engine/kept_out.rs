@@ -1,12 +1,14 @@
-//! Evidence that is kept out of git: the folder's own `.gitignore` names it, and the ledger has its sizes.
+//! Evidence that is kept out of git: the folder's own `.gitignore` names it, and the ledger has its
+//! sizes.
 //!
-//! It is sealed like any other evidence. A clone lacks it until `mmbt pull`, and must not take that for damage.
+//! It is sealed like any other evidence. A clone lacks it until `mmbt pull`, and must not take that
+//! for damage.
 
 use super::evidence::RECEIPT;
-use super::ledger::{Attempt, Event, Note};
+use super::ledger::{Attempt, Event, Files, Note};
 use super::{Digest, Folder};
 use crate::base::files::{self, Durability};
-use crate::base::text::{count, shell_word};
+use crate::base::text::count;
 use crate::base::{Error, Result};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
@@ -42,8 +44,12 @@ impl KeptOut {
 
     pub fn files(&self, folder: &Folder) -> BTreeMap<String, Digest> {
         let ledger = folder.ledger();
-        let attempts = ledger.attempts().iter().filter(|_| !self.sizes.is_empty());
-        attempts
+        if self.sizes.is_empty() {
+            return BTreeMap::new();
+        }
+        ledger
+            .attempts()
+            .iter()
             .flat_map(|attempt| attempt.files())
             .filter(|(path, digest)| self.holds(path, *digest))
             .collect()
@@ -54,33 +60,51 @@ pub fn is_receipt(path: &str) -> bool {
     path.rsplit('/').next() == Some(RECEIPT)
 }
 
+/// The line of a `.gitignore` that matches this path alone.
 fn pattern_of(path: &str) -> String {
-    let escaped = path
-        .chars()
-        .flat_map(|c| r"\*?[ ".contains(c).then_some('\\').into_iter().chain([c]));
-    format!("/{}\n", String::from_iter(escaped))
+    let mut pattern = String::from("/");
+    for c in path.chars() {
+        if r"\*?[ ".contains(c) {
+            pattern.push('\\');
+        }
+        pattern.push(c);
+    }
+    pattern.push('\n');
+    pattern
 }
 
 impl Folder {
     pub fn kept_out(&self) -> Result<KeptOut> {
         let mut whole = KeptOut::default();
-        for entered in self
-            .ledger()
-            .notes()
-            .iter()
-            .filter(|entered| entered.note.kind == NOTE)
-        {
-            let KeptOut {
-                max_in_git,
-                mut sizes,
-            } = entered.data()?;
-            whole.max_in_git = max_in_git;
-            whole.sizes.append(&mut sizes);
+        for entry in self.ledger().notes() {
+            if entry.note.kind != NOTE {
+                continue;
+            }
+            let mut part: KeptOut = entry.data()?;
+            whole.max_in_git = part.max_in_git;
+            whole.sizes.append(&mut part.sizes);
         }
         Ok(whole)
     }
 
-    /// The `.gitignore` that a limit calls for and the sizes that the ledger lacks, unless it is in place.
+    /// The size of an intact file that is over the limit, if the ledger lacks it.
+    fn unnoted_size(
+        &self,
+        kept: &KeptOut,
+        limit: u64,
+        path: &str,
+        digest: Digest,
+    ) -> Option<(Digest, u64)> {
+        let size = self.locate(path).ok()?.metadata().ok()?.len();
+        let is_new = size > limit && !kept.sizes.contains_key(&digest) && !is_receipt(path);
+        if !is_new || self.digest_on_disk(path) != Some(digest) {
+            return None;
+        }
+        Some((digest, size))
+    }
+
+    /// The `.gitignore` that a limit calls for and the sizes that the ledger lacks, unless it is in
+    /// place.
     fn change_for(&self, max_in_git: Option<u64>) -> Result<Option<(String, Sizes)>> {
         let mut kept = KeptOut {
             max_in_git,
@@ -89,25 +113,29 @@ impl Folder {
         let mut new = Vec::new();
         if let Some(limit) = max_in_git {
             let attempts = self.ledger().attempts().to_vec();
-            let measure = |(path, digest): (String, Digest)| {
-                let size = self.locate(&path).ok()?.metadata().ok()?.len();
-                let is_new =
-                    size > limit && !kept.sizes.contains_key(&digest) && !is_receipt(&path);
-                (is_new && self.digest_on_disk(&path) == Some(digest)).then_some((digest, size))
-            };
             new = attempts
                 .par_iter()
-                .flat_map_iter(|attempt| attempt.files().filter_map(&measure))
+                .flat_map_iter(|attempt| {
+                    attempt
+                        .files()
+                        .filter_map(|(path, digest)| self.unnoted_size(&kept, limit, &path, digest))
+                })
                 .collect();
             kept.sizes.extend(new.iter().copied());
         }
-        let text = IGNORE_NOTHING.to_owned()
-            + &String::from_iter(kept.files(self).keys().map(|path| pattern_of(path)));
+
+        let mut text = IGNORE_NOTHING.to_owned();
+        for path in kept.files(self).keys() {
+            text.push_str(&pattern_of(path));
+        }
         let is_change = self
             .ledger()
             .noted_digest(IGNORE_FILE)
             .is_some_and(|noted| noted != Digest::of(&text));
-        Ok(is_change.then_some((text, new)))
+        if !is_change {
+            return Ok(None);
+        }
+        Ok(Some((text, new)))
     }
 
     pub fn keeps_out(&self, max_in_git: Option<u64>) -> Result<bool> {
@@ -121,30 +149,34 @@ impl Folder {
         };
         let digest = Digest::of(&text);
         self.write(IGNORE_FILE, text.as_bytes(), digest, Durability::Synced)?;
+
         let mut parts: Vec<_> = new.chunks(SIZES_IN_A_NOTE).collect();
         let last = parts.pop().unwrap_or_default();
-        for (sizes, ignore) in parts
-            .into_iter()
-            .map(|part| (part, None))
-            .chain([(last, Some(digest))])
-        {
-            let note = Note::new(
-                NOTE,
-                &KeptOut {
-                    max_in_git,
-                    sizes: sizes.iter().copied().collect(),
-                },
-            )?;
-            let files = ignore
-                .map(|digest| (IGNORE_FILE.to_owned(), digest))
-                .into_iter()
-                .collect();
-            self.append(Event::Note(Note {
-                files,
-                routine: true,
-                ..note
-            }))?;
+        for part in parts {
+            self.note_sizes(max_in_git, part, Files::new())?;
         }
+        self.note_sizes(
+            max_in_git,
+            last,
+            Files::from([(IGNORE_FILE.to_owned(), digest)]),
+        )
+    }
+
+    fn note_sizes(
+        &self,
+        max_in_git: Option<u64>,
+        sizes: &[(Digest, u64)],
+        files: Files,
+    ) -> Result<()> {
+        let kept = KeptOut {
+            max_in_git,
+            sizes: sizes.iter().copied().collect(),
+        };
+        self.append(Event::Note(Note {
+            files,
+            routine: true,
+            ..Note::new(NOTE, &kept)?
+        }))?;
         Ok(())
     }
 
@@ -153,7 +185,8 @@ impl Folder {
             .is_ok_and(|path| path.symlink_metadata().is_err())
     }
 
-    /// The files of an attempt that git cannot have brought. An adopted one's sizes are in another ledger.
+    /// The files of an attempt that git cannot have brought. An adopted one's sizes are in another
+    /// ledger.
     fn unpulled(&self, kept: &KeptOut, attempt: &Attempt) -> Vec<String> {
         let is_adopted = attempt.ending.as_ref().is_some_and(|ending| ending.adopted);
         if kept.sizes.is_empty() && !is_adopted {
@@ -183,39 +216,28 @@ impl Folder {
         let Some(first) = absent.first() else {
             return Ok(());
         };
-        let more =
-            (absent.len() > 1).then(|| format!(", with {}", count(absent.len() - 1, "more file")));
-        Err(Error::failed(format!("{} is missing{}", self.shown(first), more.unwrap_or_default())).hint(format!(
-            "git does not hold large evidence: get it with `{}`; if it is gone for good, see `mmbt invalidate --lost`",
+
+        let mut message = format!("{} is missing", self.shown(first));
+        if absent.len() > 1 {
+            message += &format!(", with {}", count(absent.len() - 1, "more file"));
+        }
+        Err(Error::failed(message).hint(format!(
+            "git does not hold large evidence: get it with `{}`; \
+             if it is gone for good, see `mmbt invalidate --lost`",
             self.pull_command()
         )))
     }
 
-    pub fn pull_command(&self) -> String {
-        let is_in_project = self
-            .path
-            .parent()
-            .is_some_and(|parent| parent.ends_with("benchmarks"));
-        let target = if is_in_project {
-            self.name.as_str().into()
-        } else {
-            self.path.to_string_lossy()
-        };
-        format!("mmbt pull {}", shell_word(&target))
-    }
-
-    /// Git leaves ignored files behind when it changes branches. Entered as a cut attempt, they would
-    /// stand in the way of their own receipt when the branches are merged.
+    /// Git leaves ignored files behind when it changes branches. Entered as a cut attempt, they
+    /// would stand in the way of their own receipt when the branches are merged.
     pub fn refuse_leftovers(&self, max_in_git: u64) -> Result<()> {
         for attempt in self.unknown_attempts()? {
             let entries = files::visible_entries(&self.locate(&attempt)?)?;
-            let is_large = |path: &std::path::PathBuf| {
+            let is_leftover = entries.iter().all(|path| {
                 path.metadata().is_ok_and(|meta| meta.len() > max_in_git)
-            };
-            if entries
-                .iter()
-                .all(|path| is_large(path) && !path.ends_with(RECEIPT))
-            {
+                    && !path.ends_with(RECEIPT)
+            });
+            if is_leftover {
                 let shown = self.shown(&attempt);
                 return Err(Error::failed(format!(
                     "{shown} holds only evidence that another branch keeps out of git"

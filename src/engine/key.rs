@@ -3,7 +3,7 @@
 //! One description serves both to hash and to explain, so `why` cannot disagree with `build`.
 //! The encoding is a file format: a change to it orphans every stored measurement.
 
-use super::digest::{Digest, hash_type};
+use super::digest::{Digest, hash_type, push_field};
 use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -25,9 +25,10 @@ impl Inputs {
 
     /// An input that enters the key only when it is there.
     pub fn with_some(self, name: &'static str, digest: Option<Digest>) -> Self {
-        digest
-            .into_iter()
-            .fold(self, |inputs, digest| inputs.with(name, digest))
+        match digest {
+            Some(digest) => self.with(name, digest),
+            None => self,
+        }
     }
 
     /// A setting that enters the key only when it is set.
@@ -36,10 +37,10 @@ impl Inputs {
         name: &'static str,
         value: &T,
     ) -> Self {
-        self.with_some(
-            name,
-            (*value != T::default()).then(|| Digest::of_json(value)),
-        )
+        if *value == T::default() {
+            return self;
+        }
+        self.with(name, Digest::of_json(value))
     }
 
     pub fn merged(mut self, other: &Self) -> Self {
@@ -79,11 +80,15 @@ impl Inputs {
             .take(NAMED)
             .map(|(name, how)| format!("{name} {how}"))
             .collect();
-        match changes.count() {
-            0 => {}
-            more => named.push(format!("and {more} more")),
+        if named.is_empty() {
+            return None;
         }
-        (!named.is_empty()).then(|| named.join(", "))
+
+        let more = changes.count();
+        if more > 0 {
+            named.push(format!("and {more} more"));
+        }
+        Some(named.join(", "))
     }
 }
 
@@ -112,25 +117,24 @@ impl Stamp {
     }
 
     pub fn changes_since(&self, earlier: &Self) -> Option<String> {
-        self.inputs.changes_since(&earlier.inputs).or_else(|| {
-            (self.stage_version != earlier.stage_version)
-                .then(|| format!("the {} stage has a new version", self.stage))
-        })
+        if let Some(changes) = self.inputs.changes_since(&earlier.inputs) {
+            return Some(changes);
+        }
+        if self.stage_version == earlier.stage_version {
+            return None;
+        }
+        Some(format!("the {} stage has a new version", self.stage))
     }
 }
 
 fn key_of(stage: &str, version: u32, inputs: &Inputs) -> Key {
     let mut encoded = Vec::with_capacity(1024);
-    let mut field = |bytes: &[u8]| {
-        encoded.extend((bytes.len() as u64).to_le_bytes());
-        encoded.extend(bytes);
-    };
-    field(b"mmbt key 1");
-    field(stage.as_bytes());
-    field(&version.to_le_bytes());
+    push_field(&mut encoded, b"mmbt key 1");
+    push_field(&mut encoded, stage.as_bytes());
+    push_field(&mut encoded, &version.to_le_bytes());
     for (name, digest) in inputs.iter() {
-        field(name.as_bytes());
-        field(&digest.0);
+        push_field(&mut encoded, name.as_bytes());
+        push_field(&mut encoded, &digest.0);
     }
     Key(blake3::hash(&encoded).into())
 }

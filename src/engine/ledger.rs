@@ -1,46 +1,40 @@
 //! A campaign's append-only record. Each line holds the digest of the line before it.
 
+mod attempt;
+mod line;
+
+pub use attempt::Attempt;
+pub use line::{Ending, Event, FILE, Files, Invalidation, Line, Note, Seal};
+
 use super::digest::Hashing;
-use super::digests::Digests;
 use super::format::Format;
 use super::ledger_file::{LedgerFile, Unsynced};
 use super::{Digest, Key};
-use crate::base::{Context, Error, Result, files, is_default, json, now, secrets};
+use crate::base::{Context, Error, Result, files, json, now, secrets};
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::io::{BufRead, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub const FILE: &str = "ledger.jsonl";
 const MAX_LINE_BYTES: u64 = 64 << 20;
 /// The lines of this much are parsed side by side.
 const BATCH_BYTES: u64 = 512 << 10;
 
-fn too_long() -> String {
-    format!("the line is over the limit of {} MiB", MAX_LINE_BYTES >> 20)
+fn length_of_whole_lines(batch: &[u8]) -> usize {
+    memchr::memrchr(b'\n', batch).map_or(0, |last| last + 1)
 }
 
-/// Digests by path. Paths start at an attempt's folder, or at the campaign's in a note.
-pub type Files = BTreeMap<String, Digest>;
-
-#[derive(Serialize, Deserialize)]
-pub struct Line {
-    format: Format<1>,
-    prev: Option<Digest>,
-    /// A seal has no time, so that every byte of the last line can be checked.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub at: String,
-    /// The digest of the line in another clone's ledger that this one repeats.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    adopted: Option<Digest>,
-    /// Its writer keeps home paths, hosts' names and private addresses out of what it publishes.
-    #[serde(default, skip_serializing_if = "is_default")]
-    masked: bool,
-    pub event: Event,
+fn parse_line(bytes: &[u8]) -> Result<(Line, Digest), String> {
+    if !bytes.ends_with(b"\n") {
+        return Err(format!(
+            "the line is over the limit of {} MiB",
+            MAX_LINE_BYTES >> 20
+        ));
+    }
+    let line = json::parse(bytes).map_err(|error| format!("this line cannot be read: {error}"))?;
+    Ok((line, Digest::of(bytes)))
 }
 
 /// The line of a note or of an exclusion.
@@ -50,153 +44,6 @@ pub struct Remark {
     /// The digest of the line as it was first entered, here or in another clone.
     pub origin: Digest,
     pub is_adopted: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Event {
-    Begin {
-        attempt: String,
-        node: String,
-        key: Key,
-        /// The attempt was found on disk, so it began at some unknown time before this line.
-        #[serde(default, skip_serializing_if = "is_default")]
-        late: bool,
-    },
-    End {
-        attempt: String,
-        outcome: Ending,
-    },
-    Invalidate {
-        attempt: String,
-        invalidation: Invalidation,
-    },
-    Note(Note),
-    Seal(Seal),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Ending {
-    pub files: Digests,
-    /// What was observed, in brief. Absent when the attempt was cut.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub facts: Option<Box<RawValue>>,
-    /// Why the attempt is no result.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub excluded: Option<String>,
-    /// The attempt was found on disk, and the ledger lacked it or its end.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub adopted: bool,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Invalidation {
-    pub reason: String,
-    /// The attempt's verdict, if it had one by then.
-    pub known_verdict: Option<String>,
-    /// Files that no longer matched the ledger, with what they held by then.
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub damaged: BTreeMap<String, Option<Digest>>,
-}
-
-/// Anything else that a stage must put on record.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Note {
-    pub kind: String,
-    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub files: Files,
-    pub data: Box<RawValue>,
-    /// Notes that only say which rules are in use are no part of what happened.
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub routine: bool,
-}
-
-impl Note {
-    pub fn new(kind: &str, data: &impl Serialize) -> Result<Self> {
-        Ok(Self {
-            kind: kind.to_owned(),
-            files: Files::new(),
-            data: serde_json::value::to_raw_value(data)?,
-            routine: false,
-        })
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Seal {
-    /// Over every published file but the ledger and the sums.
-    pub files: Digest,
-    /// The digest of the index of derived outputs.
-    pub outputs: Digest,
-}
-
-#[derive(Clone, Debug)]
-pub struct Attempt {
-    /// Its folder, from the campaign's.
-    pub folder: String,
-    pub node: String,
-    pub key: Key,
-    pub begun_at_line: usize,
-    pub entered_late: bool,
-    /// It is known to be the work of an mmbt that masks what is private.
-    pub is_masked: bool,
-    pub ending: Option<Ending>,
-    pub invalidation: Option<Invalidation>,
-    /// A seal stands between its beginning and its invalidation, so its result had been published.
-    pub invalidated_after_seal: bool,
-}
-
-impl Attempt {
-    pub fn exclusion(&self) -> Option<&str> {
-        let invalidated = self
-            .invalidation
-            .as_ref()
-            .map(|invalidation| invalidation.reason.as_str());
-        invalidated.or(self.ending.as_ref()?.excluded.as_deref())
-    }
-
-    /// Whether it ran to its end and nothing excludes it.
-    pub fn is_valid(&self) -> bool {
-        self.ending.is_some() && self.exclusion().is_none()
-    }
-
-    pub fn facts<T: DeserializeOwned>(&self) -> Result<T> {
-        let facts = self
-            .ending
-            .as_ref()
-            .and_then(|ending| ending.facts.as_deref());
-        serde_json::from_str(facts.map_or("null", RawValue::get))
-            .context(format_args!("{FILE}: the facts of {}", self.folder))
-    }
-
-    pub fn path_of(&self, name: &str) -> String {
-        [&self.folder, "/", name].concat()
-    }
-
-    pub fn digest_of(&self, name: &str) -> Result<Digest> {
-        let digest = self
-            .ending
-            .as_ref()
-            .and_then(|ending| ending.files.get(name).copied());
-        digest.ok_or_else(|| Error::failed(format!("{FILE} names no {}", self.path_of(name))))
-    }
-
-    /// The files that its folder must hold, by their path from the campaign's folder.
-    pub fn files(&self) -> impl Iterator<Item = (String, Digest)> {
-        self.ending
-            .iter()
-            .flat_map(|ending| &ending.files)
-            .filter_map(|(name, digest)| {
-                let damage = self
-                    .invalidation
-                    .as_ref()
-                    .and_then(|invalidation| invalidation.damaged.get(name));
-                Some((
-                    self.path_of(name),
-                    damage.copied().unwrap_or(Some(*digest))?,
-                ))
-            })
-    }
 }
 
 #[derive(Clone, Debug)]
@@ -249,51 +96,57 @@ impl Ledger {
             std::io::BufReader::new(files::open_regular(path).context(path.display())?);
         let mut batch = Vec::new();
         while (&mut reader).take(BATCH_BYTES).read_to_end(&mut batch)? > 0 {
-            let whole_lines =
-                |batch: &[u8]| memchr::memrchr(b'\n', batch).map_or(0, |last| last + 1);
-            let begun = (batch.len() - whole_lines(&batch)) as u64;
+            // The batch is read on to the end of its last line.
+            let begun = (batch.len() - length_of_whole_lines(&batch)) as u64;
             (&mut reader)
                 .take(MAX_LINE_BYTES - begun)
                 .read_until(b'\n', &mut batch)?;
             if !batch.ends_with(b"\n") && reader.fill_buf()?.is_empty() {
                 ledger.torn = true;
-                batch.truncate(whole_lines(&batch));
+                batch.truncate(length_of_whole_lines(&batch));
             }
-            ledger.take_in(&batch).map_err(|cause| {
-                Error::failed(format!("{}:{}: {cause}", path.display(), ledger.lines + 1))
-                    .hint("put back the ledger as mmbt wrote it; after a git merge keep one side whole, and the next build adopts the other's attempts and decisions")
-            })?;
+
+            if let Err(cause) = ledger.enter_lines(&batch) {
+                let message = format!("{}:{}: {cause}", path.display(), ledger.lines + 1);
+                return Err(Error::failed(message).hint(
+                    "put back the ledger as mmbt wrote it; after a git merge keep one side whole, \
+                     and the next build adopts the other's attempts and decisions",
+                ));
+            }
             batch.clear();
         }
         Ok(ledger)
     }
 
-    fn take_in(&mut self, batch: &[u8]) -> Result<(), String> {
-        let parse = |bytes: &&[u8]| match bytes.ends_with(b"\n") {
-            true => json::parse(bytes)
-                .map(|line| (line, Digest::of(bytes)))
-                .map_err(|error| format!("this line cannot be read: {error}")),
-            false => Err(too_long()),
-        };
+    fn enter_lines(&mut self, batch: &[u8]) -> Result<(), String> {
         let lines: Vec<_> = json::lines(batch).collect();
-        let mut add_to_whole = || _ = self.whole.write_all(batch);
-        // A writer holds the ledger's lock, and must not wait for a pool in which a reader may be waiting.
-        let parsed: Vec<_> = match &lines[..] {
-            [only] => (add_to_whole(), vec![parse(only)]).1,
-            _ => rayon::join(add_to_whole, || lines.par_iter().map(parse).collect()).1,
+        // A writer holds the ledger's lock, and must not wait for a pool in which a reader may be
+        // waiting.
+        let parsed: Vec<_> = if let [only] = lines[..] {
+            let _ = self.whole.write_all(batch);
+            vec![parse_line(only)]
+        } else {
+            let (_, parsed) = rayon::join(
+                || self.whole.write_all(batch),
+                || lines.par_iter().map(|bytes| parse_line(bytes)).collect(),
+            );
+            parsed
         };
-        lines
-            .iter()
-            .zip(parsed)
-            .try_for_each(|(bytes, parsed)| self.enter(bytes, parsed?))
+
+        for (bytes, parsed) in lines.iter().zip(parsed) {
+            let (line, digest) = parsed?;
+            self.enter(bytes, line, digest)?;
+        }
+        Ok(())
     }
 
-    fn enter(&mut self, bytes: &[u8], (line, digest): (Line, Digest)) -> Result<(), String> {
+    fn enter(&mut self, bytes: &[u8], line: Line, digest: Digest) -> Result<(), String> {
         if line.prev != self.head {
-            return Err(
-                "the chain is broken: this line or the one before it was changed, or a line is missing".to_owned()
-            );
+            let cause = "the chain is broken: this line or the one before it was changed, \
+                         or a line is missing";
+            return Err(cause.to_owned());
         }
+
         let number = self.lines + 1;
         if !matches!(
             line.event,
@@ -310,8 +163,10 @@ impl Ledger {
                 is_adopted: line.adopted.is_some(),
             });
         }
+
         match line.event {
-            // mmbt 0.1.0 masked a key even in an attempt's name, and so took the attempt's folder for another's.
+            // mmbt 0.1.0 masked a key even in an attempt's name, and so took the attempt's folder
+            // for another's.
             Event::Begin {
                 attempt,
                 late: true,
@@ -323,18 +178,7 @@ impl Ledger {
                 key,
                 late,
             } => {
-                if self
-                    .by_folder
-                    .insert(attempt.clone(), self.attempts.len())
-                    .is_some()
-                {
-                    return Err(format!("{attempt} begins twice"));
-                }
-                self.by_node
-                    .entry(node.clone())
-                    .or_insert_with(|| Vec::with_capacity(1))
-                    .push(self.attempts.len());
-                self.attempts.push(Arc::new(Attempt {
+                self.add_attempt(Attempt {
                     folder: attempt,
                     node,
                     key,
@@ -344,15 +188,11 @@ impl Ledger {
                     ending: None,
                     invalidation: None,
                     invalidated_after_seal: false,
-                }));
+                })?;
             }
             Event::End { attempt, outcome } => {
-                if self
-                    .attempt_mut(&attempt)?
-                    .ending
-                    .replace(outcome)
-                    .is_some()
-                {
+                let earlier = self.attempt_mut(&attempt)?.ending.replace(outcome);
+                if earlier.is_some() {
                     return Err(format!("{attempt} ends twice"));
                 }
             }
@@ -362,8 +202,8 @@ impl Ledger {
             } => {
                 let sealed_at = self.seal.map_or(0, |(_, line)| line);
                 let attempt = self.attempt_mut(&attempt)?;
-                (attempt.invalidation, attempt.invalidated_after_seal) =
-                    (Some(invalidation), sealed_at > attempt.begun_at_line);
+                attempt.invalidation = Some(invalidation);
+                attempt.invalidated_after_seal = sealed_at > attempt.begun_at_line;
             }
             Event::Note(note) => self.notes.push(NoteEntry {
                 note,
@@ -371,19 +211,34 @@ impl Ledger {
                 digest,
                 is_masked: line.masked,
             }),
-            Event::Seal(seal)
-                if bytes
-                    == self
-                        .encode(Event::Seal(seal), None)
-                        .map_err(|error| error.message)? =>
-            {
+            Event::Seal(seal) => {
+                let expected = self.encode(Event::Seal(seal), None);
+                if bytes != expected.map_err(|error| error.message)? {
+                    return Err("the seal was changed".to_owned());
+                }
                 self.seal = Some((seal, number));
                 self.seals.push(digest);
             }
-            Event::Seal(_) => return Err("the seal was changed".to_owned()),
         }
-        (self.lines, self.head) = (number, Some(digest));
+
+        self.lines = number;
+        self.head = Some(digest);
         self.length += bytes.len() as u64;
+        Ok(())
+    }
+
+    fn add_attempt(&mut self, attempt: Attempt) -> Result<(), String> {
+        let index = self.attempts.len();
+        let earlier = self.by_folder.insert(attempt.folder.clone(), index);
+        if earlier.is_some() {
+            return Err(format!("{} begins twice", attempt.folder));
+        }
+
+        self.by_node
+            .entry(attempt.node.clone())
+            .or_insert_with(|| Vec::with_capacity(1))
+            .push(index);
+        self.attempts.push(Arc::new(attempt));
         Ok(())
     }
 
@@ -416,20 +271,25 @@ impl Ledger {
         self.write_line(event, None)
     }
 
-    fn write_line(&mut self, event: Event, adopted: Option<Digest>) -> Result<(Digest, Unsynced)> {
+    pub(super) fn write_line(
+        &mut self,
+        event: Event,
+        adopted: Option<Digest>,
+    ) -> Result<(Digest, Unsynced)> {
         let line = self.encode(event, adopted)?;
         let written = self.open_for_writing().and_then(|file| file.write(&line));
         let written = written.context(format_args!("cannot write {}", self.path.display()))?;
-        self.take_in(&line).map_err(Error::failed)?;
+        self.enter_lines(&line).map_err(Error::failed)?;
         Ok((Digest::of(line), written))
     }
 
     pub(super) fn open_for_writing(&mut self) -> Result<Arc<LedgerFile>> {
-        let file = self
-            .writer
-            .clone()
-            .map_or_else(|| LedgerFile::open(&self.path, self.length), Ok)?;
-        (self.writer, self.torn) = (Some(file.clone()), false);
+        let file = match &self.writer {
+            Some(file) => file.clone(),
+            None => LedgerFile::open(&self.path, self.length)?,
+        };
+        self.writer = Some(file.clone());
+        self.torn = false;
         Ok(file)
     }
 
@@ -514,25 +374,14 @@ impl Ledger {
         self.notes
             .iter()
             .rev()
-            .find_map(|entered| entered.note.files.get(path).copied())
+            .find_map(|entry| entry.note.files.get(path).copied())
     }
 
     /// Every file that the ledger vouches for.
     pub fn files(&self) -> Files {
-        let noted = self
-            .notes
-            .iter()
-            .flat_map(|entered| entered.note.files.clone());
+        let noted = self.notes.iter().flat_map(|entry| entry.note.files.clone());
         noted
             .chain(self.attempts.iter().flat_map(|attempt| attempt.files()))
             .collect()
-    }
-}
-
-impl super::Folder {
-    /// Like `append`, for what another clone's ledger has on the line with the digest `origin`.
-    pub fn adopt(&self, event: Event, origin: Digest) -> Result<()> {
-        let (_, line) = self.ledger.write().write_line(event, Some(origin))?;
-        line.sync()
     }
 }

@@ -1,7 +1,7 @@
 //! How files and folders looked, so that a `stat` of each can later tell that none has changed.
 //!
-//! A folder's times move when an entry is added or removed, so nothing has to be listed again. Like the
-//! stat cache it is never the truth: a look that does not hold only sends a build the long way.
+//! A folder's times move when an entry is added or removed, so nothing has to be listed again. Like
+//! the stat cache it is never the truth: a look that does not hold only sends a build the long way.
 
 use crate::base::{Result, files};
 use parking_lot::Mutex;
@@ -16,7 +16,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
-/// Paths are checked from the folder that a group of them share, which spares the kernel most of each.
+/// Paths are checked from the folder that a group of them share, which spares the kernel most of
+/// each.
 const GROUP: usize = 256;
 /// A link in a project's rules could lead to anything.
 const MAX_WATCHED: usize = 200_000;
@@ -56,23 +57,21 @@ pub(super) fn mark_of(meta: &Metadata) -> u64 {
 }
 
 fn mark_at(base: &File, name: &CStr) -> u64 {
-    // SAFETY: the name ends in a NUL, and `fstatat` only fills in the struct, for which zeros are valid.
-    let (status, it) = unsafe {
-        let mut stat: libc::stat = std::mem::zeroed();
-        (
-            libc::fstatat(base.as_raw_fd(), name.as_ptr(), &mut stat, 0),
-            stat,
-        )
-    };
-    match status {
-        0 => mark(
-            it.st_ino,
-            it.st_mode,
-            it.st_size as u64,
-            [it.st_mtime, it.st_mtime_nsec, it.st_ctime, it.st_ctime_nsec],
-        ),
-        _ => ABSENT,
+    // SAFETY: zeros are valid for every field of this struct.
+    let mut stat: libc::stat = unsafe { std::mem::zeroed() };
+    // SAFETY: the name ends in a NUL, and `fstatat` only fills in the struct.
+    let status = unsafe { libc::fstatat(base.as_raw_fd(), name.as_ptr(), &mut stat, 0) };
+    if status != 0 {
+        return ABSENT;
     }
+
+    let times = [
+        stat.st_mtime,
+        stat.st_mtime_nsec,
+        stat.st_ctime,
+        stat.st_ctime_nsec,
+    ];
+    mark(stat.st_ino, stat.st_mode, stat.st_size as u64, times)
 }
 
 /// The latest change among some files.
@@ -93,9 +92,10 @@ impl Newest {
         self.nanoseconds.fetch_max(changed, Relaxed);
     }
 
-    /// Waits until any further write would get a later time. Says no if that would take more than a moment.
+    /// Waits until any further write would get a later time. Says no if that would take more than a
+    /// moment.
     pub fn settle(&self) -> bool {
-        (0..25).any(|_| {
+        for _ in 0..25 {
             let mut now = libc::timespec {
                 tv_sec: 0,
                 tv_nsec: 0,
@@ -103,11 +103,14 @@ impl Newest {
             // SAFETY: it only fills in `now`. Files get their times from this clock.
             unsafe { libc::clock_gettime(libc::CLOCK_REALTIME_COARSE, &mut now) };
             let ahead = self.nanoseconds.load(Relaxed) - (now.tv_sec * 1_000_000_000 + now.tv_nsec);
-            if (0..25_000_000).contains(&ahead) {
+            if ahead < 0 {
+                return true;
+            }
+            if ahead < 25_000_000 {
                 std::thread::sleep(Duration::from_millis(1));
             }
-            ahead < 0
-        })
+        }
+        false
     }
 }
 
@@ -170,8 +173,9 @@ impl StatSnapshot {
         enter: impl Fn(&str) -> bool + Sync,
         accept: impl Fn(&str, &Metadata) -> bool + Sync,
     ) -> Result<Option<Self>> {
-        let (look, newest, is_accepted) =
-            (Self::at(root), Newest::default(), AtomicBool::new(true));
+        let look = Self::at(root);
+        let newest = Newest::default();
+        let is_accepted = AtomicBool::new(true);
         let entries = files::walk(root, &enter, &|path, entry| {
             let meta = entry.metadata()?;
             newest.note(&meta);
@@ -181,11 +185,17 @@ impl StatSnapshot {
             );
             Ok(Some((path.to_owned(), mark_of(&meta))))
         })?;
-        root.metadata().iter().for_each(|meta| newest.note(meta));
-        let found = look
-            .zip(root.to_str())
-            .filter(|_| is_accepted.into_inner() && newest.settle());
-        Ok(found.map(|(look, root)| look.with(root, &entries)))
+        if let Ok(meta) = root.metadata() {
+            newest.note(&meta);
+        }
+
+        let (Some(look), Some(root)) = (look, root.to_str()) else {
+            return Ok(None);
+        };
+        if !is_accepted.into_inner() || !newest.settle() {
+            return Ok(None);
+        }
+        Ok(Some(look.with(root, &entries)))
     }
 
     fn with(mut self, root: &str, entries: &[(String, u64)]) -> Self {
@@ -197,46 +207,60 @@ impl StatSnapshot {
         self
     }
 
-    /// Of a path and all that it leads to, down to `depth`. What is read after this is what it stands for.
+    /// Of a path and all that it leads to, down to `depth`. What is read after this is what it
+    /// stands for.
     pub fn before_reading(root: &Path, depth: usize) -> Option<Self> {
-        let (look, newest, mut entries) = (Self::at(root)?, Newest::default(), Vec::new());
-        root.metadata().iter().for_each(|meta| newest.note(meta));
+        let look = Self::at(root)?;
+        let newest = Newest::default();
+        if let Ok(meta) = root.metadata() {
+            newest.note(&meta);
+        }
+
+        let mut entries = Vec::new();
         let mut unvisited = vec![(root.to_owned(), 0)];
         while let Some((folder, level)) = unvisited.pop() {
-            for entry in std::fs::read_dir(&folder)
-                .into_iter()
-                .flatten()
-                .take(if level < depth { MAX_WATCHED } else { 0 })
-            {
+            let limit = if level < depth { MAX_WATCHED } else { 0 };
+            for entry in std::fs::read_dir(&folder).into_iter().flatten().take(limit) {
                 let path = entry.ok()?.path();
-                let meta = path.metadata().inspect(|meta| newest.note(meta));
-                entries.push((
-                    path.strip_prefix(root).ok()?.to_str()?.to_owned(),
-                    meta.as_ref().map_or(ABSENT, mark_of),
-                ));
-                unvisited.extend(
-                    meta.is_ok_and(|meta| meta.is_dir())
-                        .then_some((path, level + 1)),
-                );
+                let name = path.strip_prefix(root).ok()?.to_str()?.to_owned();
+                let Ok(meta) = path.metadata() else {
+                    entries.push((name, ABSENT));
+                    continue;
+                };
+                newest.note(&meta);
+                entries.push((name, mark_of(&meta)));
+                if meta.is_dir() {
+                    unvisited.push((path, level + 1));
+                }
             }
             if entries.len() >= MAX_WATCHED {
                 return None;
             }
         }
-        newest
-            .settle()
-            .then_some(look.with(root.to_str()?, &entries))
+
+        if !newest.settle() {
+            return None;
+        }
+        Some(look.with(root.to_str()?, &entries))
+    }
+
+    /// Checks groups until none is left. Threads share `next`, and one that finds a change stops
+    /// all.
+    fn remaining_groups_hold(&self, next: &AtomicUsize) -> bool {
+        while let Some(group) = self.groups.get(next.fetch_add(1, Relaxed)) {
+            if !group.holds() {
+                next.fetch_max(self.groups.len(), Relaxed);
+                return false;
+            }
+        }
+        true
     }
 
     pub fn holds(&self) -> bool {
         let next = AtomicUsize::new(0);
-        let check = || {
-            let holds = std::iter::from_fn(|| self.groups.get(next.fetch_add(1, Relaxed)))
-                .all(Group::holds);
-            next.fetch_max(self.groups.len(), Relaxed);
-            holds
-        };
-        // Plain threads, and few: a pool would take longer to start than a small campaign takes to check.
+        let check = || self.remaining_groups_hold(&next);
+        // Plain threads, and few: a pool would take longer to start than a small campaign takes to
+        // check.
         let helpers = if self.groups.len() < 16 {
             0
         } else {
@@ -246,9 +270,11 @@ impl StatSnapshot {
             let helpers: Vec<_> = (0..helpers)
                 .flat_map(|_| std::thread::Builder::new().spawn_scoped(scope, check))
                 .collect();
-            helpers.into_iter().fold(check(), |holds, helper| {
-                helper.join().unwrap_or(false) && holds
-            })
+            let mut holds = check();
+            for helper in helpers {
+                holds &= helper.join().unwrap_or(false);
+            }
+            holds
         })
     }
 }
@@ -270,14 +296,16 @@ pub fn start_watching() {
 
 /// Whatever reads a user's file calls this first, so that a later build notices a change to it.
 pub fn watch(path: &Path) {
-    let mut watched = WATCHED.lock();
-    // A path inside a watched one may leave it again by `..`.
-    let is_covered = |watched: &&mut BTreeMap<_, _>| {
-        path.ancestors().any(|above| {
-            watched.contains_key(above) && path.strip_prefix(above).is_ok_and(files::stays_inside)
-        })
+    let mut guard = WATCHED.lock();
+    let Some(watched) = guard.as_mut() else {
+        return;
     };
-    if let Some(watched) = watched.as_mut().filter(|watched| !is_covered(watched)) {
+
+    // A path inside a watched one may leave it again by `..`.
+    let is_covered = path.ancestors().any(|above| {
+        watched.contains_key(above) && path.strip_prefix(above).is_ok_and(files::stays_inside)
+    });
+    if !is_covered {
         watched.insert(
             path.to_owned(),
             StatSnapshot::before_reading(path, usize::MAX),

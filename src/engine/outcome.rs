@@ -5,8 +5,9 @@ use crate::base::Error;
 use serde::Serialize;
 use std::borrow::Cow;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Status {
     /// Up to date, or not needed.
     Fresh,
@@ -22,14 +23,7 @@ pub enum Status {
 
 impl Status {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Fresh => "fresh",
-            Self::Stale => "stale",
-            Self::Built => "built",
-            Self::Failed => "failed",
-            Self::Skipped => "skipped",
-            Self::Pending => "pending",
-        }
+        self.into()
     }
 }
 
@@ -52,12 +46,12 @@ impl Outcome {
     }
 
     pub(super) fn failed(error: Error) -> Self {
-        match error.is_interrupt() {
-            true => Self::new(Status::Skipped, "interrupted"),
-            false => Self {
-                error: Some(Box::new(error.clone())),
-                ..Self::new(Status::Failed, error.with_hint())
-            },
+        if error.is_interrupt() {
+            return Self::new(Status::Skipped, "interrupted");
+        }
+        Self {
+            error: Some(Box::new(error.clone())),
+            ..Self::new(Status::Failed, error.with_hint())
         }
     }
 }
@@ -97,3 +91,15 @@ pub trait Observer {
 }
 
 impl Observer for () {}
+
+#[cfg(test)]
+mod tests {
+    use super::Status::*;
+
+    #[test]
+    fn a_status_is_named_as_it_is_serialised() {
+        for status in [Fresh, Stale, Built, Failed, Skipped, Pending] {
+            assert_eq!(serde_json::to_value(status).unwrap(), status.name());
+        }
+    }
+}

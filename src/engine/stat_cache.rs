@@ -2,6 +2,7 @@
 
 use super::Digest;
 use super::look::{Newest, mark_of};
+use super::store::checked::{read_checked, write_checked};
 use crate::base::files;
 use crate::base::{Context, Result};
 use parking_lot::{Mutex, MutexGuard};
@@ -66,15 +67,11 @@ impl StatCache {
     }
 
     fn entries(&self) -> MutexGuard<'_, HashMap<u64, Entry>> {
-        let read = || {
-            Mutex::new(
-                self.saved_at
-                    .as_deref()
-                    .and_then(super::store::read_checked)
-                    .unwrap_or_default(),
-            )
-        };
-        self.entries.get_or_init(read).lock()
+        let entries = self.entries.get_or_init(|| {
+            let saved = self.saved_at.as_deref().and_then(read_checked);
+            Mutex::new(saved.unwrap_or_default())
+        });
+        entries.lock()
     }
 
     pub fn save(&self, path: &Path) -> Result<()> {
@@ -82,7 +79,7 @@ impl StatCache {
         if !self.grown.swap(false, Ordering::Relaxed) || !self.written.settle() {
             return Ok(());
         }
-        super::store::write_checked(path, &*self.entries())
+        write_checked(path, &*self.entries())
     }
 
     pub fn forget_unused(&self) {
@@ -97,32 +94,42 @@ impl StatCache {
 
     /// For a caller that has the file's metadata already.
     pub fn digest_of(&self, meta: &Metadata, path: impl FnOnce() -> PathBuf) -> Result<Digest> {
-        self.known(meta)
-            .map_or_else(|| Ok(self.open(&path())?.1), Ok)
+        if let Some(digest) = self.known(meta) {
+            return Ok(digest);
+        }
+        let (_, digest) = self.open(&path())?;
+        Ok(digest)
     }
 
     fn known(&self, meta: &Metadata) -> Option<Digest> {
-        self.entries().get_mut(&id_of(meta)).and_then(|entry| {
-            entry.used = true;
-            (entry.mark == mark_of(meta).to_le_bytes()).then_some(Digest(entry.digest))
-        })
+        let mut entries = self.entries();
+        let entry = entries.get_mut(&id_of(meta))?;
+        entry.used = true;
+        if entry.mark != mark_of(meta).to_le_bytes() {
+            return None;
+        }
+        Some(Digest(entry.digest))
     }
 
     /// The file is at its start.
     pub fn open(&self, path: &Path) -> Result<(File, Digest)> {
-        let open = || -> Result<_> {
-            let (mut file, before) = files::open_with_metadata(path)?;
-            if let Some(digest) = self.known(&before) {
-                return Ok((file, digest));
-            }
-            let digest = self.hash(&file, &before, |file| Digest::of_reader(file, before.len()))?;
-            file.rewind()?;
-            Ok((file, digest))
-        };
-        open().context(format_args!("cannot read {}", path.display()))
+        self.open_and_hash(path)
+            .context(format_args!("cannot read {}", path.display()))
     }
 
-    /// `read` goes through the file and gives its digest, which is kept if no write can have gone unnoticed.
+    fn open_and_hash(&self, path: &Path) -> Result<(File, Digest)> {
+        let (mut file, before) = files::open_with_metadata(path)?;
+        if let Some(digest) = self.known(&before) {
+            return Ok((file, digest));
+        }
+
+        let digest = self.hash(&file, &before, |file| Digest::of_reader(file, before.len()))?;
+        file.rewind()?;
+        Ok((file, digest))
+    }
+
+    /// `read` goes through the file and gives its digest, which is kept if no write can have gone
+    /// unnoticed.
     pub fn hash(
         &self,
         file: &File,

@@ -2,19 +2,20 @@
 //!
 //! Deleting it loses nothing, and a damaged file in it is only a miss.
 
+pub(super) mod checked;
+
+pub use checked::{read_checked, write_checked};
+
 use super::stat_cache::StatCache;
 use super::{Digest, Key};
+use crate::base::Result;
 use crate::base::files::{self, Durability, Scratch};
-use crate::base::{Error, Result};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
-
-/// Part of every checksum, so that files of another layout are misses.
-const LAYOUT: &str = "mmbt cache 2";
 
 const JOTTINGS: &str = "campaigns";
 /// The folder's `.gitignore`.
@@ -95,9 +96,8 @@ impl Store {
     }
 
     pub fn get<T: DeserializeOwned>(&self, slot: Slot) -> Option<T> {
-        read_checked::<([u8; 32], T)>(&self.path(slot))
-            .filter(|(owner, _)| *owner == slot.0.0)
-            .map(|(_, value)| value)
+        let (owner, value): ([u8; 32], T) = read_checked(&self.path(slot))?;
+        if owner == slot.0.0 { Some(value) } else { None }
     }
 
     /// The file names its slot, so that one which ends up in another's place is a miss.
@@ -107,9 +107,12 @@ impl Store {
 
     /// What an earlier build jotted down about a campaign.
     pub fn jotting<T: DeserializeOwned>(&self, campaign: &str, topic: &str) -> Option<T> {
+        if !self.has_past {
+            return None;
+        }
         let path = self.root.join(JOTTINGS).join(campaign).join(topic);
-        let (owner, value): (PathBuf, T) = self.has_past.then(|| read_checked(&path))??;
-        (owner == path).then_some(value)
+        let (owner, value): (PathBuf, T) = read_checked(&path)?;
+        if owner == path { Some(value) } else { None }
     }
 
     /// It only saves time, so a failure is none, and a process that may not write keeps nothing.
@@ -143,16 +146,4 @@ impl Store {
         self.stats.forget_unused();
         Ok(freed)
     }
-}
-
-pub fn write_checked(path: &Path, value: &impl Serialize) -> Result<()> {
-    let mut bytes = postcard::to_stdvec(value).map_err(Error::failed)?;
-    bytes.extend(blake3::derive_key(LAYOUT, &bytes));
-    files::write(path, &bytes, Durability::Remakeable)
-}
-
-pub fn read_checked<T: DeserializeOwned>(path: &Path) -> Option<T> {
-    let bytes = files::read_if_present(path).ok()??;
-    let (body, checksum) = bytes.split_last_chunk::<32>()?;
-    (blake3::derive_key(LAYOUT, body) == *checksum).then(|| postcard::from_bytes(body).ok())?
 }

@@ -24,46 +24,48 @@ fn start_of(key: Key) -> String {
     hex::encode(&key.0[..8])
 }
 
+/// The ledger's tags, by the start of their key. A note that cannot be read is passed over.
+fn read_sealed(ledger: &Ledger) -> HashMap<String, String> {
+    let mut tags = HashMap::new();
+    for entry in ledger.notes() {
+        if entry.note.kind != NOTE {
+            continue;
+        }
+        for (tag, keys) in entry.data::<Listing>().unwrap_or_default() {
+            for key in keys {
+                tags.insert(key, tag.clone());
+            }
+        }
+    }
+    tags
+}
+
 impl Tags {
     pub fn remember(&self, key: Key, tag: Option<&str>) {
-        self.current
-            .lock()
-            .extend(tag.map(|tag| (key, tag.to_owned())));
+        if let Some(tag) = tag {
+            self.current.lock().insert(key, tag.to_owned());
+        }
     }
 
     pub fn sealed(&self, ledger: &Ledger, key: Key) -> Option<String> {
-        let read = || {
-            let listings = ledger
-                .notes()
-                .iter()
-                .filter(|entered| entered.note.kind == NOTE)
-                .flat_map(|entered| entered.data::<Listing>());
-            listings
-                .flatten()
-                .flat_map(|(tag, keys)| keys.into_iter().map(move |key| (key, tag.clone())))
-                .collect()
-        };
-        self.sealed.get_or_init(read).get(&start_of(key)).cloned()
+        let sealed = self.sealed.get_or_init(|| read_sealed(ledger));
+        sealed.get(&start_of(key)).cloned()
     }
 
     /// The note for those that the ledger lacks, if any.
     pub fn note(&self, ledger: &Ledger) -> Result<Option<Note>> {
         let mut listing = Listing::new();
-        for (key, tag) in self
-            .current
-            .lock()
-            .iter()
-            .filter(|(key, _)| self.sealed(ledger, **key).is_none())
-        {
-            listing.entry(tag.clone()).or_default().push(start_of(*key));
+        for (key, tag) in self.current.lock().iter() {
+            if self.sealed(ledger, *key).is_none() {
+                listing.entry(tag.clone()).or_default().push(start_of(*key));
+            }
         }
-        (!listing.is_empty())
-            .then(|| {
-                Ok(Note {
-                    routine: true,
-                    ..Note::new(NOTE, &listing)?
-                })
-            })
-            .transpose()
+        if listing.is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(Note {
+            routine: true,
+            ..Note::new(NOTE, &listing)?
+        }))
     }
 }

@@ -2,7 +2,7 @@
 //!
 //! Empty folders and times do not count, because git keeps neither.
 
-use super::Digest;
+use super::digest::{Digest, push_field};
 use super::stat_cache::StatCache;
 use crate::base::{Error, Result};
 use rayon::prelude::*;
@@ -32,35 +32,33 @@ impl Tree {
 
     pub fn scan(root: &Path, stats: &StatCache) -> Result<Self> {
         let found: Vec<_> = walk(root).collect::<Result<_, _>>()?;
-        let describe =
-            |entry: walkdir::DirEntry| Ok((relative(root, &entry), content_of(&entry, stats)?));
-        Ok(Self::new(
-            found.into_par_iter().map(describe).collect::<Result<_>>()?,
-        ))
+        let entries = found
+            .into_par_iter()
+            .map(|entry| Ok((relative(root, &entry), content_of(&entry, stats)?)))
+            .collect::<Result<_>>()?;
+        Ok(Self::new(entries))
     }
 
     /// Like `scan`, for a folder that is in use: what cannot be read counts by its name alone.
     pub fn glance(root: &Path, stats: &StatCache, max_file_bytes: u64) -> Self {
-        let describe = |entry: walkdir::DirEntry| {
+        let mut entries = Vec::new();
+        for entry in walk(root).flatten() {
             let size = entry.metadata().map_or(0, |meta| meta.len());
-            let content = (size <= max_file_bytes)
-                .then(|| content_of(&entry, stats).ok())
-                .flatten();
-            (
-                relative(root, &entry),
-                content.unwrap_or_else(|| Content::Link(size.to_string().into())),
-            )
-        };
-        Self::new(walk(root).flatten().map(describe).collect())
+            let content = if size <= max_file_bytes
+                && let Ok(content) = content_of(&entry, stats)
+            {
+                content
+            } else {
+                Content::Link(size.to_string().into())
+            };
+            entries.push((relative(root, &entry), content));
+        }
+        Self::new(entries)
     }
 
     pub fn digest(&self) -> Digest {
         let mut encoded = Vec::new();
-        let mut field = |bytes: &[u8]| {
-            encoded.extend((bytes.len() as u64).to_le_bytes());
-            encoded.extend(bytes);
-        };
-        field(b"mmbt tree 1");
+        push_field(&mut encoded, b"mmbt tree 1");
         for (path, content) in &self.entries {
             let (kind, identity): (&[u8], &[u8]) = match content {
                 Content::File {
@@ -73,9 +71,9 @@ impl Tree {
                 } => (b"program", &digest.0),
                 Content::Link(target) => (b"link", target.as_os_str().as_encoded_bytes()),
             };
-            field(path.as_os_str().as_encoded_bytes());
-            field(kind);
-            field(identity);
+            push_field(&mut encoded, path.as_os_str().as_encoded_bytes());
+            push_field(&mut encoded, kind);
+            push_field(&mut encoded, identity);
         }
         Digest::of(encoded)
     }

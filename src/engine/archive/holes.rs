@@ -1,10 +1,12 @@
-//! Sparse files, in GNU tar's format 1.0: an entry's data is a map of the parts that hold bytes, and then those.
+//! Sparse files, in GNU tar's format 1.0: an entry's data is a map of the parts that hold bytes,
+//! and then those.
 
+use super::limits::MAX_BYTES;
 use nix::errno::Errno;
 use nix::unistd::{Whence, lseek};
 use std::fmt::Write;
 use std::fs::{File, Metadata};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, Read, Seek, SeekFrom};
 use std::os::unix::fs::MetadataExt;
 
 /// The key of the extended header that makes an entry a sparse file, and gives the file's length.
@@ -12,7 +14,7 @@ pub const LENGTH_KEY: &str = "GNU.sparse.realsize";
 pub const VERSION: [(&str, &[u8]); 2] = [("GNU.sparse.major", b"1"), ("GNU.sparse.minor", b"0")];
 
 /// As many blocks as the largest archive has.
-const MAX_PARTS: u64 = super::MAX_BYTES / 4096;
+const MAX_PARTS: u64 = MAX_BYTES / 4096;
 const BLOCK_BYTES: usize = 512;
 
 #[derive(Clone, Copy)]
@@ -115,21 +117,15 @@ impl Read for PartReader<'_> {
 pub fn write(data: &mut dyn Read, length: u64, file: &mut File) -> io::Result<()> {
     let mut data = io::BufReader::new(data);
     let mut map_bytes = 0;
-    let mut number = || {
-        let mut line = String::new();
-        map_bytes += io::BufRead::read_line(&mut (&mut data).take(21), &mut line)?;
-        line.trim_end().parse::<u64>().map_err(|_| damaged())
-    };
-
-    let count = number()?;
+    let count = read_number(&mut data, &mut map_bytes)?;
     if count > MAX_PARTS {
         return Err(damaged());
     }
     let mut parts = Vec::new();
     for _ in 0..count {
         parts.push(Part {
-            start: number()?,
-            length: number()?,
+            start: read_number(&mut data, &mut map_bytes)?,
+            length: read_number(&mut data, &mut map_bytes)?,
         });
     }
     let padding = map_bytes.next_multiple_of(BLOCK_BYTES) - map_bytes;
@@ -142,6 +138,13 @@ pub fn write(data: &mut dyn Read, length: u64, file: &mut File) -> io::Result<()
         }
     }
     file.set_len(length)
+}
+
+/// Reads one line of a map, and adds its length to `map_bytes`.
+fn read_number(data: &mut impl BufRead, map_bytes: &mut usize) -> io::Result<u64> {
+    let mut line = String::new();
+    *map_bytes += data.take(21).read_line(&mut line)?;
+    line.trim_end().parse().map_err(|_| damaged())
 }
 
 fn damaged() -> io::Error {

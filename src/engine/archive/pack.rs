@@ -1,7 +1,9 @@
 //! Archives a workspace as the model left it: with its times, modes, hard links, holes and FIFOs.
 
 use super::holes::{self, Part, PartReader};
-use super::{MAX_BYTES, MAX_ENTRIES, MAX_PATH_BYTES, append, append_link, time};
+use super::limits::{MAX_BYTES, MAX_ENTRIES, MAX_PATH_BYTES};
+use super::time;
+use super::write::{append, append_link};
 use crate::base::files::careful_walk::{Entry, Next, Purpose, Step, walk};
 use crate::base::{Context, Result};
 use std::collections::HashMap;

@@ -6,8 +6,9 @@ use std::os::unix::fs::MetadataExt;
 
 pub const KEY: &str = "mtime";
 
-/// The first moment of 2020: the time of all that an archive gives none, and so of a task's `input/`. It is the
-/// same for every cell, it is older than anything that a model writes, and a zip file can hold it.
+/// The first moment of 2020: the time of all that an archive gives none, and so of a task's
+/// `input/`. It is the same for every cell, it is older than anything that a model writes, and a
+/// zip file can hold it.
 pub const FIXED: TimeSpec = TimeSpec::new(1_577_836_800, 0);
 
 const NANOS: i128 = 1_000_000_000;

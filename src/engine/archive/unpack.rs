@@ -1,9 +1,8 @@
 //! Unpacks archives, the same way every time. Nothing that one holds can reach out of its folder.
 
-use super::{
-    Item, extension, for_each_entry, for_each_item, holes, item_of, not_in_a_tree, time,
-    with_git_folders,
-};
+use super::read::{Item, extension, for_each_entry, for_each_item, item_of};
+use super::rules::{not_in_a_tree, with_git_folders};
+use super::{holes, time};
 use crate::base::{Context, Error, Result};
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
 use nix::sys::stat::{Mode, UtimensatFlags, futimens, utimensat};
@@ -49,7 +48,7 @@ fn unpack_tree(archive: impl Read, destination: &Path, rename: fn(&Path) -> Path
         root.add(
             path,
             item,
-            Traits {
+            Attributes {
                 mode,
                 time: time::FIXED,
             },
@@ -64,7 +63,7 @@ fn unpack_tree(archive: impl Read, destination: &Path, rename: fn(&Path) -> Path
 
 pub fn unpack_workspace(archive: impl Read, destination: &Path) -> Result<()> {
     let root = Destination::create(destination)?;
-    let mut root_traits = Traits {
+    let mut root_attributes = Attributes {
         mode: 0o700,
         time: time::FIXED,
     };
@@ -72,42 +71,43 @@ pub fn unpack_workspace(archive: impl Read, destination: &Path) -> Result<()> {
     let mut has_set_id_file = false;
 
     for_each_entry(flate2::read::GzDecoder::new(archive), |path, entry| {
-        let traits = Traits::of(path, entry)?;
+        let attributes = Attributes::of(path, entry)?;
         match item_of(path, entry)? {
-            Item::Folder if path.file_name().is_none() => root_traits = traits,
+            Item::Folder if path.file_name().is_none() => root_attributes = attributes,
             Item::Folder => {
                 root.0.create_dir_all(path)?;
-                folders.push((path.to_owned(), traits));
+                folders.push((path.to_owned(), attributes));
             }
             item => {
-                has_set_id_file |= traits.mode & SET_ID_BITS != 0;
-                root.add(path, item, traits)?;
+                has_set_id_file |= attributes.mode & SET_ID_BITS != 0;
+                root.add(path, item, attributes)?;
             }
         }
         Ok(())
     })?;
 
-    // Last, and from the inside out: a new entry changes its folder's time, and a folder's mode may bar the way.
-    for (path, traits) in folders.iter().rev() {
-        traits.give_to(&root.open(path)?)?;
+    // Last, and from the inside out: a new entry changes its folder's time, and a folder's mode may
+    // bar the way.
+    for (path, attributes) in folders.iter().rev() {
+        attributes.give_to(&root.open(path)?)?;
     }
 
     // A grader has to get in.
-    root_traits.mode |= 0o500;
+    root_attributes.mode |= 0o500;
     // The machine's other users must not reach a program that would run as this one.
     if has_set_id_file {
-        root_traits.mode &= !0o077;
+        root_attributes.mode &= !0o077;
     }
-    root_traits.give_to(&root.open(Path::new(""))?)
+    root_attributes.give_to(&root.open(Path::new(""))?)
 }
 
 #[derive(Clone, Copy)]
-struct Traits {
+struct Attributes {
     mode: u32,
     time: TimeSpec,
 }
 
-impl Traits {
+impl Attributes {
     fn of(path: &Path, entry: &mut tar::Entry<impl Read>) -> Result<Self> {
         let time = match extension(entry, time::KEY)? {
             Some(text) => time::parse(&text),
@@ -169,7 +169,7 @@ impl Destination {
         Ok((self.open(folder)?, name))
     }
 
-    fn add(&self, path: &Path, item: Item, traits: Traits) -> Result<()> {
+    fn add(&self, path: &Path, item: Item, attributes: Attributes) -> Result<()> {
         if let Some(parent) = path.parent().filter(|parent| *parent != Path::new("")) {
             self.0.create_dir_all(parent)?;
         }
@@ -183,25 +183,25 @@ impl Destination {
                 Ok(utimensat(
                     folder,
                     name,
-                    &traits.time,
-                    &traits.time,
+                    &attributes.time,
+                    &attributes.time,
                     UtimensatFlags::NoFollowSymlink,
                 )?)
             }
             Item::Fifo => {
                 let (folder, name) = self.folder_and_name(path)?;
                 nix::unistd::mkfifoat(folder, name, Mode::S_IRUSR)?;
-                traits.give_to(&self.open(path)?)
+                attributes.give_to(&self.open(path)?)
             }
             Item::File { bytes, .. } => {
                 let mut file = self.create_file(path)?;
                 io::copy(bytes, &mut file)?;
-                traits.give_to(&file)
+                attributes.give_to(&file)
             }
             Item::Sparse { size, data } => {
                 let mut file = self.create_file(path)?;
                 holes::write(data, size, &mut file)?;
-                traits.give_to(&file)
+                attributes.give_to(&file)
             }
         }
     }
