@@ -1,7 +1,9 @@
 //! One job as its submitter sees it. It is a lease: a keeper cancels it however mmbt ends.
 
 use super::line::{self, Down, Up};
-use super::{Settings, VERB, queue};
+use super::queue;
+use super::settings::Settings;
+use super::worker::VERB;
 use crate::base::keeper::{self, KeeperOptions};
 use crate::base::log::Log;
 use crate::base::{Error, Result, console, privacy};
@@ -24,7 +26,7 @@ use tokio_util::sync::CancellationToken;
 /// How long `srun` may take to leave once its job is cancelled.
 const GRACE: Duration = Duration::from_secs(5);
 /// How long a worker may take to stop its server.
-const FAREWELL: Duration = Duration::from_secs(30);
+const SHUTDOWN_LIMIT: Duration = Duration::from_secs(30);
 /// The controller is shared by a whole cluster, so a long wait asks it ever less often.
 const POLLS: [Duration; 2] = [Duration::from_secs(1), Duration::from_secs(30)];
 /// In the log of a node that cannot run this binary.
@@ -41,7 +43,7 @@ pub struct Place {
 struct End {
     why: String,
     /// Another job like it may fare better.
-    is_misfortune: bool,
+    is_eviction: bool,
 }
 
 pub struct Job {
@@ -62,21 +64,26 @@ pub struct Job {
 }
 
 /// Tells the worker when nobody waits for an answer any more.
-struct Question<'a>(&'a Job, u64);
+struct Question<'a> {
+    job: &'a Job,
+    id: u64,
+}
 
 impl Drop for Question<'_> {
     fn drop(&mut self) {
-        if self.0.awaited.lock().remove(&self.1).is_some() {
-            let _ = self.0.outbox.send(Down::Enough(self.1));
+        if self.job.awaited.lock().remove(&self.id).is_some() {
+            let _ = self.job.outbox.send(Down::Enough(self.id));
         }
     }
 }
 
 fn with_state(what: String, standing: Option<queue::Standing>) -> String {
-    let telling = standing.filter(|it| !["RUNNING", "COMPLETING"].contains(&it.state.as_str()));
-    telling
-        .into_iter()
-        .fold(what, |what, it| format!("{what} ({})", it.state))
+    match standing {
+        Some(standing) if !["RUNNING", "COMPLETING"].contains(&standing.state.as_str()) => {
+            format!("{what} ({})", standing.state)
+        }
+        _ => what,
+    }
 }
 
 fn this_binary() -> Result<PathBuf> {
@@ -88,7 +95,7 @@ fn this_binary() -> Result<PathBuf> {
         .unwrap_or(path))
 }
 
-async fn speak(mut stdin: ChildStdin, mut outbox: mpsc::UnboundedReceiver<Down>) {
+async fn send_to_worker(mut stdin: ChildStdin, mut outbox: mpsc::UnboundedReceiver<Down>) {
     // Nothing reads these while the job waits, so they start with the first request.
     let mut next = outbox.recv().await;
     while let Some(message) = next {
@@ -102,7 +109,8 @@ async fn speak(mut stdin: ChildStdin, mut outbox: mpsc::UnboundedReceiver<Down>)
 }
 
 impl Job {
-    /// `log` gets what `srun` and the worker print. `chunks` is raised by the output that the node receives.
+    /// `log` gets what `srun` and the worker print. `chunks` is raised by the output that the node
+    /// receives.
     pub fn submit(
         settings: &Settings,
         label: String,
@@ -113,29 +121,28 @@ impl Job {
         let plain = label.replace(|c: char| !c.is_ascii_alphanumeric(), "-");
         let name = format!("mmbt-{plain}-{:08x}", fastrand::u32(..));
         let cancel = Some(queue::cancellation(&name));
-        let duties = KeeperOptions {
+        let options = KeeperOptions {
             grace: GRACE,
             dismissal: cancel.clone(),
             cleanup: cancel,
             ..KeeperOptions::default()
         };
-        let (mut command, (log, stderr)) =
-            (keeper::command("srun", &duties), Log::open(Some(log))?);
+        let mut command = keeper::command("srun", &options);
+        let (log, stderr) = Log::open(Some(log))?;
         queue::clean(&mut command);
         command
             .args(settings.flags(&name))
             .arg(this_binary()?)
-            .arg(VERB);
-        command
+            .arg(VERB)
             .arg(settings.patience().as_secs().to_string())
-            .current_dir(folder);
-        command
+            .current_dir(folder)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(stderr);
         let mut keeper = tokio::process::Command::from(command).spawn()?;
         let pipes = keeper.stdin.take().zip(keeper.stdout.take());
         let (stdin, stdout) = pipes.ok_or_else(|| Error::failed("srun has no pipes"))?;
+
         let (outbox, unsent) = mpsc::unbounded_channel();
         let job = Arc::new(Self {
             name,
@@ -151,7 +158,7 @@ impl Job {
             ended: CancellationToken::new(),
             gone: CancellationToken::new(),
         });
-        tokio::spawn(speak(stdin, unsent));
+        tokio::spawn(send_to_worker(stdin, unsent));
         tokio::spawn(job.clone().follow(
             keeper,
             BufReader::new(stdout),
@@ -166,25 +173,29 @@ impl Job {
         loop {
             tokio::time::sleep(pause).await;
             pause = pause.mul_f64(1.5).min(POLLS[1]);
-            let Some(it) = queue::standing(&self.name)
-                .await
-                .filter(|it| it.state == "PENDING")
-            else {
+            let Some(standing) = queue::standing(&self.name).await else {
                 continue;
             };
-            let why = format!("job {} is pending: {}", it.id, it.reason);
-            match queue::set_pending(&self.name, Some(&why)) {
-                true if it.is_hopeless() => console::warn(format_args!(
-                    "{}: {why}; it cannot start under the cluster's limits, so `mmbt stop` and change `serve.slurm`",
+            if standing.state != "PENDING" {
+                continue;
+            }
+
+            let why = format!("job {} is pending: {}", standing.id, standing.reason);
+            let is_news = queue::set_pending(&self.name, Some(&why));
+            if is_news && standing.is_hopeless() {
+                console::warn(format_args!(
+                    "{}: {why}; it cannot start under the cluster's limits, \
+                     so `mmbt stop` and change `serve.slurm`",
                     self.label
-                )),
-                true => console::say(format_args!("{}: {why}", self.label)),
-                false => {}
+                ));
+            } else if is_news {
+                console::say(format_args!("{}: {why}", self.label));
             }
         }
     }
 
-    /// Passes answers on for as long as the worker speaks. Returns what is wrong with it, if Slurm cannot tell.
+    /// Passes answers on for as long as the worker speaks. Returns what is wrong with it, if Slurm
+    /// cannot tell.
     async fn listen(
         &self,
         stdout: &mut BufReader<ChildStdout>,
@@ -211,12 +222,21 @@ impl Job {
             let why = format!("found mmbt {version} on {node}, and not this version");
             return Some(End {
                 why,
-                is_misfortune: false,
+                is_eviction: false,
             });
         }
         console::say(format_args!("{}: job {job} runs on {node}", self.label));
         let _ = self.place.set(Place { id: job, node });
         self.started.cancel();
+        self.pass_answers_on(stdout, patience, chunks).await
+    }
+
+    async fn pass_answers_on(
+        &self,
+        stdout: &mut BufReader<ChildStdout>,
+        patience: Duration,
+        chunks: &AtomicU64,
+    ) -> Option<End> {
         let mut counted = 0;
         loop {
             let Ok(message) = timeout(patience, line::next(stdout)).await else {
@@ -226,22 +246,19 @@ impl Job {
                 );
                 return Some(End {
                     why,
-                    is_misfortune: true,
+                    is_eviction: true,
                 });
             };
             match message? {
                 Up::Pulse(total) => {
-                    chunks.fetch_add(
-                        total.saturating_sub(std::mem::replace(&mut counted, total)),
-                        Ordering::Relaxed,
-                    );
+                    chunks.fetch_add(total.saturating_sub(counted), Ordering::Relaxed);
+                    counted = total;
                 }
-                Up::Answer(id, answer) => drop(
-                    self.awaited
-                        .lock()
-                        .remove(&id)
-                        .map(|asker| asker.send(answer)),
-                ),
+                Up::Answer(id, answer) => {
+                    if let Some(asker) = self.awaited.lock().remove(&id) {
+                        let _ = asker.send(answer);
+                    }
+                }
                 Up::Hello { .. } => return None,
             }
         }
@@ -250,23 +267,22 @@ impl Job {
     async fn end_by_slurm(&self) -> End {
         let standing = queue::standing(&self.name).await;
         // Slurm hands out a dead node until it has noticed.
-        let has_had_a_node = standing.as_ref().is_some_and(|it| it.has_had_a_node);
-        let is_misfortune = self.place.get().is_some()
-            || has_had_a_node && !self.log.tail().contains(CANNOT_EXECUTE);
-        let how = match &standing {
-            _ if self.place.get().is_some() => "ended",
-            Some(it) if it.state == "CANCELLED" && !has_had_a_node => {
-                return End {
-                    why: WITHDRAWN.to_owned(),
-                    is_misfortune,
-                };
-            }
-            _ => "did not start",
+        let has_had_a_node = standing.as_ref().is_some_and(|job| job.has_had_a_node);
+        let is_cancelled = standing
+            .as_ref()
+            .is_some_and(|job| job.state == "CANCELLED");
+        let has_started = self.place.get().is_some();
+        let is_eviction =
+            has_started || (has_had_a_node && !self.log.tail().contains(CANNOT_EXECUTE));
+
+        let why = if has_started {
+            with_state("ended".to_owned(), standing)
+        } else if is_cancelled && !has_had_a_node {
+            WITHDRAWN.to_owned()
+        } else {
+            with_state("did not start".to_owned(), standing)
         };
-        End {
-            why: with_state(how.to_owned(), standing),
-            is_misfortune,
-        }
+        End { why, is_eviction }
     }
 
     async fn follow(
@@ -278,7 +294,7 @@ impl Job {
     ) {
         let overdue = async {
             self.dismissed.cancelled().await;
-            tokio::time::sleep(FAREWELL).await;
+            tokio::time::sleep(SHUTDOWN_LIMIT).await;
         };
         let found = tokio::select! {
             found = self.listen(&mut stdout, patience, chunks) => found,
@@ -287,7 +303,7 @@ impl Job {
         let end = match found {
             _ if self.dismissed.is_cancelled() => End {
                 why: "was given back".to_owned(),
-                is_misfortune: false,
+                is_eviction: false,
             },
             Some(end) => end,
             None => self.end_by_slurm().await,
@@ -301,9 +317,10 @@ impl Job {
     }
 
     fn why_ended(&self) -> Error {
-        let job = self.place.get().map_or("the job".to_owned(), |it| {
-            format!("job {} on {}", it.id, it.node)
-        });
+        let job = match self.place.get() {
+            Some(place) => format!("job {} on {}", place.id, place.node),
+            None => "the job".to_owned(),
+        };
         Error::failed(format!(
             "{job} {}",
             self.end.get().map_or("ended", |end| &end.why)
@@ -320,8 +337,10 @@ impl Job {
             if self.end.get().is_some_and(|end| end.why == WITHDRAWN) {
                 return self.why_ended().hint("build again to submit another");
             }
-            Error::failed(format!("{}{}", self.why_ended(), self.log.tail()))
-                .hint("check `serve.slurm`, and that the nodes see mmbt and the project at the same paths")
+            Error::failed(format!("{}{}", self.why_ended(), self.log.tail())).hint(
+                "check `serve.slurm`, \
+                 and that the nodes see mmbt and the project at the same paths",
+            )
         })
     }
 
@@ -331,12 +350,10 @@ impl Job {
         request: &impl Serialize,
         enough: &CancellationToken,
     ) -> Result<T> {
-        let (id, (sender, mut answer)) = (
-            self.next_id.fetch_add(1, Ordering::Relaxed),
-            oneshot::channel(),
-        );
+        let id = self.next_id.fetch_add(1, Ordering::Relaxed);
+        let (sender, mut answer) = oneshot::channel();
         self.awaited.lock().insert(id, sender);
-        let _question = Question(self, id);
+        let _question = Question { job: self, id };
         let _ = self
             .outbox
             .send(Down::Ask(id, serde_json::to_value(request)?));
@@ -362,10 +379,10 @@ impl Job {
 
     /// It was preempted, timed out, lost its node or was otherwise taken away.
     pub fn eviction(&self) -> Option<Error> {
-        self.end
-            .get()
-            .filter(|end| end.is_misfortune)
-            .map(|_| self.why_ended())
+        if !self.end.get()?.is_eviction {
+            return None;
+        }
+        Some(self.why_ended())
     }
 
     pub fn log_tail(&self) -> String {

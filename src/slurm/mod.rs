@@ -1,6 +1,8 @@
-//! Slurm jobs that each run this binary on a node, and answer requests from the one that submitted them.
+//! Slurm jobs that each run this binary on a node, and answer requests from the one that submitted
+//! them.
 //!
-//! Requests travel over `srun`'s own stdin and stdout, so Slurm authenticates them and no port is opened.
+//! Requests travel over `srun`'s own stdin and stdout, so Slurm authenticates them and no port is
+//! opened.
 
 mod job;
 mod line;
@@ -10,6 +12,4 @@ pub mod worker;
 
 pub use job::{Job, Place};
 pub use settings::Settings;
-
-/// The first argument that makes this binary a job's worker.
-pub const VERB: &str = "__node";
+pub use worker::VERB;

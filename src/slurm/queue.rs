@@ -44,8 +44,8 @@ impl Standing {
     }
 }
 
-/// Takes out the variables that would hide a job from these commands. Inside a job, `srun` would also
-/// start a step of that job and hand on its GPUs.
+/// Takes out the variables that would hide a job from these commands. Inside a job, `srun` would
+/// also start a step of that job and hand on its GPUs.
 pub fn clean(command: &mut Command) {
     let is_in_job = std::env::var_os("SLURM_JOB_ID").is_some();
     for (name, _) in std::env::vars_os() {

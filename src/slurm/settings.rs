@@ -47,15 +47,11 @@ impl Settings {
 
     /// As it could be typed, up to the program.
     pub fn shown(&self) -> String {
-        let flags = self.flags("NAME").into_iter().skip(1);
-        let quoted = |flag: String| {
-            flag.splitn(2, '=')
-                .map(shell_word)
-                .collect::<Vec<_>>()
-                .join("=")
-        };
-        flags
-            .map(quoted)
-            .fold("srun".to_owned(), |line, flag| line + " " + &flag)
+        let mut words = vec!["srun".to_owned()];
+        for flag in self.flags("NAME").iter().skip(1) {
+            let halves: Vec<_> = flag.splitn(2, '=').map(shell_word).collect();
+            words.push(halves.join("="));
+        }
+        words.join(" ")
     }
 }

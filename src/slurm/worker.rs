@@ -17,6 +17,9 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
+/// The first argument that makes this binary a job's worker.
+pub const VERB: &str = "__node";
+
 #[async_trait::async_trait]
 pub trait Service: Send + Sync + 'static {
     /// Once `enough` fires, it is to return as soon as it can.
@@ -26,11 +29,13 @@ pub trait Service: Send + Sync + 'static {
     async fn close(&self);
 }
 
-/// Set once Slurm has signalled the job. A model may have felt that, so no answer counts from then on.
+/// Set once Slurm has signalled the job. A model may have felt that, so no answer counts from then
+/// on.
 static IS_DISTURBED: AtomicBool = AtomicBool::new(false);
 
-/// On a thread of its own, so that a stalled `srun` cannot keep the worker from noticing its silence.
-fn speak(mut output: File, unsent: &std::sync::mpsc::Receiver<Up>, chunks: &AtomicU64) {
+/// On a thread of its own, so that a stalled `srun` cannot keep the worker from noticing its
+/// silence.
+fn send_to_submitter(mut output: File, unsent: &std::sync::mpsc::Receiver<Up>, chunks: &AtomicU64) {
     let mut last_pulse = std::time::Instant::now();
     loop {
         let message = match last_pulse.elapsed() {
@@ -51,9 +56,8 @@ fn speak(mut output: File, unsent: &std::sync::mpsc::Receiver<Up>, chunks: &Atom
 
 /// Slurm sends SIGCONT before it ends a job, and when it resumes one whose clocks ran on meanwhile.
 fn disturbance() -> Result<impl Future<Output = ()>> {
-    let [resumed, ended] =
-        [SignalKind::from_raw(libc::SIGCONT), SignalKind::terminate()].map(signal);
-    let (mut resumed, mut ended) = (resumed?, ended?);
+    let mut resumed = signal(SignalKind::from_raw(libc::SIGCONT))?;
+    let mut ended = signal(SignalKind::terminate())?;
     Ok(async move {
         tokio::select! {
             _ = resumed.recv() => {}
@@ -64,7 +68,7 @@ fn disturbance() -> Result<impl Future<Output = ()>> {
 }
 
 /// Moves stdin and stdout to where no child inherits them.
-fn take_the_line() -> Result<(pipe::Receiver, File)> {
+fn take_stdio() -> Result<(pipe::Receiver, File)> {
     let input = std::io::stdin().as_fd().try_clone_to_owned()?;
     let output = std::io::stdout().as_fd().try_clone_to_owned()?;
     nix::unistd::dup2_stdin(File::open("/dev/null")?)?;
@@ -86,14 +90,16 @@ pub fn node_name() -> String {
     std::env::var("SLURMD_NODENAME").unwrap_or_else(|_| privacy::host_name())
 }
 
-/// Returns the exit status. `chunks` counts the output that this process has received from its server.
+/// Returns the exit status. `chunks` counts the output that this process has received from its
+/// server.
 pub async fn serve(
     service: Arc<impl Service>,
     patience: Duration,
     chunks: &'static AtomicU64,
 ) -> Result<u8> {
     let mut disturbed = std::pin::pin!(disturbance()?);
-    let ((input, output), (outbox, unsent)) = (take_the_line()?, std::sync::mpsc::channel());
+    let (input, output) = take_stdio()?;
+    let (outbox, unsent) = std::sync::mpsc::channel();
     let job = std::env::var("SLURM_JOB_ID").unwrap_or_default();
     let version = env!("CARGO_PKG_VERSION").to_owned();
     let _ = outbox.send(Up::Hello {
@@ -102,7 +108,8 @@ pub async fn serve(
         node: node_name(),
         host: privacy::host_name(),
     });
-    std::thread::Builder::new().spawn(move || speak(output, &unsent, chunks))?;
+    std::thread::Builder::new().spawn(move || send_to_submitter(output, &unsent, chunks))?;
+
     let (heard, mut inbox) = mpsc::unbounded_channel();
     tokio::spawn(async move {
         let mut stdin = tokio::io::BufReader::new(input);
@@ -113,24 +120,29 @@ pub async fn serve(
         }
     });
 
-    let (mut working, mut in_hand) = (JoinSet::new(), HashMap::new());
+    let mut working = JoinSet::new();
+    let mut cancellations = HashMap::new();
     let (status, is_orphaned) = loop {
         tokio::select! {
             biased;
             () = &mut disturbed => break (1, false),
             Some(done) = working.join_next() => {
                 let Ok((id, answer)) = done else { break (1, false) };
-                in_hand.remove(&id);
+                cancellations.remove(&id);
                 let _ = outbox.send(Up::Answer(id, answer));
             }
             message = inbox.recv() => match message {
                 Some(Down::Pulse) => {}
                 Some(Down::Ask(id, request)) => {
-                    let enough: &CancellationToken = in_hand.entry(id).or_default();
+                    let enough: &CancellationToken = cancellations.entry(id).or_default();
                     let answer = service.clone().answer(request, enough.clone());
                     working.spawn(async move { (id, answer.await) });
                 }
-                Some(Down::Enough(id)) => in_hand.get(&id).into_iter().for_each(CancellationToken::cancel),
+                Some(Down::Enough(id)) => {
+                    if let Some(enough) = cancellations.get(&id) {
+                        enough.cancel();
+                    }
+                }
                 Some(Down::Goodbye) => break (0, false),
                 None => break (1, true),
             },
