@@ -1,6 +1,6 @@
 //! Fetches one object, from where an earlier try stopped.
 
-use super::Remote;
+use super::client::Remote;
 use super::partial::Partial;
 use crate::base::{Error, Result};
 use crate::engine::Digest;
@@ -17,24 +17,30 @@ pub(super) enum Fetched {
 }
 
 impl Fetched {
-    /// `shown_as` is what the object was wanted for, and `mend` the push that puts it right.
-    pub fn or_refusal(self, remote: &Remote, shown_as: &str, mend: &str) -> Result<Partial> {
+    /// `shown_as` is what the object was wanted for, and `push_command` the push that puts it
+    /// right.
+    pub fn or_refusal(
+        self,
+        remote: &Remote,
+        shown_as: &str,
+        push_command: &str,
+    ) -> Result<Partial> {
         let remote = &remote.location;
         match self {
             Self::Whole(partial) => Ok(partial),
             Self::Absent => Err(Error::failed(format!("{shown_as} is not on {remote}"))
-                .hint(format!("whoever has it must run `{mend}`"))),
+                .hint(format!("whoever has it must run `{push_command}`"))),
             Self::Wrong => Err(Error::failed(format!(
                 "{remote} holds a wrong object for {shown_as}, which was refused"
             ))
             .hint(format!(
-                "whoever has the right one can replace it with `{mend} --check`"
+                "whoever has the right one can replace it with `{push_command} --check`"
             ))),
         }
     }
 }
 
-enum End {
+enum FillOutcome {
     Reached,
     Absent,
     OtherSize,
@@ -43,30 +49,37 @@ enum End {
 impl Remote {
     /// `size` is known of evidence that is kept out of git.
     pub(super) async fn fetch(&self, digest: Digest, size: Option<u64>) -> Result<Fetched> {
-        let (key, mut partial) = (
-            self.key_of(digest),
-            Partial::open(self.transfers.path(digest, "part"))?,
-        );
+        let key = self.key_of(digest);
+        let mut partial = Partial::open(self.transfers.path(digest, "part"))?;
         if partial.length > 0 && partial.has(digest).await? {
             return Ok(Fetched::Whole(partial));
         }
-        // What a cut left may itself be at fault, so the remote is blamed only for bytes that it sent from the start.
-        for is_resumed in [true, false]
-            .into_iter()
-            .skip(usize::from(partial.length == 0))
-        {
+        // What a cut left may itself be at fault, so the remote is blamed only for bytes that it
+        // sent from the start.
+        let mut is_resumed = partial.length > 0;
+        loop {
             match self.fill(&key, &mut partial, size).await? {
-                End::Reached if partial.has(digest).await? => return Ok(Fetched::Whole(partial)),
-                End::Absent => return Ok(Fetched::Absent),
-                End::Reached if is_resumed => partial.clear()?,
-                End::Reached | End::OtherSize => break,
+                FillOutcome::Reached if partial.has(digest).await? => {
+                    return Ok(Fetched::Whole(partial));
+                }
+                FillOutcome::Absent => return Ok(Fetched::Absent),
+                FillOutcome::Reached if is_resumed => partial.clear()?,
+                FillOutcome::Reached | FillOutcome::OtherSize => break,
             }
+            is_resumed = false;
         }
-        partial.clear().map(|()| Fetched::Wrong)
+        partial.clear()?;
+        Ok(Fetched::Wrong)
     }
 
-    async fn fill(&self, key: &Key, partial: &mut Partial, size: Option<u64>) -> Result<End> {
-        let (mut most, mut knows_ranges) = (partial.length, true);
+    async fn fill(
+        &self,
+        key: &Key,
+        partial: &mut Partial,
+        size: Option<u64>,
+    ) -> Result<FillOutcome> {
+        let mut furthest = partial.length;
+        let mut knows_ranges = true;
         loop {
             // A range that starts at the end is an error.
             if partial.length > 0
@@ -75,15 +88,17 @@ impl Remote {
                     .await?
                     .is_some_and(|size| size <= partial.length)
             {
-                return Ok(End::Reached);
+                return Ok(FillOutcome::Reached);
             }
-            let range = (partial.length > 0).then_some(GetRange::Offset(partial.length));
-            let answer = match self
-                .store
-                .get_opts(key, GetOptions::new().with_range(range))
-                .await
-            {
-                Err(object_store::Error::NotFound { .. }) => return Ok(End::Absent),
+
+            let range = if partial.length > 0 {
+                Some(GetRange::Offset(partial.length))
+            } else {
+                None
+            };
+            let options = GetOptions::new().with_range(range);
+            let answer = match self.store.get_opts(key, options).await {
+                Err(object_store::Error::NotFound { .. }) => return Ok(FillOutcome::Absent),
                 Err(object_store::Error::NotSupported { .. }) if partial.length > 0 => {
                     knows_ranges = false;
                     partial.clear()?;
@@ -91,28 +106,30 @@ impl Remote {
                 }
                 answer => answer.map_err(|error| self.failure(&error))?,
             };
-            let told = answer.meta.size;
-            if size.is_some_and(|size| size != told) {
-                return Ok(End::OtherSize);
+            let announced = answer.meta.size;
+            if size.is_some_and(|size| size != announced) {
+                return Ok(FillOutcome::OtherSize);
             }
-            confirm_room(partial, told)?;
+            confirm_room(partial, announced)?;
+
             let mut chunks = answer.into_stream();
             let cut = loop {
                 match chunks.try_next().await {
-                    Ok(Some(chunk)) if partial.length + chunk.len() as u64 > told => {
-                        return Ok(End::OtherSize);
+                    Ok(Some(chunk)) if partial.length + chunk.len() as u64 > announced => {
+                        return Ok(FillOutcome::OtherSize);
                     }
-                    Ok(Some(chunk)) => partial
-                        .append(&chunk)
-                        .map(|()| self.bar.inc(chunk.len() as u64))?,
-                    Ok(None) => return Ok(End::Reached),
+                    Ok(Some(chunk)) => {
+                        partial.append(&chunk)?;
+                        self.bar.inc(chunk.len() as u64);
+                    }
+                    Ok(None) => return Ok(FillOutcome::Reached),
                     Err(error) => break error,
                 }
             };
-            if partial.length <= most || !knows_ranges {
+            if partial.length <= furthest || !knows_ranges {
                 return Err(self.failure(&cut));
             }
-            most = partial.length;
+            furthest = partial.length;
         }
     }
 
@@ -123,7 +140,7 @@ impl Remote {
             .store
             .get(&self.key_of(digest))
             .await
-            .map_err(|it| self.failure(&it))?
+            .map_err(|error| self.failure(&error))?
             .into_stream();
         while let Some(chunk) = chunks
             .try_next()
@@ -140,13 +157,13 @@ impl Remote {
 fn confirm_room(partial: &Partial, size: u64) -> Result<()> {
     let disk = nix::sys::statvfs::statvfs(&partial.path)?;
     let free = disk.blocks_available().saturating_mul(disk.fragment_size());
-    match disk.blocks() > 0 && size.saturating_sub(partial.length) > free {
-        true => Err(Error::failed(format!(
+    if disk.blocks() > 0 && size.saturating_sub(partial.length) > free {
+        return Err(Error::failed(format!(
             "there is no space for {} of {}",
             indicatif::HumanBytes(size),
             partial.path.display()
         ))
-        .hint("free some, and pull again")),
-        false => Ok(()),
+        .hint("free some, and pull again"));
     }
+    Ok(())
 }

@@ -1,7 +1,9 @@
 //! Pushes and pulls all the evidence that some folders' ledgers name.
 
+use super::client::Remote;
 use super::settings::Settings;
-use super::{OBJECTS_AT_ONCE, Remote, Tally, TransferOutcome, transfers};
+use super::tally::{Tally, TransferOutcome};
+use super::transfers;
 use crate::base::files::{self, Durability};
 use crate::base::text::{count, shell_word};
 use crate::base::{Error, Result, blocking};
@@ -11,8 +13,11 @@ use futures_util::{StreamExt, stream};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+const OBJECTS_AT_ONCE: usize = 16;
+
+/// One path at which a folder's ledger names an object.
 #[derive(Clone)]
-struct Place {
+struct EvidenceFile {
     path: PathBuf,
     shown: String,
     is_filled: bool,
@@ -22,14 +27,16 @@ struct Place {
 struct Object {
     size: Option<u64>,
     /// Never empty.
-    places: Vec<Place>,
+    copies: Vec<EvidenceFile>,
 }
 
 pub struct Inventory(BTreeMap<Digest, Object>);
 
-/// A stranger's ledger could name any path, and a stranger's folder could hold a link on the way to it.
-fn place_of(folder: &Folder, file: &str) -> Result<Place> {
-    let (path, shown) = (folder.locate(file)?, folder.shown(file));
+/// A stranger's ledger could name any path, and a stranger's folder could hold a link on the way to
+/// it.
+fn evidence_file(folder: &Folder, file: &str) -> Result<EvidenceFile> {
+    let path = folder.locate(file)?;
+    let shown = folder.shown(file);
     if !is_evidence(file)
         || file
             .split('/')
@@ -39,22 +46,20 @@ fn place_of(folder: &Folder, file: &str) -> Result<Place> {
             "the ledger names {shown} as evidence, which it cannot be"
         )));
     }
-    match path
-        .ancestors()
-        .take_while(|step| *step != folder.path)
-        .find(|step| step.is_symlink())
-    {
-        Some(link) => Err(Error::failed(format!(
+
+    let mut steps = path.ancestors().take_while(|step| *step != folder.path);
+    if let Some(link) = steps.find(|step| step.is_symlink()) {
+        return Err(Error::failed(format!(
             "{} is a link, which no published folder holds",
             link.display()
         ))
-        .hint("delete it, and pull")),
-        None => Ok(Place {
-            is_filled: path.exists(),
-            path,
-            shown,
-        }),
+        .hint("delete it, and pull"));
     }
+    Ok(EvidenceFile {
+        is_filled: path.exists(),
+        path,
+        shown,
+    })
 }
 
 impl Inventory {
@@ -71,7 +76,7 @@ impl Inventory {
             {
                 let object = objects.entry(digest).or_default();
                 object.size = object.size.or(sizes.get(&digest).copied());
-                object.places.push(place_of(folder, &file)?);
+                object.copies.push(evidence_file(folder, &file)?);
             }
         }
         Ok(Self(objects))
@@ -81,8 +86,8 @@ impl Inventory {
     pub fn keep_absent(&mut self) -> usize {
         let all = self.0.len();
         self.0.retain(|_, object| {
-            object.places.retain(|place| !place.is_filled);
-            !object.places.is_empty()
+            object.copies.retain(|copy| !copy.is_filled);
+            !object.copies.is_empty()
         });
         all - self.0.len()
     }
@@ -92,19 +97,15 @@ impl Inventory {
     }
 }
 
-/// Gives a checked file each of its names. Whatever is renamed into a published folder is whole and on the disk.
-fn name(checked: &Path, places: &[Place]) -> Result<()> {
+/// Gives a checked file each of its names. Whatever is renamed into a published folder is whole and
+/// on the disk.
+fn put_in_place(checked: &Path, copies: &[EvidenceFile]) -> Result<()> {
     let spare =
         checked.with_file_name(format!("{}{}", files::TEMP_PREFIX, files::name_of(checked)));
-    for (index, Place { path, .. }) in places.iter().enumerate() {
-        let (folder, source) = (
-            path.parent().unwrap_or(path),
-            if index + 1 < places.len() {
-                &spare
-            } else {
-                checked
-            },
-        );
+    for (index, EvidenceFile { path, .. }) in copies.iter().enumerate() {
+        let folder = path.parent().unwrap_or(path);
+        let is_last = index + 1 == copies.len();
+        let source = if is_last { checked } else { &spare };
         files::create_folders_synced(folder)?;
         if source == spare {
             fs_err::copy(checked, &spare)?;
@@ -112,15 +113,13 @@ fn name(checked: &Path, places: &[Place]) -> Result<()> {
         }
         match fs_err::rename(source, path) {
             Err(error) if error.kind() == std::io::ErrorKind::CrossesDevices => {
-                let copy = |file: &mut std::fs::File| {
+                files::write_with(path, Durability::Synced, |file| {
                     Ok(std::io::copy(&mut fs_err::File::open(source)?, file)?)
-                };
-                files::write_with(path, Durability::Synced, copy)?;
+                })?;
                 fs_err::remove_file(source)?;
             }
-            renamed => renamed
-                .map_err(Error::from)
-                .and_then(|()| files::sync_folder(folder))?,
+            Err(error) => return Err(error.into()),
+            Ok(()) => files::sync_folder(folder)?,
         }
     }
     Ok(())
@@ -128,36 +127,33 @@ fn name(checked: &Path, places: &[Place]) -> Result<()> {
 
 impl Remote {
     pub async fn push(&self, inventory: &Inventory, check: bool, tally: &mut Tally) -> Result<()> {
-        let push = async |digest, Object { places, .. }: &Object| {
-            let filled = places.iter().find(|place| place.is_filled);
-            let shown = &filled.unwrap_or(&places[0]).shown;
-            self.offer(
-                digest,
-                filled.map(|place| place.path.as_path()),
-                shown,
-                check,
-            )
-            .await
+        let push = async |digest, Object { copies, .. }: &Object| {
+            let filled = copies.iter().find(|copy| copy.is_filled);
+            let shown = &filled.unwrap_or(&copies[0]).shown;
+            self.offer(digest, filled.map(|copy| copy.path.as_path()), shown, check)
+                .await
         };
-        self.for_each(inventory, "pushing", push, tally).await
+        self.for_each_object(inventory, "pushing", push, tally)
+            .await
     }
 
     pub async fn pull(&self, absent: &Inventory, tally: &mut Tally) -> Result<()> {
-        let pull = async |digest, Object { size, places }: &Object| {
+        let pull = async |digest, Object { size, copies }: &Object| {
             let fetched = self.fetch(digest, *size).await?;
-            let (checked, places) = match fetched.or_refusal(self, &places[0].shown, "mmbt push") {
-                Ok(checked) => (checked, places.clone()),
+            let (checked, copies) = match fetched.or_refusal(self, &copies[0].shown, "mmbt push") {
+                Ok(checked) => (checked, copies.clone()),
                 Err(refusal) => return Ok(TransferOutcome::Refused(refusal)),
             };
             blocking(move || {
-                name(&checked.path, &places).map(|()| TransferOutcome::Copied(checked.length))
+                put_in_place(&checked.path, &copies)?;
+                Ok(TransferOutcome::Copied(checked.length))
             })
             .await
         };
-        self.for_each(absent, "pulling", pull, tally).await
+        self.for_each_object(absent, "pulling", pull, tally).await
     }
 
-    async fn for_each(
+    async fn for_each_object(
         &self,
         Inventory(objects): &Inventory,
         verb: &str,
@@ -166,39 +162,45 @@ impl Remote {
     ) -> Result<()> {
         let each = stream::iter(objects)
             .map(async |(digest, object)| (*digest, work(*digest, object).await));
-        let (mut fates, mut seen, mut ending) =
-            (each.buffer_unordered(OBJECTS_AT_ONCE), Vec::new(), Ok(()));
-        while ending.is_ok() {
+        let mut outcomes = each.buffer_unordered(OBJECTS_AT_ONCE);
+        let mut seen = Vec::new();
+        let ending = loop {
             self.bar
                 .set_message(format!("{verb} {}/{} objects,", seen.len(), objects.len()));
-            let Some((digest, fate)) = fates.next().await else {
-                break;
-            };
-            ending = fate.map(|fate| {
-                seen.push((digest, !matches!(fate, TransferOutcome::Refused(_))));
-                tally.add(fate);
-            });
-        }
-        ending.and(self.transfers.note(&self.location, &seen))
+            match outcomes.next().await {
+                Some((digest, Ok(outcome))) => {
+                    seen.push((digest, !matches!(outcome, TransferOutcome::Refused(_))));
+                    tally.add(outcome);
+                }
+                Some((_, Err(error))) => break Err(error),
+                None => break Ok(()),
+            }
+        };
+
+        // What was seen is noted even after a failure.
+        let noted = self.transfers.note(&self.location, &seen);
+        ending.and(noted)
     }
 }
 
-/// A warning for each folder with evidence that git does not hold, and that no push or pull has seen on a remote.
+/// A warning for each folder with evidence that git does not hold, and that no push or pull has
+/// seen on a remote.
 pub fn at_risk<'a>(
     folders: impl Iterator<Item = &'a Folder>,
     settings: &Settings,
     cache: &Path,
 ) -> Result<Vec<String>> {
     // A copy elsewhere is of no use to a reader who pulls from the project's remote.
-    let remotes: Vec<_> = settings
-        .url
-        .iter()
-        .flat_map(|url| [url].into_iter().chain(&settings.public_url))
-        .collect();
-    let (seen, mut warnings) = (
-        std::cell::LazyCell::new(|| transfers::seen_on(cache, &remotes)),
-        Vec::new(),
-    );
+    let mut remotes = Vec::new();
+    if let Some(url) = &settings.url {
+        remotes.push(url);
+        if let Some(public_url) = &settings.public_url {
+            remotes.push(public_url);
+        }
+    }
+    let seen = std::cell::LazyCell::new(|| transfers::seen_on(cache, &remotes));
+
+    let mut warnings = Vec::new();
     for folder in folders {
         let kept = folder.kept_out()?;
         let files = kept
@@ -208,15 +210,17 @@ pub fn at_risk<'a>(
         let sizes: Vec<_> = files
             .filter_map(|(_, digest)| kept.sizes.get(&digest).copied())
             .collect();
-        warnings.extend((!sizes.is_empty()).then(|| {
-            format!(
-                "{} has {} ({}) that git ignores, not known to be pushed; this disk may hold the only copy: mmbt push {}",
-                folder.shown(""),
-                count(sizes.len(), "evidence file"),
-                indicatif::HumanBytes(sizes.iter().copied().fold(0, u64::saturating_add)),
-                shell_word(&folder.name)
-            )
-        }));
+        if sizes.is_empty() {
+            continue;
+        }
+        warnings.push(format!(
+            "{} has {} ({}) that git ignores, not known to be pushed; \
+             this disk may hold the only copy: mmbt push {}",
+            folder.shown(""),
+            count(sizes.len(), "evidence file"),
+            indicatif::HumanBytes(sizes.iter().copied().fold(0, u64::saturating_add)),
+            shell_word(&folder.name)
+        ));
     }
     Ok(warnings)
 }

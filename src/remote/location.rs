@@ -19,10 +19,12 @@ pub enum Location {
 /// An `http` or `https` URL that holds nothing but a place.
 pub fn web_url(typed: &str) -> Result<Url, String> {
     let url = Url::parse(typed).map_err(|error| format!("this is no URL: {error}"))?;
-    url.password()
-        .into_iter()
-        .chain(url.query())
-        .for_each(secrets::register);
+    if let Some(password) = url.password() {
+        secrets::register(password);
+    }
+    if let Some(query) = url.query() {
+        secrets::register(query);
+    }
     if !["http", "https"].contains(&url.scheme()) {
         Err("it must start with https:// or http://".to_owned())
     } else if !url.username().is_empty() || url.password().is_some() || url.query().is_some() {
@@ -36,8 +38,12 @@ pub fn web_url(typed: &str) -> Result<Url, String> {
 
 fn bucket(typed: &str) -> Result<Location, String> {
     let (name, prefix) = typed.split_once('/').unwrap_or((typed, ""));
-    if let Some((credentials, _)) = typed.rsplit_once('@').filter(|_| name.contains(':')) {
-        credentials.split(':').for_each(secrets::register);
+    if name.contains(':')
+        && let Some((credentials, _)) = typed.rsplit_once('@')
+    {
+        for credential in credentials.split(':') {
+            secrets::register(credential);
+        }
         return Err(
             "credentials go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, not in the URL"
                 .to_owned(),
@@ -73,12 +79,13 @@ impl Location {
             .map(|(scheme, rest)| (scheme.as_str(), *rest))
         {
             Some(("s3", rest)) => bucket(rest),
-            Some(("http" | "https", _)) => web_url(typed).map(|mut url| {
-                let _ = url
-                    .path_segments_mut()
-                    .map(|mut parts| _ = parts.pop_if_empty());
-                Self::Web(url)
-            }),
+            Some(("http" | "https", _)) => {
+                let mut url = web_url(typed)?;
+                if let Ok(mut parts) = url.path_segments_mut() {
+                    parts.pop_if_empty();
+                }
+                Ok(Self::Web(url))
+            }
             // As a folder's name, a mistyped URL would leave evidence where nobody looks for it.
             None if !typed.is_empty()
                 && !typed.split('/').next().unwrap_or_default().contains(':') =>

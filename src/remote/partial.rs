@@ -1,11 +1,12 @@
-//! A file that is still arriving. It outlasts a cut, and is read back whole before anything relies on it.
+//! A file that is still arriving. It outlasts a cut, and is read back whole before anything relies
+//! on it.
 
 use crate::base::{Context, Error, Result, blocking, files};
 use crate::engine::Digest;
 use std::fs::File;
 use std::io::{Seek, Write};
 use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 pub struct Partial {
     pub path: PathBuf,
@@ -13,24 +14,30 @@ pub struct Partial {
     pub length: u64,
 }
 
+/// Also returns the file's length.
+fn open_locked(path: &Path) -> Result<(File, u64)> {
+    let file = File::options()
+        .create(true)
+        .read(true)
+        .append(true)
+        .custom_flags(libc::O_NOFOLLOW)
+        .open(path)?;
+    let meta = file.metadata()?;
+    if !files::try_lock(&file)? {
+        return Err(
+            Error::failed("another mmbt is writing it").hint("try again when that one is done")
+        );
+    }
+    if !meta.is_file() {
+        return Err(Error::failed("it is not a regular file").hint("delete it"));
+    }
+    Ok((file, meta.len()))
+}
+
 impl Partial {
     pub fn open(path: PathBuf) -> Result<Self> {
-        let open = || {
-            let mut options = File::options();
-            let file = options
-                .create(true)
-                .read(true)
-                .append(true)
-                .custom_flags(libc::O_NOFOLLOW)
-                .open(&path)?;
-            match (file.metadata()?, files::try_lock(&file)?) {
-                (meta, true) if meta.is_file() => Ok((file, meta.len())),
-                (_, true) => Err(Error::failed("it is not a regular file").hint("delete it")),
-                (_, false) => Err(Error::failed("another mmbt is writing it")
-                    .hint("try again when that one is done")),
-            }
-        };
-        let (file, length) = open().context(format_args!("cannot open {}", path.display()))?;
+        let (file, length) =
+            open_locked(&path).context(format_args!("cannot open {}", path.display()))?;
         Ok(Self { path, file, length })
     }
 
@@ -49,10 +56,15 @@ impl Partial {
 
     /// Once this says yes, the bytes are on the disk too.
     pub async fn has(&self, digest: Digest) -> Result<bool> {
-        let (mut file, length) = (self.file.try_clone()?, self.length);
+        let mut file = self.file.try_clone()?;
+        let length = self.length;
         let check = blocking(move || {
             file.rewind()?;
-            Ok(Digest::of_reader(&file, length)? == digest && file.sync_all().map(|()| true)?)
+            if Digest::of_reader(&file, length)? != digest {
+                return Ok(false);
+            }
+            file.sync_all()?;
+            Ok(true)
         });
         check.await.context(self.path.display())
     }

@@ -1,7 +1,7 @@
 //! An S3 client from the usual variables.
 //!
-//! Given no keys, object_store asks the instance's metadata service by itself. So it is given keys, unless
-//! the user has asked for just that.
+//! Given no keys, object_store asks the instance's metadata service by itself. So it is given keys,
+//! unless the user has asked for just that.
 
 use super::location::web_url;
 use super::wire::Wire;
@@ -15,13 +15,14 @@ const METADATA_SERVICE: &str = "http://169.254.169.254";
 
 /// The first of these variables that is set, with its name.
 fn first_of<'a>(names: &[&'a str]) -> Option<(&'a str, String)> {
-    let value_of = |name| {
-        std::env::var(name)
-            .ok()
-            .map(|value| value.trim().to_owned())
-            .filter(|it| !it.is_empty())
-    };
-    names.iter().find_map(|name| Some((*name, value_of(name)?)))
+    for name in names {
+        if let Ok(value) = std::env::var(name)
+            && !value.trim().is_empty()
+        {
+            return Some((*name, value.trim().to_owned()));
+        }
+    }
+    None
 }
 
 fn url_in(names: &[&str], default: &str) -> Result<Url> {
@@ -56,15 +57,14 @@ pub fn from_environment(bucket: &str, instance_role: bool) -> Result<AmazonS3Bui
         &format!("https://s3.{region}.amazonaws.com"),
     )?;
     let metadata = url_in(&["AWS_EC2_METADATA_SERVICE_ENDPOINT"], METADATA_SERVICE)?;
+    let role_service = if instance_role { Some(&metadata) } else { None };
+
     let builder = AmazonS3Builder::new()
         .with_bucket_name(bucket)
         .with_region(region)
         .with_endpoint(endpoint.as_str())
         .with_metadata_endpoint(metadata.as_str().trim_end_matches('/'))
-        .with_http_connector(Wire::to_bucket(
-            &endpoint,
-            instance_role.then_some(&metadata),
-        )?);
+        .with_http_connector(Wire::to_bucket(&endpoint, role_service)?);
     if instance_role {
         return match first_of(&["AWS_EC2_METADATA_DISABLED"]) {
             Some((name, value)) if value.eq_ignore_ascii_case("true") => Err(Error::bad_input(
@@ -73,16 +73,29 @@ pub fn from_environment(bucket: &str, instance_role: bool) -> Result<AmazonS3Bui
             _ => Ok(builder),
         };
     }
+    with_keys(builder, bucket)
+}
+
+fn with_keys(builder: AmazonS3Builder, bucket: &str) -> Result<AmazonS3Builder> {
     match (secret(KEY_ID)?, secret(SECRET_KEY)?) {
         (Some(id), Some(key)) => {
-            let builder = builder.with_access_key_id(id).with_secret_access_key(key);
-            Ok(secret("AWS_SESSION_TOKEN")?.into_iter().fold(builder, AmazonS3Builder::with_token))
+            let mut builder = builder.with_access_key_id(id).with_secret_access_key(key);
+            if let Some(token) = secret("AWS_SESSION_TOKEN")? {
+                builder = builder.with_token(token);
+            }
+            Ok(builder)
         }
-        (None, None) => Err(Error::bad_input(format!("there are no credentials for s3://{bucket}")).hint(format!(
-            "set {KEY_ID} and {SECRET_KEY}, or add --instance-role on a cloud machine that has a role; \
-             a public bucket is pulled by its https:// URL"
-        ))),
-        (id, _) => Err(Error::bad_input(format!("{} is not set", if id.is_some() { SECRET_KEY } else { KEY_ID }))
-            .hint(format!("credentials are both of {KEY_ID} and {SECRET_KEY}"))),
+        (None, None) => {
+            let error = Error::bad_input(format!("there are no credentials for s3://{bucket}"));
+            Err(error.hint(format!(
+                "set {KEY_ID} and {SECRET_KEY}, or add --instance-role on a cloud machine that \
+                 has a role; a public bucket is pulled by its https:// URL"
+            )))
+        }
+        (id, _) => {
+            let unset = if id.is_some() { SECRET_KEY } else { KEY_ID };
+            Err(Error::bad_input(format!("{unset} is not set"))
+                .hint(format!("credentials are both of {KEY_ID} and {SECRET_KEY}")))
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! `cache/transfers/`: what lets a cut transfer go on, and which objects each remote was seen to have.
+//! `cache/transfers/`: what lets a cut transfer go on, and which objects each remote was seen to
+//! have.
 //!
 //! Deleting it loses nothing.
 
@@ -61,11 +62,11 @@ impl Transfers {
         let mut seen: Seen = store::read_checked(&self.folder.join(SEEN)).unwrap_or_default();
         let there = seen.entry(remote.identity()).or_default();
         for (digest, is_there) in objects {
-            let _ = if *is_there {
-                there.insert(digest.0)
+            if *is_there {
+                there.insert(digest.0);
             } else {
-                there.remove(&digest.0)
-            };
+                there.remove(&digest.0);
+            }
         }
         store::write_checked(&self.folder.join(SEEN), &seen)
     }
@@ -74,12 +75,11 @@ impl Transfers {
 /// The objects that were seen on one of these remotes; or, of none, on any.
 pub fn seen_on(cache: &Path, remotes: &[&Location]) -> BTreeSet<Digest> {
     let seen: Seen = store::read_checked(&cache.join(FOLDER).join(SEEN)).unwrap_or_default();
-    let counts = |identity: &str| {
-        remotes.is_empty() || remotes.iter().any(|remote| remote.identity() == identity)
-    };
-    seen.into_iter()
-        .filter(|(identity, _)| counts(identity))
-        .flat_map(|(_, digests)| digests)
-        .map(Digest)
-        .collect()
+    let mut objects = BTreeSet::new();
+    for (identity, digests) in seen {
+        if remotes.is_empty() || remotes.iter().any(|remote| remote.identity() == identity) {
+            objects.extend(digests.into_iter().map(Digest));
+        }
+    }
+    objects
 }

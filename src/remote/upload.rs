@@ -1,9 +1,10 @@
 //! Sends one file, from where an earlier try stopped. The bytes are hashed as they go, and only the
 //! right ones become an object.
 
+use super::client::{LAYOUT, Remote};
 use super::location::Location;
 use super::partial::Partial;
-use super::{LAYOUT, Remote, TransferOutcome};
+use super::tally::TransferOutcome;
 use crate::base::{Context, Error, Result, blocking, console, files};
 use crate::engine::digest::Hashing;
 use crate::engine::{Digest, store};
@@ -18,7 +19,6 @@ use std::fs::File;
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
-pub const PARTS_IN_MEMORY: usize = 8;
 const PARTS_OF_ONE_FILE: usize = 4;
 const PART_BYTES: u64 = 8 << 20;
 /// S3's limit.
@@ -32,6 +32,11 @@ struct Journal {
     parts: BTreeMap<usize, ([u8; 32], String)>,
 }
 
+/// Whether the server no longer knows an upload or one of its parts. Only S3's own codes tell.
+fn is_forgotten(error: &Error) -> bool {
+    error.message.contains("NoSuchUpload") || error.message.contains("InvalidPart")
+}
+
 async fn read_part<R: Read + Send + 'static>(mut reader: R, length: u64) -> Result<(R, Vec<u8>)> {
     blocking(move || {
         let mut part = Vec::with_capacity(length as usize);
@@ -42,7 +47,8 @@ async fn read_part<R: Read + Send + 'static>(mut reader: R, length: u64) -> Resu
 }
 
 impl Remote {
-    /// Makes sure that the remote has the object. With `check`, by its bytes and not by its size alone.
+    /// Makes sure that the remote has the object. With `check`, by its bytes and not by its size
+    /// alone.
     pub(super) async fn offer(
         &self,
         digest: Digest,
@@ -50,7 +56,8 @@ impl Remote {
         shown_as: &str,
         check: bool,
     ) -> Result<TransferOutcome> {
-        let (key, remote) = (self.key_of(digest), &self.location);
+        let key = self.key_of(digest);
+        let remote = &self.location;
         let opened = file
             .map(files::open_with_metadata)
             .transpose()
@@ -72,6 +79,7 @@ impl Remote {
                 error.hint("push from the machine that has it"),
             ));
         };
+
         let is_right = match (remote, &self.bucket) {
             (Location::Folder(root), _) => self.copy_into(root, digest, file).await?,
             (_, Some(bucket)) if size > PART_BYTES => {
@@ -93,11 +101,11 @@ impl Remote {
                     .hint("push again"),
             );
         }
-        theirs.inspect(|_| {
+        if theirs.is_some() {
             console::warn(format_args!(
                 "{remote} held a wrong object for {shown_as}; it is replaced"
-            ))
-        });
+            ));
+        }
         Ok(TransferOutcome::Copied(size))
     }
 
@@ -117,13 +125,14 @@ impl Remote {
 
     /// By hand, since object_store cannot go on with a file that another process began.
     async fn copy_into(&self, root: &Path, digest: Digest, mut file: File) -> Result<bool> {
-        let (arriving, named) = (
-            root.join(LAYOUT).join("partial"),
-            root.join(self.key_of(digest).as_ref()),
-        );
+        let arriving = root.join(LAYOUT).join("partial");
+        let named = root.join(self.key_of(digest).as_ref());
         fs_err::create_dir_all(&arriving)?;
         let mut partial = Partial::open(arriving.join(digest.hex()))?;
-        for _ in 0..=usize::from(partial.length > 0) {
+
+        // What an earlier try left may be wrong, so the copy then starts once more from nothing.
+        let tries = if partial.length > 0 { 2 } else { 1 };
+        for _ in 0..tries {
             let bar = self.bar.clone();
             (file, partial) = blocking(move || {
                 file.seek(SeekFrom::Start(partial.length))?;
@@ -179,22 +188,14 @@ impl Remote {
             store::write_checked(&path, &journal)?;
             let id = journal.id.clone();
             let sent = self
-                .send_parts(
-                    bucket,
-                    digest,
-                    (file.try_clone()?, size),
-                    (Mutex::new(journal), &path),
-                )
+                .send_parts(bucket, digest, file.try_clone()?, size, journal, &path)
                 .await;
-            let is_forgotten = |error: &Error| {
-                ["NoSuchUpload", "InvalidPart"]
-                    .iter()
-                    .any(|it| error.message.contains(it))
-            };
             match sent {
                 Err(error) if !is_forgotten(&error) => return Err(error),
                 Ok(true) => {}
-                _ => drop(bucket.abort_multipart(&key, &id).await),
+                _ => {
+                    let _ = bucket.abort_multipart(&key, &id).await;
+                }
             }
             fs_err::remove_file(&path)?;
             // The server has dropped the earlier parts, as a bucket's rules may after some days.
@@ -208,16 +209,17 @@ impl Remote {
         &self,
         bucket: &AmazonS3,
         digest: Digest,
-        (mut file, size): (File, u64),
-        (journal, path): (Mutex<Journal>, &Path),
+        mut file: File,
+        size: u64,
+        journal: Journal,
+        path: &Path,
     ) -> Result<bool> {
         file.rewind()?;
-        let (key, id, whole) = (
-            &self.key_of(digest),
-            &journal.lock().id.clone(),
-            &Mutex::new(None),
-        );
-        let (length, journal) = (PART_BYTES.max(size.div_ceil(MAX_PARTS)), &journal);
+        let key = &self.key_of(digest);
+        let id = &journal.id.clone();
+        let journal = &Mutex::new(journal);
+        let whole = &Mutex::new(None);
+        let length = PART_BYTES.max(size.div_ceil(MAX_PARTS));
         let parts = stream::try_unfold((Hashing::new(file), 0), |(reader, index)| async move {
             if index as u64 * length >= size {
                 *whole.lock() = Some(reader.digest());
@@ -229,13 +231,14 @@ impl Remote {
         });
         parts
             .try_for_each_concurrent(PARTS_OF_ONE_FILE, |(index, bytes, buffer)| async move {
-                let (own, length) = (*blake3::hash(&bytes).as_bytes(), bytes.len() as u64);
-                if journal
+                let hash = *blake3::hash(&bytes).as_bytes();
+                let length = bytes.len() as u64;
+                let is_sent = journal
                     .lock()
                     .parts
                     .get(&index)
-                    .is_some_and(|(sent, _)| *sent == own)
-                {
+                    .is_some_and(|(sent, _)| *sent == hash);
+                if is_sent {
                     return Ok(());
                 }
                 // The server may take this part even if its answer never comes.
@@ -248,22 +251,22 @@ impl Remote {
                     .map_err(|error| self.failure(&error))?;
                 drop(buffer);
                 self.bar.inc(length);
-                journal.lock().parts.insert(index, (own, part.content_id));
+                journal.lock().parts.insert(index, (hash, part.content_id));
                 store::write_checked(path, &*journal.lock())
             })
             .await?;
         if *whole.lock() != Some(digest) {
             return Ok(false);
         }
-        let named = |(_, name): &(_, String)| PartId {
-            content_id: name.clone(),
-        };
+
         let parts = journal
             .lock()
             .parts
             .values()
             .take(size.div_ceil(length) as usize)
-            .map(named)
+            .map(|(_, name)| PartId {
+                content_id: name.clone(),
+            })
             .collect();
         bucket
             .complete_multipart(key, id, parts)

@@ -1,4 +1,5 @@
-//! Carries object_store's requests with mmbt's own HTTP client, and only to the hosts that the user has named.
+//! Carries object_store's requests with mmbt's own HTTP client, and only to the hosts that the user
+//! has named.
 
 use crate::base::Result;
 use crate::serve::http_client;
@@ -13,7 +14,8 @@ use reqwest::{Client, Method, Url};
 use std::time::Duration;
 
 const SILENCE: Duration = Duration::from_secs(60);
-/// The client cannot tell a slow upload from a stalled one, so a part gets the time of a very slow line.
+/// The client cannot tell a slow upload from a stalled one, so a part gets the time of a very slow
+/// line.
 const ONE_UPLOAD: Duration = Duration::from_secs(30 * 60);
 const METADATA_ANSWER: Duration = Duration::from_secs(2);
 const MAX_ANSWER_BYTES: usize = 64 << 10;
@@ -42,10 +44,8 @@ impl Wire {
     pub fn to_bucket(endpoint: &Url, metadata: Option<&Url>) -> Result<Self> {
         let client =
             |url: &Url| http_client(url.as_str()).map(|builder| builder.redirect(Policy::none()));
-        let (reads, writes) = (
-            client(endpoint)?.read_timeout(SILENCE),
-            client(endpoint)?.timeout(ONE_UPLOAD),
-        );
+        let reads = client(endpoint)?.read_timeout(SILENCE);
+        let writes = client(endpoint)?.timeout(ONE_UPLOAD);
         let mut routes = vec![Route {
             to: endpoint.clone(),
             reads: reads.build()?,
@@ -64,8 +64,9 @@ impl Wire {
     }
 }
 
-/// Every request that mmbt makes of a remote can be repeated, so any failure is of a kind that is tried again.
-fn passing(error: reqwest::Error) -> HttpError {
+/// Every request that mmbt makes of a remote can be repeated, so any failure is of a kind that is
+/// tried again.
+fn transient(error: reqwest::Error) -> HttpError {
     HttpError::new(HttpErrorKind::Request, error.without_url())
 }
 
@@ -85,6 +86,7 @@ impl HttpService for Wire {
                     format!("{} is not the remote", url.authority()).into(),
                 )
             })?;
+
         let is_get = head.method == Method::GET;
         let request = match head.method {
             Method::GET | Method::HEAD => route.reads.request(head.method, url),
@@ -98,17 +100,18 @@ impl HttpService for Wire {
                 .headers(head.headers)
                 .send()
                 .await
-                .map_err(passing)?,
+                .map_err(transient)?,
         );
         if is_get && response.status().is_success() {
-            return Ok(response.map(|body| HttpResponseBody::new(body.map_err(passing))));
+            return Ok(response.map(|body| HttpResponseBody::new(body.map_err(transient))));
         }
         // object_store would read any other answer whole, however long it is.
-        let ((head, mut body), mut start) = (response.into_parts(), Vec::new());
+        let (head, mut body) = response.into_parts();
+        let mut start = Vec::new();
         while start.len() < MAX_ANSWER_BYTES
             && let Some(frame) = body.frame().await
         {
-            start.extend(frame.map_err(passing)?.into_data().unwrap_or_default());
+            start.extend(frame.map_err(transient)?.into_data().unwrap_or_default());
         }
         Ok(HttpResponse::from_parts(head, start.into()))
     }
