@@ -23,7 +23,8 @@ const KINDS: [(&str, &[&str]); 8] = [
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(
-    description = "One check. It has one kind, such as `file` or `run`, and the keys that go with it."
+    description = "One check. It has one kind, such as `file` or `run`, and the keys that go \
+        with it."
 )]
 #[schemars(transform = one_kind)]
 pub struct Check {
@@ -36,7 +37,8 @@ pub struct Check {
     /// The whole text of `file`, apart from white space at its ends.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub equals: Option<String>,
-    /// A regular expression that must be found in `file`. `^` and `$` are the ends of the whole text.
+    /// A regular expression that must be found in `file`. `^` and `$` are the ends of the whole
+    /// text.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub matches: Option<String>,
     /// The most words that `file` may have.
@@ -87,7 +89,8 @@ pub struct Check {
     /// Seconds that the command may take. Default 600.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_s: Option<u32>,
-    /// Lets every program of the command read the key, the model's too, unless `$MMBT_RUN` starts it.
+    /// Lets every program of the command read the key, the model's too, unless `$MMBT_RUN` starts
+    /// it.
     #[serde(skip_serializing_if = "is_default")]
     pub shares_key: bool,
     /// It is one of `shipped:`, and so asks only that an artifact exists.
@@ -95,34 +98,43 @@ pub struct Check {
     pub shipped: bool,
 }
 
-/// Tells an editor what `Check::flaw` asks of the keys.
+/// The kinds of check that `key` goes with.
+fn kinds_with(key: &str) -> impl Iterator<Item = &'static str> {
+    KINDS
+        .iter()
+        .filter(move |(_, keys)| keys.contains(&key))
+        .map(|(kind, _)| *kind)
+}
+
+/// A schema for each of `kinds`, which asks for its key.
+fn requiring(kinds: impl IntoIterator<Item = &'static str>) -> Json {
+    kinds
+        .into_iter()
+        .map(|kind| json!({"required": [kind]}))
+        .collect()
+}
+
+/// Tells an editor what `Check::validation_error` asks of the keys.
 fn one_kind(schema: &mut schemars::Schema) {
-    let any_of = |kinds: Vec<&str>| {
-        kinds
-            .iter()
-            .map(|kind| json!({"required": [kind]}))
-            .collect::<Json>()
-    };
-    let homes = |key: &&str| {
-        KINDS
-            .iter()
-            .filter(|(_, keys)| keys.contains(key))
-            .map(|(kind, _)| *kind)
-            .collect()
-    };
     let companions = KINDS
         .iter()
         .flat_map(|(_, keys)| *keys)
-        .map(|key| (*key, json!({"anyOf": any_of(homes(key))})));
-    schema.insert(
-        "oneOf".to_owned(),
-        any_of(KINDS.map(|(kind, _)| kind).into()),
-    );
+        .map(|key| (*key, json!({"anyOf": requiring(kinds_with(key))})));
+    schema.insert("oneOf".to_owned(), requiring(KINDS.map(|(kind, _)| kind)));
     schema.insert("dependencies".to_owned(), companions.collect());
     crate::base::yaml::schema::forbid_nulls(schema);
 }
 
-fn flaw_of_pattern(pattern: &str) -> Option<String> {
+fn leaves_workspace(path: &str) -> bool {
+    path.split('/').any(|part| part == "..")
+        || (path.starts_with('/') && !Path::new(path).starts_with(WORKSPACE))
+}
+
+fn is_empty_range(least: Option<u64>, most: Option<u64>) -> bool {
+    most.is_some_and(|most| least.unwrap_or(1) > most)
+}
+
+fn pattern_error(pattern: &str) -> Option<String> {
     if pattern.is_empty() {
         return Some("`matches` is empty, so it would always hold".to_owned());
     }
@@ -167,74 +179,61 @@ impl Check {
                 KINDS.map(|(kind, _)| format!("`{kind}`")).join(", ")
             ));
         };
+
+        if set[*kind]
+            .as_str()
+            .is_some_and(|subject| subject.trim().is_empty())
+        {
+            return Some("this check names nothing".to_owned());
+        }
+
         let stray = set
             .keys()
             .find(|key| key != kind && *key != "shipped" && !companions.contains(&key.as_str()));
-        let homes = |key: &str| {
-            KINDS
-                .iter()
-                .filter(|(_, keys)| keys.contains(&key))
-                .map(|(kind, _)| format!("`{kind}`"))
-                .collect::<Vec<_>>()
-        };
-        let escapes = |path: &&String| {
-            path.split('/').any(|part| part == "..")
-                || (path.starts_with('/') && !Path::new(path).starts_with(WORKSPACE))
-        };
+        if let Some(key) = stray {
+            let kinds: Vec<_> = kinds_with(key).map(|kind| format!("`{kind}`")).collect();
+            return Some(format!("`{key}` goes with {}", kinds.join(" or ")));
+        }
+
         let mut paths = self
             .named_file()
             .into_iter()
             .chain(&self.each)
             .chain(&self.completion_tag)
             .chain(self.has.iter().flatten());
-        let is_empty_range = [
-            (self.min_slides, self.max_slides),
-            (self.min_pages, self.max_pages),
-        ]
-        .iter()
-        .any(|(least, most)| most.is_some_and(|most| least.unwrap_or(1) > most));
-        let pattern_flaw = self.matches.as_deref().and_then(flaw_of_pattern);
-        match () {
-            () if set[*kind]
-                .as_str()
-                .is_some_and(|subject| subject.trim().is_empty()) =>
-            {
-                Some("this check names nothing".to_owned())
-            }
-            () if stray.is_some() => {
-                stray.map(|key| format!("`{key}` goes with {}", homes(key).join(" or ")))
-            }
-            () if paths.any(|path| escapes(&path)) => {
-                Some(format!("`{kind}` must lie inside the workspace"))
-            }
-            () if self
-                .has
-                .iter()
-                .flatten()
-                .any(|name| name.is_empty() || name.starts_with('/')) =>
-            {
-                Some("`has` names files from each folder, such as review.md".to_owned())
-            }
-            () if self.contains.as_deref() == Some("") => {
-                Some("`contains` is empty, so it would always hold".to_owned())
-            }
-            () if self
-                .equals
-                .as_ref()
-                .is_some_and(|text| text.trim().is_empty()) =>
-            {
-                Some("`equals` is empty, and an empty file always fails".to_owned())
-            }
-            () if pattern_flaw.is_some() => pattern_flaw,
-            () if self.timeout_s == Some(0) => Some("`timeout_s` must be at least 1".to_owned()),
-            () if is_empty_range => {
-                Some("its least is over its most, so it could never hold".to_owned())
-            }
-            () => self
-                .each
-                .as_ref()
-                .and_then(|pattern| globset::Glob::new(pattern).err())
-                .map(|error| error.to_string()),
+        if paths.any(|path| leaves_workspace(path)) {
+            return Some(format!("`{kind}` must lie inside the workspace"));
         }
+        self.value_error()
+    }
+
+    /// What is wrong with the value of one key.
+    fn value_error(&self) -> Option<String> {
+        let mut required_files = self.has.iter().flatten();
+        if required_files.any(|name| name.is_empty() || name.starts_with('/')) {
+            return Some("`has` names files from each folder, such as review.md".to_owned());
+        }
+        if self.contains.as_deref() == Some("") {
+            return Some("`contains` is empty, so it would always hold".to_owned());
+        }
+        if let Some(text) = &self.equals
+            && text.trim().is_empty()
+        {
+            return Some("`equals` is empty, and an empty file always fails".to_owned());
+        }
+        if let Some(error) = self.matches.as_deref().and_then(pattern_error) {
+            return Some(error);
+        }
+        if self.timeout_s == Some(0) {
+            return Some("`timeout_s` must be at least 1".to_owned());
+        }
+        if is_empty_range(self.min_slides, self.max_slides)
+            || is_empty_range(self.min_pages, self.max_pages)
+        {
+            return Some("its least is over its most, so it could never hold".to_owned());
+        }
+
+        let error = globset::Glob::new(self.each.as_ref()?).err()?;
+        Some(error.to_string())
     }
 }

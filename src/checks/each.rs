@@ -6,10 +6,8 @@ use crate::sandbox::workspace::Workspace;
 use std::path::Path;
 
 pub fn examine(check: &Check, root: &Path) -> Result<Finding> {
-    let (workspace, typed) = (
-        Workspace::open(root)?,
-        check.each.as_deref().unwrap_or_default(),
-    );
+    let workspace = Workspace::open(root)?;
+    let typed = check.each.as_deref().unwrap_or_default();
     let pattern = workspace
         .relative(Path::new(typed))
         .unwrap_or(Path::new(typed))
@@ -25,7 +23,9 @@ pub fn examine(check: &Check, root: &Path) -> Result<Finding> {
     } else {
         pattern.split('/').count()
     };
-    let (mut found, mut defects) = (0, Vec::new());
+
+    let mut found = 0;
+    let mut defects = Vec::new();
     for entry in walkdir::WalkDir::new(root)
         .min_depth(1)
         .max_depth(depth)
@@ -41,24 +41,33 @@ pub fn examine(check: &Check, root: &Path) -> Result<Finding> {
             let size = workspace
                 .read(&file)
                 .and_then(|file| Ok(file.metadata()?.len()));
-            let fault = size.map_or(Some("is missing"), |size| (size == 0).then_some("is empty"));
-            defects.extend(
-                fault.map(|fault| Defect::new(file.to_string_lossy(), format!("it {fault}"))),
-            );
+            let fault = match size {
+                Err(_) => "it is missing",
+                Ok(0) => "it is empty",
+                Ok(_) => continue,
+            };
+            defects.push(Defect::new(file.to_string_lossy(), fault));
         }
     }
-    if check.count.map_or(found == 0, |count| found != count) {
-        let exactly = |count| format!("exactly {count} {}", if count == 1 { "is" } else { "are" });
-        let wanted = check.count.map_or("at least 1 is".to_owned(), exactly);
-        let matching = if found == 1 {
-            "folder matches"
-        } else {
-            "folders match"
-        };
-        defects.insert(
-            0,
-            Defect::new(pattern, format!("{found} {matching}, and {wanted} needed")),
-        );
+
+    if let Some(fault) = count_fault(found, check.count) {
+        defects.insert(0, Defect::new(pattern, fault));
     }
     Ok(Finding::of_defects(check, defects))
+}
+
+fn count_fault(found: u64, wanted: Option<u64>) -> Option<String> {
+    let wanted = match wanted {
+        None if found > 0 => return None,
+        Some(count) if found == count => return None,
+        None => "at least 1 is".to_owned(),
+        Some(1) => "exactly 1 is".to_owned(),
+        Some(count) => format!("exactly {count} are"),
+    };
+    let matching = if found == 1 {
+        "folder matches"
+    } else {
+        "folders match"
+    };
+    Some(format!("{found} {matching}, and {wanted} needed"))
 }

@@ -37,7 +37,12 @@ impl Reading {
             .as_deref()
             .unwrap_or_default()
             .replace('\r', "");
-        let whole = (check.equals.is_some() || check.matches.is_some()).then(String::new);
+        let needs_whole = check.equals.is_some() || check.matches.is_some();
+        let whole = if needs_whole {
+            Some(String::new())
+        } else {
+            None
+        };
         Self {
             sought,
             counts_words: check.max_words.is_some(),
@@ -51,34 +56,29 @@ impl Reading {
     }
 
     fn take_in(&mut self, text: &str) {
-        for is_space in text
-            .chars()
-            .take_while(|_| self.counts_words)
-            .map(char::is_whitespace)
-        {
-            self.words += u64::from(!self.in_word & !is_space);
-            self.in_word = !is_space;
+        if self.counts_words {
+            for is_space in text.chars().map(char::is_whitespace) {
+                self.words += u64::from(!self.in_word & !is_space);
+                self.in_word = !is_space;
+            }
         }
-        if let Some(whole) = self
-            .whole
-            .as_mut()
-            .filter(|whole| whole.len() <= MAX_WHOLE_BYTES)
+        if let Some(whole) = &mut self.whole
+            && whole.len() <= MAX_WHOLE_BYTES
         {
             whole.extend(text.split('\r'));
         }
         if !self.found {
             self.window.extend(text.split('\r'));
             self.found = self.window.contains(&self.sought);
-            self.window.drain(
-                ..self
-                    .window
-                    .floor_char_boundary(self.window.len().saturating_sub(self.sought.len())),
-            );
+            let keep_from = self.window.len().saturating_sub(self.sought.len());
+            self.window
+                .drain(..self.window.floor_char_boundary(keep_from));
         }
     }
 
     pub fn finding(self, check: &Check) -> Finding {
-        let (name, mut reasons) = (check.file.as_deref().unwrap_or_default(), Vec::new());
+        let name = check.file.as_deref().unwrap_or_default();
+        let mut reasons = Vec::new();
         if !self.has_bytes {
             reasons.push(format!("{name} is empty"));
         } else if !self.found {
@@ -88,12 +88,12 @@ impl Reading {
                 shorten(sought, 200)
             ));
         }
-        if let Some(whole) = self.whole.filter(|_| self.has_bytes) {
-            reasons.extend(
-                faults_of_whole(check, &whole)
-                    .iter()
-                    .map(|fault| format!("{name} {fault}")),
-            );
+        if self.has_bytes
+            && let Some(whole) = &self.whole
+        {
+            for fault in faults_of_whole(check, whole) {
+                reasons.push(format!("{name} {fault}"));
+            }
         }
         if let Some(most) = check.max_words.filter(|most| self.words > *most) {
             reasons.push(format!(
@@ -101,15 +101,13 @@ impl Reading {
                 self.words
             ));
         }
-        Finding::new(
-            check,
-            if reasons.is_empty() {
-                Verdict::Pass
-            } else {
-                Verdict::Fail
-            },
-            reasons,
-        )
+
+        let verdict = if reasons.is_empty() {
+            Verdict::Pass
+        } else {
+            Verdict::Fail
+        };
+        Finding::new(check, verdict, reasons)
     }
 }
 
@@ -142,7 +140,8 @@ fn faults_of_whole(check: &Check, text: &str) -> Vec<String> {
 /// Reads a file once for all the checks that name it.
 pub fn read(file: impl Read, readings: &mut [&mut Reading]) -> Result<Digest> {
     let mut file = Hashing::new(file);
-    let (mut decoder, mut buffer) = (encoding_rs::UTF_8.new_decoder(), vec![0; 16 << 10]);
+    let mut decoder = encoding_rs::UTF_8.new_decoder();
+    let mut buffer = vec![0; 16 << 10];
     loop {
         let length = file.read(&mut buffer)?;
         let mut text =
@@ -162,21 +161,21 @@ pub fn read(file: impl Read, readings: &mut [&mut Reading]) -> Result<Digest> {
 
 /// `what` completes "NAME ...".
 pub fn fault(check: &Check, what: &str) -> Finding {
-    Finding::new(
-        check,
-        Verdict::Fail,
-        [format!(
-            "{} {what}",
-            check.file.as_deref().unwrap_or_default()
-        )],
-    )
+    let name = check.file.as_deref().unwrap_or_default();
+    Finding::new(check, Verdict::Fail, [format!("{name} {what}")])
 }
 
-/// The inner error completes "NAME ...", and is the model's fault. The outer one is the machine's.
-pub fn open(workspace: &Workspace, name: &str) -> Result<Result<std::fs::File, String>> {
+pub enum Opened {
+    File(std::fs::File),
+    /// The model's fault. It completes "NAME ...".
+    Fault(String),
+}
+
+/// An error is the machine's fault.
+pub fn open(workspace: &Workspace, name: &str) -> Result<Opened> {
     match workspace.read(Path::new(name)) {
-        Ok(file) => Ok(Ok(file)),
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Err(MISSING.to_owned())),
+        Ok(file) => Ok(Opened::File(file)),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Opened::Fault(MISSING.to_owned())),
         Err(error)
             if matches!(
                 error.raw_os_error(),
@@ -185,19 +184,18 @@ pub fn open(workspace: &Workspace, name: &str) -> Result<Result<std::fs::File, S
         {
             Err(error.into())
         }
-        Err(error) => Ok(Err(format!("cannot be read: {error}"))),
+        Err(error) => Ok(Opened::Fault(format!("cannot be read: {error}"))),
     }
 }
 
 pub fn examine(check: &Check, workspace: &Path) -> Result<(Finding, Option<Digest>)> {
+    let name = check.file.as_deref().unwrap_or_default();
     let mut reading = Reading::for_check(check);
-    match open(
-        &Workspace::open(workspace)?,
-        check.file.as_deref().unwrap_or_default(),
-    )? {
-        Ok(file) => {
-            read(file, &mut [&mut reading]).map(|digest| (reading.finding(check), Some(digest)))
+    match open(&Workspace::open(workspace)?, name)? {
+        Opened::File(file) => {
+            let digest = read(file, &mut [&mut reading])?;
+            Ok((reading.finding(check), Some(digest)))
         }
-        Err(what) => Ok((fault(check, &what), None)),
+        Opened::Fault(what) => Ok((fault(check, &what), None)),
     }
 }

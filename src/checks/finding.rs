@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 use std::collections::BTreeMap;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum Verdict {
     Pass,
     Fail,
@@ -68,25 +69,20 @@ pub struct Judgement {
 
 impl Verdict {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Pass => "pass",
-            Self::Fail => "fail",
-            Self::Unscored => "unscored",
-        }
+        self.into()
     }
 
     /// All checks must hold, so one that failed decides, even if another gave no verdict.
-    pub fn of_all<'a>(findings: impl IntoIterator<Item = &'a Finding> + Clone) -> Self {
-        let any = |verdict| {
-            findings
-                .clone()
-                .into_iter()
-                .any(|finding| finding.verdict == verdict)
-        };
-        [Self::Fail, Self::Unscored]
-            .into_iter()
-            .find(|verdict| any(*verdict))
-            .unwrap_or(Self::Pass)
+    pub fn of_all<'a>(findings: impl IntoIterator<Item = &'a Finding>) -> Self {
+        let mut verdict = Self::Pass;
+        for finding in findings {
+            match finding.verdict {
+                Self::Fail => return Self::Fail,
+                Self::Unscored => verdict = Self::Unscored,
+                Self::Pass => {}
+            }
+        }
+        verdict
     }
 }
 
@@ -130,10 +126,14 @@ impl Finding {
         }
     }
 
+    pub fn unscored(check: &Check, reason: impl Into<String>) -> Self {
+        Self::new(check, Verdict::Unscored, [reason.into()])
+    }
+
     pub fn of_machine(check: &Check, reason: String) -> Self {
         Self {
             blames_machine: true,
-            ..Self::new(check, Verdict::Unscored, [reason])
+            ..Self::unscored(check, reason)
         }
     }
 
@@ -165,21 +165,28 @@ impl Judgement {
 
     /// Whether the artifacts exist: by the `shipped` checks, or else by the files that checks name.
     pub fn is_shipped(&self) -> Option<bool> {
+        if self.verdict == Verdict::Pass {
+            return Some(true);
+        }
+
         let gate: Vec<_> = self
             .checks
             .iter()
             .filter(|finding| finding.check.shipped)
             .collect();
-        match Verdict::of_all(gate.iter().copied()) {
-            _ if self.verdict == Verdict::Pass => Some(true),
-            _ if gate.is_empty() => (!self.files.is_empty()).then(|| {
-                self.files
-                    .values()
-                    .all(|digest| digest.is_some_and(|it| it != Digest::of("")))
-            }),
-            Verdict::Unscored => None,
-            verdict => Some(verdict == Verdict::Pass),
+        if !gate.is_empty() {
+            return match Verdict::of_all(gate) {
+                Verdict::Unscored => None,
+                verdict => Some(verdict == Verdict::Pass),
+            };
         }
+
+        if self.files.is_empty() {
+            return None;
+        }
+        let empty = Digest::of("");
+        let mut digests = self.files.values();
+        Some(digests.all(|digest| digest.is_some_and(|digest| digest != empty)))
     }
 
     pub fn class(&self) -> Option<Class> {
@@ -198,21 +205,30 @@ impl Judgement {
 
     /// A reason that comes without a place gets its check's file, or else the whole workspace.
     pub fn defects(&self) -> Vec<Defect> {
-        let of_finding = |finding: &Finding| {
+        let mut defects = Vec::new();
+        for finding in &self.checks {
+            if finding.verdict != Verdict::Fail {
+                continue;
+            }
             let place = finding.check.named_file().map_or(".", String::as_str);
-            let unplaced = finding
-                .reasons
-                .iter()
-                .take(finding.reasons.len().saturating_sub(finding.defects.len()));
-            unplaced
-                .map(|reason| Defect::new(place, reason))
-                .chain(finding.defects.clone())
-                .collect::<Vec<_>>()
-        };
-        self.checks
-            .iter()
-            .filter(|finding| finding.verdict == Verdict::Fail)
-            .flat_map(of_finding)
-            .collect()
+            let unplaced = finding.reasons.len().saturating_sub(finding.defects.len());
+            for reason in &finding.reasons[..unplaced] {
+                defects.push(Defect::new(place, reason));
+            }
+            defects.extend_from_slice(&finding.defects);
+        }
+        defects
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_verdict_is_shown_as_it_is_stored() {
+        for verdict in [Verdict::Pass, Verdict::Fail, Verdict::Unscored] {
+            assert_eq!(serde_json::json!(verdict), verdict.name());
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! `run`, `grader` and `completion_tag`: programs that judge a copy of the workspace, in a sandbox of their own.
+//! `run`, `grader` and `completion_tag`: programs that judge a copy of the workspace, in a sandbox
+//! of their own.
 
 use super::guard::{self, Guard, Watch, limits};
 use super::script::steps::{self, Step};
@@ -17,55 +18,56 @@ const MAX_PRINTED_BYTES: usize = 2 << 20;
 const MAX_LOGGED_CHARS: usize = 64 << 10;
 const MAX_LOGGED_PROGRAMS: usize = 20;
 
-/// Prints something if a link, in a folder that the model's programs can write, leads into the key or
-/// to the files that a process has open.
-const FIND_LINK: &str = r#"shopt -s globstar dotglob nullglob
-find /workspace /tmp /dev/shm -type l \( -lname '*/proc' -o -lname '*/proc/*' -o -lname '*/dev/fd*' \) 2>/dev/null
-mapfile -d '' links < <(find /workspace /tmp /dev/shm -type l -print0 2>/dev/null)
-((${#links[@]})) && for secret in /mmbt /mmbt/{key,lib,task_key,guard}/**; do
-  for link in "${links[@]}"; do [[ $link -ef $secret ]] && echo found && exit; done
-done"#;
+/// Prints something if a link, in a folder that the model's programs can write, leads into the key
+/// or to the files that a process has open.
+const FIND_LINK: &str = concat!(
+    "shopt -s globstar dotglob nullglob\n",
+    r"find /workspace /tmp /dev/shm -type l \( -lname '*/proc' -o -lname '*/proc/*' -o ",
+    r"-lname '*/dev/fd*' \) 2>/dev/null",
+    "\n",
+    "mapfile -d '' links < <(find /workspace /tmp /dev/shm -type l -print0 2>/dev/null)\n",
+    "((${#links[@]})) && for secret in /mmbt /mmbt/{key,lib,task_key,guard}/**; do\n",
+    r#"  for link in "${links[@]}"; do [[ $link -ef $secret ]] && echo found && exit; "#,
+    "done\n",
+    "done",
+);
 
 pub async fn examine(
     check: &Check,
     copy: &Path,
-    examination: &CheckRunner,
+    runner: &CheckRunner,
     log: &mut String,
 ) -> Result<Finding> {
     if let Some(place) = &check.completion_tag {
-        return completion_tag(check, place, copy, examination, log).await;
+        return completion_tag(check, place, copy, runner, log).await;
     }
-    let command = check
-        .run
-        .as_ref()
-        .or(check.grader.as_ref())
-        .map_or("", String::as_str);
+    let command = command_of(check);
     let _ = writeln!(log, "$ {command}");
 
     let statements = script::parse(command);
     let known = statements.as_deref().unwrap_or_default();
-    let survey = Survey::of(command, known, &examination.access);
+    let survey = Survey::of(command, known, &runner.access);
     if let Some(slip) = &survey.slip {
-        return Ok(Finding::new(check, Verdict::Unscored, [slip.clone()]));
+        return Ok(Finding::unscored(check, slip.clone()));
     }
 
-    let watch = watch_for(check, statements.as_deref(), examination);
+    let watch = watch_for(check, statements.as_deref(), runner);
     if watch == Watch::Everything
         && let Some(exposure) = limits::exposure(&survey.keyed_texts)
     {
-        return Ok(Finding::new(check, Verdict::Unscored, [exposure]));
+        return Ok(Finding::unscored(check, exposure));
     }
 
     // A `grader` says its verdict itself, so its steps do not count.
     let watched = steps::watch(command, if check.run.is_some() { known } else { &[] });
-    let guard = Guard::new(&watched.text, watch, &examination.temp_folder)?;
-    let mut access = examination.access.clone();
+    let guard = Guard::new(&watched.text, watch, &runner.temp_folder)?;
+    let mut access = runner.access.clone();
     access
         .folders
         .push((guard::VARIABLE, guard.path().to_owned()));
-    let sandbox = Sandbox::new(&examination.sandbox, access, copy, &examination.temp_folder)?;
+    let sandbox = Sandbox::new(&runner.sandbox, access, copy, &runner.temp_folder)?;
 
-    let mut trial = Trial {
+    let mut program = ProgramCheck {
         check,
         command,
         survey,
@@ -73,25 +75,30 @@ pub async fn examine(
         guard,
         sandbox,
     };
-    let finding = trial.finding(&examination.programs, log).await;
-    trial.sandbox.close().await;
+    let finding = program.finding(&runner.programs, log).await;
+    program.sandbox.close().await;
 
     let finding = finding?;
-    let keyless = trial.guard.keyless();
+    let keyless = program.guard.keyless();
     if finding.verdict == Verdict::Fail
         && watch == Watch::Everything
         && !keyless.is_empty()
         && let Some(deprived) =
-            limits::deprived_script(&trial.survey.keyed_texts, &keyless, &examination.access)
+            limits::deprived_script(&program.survey.keyed_texts, &keyless, &runner.access)
     {
-        return Ok(Finding::new(check, Verdict::Unscored, [deprived]));
+        return Ok(Finding::unscored(check, deprived));
     }
     if finding.verdict == Verdict::Pass && check.run.is_some() && statements.is_none() {
         let reason =
             "mmbt cannot tell the command's steps apart; put it in a script in key/, and run that";
-        return Ok(Finding::new(check, Verdict::Unscored, [reason.to_owned()]));
+        return Ok(Finding::unscored(check, reason.to_owned()));
     }
     Ok(finding)
+}
+
+fn command_of(check: &Check) -> &str {
+    let command = check.run.as_ref().or(check.grader.as_ref());
+    command.map_or("", String::as_str)
 }
 
 fn has_key(access: &Access) -> bool {
@@ -104,28 +111,23 @@ fn has_key(access: &Access) -> bool {
     })
 }
 
-fn watch_for(check: &Check, statements: Option<&[Statement]>, examination: &CheckRunner) -> Watch {
+fn watch_for(check: &Check, statements: Option<&[Statement]>, runner: &CheckRunner) -> Watch {
     let may_start_programs = statements.is_none_or(|statements| {
         script::all_commands(statements)
             .iter()
             .any(|(_, command)| command.may_start_programs())
     });
     // The reading does not look into here-documents and parameters, which can hold commands.
-    let command = check
-        .run
-        .as_ref()
-        .or(check.grader.as_ref())
-        .map_or("", String::as_str);
+    let command = command_of(check);
     let may_hide_commands = ["<<", "${", "$((", "`", "PATH"]
         .iter()
         .any(|sign| command.contains(sign));
 
-    if examination.sandbox.kind == sandbox::Kind::None || !(may_start_programs || may_hide_commands)
-    {
+    if runner.sandbox.kind == sandbox::Kind::None || !(may_start_programs || may_hide_commands) {
         Watch::Nothing
     } else if check.shares_key {
         Watch::OnRequest
-    } else if has_key(&examination.access) {
+    } else if has_key(&runner.access) {
         Watch::Everything
     } else {
         Watch::EverythingWithoutKey
@@ -133,7 +135,7 @@ fn watch_for(check: &Check, statements: Option<&[Statement]>, examination: &Chec
 }
 
 /// Logs the version of each program, and gives the finding for one that is missing.
-async fn lacking(
+async fn missing_program(
     check: &Check,
     programs: &[String],
     sandbox: &mut Sandbox,
@@ -173,12 +175,8 @@ async fn run_logged(
         .filter(|printed| !printed.is_empty())
     {
         let start = printed.floor_char_boundary(printed.len().saturating_sub(MAX_LOGGED_CHARS));
-        let _ = writeln!(
-            log,
-            "{}{}",
-            if start > 0 { "[... cut ...]\n" } else { "" },
-            printed[start..].trim_end()
-        );
+        let cut = if start > 0 { "[... cut ...]\n" } else { "" };
+        let _ = writeln!(log, "{cut}{}", printed[start..].trim_end());
     }
     Ok(output)
 }
@@ -188,7 +186,7 @@ fn shown(command: &str) -> String {
 }
 
 /// One `run` or `grader`, ready to start.
-struct Trial<'a> {
+struct ProgramCheck<'a> {
     check: &'a Check,
     command: &'a str,
     survey: Survey,
@@ -197,10 +195,10 @@ struct Trial<'a> {
     sandbox: Sandbox,
 }
 
-impl Trial<'_> {
+impl ProgramCheck<'_> {
     async fn finding(&mut self, programs: &[String], log: &mut String) -> Result<Finding> {
         let check = self.check;
-        if let Some(finding) = lacking(check, programs, &mut self.sandbox, log).await? {
+        if let Some(finding) = missing_program(check, programs, &mut self.sandbox, log).await? {
             return Ok(finding);
         }
 
@@ -215,7 +213,8 @@ impl Trial<'_> {
         }
         let has_run_models_code = !keyless.is_empty();
         if let Some(obstacle) = self.guard.obstacle() {
-            let way_out = "with `shares_key: true` on the check, the model's programs run and can read the key";
+            let way_out = "with `shares_key: true` on the check, the model's programs run and \
+                can read the key";
             return Ok(Finding::of_machine(check, format!("{obstacle}; {way_out}")));
         }
 
@@ -228,7 +227,7 @@ impl Trial<'_> {
             not_found: self.guard.notes("missing"),
         };
         if let Some(slip) = self.survey.confirm(&traces, &mut self.sandbox).await? {
-            return Ok(Finding::new(check, Verdict::Unscored, [slip]));
+            return Ok(Finding::unscored(check, slip));
         }
 
         if finding.verdict == Verdict::Pass
@@ -239,7 +238,7 @@ impl Trial<'_> {
                 "code of the model's that the grader imported read {}; {way_out}",
                 one_line(read)
             );
-            return Ok(Finding::new(check, Verdict::Unscored, [reason]));
+            return Ok(Finding::unscored(check, reason));
         }
         if finding.verdict == Verdict::Pass && has_run_models_code && self.has_link_to_key().await?
         {
@@ -258,13 +257,8 @@ impl Trial<'_> {
             return Ok(false);
         }
         let limit = Duration::from_secs(timeout_s(self.check).into());
-        Ok(!self
-            .sandbox
-            .run(FIND_LINK, limit, 2000)
-            .await?
-            .stdout
-            .text()
-            .is_empty())
+        let found = self.sandbox.run(FIND_LINK, limit, 2000).await?;
+        Ok(!found.stdout.text().is_empty())
     }
 
     fn finding_of_output(&self, output: &Output) -> Finding {
@@ -275,11 +269,8 @@ impl Trial<'_> {
                 "the grader `{}` {how} and gave no verdict",
                 shown(self.command)
             );
-            return said::finding_of_grader(check, output).unwrap_or(Finding::new(
-                check,
-                Verdict::Unscored,
-                [reason],
-            ));
+            return said::finding_of_grader(check, output)
+                .unwrap_or(Finding::unscored(check, reason));
         }
         if output.ending != Ending::Exited(0) {
             return Finding::new(
@@ -289,6 +280,12 @@ impl Trial<'_> {
             );
         }
 
+        self.finding_of_steps()
+    }
+
+    /// For a `run` that exited 0.
+    fn finding_of_steps(&self) -> Finding {
+        let check = self.check;
         let mut failed = Vec::new();
         for note in self.guard.notes("step") {
             let Some((index, status)) = note.split_once(' ') else {
@@ -317,7 +314,7 @@ impl Trial<'_> {
         let reason = format!("{reason}, and the check went on to pass; {way_out}");
         Finding {
             is_in_doubt: true,
-            ..Finding::new(check, Verdict::Unscored, [reason])
+            ..Finding::unscored(check, reason)
         }
     }
 }
@@ -326,7 +323,7 @@ async fn completion_tag(
     check: &Check,
     place: &str,
     copy: &Path,
-    examination: &CheckRunner,
+    runner: &CheckRunner,
     log: &mut String,
 ) -> Result<Finding> {
     let repository = shell_word(&format!(
@@ -337,15 +334,15 @@ async fn completion_tag(
         "repository={repository}\n{}",
         include_str!("completion_tag.sh")
     );
-    let programs = [examination.programs.as_slice(), &["git".to_owned()]].concat();
+    let programs = [runner.programs.as_slice(), &["git".to_owned()]].concat();
     let mut sandbox = Sandbox::new(
-        &examination.sandbox,
-        examination.access.clone(),
+        &runner.sandbox,
+        runner.access.clone(),
         copy,
-        &examination.temp_folder,
+        &runner.temp_folder,
     )?;
     let _ = writeln!(log, "$ completion_tag");
-    if let Some(finding) = lacking(check, &programs, &mut sandbox, log).await? {
+    if let Some(finding) = missing_program(check, &programs, &mut sandbox, log).await? {
         sandbox.close().await;
         return Ok(finding);
     }
@@ -355,17 +352,13 @@ async fn completion_tag(
     let output = output?;
     Ok(match output.ending {
         Ending::Exited(0) => Finding::of_defects(check, Vec::new()),
-        Ending::Exited(1) => Finding::of_defects(
-            check,
-            vec![Defect::new(
-                place,
-                shorten(&one_line(&output.stdout.text()), 300),
-            )],
-        ),
-        ending => Finding::new(
-            check,
-            Verdict::Unscored,
-            [format!("git {}", ending.describe(timeout_s(check)))],
-        ),
+        Ending::Exited(1) => {
+            let fault = shorten(&one_line(&output.stdout.text()), 300);
+            Finding::of_defects(check, vec![Defect::new(place, fault)])
+        }
+        ending => {
+            let reason = format!("git {}", ending.describe(timeout_s(check)));
+            Finding::unscored(check, reason)
+        }
     })
 }

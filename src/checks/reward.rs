@@ -1,10 +1,11 @@
-//! A Harbor task's tests: `tests/test.sh` runs in the task's container, and the reward that it writes is the verdict.
+//! A Harbor task's tests: `tests/test.sh` runs in the task's container, and the reward that it
+//! writes is the verdict.
 
 pub mod rule;
 pub mod stall;
 pub mod trace;
 
-use super::{Check, Finding, Verdict};
+use super::{Check, Finding};
 use crate::base::{Error, Result};
 use crate::sandbox::Ending;
 use crate::sandbox::environment::{Actor, Environment};
@@ -12,15 +13,20 @@ use rule::{Rewards, Rule};
 use std::path::Path;
 use std::time::Duration;
 
-pub const SCRIPT: &str = "/tests/test.sh";
+pub use trace::SCRIPT;
+
 pub const DEFAULT_TIMEOUT_S: u32 = 600;
 const MAX_LOGGED_BYTES: usize = 128 << 10;
 const MAX_TRACED_BYTES: usize = 1 << 20;
 const OTHER_WRITER: &str = "a process other than the tests wrote a reward";
 
 /// Whatever the model left where the tests and their reward go.
-const CLEAR: &str = r#"for folder in /tests /logs /logs/verifier; do [[ -d $folder && ! -L $folder ]] || rm -f $folder; done
-rm -rf /tests/test.sh /logs/verifier/reward.{json,txt} && mkdir -p /logs/verifier && chmod 777 /logs/verifier"#;
+const CLEAR: &str = concat!(
+    "for folder in /tests /logs /logs/verifier; ",
+    "do [[ -d $folder && ! -L $folder ]] || rm -f $folder; done\n",
+    "rm -rf /tests/test.sh /logs/verifier/reward.{json,txt} && mkdir -p /logs/verifier ",
+    "&& chmod 777 /logs/verifier",
+);
 
 /// Prints each file of rewards, after a line with its name.
 const READ: &str = r#"for name in reward.json reward.txt; do
@@ -28,15 +34,19 @@ const READ: &str = r#"for name in reward.json reward.txt; do
   echo "mmbt-file: $name"; [[ -f /logs/verifier/$name ]] && cat /logs/verifier/$name; echo
 done"#;
 
+/// The text of one file, in what `READ` printed.
+fn printed_file<'a>(printed: &'a str, name: &str) -> Option<&'a str> {
+    printed
+        .split("mmbt-file: ")
+        .find_map(|file| file.strip_prefix(name)?.strip_prefix('\n'))
+}
+
 fn finding_of(check: &Check, rule: &Rule, printed: &str) -> Finding {
-    let text_of = |name: &str| {
-        printed
-            .split("mmbt-file: ")
-            .find_map(|file| file.strip_prefix(name)?.strip_prefix('\n'))
-    };
-    match Rewards::parse(text_of(rule::JSON_FILE), text_of(rule::TEXT_FILE)) {
+    let json = printed_file(printed, rule::JSON_FILE);
+    let text = printed_file(printed, rule::TEXT_FILE);
+    match Rewards::parse(json, text) {
         Ok(rewards) => rewards.finding(check, rule),
-        Err(reason) => Finding::new(check, Verdict::Unscored, [reason]),
+        Err(reason) => Finding::unscored(check, reason),
     }
 }
 
@@ -94,22 +104,18 @@ pub async fn examine(
     tests: &Path,
     actor: &Actor,
 ) -> Result<(Finding, String)> {
-    let unscored = |reason: String| Finding::new(check, Verdict::Unscored, [reason]);
     match put_in_place(environment, tests).await {
-        Ok(false) => {}
-        Ok(true) => {
-            return Ok((
-                unscored(OTHER_WRITER.to_owned()),
-                format!("{OTHER_WRITER}\n"),
-            ));
+        Ok(has_reward) if has_reward => {
+            let finding = Finding::unscored(check, OTHER_WRITER);
+            return Ok((finding, format!("{OTHER_WRITER}\n")));
         }
+        Ok(_) => {}
         Err(error) => {
-            return Ok((
-                unscored("the tests could not be put in place".to_owned()),
-                format!("{error}\n"),
-            ));
+            let finding = Finding::unscored(check, "the tests could not be put in place");
+            return Ok((finding, format!("{error}\n")));
         }
     }
+
     let timeout_s = check.timeout_s.unwrap_or(DEFAULT_TIMEOUT_S);
     let limit = Duration::from_secs(timeout_s.into());
     let output = environment
@@ -128,23 +134,28 @@ pub async fn examine(
     environment.confirm_room().await?;
     let how = output.ending.describe(timeout_s);
     if !matches!(output.ending, Ending::Exited(_)) {
-        return Ok((unscored(format!("tests/test.sh {how}")), log));
+        return Ok((
+            Finding::unscored(check, format!("tests/test.sh {how}")),
+            log,
+        ));
     }
+
     let finding = match environment.chore(READ).await {
-        Ok(found) if found.is_cut() => unscored("the reward's file is too large".to_owned()),
+        Ok(found) if found.is_cut() => Finding::unscored(check, "the reward's file is too large"),
         Ok(found) if found.text().is_empty() => {
-            unscored(format!("tests/test.sh {how} and wrote no reward"))
+            Finding::unscored(check, format!("tests/test.sh {how} and wrote no reward"))
         }
         Ok(found) => finding_of(check, rule, &found.text()),
         Err(error) => {
             log += &format!("{error}\n");
-            unscored("the reward could not be read".to_owned())
+            Finding::unscored(check, "the reward could not be read")
         }
     };
     Ok((finding, log))
 }
 
-/// Fails if a reward comes back once the tests are over. It is for a container in which other processes run.
+/// Fails if a reward comes back once the tests are over. It is for a container in which other
+/// processes run.
 pub async fn confirm_sole_writer(environment: &Environment) -> Result<()> {
     let found = environment
         .chore(&format!(

@@ -15,6 +15,15 @@ static VALUE: LazyLock<Result<Regex, regex::Error>> = LazyLock::new(|| {
 static ESCAPE: LazyLock<Result<Regex, regex::Error>> =
     LazyLock::new(|| Regex::new(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(\\u[dD][89a-fA-F]..)|\\."));
 
+/// Half of a character becomes the replacement character.
+fn mend_escape(found: &Captures) -> String {
+    if found.get(1).is_some() {
+        "\u{fffd}".to_owned()
+    } else {
+        found[0].to_owned()
+    }
+}
+
 /// Python prints `NaN`, `Infinity` and halves of characters, which JSON lacks. They become text.
 fn object_in(text: &str) -> Option<Map<String, Json>> {
     if let Ok(object) = serde_json::from_str(text) {
@@ -22,14 +31,7 @@ fn object_in(text: &str) -> Option<Map<String, Json>> {
     }
 
     let escape = ESCAPE.as_ref().ok()?;
-    let mend_escape = |found: &Captures| {
-        if found.get(1).is_some() {
-            "\u{fffd}"
-        } else {
-            &found[0]
-        }
-        .to_owned()
-    };
+
     let mended = VALUE.as_ref().ok()?.replace_all(text, |found: &Captures| {
         let value = &found[0];
         if value.starts_with('"') {
@@ -53,42 +55,49 @@ fn last_object(printed: &str) -> Option<Map<String, Json>> {
         .find_map(|start| object_in(&printed[start..]))
 }
 
+fn take_reasons(said: &mut Map<String, Json>) -> Vec<String> {
+    let mut given = Vec::new();
+    for field in ["reasons", "reason"] {
+        match said.remove(field) {
+            Some(Json::Array(reasons)) => given.extend(reasons),
+            Some(reason) => given.push(reason),
+            None => {}
+        }
+    }
+    given
+        .into_iter()
+        .map(|reason| match reason {
+            Json::String(text) => text,
+            other => other.to_string(),
+        })
+        .collect()
+}
+
+/// A `defects` of another shape is the grader's own, and stays among the details.
+fn take_defects(said: &mut Map<String, Json>) -> Vec<Defect> {
+    let Some(given) = said.get("defects") else {
+        return Vec::new();
+    };
+    let Ok(defects) = serde_json::from_value(given.clone()) else {
+        return Vec::new();
+    };
+    said.remove("defects");
+    defects
+}
+
 pub fn finding_of_grader(check: &Check, output: &Output) -> Option<Finding> {
     let mut said = last_object(output.stdout.text().trim_start_matches('\u{feff}'))?;
-    let verdict = match (
-        said.remove("verdict")?.as_str()?.to_lowercase().as_str(),
-        output.ending,
-    ) {
+    let word = said.remove("verdict")?.as_str()?.to_lowercase();
+    let verdict = match (word.as_str(), output.ending) {
         ("pass", Ending::Exited(0)) => Verdict::Pass,
         // Many graders exit 1 to say `fail`. One that says `pass` and then fails has crashed.
         ("fail", Ending::Exited(0 | 1)) => Verdict::Fail,
         ("unscored", Ending::Exited(_)) => Verdict::Unscored,
         _ => return None,
     };
-    let given = ["reasons", "reason"]
-        .into_iter()
-        .filter_map(|field| said.remove(field));
-    let given = given.flat_map(|reasons| {
-        if let Json::Array(reasons) = reasons {
-            reasons
-        } else {
-            vec![reasons]
-        }
-    });
-    let mut reasons: Vec<_> = given
-        .map(|reason| {
-            reason
-                .as_str()
-                .map_or_else(|| reason.to_string(), str::to_owned)
-        })
-        .collect();
-    // A `defects` of another shape is the grader's own, and stays among the details.
-    let defects = said
-        .get("defects")
-        .and_then(|defects| serde_json::from_value::<Vec<Defect>>(defects.clone()).ok());
-    let defects = defects
-        .inspect(|_| drop(said.remove("defects")))
-        .unwrap_or_default();
+
+    let mut reasons = take_reasons(&mut said);
+    let defects = take_defects(&mut said);
     let verdict = if verdict == Verdict::Pass && !defects.is_empty() {
         Verdict::Fail
     } else {
@@ -101,6 +110,7 @@ pub fn finding_of_grader(check: &Check, output: &Output) -> Option<Finding> {
     if reasons.is_empty() && verdict != Verdict::Pass {
         reasons.push(format!("the grader said `{}`", verdict.name()));
     }
+
     let details = match said.len() {
         0 => Json::Null,
         1 => said.remove("details").unwrap_or(said.into()),

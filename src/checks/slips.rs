@@ -1,7 +1,8 @@
 //! Slips of a grader's own, which must not pass for the model's failure.
 //!
-//! Anything that a check prints may be the model's, and so may its status. So those only raise a suspicion, about
-//! something that the grader's own text names. A look at the key or at the sandbox settles it.
+//! Anything that a check prints may be the model's, and so may its status. So those only raise a
+//! suspicion, about something that the grader's own text names. A look at the key or at the sandbox
+//! settles it.
 
 use super::script::role::{is_python, is_shell};
 use super::script::{self, Command, Form, Statement};
@@ -14,7 +15,8 @@ use std::time::Duration;
 
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 
-/// Python says the same of a missing tool and of a module that the model did not write. No task asks for one of these.
+/// Python says the same of a missing tool and of a module that the model did not write. No task
+/// asks for one of these.
 const PYTHON_TOOLS: [&str; 24] = [
     "behave",
     "black",
@@ -45,7 +47,8 @@ const PYTHON_TOOLS: [&str; 24] = [
 const PATH_TAKERS: [&str; 8] = ["[", "[[", "echo", "mkdir", "printf", "rm", "test", "touch"];
 const SYSTEM_FOLDERS: [&str; 4] = ["/usr/", "/bin/", "/sbin/", "/opt/"];
 
-/// The grader's text as it bears on one check: the command, and the scripts of the key that it runs.
+/// The grader's text as it bears on one check: the command, and the scripts of the key that it
+/// runs.
 #[derive(Default)]
 pub struct Survey {
     /// Found before anything runs.
@@ -86,13 +89,13 @@ pub struct Traces<'a> {
 }
 
 /// A word that names a path below one of the grader's folders.
-struct Place {
+struct GraderPath {
     /// With its variable, for the sandbox and for people.
     typed: String,
     on_host: PathBuf,
 }
 
-fn place_of(word: &str, access: &Access) -> Option<Place> {
+fn grader_path(word: &str, access: &Access) -> Option<GraderPath> {
     let word = &word[word.find('$')?..];
     for (variable, folder) in &access.folders {
         let rest = word
@@ -103,7 +106,7 @@ fn place_of(word: &str, access: &Access) -> Option<Place> {
             '$', '`', '*', '?', '[', '{', ':', ' ', '\'', '"', ')', ';', ',',
         ]);
         if is_literal && files::stays_inside(rest) {
-            return Some(Place {
+            return Some(GraderPath {
                 typed: format!("${variable}/{rest}"),
                 on_host: folder.join(rest),
             });
@@ -120,7 +123,7 @@ fn is_name(program: &str) -> bool {
             .all(|c| c.is_alphanumeric() || "._+-".contains(c))
 }
 
-fn missing_file(place: &Place) -> String {
+fn missing_file(place: &GraderPath) -> String {
     let mut names = Vec::new();
     for entry in std::fs::read_dir(place.on_host.parent().unwrap_or(&place.on_host))
         .into_iter()
@@ -188,7 +191,7 @@ impl Survey {
         let mut optional = BTreeSet::new();
         for (_, command) in script::all_commands(statements) {
             for word in command.words.iter().chain(&command.reads) {
-                let Some(place) = place_of(word, access) else {
+                let Some(place) = grader_path(word, access) else {
                     continue;
                 };
                 if PATH_TAKERS.contains(&command.program()) {
@@ -203,9 +206,8 @@ impl Survey {
                 .trim_start_matches("./")
                 .strip_prefix("key/")
                 .map(|rest| format!("$MMBT_KEY/{rest}"));
-            if let Some(place) = in_key
-                .and_then(|word| place_of(&word, access))
-                .filter(|it| it.on_host.is_file())
+            if let Some(place) = in_key.and_then(|word| grader_path(&word, access))
+                && place.on_host.is_file()
             {
                 self.found(format!(
                     "a check runs in the workspace, so write {} for {code}",
@@ -228,7 +230,8 @@ impl Survey {
             .any(|call| text.contains(call));
         self.keyed_texts.push(text.to_owned());
         let commands = script::all_commands(statements);
-        // With another PATH, or in a script of the workspace, a name may be one that the model was to provide.
+        // With another PATH, or in a script of the workspace, a name may be one that the model was
+        // to provide.
         let has_own_path = text.replace("PYTHONPATH=", "").contains("PATH=")
             || commands.iter().any(|(_, command)| {
                 [".", "source"].contains(&command.program())
@@ -248,7 +251,7 @@ impl Survey {
                     && !program.contains('$'));
             let is_optional = ["command -v", "which", "type", "hash"]
                 .iter()
-                .any(|it| text.contains(&format!("{it} {program} ")));
+                .any(|lookup| text.contains(&format!("{lookup} {program} ")));
             if is_systems && !is_optional && !pipeline.has_other_test {
                 let is_noted = is_check && is_name && command.words[0] == program;
                 let sign = if is_noted {
@@ -259,15 +262,22 @@ impl Survey {
                 self.suspect_program(program, sign, pipeline.has_fallback);
             }
 
-            let python = Some(program)
-                .filter(|program| is_systems && is_python(program) && !pipeline.has_other_test);
+            let is_systems_python = is_systems && is_python(program) && !pipeline.has_other_test;
+            let python = if is_systems_python {
+                Some(program)
+            } else {
+                None
+            };
             if let Some((python, module)) = python.zip(command.module()) {
                 self.suspect_module(python, module, pipeline.has_fallback);
             }
 
-            let inline = command
-                .script()
-                .filter(|_| command.call().iter().any(|word| word == "-c"));
+            let has_inline_code = command.call().iter().any(|word| word == "-c");
+            let inline = if has_inline_code {
+                command.script()
+            } else {
+                None
+            };
             let keyed_before = self.keyed_texts.len();
             match (inline, python) {
                 (Some(code), Some(python)) => self.look_at_python(code, python),
@@ -320,7 +330,7 @@ impl Survey {
 
     /// Follows a command into the script of the grader's that it runs, if it runs one.
     fn look_at_script(&mut self, command: &Command, python: Option<&str>, access: &Access) {
-        let is_direct = place_of(command.program(), access).is_some();
+        let is_direct = grader_path(command.program(), access).is_some();
         let word = if is_direct {
             Some(command.program())
         } else {
@@ -328,7 +338,7 @@ impl Survey {
         };
         let Some(place) = word
             .filter(|word| word.starts_with('$'))
-            .and_then(|word| place_of(word, access))
+            .and_then(|word| grader_path(word, access))
         else {
             return;
         };
@@ -348,6 +358,18 @@ impl Survey {
             return;
         };
 
+        self.look_at_script_text(command, &place, &text, python, access);
+    }
+
+    fn look_at_script_text(
+        &mut self,
+        command: &Command,
+        place: &GraderPath,
+        text: &str,
+        python: Option<&str>,
+        access: &Access,
+    ) {
+        let is_direct = grader_path(command.program(), access).is_some();
         let first_line = text.split('\n').next().unwrap_or_default();
         let named = first_line
             .strip_prefix("#!")
@@ -379,24 +401,24 @@ impl Survey {
             } else {
                 &interpreter
             };
-            self.suspect_syntax(&place, &format!("{} -n", shell_word(shell)));
+            self.suspect_syntax(place, &format!("{} -n", shell_word(shell)));
             self.look_at_shell(
-                &text,
-                &script::parse(&text).unwrap_or_default(),
+                text,
+                &script::parse(text).unwrap_or_default(),
                 access,
                 false,
             );
         } else if is_python(&interpreter) && (is_direct || python.is_some()) {
             let compile = "import sys; compile(open(sys.argv[1], \"rb\").read(), \"\", \"exec\")";
             self.suspect_syntax(
-                &place,
+                place,
                 &format!("{} -I -c '{compile}'", shell_word(&interpreter)),
             );
-            self.look_at_python(&text, &interpreter);
+            self.look_at_python(text, &interpreter);
         }
     }
 
-    fn suspect_syntax(&mut self, place: &Place, checker: &str) {
+    fn suspect_syntax(&mut self, place: &GraderPath, checker: &str) {
         self.suspicions.push(Suspicion {
             sign: Sign::BadSyntax,
             probe: format!("{checker} \"{}\"", place.typed),
@@ -420,7 +442,8 @@ impl Survey {
             }
         }
 
-        // As in `subprocess.run(["pytest", ...`. A script that passes all the same has dealt with it.
+        // As in `subprocess.run(["pytest", ...`. A script that passes all the same has dealt with
+        // it.
         for call in text.split("subprocess.").skip(1) {
             let Some((_, arguments)) = call.split_once('(') else {
                 continue;
@@ -468,7 +491,7 @@ impl Sign {
             Self::NoProgram(name) => {
                 let complaints = ["not found", "No such file"];
                 let is_complaint = |line: &str| {
-                    line.contains(name) && complaints.iter().any(|it| line.contains(it))
+                    line.contains(name) && complaints.iter().any(|words| line.contains(words))
                 };
                 traces.not_found.contains(&name.as_str())
                     || matches!(traces.ending, Ending::Exited(126 | 127))

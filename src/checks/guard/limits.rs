@@ -8,21 +8,22 @@ use crate::sandbox::Access;
 const MAX_FILES: usize = 1000;
 const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 
-fn is_models(path: &str) -> bool {
-    let is_in_workspace = !path.starts_with(['/', '-']) || path.starts_with("/workspace/");
-    !path.is_empty() && is_in_workspace && !path.contains(['$', '`'])
+fn is_in_workspace(path: &str) -> bool {
+    let starts_there = !path.starts_with(['/', '-']) || path.starts_with("/workspace/");
+    !path.is_empty() && starts_there && !path.contains(['$', '`'])
 }
 
-/// Whether it only prints a file of the workspace, as `cat answer.txt` and the `<answer.txt` of `$(...)` do.
+/// Whether it only prints a file of the workspace, as `cat answer.txt` and the `<answer.txt` of
+/// `$(...)` do.
 fn prints_models_file(command: &Command) -> bool {
     let mut files = command.call().iter().skip(1).chain(&command.reads);
-    ["cat", ""].contains(&command.program()) && files.any(|file| is_models(file))
+    ["cat", ""].contains(&command.program()) && files.any(|file| is_in_workspace(file))
 }
 
 fn runs_models_text(pipeline: &Pipeline, command: &Command) -> bool {
     let program = command.program();
     if [".", "source"].contains(&program) {
-        return command.script().is_some_and(is_models);
+        return command.script().is_some_and(is_in_workspace);
     }
 
     let is_interpreter = is_shell(program) || is_python(program);
@@ -41,7 +42,8 @@ fn runs_models_text(pipeline: &Pipeline, command: &Command) -> bool {
         && pipeline.commands.first().is_some_and(prints_models_file)
 }
 
-/// A command that would run the model's text as the grader's own. `texts` are the shell texts that hold the key.
+/// A command that would run the model's text as the grader's own. `texts` are the shell texts that
+/// hold the key.
 pub fn exposure(texts: &[String]) -> Option<String> {
     for text in texts {
         // Its relative paths may be the key's.
@@ -56,8 +58,8 @@ pub fn exposure(texts: &[String]) -> Option<String> {
             if !command.is_keyless() && runs_models_text(pipeline, command) {
                 let shown = shorten(&one_line(&command.words.join(" ")), 100);
                 return Some(format!(
-                    "`{shown}` would run the model's code with the key; run that code in a shell that `$MMBT_RUN` \
-                     starts, or set `shares_key: true` on the check"
+                    "`{shown}` would run the model's code with the key; run that code in a \
+                     shell that `$MMBT_RUN` starts, or set `shares_key: true` on the check"
                 ));
             }
         }
@@ -65,7 +67,8 @@ pub fn exposure(texts: &[String]) -> Option<String> {
     None
 }
 
-/// A script of the task's own that needs the key, and lost it: one in `input/`, or a copy of one in `key/`.
+/// A script of the task's own that needs the key, and lost it: one in `input/`, or a copy of one in
+/// `key/`.
 /// `keyless` are the programs that lost it, each with its first argument.
 pub fn deprived_script(texts: &[String], keyless: &[&str], access: &Access) -> Option<String> {
     for (variable, folder) in &access.folders {
@@ -97,8 +100,8 @@ pub fn deprived_script(texts: &[String], keyless: &[&str], access: &Access) -> O
             let text = std::fs::read_to_string(entry.path()).unwrap_or_default();
             if (text.contains("MMBT_KEY") || text.contains("MMBT_LIB")) && !texts.contains(&text) {
                 return Some(format!(
-                    "{name} needs the key, and ran from a place where it does not get it; run it from $MMBT_KEY, \
-                     or set `shares_key: true` on the check"
+                    "{name} needs the key, and ran from a place where it does not get it; run \
+                     it from $MMBT_KEY, or set `shares_key: true` on the check"
                 ));
             }
         }

@@ -1,5 +1,6 @@
-//! The folder that a check's programs find at `$MMBT_GUARD`: the library that keeps the key from the model's programs,
-//! the check's text, and a pipe for notes that the model's programs cannot reach.
+//! The folder that a check's programs find at `$MMBT_GUARD`: the library that keeps the key from
+//! the model's programs, the check's text, and a pipe for notes that the model's programs cannot
+//! reach.
 
 pub mod limits;
 
@@ -20,11 +21,15 @@ pub const VARIABLE: &str = "MMBT_GUARD";
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/guard.so"));
 const MAX_NOTES: usize = 10_000;
 
-const PRELUDE: &str = r#"
-mmbt_note() { echo "$*" >"$MMBT_GUARD/notes"; }
-command_not_found_handle() { mmbt_note "missing $1"; echo "bash: $1: command not found" >&2; return 127; }
-export MMBT_RUN=$MMBT_GUARD/run
-"#;
+const PRELUDE: &str = concat!(
+    "\n",
+    r#"mmbt_note() { echo "$*" >"$MMBT_GUARD/notes"; }"#,
+    "\n",
+    r#"command_not_found_handle() { mmbt_note "missing $1"; "#,
+    r#"echo "bash: $1: command not found" >&2; return 127; }"#,
+    "\n",
+    "export MMBT_RUN=$MMBT_GUARD/run\n",
+);
 const CONFIRM_LOADED: &str = "[[ $MMBT_GUARD_LOADED == yes ]] && mmbt_note loaded || exit 126\n";
 const EVALUATE: &str = r#"eval "$(<"$MMBT_GUARD/check.sh")""#;
 
@@ -50,7 +55,8 @@ pub struct Guard {
     notes: BTreeSet<String>,
 }
 
-/// Python's own user folder is below `/tmp`, where the model's program could leave code for the grader to load.
+/// Python's own user folder is below `/tmp`, where the model's program could leave code for the
+/// grader to load.
 fn write_user_site(base: &Path) -> Result<()> {
     fs_err::create_dir_all(base.join("lib/site-packages"))?;
     fs_err::write(
@@ -151,7 +157,8 @@ impl Guard {
         let needs_library = matches!(self.watch, Watch::Everything | Watch::EverythingWithoutKey);
         if needs_library && self.notes("loaded").is_empty() {
             return Some(
-                "the sandbox's bash does not load the library that hides the key, so it may be static",
+                "the sandbox's bash does not load the library that hides the key, so it may be \
+                 static",
             );
         }
         if !self.notes("unconfined").is_empty() {

@@ -123,28 +123,7 @@ impl Rewards {
 
     fn verdict(&self, rule: &Rule) -> (Verdict, Option<String>) {
         let Some((reward, name)) = self.deciding(rule) else {
-            let shown = shorten(&json!(self.rewards).to_string(), 100);
-            let earned_nothing =
-                !self.rewards.is_empty() && self.by_key().values().all(|reward| *reward == 0.0);
-            return match &rule.key {
-                Some(_)
-                    if earned_nothing && rule.threshold.is_none_or(|threshold| threshold > 0.0) =>
-                {
-                    (Verdict::Fail, Some(format!("every reward is 0: {shown}")))
-                }
-                Some(key) => (
-                    Verdict::Unscored,
-                    Some(format!(
-                        "{JSON_FILE} lacks `{key}`, which suite.yaml names: {shown}"
-                    )),
-                ),
-                None => (
-                    Verdict::Unscored,
-                    Some(format!(
-                        "no key of {JSON_FILE} decides; name one in suite.yaml, as `reward: {{key: NAME}}`: {shown}"
-                    )),
-                ),
-            };
+            return self.verdict_without_deciding_reward(rule);
         };
 
         match rule.threshold {
@@ -158,10 +137,30 @@ impl Rewards {
             None => (
                 Verdict::Unscored,
                 Some(format!(
-                    "{name} is {reward}, on a scale whose top is not 1; set `reward: {{threshold: N}}` in suite.yaml"
+                    "{name} is {reward}, on a scale whose top is not 1; set `reward: \
+                     {{threshold: N}}` in suite.yaml"
                 )),
             ),
         }
+    }
+
+    fn verdict_without_deciding_reward(&self, rule: &Rule) -> (Verdict, Option<String>) {
+        let shown = shorten(&json!(self.rewards).to_string(), 100);
+        let Some(key) = &rule.key else {
+            let reason = format!(
+                "no key of {JSON_FILE} decides; name one in suite.yaml, as `reward: {{key: \
+                 NAME}}`: {shown}"
+            );
+            return (Verdict::Unscored, Some(reason));
+        };
+
+        let earned_nothing =
+            !self.rewards.is_empty() && self.by_key().values().all(|reward| *reward == 0.0);
+        if earned_nothing && rule.threshold.is_none_or(|threshold| threshold > 0.0) {
+            return (Verdict::Fail, Some(format!("every reward is 0: {shown}")));
+        }
+        let reason = format!("{JSON_FILE} lacks `{key}`, which suite.yaml names: {shown}");
+        (Verdict::Unscored, Some(reason))
     }
 
     pub fn finding(&self, check: &Check, rule: &Rule) -> Finding {

@@ -1,7 +1,9 @@
-//! Tells tests that never ran, for want of a download or a program, from tests that the model's work failed.
+//! Tells tests that never ran, for want of a download or a program, from tests that the model's
+//! work failed.
 //!
-//! The model's work can print anything and delete any program. So a stall counts only if the tests show it in an
-//! untouched container too, or if it is a download of the script's own that no work could have made succeed.
+//! The model's work can print anything and delete any program. So a stall counts only if the tests
+//! show it in an untouched container too, or if it is a download of the script's own that no work
+//! could have made succeed.
 
 use super::trace::Step;
 use regex::Regex;
@@ -18,14 +20,19 @@ fn pattern(text: &str) -> Regex {
 }
 
 static NO_NETWORK: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"(?i)could(n't| not) resolve|unable to resolve host|temporary failure (in name resolution|resolving)|name or service not known|network is unreachable|dns error|failed to lookup address|bad address '|no such host|eai_again|enetunreach|enotfound\b|unknownhostexception|failed to (fetch|download)",
-    )
+    pattern(concat!(
+        r"(?i)could(n't| not) resolve|unable to resolve host|",
+        r"temporary failure (in name resolution|resolving)|name or service not known|",
+        r"network is unreachable|dns error|failed to lookup address|bad address '|",
+        r"no such host|eai_again|enetunreach|enotfound\b|unknownhostexception|",
+        r"failed to (fetch|download)",
+    ))
 });
 static NO_PROGRAM: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(
-        r"([^\s:'‘]+)['’]?: (?:command not found|not found$|No such file or directory|cannot execute|\S*: bad interpreter|\[Errno 2\])",
-    )
+    pattern(concat!(
+        r"([^\s:'‘]+)['’]?: (?:command not found|not found$|No such file or directory|",
+        r"cannot execute|\S*: bad interpreter|\[Errno 2\])",
+    ))
 });
 static NO_MODULE: LazyLock<Regex> = LazyLock::new(|| pattern(r"No module named '?(\w+)"));
 static MAY_HAVE_STALLED: LazyLock<Regex> = LazyLock::new(|| {
@@ -73,6 +80,21 @@ fn mentions(text: &str, name: &str) -> bool {
     })
 }
 
+fn captured<'a>(pattern: &Regex, line: &'a str) -> Option<&'a str> {
+    Some(pattern.captures(line)?.get(1)?.as_str())
+}
+
+fn is_downloaded(name: &str, downloads: &[&Step]) -> bool {
+    let mut words = downloads.iter().flat_map(|step| &step.words);
+    words.any(|word| mentions(word, name))
+}
+
+fn has_failed_a_test(step: &Step) -> bool {
+    let calls_pytest =
+        step.program() == "pytest" || (step.has_word("-m") && step.has_word("pytest"));
+    calls_pytest && step.status == 1 && !NO_MODULE.is_match(&step.output)
+}
+
 fn calls_a_runner(step: &Step) -> bool {
     match step.program() {
         _ if step.has_word("--version") => false,
@@ -104,10 +126,7 @@ impl Setting<'_> {
     /// Whether the model was to provide what the tests miss.
     fn is_asked_of_the_model(&self, name: &str, downloads: &[&Step]) -> bool {
         let file = name.rsplit('/').next().unwrap_or(name);
-        let is_downloaded = downloads
-            .iter()
-            .flat_map(|step| &step.words)
-            .any(|word| mentions(word, file));
+        let is_downloaded = is_downloaded(file, downloads);
         if name.starts_with("/tests/") || is_downloaded {
             return false;
         }
@@ -128,25 +147,13 @@ impl Setting<'_> {
         downloads: &[&Step],
     ) -> Option<&'a str> {
         for line in lines {
-            if let Some(name) = NO_MODULE
-                .captures(line)
-                .and_then(|found| found.get(1))
-                .map(|name| name.as_str())
-            {
+            if let Some(name) = captured(&NO_MODULE, line) {
                 let is_called = step.has_word("-m") && step.has_word(name);
-                let was_to_be_installed = downloads
-                    .iter()
-                    .flat_map(|it| &it.words)
-                    .any(|word| mentions(word, name));
-                if is_called || was_to_be_installed {
+                if is_called || is_downloaded(name, downloads) {
                     return Some(name);
                 }
             }
-            if let Some(name) = NO_PROGRAM
-                .captures(line)
-                .and_then(|found| found.get(1))
-                .map(|name| name.as_str())
-            {
+            if let Some(name) = captured(&NO_PROGRAM, line) {
                 let is_no_program =
                     line.ends_with("not found") || (name.contains('/') && step.status >= 126);
                 let is_called =
@@ -206,10 +213,10 @@ impl Setting<'_> {
         }
 
         let name = step.remote_host().unwrap_or(step.program());
-        let is_own = mentions(self.script, name)
+        let is_in_script = mentions(self.script, name)
             && (step.remote_host().is_some()
                 || !["npm", "yarn", "cargo", "go", "uv"].contains(&name));
-        let is_inevitable = is_direct && is_own && !self.has_network;
+        let is_inevitable = is_direct && is_in_script && !self.has_network;
         Some(Stall {
             lack: Lack::Download,
             name: name.to_owned(),
@@ -220,11 +227,6 @@ impl Setting<'_> {
 
     /// What kept the test runner, or the last real command, from running, if anything did.
     pub fn stall_in(&self, steps: &[Step]) -> Option<Stall> {
-        let has_failed_a_test = |step: &Step| {
-            let calls_runner =
-                step.program() == "pytest" || (step.has_word("-m") && step.has_word("pytest"));
-            calls_runner && step.status == 1 && !NO_MODULE.is_match(&step.output)
-        };
         if steps.iter().any(has_failed_a_test) {
             return None;
         }
@@ -266,9 +268,11 @@ impl Setting<'_> {
         let way_out = if stall.name.starts_with("/tests/") {
             "mend tests/"
         } else if self.has_network {
-            "let this machine reach the network and build again, or put the tests' tools into the task's image"
+            "let this machine reach the network and build again, or put the tests' tools into \
+             the task's image"
         } else {
-            "the network is closed, so put the tests' tools into the task's image, or open it in task.toml"
+            "the network is closed, so put the tests' tools into the task's image, or open it \
+             in task.toml"
         };
         format!(
             "tests/test.sh never ran its tests, through no fault of the model's: {cause}; {way_out}"

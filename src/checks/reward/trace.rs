@@ -1,6 +1,6 @@
 //! The commands that `test.sh` ran, from bash's trace, and what kind of work each is.
 
-use super::SCRIPT;
+pub const SCRIPT: &str = "/tests/test.sh";
 
 /// They only keep the books or pass text on, so they test nothing.
 const HELPERS: [&str; 33] = [
@@ -113,7 +113,7 @@ impl Step {
     }
 
     pub fn has_word(&self, word: &str) -> bool {
-        self.words.iter().any(|own| own == word)
+        self.words.iter().any(|typed| typed == word)
     }
 
     pub fn is_helper(&self) -> bool {
@@ -156,7 +156,8 @@ impl Step {
             .find(|host| !is_local(host))
     }
 
-    /// Whether it installs packages by name. What it takes from a folder or a list may be the model's.
+    /// Whether it installs packages by name. What it takes from a folder or a list may be the
+    /// model's.
     pub fn is_install(&self) -> bool {
         let is_manager = PACKAGE_MANAGERS.contains(&self.program())
             || (self.has_word("-m") && self.has_word("pip"));

@@ -20,7 +20,10 @@ pub fn parse(text: &str) -> Option<Vec<Statement>> {
         document_ends: VecDeque::new(),
     };
     let statements = reader.list()?;
-    reader.rest().is_empty().then_some(statements)
+    if !reader.rest().is_empty() {
+        return None;
+    }
+    Some(statements)
 }
 
 struct Reader<'a> {
@@ -72,7 +75,11 @@ impl<'a> Reader<'a> {
 
     fn expect(&mut self, word: &str) -> Option<()> {
         self.skip_lines();
-        self.take_word(word).then_some(())
+        if self.take_word(word) { Some(()) } else { None }
+    }
+
+    fn expect_closing_bracket(&mut self) -> Option<()> {
+        if self.take(")") { Some(()) } else { None }
     }
 
     /// Spaces and a comment, up to the end of the line.
@@ -103,7 +110,9 @@ impl<'a> Reader<'a> {
         let mut unclosed = 1;
         while unclosed > 0 {
             match self.next_char()? {
-                '\\' => drop(self.next_char()),
+                '\\' => {
+                    self.next_char();
+                }
                 c if c == close => unclosed -= 1,
                 c if c == open => unclosed += 1,
                 _ => {}
@@ -144,7 +153,7 @@ impl<'a> Reader<'a> {
                 let is_test = next
                     .commands
                     .iter()
-                    .any(|it| it.role() == Role::Test && it.program() != "false");
+                    .any(|command| command.role() == Role::Test && command.program() != "false");
                 for earlier in &mut pipelines {
                     earlier.has_fallback = true;
                     earlier.has_other_test |= is_test;
@@ -218,7 +227,7 @@ impl<'a> Reader<'a> {
             }
         }
         command.span = start..end;
-        (end > start).then_some(command)
+        if end > start { Some(command) } else { None }
     }
 
     /// Takes nothing from a simple command.
@@ -226,7 +235,7 @@ impl<'a> Reader<'a> {
         let start = self.at;
         if self.take("((") {
             self.skip_brackets('(', ')')?;
-            self.take(")").then_some(())?;
+            self.expect_closing_bracket()?;
             let is_comparison = ["==", "!=", "<", ">"]
                 .iter()
                 .any(|sign| self.text[start..self.at].contains(sign));
@@ -238,7 +247,7 @@ impl<'a> Reader<'a> {
         } else if self.take("(") {
             command.form = Form::Group;
             command.bodies.push(self.list()?);
-            self.take(")").then_some(())?;
+            self.expect_closing_bracket()?;
         } else if self.take_word("{") {
             command.form = Form::Group;
             command.bodies.push(self.list()?);
@@ -341,7 +350,7 @@ impl<'a> Reader<'a> {
         self.skip_blanks();
         if self.take("(") {
             self.skip_blanks();
-            self.take(")").then_some(())?;
+            self.expect_closing_bracket()?;
         }
         self.skip_lines();
         if self.next_word() == "function" {
@@ -396,7 +405,13 @@ impl<'a> Reader<'a> {
             }
             match self.next_char()? {
                 '"' => is_quoted = !is_quoted,
-                '\\' => word.extend(self.next_char().filter(|c| *c != '\n')),
+                '\\' => {
+                    if let Some(escaped) = self.next_char()
+                        && escaped != '\n'
+                    {
+                        word.push(escaped);
+                    }
+                }
                 '\'' if !is_quoted => {
                     let (text, _) = self.rest().split_once('\'')?;
                     word.push_str(text);
@@ -411,10 +426,10 @@ impl<'a> Reader<'a> {
     fn expansion(&mut self, command: &mut Command, is_quoted: bool) -> Option<bool> {
         if self.take("$((") {
             self.skip_brackets('(', ')')?;
-            self.take(")").then_some(())?;
+            self.expect_closing_bracket()?;
         } else if self.take("$(") || (!is_quoted && (self.take("<(") || self.take(">("))) {
             command.nested.extend(self.list()?);
-            self.take(")").then_some(())?;
+            self.expect_closing_bracket()?;
         } else if self.take("${") {
             self.skip_brackets('{', '}')?;
         } else if self.take("`") {

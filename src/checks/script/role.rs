@@ -172,7 +172,10 @@ impl Command {
 
     /// Whether it could start a program of the model's, apart from the commands within it.
     pub fn may_start_programs(&self) -> bool {
-        let Some(first) = self.words.first().filter(|_| self.form == Form::Simple) else {
+        if self.form != Form::Simple {
+            return false;
+        }
+        let Some(first) = self.words.first() else {
             return false;
         };
         let is_listed = [&COMPARERS[..], &DISPLAYS, &CHORES, &INERT]

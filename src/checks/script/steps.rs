@@ -1,18 +1,25 @@
 //! Makes the failure of any step of a `run` count, where bash would only tell that of the last.
 //!
-//! `set -e -o pipefail` cannot do this. It overlooks `! a` and `a && b`, and it fails checks that are right, such as
-//! `a; test $? = 1` and `./program | grep -q expected`. So the text runs as it is, with a note after each step.
+//! `set -e -o pipefail` cannot do this. It overlooks `! a` and `a && b`, and it fails checks that
+//! are right, such as `a; test $? = 1` and `./program | grep -q expected`. So the text runs as it
+//! is, with a note after each step.
 
 use super::role::Role;
 use super::{Command, Form, Pipeline, Statement, all_commands};
 
-/// `mmbt_step N` notes that step N failed. `mmbt_stage` takes the status of one stage of a pipeline for the whole, and
-/// `mmbt_doubt` notes it. A stage that was cut short by its reader (141) has not failed.
-pub const FUNCTIONS: &str = r#"
-mmbt_step() { local status=$?; ((status == 0)) || mmbt_note "step $1 $status"; return $status; }
-mmbt_stage() { local last=$? status=${*:$1+2:1}; ((status == 0 || status == 141)) && return $last; return $status; }
-mmbt_doubt() { local last=$? status=${*:$2+3:1}; ((status == 0 || status == 141)) || mmbt_note "step $1 $status"; return $last; }
-"#;
+/// `mmbt_step N` notes that step N failed. `mmbt_stage` takes the status of one stage of a pipeline
+/// for the whole, and `mmbt_doubt` notes it. A stage that was cut short by its reader (141) has not
+/// failed.
+pub const FUNCTIONS: &str = concat!(
+    "\n",
+    r#"mmbt_step() { local status=$?; ((status == 0)) || mmbt_note "step $1 $status"; "#,
+    "return $status; }\n",
+    "mmbt_stage() { local last=$? status=${*:$1+2:1}; ",
+    "((status == 0 || status == 141)) && return $last; return $status; }\n",
+    "mmbt_doubt() { local last=$? status=${*:$2+3:1}; ",
+    r#"((status == 0 || status == 141)) || mmbt_note "step $1 $status"; return $last; }"#,
+    "\n",
+);
 
 pub struct Step {
     pub text: String,
@@ -28,7 +35,7 @@ pub struct Watched {
 
 /// What follows a statement.
 #[derive(Clone, Copy)]
-struct Sequel {
+struct WhatFollows {
     /// Nothing does, so bash reports its status.
     is_nothing: bool,
     /// Only commands that show something or tidy up.
@@ -55,7 +62,7 @@ pub fn watch(text: &str, statements: &[Statement]) -> Watched {
     };
     watcher.list(
         statements,
-        Sequel {
+        WhatFollows {
             is_nothing: true,
             is_idle: true,
             reads_status: false,
@@ -158,25 +165,25 @@ impl Watcher<'_> {
         self.steps.len() - 1
     }
 
-    fn list(&mut self, statements: &[Statement], after: Sequel) {
+    fn list(&mut self, statements: &[Statement], after: WhatFollows) {
         for (index, statement) in statements.iter().enumerate() {
             let later = &statements[index + 1..];
-            let mut sequel = after;
+            let mut follows = after;
             if let Some(next) = later.first() {
                 let typed = &self.text[next.span.clone()];
                 let mut pipelines = later.iter().flat_map(|statement| &statement.pipelines);
-                sequel.is_nothing = false;
-                sequel.is_idle &= pipelines
+                follows.is_nothing = false;
+                follows.is_idle &= pipelines
                     .all(|pipeline| matches!(pipeline.role(), Role::Display | Role::Chore));
-                sequel.reads_status = typed.contains("$?") || typed.contains("PIPESTATUS");
+                follows.reads_status = typed.contains("$?") || typed.contains("PIPESTATUS");
             }
             if !statement.is_background {
-                self.statement(statement, sequel);
+                self.statement(statement, follows);
             }
         }
     }
 
-    fn statement(&mut self, statement: &Statement, sequel: Sequel) {
+    fn statement(&mut self, statement: &Statement, follows: WhatFollows) {
         let Some((last, earlier)) = statement.pipelines.split_last() else {
             return;
         };
@@ -196,24 +203,24 @@ impl Watcher<'_> {
         }
         let is_judged_later = self.is_judged_later(last);
         if !last.is_negated && !is_judged_later {
-            let mut inner = sequel;
+            let mut inner = follows;
             if command.form == Form::Loop {
-                inner = Sequel {
+                inner = WhatFollows {
                     is_nothing: false,
                     is_in_loop: true,
-                    ..sequel
+                    ..follows
                 };
             }
             for body in &command.bodies {
                 self.list(body, inner);
             }
         }
-        self.pipeline(last, sequel.is_idle);
+        self.pipeline(last, follows.is_idle);
 
-        if sequel.is_nothing || sequel.reads_status || is_judged_later || self.sets("+e") {
+        if follows.is_nothing || follows.reads_status || is_judged_later || self.sets("+e") {
             return;
         }
-        if let Some(decides) = decides(last, earlier.first(), sequel) {
+        if let Some(decides) = decides(last, earlier.first(), follows) {
             let step = self.add_step(
                 &statement.span,
                 decides || (earlier.is_empty() && self.calls_own_test(command)),
@@ -261,7 +268,7 @@ impl Watcher<'_> {
 
 /// Whether a statement's failure fails the check. Absent where it is no failure at all.
 /// `last` is its last pipeline, and `first` its first if it has several.
-fn decides(last: &Pipeline, first: Option<&Pipeline>, sequel: Sequel) -> Option<bool> {
+fn decides(last: &Pipeline, first: Option<&Pipeline>, follows: WhatFollows) -> Option<bool> {
     let (_, command) = last.deciding();
     let role = last.role();
     let Some(first) = first else {
@@ -270,7 +277,7 @@ fn decides(last: &Pipeline, first: Option<&Pipeline>, sequel: Sequel) -> Option<
             Role::Chore => None,
             // The steps within it have their own notes.
             _ if matches!(command.form, Form::Loop | Form::Choice) => None,
-            Role::Other => Some(sequel.is_idle && command.form == Form::Simple),
+            Role::Other => Some(follows.is_idle && command.form == Form::Simple),
             Role::Display => Some(false),
         };
     };
@@ -285,12 +292,12 @@ fn decides(last: &Pipeline, first: Option<&Pipeline>, sequel: Sequel) -> Option<
         ["break", "continue", "exit", "false", "return"].contains(&command.program())
     };
     if leaves(command) || within.any(leaves) {
-        return first.has_fallback.then_some(true);
+        return if first.has_fallback { Some(true) } else { None };
     }
 
     let is_optional = first.deciding().1.is_question() && !first.has_fallback;
     match role {
-        Role::Test => Some(!(is_optional && sequel.is_in_loop)),
+        Role::Test => Some(!(is_optional && follows.is_in_loop)),
         _ if is_optional => None,
         Role::Chore if first.role() != Role::Test || command.program().is_empty() => None,
         _ => Some(false),

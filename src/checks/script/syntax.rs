@@ -1,0 +1,64 @@
+//! The parts of a shell text.
+
+use std::ops::Range;
+
+/// Pipelines that `&&` and `||` join.
+pub struct Statement {
+    pub pipelines: Vec<Pipeline>,
+    pub is_background: bool,
+    pub span: Range<usize>,
+}
+
+#[derive(Default)]
+pub struct Pipeline {
+    pub commands: Vec<Command>,
+    pub is_negated: bool,
+    /// An `||` comes later in its statement.
+    pub has_fallback: bool,
+    /// What follows that `||` is a test of its own, as in `pytest || python3 -m unittest`.
+    pub has_other_test: bool,
+    pub span: Range<usize>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Form {
+    #[default]
+    Simple,
+    /// In braces or brackets.
+    Group,
+    Loop,
+    /// `if` or `case`.
+    Choice,
+    /// A definition. Its name is its only word.
+    Function,
+}
+
+#[derive(Default)]
+pub struct Command {
+    pub form: Form,
+    /// Without quotes, redirections and the assignments before them. Nothing is expanded.
+    pub words: Vec<String>,
+    pub reads: Vec<String>,
+    pub writes: Vec<String>,
+    pub bodies: Vec<Vec<Statement>>,
+    pub conditions: Vec<Statement>,
+    /// Those of `$(...)` and `<(...)`, and a function's body.
+    pub nested: Vec<Statement>,
+    pub span: Range<usize>,
+}
+
+/// Every command at any depth, each with its pipeline.
+pub fn all_commands(statements: &[Statement]) -> Vec<(&Pipeline, &Command)> {
+    let mut found = Vec::new();
+    for pipeline in statements.iter().flat_map(|statement| &statement.pipelines) {
+        for command in &pipeline.commands {
+            found.push((pipeline, command));
+            found.extend(all_commands(&command.conditions));
+            found.extend(all_commands(&command.nested));
+            for body in &command.bodies {
+                found.extend(all_commands(body));
+            }
+        }
+    }
+    found
+}
