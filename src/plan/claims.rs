@@ -66,25 +66,32 @@ fn spelling_of(value: &Json) -> String {
         .map_or_else(|| value.to_string(), str::to_owned)
 }
 
+/// The one item that passes all of `field=value,...`.
+fn only_fitting<'a>(items: &'a [Json], tests: &str) -> Option<&'a Json> {
+    let mut fitting = items.iter().filter(|item| {
+        tests.split(',').all(|test| {
+            test.split_once('=')
+                .is_some_and(|(field, typed)| spelling_of(&item[field]) == typed)
+        })
+    });
+    let first = fitting.next()?;
+    if fitting.next().is_some() {
+        return None;
+    }
+    Some(first)
+}
+
 /// Follows `suites/smoke/cohorts/n=3/raw`. In a list, a step is an index or `field=value,...`.
 fn look_up<'a>(scorecard: &'a Json, place: &str) -> Option<&'a Json> {
-    place
-        .trim_matches('/')
-        .split('/')
-        .try_fold(scorecard, |value, step| match value {
-            Json::Array(items) if step.contains('=') => {
-                let fits = |item: &&Json| {
-                    step.split(',').all(|test| {
-                        test.split_once('=')
-                            .is_some_and(|(field, typed)| spelling_of(&item[field]) == typed)
-                    })
-                };
-                let mut fitting = items.iter().filter(fits);
-                fitting.next().filter(|_| fitting.next().is_none())
-            }
-            Json::Array(items) => items.get(step.parse::<usize>().ok()?),
-            _ => value.get(step),
-        })
+    let mut value = scorecard;
+    for step in place.trim_matches('/').split('/') {
+        value = match value {
+            Json::Array(items) if step.contains('=') => only_fitting(items, step)?,
+            Json::Array(items) => items.get(step.parse::<usize>().ok()?)?,
+            _ => value.get(step)?,
+        };
+    }
+    Some(value)
 }
 
 /// A number holds if the value rounds to it: `122.8` for 122.84, `81%` for 0.8056.
@@ -106,16 +113,33 @@ fn holds(value: &Json, typed: &str) -> bool {
 impl Claim {
     /// Whether the text has a figure as a number of its own, and not as part of a longer one.
     pub fn states(&self, typed: &str) -> bool {
+        let digits = typed.trim_end_matches('%').replace(',', "");
+        if digits.parse::<f64>().is_err() {
+            return true;
+        }
+
+        let plain = |number: &str| number.trim_matches(['.', ',', '%']).replace(',', "");
         let numbers = self
             .text
             .split(|c: char| !c.is_ascii_digit() && c != '.' && c != ',');
-        let plain = |number: &str| number.trim_matches(['.', ',', '%']).replace(',', "");
-        typed
-            .trim_end_matches('%')
-            .replace(',', "")
-            .parse::<f64>()
-            .is_err()
-            || numbers.map(plain).any(|number| number == plain(typed))
+        numbers.map(plain).any(|number| number == plain(typed))
+    }
+
+    fn figure_fault(&self, scorecard: &Json, place: &str, typed: &str) -> Option<String> {
+        if !self.states(typed) {
+            return Some(format!(
+                "binds {typed} to {place}, and its text does not say {typed}"
+            ));
+        }
+        let Some(value) = look_up(scorecard, place) else {
+            return Some(format!("says {typed}, and the scorecard has no {place}"));
+        };
+        if holds(value, typed) {
+            return None;
+        }
+
+        let found = crate::base::text::shorten(&value.to_string(), 100);
+        Some(format!("says {typed}, and {place} is {found}"))
     }
 
     /// What keeps the claim from standing. `exists` says whether the campaign's folder has a path.
@@ -123,20 +147,11 @@ impl Claim {
         if self.status == Status::Retracted {
             return Vec::new();
         }
-        let figures =
-            self.figures
-                .iter()
-                .filter_map(|(place, typed)| match look_up(scorecard, place) {
-                    _ if !self.states(typed) => Some(format!(
-                        "binds {typed} to {place}, and its text does not say {typed}"
-                    )),
-                    Some(value) if holds(value, typed) => None,
-                    Some(value) => Some(format!(
-                        "says {typed}, and {place} is {}",
-                        crate::base::text::shorten(&value.to_string(), 100)
-                    )),
-                    None => Some(format!("says {typed}, and the scorecard has no {place}")),
-                });
+
+        let figures = self
+            .figures
+            .iter()
+            .filter_map(|(place, typed)| self.figure_fault(scorecard, place, typed));
         let evidence = self
             .evidence
             .iter()

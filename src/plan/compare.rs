@@ -1,10 +1,12 @@
 //! What a comparison sets against what, and on which terms.
 
+use super::names::{NAME_RULE, is_name};
 use crate::base::yaml::schema;
 use crate::engine::Digest;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use strum::IntoStaticStr;
 
 /// The names under which the tables of imported arms are published.
 pub const ARMS_TABLE: &str = "arms.csv";
@@ -13,8 +15,19 @@ pub const FAMILIES_TABLE: &str = "arms-by-family.csv";
 pub const MAX_ARMS: usize = 64;
 
 /// Which verdicts count.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, clap::ValueEnum, JsonSchema)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Serialize,
+    Deserialize,
+    clap::ValueEnum,
+    JsonSchema,
+    IntoStaticStr,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 pub enum ScoreKind {
     /// The task's own grader's
     Raw,
@@ -24,10 +37,7 @@ pub enum ScoreKind {
 
 impl ScoreKind {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Raw => "raw",
-            Self::Corrected => "corrected",
-        }
+        self.into()
     }
 }
 
@@ -54,7 +64,8 @@ pub struct Terms {
     /// Grade every arm's workspaces with this arm's graders
     #[arg(long, value_name = "ARM")]
     pub grader: Option<String>,
-    /// Your grounds for taking imported tasks of one name to be the same. They are shown as your word
+    /// Your grounds for taking imported tasks of one name to be the same. They are shown as your
+    /// word
     #[arg(long, value_name = "REASON")]
     pub same_tasks: Option<String>,
     /// Arms that were measured elsewhere, from their tables
@@ -92,10 +103,11 @@ pub struct Declared {
 impl Declared {
     /// On the command line an arm can be a path. Here its name becomes one.
     pub fn validation_error(&self) -> Option<(&'static str, String)> {
-        let misnamed = self.terms.arms.iter().find(|arm| !super::is_name(arm));
-        self.terms
-            .validation_error()
-            .or(misnamed.map(|arm| ("arms", format!("`{arm}` is no name: {}", super::NAME_RULE))))
+        if let Some(error) = self.terms.validation_error() {
+            return Some(error);
+        }
+        let arm = self.terms.arms.iter().find(|arm| !is_name(arm))?;
+        Some(("arms", format!("`{arm}` is no name: {NAME_RULE}")))
     }
 
     pub fn campaigns(&self) -> impl Iterator<Item = &String> {
@@ -109,33 +121,43 @@ impl Declared {
 impl Terms {
     /// The key that is wrong, and how.
     pub fn validation_error(&self) -> Option<(&'static str, String)> {
-        let mut arms = self.arms.iter().enumerate();
-        if !(2..=MAX_ARMS).contains(&self.arms.len()) {
-            Some((
-                "arms",
-                format!(
-                    "a comparison has from 2 to {MAX_ARMS} arms, and this has {}",
-                    self.arms.len()
-                ),
-            ))
-        } else if let Some((_, arm)) = arms.find(|(index, arm)| self.arms[..*index].contains(arm)) {
-            Some(("arms", format!("`{arm}` is listed twice")))
-        } else if let Some(arm) = self.grader.as_ref().filter(|arm| !self.arms.contains(arm)) {
-            Some((
-                "grader",
-                format!(
-                    "`{arm}` is not one of the arms, which are {}",
-                    self.arms.join(", ")
-                ),
-            ))
-        } else if self.n == Some(0) {
-            Some(("n", "0 is under the limit of 1".to_owned()))
-        } else {
-            let is_blank = self
-                .same_tasks
-                .as_ref()
-                .is_some_and(|reason| reason.trim().is_empty());
-            is_blank.then(|| ("same_tasks", "a reason cannot be empty".to_owned()))
+        let count = self.arms.len();
+        if !(2..=MAX_ARMS).contains(&count) {
+            let error = format!("a comparison has from 2 to {MAX_ARMS} arms, and this has {count}");
+            return Some(("arms", error));
+        }
+        for (index, arm) in self.arms.iter().enumerate() {
+            if self.arms[..index].contains(arm) {
+                return Some(("arms", format!("`{arm}` is listed twice")));
+            }
+        }
+        if let Some(arm) = &self.grader
+            && !self.arms.contains(arm)
+        {
+            let arms = self.arms.join(", ");
+            let error = format!("`{arm}` is not one of the arms, which are {arms}");
+            return Some(("grader", error));
+        }
+        if self.n == Some(0) {
+            return Some(("n", "0 is under the limit of 1".to_owned()));
+        }
+        if let Some(reason) = &self.same_tasks
+            && reason.trim().is_empty()
+        {
+            return Some(("same_tasks", "a reason cannot be empty".to_owned()));
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kind_of_score_is_shown_as_it_is_stored() {
+        for kind in [ScoreKind::Raw, ScoreKind::Corrected] {
+            assert_eq!(serde_json::json!(kind), kind.name());
         }
     }
 }

@@ -22,34 +22,31 @@ fn shown(value: &Json) -> String {
     }
 }
 
+fn below(path: &str, step: &str) -> String {
+    if path.is_empty() {
+        step.to_owned()
+    } else {
+        format!("{path}.{step}")
+    }
+}
+
 pub fn compare(path: &str, old: &Json, new: &Json, lines: &mut Vec<String>) {
-    let below = |step: &str| {
-        if path.is_empty() {
-            step.to_owned()
-        } else {
-            format!("{path}.{step}")
-        }
-    };
     match (old, new) {
         _ if old == new => {}
         (Json::Object(old_fields), Json::Object(new_fields)) => {
             let added = new_fields
                 .keys()
                 .filter(|name| !old_fields.contains_key(*name));
-            old_fields
-                .keys()
-                .chain(added)
-                .for_each(|name| compare(&below(name), &old[name], &new[name], lines));
+            for name in old_fields.keys().chain(added) {
+                compare(&below(path, name), &old[name], &new[name], lines);
+            }
         }
         (Json::Array(old), Json::Array(new))
             if old.len() == new.len() && old.iter().all(Json::is_object) =>
         {
-            old.iter()
-                .zip(new)
-                .enumerate()
-                .for_each(|(index, (old, new))| {
-                    compare(&below(&index.to_string()), old, new, lines)
-                });
+            for (index, (old, new)) in old.iter().zip(new).enumerate() {
+                compare(&below(path, &index.to_string()), old, new, lines);
+            }
         }
         (Json::Null, Json::Object(_)) => lines.push(format!("{path}: added")),
         (Json::Object(_), Json::Null) => lines.push(format!("{path}: removed")),

@@ -1,4 +1,5 @@
-//! A file or folder of the host that a plan names by its digest alone, and a view of it without editors' litter.
+//! A file or folder of the host that a plan names by its digest alone, and a view of it without
+//! editors' litter.
 
 use crate::base::Result;
 use crate::engine::stat_cache::StatCache;
@@ -15,7 +16,8 @@ pub struct Content {
     pub litter: Vec<PathBuf>,
 }
 
-/// `pinned` is the digest that a lock or a plan has for it. One that covers the litter stays good while that is there.
+/// `pinned` is the digest that a lock or a plan has for it. One that covers the litter stays good
+/// while that is there.
 pub fn content_of(path: &Path, pinned: Option<Digest>, stats: &StatCache) -> Result<Content> {
     if !path.is_dir() {
         return Ok(Content {
@@ -39,7 +41,8 @@ pub fn content_of(path: &Path, pinned: Option<Digest>, stats: &StatCache) -> Res
     Ok(Content { digest, litter })
 }
 
-/// Lays `host` out in the empty folder `view` without its `litter`, and returns the mounts that show it at `inside`.
+/// Lays `host` out in the empty folder `view` without its `litter`, and returns the mounts that
+/// show it at `inside`.
 pub fn mounts_without(
     litter: &[PathBuf],
     host: &Path,

@@ -1,6 +1,6 @@
 //! A campaign that was measured elsewhere, from its tables.
 
-use super::record;
+use super::rule_paths;
 use super::table::marks::Numbers;
 use super::table::{self, Row, tidy};
 use crate::base::{Error, Result};
@@ -75,25 +75,24 @@ pub type Source = (String, String);
 
 impl Import {
     pub fn read_published(&self, folder: &Folder) -> Result<Tables> {
-        let read = |name: &str| -> Result<Option<Source>> {
-            let Some(digest) = self.files.get(name) else {
-                return Ok(None);
-            };
-            let file = record::path(*digest, name);
-            Ok(Some((
-                String::from_utf8_lossy(&folder.read_checked(&file, *digest)?).into_owned(),
-                folder.shown(&file),
-            )))
-        };
-        let cells =
-            read(CELLS)?.ok_or_else(|| Error::failed("the plan names no table of cells"))?;
-        let tables = Tables::parse(
-            &cells,
-            read(CORRECTIONS)?.as_ref(),
-            read(EXTENDED)?.as_ref(),
-        )?;
+        let cells = self
+            .read_table(folder, CELLS)?
+            .ok_or_else(|| Error::failed("the plan names no table of cells"))?;
+        let corrections = self.read_table(folder, CORRECTIONS)?;
+        let extended = self.read_table(folder, EXTENDED)?;
+
+        let tables = Tables::parse(&cells, corrections.as_ref(), extended.as_ref())?;
         tables.check_complete(self, &cells.1)?;
         Ok(tables)
+    }
+
+    fn read_table(&self, folder: &Folder, name: &str) -> Result<Option<Source>> {
+        let Some(digest) = self.files.get(name) else {
+            return Ok(None);
+        };
+        let file = rule_paths::path(*digest, name);
+        let text = String::from_utf8_lossy(&folder.read_checked(&file, *digest)?).into_owned();
+        Ok(Some((text, folder.shown(&file))))
     }
 }
 
@@ -107,78 +106,86 @@ impl Tables {
             cells: BTreeMap::new(),
             extended: Vec::new(),
         };
-        for row in table::read(&cells.0, &cells.1, &VERDICT_COLUMNS)? {
-            let (family, replicate) = place_of(&row, "family")?;
-            if let Some(first) = tables
-                .cells
-                .insert((family.clone(), replicate), cell_of(&row)?)
-            {
-                return Err(row
-                    .error(format_args!(
-                        "the cell {family}/{replicate} is repeated from line {}",
-                        first.line
-                    ))
-                    .hint("keep one row for each cell"));
-            }
-        }
+        tables.add_cells(cells)?;
         if let Some(corrections) = corrections {
             tables.add_corrections(corrections)?;
         }
+        if let Some(extended) = extended {
+            tables.add_extended(extended)?;
+        }
+        Ok(tables)
+    }
+
+    fn add_cells(&mut self, (text, file): &Source) -> Result<()> {
+        for row in table::read(text, file, &VERDICT_COLUMNS)? {
+            let (family, replicate) = name_and_replicate(&row, "family")?;
+            let cell = cell_of(&row)?;
+            if let Some(first) = self.cells.insert((family.clone(), replicate), cell) {
+                let error = row.error(format_args!(
+                    "the cell {family}/{replicate} is repeated from line {}",
+                    first.line
+                ));
+                return Err(error.hint("keep one row for each cell"));
+            }
+        }
+        Ok(())
+    }
+
+    fn add_extended(&mut self, (text, file): &Source) -> Result<()> {
         let mut counted = BTreeSet::new();
-        for row in extended.map_or(Ok(Vec::new()), |(text, file)| {
-            table::read(text, file, &EXTENDED_COLUMNS)
-        })? {
+        for row in table::read(text, file, &EXTENDED_COLUMNS)? {
             let run = extended_run_of(&row)?;
             if run.status == "valid" && !counted.insert((run.suite.clone(), run.replicate)) {
-                return Err(row
-                    .error(format_args!(
-                        "{}/{} has two valid runs",
-                        run.suite, run.replicate
-                    ))
-                    .hint("keep one, or mark the other `excluded`"));
+                let error = row.error(format_args!(
+                    "{}/{} has two valid runs",
+                    run.suite, run.replicate
+                ));
+                return Err(error.hint("keep one, or mark the other `excluded`"));
             }
-            tables.extended.push(run);
+            self.extended.push(run);
         }
-        tables.extended.sort_by(|a, b| {
+
+        self.extended.sort_by(|a, b| {
             (&a.suite, a.replicate, &a.status).cmp(&(&b.suite, b.replicate, &b.status))
         });
-        Ok(tables)
+        Ok(())
     }
 
     fn add_corrections(&mut self, (text, file): &Source) -> Result<()> {
         for row in table::read(text, file, &[&VERDICT_COLUMNS[..], &["reason"]].concat())? {
-            let (place, stated) = (place_of(&row, "family")?, cell_of(&row)?);
-            let agrees = |cell: &&mut ImportedCell| {
-                (cell.raw, cell.corrected) == (stated.raw, stated.corrected)
+            let place = name_and_replicate(&row, "family")?;
+            let stated = cell_of(&row)?;
+            let cell = self.cells.get_mut(&place).filter(|cell| {
+                cell.raw == stated.raw
+                    && cell.corrected == stated.corrected
                     && cell.correction.is_none()
-            };
-            let Some(cell) = self.cells.get_mut(&place).filter(agrees) else {
+            });
+            let Some(cell) = cell else {
                 let error = row.error(format_args!(
                     "the correction of {}/{} is repeated, or does not match the table of cells",
                     place.0, place.1
                 ));
                 return Err(error.hint("both tables must give the cell the same two verdicts"));
             };
+
             let bindings = row
                 .values
                 .iter()
-                .filter(|(name, _)| name.ends_with("_sha256") || name.ends_with("_commits"));
-            let bindings = bindings
+                .filter(|(name, _)| name.ends_with("_sha256") || name.ends_with("_commits"))
                 .map(|(name, value)| (name.to_string(), value.to_lowercase()))
                 .collect();
             cell.correction = Some((row.required("reason")?.to_owned(), bindings));
         }
-        match self
-            .cells
-            .iter()
-            .find(|(_, cell)| cell.raw != cell.corrected && cell.correction.is_none())
-        {
-            Some(((family, replicate), _)) => Err(Error::bad_input(format!(
-                "{file}: the cell {family}/{replicate} was corrected, and has no row here"
-            ))
-            .hint("add one, with its reason")),
-            None => Ok(()),
+
+        for ((family, replicate), cell) in &self.cells {
+            if cell.raw != cell.corrected && cell.correction.is_none() {
+                let error = Error::bad_input(format!(
+                    "{file}: the cell {family}/{replicate} was corrected, and has no row here"
+                ));
+                return Err(error.hint("add one, with its reason"));
+            }
         }
+        Ok(())
     }
 
     pub fn check_complete(&self, import: &Import, file: &str) -> Result<()> {
@@ -188,28 +195,29 @@ impl Tables {
                 Error::bad_input(format!("{file} has no rows")).hint("add one for each cell")
             );
         }
-        if let Some(((family, replicate), cell)) = self
-            .cells
-            .iter()
-            .find(|((family, replicate), _)| *replicate > n || !import.tasks.contains(family))
-        {
-            return Err(Error::bad_input(format!(
-                "{file}:{}: the cell {family}/{replicate} is outside the plan",
-                cell.line
-            ))
-            .hint("add it to `import.cohorts` or `import.tasks`, or remove the row"));
+
+        for ((family, replicate), cell) in &self.cells {
+            if *replicate > n || !import.tasks.contains(family) {
+                let error = Error::bad_input(format!(
+                    "{file}:{}: the cell {family}/{replicate} is outside the plan",
+                    cell.line
+                ));
+                let hint = "add it to `import.cohorts` or `import.tasks`, or remove the row";
+                return Err(error.hint(hint));
+            }
         }
-        let mut expected = import
-            .tasks
-            .iter()
-            .flat_map(|task| (1..=n).map(move |replicate| (task.clone(), replicate)));
-        match expected.find(|place| !self.cells.contains_key(place)) {
-            Some((family, replicate)) => Err(Error::bad_input(format!(
-                "{file}: the cell {family}/{replicate} is missing"
-            ))
-            .hint(format!("every family needs the replicates 1 to {n}"))),
-            None => Ok(()),
+
+        for family in &import.tasks {
+            for replicate in 1..=n {
+                if !self.cells.contains_key(&(family.clone(), replicate)) {
+                    let error = Error::bad_input(format!(
+                        "{file}: the cell {family}/{replicate} is missing"
+                    ));
+                    return Err(error.hint(format!("every family needs the replicates 1 to {n}")));
+                }
+            }
         }
+        Ok(())
     }
 }
 
@@ -223,7 +231,8 @@ pub fn tidied(table: &str, (text, file): &Source) -> Result<String> {
     let [name_column, _, verdict_column, _] = columns;
     let rows = table::read(text, file, &columns)?;
 
-    // A task may well be called `sum`. Its rows have a replicate, and a word for a verdict or else nothing.
+    // A task may well be called `sum`. Its rows have a replicate, and a word for a verdict or else
+    // nothing.
     let with_a_first: BTreeSet<_> = rows
         .iter()
         .filter(|row| row.text("replicate") == Some("1"))
@@ -243,7 +252,7 @@ pub fn tidied(table: &str, (text, file): &Source) -> Result<String> {
     tidy::rewrite(text, &kept, &summaries, NUMBERS)
 }
 
-fn place_of(row: &Row, name_column: &str) -> Result<(String, u32)> {
+fn name_and_replicate(row: &Row, name_column: &str) -> Result<(String, u32)> {
     let replicate = row
         .whole_number("replicate")?
         .filter(|number| (1..=super::MAX_REPLICATES.into()).contains(number));
@@ -268,7 +277,8 @@ fn verdict_of(row: &Row, column: &str) -> Result<Verdict> {
         None | Some("grader_failed" | "unscored") => Ok(Verdict::Unscored),
         Some(_) => Err(row.unexpected(
             column,
-            "PASS, STRUCTURAL_PASS, FAIL, STRUCTURAL_FAIL, MISSING_OUTPUT, INVALID_JSON, GRADER_FAILED or empty",
+            "PASS, STRUCTURAL_PASS, FAIL, STRUCTURAL_FAIL, MISSING_OUTPUT, INVALID_JSON, \
+             GRADER_FAILED or empty",
         )),
     }
 }
@@ -293,7 +303,7 @@ fn cell_of(row: &Row) -> Result<ImportedCell> {
 }
 
 fn extended_run_of(row: &Row) -> Result<ExtendedRun> {
-    let (suite, replicate) = place_of(row, "suite")?;
+    let (suite, replicate) = name_and_replicate(row, "suite")?;
     let status = word(row, "status").unwrap_or("unaudited".to_owned());
     if !["valid", "excluded", "unaudited"].contains(&status.as_str()) {
         return Err(row.unexpected("status", "valid, excluded or empty"));

@@ -41,7 +41,8 @@ pub struct Lock {
     pub runtime: Option<Pinned<RuntimePin>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sandbox: Option<Pinned<SandboxPin>>,
-    /// The id of each Harbor task's image, by `SUITE/TASK`. That of a task that is left out for now is kept.
+    /// The image's id for each task with its own container, by `SUITE/TASK`. A task that is left
+    /// out for now keeps its entry.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub images: BTreeMap<String, Pinned<Digest>>,
     /// The last known content of files that a clone may lack, such as mounts and `serve.files`.
@@ -120,7 +121,8 @@ impl LockFile {
 
     pub fn save(&self) -> Result<()> {
         let lock = self.lock.lock();
-        let (text, mut saved) = (yaml::to_string(&*lock)?, self.saved.lock());
+        let text = yaml::to_string(&*lock)?;
+        let mut saved = self.saved.lock();
         if text != *saved {
             files::write(
                 &self.path,

@@ -1,27 +1,16 @@
 //! A plan as it is published: its settings name no home folder, host or private address.
 //!
-//! Keys are made from the settings as they were typed. So wherever masking changes one, `as_typed` keeps the digest
-//! that the keys need, and two plans are compared by those digests.
+//! Keys are made from the settings as they were typed. So wherever masking changes one, `as_typed`
+//! keeps the digest that the keys need, and two plans are compared by those digests.
 
 use super::pins::{ModelPin, Pins};
 use super::speed::Operating;
 use super::{Design, Setup, Task};
 use crate::base::privacy::{self, mask_model_name, mask_setting};
 use crate::engine::{Digest, Inputs};
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// By the name of a masked part, its digest before masking.
-pub type AsTyped = BTreeMap<String, Digest>;
-
-pub const MODEL: &str = "model";
-pub const MODEL_NAME: &str = "model.name";
-pub const PREPARED: &str = "prepared";
-pub const RUNTIME: &str = "runtime";
-pub const ARGS: &str = "serve.args";
-pub const ENV: &str = "serve.env";
-/// What a comparison tells two servers apart by.
-pub const ENGINE: &str = "engine";
+pub use super::as_typed::{ARGS, AsTyped, ENGINE, ENV, MODEL, MODEL_NAME, PREPARED, RUNTIME};
 
 fn mask_in_place(text: &mut String) {
     *text = mask_setting(text);
@@ -154,9 +143,10 @@ fn forget(part: &str, old: &mut AsTyped, new: &mut AsTyped) -> bool {
 impl Setup {
     /// Of the server with its settings. `runtime` is the digest of its pin.
     pub fn engine_digest(&self, runtime: Digest) -> Digest {
-        let of_parts =
-            || Digest::of_json(&(runtime, &self.args, &self.env, &self.files, self.protocol));
-        self.as_typed.get(ENGINE).copied().unwrap_or_else(of_parts)
+        match self.as_typed.get(ENGINE) {
+            Some(digest) => *digest,
+            None => Digest::of_json(&(runtime, &self.args, &self.env, &self.files, self.protocol)),
+        }
     }
 
     fn masked(&self, runtime: Digest) -> Self {
@@ -298,17 +288,25 @@ impl Design {
 
     /// Takes out the differences that are only masking's, as between two machines.
     pub fn align(old: &mut Self, new: &mut Self) {
-        if let (Some(old), Some(new)) = (&mut old.pins, &mut new.pins) {
+        if let Some(old) = &mut old.pins
+            && let Some(new) = &mut new.pins
+        {
             Pins::align(old, new);
         }
-        if let (Some(old), Some(new)) = (&mut old.setup, &mut new.setup) {
+        if let Some(old) = &mut old.setup
+            && let Some(new) = &mut new.setup
+        {
             Setup::align(old, new);
         }
-        if let (Some(old), Some(new)) = (&old.operating, &mut new.operating) {
+        if let Some(old) = &old.operating
+            && let Some(new) = &mut new.operating
+        {
             Operating::align(old, new);
         }
 
-        if let (Some(old), Some(new)) = (&mut old.topology, &mut new.topology) {
+        if let Some(old) = &mut old.topology
+            && let Some(new) = &mut new.topology
+        {
             for (name, old) in &mut old.candidates {
                 let Some(new) = new.candidates.get_mut(name) else {
                     continue;

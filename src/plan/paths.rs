@@ -48,10 +48,10 @@ pub fn litter_beside(
 
 /// Fails unless the host's folders that a task mounts are as the plan says.
 pub fn confirm_mounts(task: &Task, root: &Path, stats: &StatCache) -> Result<()> {
-    task.mounts.values().try_for_each(|mount| {
-        mount
-            .from
-            .iter()
-            .try_for_each(|from| confirm_content(root, from, mount.content, stats))
-    })
+    for mount in task.mounts.values() {
+        if let Some(from) = &mount.from {
+            confirm_content(root, from, mount.content, stats)?;
+        }
+    }
+    Ok(())
 }

@@ -1,6 +1,6 @@
 //! What exactly was measured: the weights, the server and the sandbox.
 
-use super::masking::{self, AsTyped};
+use super::as_typed::{self, AsTyped};
 use super::pipeline::Prepare;
 use crate::base::text::count;
 use crate::engine::{Digest, Inputs};
@@ -72,7 +72,8 @@ pub struct Pins {
     pub prepared: Option<PreparedPin>,
     pub runtime: RuntimePin,
     pub sandbox: SandboxPin,
-    /// The id of each Harbor task's image, by `SUITE/TASK`. Each is an input of that task's runs alone.
+    /// The image's id for each task with its own container, by `SUITE/TASK`. Each is an input of
+    /// that task's runs alone.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub images: BTreeMap<String, Digest>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -90,26 +91,25 @@ fn digest_of(files: &Files) -> Digest {
 impl ModelPin {
     /// The identity of what is served: these files, or those that were prepared from them.
     pub fn digest(&self, prepared: Option<&PreparedPin>) -> Digest {
-        if let (Some(as_told), None) = (self.as_typed.get(masking::MODEL), prepared) {
+        if prepared.is_none()
+            && let Some(as_told) = self.as_typed.get(as_typed::MODEL)
+        {
             return *as_told;
         }
         let weights = digest_of(prepared.map_or(&self.files, |prepared| &prepared.files));
-        match (&self.name, self.told.is_empty()) {
-            (None, true) => weights,
-            _ => Digest::of_json(&(weights, &self.name, &self.told)),
+        if self.name.is_none() && self.told.is_empty() {
+            return weights;
         }
+        Digest::of_json(&(weights, &self.name, &self.told))
     }
 
     pub fn label(&self) -> String {
-        let file = self
-            .file
-            .as_ref()
-            .filter(|_| self.hf.is_some() || self.name.is_none());
-        let parts: Vec<_> = self.hf.iter().chain(file).map(String::as_str).collect();
-        match &self.name {
-            _ if !parts.is_empty() => parts.join("/"),
-            Some(name) => name.clone(),
-            None => "a local folder".to_owned(),
+        match (&self.hf, &self.file, &self.name) {
+            (Some(repository), Some(file), _) => format!("{repository}/{file}"),
+            (Some(repository), None, _) => repository.clone(),
+            (None, _, Some(name)) => name.clone(),
+            (None, Some(file), None) => file.clone(),
+            (None, None, None) => "a local folder".to_owned(),
         }
     }
 }
@@ -118,28 +118,26 @@ impl Pins {
     /// All that the model worked in, in words and as one digest.
     pub fn sandboxes(&self) -> (String, Digest) {
         let shared = self.sandbox.spec.to_string();
-        match self.images.len() {
-            0 => (shared, Digest::of_json(&self.sandbox)),
-            tasks => (
-                format!(
-                    "an image of its own for {}, and otherwise {shared}",
-                    count(tasks, "Harbor task")
-                ),
-                Digest::of_json(&(&self.sandbox, self.images.values().collect::<BTreeSet<_>>())),
-            ),
+        if self.images.is_empty() {
+            return (shared, Digest::of_json(&self.sandbox));
         }
+
+        let tasks = count(self.images.len(), "Harbor task");
+        let words = format!("an image of its own for {tasks}, and otherwise {shared}");
+        let images: BTreeSet<_> = self.images.values().collect();
+        (words, Digest::of_json(&(&self.sandbox, images)))
     }
 
     pub fn model_digest(&self) -> Digest {
         self.as_typed
-            .get(masking::MODEL)
+            .get(as_typed::MODEL)
             .copied()
             .unwrap_or_else(|| self.model.digest(self.prepared.as_ref()))
     }
 
     pub fn runtime_digest(&self) -> Digest {
         self.as_typed
-            .get(masking::RUNTIME)
+            .get(as_typed::RUNTIME)
             .copied()
             .unwrap_or_else(|| Digest::of_json(&self.runtime))
     }
@@ -157,14 +155,13 @@ pub fn first_difference<T: PartialEq + std::fmt::Display>(
     pinned: &BTreeMap<String, T>,
     found: &BTreeMap<String, T>,
 ) -> Option<String> {
-    pinned
-        .keys()
-        .chain(found.keys())
-        .find_map(|name| match (pinned.get(name), found.get(name)) {
-            (Some(pinned), Some(found)) => {
-                (pinned != found).then(|| format!("{name} is {found}, not {pinned}"))
-            }
-            (Some(_), None) => Some(format!("{name} is missing")),
-            _ => Some(format!("{name} is new")),
-        })
+    for name in pinned.keys().chain(found.keys()) {
+        match (pinned.get(name), found.get(name)) {
+            (Some(pinned), Some(found)) if pinned == found => {}
+            (Some(pinned), Some(found)) => return Some(format!("{name} is {found}, not {pinned}")),
+            (Some(_), None) => return Some(format!("{name} is missing")),
+            (None, _) => return Some(format!("{name} is new")),
+        }
+    }
+    None
 }

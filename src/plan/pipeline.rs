@@ -28,9 +28,11 @@ pub struct Pipeline {
     pub serve: Option<Serve>,
     /// Tables that were measured elsewhere, in place of `serve` and `suites`.
     pub import: Option<Import>,
-    /// Sets campaigns against each other. Beside `matrix`, it gives the terms of the sweep's comparison.
+    /// Sets campaigns against each other. Beside `matrix`, it gives the terms of the sweep's
+    /// comparison.
     pub compare: Option<super::compare::Terms>,
-    /// From a key, such as `sampling.temperature`, to its values. Each combination is a campaign, NAME@ARM.
+    /// From a key, such as `sampling.temperature`, to its values. Each combination is a campaign,
+    /// NAME@ARM.
     #[serde(rename = "matrix")]
     pub _matrix: BTreeMap<String, serde_json::Value>,
     /// Probes that each deployment must pass. Default `[chat, tools]`.
@@ -161,16 +163,18 @@ impl Serve {
                 .collect()
         });
         let secrets = crate::base::secrets::in_arguments(&self.operational_args);
-        let masked = |argument: &String| {
-            secrets.iter().fold(argument.clone(), |text, (_, value)| {
-                text.replace(value, crate::base::secrets::MASK)
-            })
-        };
+        let mut operational_args = self.operational_args.clone();
+        for argument in &mut operational_args {
+            for (_, value) in &secrets {
+                *argument = argument.replace(value, crate::base::secrets::MASK);
+            }
+        }
+
         Operating {
             slots: self.slots(),
             replicas: named.unwrap_or(vec![Vec::new(); self.urls.len().max(1)]),
             power_limit_w: self.power_limit_w,
-            operational_args: self.operational_args.iter().map(masked).collect(),
+            operational_args,
             args_as_typed: None,
             job_gpus: self.slurm.as_ref().and_then(|slurm| slurm.gpus.clone()),
         }
@@ -209,7 +213,8 @@ pub struct Import {
     /// Numbers of replicates that are each scored.
     #[serde(default)]
     pub cohorts: Vec<u32>,
-    /// Every family that the table must hold. Without it, a family that is wholly absent goes unnoticed.
+    /// Every family that the table must hold. Without it, a family that is wholly absent goes
+    /// unnoticed.
     pub tasks: Option<Vec<String>>,
     /// A CSV file with the reason for each corrected verdict.
     pub corrections: Option<String>,
@@ -255,16 +260,17 @@ pub struct Candidate {
 
 impl Candidate {
     pub fn over(&self, base: &Serve) -> Serve {
-        let (own, base) = (self.clone(), base.clone());
+        let candidate = self.clone();
+        let base = base.clone();
         Serve {
-            context: own.context.or(base.context),
-            slots: own.slots.or(base.slots),
-            replicas: own.replicas.or(base.replicas),
-            slurm: own.slurm.or(base.slurm),
-            power_limit_w: own.power_limit_w.or(base.power_limit_w),
-            args: own.args.unwrap_or(base.args),
-            operational_args: own.operational_args.unwrap_or(base.operational_args),
-            env: own.env.unwrap_or(base.env),
+            context: candidate.context.or(base.context),
+            slots: candidate.slots.or(base.slots),
+            replicas: candidate.replicas.or(base.replicas),
+            slurm: candidate.slurm.or(base.slurm),
+            power_limit_w: candidate.power_limit_w.or(base.power_limit_w),
+            args: candidate.args.unwrap_or(base.args),
+            operational_args: candidate.operational_args.unwrap_or(base.operational_args),
+            env: candidate.env.unwrap_or(base.env),
             ..base
         }
     }

@@ -9,23 +9,14 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use super::rule_paths::{OTHER_FILE, PLAN_FILE, PROMPT_FILE, TREE_FILE, path};
+
 /// The kinds of note in a ledger that concern plans.
 pub const PLAN: &str = "plan";
 pub const FREEZE: &str = "freeze";
 pub const AMEND: &str = "amend";
 /// Another clone's freeze of a plan that this ledger had fixed already.
 pub const SAME_FREEZE: &str = "same_freeze";
-
-/// The names under which rule files are published.
-pub const PLAN_FILE: &str = "plan.json";
-pub const PROMPT_FILE: &str = "prompt.md";
-pub const TREE_FILE: &str = "tree.tar";
-pub const OTHER_FILE: &str = "file";
-
-/// Where a rule file is published. For a tree, `content` is the tree's digest and not the archive's.
-pub fn path(content: Digest, name: &str) -> String {
-    format!("rules/{}/{name}", content.short())
-}
 
 #[derive(Serialize, Deserialize)]
 pub struct PlanNote {
@@ -38,7 +29,8 @@ pub struct PlanNote {
     /// Of a comparison, whose own ledger cannot tell.
     #[serde(default, skip_serializing_if = "crate::base::is_default")]
     pub arms_had_results: bool,
-    /// The line of another clone's ledger that this was adopted from. Its digest is the one that was published.
+    /// The line of another clone's ledger that this was adopted from. Its digest is the one that
+    /// was published.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first_entered_as: Option<String>,
 }
@@ -67,19 +59,20 @@ pub fn commitments(ledger: &Ledger) -> Vec<NoteEntry> {
     ledger
         .notes()
         .iter()
-        .filter(|entered| [FREEZE, AMEND].contains(&entered.note.kind.as_str()))
+        .filter(|entry| [FREEZE, AMEND].contains(&entry.note.kind.as_str()))
         .cloned()
         .collect()
 }
 
-/// The digest that `freeze` or `amend` printed, in whichever clone that was. Absent for any other note.
-pub fn printed_digest(entered: &NoteEntry) -> Option<Digest> {
-    if ![FREEZE, AMEND, SAME_FREEZE].contains(&entered.note.kind.as_str()) {
+/// The digest that `freeze` or `amend` printed, in whichever clone that was. Absent for any other
+/// note.
+pub fn printed_digest(entry: &NoteEntry) -> Option<Digest> {
+    if ![FREEZE, AMEND, SAME_FREEZE].contains(&entry.note.kind.as_str()) {
         return None;
     }
-    let note: PlanNote = entered.data().ok()?;
+    let note: PlanNote = entry.data().ok()?;
     let Some(text) = note.first_entered_as else {
-        return Some(entered.digest);
+        return Some(entry.digest);
     };
 
     let Event::Note(first) = serde_json::from_str::<Line>(&text).ok()?.event else {
@@ -95,21 +88,21 @@ pub fn printed_digest(entered: &NoteEntry) -> Option<Digest> {
 
 /// The plan that the folder was last built from.
 pub fn latest(ledger: &Ledger) -> Result<Option<Digest>> {
-    let entered = ledger
+    let entry = ledger
         .notes()
         .iter()
         .rev()
-        .find(|entered| entered.note.kind == PLAN);
-    entered
-        .map(|entered| Ok(entered.data::<PlanNote>()?.plan))
+        .find(|entry| entry.note.kind == PLAN);
+    entry
+        .map(|entry| Ok(entry.data::<PlanNote>()?.plan))
         .transpose()
 }
 
 pub fn read_plan(folder: &Folder, digest: Digest) -> Result<Plan> {
     let plan: Plan = folder.read_json(&path(digest, PLAN_FILE), digest)?;
     match plan.validation_error() {
-        Some(flaw) => Err(Error::failed(format!(
-            "{}: {flaw}",
+        Some(error) => Err(Error::failed(format!(
+            "{}: {error}",
             folder.shown(&path(digest, PLAN_FILE))
         ))),
         None => Ok(plan),
@@ -133,13 +126,11 @@ pub fn drift(folder: &Folder, plan: &Plan) -> Result<Vec<String>> {
 
 pub fn open_tree(folder: &Folder, tree: Digest) -> Result<impl std::io::Read + use<>> {
     let file = path(tree, TREE_FILE);
-    let noted = folder.ledger().noted_digest(&file);
-    folder.open_checked(
-        &file,
-        noted.ok_or_else(|| {
-            Error::failed(format!("the ledger does not name {}", folder.shown(&file)))
-        })?,
-    )
+    let Some(noted) = folder.ledger().noted_digest(&file) else {
+        let shown = folder.shown(&file);
+        return Err(Error::failed(format!("the ledger does not name {shown}")));
+    };
+    folder.open_checked(&file, noted)
 }
 
 pub fn unpack_tree(folder: &Folder, tree: Digest, destination: &Path) -> Result<()> {
@@ -162,29 +153,32 @@ pub fn results_before(ledger: &Ledger, line: usize) -> usize {
     .count()
 }
 
-/// By `SUITE/TASK`: the graders that were in force when results began to exist, and were amended since.
+/// By `SUITE/TASK`: the graders that were in force when results began to exist, and were amended
+/// since.
 pub fn frozen_graders(folder: &Folder, plan: &Plan) -> Result<BTreeMap<String, Arc<Grader>>> {
     let blind = {
         let ledger = folder.ledger();
         let commitments = commitments(&ledger);
         let blind = commitments
             .iter()
-            .rfind(|entered| results_before(&ledger, entered.line) == 0);
+            .rfind(|entry| results_before(&ledger, entry.line) == 0);
         blind
             .or(commitments.first())
-            .filter(|entered| Some(entered.line) != commitments.last().map(|last| last.line))
+            .filter(|entry| Some(entry.line) != commitments.last().map(|last| last.line))
             .cloned()
     };
     let Some(blind) = blind else {
         return Ok(BTreeMap::new());
     };
     let frozen = plan_of(folder, &blind)?;
-    let amended = frozen.design.tasks().filter(|(id, then)| {
-        plan.design
-            .task(id)
-            .is_some_and(|now| now.grader != then.grader)
-    });
-    Ok(amended
-        .map(|(id, then)| (id, then.grader.clone()))
-        .collect())
+
+    let mut graders = BTreeMap::new();
+    for (id, frozen_task) in frozen.design.tasks() {
+        if let Some(task) = plan.design.task(&id)
+            && task.grader != frozen_task.grader
+        {
+            graders.insert(id, frozen_task.grader.clone());
+        }
+    }
+    Ok(graders)
 }

@@ -36,10 +36,10 @@ impl<'de> de::Visitor<'de> for Reader {
     }
 
     fn visit_str<E: de::Error>(self, text: &str) -> Result<Replicas, E> {
-        text.parse().map_or_else(
-            |_| Err(E::invalid_type(de::Unexpected::Str(text), &Reader)),
-            |it| self.visit_u64(it),
-        )
+        match text.parse() {
+            Ok(count) => self.visit_u64(count),
+            Err(_) => Err(E::invalid_type(de::Unexpected::Str(text), &Reader)),
+        }
     }
 
     fn visit_seq<A: de::SeqAccess<'de>>(self, list: A) -> Result<Replicas, A::Error> {

@@ -32,7 +32,10 @@ impl Snapshots {
 
     /// A folder without files is the same as none.
     pub fn add_tree(&mut self, root: PathBuf, tree: Tree) -> Option<Digest> {
-        let digest = (!tree.entries.is_empty()).then(|| tree.digest())?;
+        if tree.entries.is_empty() {
+            return None;
+        }
+        let digest = tree.digest();
         self.files.insert(
             record::path(digest, record::TREE_FILE),
             Source::Tree(root, tree),
@@ -54,8 +57,8 @@ impl Snapshots {
         }
     }
 
-    pub fn stand_in(&mut self, published: Digest, own: Option<Digest>) {
-        self.stand_ins.insert(published, own);
+    pub fn stand_in(&mut self, published: Digest, users_tree: Option<Digest>) {
+        self.stand_ins.insert(published, users_tree);
     }
 
     /// Copies a tree from where the user keeps it, for work that publishes nothing.

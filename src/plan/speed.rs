@@ -20,7 +20,7 @@ pub struct Operating {
     /// Their digest with only the secrets masked, where that is another.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub args_as_typed: Option<Digest>,
-    /// What each replica's job asks Slurm for.
+    /// What each replica's job asks the cluster for.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub job_gpus: Option<String>,
 }
@@ -60,7 +60,8 @@ impl Default for Bench {
     }
 }
 
-/// The best aggregate rate at `concurrency` wins. Among those within `tie` of it, the lowest latency does.
+/// The best aggregate rate at `concurrency` wins. Among those within `tie` of it, the lowest
+/// latency does.
 #[derive(Clone, Copy, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Rule {
@@ -105,16 +106,13 @@ impl Layout {
             args_as_typed,
             job_gpus,
         } = &self.operating;
-        let inputs = self
-            .setup
+        self.setup
             .inputs()
             .with("load", Digest::of_json(&loads))
-            .with_setting("serve.slots", slots);
-        let inputs = inputs
+            .with_setting("serve.slots", slots)
             .with_setting("serve.replicas", replicas)
-            .with_setting("serve.power_limit_w", power_limit_w);
-        let inputs = inputs.with_setting("serve.operational_args", operational_args);
-        inputs
+            .with_setting("serve.power_limit_w", power_limit_w)
+            .with_setting("serve.operational_args", operational_args)
             .with_some("serve.operational_args", *args_as_typed)
             .with_setting("serve.slurm.gpus", job_gpus)
     }
@@ -129,18 +127,16 @@ impl Bench {
             output_tokens: self.output_tokens,
             repeats: self.repeats,
         };
-        let sizes = self
-            .prompt_tokens
-            .iter()
-            .map(|tokens| (format!("bench/prompt/{tokens}"), load(*tokens, 1)));
-        sizes
-            .chain(self.concurrency.iter().map(|level| {
-                (
-                    format!("bench/concurrency/{level}"),
-                    load(self.batch_prompt_tokens, *level),
-                )
-            }))
-            .collect()
+
+        let mut loads = Vec::new();
+        for &tokens in &self.prompt_tokens {
+            loads.push((format!("bench/prompt/{tokens}"), load(tokens, 1)));
+        }
+        for &level in &self.concurrency {
+            let node = format!("bench/concurrency/{level}");
+            loads.push((node, load(self.batch_prompt_tokens, level)));
+        }
+        loads
     }
 }
 

@@ -1,6 +1,6 @@
 //! Enters one decision of another clone, beside what this ledger has decided on the same matter.
 
-use super::Foreign;
+use super::copies::ForeignLine;
 use crate::base::text::one_line;
 use crate::base::{Result, files};
 use crate::engine::ledger::{Ending, Event, Files, Invalidation, Note};
@@ -9,7 +9,7 @@ use crate::plan::diff;
 use crate::plan::record::{self, PlanNote};
 
 /// Returns what it was, in a few words.
-pub fn enter(folder: &Folder, decision: Foreign) -> Result<String> {
+pub fn enter(folder: &Folder, decision: ForeignLine) -> Result<String> {
     let origin = Digest::of(&decision.text);
     match decision.line.event {
         Event::Invalidate {

@@ -1,6 +1,7 @@
-//! Decisions that have no copy, because an earlier mmbt entered them. Only git still has the ledger that a merge dropped.
+//! Decisions that have no copy, because an earlier mmbt entered them. Only git still has the ledger
+//! that a merge dropped.
 
-use super::{own_decisions, write_copy};
+use super::copies::{COPIED, own_decisions, write_copy};
 use crate::base::Result;
 use crate::base::files::{self, Durability};
 use crate::engine::ledger::{self, Ledger};
@@ -94,8 +95,7 @@ fn copy_from(folder: &Folder, commit: &str, their_ledger: &[u8]) -> Result<()> {
         .map(|remark| remark.origin)
         .collect();
     let copied = theirs.notes().iter().rfind(|entered| {
-        entered.note.kind == super::COPIED
-            && entered.note.files.keys().all(|path| !folder.lacks(path))
+        entered.note.kind == COPIED && entered.note.files.keys().all(|path| !folder.lacks(path))
     });
     let mut lacking = own_decisions(&theirs, copied.map_or(0, |entered| entered.line))?;
     lacking.retain(|remark| !known.contains(&remark.origin));

@@ -1,37 +1,24 @@
-//! Keeps what a ledger says besides its attempts through a git merge, which can keep only one side's ledger.
+//! Keeps what a ledger says besides its attempts through a git merge, which can keep only one
+//! side's ledger.
 //!
-//! Such lines are copied into `decisions/`, where files of two clones never conflict. A copy that the ledger does
-//! not name came from the other side: `verify` fails on it, and the next writer adopts its lines.
+//! Such lines are copied into `decisions/`, where files of two clones never conflict. A copy that
+//! the ledger does not name came from the other side: `verify` fails on it, and the next writer
+//! adopts its lines.
 
 mod adopt;
+mod copies;
 mod git;
 
-use crate::base::files::{self, Durability};
-use crate::base::{Error, Result, console, json};
-use crate::engine::format::Format;
-use crate::engine::ledger::{Event, Files, Ledger, Line, Note, Remark};
+pub use copies::ROOT;
+
+use crate::base::{Result, console, files};
+use crate::engine::ledger::{Event, Files, Ledger, Note};
 use crate::engine::{Digest, Folder};
-use serde::{Deserialize, Serialize};
+use copies::{COPIED, is_decision, own_decisions, parse_copy, write_copy};
 use std::collections::HashSet;
 
-pub const ROOT: &str = "decisions";
-
-/// The kind of note that names a copy of all the ledger's own decisions since the last such note.
-const COPIED: &str = "decisions_copied";
 /// The kind of note that names another clone's copies, once their lines are entered.
 const ADOPTED: &str = "decisions_adopted";
-
-/// The first line of a copy.
-#[derive(Serialize, Deserialize)]
-struct Header {
-    format: Format<1>,
-}
-
-/// A line of another clone's ledger.
-struct Foreign {
-    text: String,
-    line: Line,
-}
 
 pub fn is_copy(path: &str) -> bool {
     let name = path
@@ -40,54 +27,12 @@ pub fn is_copy(path: &str) -> bool {
     name.is_some_and(|name| name.ends_with(".jsonl"))
 }
 
-/// Routine notes describe files that a build makes again. A claim that was published is for good.
-fn is_decision(event: &Event) -> bool {
-    match event {
-        Event::Invalidate { .. } => true,
-        Event::Note(note) => !note.routine || note.kind == super::claims::NOTE,
-        Event::Begin { .. } | Event::End { .. } | Event::Seal(_) => false,
-    }
-}
-
 fn line_of_last_copy(ledger: &Ledger) -> Option<usize> {
     let last = ledger
         .notes()
         .iter()
         .rfind(|entered| entered.note.kind == COPIED);
     last.map(|entered| entered.line)
-}
-
-/// Those that were first entered in this ledger, after one of its lines.
-fn own_decisions(ledger: &Ledger, after_line: usize) -> Result<Vec<&Remark>> {
-    let mut decisions = Vec::new();
-    for remark in ledger.remarks() {
-        if remark.line <= after_line || remark.is_adopted {
-            continue;
-        }
-        let line: Line = json::parse(&remark.text)?;
-        if is_decision(&line.event) {
-            decisions.push(remark);
-        }
-    }
-    Ok(decisions)
-}
-
-fn write_copy(folder: &Folder, decisions: &[&Remark]) -> Result<Files> {
-    let Some(first) = decisions.first() else {
-        return Ok(Files::new());
-    };
-    let mut bytes = serde_json::to_vec(&Header {
-        format: Format::FIRST,
-    })?;
-    bytes.push(b'\n');
-    for remark in decisions {
-        bytes.extend(&remark.text);
-    }
-    let digest = Digest::of(&bytes);
-
-    let path = format!("{ROOT}/{:08}-{}.jsonl", first.line, digest.short());
-    files::write(&folder.locate(&path)?, &bytes, Durability::Synced)?;
-    Ok(Files::from([(path, digest)]))
 }
 
 fn name_in_ledger(folder: &Folder, kind: &str, copies: Files) -> Result<()> {
@@ -128,26 +73,6 @@ pub fn unadopted(folder: &Folder) -> Result<Vec<String>> {
         }
     }
     Ok(paths)
-}
-
-fn parse_copy(bytes: &[u8], shown: &str) -> Result<Vec<Foreign>> {
-    let unreadable = |line: usize, cause: serde_json::Error| {
-        Error::failed(format!("{shown}:{line}: {cause}"))
-            .hint("put the file back as mmbt wrote it, from git")
-    };
-    let mut texts = json::lines(bytes);
-    json::parse::<Header>(texts.next().unwrap_or_default())
-        .map_err(|cause| unreadable(1, cause))?;
-
-    let mut lines = Vec::new();
-    for (index, text) in texts.enumerate() {
-        let line = json::parse(text).map_err(|cause| unreadable(index + 2, cause))?;
-        lines.push(Foreign {
-            text: String::from_utf8_lossy(text).into_owned(),
-            line,
-        });
-    }
-    Ok(lines)
 }
 
 /// Enters the other side's decisions after a merge. Its attempts must be in the ledger already.

@@ -1,6 +1,6 @@
 //! Tells what `47,625` or `1.234` means, from the numbers around it.
 
-use super::{Row, is_grouped};
+use super::row::{Row, is_grouped};
 use crate::base::{Error, Result};
 use std::collections::BTreeSet;
 
@@ -111,7 +111,8 @@ fn ambiguous(row: &Row, column: &str, typed: &str, mark: char) -> Error {
     ))
 }
 
-/// For a table in which no number shows its decimal mark. Absent where `mark` is too doubtful for that.
+/// For a table in which no number shows its decimal mark. Absent where `mark` is too doubtful for
+/// that.
 fn usual_decimal_mark(separator: u8, mark: char, is_count: bool) -> Option<char> {
     let usual = if separator == b';' { ',' } else { '.' };
     let is_likely = if is_count {
@@ -122,7 +123,8 @@ fn usual_decimal_mark(separator: u8, mark: char, is_count: bool) -> Option<char>
     if is_likely { Some(usual) } else { None }
 }
 
-/// The values that `Row::number` would misread on their own. A value that stays in doubt is an error.
+/// The values that `Row::number` would misread on their own. A value that stays in doubt is an
+/// error.
 pub fn respell(rows: &[Row], numbers: Numbers) -> Result<Vec<Respelt>> {
     let of_table = decimal_mark_of_table(rows, numbers);
     let mut respelt = Vec::new();
@@ -161,7 +163,8 @@ pub fn respell(rows: &[Row], numbers: Numbers) -> Result<Vec<Respelt>> {
                 ));
             }
             let alone = if is_count {
-                row.whole_number(column).map(|it| it.map(|it| it as f64))
+                row.whole_number(column)
+                    .map(|count| count.map(|count| count as f64))
             } else {
                 row.number(column)
             };

@@ -1,4 +1,5 @@
-//! Puts a table that a person saved into the form that is published: no rows of totals, and no number in doubt.
+//! Puts a table that a person saved into the form that is published: no rows of totals, and no
+//! number in doubt.
 //!
 //! All other rows keep their bytes and their line numbers.
 
@@ -46,7 +47,8 @@ pub fn is_summary_label(text: &str) -> bool {
 }
 
 impl Row {
-    /// Whether it is labelled as a summary: in the column that would name it, or elsewhere if that is empty.
+    /// Whether it is labelled as a summary: in the column that would name it, or elsewhere if that
+    /// is empty.
     pub fn looks_like_summary(&self, name_column: &str) -> bool {
         match self.text(name_column) {
             Some(name) => is_summary_label(name),
@@ -59,7 +61,8 @@ impl Row {
     }
 }
 
-/// `text` without the rows in `summaries`, and with those in `kept` read by one convention for each column.
+/// `text` without the rows in `summaries`, and with those in `kept` read by one convention for each
+/// column.
 pub fn rewrite(text: &str, kept: &[Row], summaries: &[Row], numbers: Numbers) -> Result<String> {
     let mut changed_fields = BTreeMap::<usize, BTreeMap<&str, String>>::new();
     for respelt in marks::respell(kept, numbers)? {
