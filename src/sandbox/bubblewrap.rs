@@ -1,6 +1,8 @@
-//! Bubblewrap's command line. A change that would make stored results unfit to compare needs a new `POLICY`.
+//! Bubblewrap's command line. A change that would make stored results unfit to compare needs a new
+//! `POLICY`.
 
-use super::{Access, CONTROL, WORKSPACE, etc, folder_path};
+use super::etc;
+use super::layout::{Access, CONTROL, WORKSPACE, folder_path};
 use crate::base::{Error, Result, process};
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -11,9 +13,12 @@ const SYSTEM: [&str; 7] = [
 
 pub fn command(access: &Access, workspace: &Path, private: &Path) -> Result<Command> {
     let program = process::find_on_path("bwrap").ok_or_else(|| {
-        Error::failed("the sandbox cannot start: bubblewrap (`bwrap`) is not on PATH")
-            .hint("install the package `bubblewrap`; `sandbox: none` in the pipeline would run the model's commands on this machine, unconfined")
+        Error::failed("the sandbox cannot start: bubblewrap (`bwrap`) is not on PATH").hint(
+            "install the package `bubblewrap`; `sandbox: none` in the pipeline would run the \
+             model's commands on this machine, unconfined",
+        )
     })?;
+
     let mut command = Command::new(program);
     // The same user inside, whether or not mmbt runs as root.
     command.args([
@@ -33,6 +38,7 @@ pub fn command(access: &Access, workspace: &Path, private: &Path) -> Result<Comm
         "--hostname",
         "sandbox",
     ]);
+
     for folder in SYSTEM {
         match std::fs::read_link(folder) {
             Ok(target) => command.arg("--symlink").arg(target).arg(folder),
@@ -49,20 +55,13 @@ pub fn command(access: &Access, workspace: &Path, private: &Path) -> Result<Comm
     if has_mounts_in_etc(access) {
         read_only.push("/etc".into());
     }
-    let hidden = access
-        .hidden
-        .iter()
-        .cloned()
-        .chain(std::env::home_dir())
-        .filter_map(|path| path.canonicalize().ok());
-    for path in hidden.filter(|path| {
-        SYSTEM.iter().any(|folder| path.starts_with(folder)) && path.components().count() > 3
-    }) {
+    for path in hidden_folders(access) {
         command.arg("--tmpfs").arg(&path);
         // One that a later one covers is out of reach.
         read_only.retain(|covered| !covered.starts_with(&path));
         read_only.push(path);
     }
+
     command.args(["--proc", "/proc", "--dev", "/dev", "--tmpfs", "/dev/shm"]);
     command.arg("--bind").arg(private.join("tmp")).arg("/tmp");
     command.arg("--bind").arg(workspace).arg(WORKSPACE);
@@ -83,9 +82,22 @@ pub fn command(access: &Access, workspace: &Path, private: &Path) -> Result<Comm
         command.arg("--remount-ro").arg(folder);
     }
 
-    // The shell enters the workspace for each command. It must start even if the model has locked that.
+    // The shell enters the workspace for each command. It must start even if the model has locked
+    // that.
     command.args(["--chdir", "/", "--", "/bin/sh"]);
     Ok(command)
+}
+
+/// The folders to keep out of sight that a system folder would otherwise show.
+fn hidden_folders(access: &Access) -> impl Iterator<Item = PathBuf> {
+    access
+        .hidden
+        .iter()
+        .cloned()
+        .chain(std::env::home_dir())
+        .filter_map(|path| path.canonicalize().ok())
+        .filter(|path| SYSTEM.iter().any(|folder| path.starts_with(folder)))
+        .filter(|path| path.components().count() > 3)
 }
 
 fn has_mounts_in_etc(access: &Access) -> bool {
@@ -98,11 +110,11 @@ fn has_mounts_in_etc(access: &Access) -> bool {
 fn show_settings(command: &mut Command, access: &Access, private: &Path) -> Result<()> {
     if has_mounts_in_etc(access) {
         // Bubblewrap has to make those mount points, and no other sandbox may find them.
-        let own_copy = private.join("etc");
-        if !own_copy.exists() {
-            etc::copy_to(&own_copy)?;
+        let private_copy = private.join("etc");
+        if !private_copy.exists() {
+            etc::copy_to(&private_copy)?;
         }
-        command.arg("--bind").arg(own_copy).arg("/etc");
+        command.arg("--bind").arg(private_copy).arg("/etc");
     } else {
         let shared_copy = etc::shared_copy(private.parent().unwrap_or(private))?;
         command.arg("--ro-bind").arg(shared_copy.path()).arg("/etc");
@@ -125,8 +137,10 @@ fn show_settings(command: &mut Command, access: &Access, private: &Path) -> Resu
 
 pub fn failure(said: &str) -> Error {
     Error::failed(format!("the sandbox cannot start: {said}")).hint(
-        "bubblewrap needs user namespaces. On Ubuntu 24.04: `sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0`; \
-         on older Debian: `sudo sysctl kernel.unprivileged_userns_clone=1`; in a container: start it with `--privileged`. \
-         `sandbox: none` in the pipeline would run the model's commands on this machine, unconfined",
+        "bubblewrap needs user namespaces. On Ubuntu 24.04: `sudo sysctl \
+         kernel.apparmor_restrict_unprivileged_userns=0`; on older Debian: `sudo sysctl \
+         kernel.unprivileged_userns_clone=1`; in a container: start it with `--privileged`. \
+         `sandbox: none` in the pipeline would run the model's commands on this machine, \
+         unconfined",
     )
 }

@@ -6,15 +6,22 @@ mod capture;
 mod container;
 pub mod environment;
 mod etc;
+mod kind;
+mod layout;
+mod output;
 mod programs;
 mod shell;
 mod spec;
+mod stream;
 pub mod workspace;
 
 pub use capture::Captured;
 pub use etc::remove_shared_copies;
+pub use kind::Kind;
+pub use layout::{Access, POLICY, WORKSPACE};
+pub use output::{Ending, Output};
 pub use programs::try_out;
-pub use spec::{Kind, Spec, Typed};
+pub use spec::{Spec, Typed};
 
 use crate::base::Result;
 use crate::base::files::Scratch;
@@ -26,80 +33,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-/// Where the workspace is, as the model sees it.
-pub const WORKSPACE: &str = "/workspace";
-
-/// The version of what a sandbox shows and allows. It is the whole of bubblewrap's pin.
-pub const POLICY: u32 = 1;
-
-/// Where commands and their output pass in and out, as a confined shell sees it.
-const CONTROL: &str = "/run/mmbt";
-
-fn folder_path(variable: &str) -> String {
-    format!(
-        "/mmbt/{}",
-        variable.trim_start_matches("MMBT_").to_lowercase()
-    )
-}
-
-/// The files of `/etc` that name a sandbox's one user.
-fn accounts(user: u32, group: u32) -> [(&'static str, String); 2] {
-    [
-        (
-            "passwd",
-            format!("agent:x:{user}:{group}::/tmp:/bin/bash\n"),
-        ),
-        ("group", format!("agent:x:{group}:\n")),
-    ]
-}
-
-/// What a sandbox may reach besides its workspace.
-#[derive(Clone, Default)]
-pub struct Access {
-    pub network: bool,
-    /// Read-only: the path inside, and the one on the host.
-    pub mounts: Vec<(String, PathBuf)>,
-    /// Variables that name a folder of the host, which is mounted read-only for them.
-    pub folders: Vec<(&'static str, PathBuf)>,
-    /// Kept out of sight even where they lie below a system folder.
-    pub hidden: Vec<PathBuf>,
-    /// Holds the mounts and folders that were unpacked for this sandbox.
-    pub unpacked: Option<Arc<Scratch>>,
-}
-
-pub struct Output {
-    pub ending: Ending,
-    pub stdout: Captured,
-    pub stderr: Captured,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Ending {
-    Exited(i32),
-    TimedOut,
-    /// The command took down the shell that ran it.
-    Killed,
-}
-
-impl Ending {
-    /// To follow the name of what ran.
-    pub fn describe(self, timeout_s: u32) -> String {
-        match self {
-            Self::Exited(status) => format!("exited with status {status}"),
-            Self::TimedOut => format!("did not end within {timeout_s} s"),
-            Self::Killed => "was killed".to_owned(),
-        }
-    }
-}
-
-/// Background processes live from one command to the next, until `close` or, outside a Harbor task, a timeout.
+/// Background processes live from one command to the next, until `close` or a timeout. In a task's
+/// own container they outlive a timeout too.
 pub struct Sandbox {
     spec: Spec,
     access: Access,
     workspace: PathBuf,
     starting: Option<Starting>,
     shell: Option<Shell>,
-    /// For a Harbor task, in place of the shell and the workspace.
+    /// For a task with its own container, in place of the shell and the workspace.
     environment: Option<Arc<Environment>>,
     has_run: bool,
     watch: Option<Watch>,
@@ -108,7 +50,8 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// Nothing starts until the first command, `start_early` or `prepare`. The workspace must be filled by now.
+    /// Nothing starts until the first command, `start_early` or `prepare`. The workspace must be
+    /// filled by now.
     pub fn new(spec: &Spec, access: Access, workspace: &Path, temp_folder: &Path) -> Result<Self> {
         let private = Scratch::new_in(temp_folder)?;
         for name in ["tmp", "control"] {
@@ -127,24 +70,21 @@ impl Sandbox {
         })
     }
 
-    /// Starts it now, so that the first command need not wait. If that fails, the command tries again.
+    /// Starts it now, so that the first command need not wait. If that fails, the command tries
+    /// again.
     pub fn start_early(&mut self) {
         if self.spec.environment.is_none() {
             self.starting = self.launch().ok();
         }
     }
 
-    /// Starts a Harbor task's container, which must be there even if it gets no command.
+    /// Starts a task's own container, which must be there even if it gets no command.
     pub async fn prepare(&mut self) -> Result<()> {
-        if let Some(spec) = self
-            .spec
-            .environment
-            .as_ref()
-            .filter(|_| self.environment.is_none())
+        if let Some(spec) = &self.spec.environment
+            && self.environment.is_none()
         {
-            self.environment = Some(Arc::new(
-                Environment::start(self.spec.kind, spec, self.private.path()).await?,
-            ));
+            let started = Environment::start(self.spec.kind, spec, self.private.path()).await?;
+            self.environment = Some(Arc::new(started));
         }
         Ok(())
     }
@@ -203,6 +143,7 @@ impl Sandbox {
                 .run(&environment.agent(), command, timeout, max_bytes)
                 .await;
         }
+
         if let Some(watch) = &mut self.watch
             && watch.before_command().await?
             && let Some(ended) = self.shell.take()
@@ -249,6 +190,7 @@ impl Sandbox {
         if let Some(environment) = &self.environment {
             return environment.offer(bytes);
         }
+
         let control = self.private.path().join("control");
         fs_err::write(control.join("offered"), bytes)?;
         Ok(format!(

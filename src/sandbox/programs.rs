@@ -16,11 +16,13 @@ const QUESTIONS: [&str; 6] = ["--version", "-v", "-version", "version", "-V", "-
 /// Where a program in `/usr` may keep what it needs, and a sandbox shows little or nothing.
 const HIDDEN_FOLDERS: [&str; 3] = ["/etc", "/var/lib", "/opt"];
 
-/// The shell's statuses for a program that cannot start, or whose interpreter or library is missing.
+/// The shell's statuses for a program that cannot start, or whose interpreter or library is
+/// missing.
 const CANNOT_START: [Ending; 2] = [Ending::Exited(126), Ending::Exited(127)];
 
 impl Sandbox {
-    /// The first line that each program prints for `--version` or else `-v`, or nothing if it is missing or cannot start.
+    /// The first line that each program prints for `--version` or else `-v`, or nothing if it is
+    /// missing or cannot start.
     pub async fn versions(
         &mut self,
         programs: &[String],
@@ -29,7 +31,8 @@ impl Sandbox {
         for program in programs {
             let word = shell_word(program);
             let ask = format!(
-                "for flag in --version -v; do said=$({word} $flag 2>&1) && echo \"$said\" && break; done"
+                "for flag in --version -v; do said=$({word} $flag 2>&1) && echo \"$said\" && \
+                 break; done"
             );
             let output = self.run(&ask, TIMEOUT, 2000).await?;
 
@@ -37,8 +40,11 @@ impl Sandbox {
                 &one_line(output.stdout.text().lines().next().unwrap_or_default()),
                 120,
             );
-            let can_start = !CANNOT_START.contains(&output.ending);
-            versions.insert(program.clone(), can_start.then_some(version));
+            if CANNOT_START.contains(&output.ending) {
+                versions.insert(program.clone(), None);
+            } else {
+                versions.insert(program.clone(), Some(version));
+            }
         }
         Ok(versions)
     }
@@ -55,7 +61,8 @@ impl Sandbox {
     }
 }
 
-/// Proves that a sandbox starts and that none of `programs` is broken in it, and finds their versions.
+/// Proves that a sandbox starts and that none of `programs` is broken in it, and finds their
+/// versions.
 pub async fn try_out(
     spec: &Spec,
     access: Access,
@@ -65,14 +72,16 @@ pub async fn try_out(
     let workspace = Scratch::new_in(temp_folder)?;
     let mut sandbox = Sandbox::new(spec, access.clone(), workspace.path(), temp_folder)?;
 
-    // It runs only the fixed questions, and nothing but its exit statuses is read.
+    // A second sandbox sees the hidden folders too. It runs only the fixed questions, and nothing
+    // but its exit statuses is read.
     let mut wide_access = access;
-    let present = HIDDEN_FOLDERS
-        .iter()
-        .filter(|folder| Path::new(folder).is_dir());
-    wide_access
-        .mounts
-        .extend(present.map(|folder| (folder.to_string(), PathBuf::from(folder))));
+    for folder in HIDDEN_FOLDERS {
+        if Path::new(folder).is_dir() {
+            wide_access
+                .mounts
+                .push((folder.to_owned(), PathBuf::from(folder)));
+        }
+    }
     let mut wide = Sandbox::new(spec, wide_access, workspace.path(), temp_folder)?;
 
     let versions = examine(&mut sandbox, &mut wide, programs).await;
@@ -105,9 +114,10 @@ async fn examine(
             Some(_) => None,
         };
         if let Some(fault) = fault {
-            return Err(Error::failed(format!("the program `{program}` does not work in the sandbox: {fault}")).hint(
-                "it needs something that the sandbox lacks or hides: install all of it under /usr, or use an image \
-                 in which it works, with `sandbox: {docker: IMAGE}`",
+            let message = format!("the program `{program}` does not work in the sandbox: {fault}");
+            return Err(Error::failed(message).hint(
+                "it needs something that the sandbox lacks or hides: install all of it under \
+                 /usr, or use an image in which it works, with `sandbox: {docker: IMAGE}`",
             ));
         }
     }
@@ -126,10 +136,12 @@ async fn fault_at_start(sandbox: &mut Sandbox, program: &str) -> Result<Option<S
     if found.ending != Ending::Exited(0) {
         return Ok(None);
     }
-    Ok(Some(sandbox.ask(program, QUESTIONS[0]).await?.1))
+    let (_, said) = sandbox.ask(program, QUESTIONS[0]).await?;
+    Ok(Some(said))
 }
 
-/// A program that refuses a question may just not know it. It is broken if it answers once it sees the rest.
+/// A program that refuses a question may just not know it. It is broken if it answers once it sees
+/// the rest.
 async fn fault_by_comparison(
     sandbox: &mut Sandbox,
     wide: &mut Sandbox,
@@ -140,7 +152,8 @@ async fn fault_by_comparison(
         if matches!(ending, Ending::Exited(0) | Ending::TimedOut) {
             break;
         }
-        if wide.ask(program, question).await?.0 == Ending::Exited(0) {
+        let (wide_ending, _) = wide.ask(program, question).await?;
+        if wide_ending == Ending::Exited(0) {
             let how = ending.describe(TIMEOUT.as_secs() as u32);
             return Ok(Some(format!(
                 "`{program} {question}` works on this machine, and there it {how}: {said}"

@@ -1,35 +1,20 @@
-//! Which sandbox to use (`bubblewrap`, `none`, `{docker: IMAGE}` or `{podman: IMAGE}`), and with which bounds.
+//! Which sandbox to use (`bubblewrap`, `none`, `{docker: IMAGE}` or `{podman: IMAGE}`), and with
+//! which bounds.
 
+use super::container::Container;
+use super::kind::Kind;
 use schemars::JsonSchema;
 use serde::de::{self, Deserializer, IntoDeserializer};
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    #[default]
-    Bubblewrap,
-    Docker,
-    Podman,
-    None,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Container {
-    pub image: String,
-    pub memory_mb: u32,
-    pub processes: u32,
-}
-
-/// The bounds that mmbt itself holds, as far as a pipeline sets them. A default is in no pin and no key.
+/// The bounds that mmbt itself holds, as far as a pipeline sets them. A default is in no pin and no
+/// key.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Bounds {
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub memory_mb: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub processes: Option<u32>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     pub disk_mb: Option<u32>,
 }
 
@@ -39,7 +24,7 @@ pub struct Spec {
     /// For Docker and Podman.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub container: Option<Container>,
-    /// A Harbor task's own container, in place of `container`. No pin has one.
+    /// A task's own container, in place of `container`. No pin has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub environment: Option<super::environment::Spec>,
     #[serde(default, skip_serializing_if = "crate::base::is_default")]
@@ -63,7 +48,8 @@ struct TypedMap {
     /// The memory of each sandbox. Default 8192 under bubblewrap, and 4096 in a container.
     #[serde(skip_serializing_if = "Option::is_none")]
     memory_mb: Option<u32>,
-    /// The most processes and threads that it may have. Default 2048 under bubblewrap, and 1024 in a container.
+    /// The most processes and threads that it may have. Default 2048 under bubblewrap, and 1024 in
+    /// a container.
     #[serde(skip_serializing_if = "Option::is_none")]
     processes: Option<u32>,
     /// The most that it may add to its workspace and `/tmp`. Default 8192.
@@ -76,17 +62,6 @@ fn image<'de, D: Deserializer<'de>>(reader: D) -> Result<Option<String>, D::Erro
     Ok(Some(
         Option::<String>::deserialize(reader)?.unwrap_or_default(),
     ))
-}
-
-impl Kind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Bubblewrap => "bubblewrap",
-            Self::Docker => "docker",
-            Self::Podman => "podman",
-            Self::None => "none",
-        }
-    }
 }
 
 impl std::fmt::Display for Spec {
@@ -180,26 +155,22 @@ impl std::str::FromStr for Typed {
 
     /// `bubblewrap`, `none`, `docker:IMAGE` or `podman:IMAGE`.
     fn from_str(typed: &str) -> Result<Self, String> {
+        let mut map = TypedMap::default();
         match typed.split_once(':') {
-            Some(("docker", image)) => Ok(TypedMap {
-                docker: Some(image.to_owned()),
-                ..Default::default()
+            Some(("docker", image)) => map.docker = Some(image.to_owned()),
+            Some(("podman", image)) => map.podman = Some(image.to_owned()),
+            _ => {
+                return de::Visitor::visit_str::<de::value::Error>(TypedVisitor, typed)
+                    .map_err(|_| "use bubblewrap, none, docker:IMAGE or podman:IMAGE".to_owned());
             }
-            .spec()?),
-            Some(("podman", image)) => Ok(TypedMap {
-                podman: Some(image.to_owned()),
-                ..Default::default()
-            }
-            .spec()?),
-            _ => de::Visitor::visit_str::<de::value::Error>(Reader, typed)
-                .map_err(|_| "use bubblewrap, none, docker:IMAGE or podman:IMAGE".to_owned()),
         }
+        Ok(map.spec()?)
     }
 }
 
-struct Reader;
+struct TypedVisitor;
 
-impl<'de> de::Visitor<'de> for Reader {
+impl<'de> de::Visitor<'de> for TypedVisitor {
     type Value = Typed;
 
     fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
@@ -227,7 +198,7 @@ impl<'de> de::Visitor<'de> for Reader {
 
 impl<'de> Deserialize<'de> for Typed {
     fn deserialize<D: Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
-        reader.deserialize_any(Reader)
+        reader.deserialize_any(TypedVisitor)
     }
 }
 

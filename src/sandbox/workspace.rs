@@ -1,6 +1,6 @@
 //! A workspace's files, reached from the host. No path and no link leads out of it.
 
-use super::WORKSPACE;
+use super::layout::WORKSPACE;
 use crate::base::Result;
 use crate::base::files::careful_walk::{Next, Purpose, Step, walk};
 use crate::engine::archive::MAX_BYTES;
@@ -29,7 +29,8 @@ enum Destination {
 pub struct Unlocked(Vec<(PathBuf, Permissions)>);
 
 impl Unlocked {
-    /// For a copy that nothing else is using. With it, mmbt reads the same files as root and as any other user.
+    /// For a copy that nothing else is using. With it, mmbt reads the same files as root and as any
+    /// other user.
     pub fn all_in(root: &Path) -> Result<Self> {
         let mut unlocked = Self(Vec::new());
         unlocked.add(root.to_owned(), &fs_err::metadata(root)?)?;
@@ -100,7 +101,11 @@ impl Workspace {
         let inside = path
             .strip_prefix(WORKSPACE)
             .or_else(|_| path.strip_prefix(&self.path));
-        inside.ok().or(path.is_relative().then_some(path))
+        match inside {
+            Ok(inside) => Some(inside),
+            Err(_) if path.is_relative() => Some(path),
+            Err(_) => None,
+        }
     }
 
     /// Follows links as the model would see them, where the workspace is `/workspace`.
@@ -139,7 +144,8 @@ impl Workspace {
         }
     }
 
-    /// Removes the links that a grader's program could follow to a key. Nothing else changes, not even a time.
+    /// Removes the links that a grader's program could follow to a key. Nothing else changes, not
+    /// even a time.
     pub fn cut_links_out(&self) -> Result<()> {
         let _unlocked = Unlocked::all_in(&self.path)?;
 
@@ -198,9 +204,8 @@ impl Workspace {
 
     pub fn create(&self, path: &Path) -> io::Result<File> {
         let path = self.resolve(path)?;
-        if let Some(parent) = path
-            .parent()
-            .filter(|parent| parent.components().count() > 1)
+        if let Some(parent) = path.parent()
+            && parent.components().count() > 1
         {
             self.root.create_dir_all(parent)?;
         }

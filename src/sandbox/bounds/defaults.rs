@@ -1,11 +1,11 @@
-//! The bounds of a sandbox whose pipeline sets none. They are generous, and lower only where one cell could
-//! otherwise take most of what mmbt may have.
+//! The bounds of a sandbox whose pipeline sets none. They are generous, and lower only where one
+//! cell could otherwise take most of what mmbt may have.
 
-use super::MB;
 use nix::sys::resource::{Resource, getrlimit};
 use std::path::Path;
 use std::sync::LazyLock;
 
+pub const MB: u64 = 1 << 20;
 pub const DISK_MB: u64 = 8192;
 
 pub static MEMORY_MB: LazyLock<u64> = LazyLock::new(|| {
@@ -17,8 +17,11 @@ pub static MEMORY_MB: LazyLock<u64> = LazyLock::new(|| {
 
 pub static PROCESSES: LazyLock<u64> = LazyLock::new(|| {
     let mut limits = cgroup_limits("pids", &["pids.max"]);
-    limits.extend(number_in(Path::new("/proc/sys/kernel/pid_max")));
-    limits.extend(number_in(Path::new("/proc/sys/kernel/threads-max")));
+    for file in ["/proc/sys/kernel/pid_max", "/proc/sys/kernel/threads-max"] {
+        if let Some(limit) = number_in(Path::new(file)) {
+            limits.push(limit);
+        }
+    }
     if let Ok((soft, _)) = getrlimit(Resource::RLIMIT_NPROC) {
         limits.push(soft);
     }
@@ -37,7 +40,8 @@ fn number_in(file: &Path) -> Option<u64> {
     std::fs::read_to_string(file).ok()?.trim().parse().ok()
 }
 
-/// Of this process's cgroup and those above it, as a container, a Slurm job or a login session has them.
+/// Of this process's cgroup and those above it, as a container, a cluster's job or a login session
+/// has them.
 fn cgroup_limits(controller: &str, files: &[&str]) -> Vec<u64> {
     let mut limits = Vec::new();
     for line in std::fs::read_to_string("/proc/self/cgroup")

@@ -1,6 +1,6 @@
 //! What a sandbox has written, and how to take some of it back.
 
-use super::MB;
+use super::defaults::MB;
 use crate::base::files::careful_walk::{Entry, Next, Purpose, Step, walk};
 use crate::engine::archive;
 use std::cmp::Reverse;
@@ -16,7 +16,8 @@ pub const KEPT_BYTES: u64 = 64 << 10;
 /// With room for the input, and for what is made before the next look, under an archive's limit.
 const MAX_ENTRIES: u64 = archive::MAX_ENTRIES as u64 / 2;
 
-/// A disk that fills up is not the doing of a sandbox that holds less than this, or than an eighth of the disk.
+/// A disk that fills up is not the doing of a sandbox that holds less than this, or than an eighth
+/// of the disk.
 const SMALL: Amount = Amount {
     bytes: 64 * MB,
     entries: 100_000,
@@ -97,7 +98,8 @@ impl Disk {
         disk
     }
 
-    /// The most that a sandbox may hold, when it holds `held`. It leaves half of the room for its own archive.
+    /// The most that a sandbox may hold, when it holds `held`. It leaves half of the room for its
+    /// own archive.
     pub fn allowance(self, bound_bytes: u64, held: Amount) -> Amount {
         let small = SMALL.combine(self.size.divided_by(8), u64::min);
         let share = self.free.plus(held).divided_by(2).combine(small, u64::max);
@@ -129,17 +131,11 @@ fn for_each_file(folders: &[PathBuf], mut visit: impl FnMut(&Metadata, Amount)) 
             return;
         };
         let is_counted = !meta.is_dir() && meta.nlink() > 1 && !linked.insert(meta.ino());
-        visit(
-            meta,
-            if is_counted {
-                Amount {
-                    bytes: 0,
-                    entries: 1,
-                }
-            } else {
-                Amount::of(meta)
-            },
-        );
+        let mut amount = Amount::of(meta);
+        if is_counted {
+            amount.bytes = 0;
+        }
+        visit(meta, amount);
     });
 }
 
@@ -167,8 +163,9 @@ pub struct Cuts {
     pub removed: usize,
 }
 
-/// Gives back `excess`: by cutting large files short, the largest first, and then by removing the newest small ones.
-/// It touches only what changed after one of the times in `since`, the first of them that is enough.
+/// Gives back `excess`: by cutting large files short, the largest first, and then by removing the
+/// newest small ones. It touches only what changed after one of the times in `since`, the first of
+/// them that is enough.
 pub fn make_room(folders: &[PathBuf], excess: Amount, since: [SystemTime; 2]) -> Cuts {
     let mut candidates = candidates_in(folders);
     let recent = candidates
@@ -181,7 +178,14 @@ pub fn make_room(folders: &[PathBuf], excess: Amount, since: [SystemTime; 2]) ->
         since[0]
     };
     candidates.retain(|candidate| candidate.changed >= oldest);
-    candidates.sort_by_key(|it| Reverse((if it.is_large { it.gain.bytes } else { 0 }, it.changed)));
+    candidates.sort_by_key(|candidate| {
+        let size = if candidate.is_large {
+            candidate.gain.bytes
+        } else {
+            0
+        };
+        Reverse((size, candidate.changed))
+    });
 
     let mut cuts = Cuts::default();
     let mut missing = excess;
@@ -250,10 +254,14 @@ impl Cuts {
             // Another name of a file that was just cut.
             Step::Found(entry) if entry.meta.nlink() > 1 && entry.meta.len() == KEPT_BYTES => {}
             Step::Found(entry) => {
-                self.removed += usize::from(std::fs::remove_file(entry.place).is_ok())
+                if std::fs::remove_file(entry.place).is_ok() {
+                    self.removed += 1;
+                }
             }
             Step::Left(folder) => {
-                self.removed += usize::from(std::fs::remove_dir(folder.place).is_ok())
+                if std::fs::remove_dir(folder.place).is_ok() {
+                    self.removed += 1;
+                }
             }
         }
     }

@@ -1,12 +1,13 @@
 //! One look at a sandbox after another, and what follows when it is over a bound.
 
+use super::defaults::{self, MB};
 use super::disk::{self, Amount, Cuts, Disk};
 use super::processes::{Namespace, Paused, Process};
-use super::{MB, defaults};
 use crate::base::Result;
 use crate::base::process::{self, Identity};
 use crate::base::text::count;
-use crate::sandbox::{Kind, Spec};
+use crate::sandbox::kind::Kind;
+use crate::sandbox::spec::Spec;
 use nix::sys::signal::Signal;
 use parking_lot::Mutex;
 use std::collections::HashMap;
@@ -31,10 +32,27 @@ pub fn was_disk_full_since(moment: Instant) -> bool {
     LAST_FULL.lock().is_some_and(|last| last >= moment)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Bound {
+    Memory,
+    Processes,
+    Disk,
+}
+
+impl Bound {
+    /// Its key in a pipeline's `sandbox`.
+    pub fn key(self) -> &'static str {
+        match self {
+            Self::Memory => "memory_mb",
+            Self::Processes => "processes",
+            Self::Disk => "disk_mb",
+        }
+    }
+}
+
 pub struct Overrun {
-    /// In a pipeline's `sandbox`.
-    pub key: &'static str,
-    pub bound: u64,
+    pub bound: Bound,
+    pub value: u64,
     pub note: String,
 }
 
@@ -54,14 +72,15 @@ pub struct Inspector {
     overruns: Vec<Overrun>,
     began: SystemTime,
     command_began: SystemTime,
-    next_census: Instant,
+    next_process_check: Instant,
     /// The workspace and `/tmp`, which are on one disk.
     folders: [PathBuf; 2],
     /// What the folders held at the start.
     given: Amount,
     /// What they held besides, at the last survey.
     held: Amount,
-    /// All that the disk has lost since then, to any writer. So the sandbox cannot have grown by much more.
+    /// All that the disk has lost since then, to any writer. So the sandbox cannot have grown by
+    /// much more.
     lost: Amount,
     disk: Disk,
     earliest_survey: Instant,
@@ -79,7 +98,7 @@ impl Inspector {
             overruns: Vec::new(),
             began: SystemTime::now(),
             command_began: SystemTime::now(),
-            next_census: now,
+            next_process_check: now,
             given: disk::usage_of(&folders[..1]),
             held: Amount::default(),
             lost: Amount::default(),
@@ -156,12 +175,12 @@ impl Inspector {
         self.overruns.is_empty()
             && !self.has_processes()
             && !self.is_survey_due()
-            && !self.is_census_due()
+            && !self.is_process_check_due()
     }
 
     pub fn inspect(&mut self) {
-        if self.is_census_due() {
-            self.take_census();
+        if self.is_process_check_due() {
+            self.check_processes();
         }
         if self.is_survey_due() && Instant::now() >= self.earliest_survey {
             self.survey_disk();
@@ -170,26 +189,26 @@ impl Inspector {
 
     /// What a command leaves behind is judged before the next one starts.
     pub fn inspect_at_end(&mut self) {
-        self.take_census();
+        self.check_processes();
         if self.is_survey_due() {
             self.survey_disk();
         }
     }
 
-    fn is_census_due(&self) -> bool {
+    fn is_process_check_due(&self) -> bool {
         let Shell::Bubblewrap(namespace) = &self.shell else {
             return false;
         };
-        Instant::now() >= self.next_census
+        Instant::now() >= self.next_process_check
             && (namespace.has_processes() || shared_bytes(namespace) > 0)
     }
 
-    fn take_census(&mut self) {
+    fn check_processes(&mut self) {
         let Shell::Bubblewrap(namespace) = &self.shell else {
             return;
         };
         let began = Instant::now();
-        self.next_census = began;
+        self.next_process_check = began;
 
         let folders = namespace.process_folders();
         if folders.len() as u64 > self.max_processes() {
@@ -208,7 +227,8 @@ impl Inspector {
         };
 
         let cost = began.elapsed().min(LONGEST_PAUSE);
-        self.next_census = Instant::now() + time_to_use(spare_bytes, spare_threads).max(cost);
+        self.next_process_check =
+            Instant::now() + time_to_use(spare_bytes, spare_threads).max(cost);
     }
 
     fn limit_processes(&mut self) {
@@ -220,8 +240,8 @@ impl Inspector {
             .pause()
             .kill_heaviest(bound / 2, |process| process.threads)
         {
-            self.strike(
-                "processes",
+            self.record_overrun(
+                Bound::Processes,
                 bound,
                 format!("over the limit of {bound} processes and threads: some were killed"),
             );
@@ -248,14 +268,14 @@ impl Inspector {
                 [self.command_began, self.began],
             );
             let outcome = self.kill_writer(paused, &cuts);
-            self.strike(
-                "memory_mb",
+            self.record_overrun(
+                Bound::Memory,
                 bound_mb,
                 format!("{over}, with {SHARED_MEMORY}: {outcome}"),
             );
         } else if paused.kill_heaviest(half / 2, |process| process.memory_bytes) {
-            self.strike(
-                "memory_mb",
+            self.record_overrun(
+                Bound::Memory,
                 bound_mb,
                 format!("{over}: the process that took the most was killed"),
             );
@@ -301,8 +321,10 @@ impl Inspector {
 
     /// Temporary files that were removed, and are still open.
     fn nameless_files(&self) -> Amount {
-        let (Shell::Bubblewrap(namespace), Ok(folder)) = (&self.shell, self.folders[1].metadata())
-        else {
+        let Shell::Bubblewrap(namespace) = &self.shell else {
+            return Amount::default();
+        };
+        let Ok(folder) = self.folders[1].metadata() else {
             return Amount::default();
         };
 
@@ -322,9 +344,10 @@ impl Inspector {
     }
 
     fn limit_disk(&mut self, allowance: Amount) {
-        let over = match allowance {
-            Amount { entries, .. } if self.held.entries > entries => format!("{entries} files"),
-            Amount { bytes, .. } => format!("{} MB", bytes / MB),
+        let over = if self.held.entries > allowance.entries {
+            format!("{} files", allowance.entries)
+        } else {
+            format!("{} MB", allowance.bytes / MB)
         };
 
         let paused = match &self.shell {
@@ -343,8 +366,8 @@ impl Inspector {
             || describe(&cuts, false),
             |paused| self.kill_writer(paused, &cuts),
         );
-        self.strike(
-            "disk_mb",
+        self.record_overrun(
+            Bound::Disk,
             allowance.bytes / MB,
             format!("over the limit of {over} on disk: {outcome}"),
         );
@@ -352,7 +375,7 @@ impl Inspector {
 
     /// Says what was cut and killed.
     fn kill_writer(&self, paused: Paused, cuts: &Cuts) -> String {
-        let compute = |process: &Process| {
+        let weight_of = |process: &Process| {
             let holds_a_cut_file = process
                 .open_files()
                 .any(|file| file.nlink() == 0 || cuts.inodes.contains(&file.ino()));
@@ -363,22 +386,23 @@ impl Inspector {
                 0
             }
         };
-        describe(cuts, paused.kill_heaviest(MB, compute))
+        describe(cuts, paused.kill_heaviest(MB, weight_of))
     }
 
-    fn strike(&mut self, key: &'static str, bound: u64, what: String) {
+    fn record_overrun(&mut self, bound: Bound, value: u64, what: String) {
         // The last of a kind says how things stand.
-        self.overruns.retain(|overrun| overrun.key != key);
+        self.overruns.retain(|overrun| overrun.bound != bound);
         self.overruns.push(Overrun {
-            key,
             bound,
+            value,
             note: format!("[the sandbox went {what}]"),
         });
         self.strikes += 1;
 
         match &self.shell {
             Shell::Bubblewrap(namespace) if self.strikes > MAX_STRIKES => namespace.kill_all(),
-            // A container's processes are out of reach one by one, so one that goes on writing ends them all.
+            // A container's processes are out of reach one by one, so one that goes on writing ends
+            // them all.
             Shell::Container(keeper) if self.strikes > 1 && keeper.is_alive() => {
                 process::signal(keeper.pid, Signal::SIGTERM)
             }
@@ -399,7 +423,8 @@ fn shared_bytes(namespace: &Namespace) -> u64 {
     disk.size.minus(disk.free).bytes
 }
 
-/// `in_files` is what /dev/shm holds, which processes may have mapped too. Exact only where it is over `bound`.
+/// `in_files` is what /dev/shm holds, which processes may have mapped too. Exact only where it is
+/// over `bound`.
 fn memory_of(processes: &[Process], in_files: u64, bound: u64) -> u64 {
     let at_most = in_files
         + processes
@@ -412,9 +437,9 @@ fn memory_of(processes: &[Process], in_files: u64, bound: u64) -> u64 {
 
     let mut private = 0;
     let mut shared = 0;
-    for (own_private, own_shared) in processes.iter().map(Process::exact_memory) {
-        private += own_private;
-        shared += own_shared;
+    for (private_bytes, shared_bytes) in processes.iter().map(Process::exact_memory) {
+        private += private_bytes;
+        shared += shared_bytes;
     }
     private + shared.max(in_files)
 }

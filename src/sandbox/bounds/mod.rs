@@ -1,16 +1,20 @@
-//! Keeps a sandbox within its bounds on memory, processes and disk, so that it cannot harm its neighbours.
+//! Keeps a sandbox within its bounds on memory, processes and disk, so that it cannot harm its
+//! neighbours.
 //!
-//! mmbt watches from outside, since no limit of the kernel's holds for every user: root is exempt from the one on
-//! processes, the one on address space breaks a JVM, and few users may make a cgroup.
+//! mmbt watches from outside, since no limit of the kernel's holds for every user: root is exempt
+//! from the one on processes, the one on address space breaks a JVM, and few users may make a
+//! cgroup.
 
 mod defaults;
 mod disk;
 mod inspector;
 mod processes;
 
-use super::{Ending, Kind, Output, Spec};
+use super::kind::Kind;
+use super::output::{Ending, Output};
+use super::spec::Spec;
 use crate::base::{Error, Result, blocking};
-use inspector::{Inspector, Overrun};
+use inspector::{Bound, Inspector, Overrun};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -18,19 +22,20 @@ use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-const MB: u64 = 1 << 20;
 const TICK: Duration = Duration::from_millis(10);
 
 pub struct Watch {
     inspector: Arc<Mutex<Inspector>>,
-    /// The thread that inspects ends when this is dropped. Most commands are over before they need one.
-    patrol: Option<mpsc::Sender<()>>,
+    /// The thread that inspects ends when this is dropped. Most commands are over before they need
+    /// one.
+    poller: Option<mpsc::Sender<()>>,
     command_began: Instant,
     hit: BTreeMap<&'static str, u64>,
 }
 
 impl Watch {
-    /// What `folders` hold by now does not count. Absent for the kinds of sandbox that mmbt does not bound.
+    /// What `folders` hold by now does not count. Absent for the kinds of sandbox that mmbt does
+    /// not bound.
     pub fn new(spec: &Spec, folders: [PathBuf; 2]) -> Option<Self> {
         if spec.kind == Kind::None || spec.environment.is_some() {
             return None;
@@ -38,7 +43,7 @@ impl Watch {
         let inspector = Arc::new(Mutex::new(Inspector::new(spec, folders)));
         Some(Self {
             inspector,
-            patrol: None,
+            poller: None,
             command_began: Instant::now(),
             hit: BTreeMap::new(),
         })
@@ -47,14 +52,15 @@ impl Watch {
     /// Says whether a bound has ended the shell, which must then not get the command.
     pub async fn before_command(&mut self) -> Result<bool> {
         self.command_began = Instant::now();
-        if self.patrol.is_none() {
+        if self.poller.is_none() {
             return Ok(self.inspector.lock().begin_command());
         }
         let inspector = self.inspector.clone();
         blocking(move || Ok(inspector.lock().begin_command())).await
     }
 
-    /// `shell` is the process that mmbt started for the sandbox, and `is_new` says that it has had no command yet.
+    /// `shell` is the process that mmbt started for the sandbox, and `is_new` says that it has had
+    /// no command yet.
     pub async fn during<T>(
         &mut self,
         shell: u32,
@@ -65,7 +71,7 @@ impl Watch {
             self.inspector.lock().attach(shell)?;
         }
 
-        if self.patrol.is_some() {
+        if self.poller.is_some() {
             return command.await;
         }
 
@@ -74,7 +80,7 @@ impl Watch {
         if let Ok(output) = tokio::time::timeout(grace, &mut command).await {
             return output;
         }
-        self.start_patrol()?;
+        self.start_poller()?;
         command.await
     }
 
@@ -86,7 +92,7 @@ impl Watch {
         }
 
         // There may be room again by now, but the command failed through no fault of its own.
-        let has_filled_it = overruns.iter().any(|overrun| overrun.key == "disk_mb");
+        let has_filled_it = overruns.iter().any(|overrun| overrun.bound == Bound::Disk);
         if inspector::was_disk_full_since(self.command_began)
             && !has_filled_it
             && may_have_lacked_room(output)
@@ -101,15 +107,15 @@ impl Watch {
 
     /// Once the sandbox's processes are gone.
     pub async fn finish(&mut self) {
-        if self.patrol.is_some() {
+        if self.poller.is_some() {
             let _ = self.settle().await;
-            self.patrol = None;
+            self.poller = None;
         }
     }
 
-    /// Takes a last look, and keeps a patrol only if something still runs.
+    /// Takes a last look, and keeps a poller only if something still runs.
     async fn settle(&mut self) -> Result<Vec<Overrun>> {
-        let is_quiet = self.patrol.is_none() && self.inspector.lock().is_quiet();
+        let is_quiet = self.poller.is_none() && self.inspector.lock().is_quiet();
         if is_quiet {
             return Ok(Vec::new());
         }
@@ -123,12 +129,13 @@ impl Watch {
         .await?;
 
         if is_busy {
-            self.start_patrol()?;
+            self.start_poller()?;
         } else {
-            self.patrol = None;
+            self.poller = None;
         }
-        self.hit
-            .extend(overruns.iter().map(|overrun| (overrun.key, overrun.bound)));
+        for overrun in &overruns {
+            self.hit.insert(overrun.bound.key(), overrun.value);
+        }
         Ok(overruns)
     }
 
@@ -137,8 +144,8 @@ impl Watch {
         &self.hit
     }
 
-    fn start_patrol(&mut self) -> Result<()> {
-        if self.patrol.is_some() {
+    fn start_poller(&mut self) -> Result<()> {
+        if self.poller.is_some() {
             return Ok(());
         }
 
@@ -152,7 +159,7 @@ impl Watch {
                     std::thread::sleep(TICK);
                 }
             })?;
-        self.patrol = Some(sender);
+        self.poller = Some(sender);
         Ok(())
     }
 }

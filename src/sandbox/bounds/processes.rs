@@ -1,4 +1,5 @@
-//! The processes of a bubblewrap sandbox, seen from outside: how many, how large, and which of them to kill.
+//! The processes of a bubblewrap sandbox, seen from outside: how many, how large, and which of them
+//! to kill.
 
 use crate::base::process::{self, Identity};
 use crate::base::{Context, Error, Result};
@@ -52,7 +53,8 @@ impl Process {
         }
     }
 
-    /// Its fair share of private and of shared memory. The kernel has to look at every page for this.
+    /// Its fair share of private and of shared memory. The kernel has to look at every page for
+    /// this.
     pub fn exact_memory(&self) -> (u64, u64) {
         let sums = text_of(self.folder.join("smaps_rollup"));
         if sums.is_empty() {
@@ -89,14 +91,14 @@ pub struct Namespace {
 
 impl Namespace {
     pub fn below(launcher: u32) -> Result<Self> {
-        let own = fs_err::read_link("/proc/self/ns/pid")?;
+        let our_namespace = fs_err::read_link("/proc/self/ns/pid")?;
         let mut pid = launcher;
         loop {
             let children = children_of(pid).context("cannot watch the sandbox's processes")?;
             let Some(child) = children.first().and_then(|child| Identity::of(*child)) else {
                 return Err(Error::failed("the sandbox ended as soon as it had started"));
             };
-            if fs_err::read_link(format!("/proc/{}/ns/pid", child.pid))? != own {
+            if fs_err::read_link(format!("/proc/{}/ns/pid", child.pid))? != our_namespace {
                 return Ok(Self { first: child });
             }
             pid = child.pid;
@@ -150,7 +152,8 @@ impl Namespace {
         let _ = killpg(Pid::from_raw(self.first.pid as i32), signal);
     }
 
-    /// Stops all processes until the result is dropped, so that none can start another or write more.
+    /// Stops all processes until the result is dropped, so that none can start another or write
+    /// more.
     pub fn pause(&self) -> Paused<'_> {
         const ROUNDS: usize = 20;
         let mut stopped = HashSet::new();
@@ -186,15 +189,16 @@ pub struct Paused<'a> {
 }
 
 impl Paused<'_> {
-    /// Kills the branch of processes that carries the load, and spares what started it. So a grader outlives a
-    /// program that it runs, and can judge it. Kills nothing, and says so, if the load is no longer above `least`.
-    pub fn kill_heaviest(self, least: u64, compute: impl Fn(&Process) -> u64) -> bool {
+    /// Kills the branch of processes that carries the load, and spares what started it. So a grader
+    /// outlives a program that it runs, and can judge it. Kills nothing, and says so, if the load
+    /// is no longer above `least`.
+    pub fn kill_heaviest(self, least: u64, weight_of: impl Fn(&Process) -> u64) -> bool {
         let first = self.namespace.first.pid;
         let mut tree = Tree::default();
         for &pid in &self.pids {
             let process = Process::at(Path::new("/proc").join(pid.to_string()));
             tree.children.entry(process.parent).or_default().push(pid);
-            tree.weights.insert(pid, compute(&process));
+            tree.weights.insert(pid, weight_of(&process));
         }
 
         let loads = tree.loads(first);

@@ -1,12 +1,13 @@
-//! A container's change against its image, in the format of an image's layer: whatever is new or differs, and
-//! an empty `.wh.NAME` for each `NAME` that is gone.
+//! A container's change against its image, in the format of an image's layer: whatever is new or
+//! differs, and an empty `.wh.NAME` for each `NAME` that is gone.
 //!
-//! It comes from comparing two exports byte by byte, so it is the same whatever the engine and its storage.
+//! It comes from comparing two exports byte by byte, so it is the same whatever the engine and its
+//! storage.
 
 use crate::base::text::{one_line, shorten};
 use crate::base::{Error, Result};
 use crate::engine::archive::{self, MAX_BYTES, MAX_ENTRIES, MAX_PATH_BYTES};
-use crate::sandbox::CONTROL;
+use crate::sandbox::layout::CONTROL;
 use std::collections::{BTreeMap, HashSet};
 use std::ffi::OsStr;
 use std::io::{self, BufWriter, Read, Seek, Write};
@@ -25,7 +26,7 @@ const ATTRIBUTE: &str = "SCHILY.xattr.";
 const SPOOL_BYTES: usize = 4 << 20;
 
 /// What the engine puts into every container.
-const ENGINES_OWN: [&str; 9] = [
+const ENGINE_FILES: [&str; 9] = [
     ".dockerenv",
     "dev",
     "proc",
@@ -39,7 +40,7 @@ const ENGINES_OWN: [&str; 9] = [
 
 /// All of an entry but its name and its bytes.
 #[derive(PartialEq)]
-struct Facts {
+struct EntryFacts {
     kind: EntryType,
     mode: u32,
     owner: [u64; 2],
@@ -49,13 +50,17 @@ struct Facts {
     attributes: BTreeMap<String, Vec<u8>>,
 }
 
-impl Facts {
+impl EntryFacts {
     fn of(entry: &mut tar::Entry<impl Read>) -> Result<Self> {
         let mut attributes = BTreeMap::new();
         for record in entry.pax_extensions()?.into_iter().flatten().flatten() {
-            let key = record.key().ok().filter(|key| key.starts_with(ATTRIBUTE));
-            attributes.extend(key.map(|key| (key.to_owned(), record.value_bytes().to_vec())));
+            if let Ok(key) = record.key()
+                && key.starts_with(ATTRIBUTE)
+            {
+                attributes.insert(key.to_owned(), record.value_bytes().to_vec());
+            }
         }
+
         let header = entry.header();
         Ok(Self {
             kind: header.entry_type(),
@@ -69,15 +74,14 @@ impl Facts {
     }
 
     fn whiteout() -> Self {
-        let (target, attributes) = Default::default();
         Self {
             kind: EntryType::Regular,
             mode: 0o644,
             owner: [0, 0],
             modified: 0,
             size: 0,
-            target,
-            attributes,
+            target: Vec::new(),
+            attributes: BTreeMap::new(),
         }
     }
 
@@ -92,14 +96,13 @@ impl Facts {
             attributes,
             ..
         } = self;
-        let modified = (!kind.is_dir()).then_some(self.modified);
-        blake3::hash(
-            format!(
-                "{:?}",
-                (kind, mode, owner, modified, size, target, attributes)
-            )
-            .as_bytes(),
-        )
+        let modified = if kind.is_dir() {
+            None
+        } else {
+            Some(self.modified)
+        };
+        let compared = (kind, mode, owner, modified, size, target, attributes);
+        blake3::hash(format!("{compared:?}").as_bytes())
     }
 
     fn can_be_kept(&self) -> bool {
@@ -139,11 +142,14 @@ fn tidy(path: &[u8]) -> PathBuf {
 /// An export's entry by its path from the root, unless it is no file of the image's or the model's.
 fn path_of(entry: &tar::Entry<impl Read>) -> Option<PathBuf> {
     let path = tidy(&entry.path_bytes());
-    let is_own = ENGINES_OWN
+    let is_added = ENGINE_FILES
         .iter()
         .chain([&&CONTROL[1..]])
-        .any(|own| path.starts_with(own));
-    (!is_own && path != Path::new("")).then_some(path)
+        .any(|added| path.starts_with(added));
+    if is_added || path == Path::new("") {
+        return None;
+    }
+    Some(path)
 }
 
 /// The path that an entry marks as gone, if it is such a mark.
@@ -155,14 +161,14 @@ pub fn whited_out(path: &Path) -> Option<PathBuf> {
     Some(path.with_file_name(OsStr::from_bytes(name)))
 }
 
-struct Known {
+struct ImageEntry {
     is_folder: bool,
     facts: blake3::Hash,
     bytes: blake3::Hash,
 }
 
 /// An image's files. It grows with their number, and not with their size.
-pub struct Index(BTreeMap<PathBuf, Known>);
+pub struct Index(BTreeMap<PathBuf, ImageEntry>);
 
 impl Index {
     pub fn of(export: impl Read) -> Result<(Self, bool)> {
@@ -172,13 +178,11 @@ impl Index {
             let Some(path) = path_of(&entry) else {
                 continue;
             };
-            let (facts, bytes) = (
-                Facts::of(&mut entry)?,
-                blake3::Hasher::new().update_reader(entry)?.finalize(),
-            );
+            let facts = EntryFacts::of(&mut entry)?;
+            let bytes = blake3::Hasher::new().update_reader(entry)?.finalize();
             known.insert(
                 path,
-                Known {
+                ImageEntry {
                     is_folder: facts.kind.is_dir(),
                     facts: facts.hash(),
                     bytes,
@@ -203,13 +207,14 @@ fn hash_of(path: &Path) -> blake3::Hash {
 
 impl<W: Write> Packer<W> {
     /// False if the archive is full.
-    fn add(&mut self, path: &Path, facts: &Facts, bytes: impl Read) -> Result<bool> {
+    fn add(&mut self, path: &Path, facts: &EntryFacts, bytes: impl Read) -> Result<bool> {
         if self.written.len() >= MAX_ENTRIES || facts.size > MAX_BYTES - self.bytes {
             return Ok(false);
         }
         self.bytes += facts.size;
         self.written.insert(hash_of(path));
-        facts.append(&mut self.tar, path, bytes).map(|()| true)
+        facts.append(&mut self.tar, path, bytes)?;
+        Ok(true)
     }
 
     fn delete(&mut self, path: &Path) -> Result<bool> {
@@ -224,7 +229,7 @@ impl<W: Write> Packer<W> {
         .concat();
         self.add(
             &path.with_file_name(OsStr::from_bytes(&name)),
-            &Facts::whiteout(),
+            &EntryFacts::whiteout(),
             io::empty(),
         )
     }
@@ -233,14 +238,15 @@ impl<W: Write> Packer<W> {
     fn compare(
         &mut self,
         path: &Path,
-        facts: &Facts,
-        known: Option<Known>,
+        facts: &EntryFacts,
+        known: Option<ImageEntry>,
         mut bytes: impl Read,
         temp_folder: &Path,
     ) -> Result<bool> {
         let Some(known) = known else {
             return self.add(path, facts, bytes);
         };
+
         // A file that is put back is a new one, so its other names must be linked to it again.
         let is_loosened =
             facts.kind.is_hard_link() && self.written.contains(&hash_of(&tidy(&facts.target)));
@@ -248,6 +254,7 @@ impl<W: Write> Packer<W> {
             let has_room = known.is_folder == facts.kind.is_dir() || self.delete(path)?;
             return Ok(has_room && self.add(path, facts, bytes)?);
         }
+
         let mut spool = tempfile::spooled_tempfile_in(SPOOL_BYTES, temp_folder);
         io::copy(&mut bytes, &mut spool)?;
         spool.rewind()?;
@@ -259,7 +266,20 @@ impl<W: Write> Packer<W> {
     }
 }
 
-/// Writes what `export` has other than the image. Returns what it had to leave out, and whether it read to the end.
+/// Whether a path leaves room for a whiteout, and cannot be mistaken for one.
+fn is_nameable(path: &Path) -> bool {
+    path.as_os_str().len() + WHITEOUT.len() <= MAX_PATH_BYTES
+        && path.ancestors().all(|step| whited_out(step).is_none())
+}
+
+fn fits_in_an_archive(path: &Path, facts: &EntryFacts) -> bool {
+    facts.can_be_kept()
+        && is_nameable(path)
+        && (!facts.kind.is_hard_link() || is_nameable(&tidy(&facts.target)))
+}
+
+/// Writes what `export` has other than the image. Returns what it had to leave out, and whether it
+/// read to the end.
 pub fn pack(
     Index(mut unseen): Index,
     export: impl Read,
@@ -276,21 +296,18 @@ pub fn pack(
         bytes: 0,
         gone: HashSet::new(),
     };
-    let (mut left_out, mut has_room) = (Vec::new(), true);
+
+    let mut left_out = Vec::new();
+    let mut has_room = true;
     for entry in tar::Archive::new(export).entries()? {
         let mut entry = entry?;
         let Some(path) = path_of(&entry) else {
             continue;
         };
-        let (facts, known) = (Facts::of(&mut entry)?, unseen.remove(&path));
-        let is_nameable = |path: &Path| {
-            path.as_os_str().len() + WHITEOUT.len() <= MAX_PATH_BYTES
-                && path.ancestors().all(|step| whited_out(step).is_none())
-        };
-        if facts.can_be_kept()
-            && is_nameable(&path)
-            && (!facts.kind.is_hard_link() || is_nameable(&tidy(&facts.target)))
-        {
+        let facts = EntryFacts::of(&mut entry)?;
+        let known = unseen.remove(&path);
+
+        if fits_in_an_archive(&path, &facts) {
             has_room = packer.compare(&path, &facts, known, entry, temp_folder)?;
         } else if known.is_none_or(|known| known.facts != facts.hash())
             && left_out.len() < MAX_NAMED
@@ -305,11 +322,15 @@ pub fn pack(
             break;
         }
     }
+
     let is_read = has_room;
     for path in unseen.keys() {
         has_room = has_room && packer.delete(path)?;
     }
-    left_out.extend((!has_room).then(|| "the changes past an archive's limits".to_owned()));
+    if !has_room {
+        left_out.push("the changes past an archive's limits".to_owned());
+    }
+
     packer.tar.into_inner()?.finish()?.flush()?;
     Ok((left_out, is_read))
 }
@@ -329,18 +350,20 @@ pub fn deleted(archive: impl Read) -> Result<Vec<u8>> {
 /// Writes all its other entries as a plain tar stream.
 pub fn write_present(archive: impl Read, out: impl Write) -> Result<()> {
     let mut tar = tar::Builder::new(out);
-    archive::for_each_entry(
-        flate2::read::GzDecoder::new(archive),
-        |path, entry| match Facts::of(entry)? {
-            _ if whited_out(path).is_some() => Ok(()),
-            facts if facts.can_be_kept() => facts.append(&mut tar, path, entry),
-            facts => Err(Error::failed(format!(
+    archive::for_each_entry(flate2::read::GzDecoder::new(archive), |path, entry| {
+        let facts = EntryFacts::of(entry)?;
+        if whited_out(path).is_some() {
+            return Ok(());
+        }
+        if !facts.can_be_kept() {
+            return Err(Error::failed(format!(
                 "the archive's entry {} is of the kind {:?}",
                 path.display(),
                 facts.kind
-            ))),
-        },
-    )?;
+            )));
+        }
+        facts.append(&mut tar, path, entry)
+    })?;
     Ok(tar.finish()?)
 }
 
@@ -364,7 +387,8 @@ mod tests {
 
     #[test]
     fn what_an_archive_cannot_hold_is_named_and_the_unread_rest_is_not_called_deleted() {
-        let (file, device) = (EntryType::Regular, EntryType::Char);
+        let file = EntryType::Regular;
+        let device = EntryType::Char;
         let (index, _) =
             Index::of(&export(&[("own-device", device, 0), ("z", file, 0)])[..]).unwrap();
         let changed = export(&[

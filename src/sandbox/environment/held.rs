@@ -4,8 +4,8 @@ use crate::base::files::Scratch;
 use crate::base::keeper::{self, KeeperOptions};
 use crate::base::text::{last_lines, shell_word};
 use crate::base::{Error, Result, blocking, container};
-use crate::sandbox::CONTROL;
 use crate::sandbox::container::STARTED;
+use crate::sandbox::layout::CONTROL;
 use std::fs::Permissions;
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -42,15 +42,13 @@ pub fn absent(engine: &str, error: io::Error) -> Error {
 }
 
 fn printed(engine: &str, verb: &str, output: Output) -> Result<String> {
-    let [said, complaint] =
-        [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes));
-    match output.status.success() {
-        true => Ok(said.trim().to_owned()),
-        false => Err(Error::failed(format!(
-            "`{engine} {verb}` failed: {}",
-            last_lines(&complaint, 5)
-        ))),
+    if !output.status.success() {
+        let complaint = last_lines(&String::from_utf8_lossy(&output.stderr), 5);
+        return Err(Error::failed(format!(
+            "`{engine} {verb}` failed: {complaint}"
+        )));
     }
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 pub async fn ask(engine: &str, arguments: &[&str]) -> Result<String> {
@@ -72,11 +70,14 @@ impl Held {
         arguments: &[String],
         temp_folder: &Path,
     ) -> Result<Self> {
-        let (name, private) = (container::new_name(), Scratch::new_in(temp_folder)?);
-        let (control, mark) = (private.path().join("control"), private.path().join(STARTED));
+        let name = container::new_name();
+        let private = Scratch::new_in(temp_folder)?;
+        let control = private.path().join("control");
+        let mark = private.path().join(STARTED);
         fs_err::create_dir(&control)?;
         // The container's users are not this one. The folder above keeps the host's out.
         fs_err::set_permissions(&control, Permissions::from_mode(0o755))?;
+
         let cleanup = format!(
             "{}; if [ ! -e {} ]; then {} fi",
             container::removal(engine, &name),
@@ -108,12 +109,13 @@ impl Held {
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());
+
         let mut keeper = tokio::process::Command::from(command).spawn()?;
-        let mut word = keeper
+        let mut stdout = keeper
             .stdout
             .take()
             .ok_or_else(|| Error::failed("the keeper has no pipes"))?;
-        if word.read_exact(&mut [0; 4]).await.is_err() {
+        if stdout.read_exact(&mut [0; 4]).await.is_err() {
             printed(engine, "create", keeper.wait_with_output().await?)?;
             return Err(Error::failed(format!(
                 "`{engine} create` made no container"
@@ -145,24 +147,28 @@ impl Held {
         ask(self.engine, &[verb, &self.name]).await
     }
 
-    /// Shows `read` all the container's files as a tar stream. It returns whether it read to the last of them.
+    /// Shows `read` all the container's files as a tar stream. It returns whether it read to the
+    /// last of them.
     pub async fn export<T: Send + 'static>(
         &self,
         read: impl FnOnce(&mut dyn Read) -> Result<(T, bool)> + Send + 'static,
     ) -> Result<T> {
-        let (engine, mut command) = (self.engine, client(self.engine, &["export", &self.name]));
+        let engine = self.engine;
+        let mut command = client(engine, &["export", &self.name]);
         blocking(move || {
             let mut child = command.spawn().map_err(|error| absent(engine, error))?;
             let pipe = child
                 .stdout
                 .take()
                 .ok_or_else(|| Error::failed("the export has no pipe"))?;
+
             let mut stream = BufReader::with_capacity(256 << 10, pipe);
             let found = read(&mut stream);
             if let Ok((_, true)) = found {
                 io::copy(&mut stream, &mut io::sink())?;
             }
             drop(stream);
+
             // Files that a broken export lacks must not pass for deleted ones.
             match (found, printed(engine, "export", child.wait_with_output()?)) {
                 (Ok((found, false)), _) | (Ok((found, true)), Ok(_)) => Ok(found),
@@ -179,13 +185,15 @@ impl Held {
         folder: &str,
         write: impl FnOnce(&mut dyn Write) -> Result<()> + Send + 'static,
     ) -> Result<()> {
-        let (engine, to) = (self.engine, format!("{}:{folder}", self.name));
+        let engine = self.engine;
+        let to = format!("{}:{folder}", self.name);
         blocking(move || {
             let mut command = client(engine, &["cp", "--archive=false", "-", &to]);
             let mut child = command
                 .stdin(Stdio::piped())
                 .spawn()
                 .map_err(|error| absent(engine, error))?;
+
             let mut pipe = BufWriter::new(
                 child
                     .stdin

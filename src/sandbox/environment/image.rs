@@ -6,7 +6,8 @@ use crate::base::keeper::{self, KeeperOptions};
 use crate::base::text::last_lines;
 use crate::base::{Error, Result, blocking, console};
 use crate::engine::Digest;
-use crate::sandbox::{Captured, Kind};
+use crate::sandbox::capture::Captured;
+use crate::sandbox::kind::Kind;
 use serde::{Deserialize, Serialize};
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
@@ -18,34 +19,33 @@ use tokio::io::AsyncReadExt;
 /// Puts a tree of rules into a folder.
 pub type Unpack = Arc<dyn Fn(Digest, &Path) -> Result<()> + Send + Sync>;
 
-/// A name alone is an image as it is, and files alone hold a Dockerfile. With both, the files are copied into
-/// that image's working folder.
+/// A name alone is an image as it is, and files alone hold a Dockerfile. With both, the files are
+/// copied into that image's working folder.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recipe {
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     pub docker_image: Option<String>,
     /// The tree of `environment/`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     pub files: Option<Digest>,
     /// Where they are copied, if not to the image's own working folder.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     pub copy_to: Option<String>,
 }
 
 impl std::fmt::Display for Recipe {
     fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
-        let name = self
-            .docker_image
-            .iter()
-            .map(|name| format!("docker_image {name}"));
-        let files = self
-            .files
-            .iter()
-            .map(|files| format!("environment/ {files}"));
-        let words: Vec<_> = name
-            .chain(files)
-            .chain(self.copy_to.iter().map(|to| format!("copied to {to}")))
-            .collect();
+        let mut words = Vec::new();
+        if let Some(name) = &self.docker_image {
+            words.push(format!("docker_image {name}"));
+        }
+        if let Some(files) = &self.files {
+            words.push(format!("environment/ {files}"));
+        }
+        if let Some(to) = &self.copy_to {
+            words.push(format!("copied to {to}"));
+        }
         f.write_str(&words.join(", "))
     }
 }
@@ -58,15 +58,17 @@ pub struct Maker<'a> {
     pub temp_folder: &'a Path,
 }
 
-/// Held while an image is made, so that cells which need the same one wait for it and get the same id.
-fn turn_at(tag: &str) -> Arc<tokio::sync::Mutex<()>> {
-    type Turns = std::collections::BTreeMap<String, Arc<tokio::sync::Mutex<()>>>;
-    static TURNS: parking_lot::Mutex<Turns> = parking_lot::Mutex::new(Turns::new());
-    TURNS.lock().entry(tag.to_owned()).or_default().clone()
+/// Held while an image is made, so that cells which need the same one wait for it and get the same
+/// id.
+fn lock_for(tag: &str) -> Arc<tokio::sync::Mutex<()>> {
+    type Locks = std::collections::BTreeMap<String, Arc<tokio::sync::Mutex<()>>>;
+    static LOCKS: parking_lot::Mutex<Locks> = parking_lot::Mutex::new(Locks::new());
+    LOCKS.lock().entry(tag.to_owned()).or_default().clone()
 }
 
 impl Maker<'_> {
-    /// A built image is named after its recipe, so that all campaigns on a machine can pin the same one.
+    /// A built image is named after its recipe, so that all campaigns on a machine can pin the same
+    /// one.
     fn tag(&self) -> String {
         match self.recipe {
             Recipe {
@@ -81,33 +83,30 @@ impl Maker<'_> {
     /// Absent if the engine works, and has no such image.
     async fn id_of(&self, image: &str) -> Result<Option<Digest>> {
         let engine = self.engine.name();
-        match held::ask(
-            engine,
-            &["image", "inspect", "--format={{.Id}}", "--", image],
-        )
-        .await
-        {
-            Ok(id) => Digest::from_hex(id.trim_start_matches("sha256:"))
-                .map(Some)
-                .ok_or_else(|| {
-                    Error::failed(format!("{engine} gives `{id}` as the id of {image}"))
-                }),
-            Err(_) => held::ask(engine, &["version"])
-                .await
-                .map(|_| None)
-                .map_err(|error| {
-                    let hint = error
-                        .hint
-                        .clone()
-                        .unwrap_or(format!("`{engine} run` must work for this user"));
-                    error.hint(hint)
-                }),
+        let inspect = ["image", "inspect", "--format={{.Id}}", "--", image];
+        if let Ok(id) = held::ask(engine, &inspect).await {
+            return match Digest::from_hex(id.trim_start_matches("sha256:")) {
+                Some(digest) => Ok(Some(digest)),
+                None => Err(Error::failed(format!(
+                    "{engine} gives `{id}` as the id of {image}"
+                ))),
+            };
         }
+
+        if let Err(error) = held::ask(engine, &["version"]).await {
+            let hint = error
+                .hint
+                .clone()
+                .unwrap_or(format!("`{engine} run` must work for this user"));
+            return Err(error.hint(hint));
+        }
+        Ok(None)
     }
 
     /// Under a keeper, since an engine stops such work only when its client is gone.
-    async fn attend(&self, arguments: &[&str]) -> Result<()> {
-        let (engine, (reader, writer)) = (self.engine.name(), std::io::pipe()?);
+    async fn run_engine(&self, arguments: &[&str]) -> Result<()> {
+        let engine = self.engine.name();
+        let (reader, writer) = std::io::pipe()?;
         let mut command = keeper::command(
             engine,
             &KeeperOptions {
@@ -121,10 +120,9 @@ impl Maker<'_> {
             .stdout(writer.try_clone()?)
             .stderr(writer);
         let mut client = Client(tokio::process::Command::from(command).spawn()?);
-        let (mut reader, mut log) = (
-            tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?,
-            Captured::new(8000),
-        );
+
+        let mut reader = tokio::net::unix::pipe::Receiver::from_owned_fd(reader.into())?;
+        let mut log = Captured::new(8000);
         let ended = tokio::time::timeout(Duration::from_secs(self.timeout_s.into()), async {
             let mut buffer = vec![0; 8192];
             while let Ok(length @ 1..) = reader.read(&mut buffer).await {
@@ -143,10 +141,9 @@ impl Maker<'_> {
                 "raise `build_timeout_sec` in task.toml",
             ),
         };
-        let (verb, log) = (
-            arguments.first().unwrap_or(&""),
-            last_lines(&log.text(), 15),
-        );
+
+        let verb = arguments.first().unwrap_or(&"");
+        let log = last_lines(&log.text(), 15);
         Err(Error::failed(format!(
             "`{engine} {verb}` {how}; the end of its log:\n{log}"
         ))
@@ -154,7 +151,8 @@ impl Maker<'_> {
     }
 
     async fn build(&self, files: Digest, tag: &str) -> Result<()> {
-        let (unpack, scratch) = (self.unpack.clone(), Scratch::new_in(self.temp_folder)?);
+        let unpack = self.unpack.clone();
+        let scratch = Scratch::new_in(self.temp_folder)?;
         let context = scratch.path().join("context");
         let folder = context.clone();
         blocking(move || {
@@ -169,6 +167,7 @@ impl Maker<'_> {
             Ok(())
         })
         .await?;
+
         let mut dockerfile = context.join("Dockerfile");
         if let Some(name) = &self.recipe.docker_image {
             let copy = serde_json::json!([
@@ -178,25 +177,33 @@ impl Maker<'_> {
             dockerfile = scratch.path().join("Dockerfile");
             fs_err::write(&dockerfile, format!("FROM {name}\nCOPY {copy}\n"))?;
         }
-        let [dockerfile, context] = [&dockerfile, &context].map(|path| path.to_string_lossy());
+
+        let dockerfile = dockerfile.to_string_lossy();
+        let context = context.to_string_lossy();
         let limits = crate::base::container::ulimits(self.engine.name());
         let mut arguments = vec!["build", "--force-rm", "--tag", tag, "--file", &dockerfile];
         arguments.extend(limits.iter().map(String::as_str).chain([&*context]));
-        self.attend(&arguments).await
+        self.run_engine(&arguments).await
     }
 
-    /// The id of the recipe's image. One that this machine has is used, unless it is to be built `anew`.
+    /// The id of the recipe's image. One that this machine has is used, unless it is to be built
+    /// `anew`.
     pub async fn make(&self, anew: bool) -> Result<Digest> {
         let tag = self.tag();
-        let _turn = turn_at(&tag).lock_owned().await;
+        let _guard = lock_for(&tag).lock_owned().await;
         match (self.id_of(&tag).await?, self.recipe.files) {
             (Some(id), files) if !anew || files.is_none() => return Ok(id),
             (_, Some(files)) => self.build(files, &tag).await?,
             (_, None) => {
                 console::say(format_args!("pulling {tag}"));
-                self.attend(&["pull", "--", &tag]).await.map_err(|error| {
-                    error.hint("pull it yourself, or remove `docker_image` from task.toml to build environment/")
-                })?
+                self.run_engine(&["pull", "--", &tag])
+                    .await
+                    .map_err(|error| {
+                        error.hint(
+                            "pull it yourself, or remove `docker_image` from task.toml to build \
+                             environment/",
+                        )
+                    })?
             }
         }
         self.id_of(&tag)
@@ -213,17 +220,17 @@ impl Maker<'_> {
         if self.has(pinned).await? {
             return Ok(());
         }
-        let (engine, missing) = (
-            self.engine.name(),
-            format!("the pinned image {pinned} is not on this machine"),
-        );
+
+        let engine = self.engine.name();
+        let missing = format!("the pinned image {pinned} is not on this machine");
         let error = match self.make(true).await {
             Ok(made) if made == pinned => return Ok(()),
             Ok(made) => Error::failed(format!("{missing}, and its task now gives {made}")),
             Err(error) => Error::failed(format!("{missing}, and {error}")),
         };
         Err(error.hint(format!(
-            "bring it here with `mmbt pull --images`, or `{engine} save` and `{engine} load`; or move the pin with `mmbt pin NAME sandbox`, which measures the task anew"
+            "bring it here with `mmbt pull --images`, or `{engine} save` and `{engine} load`; or \
+             move the pin with `mmbt pin NAME sandbox`, which measures the task anew"
         )))
     }
 }
@@ -233,9 +240,8 @@ struct Client(tokio::process::Child);
 
 impl Drop for Client {
     fn drop(&mut self) {
-        self.0
-            .id()
-            .into_iter()
-            .for_each(|pid| crate::base::process::signal(pid, nix::sys::signal::Signal::SIGTERM));
+        if let Some(pid) = self.0.id() {
+            crate::base::process::signal(pid, nix::sys::signal::Signal::SIGTERM);
+        }
     }
 }

@@ -1,16 +1,22 @@
-//! A Harbor task's environment: a container of the task's own image, all of which the model may change.
+//! A task's environment: a container of the task's own image, all of which the model may change.
 
 pub mod change;
 mod command;
 mod held;
 pub mod image;
+mod spec;
 
-use super::{Captured, Ending, Kind};
+pub use spec::{Actor, Settings, Spec};
+
+use super::capture::Captured;
+use super::kind::Kind;
+use super::output::{Ending, Output};
 use crate::base::text::{one_line, shell_word, shorten};
-use crate::base::{Context, Error, Result, blocking, container, files, is_default};
+use crate::base::{Context, Error, Result, blocking, container, files};
 use crate::engine::Digest;
+use command::{CHORE_TIMEOUT, IDLE};
 use held::Held;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use std::path::Path;
@@ -19,50 +25,8 @@ use std::time::Duration;
 /// The version of what such a container shows and allows. It is in the keys of runs.
 pub const POLICY: u32 = 1;
 
-/// Harbor sets no limit. This one only keeps a fork bomb from the machine.
+/// A task sets no limit. This one only keeps a fork bomb from the machine.
 const MAX_PROCESSES: u32 = 8192;
-
-/// What a container does while it waits for commands. `survey.sh` knows it by these words.
-const IDLE: &str = "exec sleep 2147483647";
-
-/// For mmbt's own commands in a container, some of which walk all its files.
-const CHORE_TIMEOUT: Duration = Duration::from_secs(600);
-
-/// Who runs a command. Without a user it is the image's.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Actor {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub user: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub env: BTreeMap<String, String>,
-}
-
-/// What `task.toml` says of the container. A setting enters a key only when it is set.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Settings {
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub workdir: Option<String>,
-    /// The model's.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub user: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub env: BTreeMap<String, String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub cpus: Option<f64>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub memory_mb: Option<u64>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub network: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Spec {
-    /// The image's id.
-    pub image: Digest,
-    pub settings: Settings,
-}
 
 /// Docker or Podman: the one that a campaign's sandbox uses, or else the one that is installed.
 pub fn engine_beside(sandbox: Kind) -> Kind {
@@ -97,20 +61,20 @@ fn flags(engine: &str, settings: &Settings) -> Vec<String> {
     );
     flags.push(format!("--pids-limit={MAX_PROCESSES}"));
     flags.extend(container::ulimits(engine));
-    flags.extend(settings.cpus.map(|cpus| format!("--cpus={cpus}")));
-    flags.extend(
-        settings
-            .memory_mb
-            .map(|megabytes| format!("--memory={megabytes}m")),
-    );
-    flags.extend((!settings.network).then(|| "--network=none".to_owned()));
+    if let Some(cpus) = settings.cpus {
+        flags.push(format!("--cpus={cpus}"));
+    }
+    if let Some(megabytes) = settings.memory_mb {
+        flags.push(format!("--memory={megabytes}m"));
+    }
+    if !settings.network {
+        flags.push("--network=none".to_owned());
+    }
+
     flags.extend(super::container::without_proxies());
-    flags.extend(
-        settings
-            .env
-            .iter()
-            .map(|(name, value)| format!("--env={name}={value}")),
-    );
+    for (name, value) in &settings.env {
+        flags.push(format!("--env={name}={value}"));
+    }
     flags
 }
 
@@ -126,12 +90,16 @@ impl Environment {
                 .await?;
             environment.succeed(&environment.agent(), "true").await
         };
+
         match ready.await {
             Ok(_) => Ok(environment),
             Err(error) => {
                 environment.close().await;
-                Err(Error::failed(format!("the task's container does not work: {error}"))
-                    .hint("its image needs sh, bash, coreutils and the task's user, and an entry point that stays"))
+                let message = format!("the task's container does not work: {error}");
+                Err(Error::failed(message).hint(
+                    "its image needs sh, bash, coreutils and the task's user, and an entry point \
+                     that stays",
+                ))
             }
         }
     }
@@ -144,11 +112,11 @@ impl Environment {
         temp_folder: &Path,
     ) -> Result<Self> {
         let environment = Self::launch(engine, spec, Some("--entrypoint="), temp_folder).await?;
-        let laid = environment
-            .lay_on(archive)
+        let applied = environment
+            .apply_changes(archive)
             .await
             .context("the model's changes cannot be put back");
-        match laid {
+        match applied {
             Ok(()) => Ok(environment),
             Err(error) => {
                 environment.close().await;
@@ -163,7 +131,8 @@ impl Environment {
         entry_point: Option<&str>,
         temp_folder: &Path,
     ) -> Result<Self> {
-        let (engine, image) = (engine.name(), spec.image.to_string());
+        let engine = engine.name();
+        let image = spec.image.to_string();
         let config = held::ask(
             engine,
             &[
@@ -182,13 +151,13 @@ impl Environment {
             .clone()
             .or(config.working_dir)
             .filter(|path| !path.is_empty());
+
         let mut arguments = flags(engine, &spec.settings);
-        arguments.extend(
-            entry_point
-                .into_iter()
-                .chain(["--", &image, "sh", "-c", IDLE])
-                .map(str::to_owned),
-        );
+        if let Some(flag) = entry_point {
+            arguments.push(flag.to_owned());
+        }
+        arguments.extend(["--", &image, "sh", "-c", IDLE].map(str::to_owned));
+
         let container = Held::create(engine, &arguments, temp_folder).await?;
         if let Err(error) = container.ask("start").await {
             container.remove().await;
@@ -204,7 +173,7 @@ impl Environment {
         })
     }
 
-    async fn lay_on(&self, archive: change::Open) -> Result<()> {
+    async fn apply_changes(&self, archive: change::Open) -> Result<()> {
         let open = archive.clone();
         let deleted = blocking(move || change::deleted(open()?)).await?;
         // First, while `rm` and its libraries are still the image's.
@@ -232,6 +201,26 @@ impl Environment {
     /// Hands a file to the next command, and returns the path by which it can read it.
     pub fn offer(&self, bytes: &[u8]) -> Result<String> {
         self.container.put("offered", bytes)
+    }
+
+    /// Runs a command with bash in the working folder. An error means that the engine failed, never
+    /// the command.
+    pub async fn run(
+        &self,
+        actor: &Actor,
+        command: &str,
+        limit: Duration,
+        max_bytes: usize,
+    ) -> Result<Output> {
+        command::run(
+            &self.container,
+            &self.workdir,
+            actor,
+            command,
+            limit,
+            max_bytes,
+        )
+        .await
     }
 
     async fn succeed(&self, actor: &Actor, command: &str) -> Result<Captured> {
@@ -275,7 +264,7 @@ impl Environment {
     }
 
     /// What the container holds besides its files, each in a few words.
-    async fn survey(&self) -> Vec<String> {
+    async fn unarchivable_state(&self) -> Vec<String> {
         let script = format!(
             "has_entry_point={}\n{}",
             self.has_entry_point,
@@ -302,16 +291,20 @@ impl Environment {
         temp_folder: &Path,
     ) -> Result<Vec<String>> {
         self.confirm_room().await?;
-        self.revive().await?;
-        let mut unkept = self.survey().await;
+        command::revive(&self.container).await?;
+        let mut unkept = self.unarchivable_state().await;
+
         let arguments = ["--", &self.spec.image.to_string(), "sh"].map(str::to_owned);
         let untouched = Held::create(self.container.engine, &arguments, temp_folder).await?;
         let index = untouched
             .export(|export: &mut dyn Read| change::Index::of(export))
             .await;
         untouched.remove().await;
-        let (index, temp_folder) = (index?, temp_folder.to_owned());
-        // A file that grew while it was read would spoil the export. Not every rootless engine can pause.
+        let index = index?;
+
+        let temp_folder = temp_folder.to_owned();
+        // A file that grew while it was read would spoil the export. Not every rootless engine can
+        // pause.
         let is_paused = !unkept.is_empty() && self.container.ask("pause").await.is_ok();
         let left_out = self
             .container
@@ -338,6 +331,7 @@ impl Environment {
                 .get_or_try_init(async || held::ask(engine, &["info", field]).await)
                 .await?,
         );
+
         // The engine may run on another machine.
         if store.exists() {
             files::confirm_room(store)

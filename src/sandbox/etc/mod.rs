@@ -1,10 +1,13 @@
-//! The `/etc` of a bubblewrap sandbox: a copy of the settings that the programs in `/usr` need, without secrets.
+//! The `/etc` of a bubblewrap sandbox: a copy of the settings that the programs in `/usr` need,
+//! without secrets.
 //!
-//! One copy serves all the sandboxes of a process, so each of them mounts one folder however much is installed.
+//! One copy serves all the sandboxes of a process, so each of them mounts one folder however much
+//! is installed.
 
 mod needed;
 mod secrets;
 
+use super::layout::accounts;
 use crate::base::Result;
 use crate::base::files::Scratch;
 use parking_lot::Mutex;
@@ -38,9 +41,8 @@ static SHARED: Mutex<BTreeMap<PathBuf, Arc<Scratch>>> = Mutex::new(BTreeMap::new
 
 pub fn shared_copy(temp_folder: &Path) -> Result<Arc<Scratch>> {
     let mut shared = SHARED.lock();
-    if let Some(copy) = shared
-        .get(temp_folder)
-        .filter(|copy| copy.path().join("passwd").exists())
+    if let Some(copy) = shared.get(temp_folder)
+        && copy.path().join("passwd").exists()
     {
         return Ok(copy.clone());
     }
@@ -57,7 +59,7 @@ pub fn remove_shared_copies() {
 }
 
 pub fn copy_to(folder: &Path) -> Result<()> {
-    let place_of = |path: &Path| folder.join(path.strip_prefix("/etc").unwrap_or(path));
+    let copy_of = |path: &Path| folder.join(path.strip_prefix("/etc").unwrap_or(path));
     fs_err::create_dir_all(folder)?;
     fs_err::set_permissions(folder, PermissionsExt::from_mode(0o755))?;
 
@@ -66,7 +68,7 @@ pub fn copy_to(folder: &Path) -> Result<()> {
         .into_iter()
         .filter(|path| path.is_dir())
     {
-        fs_err::create_dir_all(place_of(path))?;
+        fs_err::create_dir_all(copy_of(path))?;
     }
 
     let mut unvisited = needed::settings();
@@ -78,14 +80,14 @@ pub fn copy_to(folder: &Path) -> Result<()> {
             && seen.insert(path.clone())
             && secrets::may_show(&path)
         {
-            unvisited.extend(copy_one(&path, &place_of(&path))?);
+            unvisited.extend(copy_one(&path, &copy_of(&path))?);
         }
     }
 
     for (path, text) in NETWORK_FILES {
-        fs_err::write(place_of(Path::new(path)), text)?;
+        fs_err::write(copy_of(Path::new(path)), text)?;
     }
-    for (name, text) in super::accounts(1000, 1000) {
+    for (name, text) in accounts(1000, 1000) {
         fs_err::write(folder.join(name), text)?;
     }
     Ok(())
@@ -99,12 +101,17 @@ fn copy_one(path: &Path, copy: &Path) -> Result<Vec<PathBuf>> {
         .skip(1)
         .find(|above| above.is_symlink() && *above != Path::new("/etc"))
     {
-        return Ok([link.to_owned()]
-            .into_iter()
-            .chain(path.canonicalize())
-            .collect());
+        let mut needed = vec![link.to_owned()];
+        if let Ok(target) = path.canonicalize() {
+            needed.push(target);
+        }
+        return Ok(needed);
     }
-    let (Ok(meta), Some(parent)) = (path.symlink_metadata(), copy.parent()) else {
+
+    let Ok(meta) = path.symlink_metadata() else {
+        return Ok(Vec::new());
+    };
+    let Some(parent) = copy.parent() else {
         return Ok(Vec::new());
     };
     fs_err::create_dir_all(parent)?;

@@ -1,7 +1,7 @@
 //! What the programs in `/usr` need outside it.
 //!
-//! A distribution moves a program's settings to `/etc`, and the files that it generates to `/var/lib`, and leaves
-//! links in their place. So what is needed is what those links lead to.
+//! A distribution moves a program's settings to `/etc`, and the files that it generates to
+//! `/var/lib`, and leaves links in their place. So what is needed is what those links lead to.
 
 use super::secrets;
 use std::collections::{BTreeSet, HashSet};
@@ -37,14 +37,16 @@ const SERVICES: [&str; 6] = [
 const DATA_ONLY: [&str; 5] = ["locale", "man", "mime", "terminfo", "x"];
 
 /// What no link leads to, since a program or a library has the path built in. A `*` ends a name.
-const BUILT_IN: &str = "ld.so.cache ld.so.conf ld.so.conf.d ld-musl* os-release protocols services mime.types magic \
-    magic.mime locale.alias X11/rgb.txt papersize terminfo crypto-policies gnutls ssl/openssl.cnf ssl/cert.pem pki/tls/openssl.cnf \
-    pki/tls/cert.pem pki/java python3* matplotlibrc php.ini php.d php*/php.ini php*/conf.d php/*/cli texmf \
+const BUILT_IN: &str = "ld.so.cache ld.so.conf ld.so.conf.d ld-musl* os-release protocols \
+    services mime.types magic magic.mime locale.alias X11/rgb.txt papersize terminfo \
+    crypto-policies gnutls ssl/openssl.cnf ssl/cert.pem pki/tls/openssl.cnf pki/tls/cert.pem \
+    pki/java python3* matplotlibrc php.ini php.d php*/php.ini php*/conf.d php/*/cli texmf \
     ImageMagick* ghostscript xml sgml mono dotnet julia nim racket ocamlfind.conf fpc* ldc2.conf";
 
 const DATA: &str = "/var/lib";
 
-/// How far below a program's folder, or below the last link that was found, to look. All of `/usr` takes seconds.
+/// How far below a program's folder, or below the last link that was found, to look. All of `/usr`
+/// takes seconds.
 const LEVELS: u32 = 2;
 
 static LINK_TARGETS: LazyLock<BTreeSet<PathBuf>> = LazyLock::new(|| {

@@ -4,12 +4,13 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 /// These tell who and where the machine is.
-const MACHINES_OWN: &str = "passwd group hostname hosts resolv.conf machine-id localtime timezone environment default \
-    fstab mtab ssh apt systemd";
+const MACHINE_IDENTITY: &str = "passwd group hostname hosts resolv.conf machine-id localtime \
+    timezone environment default fstab mtab ssh apt systemd";
 
 /// Files that are meant to hold passwords, whether or not they do.
-const SECRET_NAMES: &str = "settings.xml settings-security.xml npmrc pip.conf pypirc netrc gemrc yarnrc gitconfig \
-    condarc wgetrc curlrc gradle.properties nuget.config auth.json auth.conf private env";
+const SECRET_NAMES: &str = "settings.xml settings-security.xml npmrc pip.conf pypirc netrc gemrc \
+    yarnrc gitconfig condarc wgetrc curlrc gradle.properties nuget.config auth.json auth.conf \
+    private env";
 const SECRET_ENDINGS: &str = ".key .p12 .pfx .jks .keystore .keytab .access .env";
 
 /// In the name of a file, or of a setting.
@@ -51,10 +52,14 @@ fn has_secret_name(path: &Path) -> bool {
             .strip_prefix(secret)
             .is_some_and(|rest| !rest.starts_with(char::is_alphanumeric))
     };
+    // PHP has an extension called `tokenizer`.
+    let has_word = |word: &&str| name.replace("tokenizer", "").contains(word);
+
     SECRET_NAMES.split_whitespace().any(is_named)
-        || SECRET_ENDINGS.split_whitespace().any(|ending| name.ends_with(ending))
-        // PHP has an extension of this name.
-        || SECRET_WORDS.iter().any(|word| name.replace("tokenizer", "").contains(word))
+        || SECRET_ENDINGS
+            .split_whitespace()
+            .any(|ending| name.ends_with(ending))
+        || SECRET_WORDS.iter().any(has_word)
 }
 
 fn is_readable_by_all(meta: &std::fs::Metadata) -> bool {
@@ -66,7 +71,7 @@ pub fn may_show(path: &Path) -> bool {
     let Some(top) = path.iter().nth(2) else {
         return false;
     };
-    if is_listed(MACHINES_OWN, &top.to_string_lossy()) {
+    if is_listed(MACHINE_IDENTITY, &top.to_string_lossy()) {
         return false;
     }
     path.ancestors().all(|part| {
@@ -90,7 +95,8 @@ pub fn is_all_public(folder: &Path) -> bool {
         .all(|entry| entry.is_ok_and(is_public))
 }
 
-/// A file without the lines that set a secret, in comments too. Absent if a secret could span lines.
+/// A file without the lines that set a secret, in comments too. Absent if a secret could span
+/// lines.
 pub fn public_part(bytes: Vec<u8>) -> Option<Vec<u8>> {
     if memchr::memmem::find(&bytes, b"PRIVATE KEY-----").is_some() {
         return None;
