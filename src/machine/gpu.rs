@@ -1,4 +1,5 @@
-//! NVIDIA GPUs, through NVML. The library is loaded at run time, so one binary serves every machine.
+//! NVIDIA GPUs, through NVML. The library is loaded at run time, so one binary serves every
+//! machine.
 //!
 //! Whatever a card or driver does not support is absent, never zero.
 
@@ -50,49 +51,53 @@ pub fn absence() -> Option<&'static str> {
     NVML.as_ref().err().map(String::as_str)
 }
 
+fn describe(nvml: &Nvml, index: u32) -> Option<Gpu> {
+    let device = nvml.device_by_index(index).ok()?;
+    Some(Gpu {
+        index,
+        uuid: device.uuid().ok()?,
+        name: device.name().ok(),
+        memory_mib: device.memory_info().ok().map(|memory| memory.total >> 20),
+        driver: nvml.sys_driver_version().ok(),
+        power_limit_w: device
+            .power_management_limit()
+            .ok()
+            .map(|milliwatts| f64::from(milliwatts) / 1000.0),
+    })
+}
+
 pub fn all() -> Vec<Gpu> {
     let Ok(nvml) = &*NVML else { return Vec::new() };
-    let describe = |index| {
-        let device = nvml.device_by_index(index).ok()?;
-        Some(Gpu {
-            index,
-            uuid: device.uuid().ok()?,
-            name: device.name().ok(),
-            memory_mib: device.memory_info().ok().map(|memory| memory.total >> 20),
-            driver: nvml.sys_driver_version().ok(),
-            power_limit_w: device
-                .power_management_limit()
-                .ok()
-                .map(|milliwatts| f64::from(milliwatts) / 1000.0),
-        })
-    };
+
     (0..nvml.device_count().unwrap_or(0))
-        .filter_map(describe)
+        .filter_map(|index| describe(nvml, index))
         .collect()
 }
 
-/// The GPUs with these numbers or UUIDs. On a machine without NVML there are none, and that is no error.
+/// The GPUs with these numbers or UUIDs. On a machine without NVML there are none, and that is no
+/// error.
 pub fn named(typed: &[String]) -> Result<Vec<Gpu>> {
+    if absence().is_some() {
+        return Ok(Vec::new());
+    }
+
     let all = all();
-    let find = |typed: &String| {
+    let mut gpus = Vec::new();
+    for name in typed {
         let found = all
             .iter()
-            .find(|gpu| gpu.index.to_string() == *typed || gpu.uuid == *typed)
-            .cloned();
-        let known: Vec<_> = all
-            .iter()
-            .map(|gpu| format!("{} ({})", gpu.index, gpu.uuid))
-            .collect();
-        found.ok_or_else(|| {
-            Error::failed(format!("this machine has no GPU {typed}"))
-                .hint(format!("it has: {}", known.join(", ")))
-        })
-    };
-    typed
-        .iter()
-        .filter(|_| absence().is_none())
-        .map(find)
-        .collect()
+            .find(|gpu| gpu.index.to_string() == *name || gpu.uuid == *name);
+        let Some(gpu) = found else {
+            let known: Vec<_> = all
+                .iter()
+                .map(|gpu| format!("{} ({})", gpu.index, gpu.uuid))
+                .collect();
+            return Err(Error::failed(format!("this machine has no GPU {name}"))
+                .hint(format!("it has: {}", known.join(", "))));
+        };
+        gpus.push(gpu.clone());
+    }
+    Ok(gpus)
 }
 
 /// Those that a process started from here would see, taking numbers to be in PCI order.
@@ -150,20 +155,23 @@ impl Gpu {
             ))
             .hint("change or remove `serve.power_limit_w`"))
         };
-        match self
+
+        let range = self
             .device()
-            .and_then(|device| device.power_management_limit_constraints().ok())
-        {
-            _ if self.power_limit_mw().is_none() => refusal("it reports no power limit".to_owned()),
-            Some(range) if !(range.min_limit..=range.max_limit).contains(&(watts * 1000)) => {
-                refusal(format!(
-                    "it allows {} to {} W",
-                    range.min_limit / 1000,
-                    range.max_limit / 1000
-                ))
-            }
-            _ => self.check_permission(watts),
+            .and_then(|device| device.power_management_limit_constraints().ok());
+        if self.power_limit_mw().is_none() {
+            return refusal("it reports no power limit".to_owned());
         }
+        if let Some(range) = range
+            && !(range.min_limit..=range.max_limit).contains(&(watts * 1000))
+        {
+            return refusal(format!(
+                "it allows {} to {} W",
+                range.min_limit / 1000,
+                range.max_limit / 1000
+            ));
+        }
+        self.check_permission(watts)
     }
 
     /// Sets the limit that the card has already, which takes the same permission as any other.

@@ -3,9 +3,10 @@
 //! It alone stops and starts production, so that happens once. Its cue is the end of its standard
 //! input, which the kernel gives it even after `kill -9` of the build.
 
-use super::journal::{self, Journal, Order};
+use super::journal::{Journal, Order};
 use super::production::{Check, CommandEnv};
 use super::restore::{Effort, give_back};
+use super::state;
 use crate::base::{Context, Error, Result, console, process};
 use serde::{Deserialize, Serialize};
 use std::io::{Read, Write};
@@ -22,10 +23,12 @@ pub const VERB: &str = "__guard";
 /// How long a fallback may take to pick up production's users.
 const FALLBACK_PATIENCE: Duration = Duration::from_secs(5);
 
+/// What a guardian tells its build.
 #[derive(Serialize, Deserialize)]
-enum Word {
+enum Message {
     Say(String),
-    /// The machine is locked, and nothing is changed yet. The build answers with a line once it has that on record.
+    /// The machine is locked, and nothing is changed yet. The build answers with a line once it has
+    /// that on record.
     Locked,
     Taken,
     Refused(String, Option<String>),
@@ -33,11 +36,11 @@ enum Word {
     NotGivenBack(String, Option<String>),
 }
 
-/// The build's end.
+/// The build's side of the pipes to its guardian.
 pub struct Guardian {
     child: Child,
     orders: Option<ChildStdin>,
-    words: Lines<BufReader<ChildStdout>>,
+    messages: Lines<BufReader<ChildStdout>>,
     id: String,
 }
 
@@ -61,7 +64,8 @@ impl Guardian {
         let mut child = tokio::process::Command::from(command)
             .spawn()
             .context("cannot start the guardian")?;
-        let words = BufReader::new(
+
+        let messages = BufReader::new(
             child
                 .stdout
                 .take()
@@ -71,7 +75,7 @@ impl Guardian {
         let mut guardian = Self {
             orders: child.stdin.take(),
             child,
-            words,
+            messages,
             id: order.id.clone(),
         };
         guardian.send(&serde_json::to_string(order)?).await?;
@@ -89,11 +93,11 @@ impl Guardian {
             .context("the guardian is gone")
     }
 
-    async fn next_word(&mut self) -> Option<Word> {
+    async fn next_message(&mut self) -> Option<Message> {
         loop {
-            match serde_json::from_str(&self.words.next_line().await.ok()??).ok()? {
-                Word::Say(text) => console::say(text),
-                word => return Some(word),
+            match serde_json::from_str(&self.messages.next_line().await.ok()??).ok()? {
+                Message::Say(text) => console::say(text),
+                message => return Some(message),
             }
         }
     }
@@ -101,13 +105,13 @@ impl Guardian {
     /// `put_on_record` is called once the machine is this build's, and before anything is changed.
     pub async fn take(&mut self, put_on_record: impl Fn() -> Result<()>) -> Result<()> {
         loop {
-            match self.next_word().await {
-                Some(Word::Locked) => {
+            match self.next_message().await {
+                Some(Message::Locked) => {
                     put_on_record()?;
                     self.send("go").await?;
                 }
-                Some(Word::Taken) => return Ok(()),
-                Some(Word::Refused(message, hint)) => return Err(error_of(message, hint)),
+                Some(Message::Taken) => return Ok(()),
+                Some(Message::Refused(message, hint)) => return Err(error_of(message, hint)),
                 _ => {
                     return Err(Error::failed(
                         "the guardian ended before it had taken the machine",
@@ -120,10 +124,12 @@ impl Guardian {
     pub async fn give_back(mut self) -> Result<()> {
         self.orders = None;
         let mut outcome = None;
-        while let Some(word) = self.next_word().await {
-            match word {
-                Word::GivenBack => outcome = Some(Ok(())),
-                Word::NotGivenBack(message, hint) => outcome = Some(Err(error_of(message, hint))),
+        while let Some(message) = self.next_message().await {
+            match message {
+                Message::GivenBack => outcome = Some(Ok(())),
+                Message::NotGivenBack(message, hint) => {
+                    outcome = Some(Err(error_of(message, hint)))
+                }
                 _ => {}
             }
         }
@@ -131,9 +137,10 @@ impl Guardian {
         if let Some(outcome) = outcome {
             return outcome;
         }
+
         // The guardian itself was killed, so its work falls to the build.
         while Journal::read()?.is_some_and(|journal| journal.order.id == self.id) {
-            match journal::try_lock_machine()?.zip(Journal::read()?) {
+            match state::try_lock_machine()?.zip(Journal::read()?) {
                 Some((_lock, journal)) => {
                     return give_back(journal, Effort::TakeOver, console::say).await;
                 }
@@ -144,34 +151,31 @@ impl Guardian {
     }
 }
 
-fn tell(word: &Word) {
+fn tell(message: &Message) {
     let _ = writeln!(
         std::io::stdout(),
         "{}",
-        serde_json::to_string(word).unwrap_or_default()
+        serde_json::to_string(message).unwrap_or_default()
     );
 }
 
 fn say(text: String) {
-    tell(&Word::Say(text));
+    tell(&Message::Say(text));
 }
 
-async fn all_hold(
-    checks: &[Check],
-    surroundings: &CommandEnv<'_>,
-    patience: Duration,
-) -> Result<()> {
+async fn all_hold(checks: &[Check], env: &CommandEnv<'_>, patience: Duration) -> Result<()> {
     for check in checks {
-        check.holds(surroundings, patience).await?;
+        check.holds(env, patience).await?;
     }
     Ok(())
 }
 
-/// Waits for the machine, finishes any restore that a dead build left, and sees that production works.
+/// Waits for the machine, finishes any restore that a dead build left, and sees that production
+/// works.
 async fn claim(order: &Order, dismissed: &CancellationToken) -> Result<std::fs::File> {
     let mut has_waited = false;
     let lock = loop {
-        match (journal::try_lock_machine()?, Journal::read()?) {
+        match (state::try_lock_machine()?, Journal::read()?) {
             (Some(lock), None) => break lock,
             (Some(_), Some(journal)) if journal.order.owner == order.owner => {
                 return Err(Error::failed(
@@ -179,17 +183,21 @@ async fn claim(order: &Order, dismissed: &CancellationToken) -> Result<std::fs::
                 ));
             }
             (Some(lock), Some(journal)) if !journal.is_owned() => {
-                break give_back(journal, Effort::Full, say).await.map(|()| lock)?;
+                give_back(journal, Effort::Full, say).await?;
+                break lock;
             }
-            _ if !std::mem::replace(&mut has_waited, true) => say(
-                "another build has the machine's production and GPUs; waiting for it".to_owned(),
-            ),
+            _ if !has_waited => {
+                has_waited = true;
+                let notice = "another build has the machine's production and GPUs; waiting for it";
+                say(notice.to_owned());
+            }
             _ => {}
         }
         crate::base::unless_interrupted(dismissed, tokio::time::sleep(Duration::from_millis(100)))
             .await?;
     };
-    let surroundings = CommandEnv {
+
+    let env = CommandEnv {
         project: &order.project,
         path_variable: &order.path_variable,
     };
@@ -198,8 +206,7 @@ async fn claim(order: &Order, dismissed: &CancellationToken) -> Result<std::fs::
         .as_ref()
         .map_or(&[][..], |production| &production.checks);
     let checked =
-        crate::base::unless_interrupted(dismissed, all_hold(checks, &surroundings, Duration::ZERO))
-            .await?;
+        crate::base::unless_interrupted(dismissed, all_hold(checks, &env, Duration::ZERO)).await?;
     checked
         .context("production fails a check as it is")
         .map_err(|error| error.hint("nothing was stopped; mend production or the check"))?;
@@ -211,16 +218,16 @@ async fn stop_production(journal: &Journal, dismissed: &CancellationToken) -> Re
     let Some(production) = &journal.order.production else {
         return Ok(());
     };
-    let surroundings = journal.surroundings();
+    let env = journal.command_env();
     say("stopping production".to_owned());
-    surroundings
-        .switch(&production.stop, None)
+    env.switch(&production.stop, None)
         .await
         .context("production.stop")?;
+
     let served = dismissed
         .run_until_cancelled(all_hold(
             &production.fallback_checks,
-            &surroundings,
+            &env,
             FALLBACK_PATIENCE,
         ))
         .await;
@@ -231,7 +238,7 @@ async fn stop_production(journal: &Journal, dismissed: &CancellationToken) -> Re
 
 async fn guard(order: Order) -> Result<()> {
     // Handled and not ignored, since production's commands would inherit an ignored signal.
-    let _deaf: Vec<_> = [
+    let _handlers: Vec<_> = [
         SignalKind::terminate(),
         SignalKind::interrupt(),
         SignalKind::hangup(),
@@ -239,7 +246,9 @@ async fn guard(order: Order) -> Result<()> {
     .into_iter()
     .flat_map(signal)
     .collect();
-    let (dismissed, (go, on_record)) = (CancellationToken::new(), tokio::sync::oneshot::channel());
+
+    let dismissed = CancellationToken::new();
+    let (go, on_record) = tokio::sync::oneshot::channel();
     let dismiss = dismissed.clone();
     std::thread::spawn(move || {
         if std::io::stdin()
@@ -251,45 +260,54 @@ async fn guard(order: Order) -> Result<()> {
         let _ = std::io::stdin().read_to_end(&mut Vec::new());
         dismiss.cancel();
     });
+
     let _lock = claim(&order, &dismissed).await?;
     let journal = Journal::open(order).inspect_err(|_| drop(Journal::close()))?;
-    tell(&Word::Locked);
+    tell(&Message::Locked);
     if on_record.await.is_err() {
         // The ledger may name the lease already, and must not be left to show it open.
         let _ = journal.restoration(Vec::new()).save();
         return Journal::close();
     }
+
     match stop_production(&journal, &dismissed).await {
         Ok(()) => {
-            tell(&Word::Taken);
+            tell(&Message::Taken);
             dismissed.cancelled().await;
         }
-        Err(error) => tell(&Word::Refused(error.message, error.hint)),
+        Err(error) => tell(&Message::Refused(error.message, error.hint)),
     }
+
     match give_back(journal, Effort::Full, say).await {
-        Ok(()) => tell(&Word::GivenBack),
+        Ok(()) => tell(&Message::GivenBack),
         Err(error) => {
-            let _ = journal::open_log().map(|mut log| writeln!(log, "{}", error.with_hint()));
-            tell(&Word::NotGivenBack(error.message, error.hint));
+            if let Ok(mut log) = state::open_log() {
+                let _ = writeln!(log, "{}", error.with_hint());
+            }
+            tell(&Message::NotGivenBack(error.message, error.hint));
         }
     }
     Ok(())
+}
+
+fn read_order_and_guard() -> Result<()> {
+    let mut line = String::new();
+    std::io::stdin().read_line(&mut line)?;
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    runtime.block_on(guard(serde_json::from_str(&line)?))
 }
 
 /// The guardian's `main`.
 pub fn main() -> u8 {
     // Not `mmbt`, so that `pkill mmbt` leaves it to do its job.
     let _ = nix::sys::prctl::set_name(c"guardian");
-    let outcome = (|| {
-        let mut line = String::new();
-        std::io::stdin().read_line(&mut line)?;
-        tokio::runtime::Builder::new_current_thread()
-            .enable_all()
-            .build()?
-            .block_on(guard(serde_json::from_str(&line)?))
-    })();
-    outcome
-        .map_err(|error| tell(&Word::Refused(error.message, error.hint)))
-        .is_err()
-        .into()
+    match read_order_and_guard() {
+        Ok(()) => 0,
+        Err(error) => {
+            tell(&Message::Refused(error.message, error.hint));
+            1
+        }
+    }
 }

@@ -1,101 +1,21 @@
-//! The private state folder: who has the machine, and how to put it back.
+//! The journal of a lease: who has the machine, and how to put it back.
 //!
 //! Restoring needs the journal alone, so it works after a power cut and without the project.
 
+pub use super::state::{presence, try_lock_machine};
+
 use super::production::Production;
-use crate::base::files::{self, Durability};
+use super::state::{folder, read_private, write_private};
+use crate::base::files;
 use crate::base::process::Identity;
 use crate::base::{Context, Error, Result};
 use crate::engine::Digest;
 use crate::engine::folder::pretty_json;
 use crate::engine::format::Format;
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
-
-pub fn folder() -> PathBuf {
-    let given = std::env::var_os("XDG_STATE_HOME")
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute());
-    given
-        .unwrap_or_else(|| {
-            std::env::home_dir()
-                .unwrap_or("/".into())
-                .join(".local/state")
-        })
-        .join("mmbt")
-}
-
-/// A path in the folder, which is made if need be, for its owner alone.
-fn private(name: &str) -> Result<PathBuf> {
-    let folder = folder();
-    if !folder.is_dir() {
-        files::create_folders_synced(folder.parent().unwrap_or(&folder))?;
-        std::fs::DirBuilder::new()
-            .recursive(true)
-            .mode(0o700)
-            .create(&folder)
-            .context(folder.display())?;
-        files::sync_folder(folder.parent().unwrap_or(&folder))?;
-    }
-    Ok(folder.join(name))
-}
-
-pub fn write_private(name: &str, bytes: &[u8]) -> Result<PathBuf> {
-    let path = private(name)?;
-    files::write_with(&path, Durability::Synced, |file| {
-        file.set_permissions(std::fs::Permissions::from_mode(0o600))?;
-        Ok(std::io::Write::write_all(file, bytes)?)
-    })?;
-    Ok(path)
-}
-
-fn read_private<T: DeserializeOwned>(name: &str) -> Result<Option<T>> {
-    let path = folder().join(name);
-    // A folder that cannot even be looked into holds no lease of this user's.
-    let bytes = if path.exists() {
-        files::read_if_present(&path)?
-    } else {
-        None
-    };
-    bytes
-        .map(|bytes| serde_json::from_slice(&bytes).context(path.display()))
-        .transpose()
-}
-
-/// The machine, if nobody else has it. It is free again when the file is closed.
-pub fn try_lock_machine() -> Result<Option<File>> {
-    let lock = files::open_lock(&private("machine.lock")?)?;
-    Ok(files::try_lock(&lock)?.then_some(lock))
-}
-
-/// Every keeper of a server under a lease holds a shared lock on this file until its server is gone.
-pub fn presence() -> Result<PathBuf> {
-    private("servers.lock").and_then(|path| files::open_lock(&path).map(|_| path))
-}
-
-/// Locked while production's `stop` or `start` runs.
-pub fn switch_lock() -> Result<File> {
-    files::open_lock(&private("switch.lock")?)
-}
-
-pub fn log_path() -> PathBuf {
-    folder().join("production.log")
-}
-
-pub fn open_log() -> Result<File> {
-    use std::os::unix::fs::OpenOptionsExt;
-    let log = File::options()
-        .create(true)
-        .append(true)
-        .read(true)
-        .mode(0o600)
-        .open(private("production.log")?);
-    Ok(log.or_else(|_| File::options().read(true).write(true).open("/dev/null"))?)
-}
 
 /// What a build asks of its guardian.
 #[derive(Clone, Serialize, Deserialize)]
@@ -136,9 +56,12 @@ const JOURNAL: &str = "lease/journal.json";
 
 impl SavedFile {
     fn save(named: PathBuf) -> Result<Self> {
-        let (path, link) = (fs_err::canonicalize(&named)?, named.read_link().ok());
+        let path = fs_err::canonicalize(&named)?;
+        let link = named.read_link().ok();
         let bytes = files::read_if_present(&path)?.unwrap_or_default();
-        let (meta, digest) = (fs_err::metadata(&path)?, Digest::of(&bytes));
+        let meta = fs_err::metadata(&path)?;
+        let digest = Digest::of(&bytes);
+
         write_private(&format!("lease/{}", digest.hex()), &bytes)?;
         Ok(Self {
             path,
@@ -158,17 +81,18 @@ impl SavedFile {
 impl Journal {
     /// Writes down how things stand, before anything is changed.
     pub fn open(order: Order) -> Result<Self> {
-        let named = order
-            .production
-            .iter()
-            .flat_map(|production| &production.files);
-        let files = named
-            .map(|path| SavedFile::save(order.project.join(path)).context("production.files"))
-            .collect::<Result<_>>()?;
+        let mut files = Vec::new();
+        if let Some(production) = &order.production {
+            for path in &production.files {
+                files.push(SavedFile::save(order.project.join(path)).context("production.files")?);
+            }
+        }
+
         let gpus = super::gpu::named(&order.gpus)?.into_iter();
         let power_limits = gpus
             .filter_map(|gpu| Some((gpu.uuid.clone(), gpu.power_limit_mw()?)))
             .collect();
+
         let journal = Self {
             format: Format::FIRST,
             order,
@@ -197,11 +121,10 @@ impl Journal {
     }
 
     pub fn restoration(&self, steps: Vec<Step>) -> Restoration {
-        let (lease, ok) = (self.order.id.clone(), steps.iter().all(|step| step.ok));
         Restoration {
             format: Format::FIRST,
-            lease,
-            ok,
+            lease: self.order.id.clone(),
+            ok: steps.iter().all(|step| step.ok),
             after_crash: !self.is_owned(),
             steps,
         }

@@ -5,4 +5,5 @@ pub mod guardian;
 pub mod journal;
 pub mod production;
 pub mod restore;
+mod state;
 pub mod telemetry;

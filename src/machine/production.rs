@@ -1,6 +1,6 @@
 //! What normally runs on this machine: how to stop and start it, and how to tell that it works.
 
-use super::journal;
+use super::state;
 use crate::agent::tools;
 use crate::base::text::{last_lines, one_line, shorten};
 use crate::base::{Error, Result, process, secrets};
@@ -73,9 +73,10 @@ impl CommandEnv<'_> {
         self.run_holding(command, Stdio::null(), None).await
     }
 
-    /// For `stop` and `start`, which whoever takes over from a dead guardian must not race or repeat.
+    /// For `stop` and `start`, which whoever takes over from a dead guardian must not race or
+    /// repeat.
     pub async fn switch(&self, command: &str, mark_of_success: Option<&Path>) -> Result<()> {
-        let lock = journal::switch_lock()
+        let lock = state::switch_lock()
             .ok()
             .filter(|lock| lock.try_lock().is_ok());
         let held = lock
@@ -84,7 +85,9 @@ impl CommandEnv<'_> {
             .map_or(Stdio::null(), Stdio::from);
         let outcome = self.run_holding(command, held, mark_of_success).await;
         // One that has run out of time is waited for no longer.
-        let _ = lock.map(|lock| lock.unlock());
+        if let Some(lock) = lock {
+            let _ = lock.unlock();
+        }
         outcome
     }
 
@@ -95,10 +98,11 @@ impl CommandEnv<'_> {
         lock: Stdio,
         mark_of_success: Option<&Path>,
     ) -> Result<()> {
-        let mut log = journal::open_log()?;
+        let mut log = state::open_log()?;
         // A full disk must not keep production from starting.
         let _ = writeln!(log, "{} $ {command}", crate::base::now());
         let start = log.metadata()?.len();
+
         let mut shell = std::process::Command::new("/bin/sh");
         shell
             .args(["-c", WRAPPER, "sh", command])
@@ -113,12 +117,13 @@ impl CommandEnv<'_> {
             Path::new("/")
         });
         process::in_own_session(&mut shell);
-        let how = match tokio::time::timeout(
+
+        let ended = tokio::time::timeout(
             COMMAND_TIMEOUT,
             tokio::process::Command::from(shell).status(),
         )
-        .await
-        {
+        .await;
+        let how = match ended {
             Ok(status) if status.as_ref().is_ok_and(|status| status.success()) => return Ok(()),
             Ok(status) => format!("failed ({})", status?),
             Err(_) => {
@@ -128,18 +133,26 @@ impl CommandEnv<'_> {
                 )
             }
         };
-        let (mut log, mut printed) = (journal::open_log()?, Vec::new());
-        log.seek(std::io::SeekFrom::Start(
-            start.max(log.metadata()?.len().saturating_sub(4000)),
-        ))?;
-        log.take(4000).read_to_end(&mut printed)?;
-        let printed = last_lines(&String::from_utf8_lossy(&printed), 10);
+
+        let printed = end_of_log(start)?;
         Err(Error::failed(format!(
             "`{}` {how}{}{printed}",
             one_line(command),
             if printed.is_empty() { "" } else { ":\n" }
         )))
     }
+}
+
+/// The last lines that production's log got after the offset `start`.
+fn end_of_log(start: u64) -> Result<String> {
+    const MAX_BYTES: u64 = 4000;
+    let mut log = state::open_log()?;
+    let from = start.max(log.metadata()?.len().saturating_sub(MAX_BYTES));
+    log.seek(std::io::SeekFrom::Start(from))?;
+
+    let mut printed = Vec::new();
+    log.take(MAX_BYTES).read_to_end(&mut printed)?;
+    Ok(last_lines(&String::from_utf8_lossy(&printed), 10))
 }
 
 impl Check {
@@ -176,53 +189,55 @@ impl Check {
         }
     }
 
-    /// A server that loads a model is away for minutes. A command is expected to do its own waiting.
+    /// A server that loads a model is away for minutes. A command is expected to do its own
+    /// waiting.
     pub fn usual_patience(&self) -> Duration {
         Duration::from_secs(if self.run.is_some() { 30 } else { 600 })
     }
 
-    async fn once(&self, surroundings: &CommandEnv<'_>) -> Result<()> {
+    async fn once(&self, env: &CommandEnv<'_>) -> Result<()> {
         let key = self.api_key_env.as_deref().and_then(secrets::from_env);
-        match (
-            &self.run,
-            &self.http,
-            self.serves.as_ref().or(self.tool_call.as_ref()),
-        ) {
-            (Some(command), ..) => surroundings.run(command).await,
-            (_, Some(url), _) => match status_of(url, key).await? {
+        if let Some(command) = &self.run {
+            return env.run(command).await;
+        }
+        if let Some(url) = &self.http {
+            return match status_of(url, key).await? {
                 200..300 => Ok(()),
                 status => Err(Error::failed(format!("{url} answered {status}"))),
-            },
-            (.., Some(url)) => {
-                let mut client = Client::new(url, key)?;
-                client.model = self.model.clone().unwrap_or_default();
-                if self.serves.is_some() {
-                    self.check_served(&client).await
-                } else {
-                    round_trip(&client).await
-                }
-            }
-            _ => Err(Error::failed("the check names nothing")),
+            };
+        }
+
+        let Some(url) = self.serves.as_ref().or(self.tool_call.as_ref()) else {
+            return Err(Error::failed("the check names nothing"));
+        };
+        let mut client = Client::new(url, key)?;
+        client.model = self.model.clone().unwrap_or_default();
+        if self.serves.is_some() {
+            self.check_served(&client).await
+        } else {
+            round_trip(&client).await
         }
     }
 
     async fn check_served(&self, client: &Client) -> Result<()> {
         let told = identity::ask(client, Some(&client.model)).await?.context;
-        match self.context.filter(|wanted| told != Some(*wanted)) {
-            Some(wanted) => Err(Error::failed(format!(
+        if let Some(wanted) = self.context
+            && told != Some(wanted)
+        {
+            return Err(Error::failed(format!(
                 "{} has a context of {}, not {wanted}",
                 client.base,
                 json!(told)
-            ))),
-            None => Ok(()),
+            )));
         }
+        Ok(())
     }
 
     /// Tries until it holds, or until `patience` has passed.
-    pub async fn holds(&self, surroundings: &CommandEnv<'_>, patience: Duration) -> Result<()> {
+    pub async fn holds(&self, env: &CommandEnv<'_>, patience: Duration) -> Result<()> {
         let began = Instant::now();
         loop {
-            match self.once(surroundings).await {
+            match self.once(env).await {
                 Err(_) if began.elapsed() < patience => {
                     tokio::time::sleep(
                         (began.elapsed() / 4)
@@ -239,10 +254,10 @@ impl Check {
 /// A new conversation with a marker in it, so that no cache or canned answer can pass.
 async fn round_trip(client: &Client) -> Result<()> {
     let marker = fastrand::u32(100_000..1_000_000).to_string();
-    let mut messages = vec![
-        json!({"role": "user", "content": format!("Use write_file with path \"out.txt\" and content \"banana {marker}\".")}),
-    ];
+    let prompt = format!("Use write_file with path \"out.txt\" and content \"banana {marker}\".");
+    let mut messages = vec![json!({"role": "user", "content": prompt})];
     let sampling = serde_json::Map::from_iter([("temperature".to_owned(), 0.into())]);
+
     for is_first in [true, false] {
         let silence = Duration::from_secs(300);
         let request = Request {
@@ -258,19 +273,18 @@ async fn round_trip(client: &Client) -> Result<()> {
             .chat(&request, &mut reply)
             .await
             .map_err(Error::failed)?;
+
         if reply.model != client.model {
             return Err(Error::failed(format!(
                 "{} was answered by `{}`, not by `{}`",
                 client.base, reply.model, client.model
             )));
         }
-        if reply.is_empty()
-            || (is_first
-                && !reply
-                    .tool_calls
-                    .iter()
-                    .any(|call| call.arguments.contains(&marker)))
-        {
+        let has_marker = reply
+            .tool_calls
+            .iter()
+            .any(|call| call.arguments.contains(&marker));
+        if reply.is_empty() || (is_first && !has_marker) {
             return Err(Error::failed(format!(
                 "{} did not complete a tool call; it said: {}",
                 client.base,

@@ -1,7 +1,8 @@
 //! Puts the machine back from its journal. Every step is tried, whatever became of the one before.
 
-use super::journal::{self, Journal, SavedFile, Step};
+use super::journal::{Journal, SavedFile, Step};
 use super::production::{COMMAND_TIMEOUT, CommandEnv, Production};
+use super::state;
 use crate::base::files::{self, Durability};
 use crate::base::{Error, Result, console};
 use crate::engine::Digest;
@@ -24,26 +25,24 @@ pub enum Effort {
 }
 
 #[derive(Default)]
-struct Record {
+struct StepLog {
     steps: Vec<Step>,
     troubles: Vec<String>,
 }
 
-impl Record {
+impl StepLog {
     fn add(&mut self, step: String, digest: Option<Digest>, outcome: Result<()>) -> bool {
         let ok = outcome.is_ok();
-        self.troubles.extend(
-            outcome
-                .err()
-                .map(|error| format!("{step}: {}", error.with_hint())),
-        );
+        if let Err(error) = outcome {
+            self.troubles.push(format!("{step}: {}", error.with_hint()));
+        }
         self.steps.push(Step { step, digest, ok });
         ok
     }
 }
 
 impl Journal {
-    pub fn surroundings(&self) -> CommandEnv<'_> {
+    pub fn command_env(&self) -> CommandEnv<'_> {
         CommandEnv {
             project: &self.order.project,
             path_variable: &self.order.path_variable,
@@ -63,14 +62,15 @@ async fn is_freed(lock: &std::fs::File, patience: Duration) -> Result<bool> {
 }
 
 async fn servers_gone() -> Result<()> {
-    match is_freed(&files::open_lock(&journal::presence()?)?, SERVER_PATIENCE).await? {
-        true => Ok(()),
-        false => Err(Error::failed("a server of the campaign's is still running")),
+    let lock = files::open_lock(&state::presence()?)?;
+    if !is_freed(&lock, SERVER_PATIENCE).await? {
+        return Err(Error::failed("a server of the campaign's is still running"));
     }
+    Ok(())
 }
 
 async fn wait_for_orphaned_command(say: fn(String)) -> Result<bool> {
-    let lock = journal::switch_lock()?;
+    let lock = state::switch_lock()?;
     if !files::try_lock(&lock)? {
         say("production's `stop` or `start` is still running; waiting for it".to_owned());
     }
@@ -81,14 +81,18 @@ async fn wait_for_orphaned_command(say: fn(String)) -> Result<bool> {
 fn keep_displaced(path: &Path, original: &[u8], say: fn(String)) -> Result<()> {
     if let Some(changed) = files::read_if_present(path)?.filter(|found| found != original) {
         let digest = Digest::of(&changed);
-        // A full state folder must not leave production with the wrong file, and a link takes no room.
-        let kept = journal::write_private(&format!("displaced/{}", digest.hex()), &changed)
-            .or_else(|error| {
+        // A full state folder must not leave production with the wrong file, and a link takes no
+        // room.
+        let kept = state::write_private(&format!("displaced/{}", digest.hex()), &changed).or_else(
+            |error| {
                 let beside = path.with_file_name(format!(".mmbt-displaced-{}", digest.short()));
-                (std::fs::hard_link(path, &beside).is_ok() || beside.exists())
-                    .then_some(beside)
-                    .ok_or(error)
-            })?;
+                if std::fs::hard_link(path, &beside).is_ok() || beside.exists() {
+                    Ok(beside)
+                } else {
+                    Err(error)
+                }
+            },
+        )?;
         say(format!(
             "{} was changed; it is put back, and the changed one is kept as {}",
             path.display(),
@@ -131,22 +135,21 @@ impl SavedFile {
                 self.copy().display()
             )));
         }
-        if let Some(target) = self
-            .link
-            .as_ref()
-            .filter(|_| self.named.read_link().ok() != self.link)
+
+        if let Some(target) = &self.link
+            && self.named.read_link().ok() != self.link
         {
             keep_displaced(&self.named, &bytes, say)?;
             let _ = std::fs::remove_file(&self.named);
-            self.named
-                .parent()
-                .into_iter()
-                .try_for_each(files::create_folders_synced)?;
+            if let Some(parent) = self.named.parent() {
+                files::create_folders_synced(parent)?;
+            }
             fs_err::os::unix::fs::symlink(target, &self.named)?;
         }
         if self.check().is_ok() {
             return Ok(());
         }
+
         keep_displaced(&self.path, &bytes, say)?;
         files::write_with(&self.path, Durability::Synced, |file| {
             // Only root can give a file away, and anyone else's was theirs before.
@@ -174,7 +177,7 @@ async fn run_checks(
     production: &Production,
     journal: &Journal,
     mut is_coming: bool,
-    record: &mut Record,
+    log: &mut StepLog,
 ) -> bool {
     let mut all_hold = true;
     for (number, check) in (1..).zip(&production.checks) {
@@ -185,11 +188,11 @@ async fn run_checks(
             });
         let outcome = check
             .holds(
-                &journal.surroundings(),
+                &journal.command_env(),
                 if is_coming { patience } else { Duration::ZERO },
             )
             .await;
-        all_hold &= record.add(
+        all_hold &= log.add(
             format!("check {number} ({})", check.kind()),
             Some(Digest::of_json(check)),
             outcome,
@@ -204,80 +207,84 @@ async fn start_production(
     journal: &Journal,
     effort: Effort,
     say: fn(String),
-    record: &mut Record,
+    log: &mut StepLog,
 ) {
     // It was started before, so it is started again only if it is not up.
     let mark = journal.started_mark();
     if mark.exists() || effort == Effort::ChecksOnly {
-        let mut first_look = Record::default();
-        if run_checks(
-            production,
-            journal,
-            effort == Effort::TakeOver,
-            &mut first_look,
-        )
-        .await
-            || effort == Effort::ChecksOnly
-        {
-            record.steps.extend(first_look.steps);
-            return record.troubles.extend(first_look.troubles);
+        let mut first_look = StepLog::default();
+        let is_coming = effort == Effort::TakeOver;
+        let is_up = run_checks(production, journal, is_coming, &mut first_look).await;
+        if is_up || effort == Effort::ChecksOnly {
+            log.steps.extend(first_look.steps);
+            log.troubles.extend(first_look.troubles);
+            return;
         }
     }
+
     say("starting production".to_owned());
     let _ = std::fs::remove_file(&mark);
     let outcome = journal
-        .surroundings()
+        .command_env()
         .switch(&production.start, Some(&mark))
         .await;
-    let is_coming = record.add(
+    let is_coming = log.add(
         "start".to_owned(),
         Some(Digest::of(&production.start)),
         outcome,
     );
-    run_checks(production, journal, is_coming, record).await;
+    run_checks(production, journal, is_coming, log).await;
 }
 
 /// The caller holds the machine's lock. After a failure the journal stays, for another try.
 pub async fn give_back(journal: Journal, effort: Effort, say: fn(String)) -> Result<()> {
-    let (mut record, may_change) = (Record::default(), effort != Effort::ChecksOnly);
+    let mut log = StepLog::default();
+    let may_change = effort != Effort::ChecksOnly;
     let _ = wait_for_orphaned_command(say).await;
-    record.add("servers gone".to_owned(), None, servers_gone().await);
+    log.add("servers gone".to_owned(), None, servers_gone().await);
+
     // What fails here shows in the checks below.
     for (uuid, milliwatts) in &journal.power_limits {
         let _ = power_limit(uuid, *milliwatts, may_change);
     }
-    for file in journal
-        .files
-        .iter()
-        .filter(|file| may_change && file.check().is_err())
-    {
-        file.put_back(say)
-            .unwrap_or_else(|error| say(error.message));
+    for file in &journal.files {
+        if may_change
+            && file.check().is_err()
+            && let Err(error) = file.put_back(say)
+        {
+            say(error.message);
+        }
     }
     if let Some(production) = &journal.order.production {
-        start_production(production, &journal, effort, say, &mut record).await;
+        start_production(production, &journal, effort, say, &mut log).await;
     }
+
     for (number, file) in (1..).zip(&journal.files) {
-        record.add(
+        log.add(
             format!("file {number} (digest and mode)"),
             Some(file.digest),
             file.check(),
         );
     }
     for (number, (uuid, milliwatts)) in (1..).zip(&journal.power_limits) {
-        record.add(
+        log.add(
             format!("power limit {number} ({} W)", milliwatts / 1000),
             None,
             power_limit(uuid, *milliwatts, false),
         );
     }
-    let restoration = journal.restoration(record.steps);
-    restoration
-        .save()
-        .unwrap_or_else(|error| say(error.message));
+
+    let restoration = journal.restoration(log.steps);
+    if let Err(error) = restoration.save() {
+        say(error.message);
+    }
     if restoration.ok {
         return Journal::close();
     }
+    Err(not_restored(&journal, &log.troubles))
+}
+
+fn not_restored(journal: &Journal, troubles: &[String]) -> Error {
     let start = journal.order.production.as_ref().map(|production| {
         format!(
             "in {}, run `{}`; ",
@@ -285,11 +292,16 @@ pub async fn give_back(journal: Journal, effort: Effort, say: fn(String)) -> Res
             production.start
         )
     });
-    Err(Error::failed(format!("THE MACHINE IS NOT BACK AS IT WAS:\n{}", record.troubles.join("\n"))).hint(format!(
-        "run `mmbt restore` to try again. By hand: {}mend what is listed above, and then run `mmbt restore --checks-only`. The commands' output is in {}",
+    let message = format!(
+        "THE MACHINE IS NOT BACK AS IT WAS:\n{}",
+        troubles.join("\n")
+    );
+    Error::failed(message).hint(format!(
+        "run `mmbt restore` to try again. By hand: {}mend what is listed above, and then run \
+         `mmbt restore --checks-only`. The commands' output is in {}",
         start.unwrap_or_default(),
-        journal::log_path().display()
-    )))
+        state::log_path().display()
+    ))
 }
 
 /// What became of a lease that was left open.
@@ -305,17 +317,13 @@ pub async fn finish_open_lease(effort: Effort, cancel: &CancellationToken) -> Re
     let mut has_waited = false;
     loop {
         match Journal::read()? {
-            None => {
-                return Ok(if has_waited {
-                    Found::Restored
-                } else {
-                    Found::Nothing
-                });
-            }
+            None if has_waited => return Ok(Found::Restored),
+            None => return Ok(Found::Nothing),
             Some(journal) if journal.is_owned() => return Ok(Found::InUse(Box::new(journal))),
             Some(_) => {}
         }
-        if let Some(_lock) = journal::try_lock_machine()? {
+
+        if let Some(_lock) = state::try_lock_machine()? {
             let Some(journal) = Journal::read()? else {
                 return Ok(Found::Restored);
             };
@@ -328,7 +336,9 @@ pub async fn finish_open_lease(effort: Effort, cancel: &CancellationToken) -> Re
                 .await
                 .map(|()| Found::Restored);
         }
-        if !std::mem::replace(&mut has_waited, true) {
+
+        if !has_waited {
+            has_waited = true;
             console::say("the guardian of an earlier build is cleaning up; waiting for it");
         }
         crate::base::unless_interrupted(cancel, tokio::time::sleep(POLL)).await?;

@@ -14,7 +14,9 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 pub const FILE: &str = "telemetry.csv";
-const HEADER: &str = "t_s,gpu,power_w,power_limit_w,utilisation,memory_utilisation,memory_used_mib,temperature_c,sm_clock_mhz,memory_clock_mhz,sharers,foreign_processes\n";
+const HEADER: &str = "t_s,gpu,power_w,power_limit_w,utilisation,\
+    memory_utilisation,memory_used_mib,temperature_c,sm_clock_mhz,memory_clock_mhz,sharers,\
+    foreign_processes\n";
 
 const INTERVAL: Duration = Duration::from_secs(1);
 /// Power between two samples further apart than this is unknown.
@@ -35,10 +37,11 @@ struct Card {
     last: Option<(Instant, Option<f64>)>,
     /// What ran on it before the deployment.
     earlier: HashSet<u32>,
-    own: HashSet<u32>,
+    /// The deployment's processes.
+    ours: HashSet<u32>,
 }
 
-struct Running {
+struct RunningMeter {
     began: Instant,
     /// By GPU: joules, and the seconds that they cover.
     shares: BTreeMap<u32, (f64, f64)>,
@@ -47,11 +50,11 @@ struct Running {
 
 struct State {
     cards: Vec<Card>,
-    meters: BTreeMap<u64, Running>,
+    meters: BTreeMap<u64, RunningMeter>,
     next_meter: u64,
     power_limit_w: Option<u32>,
     /// An endpoint's processes cannot be told from anyone else's.
-    knows_own: bool,
+    knows_processes: bool,
 }
 
 pub struct Telemetry(Arc<Mutex<State>>);
@@ -68,9 +71,28 @@ fn field(value: Option<impl ToString>) -> String {
 }
 
 impl Card {
+    fn new(gpu: Gpu) -> Self {
+        Self {
+            earlier: gpu.read().processes.into_iter().flatten().collect(),
+            ours: HashSet::new(),
+            last: None,
+            gpu,
+        }
+    }
+
+    /// Notes a sample. Gives the mean watts since the one before and the seconds between them, if
+    /// both are known.
+    fn advance(&mut self, now: Instant, power_w: Option<f64>) -> Option<(f64, f64)> {
+        let (then, before) = self.last.replace((now, power_w))?;
+        if now - then > MAX_GAP {
+            return None;
+        }
+        Some(((before? + power_w?) / 2.0, (now - then).as_secs_f64()))
+    }
+
     fn foreign_among(&mut self, processes: &[u32]) -> usize {
-        if processes.iter().any(|pid| !self.own.contains(pid)) {
-            self.own.extend(
+        if processes.iter().any(|pid| !self.ours.contains(pid)) {
+            self.ours.extend(
                 process::descendants(std::process::id())
                     .into_iter()
                     .filter(|pid| processes.contains(pid)),
@@ -78,7 +100,7 @@ impl Card {
         }
         processes
             .iter()
-            .filter(|pid| !self.own.contains(pid))
+            .filter(|pid| !self.ours.contains(pid))
             .count()
     }
 }
@@ -93,43 +115,34 @@ impl State {
                 .values_mut()
                 .filter(|meter| meter.shares.contains_key(&card.gpu.index))
                 .collect();
-            let (reading, sharers) = (card.gpu.read(), meters.len());
-            let span = card
-                .last
-                .replace((now, reading.power_w))
-                .filter(|(then, _)| now - *then <= MAX_GAP);
-            let span = span.and_then(|(then, before)| {
-                Some((
-                    (before? + reading.power_w?) / 2.0,
-                    (now - then).as_secs_f64(),
-                ))
-            });
-            let foreign = reading
-                .processes
-                .as_ref()
-                .filter(|_| self.knows_own && sharers > 0)
-                .map(|processes| card.foreign_among(processes));
-            let departed = self
-                .power_limit_w
-                .zip(reading.power_limit_mw)
-                .filter(|(wanted, found)| wanted * 1000 != *found);
-            let breach = departed.map(|(wanted, found)| {
-                format!(
+            let reading = card.gpu.read();
+            let sharers = meters.len();
+            let span = card.advance(now, reading.power_w);
+            let foreign = match &reading.processes {
+                Some(processes) if self.knows_processes && sharers > 0 => {
+                    Some(card.foreign_among(processes))
+                }
+                _ => None,
+            };
+            let breach = match (self.power_limit_w, reading.power_limit_mw) {
+                (Some(wanted), Some(found)) if wanted * 1000 != found => Some(format!(
                     "GPU {} has a power limit of {} W, not {wanted} W",
                     card.gpu.index,
                     found / 1000
-                )
-            });
+                )),
+                _ => None,
+            };
+
             for meter in &mut meters {
-                if let (Some((watts, seconds)), Some(share)) =
-                    (span, meter.shares.get_mut(&card.gpu.index))
+                if let Some((watts, seconds)) = span
+                    && let Some((joules, covered)) = meter.shares.get_mut(&card.gpu.index)
                 {
-                    *share = (
-                        share.0 + watts * seconds / sharers as f64,
-                        share.1 + seconds,
-                    );
+                    *joules += watts * seconds / sharers as f64;
+                    *covered += seconds;
                 }
-                meter.result.breach = meter.result.breach.take().or(breach.clone());
+                if meter.result.breach.is_none() {
+                    meter.result.breach = breach.clone();
+                }
                 meter.note(now, card.gpu.index, &reading, sharers, foreign);
             }
         }
@@ -137,7 +150,7 @@ impl State {
     }
 }
 
-impl Running {
+impl RunningMeter {
     fn note(
         &mut self,
         now: Instant,
@@ -153,6 +166,7 @@ impl Running {
         energy.foreign_process = energy
             .foreign_process
             .max(foreign.map(|processes| processes > 0));
+
         let fields = [
             field(reading.power_w),
             field(
@@ -187,21 +201,15 @@ fn keep_sampling(state: &Weak<Mutex<State>>) {
 
 impl Telemetry {
     /// To be started before the servers, so that their processes can be told from earlier ones.
-    pub fn start(gpus: Vec<Gpu>, power_limit_w: Option<u32>, knows_own: bool) -> Self {
-        let card = |gpu: Gpu| Card {
-            earlier: gpu.read().processes.into_iter().flatten().collect(),
-            own: HashSet::new(),
-            last: None,
-            gpu,
-        };
-        let cards: Vec<_> = gpus.into_iter().map(card).collect();
+    pub fn start(gpus: Vec<Gpu>, power_limit_w: Option<u32>, knows_processes: bool) -> Self {
+        let cards: Vec<_> = gpus.into_iter().map(Card::new).collect();
         let has_cards = !cards.is_empty();
         let state = Arc::new(Mutex::new(State {
             cards,
             meters: BTreeMap::new(),
             next_meter: 0,
             power_limit_w,
-            knows_own,
+            knows_processes,
         }));
         if has_cards {
             let watched = Arc::downgrade(&state);
@@ -216,19 +224,23 @@ impl Telemetry {
     /// appeared while the server started is taken to be the server.
     pub fn claim_processes(&self, is_in_container: bool) -> Vec<u32> {
         let mut state = self.0.lock();
-        let is_used = |card: &mut Card| {
+        let mut used = Vec::new();
+        for card in &mut state.cards {
             let processes = card.gpu.read().processes.unwrap_or_default();
             let is_untraceable = |pid: &&u32| {
                 !card.earlier.contains(pid)
                     && (is_in_container || process::Identity::of(**pid).is_none())
             };
-            card.own.extend(processes.iter().filter(is_untraceable));
-            (card.foreign_among(&processes) < processes.len()).then_some(card.gpu.index)
-        };
-        state.cards.iter_mut().filter_map(is_used).collect()
+            card.ours.extend(processes.iter().filter(is_untraceable));
+            if card.foreign_among(&processes) < processes.len() {
+                used.push(card.gpu.index);
+            }
+        }
+        used
     }
 
-    /// `is_attributable` says that the server is known to run on these GPUs. Otherwise there are no joules.
+    /// `is_attributable` says that the server is known to run on these GPUs. Otherwise there are no
+    /// joules.
     pub fn meter(&self, gpus: &[u32], is_attributable: bool) -> Option<Meter> {
         if gpus.is_empty() {
             return None;
@@ -241,13 +253,11 @@ impl Telemetry {
             csv: HEADER.to_owned(),
             breach: None,
         };
-        let (id, shares) = (
-            state.next_meter,
-            gpus.iter().map(|gpu| (*gpu, (0.0, 0.0))).collect(),
-        );
+        let id = state.next_meter;
+        let shares = gpus.iter().map(|gpu| (*gpu, (0.0, 0.0))).collect();
         state.meters.insert(
             id,
-            Running {
+            RunningMeter {
                 began,
                 shares,
                 result,
@@ -265,11 +275,12 @@ impl Meter {
     pub fn finish(self) -> Option<Metered> {
         let mut state = self.state.lock();
         let ended = state.sample();
-        let Running {
+        let RunningMeter {
             began,
             shares,
             mut result,
         } = state.meters.remove(&self.id)?;
+
         let window = (ended - began).as_secs_f64();
         let coverage_of = |seconds: f64| (seconds / window).min(1.0);
         let coverage = shares
@@ -280,9 +291,11 @@ impl Meter {
             .values()
             .map(|(joules, seconds)| joules / coverage_of(*seconds))
             .sum();
+
         result.energy.coverage = round(coverage, 3);
-        result.energy.joules =
-            (coverage >= MIN_COVERAGE && self.is_attributable).then(|| round(joules, 2));
+        if coverage >= MIN_COVERAGE && self.is_attributable {
+            result.energy.joules = Some(round(joules, 2));
+        }
         Some(result)
     }
 }
