@@ -1,4 +1,5 @@
-//! A cell's time: its model's replies and its commands. Waiting for a busy server is none of it, nor is mmbt's own work.
+//! A cell's time: its model's replies and its commands. Waiting for a busy server is none of it,
+//! nor is mmbt's own work.
 
 use super::limits;
 use std::time::Duration;

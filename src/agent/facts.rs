@@ -4,12 +4,13 @@ use super::limits::Usage;
 use crate::base::is_default;
 use serde::{Deserialize, Serialize};
 
-/// Raised when a fault that could spoil a measurement is mended, so that a build can name the results from before.
-/// It is no part of any key.
+/// Raised when a fault that could spoil a measurement is mended, so that a build can name the
+/// results from before. It is no part of any key.
 const REVISION: u32 = 1;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Finish {
     Done,
     /// An answer without a tool call.
@@ -33,33 +34,24 @@ pub enum Finish {
 
 impl Finish {
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Done => "done",
-            Self::Stopped => "stopped",
-            Self::Loop => "loop",
-            Self::TurnLimit => "turn_limit",
-            Self::TimeLimit => "time_limit",
-            Self::TokenLimit => "token_limit",
-            Self::ContextFull => "context_full",
-            Self::MalformedCall => "malformed_call",
-            Self::DependencyFailure => "dependency_failure",
-            Self::UnparsedCall => "unparsed_call",
-            Self::Filtered => "filtered",
-            Self::ServerError => "server_error",
-        }
+        self.into()
     }
 
-    /// For an ending that was not the model's: why the cell cannot count as its failure, and the way out.
+    /// For an ending that was not the model's: why the cell cannot count as its failure, and the
+    /// way out.
     pub fn why_unscored(self) -> Option<&'static str> {
         match self {
             Self::UnparsedCall => Some(
-                "the server did not parse the model's tool call; give it the tool parser or chat template of this model",
+                "the server did not parse the model's tool call; give it the tool parser or chat \
+                 template of this model",
             ),
             Self::Filtered => Some(
-                "the server's content filter ended the reply; turn the filter off, or reword the task",
+                "the server's content filter ended the reply; turn the filter off, or reword the \
+                 task",
             ),
             Self::ServerError => Some(
-                "the server failed on this conversation for a cause that mmbt could not find; see the transcript's end",
+                "the server failed on this conversation for a cause that mmbt could not find; \
+                 see the transcript's end",
             ),
             _ => None,
         }
@@ -67,6 +59,7 @@ impl Finish {
 }
 
 /// A run in brief.
+#[serde_with::skip_serializing_none]
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Facts {
     /// The `REVISION` that measured it. Absent in what mmbt 0.1 stored.
@@ -85,20 +78,21 @@ pub struct Facts {
     #[serde(default, skip_serializing_if = "is_default")]
     pub history_dropped: bool,
     /// Of its slot, where the server tells it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     pub context: Option<u64>,
-    /// A name that its replies gave the model, which is not the one that was asked for and is not listed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    /// A name that its replies gave the model, which is not the one that was asked for and is not
+    /// listed.
+    #[serde(default)]
     pub answered_as: Option<Box<str>>,
     pub usage: Usage,
     /// Filled in by the caller: entries of the workspace that its archive lacks.
     #[serde(default, skip_serializing_if = "is_default")]
     pub not_archived: usize,
     /// Filled in by the caller, where there are GPUs to sample.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     pub energy: Option<crate::stats::energy::Energy>,
     /// Filled in by the caller: the id of the cluster's job in which it ran.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[serde(default)]
     pub job: Option<String>,
 }
 
@@ -120,6 +114,31 @@ impl Facts {
             not_archived: 0,
             energy: None,
             job: None,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Finish;
+
+    #[test]
+    fn names_are_spelled_as_they_are_stored() {
+        for value in [
+            Finish::Done,
+            Finish::Stopped,
+            Finish::Loop,
+            Finish::TurnLimit,
+            Finish::TimeLimit,
+            Finish::TokenLimit,
+            Finish::ContextFull,
+            Finish::MalformedCall,
+            Finish::DependencyFailure,
+            Finish::UnparsedCall,
+            Finish::Filtered,
+            Finish::ServerError,
+        ] {
+            assert_eq!(serde_json::json!(value), value.name());
         }
     }
 }

@@ -43,7 +43,12 @@ impl JsonSchema for Limits {
     fn json_schema(generator: &mut SchemaGenerator) -> Schema {
         let limits = Limit::json_schema(generator).to_value();
         let key = |limit: &Json| {
-            let value = json!({"description": limit["description"], "type": "integer", "minimum": 1, "maximum": MAX});
+            let value = json!({
+                "description": limit["description"],
+                "type": "integer",
+                "minimum": 1,
+                "maximum": MAX
+            });
             Some((limit["const"].as_str()?.to_owned(), value))
         };
         let keys: Json = limits["oneOf"]
@@ -53,7 +58,12 @@ impl JsonSchema for Limits {
             .filter_map(key)
             .collect();
         // It is read as a map, in which `x-` keys are not passed over.
-        let mut limits = json_schema!({"type": "object", "properties": keys, "additionalProperties": false, "patternProperties": {}});
+        let mut limits = json_schema!({
+            "type": "object",
+            "properties": keys,
+            "additionalProperties": false,
+            "patternProperties": {}
+        });
         crate::base::yaml::schema::add_alias(&mut limits, "max_tokens", "reply_tokens");
         limits
     }
@@ -123,28 +133,28 @@ impl Usage {
     pub fn conflict_with(&self, limits: &Limits) -> Option<String> {
         let shown =
             |value: Option<u64>| value.map_or("no limit".to_owned(), |value| value.to_string());
-        self.limits
-            .0
-            .keys()
-            .chain(limits.0.keys())
-            .find_map(|&limit| {
-                let (then, now) = (self.limits.get(limit), limits.get(limit));
-                let how = match () {
-                    () if then == now => return None,
-                    () if self.hit.contains(&limit) => "it hit the old limit",
-                    () if now
-                        .is_some_and(|now| now < self.needed.get(&limit).copied().unwrap_or(0)) =>
-                    {
-                        "it would hit the new limit"
-                    }
-                    () => return None,
-                };
-                Some(format!(
-                    "limits.{} changed from {} to {}, and {how}",
-                    limit.name(),
-                    shown(then),
-                    shown(now)
-                ))
-            })
+        for &limit in self.limits.0.keys().chain(limits.0.keys()) {
+            let then = self.limits.get(limit);
+            let now = limits.get(limit);
+            if then == now {
+                continue;
+            }
+
+            let needed = self.needed.get(&limit).copied().unwrap_or(0);
+            let how = if self.hit.contains(&limit) {
+                "it hit the old limit"
+            } else if now.is_some_and(|now| now < needed) {
+                "it would hit the new limit"
+            } else {
+                continue;
+            };
+            return Some(format!(
+                "limits.{} changed from {} to {}, and {how}",
+                limit.name(),
+                shown(then),
+                shown(now)
+            ));
+        }
+        None
     }
 }

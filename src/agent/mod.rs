@@ -25,7 +25,8 @@ use tools::Action;
 use transcript::Entry;
 
 /// The version of all that a model can feel of the agent: messages, tools and their answers.
-/// A lock keeps the version that it began with, so a later one must be added beside this, not over it.
+/// A lock keeps the version that it began with, so a later one must be added beside this, not over
+/// it.
 pub const PROTOCOL: u32 = 1;
 
 /// A cell with less time than this still waits this long before it calls a server silent.
@@ -63,6 +64,12 @@ impl From<Error> for End {
     }
 }
 
+enum Decision {
+    Perform(Action),
+    /// With the answer that the model gets.
+    Refuse(String),
+}
+
 struct Conversation<'a> {
     assignment: &'a Assignment<'a>,
     sandbox: &'a mut Sandbox,
@@ -97,6 +104,7 @@ pub async fn converse(
         ),
         patience: assignment.silence,
     });
+
     let mut conversation = Conversation {
         facts: Facts::new(Usage {
             limits: assignment.limits.clone(),
@@ -110,6 +118,7 @@ pub async fn converse(
         sandbox,
         transcript,
     };
+
     let Err(end) = conversation.run(prepared).await;
     let Conversation {
         mut facts,
@@ -176,24 +185,23 @@ impl Conversation<'_> {
         }
     }
 
-    async fn run(&mut self, prepared: Result<()>) -> Result<std::convert::Infallible, End> {
+    /// Begins the transcript, and gives the model its task.
+    fn open(&mut self, prepared: Result<()>) -> Result<(), End> {
         let Assignment {
             prompt,
             sampling,
             slot,
             ..
         } = self.assignment;
-        let (format, tools) = (
-            Default::default(),
-            serde_json::value::to_raw_value(self.tools).map_err(Error::from)?,
-        );
+        let tools = serde_json::value::to_raw_value(self.tools).map_err(Error::from)?;
         self.transcript.push(Entry::Start {
-            format,
+            format: Default::default(),
             model: slot.client.model.clone(),
             sampling: sampling.clone(),
             tools,
         })?;
         prepared?;
+
         if let Some(system) = self.assignment.system {
             self.transcript.push(Entry::System {
                 content: system.to_owned(),
@@ -204,11 +212,18 @@ impl Conversation<'_> {
             content: prompt.to_string(),
         })?;
         self.session.tell("user", prompt)?;
+        Ok(())
+    }
+
+    async fn run(&mut self, prepared: Result<()>) -> Result<std::convert::Infallible, End> {
+        self.open(prepared)?;
         if let Some(why) = &self.assignment.dependency_failure {
             return Err(End::Result(Finish::DependencyFailure, Some(why.clone())));
         }
+
         loop {
-            // Where no limit asks for it the workspace is not watched, and every turn may have been idle.
+            // Where no limit asks for it the workspace is not watched, and every turn may have been
+            // idle.
             let idle = if self.limit(Limit::IdleTurns).is_some() {
                 self.progress.idle_turns().await?
             } else {
@@ -222,6 +237,7 @@ impl Conversation<'_> {
                 Finish::TokenLimit,
             )?;
             self.time_left()?;
+
             let reply = self.next_reply().await?;
             if reply.tool_calls.is_empty() {
                 return Err(End::Result(Finish::Stopped, None));
@@ -238,20 +254,18 @@ impl Conversation<'_> {
         let left = self
             .limit(Limit::Tokens)
             .map(|most| (most - self.facts.completion_tokens, Limit::Tokens));
-        let cap = left
-            .into_iter()
-            .chain(
-                self.limit(Limit::ReplyTokens)
-                    .map(|most| (most, Limit::ReplyTokens)),
-            )
-            .min();
+        let per_reply = self
+            .limit(Limit::ReplyTokens)
+            .map(|most| (most, Limit::ReplyTokens));
+        let cap = [left, per_reply].into_iter().flatten().min();
+
         let mut reply = Reply::default();
         let asked = self
             .session
             .ask(cap.map(|(tokens, _)| tokens), self.clock.left(), &mut reply);
         let outcome = self.assignment.cancel.run_until_cancelled(asked).await;
 
-        self.count_in(&reply);
+        self.add_to_facts(&reply);
         if matches!(outcome, Some(Ok(()))) || reply.tokens() > 0 || reply.finish_reason.is_some() {
             self.transcript
                 .push(Entry::Assistant(Box::new(reply.clone())))?;
@@ -263,7 +277,7 @@ impl Conversation<'_> {
         }
     }
 
-    fn count_in(&mut self, reply: &Reply) {
+    fn add_to_facts(&mut self, reply: &Reply) {
         self.clock.add(Duration::from_secs_f64(reply.seconds));
         let facts = &mut self.facts;
         facts.turns += 1;
@@ -299,6 +313,7 @@ impl Conversation<'_> {
                 return End::Result(finish, Some(said));
             }
         };
+
         let finish = match (ending, cap) {
             (ModelEnding::OutOfTime, _) => return self.hit(Limit::WallS, Finish::TimeLimit),
             (ModelEnding::AllowanceUsed, Some(limit)) => {
@@ -325,31 +340,30 @@ impl Conversation<'_> {
         End::Result(finish, Some(said))
     }
 
-    /// Turns a `done` that comes too early into the refusal that the model gets.
-    async fn past_the_gate(
-        &self,
-        action: Result<Action, String>,
-    ) -> Result<Result<Action, String>> {
+    /// What to do about a call. A `done` that comes too early is refused.
+    async fn decide(&self, call: &Call) -> Result<Decision> {
         const LISTED: usize = 30;
-        if !matches!(action, Ok(Action::Done)) {
-            return Ok(action);
+        match Action::of(call) {
+            Ok(Action::Done) => {}
+            Ok(action) => return Ok(Decision::Perform(action)),
+            Err(refusal) => return Ok(Decision::Refuse(refusal)),
         }
+
         let missing =
             crate::base::unless_interrupted(self.assignment.cancel, self.assignment.gate.missing())
                 .await??;
-        let mut list: String = missing
-            .iter()
-            .take(LISTED)
-            .map(|reason| format!("\n- {}", crate::base::text::shorten(reason, 500)))
-            .collect();
-        list.extend(
-            (missing.len() > LISTED).then(|| format!("\n- and {} more", missing.len() - LISTED)),
-        );
-        Ok(if missing.is_empty() {
-            action
-        } else {
-            Err(format!("error: the task is not done yet:{list}"))
-        })
+        if missing.is_empty() {
+            return Ok(Decision::Perform(Action::Done));
+        }
+
+        let mut refusal = "error: the task is not done yet:".to_owned();
+        for reason in missing.iter().take(LISTED) {
+            refusal += &format!("\n- {}", crate::base::text::shorten(reason, 500));
+        }
+        if missing.len() > LISTED {
+            refusal += &format!("\n- and {} more", missing.len() - LISTED);
+        }
+        Ok(Decision::Refuse(refusal))
     }
 
     async fn answer(&mut self, call: &Call) -> Result<(), End> {
@@ -358,9 +372,11 @@ impl Conversation<'_> {
             .limit(Limit::CommandS)
             .map_or(time_left, |most| Duration::from_secs(most).min(time_left));
         self.progress.before(call).await?;
-        let (action, began) = (self.past_the_gate(Action::of(call)).await?, Instant::now());
-        let answer = match &action {
-            Ok(action) => {
+        let decision = self.decide(call).await?;
+
+        let began = Instant::now();
+        let answer = match &decision {
+            Decision::Perform(action) => {
                 let performed = self.assignment.cancel.run_until_cancelled(tools::perform(
                     action,
                     self.sandbox,
@@ -368,7 +384,7 @@ impl Conversation<'_> {
                 ));
                 performed.await.ok_or_else(Error::interrupted)??
             }
-            Err(refusal) => refusal.clone().into(),
+            Decision::Refuse(refusal) => refusal.clone().into(),
         };
         self.clock.add(began.elapsed());
         self.facts
@@ -377,7 +393,9 @@ impl Conversation<'_> {
         if answer.timed_out && timeout < time_left {
             self.facts.usage.record_hit(Limit::CommandS);
         }
-        let (seconds, content) = (round(began.elapsed().as_secs_f64(), 3), answer.text);
+
+        let seconds = round(began.elapsed().as_secs_f64(), 3);
+        let content = answer.text;
         let repeats = self.progress.repeats(call, &content).await?;
         self.session.add_result(&call.id, &content)?;
         self.transcript.push(Entry::Tool {
@@ -386,7 +404,8 @@ impl Conversation<'_> {
             content,
             seconds,
         })?;
-        if matches!(action, Ok(Action::Done)) {
+
+        if matches!(decision, Decision::Perform(Action::Done)) {
             return Err(End::Result(Finish::Done, None));
         }
         self.time_left()?;

@@ -17,23 +17,29 @@ const MAX_FILE_BYTES: usize = 90_000;
 pub static DEFINITIONS: LazyLock<Json> =
     LazyLock::new(|| define("Run a shell command in /workspace"));
 
-/// A Harbor task has no `/workspace`.
-pub fn definitions(is_harbor: bool) -> &'static Json {
-    static FOR_HARBOR: LazyLock<Json> =
+/// A task with its own container has no `/workspace`.
+pub fn definitions(has_own_container: bool) -> &'static Json {
+    static IN_CONTAINER: LazyLock<Json> =
         LazyLock::new(|| define("Run a shell command in the task's working folder"));
-    if is_harbor { &FOR_HARBOR } else { &DEFINITIONS }
+    if has_own_container {
+        &IN_CONTAINER
+    } else {
+        &DEFINITIONS
+    }
+}
+
+/// Every parameter is a string, and required.
+fn tool(name: &str, description: &str, parameters: &[&str]) -> Json {
+    let properties: Map<_, _> = parameters
+        .iter()
+        .map(|name| (name.to_string(), json!({"type": "string"})))
+        .collect();
+    let parameters = json!({"type": "object", "properties": properties, "required": parameters});
+    let function = json!({"name": name, "description": description, "parameters": parameters});
+    json!({"type": "function", "function": function})
 }
 
 fn define(bash: &str) -> Json {
-    let tool = |name: &str, description: &str, parameters: &[&str]| {
-        let properties: Map<_, _> = parameters
-            .iter()
-            .map(|name| (name.to_string(), json!({"type": "string"})))
-            .collect();
-        let parameters =
-            json!({"type": "object", "properties": properties, "required": parameters});
-        json!({"type": "function", "function": {"name": name, "description": description, "parameters": parameters}})
-    };
     json!([
         tool("bash", bash, &["command"]),
         tool(
@@ -112,65 +118,70 @@ async fn answer_to(action: &Action, sandbox: &mut Sandbox, timeout: Duration) ->
     match action {
         Action::Bash(command) => bash(command, sandbox, timeout, MAX_OUTPUT_BYTES).await,
         Action::Done => Ok("done".to_owned().into()),
-        Action::Write { path, content } if sandbox.environment().is_some() => {
-            let (source, path) = (
-                shell_word(&sandbox.offer(content.as_bytes())?),
-                shell_word(path),
-            );
-            let wrote = format!("echo wrote {} bytes to {path}", content.len());
-            let command =
-                format!("mkdir -p -- \"$(dirname -- {path})\" && cat {source} >{path} && {wrote}");
-            bash(&command, sandbox, timeout, MAX_OUTPUT_BYTES).await
-        }
-        Action::Read(path) if sandbox.environment().is_some() => {
-            bash(
-                &format!("cat -- {}", shell_word(path)),
-                sandbox,
-                timeout,
-                MAX_FILE_BYTES,
-            )
-            .await
-        }
-        Action::Write { path, .. } | Action::Read(path) => {
-            let workspace = match Workspace::open(sandbox.workspace()) {
-                Ok(workspace) => workspace,
-                Err(error) => return file_error(path, error),
-            };
-            let is_elsewhere =
-                workspace.relative(Path::new(path)).is_none() && sandbox.kind() != Kind::None;
-            let done = match action {
-                Action::Write { content, .. } if is_elsewhere => {
-                    let (source, path) = (
-                        shell_word(&sandbox.offer(content.as_bytes())?),
-                        shell_word(path),
-                    );
-                    let command = format!(
-                        "mkdir -p \"$(dirname {path})\" && cat {source} >{path} && echo wrote {path}"
-                    );
-                    return bash(&command, sandbox, timeout, MAX_OUTPUT_BYTES).await;
-                }
-                Action::Write { content, .. } => {
-                    let (file, bytes) = (PathBuf::from(path), content.clone().into_bytes());
-                    let written = blocking(move || Ok(workspace.write(&file, &bytes))).await?;
-                    written.map(|()| format!("wrote {} bytes to {path}", content.len()))
-                }
-                _ if is_elsewhere => {
-                    return bash(
-                        &format!("cat {}", shell_word(path)),
-                        sandbox,
-                        timeout,
-                        MAX_FILE_BYTES,
-                    )
-                    .await;
-                }
-                _ => {
-                    let file = PathBuf::from(path);
-                    blocking(move || Ok(workspace.read_start(&file).and_then(start_of))).await?
-                }
-            };
-            done.map(Answer::from)
-                .or_else(|error| file_error(path, error))
-        }
+        Action::Write { path, content } => write_file(path, content, sandbox, timeout).await,
+        Action::Read(path) => read_file(path, sandbox, timeout).await,
+    }
+}
+
+/// Whether only a command in the sandbox can reach the path.
+fn is_outside(path: &str, workspace: &Workspace, sandbox: &Sandbox) -> bool {
+    workspace.relative(Path::new(path)).is_none() && sandbox.kind() != Kind::None
+}
+
+async fn write_file(
+    path: &str,
+    content: &str,
+    sandbox: &mut Sandbox,
+    timeout: Duration,
+) -> Result<Answer> {
+    if sandbox.environment().is_some() {
+        let source = shell_word(&sandbox.offer(content.as_bytes())?);
+        let path = shell_word(path);
+        let wrote = format!("echo wrote {} bytes to {path}", content.len());
+        let command =
+            format!("mkdir -p -- \"$(dirname -- {path})\" && cat {source} >{path} && {wrote}");
+        return bash(&command, sandbox, timeout, MAX_OUTPUT_BYTES).await;
+    }
+
+    let workspace = match Workspace::open(sandbox.workspace()) {
+        Ok(workspace) => workspace,
+        Err(error) => return file_error(path, error),
+    };
+    if is_outside(path, &workspace, sandbox) {
+        let source = shell_word(&sandbox.offer(content.as_bytes())?);
+        let path = shell_word(path);
+        let command =
+            format!("mkdir -p \"$(dirname {path})\" && cat {source} >{path} && echo wrote {path}");
+        return bash(&command, sandbox, timeout, MAX_OUTPUT_BYTES).await;
+    }
+
+    let file = PathBuf::from(path);
+    let bytes = content.as_bytes().to_vec();
+    match blocking(move || Ok(workspace.write(&file, &bytes))).await? {
+        Ok(()) => Ok(format!("wrote {} bytes to {path}", content.len()).into()),
+        Err(error) => file_error(path, error),
+    }
+}
+
+async fn read_file(path: &str, sandbox: &mut Sandbox, timeout: Duration) -> Result<Answer> {
+    if sandbox.environment().is_some() {
+        let command = format!("cat -- {}", shell_word(path));
+        return bash(&command, sandbox, timeout, MAX_FILE_BYTES).await;
+    }
+
+    let workspace = match Workspace::open(sandbox.workspace()) {
+        Ok(workspace) => workspace,
+        Err(error) => return file_error(path, error),
+    };
+    if is_outside(path, &workspace, sandbox) {
+        let command = format!("cat {}", shell_word(path));
+        return bash(&command, sandbox, timeout, MAX_FILE_BYTES).await;
+    }
+
+    let file = PathBuf::from(path);
+    match blocking(move || Ok(workspace.read_start(&file).and_then(start_of))).await? {
+        Ok(text) => Ok(text.into()),
+        Err(error) => file_error(path, error),
     }
 }
 
@@ -182,7 +193,8 @@ fn file_error(path: &str, error: io::Error) -> Result<Answer> {
 }
 
 fn start_of(file: std::fs::File) -> io::Result<String> {
-    let (size, mut bytes) = (file.metadata()?.len(), Vec::new());
+    let size = file.metadata()?.len();
+    let mut bytes = Vec::new();
     file.take(MAX_FILE_BYTES as u64).read_to_end(&mut bytes)?;
     let mut captured = Captured::new(MAX_FILE_BYTES);
     captured.push(&bytes);
@@ -208,10 +220,9 @@ async fn bash(
         .run(&format!("exec 2>&1; {command}"), timeout, max_bytes)
         .await?;
     let mut text = output.stdout.text() + &shorten(&output.stderr.text(), 2000);
-    let (seconds, spares_others) = (
-        timeout.as_secs_f64().ceil(),
-        sandbox.environment().is_some(),
-    );
+
+    let seconds = timeout.as_secs_f64().ceil();
+    let spares_others = sandbox.environment().is_some();
     let note = match output.ending {
         Ending::Exited(0) if text.is_empty() => "(no output)".to_owned(),
         Ending::Exited(0) => String::new(),
@@ -223,7 +234,10 @@ async fn bash(
         Ending::TimedOut => format!("[timed out after {seconds} s; every process was killed]"),
         Ending::Killed => "[the shell was killed, and every process with it]".to_owned(),
     };
-    text.extend((!note.is_empty() && !text.is_empty() && !text.ends_with('\n')).then_some('\n'));
+    if !note.is_empty() && !text.is_empty() && !text.ends_with('\n') {
+        text.push('\n');
+    }
+
     Ok(Answer {
         text: text + &note,
         timed_out: output.ending == Ending::TimedOut,

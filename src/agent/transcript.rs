@@ -1,6 +1,6 @@
 //! Every message of an attempt, whole, one JSON object to a line.
 
-use super::Finish;
+use super::facts::Finish;
 use crate::base::{Error, Result, console, json, privacy, round, secrets};
 use crate::engine::format::Format;
 use crate::serve::reply::Reply;
@@ -14,7 +14,8 @@ use std::path::Path;
 use std::time::Instant;
 
 pub const FILE: &str = "transcript.jsonl";
-/// A long reply as far as it has come. It stays only if mmbt is killed before the reply is in the transcript.
+/// A long reply as far as it has come. It stays only if mmbt is killed before the reply is in the
+/// transcript.
 pub const SPOOL_FILE: &str = "unfinished-reply.txt";
 const MAX_LINE_BYTES: u64 = 512 << 20;
 
@@ -55,7 +56,8 @@ pub struct Line {
     pub entry: Entry,
 }
 
-/// The fields of every kind of line but a reply's. Serde reads a tagged enum several times more slowly.
+/// The fields of every kind of line but a reply's. Serde reads a tagged enum several times more
+/// slowly.
 #[derive(Deserialize)]
 struct Fields<'a> {
     t: f64,
@@ -77,34 +79,35 @@ fn parse(bytes: &[u8]) -> serde_json::Result<Line> {
     fn needed<T>(field: Option<T>, name: &'static str) -> serde_json::Result<T> {
         field.ok_or_else(|| serde_json::Error::missing_field(name))
     }
-    let it: Fields = json::parse(bytes)?;
-    let entry = match &*it.kind {
+
+    let fields: Fields = json::parse(bytes)?;
+    let entry = match &*fields.kind {
         "start" => Entry::Start {
-            format: needed(it.format, "format")?,
-            model: needed(it.model, "model")?,
-            sampling: needed(it.sampling, "sampling")?,
-            tools: needed(it.tools, "tools")?,
+            format: needed(fields.format, "format")?,
+            model: needed(fields.model, "model")?,
+            sampling: needed(fields.sampling, "sampling")?,
+            tools: needed(fields.tools, "tools")?,
         },
         "system" => Entry::System {
-            content: needed(it.content, "content")?,
+            content: needed(fields.content, "content")?,
         },
         "user" => Entry::User {
-            content: needed(it.content, "content")?,
+            content: needed(fields.content, "content")?,
         },
         "assistant" => Entry::Assistant(json::parse(bytes)?),
         "tool" => Entry::Tool {
-            call_id: needed(it.call_id, "call_id")?,
-            name: needed(it.name, "name")?,
-            content: needed(it.content, "content")?,
-            seconds: needed(it.seconds, "seconds")?,
+            call_id: needed(fields.call_id, "call_id")?,
+            name: needed(fields.name, "name")?,
+            content: needed(fields.content, "content")?,
+            seconds: needed(fields.seconds, "seconds")?,
         },
         "end" => Entry::End {
-            finish: it.finish,
-            detail: it.detail,
+            finish: fields.finish,
+            detail: fields.detail,
         },
         other => return Err(serde_json::Error::custom(format!("unknown type `{other}`"))),
     };
-    Ok(Line { t: it.t, entry })
+    Ok(Line { t: fields.t, entry })
 }
 
 pub struct Writer {
@@ -136,7 +139,8 @@ fn warn_of_a_key_in_a_call(reply: &Reply) {
         .any(|call| secrets::redact(&call.arguments) != call.arguments)
     {
         console::warn(
-            "a call of the model's holds one of your keys, so its workspace may too; change the key before you publish",
+            "a call of the model's holds one of your keys, so its workspace may too; change the \
+             key before you publish",
         );
     }
 }
@@ -195,7 +199,8 @@ impl Writer {
 }
 
 pub fn read(mut reader: impl BufRead) -> impl Iterator<Item = Result<Line>> {
-    let (mut number, mut line) = (0, Vec::new());
+    let mut number = 0;
+    let mut line = Vec::new();
     std::iter::from_fn(move || {
         line.clear();
         number += 1;

@@ -35,10 +35,12 @@ fn masked(text: &str) -> impl Iterator<Item = char> {
     let mut in_number = false;
     text.chars().filter_map(move |c| {
         let was_in_number = std::mem::replace(&mut in_number, c.is_ascii_digit());
-        if in_number {
-            (!was_in_number).then_some('0')
-        } else {
+        if !in_number {
             Some(c)
+        } else if was_in_number {
+            None
+        } else {
+            Some('0')
         }
     })
 }
@@ -62,7 +64,8 @@ impl Progress {
         if let Some(environment) = &self.environment {
             return Ok(environment.glance().await);
         }
-        let (workspace, stats) = (self.workspace.clone(), self.stats.clone());
+        let workspace = self.workspace.clone();
+        let stats = self.stats.clone();
         blocking(move || Ok(Tree::glance(&workspace, &stats, MAX_HASHED_BYTES).digest())).await
     }
 
@@ -86,13 +89,15 @@ impl Progress {
     /// How many like calls in a row have now got nowhere. Reading numbered files gets somewhere:
     /// each call is another one, and its answer says something new.
     pub async fn repeats(&mut self, call: &Call, answer: &str) -> Result<u64> {
-        // A command's digits may be a clock or a counter. A file's are its content, but an error names its path.
+        // A command's digits may be a clock or a counter. A file's are its content, but an error
+        // names its path.
         let news = match Action::of(call) {
             Ok(Action::Read(path)) => answer.replace(&path, ""),
             _ => masked(answer).collect(),
         };
-        let [is_new_call, is_new_answer] =
-            [&call.arguments, &news].map(|text| self.seen.insert(Digest::of(text)));
+        let is_new_call = self.seen.insert(Digest::of(&call.arguments));
+        let is_new_answer = self.seen.insert(Digest::of(&news));
+
         let is_repeat = self.before_call.is_some()
             && !(is_new_call && is_new_answer)
             && self.before_call == Some(self.glance().await?);
@@ -103,11 +108,12 @@ impl Progress {
     /// How many turns in a row have now changed nothing. The first call only sets the start.
     pub async fn idle_turns(&mut self) -> Result<u64> {
         let now = Some(self.glance().await?);
-        self.idle_turns = if std::mem::replace(&mut self.after_last_turn, now) == now {
-            self.idle_turns + 1
+        if self.after_last_turn == now {
+            self.idle_turns += 1;
         } else {
-            0
-        };
+            self.idle_turns = 0;
+        }
+        self.after_last_turn = now;
         Ok(self.idle_turns)
     }
 }
