@@ -1,4 +1,5 @@
-//! Embeds the shipped suites, the files of a new project, the key's guard and where the source came from.
+//! Embeds the shipped suites, the files of a new project, the key's guard and where the source came
+//! from.
 
 use std::fmt::Write;
 use std::os::unix::fs::PermissionsExt;
@@ -45,20 +46,15 @@ fn git_file(folder: &Path, name: &str) -> Option<PathBuf> {
     Some(folder.join(git(folder, &["rev-parse", "--git-path", name])?))
 }
 
-/// Where a repository was fetched from. Cargo's own copies have no remote, and say it only in `FETCH_HEAD`.
+/// Where a repository was fetched from. Cargo's own copies have no remote, and say it only in
+/// `FETCH_HEAD`.
 fn fetched_from(folder: &Path) -> Option<String> {
     if let Some(url) = git(folder, &["config", "remote.origin.url"]) {
         return Some(url);
     }
     let fetched = fs::read_to_string(git_file(folder, "FETCH_HEAD")?).ok()?;
-    Some(
-        fetched
-            .lines()
-            .next()?
-            .split_whitespace()
-            .last()?
-            .to_owned(),
-    )
+    let url = fetched.lines().next()?.split_whitespace().last()?;
+    Some(url.to_owned())
 }
 
 /// The first repository on another machine, on the way back through local clones.
@@ -127,7 +123,8 @@ fn name_the_source(root: &Path) {
     );
 }
 
-/// The library that keeps the key from the model's programs. It names no C library, so that it loads in any image.
+/// The library that keeps the key from the model's programs. It names no C library, so that it
+/// loads in any image.
 fn compile_guard(output: &Path) -> io::Result<()> {
     const FOLDER: &str = "src/checks/guard";
     println!("cargo::rerun-if-changed={FOLDER}");
@@ -159,18 +156,15 @@ fn compile_guard(output: &Path) -> io::Result<()> {
 }
 
 fn main() -> io::Result<()> {
-    let folder = |variable| PathBuf::from(env::var_os(variable).unwrap_or_default());
-    name_the_source(&folder("CARGO_MANIFEST_DIR"));
-    compile_guard(&folder("OUT_DIR").join("guard.so"))?;
+    let root = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap_or_default());
+    let output = PathBuf::from(env::var_os("OUT_DIR").unwrap_or_default());
+    name_the_source(&root);
+    compile_guard(&output.join("guard.so"))?;
 
     let mut table = String::new();
     for shipped in ["rules/suites", "templates"] {
         println!("cargo::rerun-if-changed={shipped}");
-        list(
-            &folder("CARGO_MANIFEST_DIR"),
-            Path::new(shipped),
-            &mut table,
-        )?;
+        list(&root, Path::new(shipped), &mut table)?;
     }
-    fs::write(folder("OUT_DIR").join("shipped.rs"), format!("&[{table}]"))
+    fs::write(output.join("shipped.rs"), format!("&[{table}]"))
 }

@@ -33,7 +33,9 @@ mod workloads;
 fn main() -> std::process::ExitCode {
     let status = cli::main();
     sandbox::remove_shared_copies();
-    base::console::lost_result()
-        .inspect(|error| base::console::error(error))
-        .map_or(status, |_| 1.into())
+    if let Some(error) = base::console::lost_result() {
+        base::console::error(error);
+        return std::process::ExitCode::FAILURE;
+    }
+    status
 }

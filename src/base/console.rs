@@ -46,9 +46,8 @@ fn to_stdout(write: impl FnOnce(&mut BufWriter<StdoutLock>) -> std::io::Result<(
         .and_then(|()| writeln!(stdout))
         .and_then(|()| stdout.flush());
     // A reader that has gone, such as `head`, wanted no more.
-    if let Some(cause) = written
-        .err()
-        .filter(|cause| cause.kind() != std::io::ErrorKind::BrokenPipe)
+    if let Err(cause) = written
+        && cause.kind() != std::io::ErrorKind::BrokenPipe
     {
         let _ = LOST_RESULT.set(Error::failed(format!("cannot write to stdout: {cause}")));
     }

@@ -28,29 +28,23 @@ fn ask_into(engine: &str, arguments: &[&str], stdout: Stdio) -> Result<String> {
         .stdout(stdout)
         .output()
         .map_err(absent)?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned()),
-        false => Err(Error::failed(format!(
-            "`{engine} {}` failed: {}",
-            arguments.join(" "),
-            last_lines(&String::from_utf8_lossy(&output.stderr), 5)
-        ))),
+    if !output.status.success() {
+        let complaint = last_lines(&String::from_utf8_lossy(&output.stderr), 5);
+        let arguments = arguments.join(" ");
+        return Err(Error::failed(format!(
+            "`{engine} {arguments}` failed: {complaint}"
+        )));
     }
+    Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
 }
 
 pub fn version(engine: &str) -> Result<String> {
-    ask(
-        engine,
-        &[
-            "version",
-            "--format",
-            if engine == "podman" {
-                "{{.Client.Version}}"
-            } else {
-                "{{.Server.Version}}"
-            },
-        ],
-    )
+    let format = if engine == "podman" {
+        "{{.Client.Version}}"
+    } else {
+        "{{.Server.Version}}"
+    };
+    ask(engine, &["version", "--format", format])
 }
 
 /// Whether the engine runs containers without the host's root.
@@ -65,18 +59,15 @@ pub fn is_rootless(engine: &str) -> bool {
 
 /// The id of an image that is on this machine. Podman leaves out the `sha256:`.
 fn id_of(engine: &str, image: &str) -> Result<String> {
-    Ok(format!(
-        "sha256:{}",
-        ask(
-            engine,
-            &["image", "inspect", "--format", "{{.Id}}", "--", image]
-        )?
-        .trim_start_matches("sha256:")
-    ))
+    let id = ask(
+        engine,
+        &["image", "inspect", "--format", "{{.Id}}", "--", image],
+    )?;
+    Ok(format!("sha256:{}", id.trim_start_matches("sha256:")))
 }
 
-/// A name for an image that no later push can change: its registry's digest as typed, or else its id.
-/// A bare name is never pulled, since it may mean an image that was to be built here.
+/// A name for an image that no later push can change: its registry's digest as typed, or else its
+/// id. A bare name is never pulled, since it may mean an image that was to be built here.
 pub fn pin(engine: &str, image: &str) -> Result<String> {
     if image.contains("@sha256:") || image.starts_with("sha256:") {
         return Ok(image.to_owned());
@@ -105,9 +96,11 @@ pub fn obtain(engine: &str, pinned: &str) -> Result<()> {
 
 /// Whether an image is on this machine. An engine that cannot be run is an error.
 pub fn has(engine: &str, image: &str) -> Result<bool> {
-    id_of(engine, image)
-        .map(|_| true)
-        .or_else(|_| version(engine).map(|_| false))
+    if id_of(engine, image).is_ok() {
+        return Ok(true);
+    }
+    version(engine)?;
+    Ok(false)
 }
 
 /// Writes an image as a tar archive. Saved by its id, it has no tags.
@@ -123,24 +116,25 @@ pub fn load(engine: &str, archive: &std::path::Path) -> Result<()> {
     .map(drop)
 }
 
-/// As root, Podman asks for a million files and processes, and fails where the machine allows fewer.
+/// As root, Podman asks for a million files and processes, and fails where the machine allows
+/// fewer.
 pub fn ulimits(engine: &str) -> Vec<String> {
     use nix::sys::resource::{Resource, getrlimit};
-    let flag = |(name, resource)| {
-        Some(format!(
-            "--ulimit={name}={}",
-            getrlimit(resource).ok()?.1.min(1 << 14)
-        ))
-    };
+    if engine != "podman" {
+        return Vec::new();
+    }
+
     let limits = [
         ("nofile", Resource::RLIMIT_NOFILE),
         ("nproc", Resource::RLIMIT_NPROC),
     ];
-    limits
-        .into_iter()
-        .filter(|_| engine == "podman")
-        .filter_map(flag)
-        .collect()
+    let mut flags = Vec::new();
+    for (name, resource) in limits {
+        if let Ok((_, hard)) = getrlimit(resource) {
+            flags.push(format!("--ulimit={name}={}", hard.min(1 << 14)));
+        }
+    }
+    flags
 }
 
 /// A name for a container that no other has.
@@ -148,7 +142,8 @@ pub fn new_name() -> String {
     format!("mmbt-{}-{:08x}", std::process::id(), fastrand::u32(..))
 }
 
-/// A shell command that removes a container, running or not, and the volumes that its image made for it.
+/// A shell command that removes a container, running or not, and the volumes that its image made
+/// for it.
 pub fn removal(engine: &str, name: &str) -> String {
     format!("{engine} rm --force --volumes {name} >/dev/null 2>&1")
 }
@@ -164,19 +159,16 @@ pub fn late_removal(engine: &str, name: &str) -> String {
 
 /// A bind mount's flag. Its fields are CSV, so a path with a comma or a quote needs quoting.
 pub fn bind(host: &std::path::Path, inside: &str, writable: bool) -> String {
-    let quoted = |field: String| {
-        if field.contains([',', '"']) {
-            format!("\"{}\"", field.replace('"', "\"\""))
-        } else {
-            field
-        }
-    };
-    let (source, target) = (
-        quoted(format!("source={}", host.display())),
-        quoted(format!("target={inside}")),
-    );
-    format!(
-        "--mount=type=bind,{source},{target}{}",
-        if writable { "" } else { ",readonly" }
-    )
+    let source = csv_field(format!("source={}", host.display()));
+    let target = csv_field(format!("target={inside}"));
+    let access = if writable { "" } else { ",readonly" };
+    format!("--mount=type=bind,{source},{target}{access}")
+}
+
+fn csv_field(field: String) -> String {
+    if field.contains([',', '"']) {
+        format!("\"{}\"", field.replace('"', "\"\""))
+    } else {
+        field
+    }
 }

@@ -1,4 +1,5 @@
-//! Files and folders. A write leaves the old version or the new one after a crash, and never half of either.
+//! Files and folders. A write leaves the old version or the new one after a crash, and never half
+//! of either.
 
 pub mod careful_walk;
 
@@ -38,36 +39,48 @@ pub fn write_with<T>(
     durability: Durability,
     fill: impl FnOnce(&mut File) -> Result<T>,
 ) -> Result<T> {
-    let write = || -> Result<T> {
-        let folder = path.parent().unwrap_or(Path::new("."));
-        let mut temp = temp_file_in(folder, durability)?;
-        let result = fill(temp.as_file_mut())?;
-        if durability == Durability::Synced {
-            temp.as_file().sync_all()?;
-        }
-        match durability == Durability::Remakeable && exchange(temp.path(), path) {
-            true => temp.close()?,
-            false => drop(temp.persist(path).map_err(|failure| failure.error)?),
-        }
-        if durability == Durability::Synced {
-            sync_folder(folder)?;
-        }
-        Ok(result)
-    };
-    write().context(format_args!("cannot write {}", path.display()))
+    replace(path, durability, fill).context(format_args!("cannot write {}", path.display()))
 }
 
-/// Swaps two files, if the second exists and the file system can. On ext4, renaming over a file would also
-/// send the new one to the disk at once.
+fn replace<T>(
+    path: &Path,
+    durability: Durability,
+    fill: impl FnOnce(&mut File) -> Result<T>,
+) -> Result<T> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    let mut temp = temp_file_in(folder, durability)?;
+    let result = fill(temp.as_file_mut())?;
+    if durability == Durability::Synced {
+        temp.as_file().sync_all()?;
+    }
+
+    if durability == Durability::Remakeable && exchange(temp.path(), path) {
+        temp.close()?;
+    } else {
+        temp.persist(path).map_err(|failure| failure.error)?;
+    }
+    if durability == Durability::Synced {
+        sync_folder(folder)?;
+    }
+    Ok(result)
+}
+
+/// Swaps two files, if the second exists and the file system can. On ext4, renaming over a file
+/// would also send the new one to the disk at once.
 fn exchange(new: &Path, old: &Path) -> bool {
-    let [Ok(from), Ok(to)] =
-        [new, old].map(|path| CString::new(path.as_os_str().as_encoded_bytes()))
-    else {
+    let Ok(from) = CString::new(new.as_os_str().as_encoded_bytes()) else {
         return false;
     };
+    let Ok(to) = CString::new(old.as_os_str().as_encoded_bytes()) else {
+        return false;
+    };
+    if !old.symlink_metadata().is_ok_and(|meta| meta.is_file()) {
+        return false;
+    }
+
     let here = libc::AT_FDCWD;
     // SAFETY: both paths end in a NUL, and outlive the call.
-    let swap = || unsafe {
+    let status = unsafe {
         libc::syscall(
             libc::SYS_renameat2,
             here,
@@ -77,7 +90,7 @@ fn exchange(new: &Path, old: &Path) -> bool {
             libc::RENAME_EXCHANGE,
         )
     };
-    old.symlink_metadata().is_ok_and(|meta| meta.is_file()) && swap() == 0
+    status == 0
 }
 
 fn temp_file_in(folder: &Path, durability: Durability) -> Result<NamedTempFile> {
@@ -104,10 +117,14 @@ pub fn create_folders_synced(folder: &Path) -> Result<()> {
         .take_while(|path| !path.is_dir())
         .collect();
     fs_err::create_dir_all(folder)?;
-    let parents = missing.iter().filter_map(|path| path.parent());
-    parents
-        .filter(|parent| parent.is_dir())
-        .try_for_each(sync_folder)
+    for path in missing {
+        if let Some(parent) = path.parent()
+            && parent.is_dir()
+        {
+            sync_folder(parent)?;
+        }
+    }
+    Ok(())
 }
 
 /// Opens a file for reading, and refuses a FIFO or device, which could block for ever.
@@ -131,27 +148,31 @@ pub fn read_if_present(path: &Path) -> Result<Option<Vec<u8>>> {
 }
 
 pub fn read_and_keep_open(path: &Path) -> Result<Option<(Vec<u8>, File)>> {
-    let read = |(file, meta): (File, Metadata)| match meta.len() {
-        length @ ..=MAX_READ_BYTES => {
-            let mut bytes = Vec::new();
-            bytes.try_reserve_exact(length as usize)?;
-            (&file).take(length).read_to_end(&mut bytes)?;
-            // Files of /proc have no length.
-            if length == 0 {
-                (&file).take(MAX_READ_BYTES).read_to_end(&mut bytes)?;
-            }
-            Ok((bytes, file))
-        }
-        _ => Err(io::Error::other(format!(
-            "it is over the limit of {} GiB",
-            MAX_READ_BYTES >> 30
-        ))),
-    };
-    match open_with_metadata(path).and_then(read) {
+    match read_whole(path) {
         Ok(found) => Ok(Some(found)),
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
         Err(error) => Err(error).context(format_args!("cannot read {}", path.display())),
     }
+}
+
+fn read_whole(path: &Path) -> io::Result<(Vec<u8>, File)> {
+    let (file, meta) = open_with_metadata(path)?;
+    let length = meta.len();
+    if length > MAX_READ_BYTES {
+        let limit = MAX_READ_BYTES >> 30;
+        return Err(io::Error::other(format!(
+            "it is over the limit of {limit} GiB"
+        )));
+    }
+
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(length as usize)?;
+    (&file).take(length).read_to_end(&mut bytes)?;
+    // Files of /proc have no length.
+    if length == 0 {
+        (&file).take(MAX_READ_BYTES).read_to_end(&mut bytes)?;
+    }
+    Ok((bytes, file))
 }
 
 /// The entries of a folder in order, without hidden ones. A missing folder has none.
@@ -170,49 +191,56 @@ pub fn visible_entries(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(paths)
 }
 
-/// Shows `visit` every entry below `root`, on all processors, and gathers what it gives, each folder's together.
-/// Paths start at `root`. Links are not followed, and a folder that `enter` refuses is not shown either.
+/// Shows `visit` every entry below `root`, on all processors, and gathers what it gives, each
+/// folder's together. Paths start at `root`. Links are not followed, and a folder that `enter`
+/// refuses is not shown either.
 pub fn walk<T: Send>(
     root: &Path,
     enter: &(impl Fn(&str) -> bool + Sync),
     visit: &(impl Fn(&str, &DirEntry) -> Result<Option<T>> + Sync),
 ) -> Result<Vec<T>> {
-    fn below<T: Send>(
-        folder: &Path,
-        prefix: &str,
-        enter: &(impl Fn(&str) -> bool + Sync),
-        visit: &(impl Fn(&str, &DirEntry) -> Result<Option<T>> + Sync),
-    ) -> Result<Vec<T>> {
-        let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
-        let entries = entries.context(format_args!("cannot list {}", folder.display()))?;
-        let take_in = |mut found: Vec<T>, entry: &DirEntry| {
-            let (path, is_folder) = (
-                [prefix, &entry.file_name().to_string_lossy()].concat(),
-                entry.file_type()?.is_dir(),
-            );
-            if !is_folder || enter(&path) {
-                found.extend(visit(&path, entry)?);
-                if is_folder {
-                    found.append(&mut below(&entry.path(), &(path + "/"), enter, visit)?);
-                }
-            }
-            Ok::<_, Error>(found)
-        };
-        match entries.len() {
-            ..8 => entries.iter().try_fold(Vec::new(), take_in),
-            _ => entries.par_iter().try_fold(Vec::new, take_in).try_reduce(
-                Vec::new,
-                |mut found, mut more| {
-                    found.append(&mut more);
-                    Ok(found)
-                },
-            ),
-        }
-    }
-    below(root, "", enter, visit)
+    walk_below(root, "", enter, visit)
 }
 
-/// Whether a path, joined to a folder, stays below it by its letters: it is relative, and holds no `..`.
+fn walk_below<T: Send>(
+    folder: &Path,
+    prefix: &str,
+    enter: &(impl Fn(&str) -> bool + Sync),
+    visit: &(impl Fn(&str, &DirEntry) -> Result<Option<T>> + Sync),
+) -> Result<Vec<T>> {
+    let entries = std::fs::read_dir(folder).and_then(Iterator::collect::<io::Result<Vec<_>>>);
+    let entries = entries.context(format_args!("cannot list {}", folder.display()))?;
+
+    let add_entry = |mut found: Vec<T>, entry: &DirEntry| -> Result<Vec<T>> {
+        let path = [prefix, &entry.file_name().to_string_lossy()].concat();
+        let is_folder = entry.file_type()?.is_dir();
+        if is_folder && !enter(&path) {
+            return Ok(found);
+        }
+        if let Some(value) = visit(&path, entry)? {
+            found.push(value);
+        }
+        if is_folder {
+            found.append(&mut walk_below(&entry.path(), &(path + "/"), enter, visit)?);
+        }
+        Ok(found)
+    };
+
+    // A few entries are not worth sharing among threads.
+    if entries.len() < 8 {
+        return entries.iter().try_fold(Vec::new(), add_entry);
+    }
+    entries
+        .par_iter()
+        .try_fold(Vec::new, add_entry)
+        .try_reduce(Vec::new, |mut found, mut more| {
+            found.append(&mut more);
+            Ok(found)
+        })
+}
+
+/// Whether a path, joined to a folder, stays below it by its letters: it is relative, and holds no
+/// `..`.
 pub fn stays_inside(path: impl AsRef<Path>) -> bool {
     path.as_ref()
         .components()
@@ -226,7 +254,8 @@ pub fn name_of(path: &Path) -> String {
         .into_owned()
 }
 
-/// Removes a tree, however deep it is and even if its folders were made unreadable. Links are not followed.
+/// Removes a tree, however deep it is and even if its folders were made unreadable. Links are not
+/// followed.
 pub fn remove_tree(root: &Path) -> Result<()> {
     if std::fs::remove_dir(root).is_ok() || root.symlink_metadata().is_err() {
         return Ok(());

@@ -11,7 +11,7 @@ use nix::sys::wait::{WaitPidFlag, WaitStatus, waitpid};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 /// The first argument that makes this binary a keeper.
@@ -35,16 +35,17 @@ pub struct KeeperOptions {
 }
 
 /// A command that runs `program` under a keeper. SIGTERM to the child ends the whole tree.
-pub fn command(program: impl AsRef<OsStr>, duties: &KeeperOptions) -> Command {
+pub fn command(program: impl AsRef<OsStr>, options: &KeeperOptions) -> Command {
     let mut command = this_program();
     command
         .arg(VERB)
         .arg(std::process::id().to_string())
-        .arg(duties.grace.as_millis().to_string());
+        .arg(options.grace.as_millis().to_string());
     command
-        .arg(duties.presence.clone().unwrap_or_default())
+        .arg(options.presence.clone().unwrap_or_default())
         .args(
-            [&duties.dismissal, &duties.cleanup].map(|command| command.clone().unwrap_or_default()),
+            [&options.dismissal, &options.cleanup]
+                .map(|command| command.clone().unwrap_or_default()),
         )
         .arg(program);
     in_own_session(&mut command);
@@ -94,14 +95,7 @@ pub fn main(arguments: &[OsString]) -> u8 {
         return 1;
     }
 
-    let mut command = Command::new(program);
-    let prepare = move || {
-        signals.thread_unblock()?;
-        Ok(prctl::set_pdeathsig(Signal::SIGKILL)?)
-    };
-    // SAFETY: both calls are single system calls that allocate nothing.
-    unsafe { command.args(arguments).process_group(0).pre_exec(prepare) };
-    let child = match command.spawn() {
+    let child = match spawn(program, arguments, signals) {
         Ok(child) => child.id(),
         Err(error) => {
             super::console::say(format_args!("cannot start {}: {error}", program.display()));
@@ -113,21 +107,37 @@ pub fn main(arguments: &[OsString]) -> u8 {
     while status.is_none() && !orphaned() && !is_told_to_end(&signals) {
         reap(child, &mut status);
     }
-    let grace = Duration::from_millis(grace);
-    let run = |text: &OsString| {
-        !text.is_empty() && Command::new("/bin/sh").arg("-c").arg(text).status().is_ok()
-    };
-    let is_dismissed = status.is_none() && run(dismissal);
-    end_tree(
-        if orphaned() && !is_dismissed {
-            grace.min(ORPHAN_GRACE)
-        } else {
-            grace
-        },
-        is_dismissed,
-    );
-    run(cleanup);
+
+    let is_dismissed = status.is_none() && run_if_given(dismissal);
+    let mut grace = Duration::from_millis(grace);
+    if orphaned() && !is_dismissed {
+        grace = grace.min(ORPHAN_GRACE);
+    }
+    end_tree(grace, is_dismissed);
+    run_if_given(cleanup);
     status.unwrap_or(143)
+}
+
+/// Starts the program in a group of its own, and unblocks the keeper's signals in it.
+fn spawn(program: &OsStr, arguments: &[OsString], blocked: SigSet) -> std::io::Result<Child> {
+    let mut command = Command::new(program);
+    let prepare = move || {
+        blocked.thread_unblock()?;
+        Ok(prctl::set_pdeathsig(Signal::SIGKILL)?)
+    };
+    // SAFETY: both calls are single system calls that allocate nothing.
+    unsafe { command.args(arguments).process_group(0).pre_exec(prepare) };
+    command.spawn()
+}
+
+/// Says whether a shell ran the command, whatever its exit status.
+fn run_if_given(command: &OsStr) -> bool {
+    !command.is_empty()
+        && Command::new("/bin/sh")
+            .arg("-c")
+            .arg(command)
+            .status()
+            .is_ok()
 }
 
 fn is_told_to_end(signals: &SigSet) -> bool {
@@ -155,12 +165,13 @@ fn reap(program: u32, status: &mut Option<u8>) -> bool {
     }
 }
 
+fn signal_all(sent: Signal) {
+    for pid in descendants(std::process::id()) {
+        signal(pid, sent);
+    }
+}
+
 fn end_tree(grace: Duration, is_dismissed: bool) {
-    let signal_all = |sent| {
-        descendants(std::process::id())
-            .into_iter()
-            .for_each(|pid| signal(pid, sent))
-    };
     let deadline = Instant::now() + grace;
     if !grace.is_zero() && !is_dismissed {
         signal_all(Signal::SIGTERM);

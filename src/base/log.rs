@@ -1,4 +1,5 @@
-//! What a program prints: masked and kept in a file, with its last lines at hand for an error's message.
+//! What a program prints: masked and kept in a file, with its last lines at hand for an error's
+//! message.
 
 use super::text::last_lines;
 use super::{privacy, secrets};
@@ -33,16 +34,13 @@ impl Log {
             ),
             None => Box::new(std::io::stderr()),
         };
-        let ((reader, writer), tail) = (std::io::pipe()?, Arc::new(Mutex::new(Vec::new())));
+
+        let (reader, writer) = std::io::pipe()?;
+        let tail = Arc::new(Mutex::new(Vec::new()));
         let kept = tail.clone();
         let copier = std::thread::Builder::new().spawn(move || copy(reader, file, &kept))?;
-        Ok((
-            Self {
-                tail,
-                copier: Some(copier).into(),
-            },
-            writer,
-        ))
+        let copier = Mutex::new(Some(copier));
+        Ok((Self { tail, copier }, writer))
     }
 
     /// To follow a message.
@@ -63,7 +61,9 @@ impl Log {
 }
 
 fn copy(output: std::io::PipeReader, mut log: impl Write, tail: &Mutex<Vec<String>>) {
-    let (mut output, mut line, mut written) = (std::io::BufReader::new(output), Vec::new(), 0);
+    let mut output = std::io::BufReader::new(output);
+    let mut line = Vec::new();
+    let mut written = 0;
     while (&mut output)
         .take(1 << 20)
         .read_until(b'\n', &mut line)
@@ -74,12 +74,14 @@ fn copy(output: std::io::PipeReader, mut log: impl Write, tail: &Mutex<Vec<Strin
             let _ = log.write_all(privacy::mask(&text).as_bytes());
         }
         written += text.len();
+
         let mut tail = tail.lock();
         let excess = (tail.len() + 1).saturating_sub(TAIL_LINES);
         tail.drain(..excess);
         tail.push(text);
         line.clear();
     }
+
     if written > MAX_BYTES {
         let _ = write!(
             log,

@@ -5,10 +5,11 @@ use std::alloc::{GlobalAlloc, Layout, System};
 /// What `malloc` aligns to in any case.
 const USUAL_ALIGNMENT: usize = 2 * size_of::<usize>();
 
-/// The system's, but for blocks that need more than the usual alignment, which it cuts from larger ones.
+/// The system's, but for blocks that need more than the usual alignment, which it cuts from larger
+/// ones.
 ///
-/// glibc's `memalign` leaves a sliver on each side of a block, and then cannot use the freed block for the
-/// same request. Each archive takes such a block, so the heap would grow with each cell.
+/// glibc's `memalign` leaves a sliver on each side of a block, and then cannot use the freed block
+/// for the same request. Each archive takes such a block, so the heap would grow with each cell.
 struct Allocator;
 
 #[global_allocator]
@@ -31,14 +32,16 @@ unsafe fn aligned(layout: Layout, allocate: impl FnOnce(Layout) -> *mut u8) -> *
         return start;
     }
     let shift = layout.align() - start.addr() % layout.align();
-    // SAFETY: the shift is at least the usual alignment, which holds the note, and at most the padding.
+    // SAFETY: the shift is at least the usual alignment, which holds the note, and at most the
+    // padding.
     unsafe {
         start.add(shift).cast::<usize>().sub(1).write(shift);
         start.add(shift)
     }
 }
 
-// SAFETY: each block is the system's, or lies within one that `dealloc` finds again by the note before it.
+// SAFETY: each block is the system's, or lies within one that `dealloc` finds again by the note
+// before it.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
         unsafe { aligned(layout, |layout| System.alloc(layout)) }
@@ -83,7 +86,8 @@ pub fn keep_tight() {
     }
 }
 
-/// Before large blocks are taken, which get pages of their own while those of freed small ones lie idle.
+/// Before large blocks are taken, which get pages of their own while those of freed small ones lie
+/// idle.
 pub fn give_back_freed() {
     // SAFETY: it only unmaps pages that hold no block.
     #[cfg(target_env = "gnu")]
@@ -101,7 +105,8 @@ mod tests {
         for alignment in (0..=16).map(|power| 1 << power) {
             let layout = |size| Layout::from_size_align(size, alignment).unwrap();
             for (size, new_size) in [(1, 2), (24, 300_000), (600_000, 7), (4096, 4097)] {
-                // SAFETY: each block is used within its size, and freed with the layout that it has by then.
+                // SAFETY: each block is used within its size, and freed with the layout that it has
+                // by then.
                 unsafe {
                     let block = ALLOCATOR.alloc_zeroed(layout(size));
                     assert_eq!(block.addr() % alignment, 0);

@@ -41,10 +41,13 @@ pub fn descendants(root: u32) -> Vec<u32> {
             .file_name()
             .to_str()
             .and_then(|name| name.parse().ok());
-        if let Some((pid, parent)) = pid.and_then(|pid| Some((pid, parent_of(pid)?))) {
+        if let Some(pid) = pid
+            && let Some(parent) = parent_of(pid)
+        {
             children.entry(parent).or_default().push(pid);
         }
     }
+
     let mut found = Vec::new();
     let mut unvisited = vec![root];
     while let Some(pid) = unvisited.pop() {
@@ -58,15 +61,10 @@ pub fn descendants(root: u32) -> Vec<u32> {
 /// The fields of `/proc/PID/stat` from the state on.
 fn status_fields(pid: u32) -> Option<Vec<String>> {
     let stat = std::fs::read(format!("/proc/{pid}/stat")).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
     // The name before these fields is in brackets and may hold anything.
-    Some(
-        String::from_utf8_lossy(&stat)
-            .rsplit_once(')')?
-            .1
-            .split_whitespace()
-            .map(str::to_owned)
-            .collect(),
-    )
+    let (_, fields) = stat.rsplit_once(')')?;
+    Some(fields.split_whitespace().map(str::to_owned).collect())
 }
 
 fn parent_of(pid: u32) -> Option<u32> {
@@ -83,8 +81,12 @@ pub struct Identity {
 
 impl Identity {
     pub fn of(pid: u32) -> Option<Self> {
-        let fields =
-            status_fields(pid).filter(|fields| fields.first().is_some_and(|state| state != "Z"))?;
+        let fields = status_fields(pid)?;
+        let is_zombie = fields.first()? == "Z";
+        if is_zombie {
+            return None;
+        }
+
         let boot = std::fs::read_to_string("/proc/sys/kernel/random/boot_id").unwrap_or_default();
         let boot = boot
             .get(..8)

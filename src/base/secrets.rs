@@ -9,11 +9,12 @@ pub const MASK: &str = "[redacted]";
 const MIN_LENGTH: usize = 6;
 
 /// The words of which people make a key for a server that wants none, such as `sk-no-key-required`.
-const PLACEHOLDER_WORDS: &str = "a ai any anything api blank change changeme cpp default does doesnt dummy empty \
-    example fake foo foobar bar here ignore ignored is key kobold koboldcpp litellm llama llamacpp llamafile llm lm \
-    lmstudio local localai localhost matter me mlx mock na need needed no nokey none not nothing notneeded null ollama \
-    open openai optional placeholder required server sglang sk something studio test testing tgi token unset unused \
-    use used vllm whatever your";
+const PLACEHOLDER_WORDS: &str = "\
+    a ai any anything api blank change changeme cpp default does doesnt dummy empty example fake \
+    foo foobar bar here ignore ignored is key kobold koboldcpp litellm llama llamacpp llamafile \
+    llm lm lmstudio local localai localhost matter me mlx mock na need needed no nokey none not \
+    nothing notneeded null ollama open openai optional placeholder required server sglang sk \
+    something studio test testing tgi token unset unused use used vllm whatever your";
 
 static SECRETS: RwLock<Vec<String>> = RwLock::new(Vec::new());
 
@@ -45,7 +46,11 @@ pub fn register(secret: &str) {
 pub fn from_env(name: &str) -> Option<String> {
     let secret = std::env::var(name).ok()?.trim().to_owned();
     register(&secret);
-    (!secret.is_empty()).then_some(secret)
+    if secret.is_empty() {
+        None
+    } else {
+        Some(secret)
+    }
 }
 
 /// For free text alone. In a whole record it would also change names, paths and digests.

@@ -11,8 +11,8 @@ const MAX_TYPED_BYTES: u64 = 16 << 20;
 pub fn read(path: &Path, shown_as: &str) -> Result<String> {
     let bytes = read_bytes(path, shown_as)?;
     let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-    let spoiler = text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER));
-    if let Some(offset) = spoiler {
+    let first_bad = text.find(|c| c == '\0' || (malformed && c == char::REPLACEMENT_CHARACTER));
+    if let Some(offset) = first_bad {
         let line = text[..offset].matches('\n').count() + 1;
         return Err(
             Error::bad_input(format!("{shown_as}:{line}: this is not UTF-8 text"))

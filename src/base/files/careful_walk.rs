@@ -1,6 +1,7 @@
-//! Walks a folder that a model has had its hands on: however deep, locked or busy it is.
+//! Walks a folder that a model has worked in: however deep, locked or busy it is.
 //!
-//! The walk holds one open folder and no recursion, follows no link, and leaves every mode as it found it.
+//! The walk holds one open folder and no recursion, follows no link, and leaves every mode as it
+//! found it.
 
 use crate::base::{Error, Result};
 use std::ffi::OsString;
@@ -38,7 +39,8 @@ pub enum Next {
     Skip,
 }
 
-/// Visits all that is below `root`, depth first and by name. What vanishes meanwhile is passed over.
+/// Visits all that is below `root`, depth first and by name. What vanishes meanwhile is passed
+/// over.
 pub fn walk(
     root: &Path,
     purpose: Purpose,
@@ -55,7 +57,9 @@ pub fn walk(
     while let Some(level) = position.levels.last_mut() {
         let Some(name) = level.unvisited.pop() else {
             let left = position.go_up()?;
-            if let (Some(meta), Some(name)) = (left, path.file_name()) {
+            if let Some(meta) = left
+                && let Some(name) = path.file_name()
+            {
                 let place = place_of(&position.folder).join(name);
                 visit(Step::Left(Entry {
                     path: &path,
@@ -130,13 +134,16 @@ impl Position {
         let is_unlocked = unlock(&self.folder, &meta, self.purpose as u32);
         let listed = unless_gone(names_in(&place_of(&self.folder)));
 
-        let mut level = Level {
+        // Even if the listing failed, so that the folder is locked again.
+        let (unvisited, outcome) = match listed {
+            Ok(names) => (names.unwrap_or_default(), Ok(())),
+            Err(error) => (Vec::new(), Err(error)),
+        };
+        self.levels.push(Level {
             meta,
             is_unlocked,
-            unvisited: Vec::new(),
-        };
-        let outcome = listed.map(|names| level.unvisited = names.unwrap_or_default());
-        self.levels.push(level);
+            unvisited,
+        });
         outcome
     }
 
@@ -164,7 +171,7 @@ impl Position {
 
         // If a folder was moved, `..` leads somewhere else, and in the end out of the root.
         let is_above =
-            |found: Metadata| (found.dev(), found.ino()) == (above.meta.dev(), above.meta.ino());
+            |found: Metadata| found.dev() == above.meta.dev() && found.ino() == above.meta.ino();
         match parent {
             Ok(parent) if parent.metadata().is_ok_and(is_above) => self.folder = parent,
             _ => {

@@ -3,7 +3,8 @@
 use std::sync::LazyLock;
 
 /// Names of users and hosts that tell nobody apart, and that masking would only garble.
-const COMMON_NAMES: &str = "admin agent app debian default dev docker home linux llama localhost model models nobody \
+const COMMON_NAMES: &str = "\
+    admin agent app debian default dev docker home linux llama localhost model models nobody \
     ollama python root runner sandbox server test tmp ubuntu user vllm workspace";
 
 pub struct Machine {

@@ -1,6 +1,7 @@
 //! Keeps home paths, names of hosts and users, and private addresses out of what is published.
 //!
-//! Only free text is masked. A name, a path in a campaign's folder, a key or a digest never passes through here.
+//! Only free text is masked. A name, a path in a campaign's folder, a key or a digest never passes
+//! through here.
 
 mod machine;
 mod words;
@@ -98,18 +99,15 @@ fn holds_name(word: &str, name: &str) -> bool {
     if word.len() <= name.len() {
         return false;
     }
-    let is_part = |(start, _): (usize, &str)| {
-        let is_alphanumeric = |byte: u8| byte.is_ascii_alphanumeric();
-        !word[..start]
-            .bytes()
-            .next_back()
-            .is_some_and(is_alphanumeric)
-            && !word[start + name.len()..]
-                .bytes()
-                .next()
-                .is_some_and(is_alphanumeric)
-    };
-    word.match_indices(name).any(is_part)
+    for (start, _) in word.match_indices(name) {
+        let before = word[..start].bytes().next_back();
+        let after = word[start + name.len()..].bytes().next();
+        let is_joined = |byte: Option<u8>| byte.is_some_and(|byte| byte.is_ascii_alphanumeric());
+        if !is_joined(before) && !is_joined(after) {
+            return true;
+        }
+    }
+    false
 }
 
 fn names_a_host(word: &Word, host: &str, source: Source) -> bool {
@@ -135,23 +133,21 @@ fn names_a_user(word: &Word, user: &str, source: Source) -> bool {
     }
 }
 
-/// A home folder at the start of a path becomes `~`. One that lies deeper only loses its user's name.
+/// A home folder at the start of a path becomes `~`. One that lies deeper only loses its user's
+/// name.
 fn mask_for_home(word: &Word) -> (Range<usize>, &'static str) {
     let above = word
         .before
         .strip_suffix("/home/")
         .or(word.before.strip_suffix("/Users/"));
-    match above {
-        Some(above)
-            if !above
-                .bytes()
-                .next_back()
-                .is_some_and(|byte| is_word_byte(byte) || byte == b'/') =>
-        {
-            (above.len()..word.range().end, "~")
+    if let Some(above) = above {
+        let last = above.bytes().next_back();
+        let lies_deeper = last.is_some_and(|byte| is_word_byte(byte) || byte == b'/');
+        if !lies_deeper {
+            return (above.len()..word.range().end, "~");
         }
-        _ => (word.range(), USER),
     }
+    (word.range(), USER)
 }
 
 /// What to replace at a word, and by what.
@@ -228,7 +224,8 @@ pub fn mask(text: &str) -> String {
     mask_words(&text, &other_hosts, Source::Machine)
 }
 
-/// For a pipeline's words. The result depends on the machine alone, so that a plan is the same in every build.
+/// For a pipeline's words. The result depends on the machine alone, so that a plan is the same in
+/// every build.
 pub fn mask_setting(text: &str) -> String {
     let mut text = text.to_owned();
     for home in &MACHINE.homes {
@@ -246,7 +243,8 @@ pub fn may_hold_known(text: &str) -> bool {
         || OTHER_HOSTS.read().iter().any(holds_host)
 }
 
-/// For what a model said, or a program printed in a sandbox. Only what is known to be this machine's is masked.
+/// For what a model said, or a program printed in a sandbox. Only what is known to be this
+/// machine's is masked.
 pub fn mask_sandboxed(text: &str) -> String {
     if !may_hold_known(text) {
         return text.to_owned();
@@ -258,7 +256,8 @@ pub fn mask_sandboxed(text: &str) -> String {
     mask_words(&text, &OTHER_HOSTS.read(), Source::Sandbox)
 }
 
-/// A server that was given a path often names its model by it. Only the last part says which model that is.
+/// A server that was given a path often names its model by it. Only the last part says which model
+/// that is.
 pub fn mask_model_name(name: &str) -> String {
     let is_path = name.starts_with(['/', '~', '\\'])
         || matches!(name.as_bytes(), [_, b':', b'\\' | b'/', ..]);
@@ -439,7 +438,8 @@ mod tests {
 
     #[test]
     fn what_names_no_machine_stays() {
-        let text = "é https://github.com/a s3://bucket 172.32.0.1 10.1.2 1.10.0.0.1 threading.local 12:10:00 face:b00c";
+        let text = "é https://github.com/a s3://bucket 172.32.0.1 10.1.2 1.10.0.0.1 \
+                    threading.local 12:10:00 face:b00c";
         assert_eq!(mask(text), text);
         assert!(find(text).is_empty());
 

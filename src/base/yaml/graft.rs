@@ -1,6 +1,7 @@
-//! Looking about in a document, and copying one part of it over another, as a sweep does for each arm.
+//! Looking about in a document, and copying one part of it over another, as a sweep does for each
+//! arm.
 
-use super::Document;
+use super::document::Document;
 use super::tree::Node;
 
 /// What stands at a place.
@@ -10,9 +11,6 @@ pub enum Shape<'a> {
     List(usize),
     Map(Vec<&'a str>),
 }
-
-/// The steps from the root. A list's items are named by their index.
-pub type Place = Vec<String>;
 
 impl Node {
     pub(super) fn at(&self, place: &[String]) -> Option<&Node> {
@@ -29,14 +27,18 @@ impl Node {
     /// Maps are made on the way, in place of anything else. Without a value, the key is removed.
     fn put(&mut self, place: &[String], value: Option<Node>) {
         let [step, rest @ ..] = place else {
-            return value.into_iter().for_each(|value| *self = value);
+            if let Some(value) = value {
+                *self = value;
+            }
+            return;
         };
         if !matches!(self, Node::Map(_)) {
             *self = Node::Map(Vec::new());
         }
         let Node::Map(entries) = self else { return };
         if rest.is_empty() && value.is_none() {
-            return entries.retain(|(key, _)| key != step);
+            entries.retain(|(key, _)| key != step);
+            return;
         }
         if !entries.iter().any(|(key, _)| key == step) {
             entries.push((step.clone(), Node::Map(Vec::new())));
@@ -56,39 +58,22 @@ impl Document {
         })
     }
 
-    /// Lays the value at `from` over that at `to`. Maps are merged, a null removes its key, and anything else
-    /// replaces. An error about the new value names the line that it came from.
+    /// Lays the value at `from` over that at `to`. Maps are merged, a null removes its key, and
+    /// anything else replaces. An error about the new value names the line that it came from.
     pub fn graft(&mut self, from: &[String], to: &[String]) {
         let Some(value) = self.root.at(from).cloned() else {
             return;
         };
-        if let (Node::Map(entries), Some(Node::Map(_))) = (&value, self.root.at(to)) {
+        if let Node::Map(entries) = &value
+            && let Some(Node::Map(_)) = self.root.at(to)
+        {
             for key in entries.iter().map(|(key, _)| std::slice::from_ref(key)) {
                 self.graft(&[from, key].concat(), &[to, key].concat());
             }
         } else {
-            self.root
-                .put(to, Some(value).filter(|value| !value.is_null()));
+            let value = if value.is_null() { None } else { Some(value) };
+            self.root.put(to, value);
             self.grafts.push((to.to_vec(), from.to_vec()));
-        }
-    }
-
-    /// Where in the text a value was typed.
-    pub(super) fn origin<'a>(&'a self, path: &[&'a str]) -> Vec<&'a str> {
-        let is_within = |to: &Place| to.iter().zip(path).all(|(a, b)| a == b);
-        let is_new =
-            |to: &Place| path.len() >= to.len() || super::tree::line_of(&self.text, path).is_none();
-        match self
-            .grafts
-            .iter()
-            .rfind(|(to, _)| !path.is_empty() && is_within(to) && is_new(to))
-        {
-            Some((to, from)) => from
-                .iter()
-                .map(String::as_str)
-                .chain(path.iter().skip(to.len()).copied())
-                .collect(),
-            None => path.to_vec(),
         }
     }
 }

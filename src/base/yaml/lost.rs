@@ -1,7 +1,7 @@
 //! Values that YAML swallows or cuts short without a word: `#0000ff`, `NULL`, `~` and `colour #1`.
 
+use super::document::{Document, Place};
 use super::tree::{self, Node};
-use super::{Document, Place};
 use crate::base::Result;
 use serde_yaml::Value;
 
@@ -14,7 +14,10 @@ const TEXT_KEYS: [&str; 4] = ["contains", "equals", "matches", "because"];
 /// Every scalar at or below `node`.
 fn scalars<'a>(node: &'a Node, place: &mut Place, found: &mut Vec<(Place, &'a Node)>) {
     let children: Vec<(String, &Node)> = match node {
-        Node::Scalar { .. } => return found.push((place.clone(), node)),
+        Node::Scalar { .. } => {
+            found.push((place.clone(), node));
+            return;
+        }
         Node::List(items) => items
             .iter()
             .enumerate()
@@ -50,7 +53,8 @@ fn suspect_comments(text: &str) -> Vec<usize> {
 }
 
 impl Document {
-    /// Refuses a null or a cut value below `path`, where a key that is left unset would change a verdict.
+    /// Refuses a null or a cut value below `path`, where a key that is left unset would change a
+    /// verdict.
     pub fn refuse_lost_values(&self, path: &[&str]) -> Result<()> {
         for (place, node) in &self.scalars_below(path) {
             let Node::Scalar {
@@ -85,15 +89,17 @@ impl Document {
             return Ok(());
         }
         for at in suspect_comments(&self.text) {
-            // If the `#` started a comment that cut a value, the value grows once the `#` is something else.
+            // If the `#` started a comment that cut a value, the value grows once the `#` is
+            // something else.
             let Ok(uncut) = tree::parse(&format!("{}_{}", &self.text[..at], &self.text[at + 1..]))
             else {
                 continue;
             };
             for (place, node) in &found {
-                let (Node::Scalar { typed, value }, Some(Node::Scalar { typed: whole, .. })) =
-                    (node, uncut.at(place))
-                else {
+                let Node::Scalar { typed, value } = node else {
+                    continue;
+                };
+                let Some(Node::Scalar { typed: whole, .. }) = uncut.at(place) else {
                     continue;
                 };
                 let is_text = value.is_string()

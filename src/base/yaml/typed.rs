@@ -182,20 +182,15 @@ impl<'de> de::Deserializer<'de> for &Node {
         visitor: V,
     ) -> Result<V::Value, Fault> {
         // Keys that start with `x-` or `.` only hold anchors, as in Compose and GitLab files.
-        match self {
-            Node::Map(entries) => {
-                let is_setting =
-                    |(key, _): &&(String, Node)| !key.starts_with("x-") && !key.starts_with('.');
-                visitor.visit_map(Entries(
-                    &entries
-                        .iter()
-                        .filter(is_setting)
-                        .cloned()
-                        .collect::<Vec<_>>(),
-                ))
-            }
-            _ => self.deserialize_map(visitor),
-        }
+        let Node::Map(entries) = self else {
+            return self.deserialize_map(visitor);
+        };
+        let settings: Vec<_> = entries
+            .iter()
+            .filter(|(key, _)| !key.starts_with("x-") && !key.starts_with('.'))
+            .cloned()
+            .collect();
+        visitor.visit_map(Entries(&settings))
     }
 
     fn deserialize_newtype_struct<V: Visitor<'de>>(
@@ -222,7 +217,8 @@ impl<'de> de::Deserializer<'de> for &Node {
     }
 
     serde::forward_to_deserialize_any! {
-        i8 i16 i32 i64 u8 u16 f32 char bytes byte_buf unit unit_struct tuple tuple_struct identifier ignored_any
+        i8 i16 i32 i64 u8 u16 f32 char bytes byte_buf unit unit_struct
+        tuple tuple_struct identifier ignored_any
     }
 }
 
@@ -235,11 +231,12 @@ impl<'de> de::SeqAccess<'de> for Items<'_> {
         &mut self,
         seed: T,
     ) -> Result<Option<T::Value>, Fault> {
-        let read = |(index, item)| {
-            seed.deserialize(item)
-                .map_err(|fault: Fault| fault.within(index))
+        let Some((index, item)) = self.0.next() else {
+            return Ok(None);
         };
-        self.0.next().map(read).transpose()
+        seed.deserialize(item)
+            .map(Some)
+            .map_err(|fault| fault.within(index))
     }
 }
 
