@@ -1,6 +1,6 @@
 //! One campaign's passes, taken family by family, since replicates of one task are not independent.
 
-use super::student_interval;
+use super::intervals::student_interval;
 use crate::base::round;
 use serde::{Deserialize, Serialize};
 
@@ -23,15 +23,15 @@ pub struct Tries {
     pub pass_all_k: f64,
 }
 
-/// The standard error of the pass rate, clustered by family, and its 95% interval. Both need two families.
+/// The standard error of the pass rate, clustered by family, and its 95% interval. Both need two
+/// families.
 pub fn clustered(families: &[Family]) -> (Option<f64>, Option<[f64; 2]>) {
     if families.len() < 2 {
         return (None, None);
     }
-    let (count, runs) = (
-        families.len() as f64,
-        families.iter().map(|family| family.runs).sum::<usize>(),
-    );
+
+    let count = families.len() as f64;
+    let runs = families.iter().map(|family| family.runs).sum::<usize>();
     let passes = families.iter().map(|family| family.passes).sum::<usize>();
     // In whole numbers, so that families with one rate give exactly zero.
     let residual = |family: &Family| {
@@ -54,21 +54,25 @@ fn all_among(some: usize, runs: usize, k: usize) -> f64 {
 
 pub fn tries(families: &[Family]) -> Vec<Tries> {
     let most = families.iter().map(|family| family.runs).min().unwrap_or(0);
-    let mean = |of: &dyn Fn(&Family) -> f64| {
-        round(
-            families.iter().map(of).sum::<f64>() / families.len() as f64,
-            4,
-        )
-    };
-    let with = |k| Tries {
-        k,
-        pass_at_k: mean(&|family| 1.0 - all_among(family.runs - family.passes, family.runs, k)),
-        pass_all_k: mean(&|family| all_among(family.passes, family.runs, k)),
-    };
     (1..=most)
         .filter(|k| *k <= 10 || *k == most || ROUND_KS.contains(k))
-        .map(with)
+        .map(|k| with_tries(families, k))
         .collect()
+}
+
+fn with_tries(families: &[Family], k: usize) -> Tries {
+    let mut any_passes = 0.0;
+    let mut all_pass = 0.0;
+    for family in families {
+        any_passes += 1.0 - all_among(family.runs - family.passes, family.runs, k);
+        all_pass += all_among(family.passes, family.runs, k);
+    }
+    let count = families.len() as f64;
+    Tries {
+        k,
+        pass_at_k: round(any_passes / count, 4),
+        pass_all_k: round(all_pass / count, 4),
+    }
 }
 
 #[cfg(test)]

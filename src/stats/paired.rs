@@ -1,11 +1,12 @@
 //! Two campaigns' passes on the same families, set against each other.
 
-use super::student_interval;
+use super::intervals::student_interval;
 use crate::base::round;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Discrete, Hypergeometric, Normal};
 
-/// The exact test takes a step for each family and each pass of difference. Past this it is approximated.
+/// The exact test takes a step for each family and each pass of difference. Past this it is
+/// approximated.
 const MAX_EXACT_STEPS: u64 = 200_000_000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,24 +37,21 @@ fn round_p(p: f64) -> f64 {
 fn sign_flip(differences: &[i64]) -> (f64, bool) {
     let sizes: Vec<_> = differences
         .iter()
-        .map(|it| it.unsigned_abs() as usize)
+        .map(|difference| difference.unsigned_abs() as usize)
         .filter(|size| *size > 0)
         .collect();
-    let (total, observed) = (
-        sizes.iter().sum::<usize>(),
-        differences.iter().sum::<i64>().unsigned_abs() as usize,
-    );
+    let total = sizes.iter().sum::<usize>();
+    let observed = differences.iter().sum::<i64>().unsigned_abs() as usize;
     if (sizes.len() as u64).saturating_mul(total as u64) > MAX_EXACT_STEPS {
         let deviation = sizes
             .iter()
             .map(|size| (*size as f64).powi(2))
             .sum::<f64>()
             .sqrt();
-        return (
-            2.0 * Normal::standard().sf(observed as f64 / deviation),
-            false,
-        );
+        let p = 2.0 * Normal::standard().sf(observed as f64 / deviation);
+        return (p, false);
     }
+
     // By the sum of the sizes that got a plus sign.
     let mut chances = vec![0.0; total + 1];
     chances[0] = 1.0;
@@ -63,13 +61,11 @@ fn sign_flip(differences: &[i64]) -> (f64, bool) {
                 (chances[sum] + sum.checked_sub(size).map_or(0.0, |rest| chances[rest])) / 2.0;
         }
     }
-    (
-        (0..=total)
-            .filter(|sum| (2 * sum).abs_diff(total) >= observed)
-            .map(|sum| chances[sum])
-            .sum(),
-        true,
-    )
+    let p = (0..=total)
+        .filter(|sum| (2 * sum).abs_diff(total) >= observed)
+        .map(|sum| chances[sum])
+        .sum();
+    (p, true)
 }
 
 /// Two-sided, for two sides of `runs` each.
@@ -100,8 +96,14 @@ pub fn paired(passes: &[[usize; 2]], n: usize) -> Paired {
         .iter()
         .map(|difference| (*difference as f64 - mean).powi(2))
         .sum();
-    let error = (count > 1.0).then(|| (squares / (count - 1.0) / count).sqrt() / n as f64);
-    let (difference, (p, p_is_exact)) = (mean / n as f64, sign_flip(&differences));
+    let error = if count > 1.0 {
+        Some((squares / (count - 1.0) / count).sqrt() / n as f64)
+    } else {
+        None
+    };
+
+    let difference = mean / n as f64;
+    let (p, p_is_exact) = sign_flip(&differences);
     let totals = [0, 1].map(|side| passes.iter().map(|family| family[side] as u64).sum());
     Paired {
         families: passes.len(),
@@ -125,11 +127,13 @@ pub fn paired(passes: &[[usize; 2]], n: usize) -> Paired {
     }
 }
 
-/// Holm's adjustment, so that the chance of any false finding among several tests stays at the level of one.
+/// Holm's adjustment, so that the chance of any false finding among several tests stays at the
+/// level of one.
 pub fn holm(ps: &[f64]) -> Vec<f64> {
     let mut order: Vec<_> = (0..ps.len()).collect();
     order.sort_by(|a, b| ps[*a].total_cmp(&ps[*b]));
-    let (mut adjusted, mut highest) = (vec![0.0; ps.len()], 0f64);
+    let mut adjusted = vec![0.0; ps.len()];
+    let mut highest = 0f64;
     for (smaller, index) in order.into_iter().enumerate() {
         highest = highest.max(ps[index] * (ps.len() - smaller) as f64);
         adjusted[index] = round_p(highest);
@@ -143,10 +147,8 @@ mod tests {
 
     #[test]
     fn the_paired_result_matches_its_check_values() {
-        let (first, second) = (
-            [3, 3, 3, 3, 3, 3, 3, 3, 2, 2, 1, 0],
-            [3, 3, 3, 3, 2, 2, 1, 1, 0, 1, 0, 1],
-        );
+        let first = [3, 3, 3, 3, 3, 3, 3, 3, 2, 2, 1, 0];
+        let second = [3, 3, 3, 3, 2, 2, 1, 1, 0, 1, 0, 1];
         let result = paired(
             &first
                 .into_iter()
@@ -178,7 +180,7 @@ mod tests {
                 differences
                     .iter()
                     .enumerate()
-                    .map(|(at, it)| if signs >> at & 1 == 1 { -it } else { *it })
+                    .map(|(at, size)| if signs >> at & 1 == 1 { -size } else { *size })
                     .sum()
             };
             let extreme = (0..1 << differences.len())
