@@ -56,10 +56,13 @@ fn scan(folder: &Path) -> Tree {
 fn any_folder_comes_back_from_either_kind_of_archive() {
     for_each_seed(150, |random| {
         let outer = tempfile::tempdir().unwrap();
-        let [source, rules, workspace] =
-            ["source", "rules", "workspace"].map(|name| outer.path().join(name));
+        let source = outer.path().join("source");
+        let rules = outer.path().join("rules");
+        let workspace = outer.path().join("workspace");
         fill(random, &source, 0);
-        let (tree, mut plain, mut compressed) = (scan(&source), Vec::new(), Vec::new());
+        let tree = scan(&source);
+        let mut plain = Vec::new();
+        let mut compressed = Vec::new();
         archive::pack_tree(&source, &tree, &mut plain).unwrap();
         assert_eq!(
             archive::pack_workspace(&source, &mut compressed).unwrap(),
@@ -79,7 +82,8 @@ fn any_folder_comes_back_from_either_kind_of_archive() {
 
 /// With a right checksum, so that the reader goes on to what the header says.
 fn odd_entry(random: &mut Rng, outside: &Path) -> Vec<u8> {
-    let (outside, file) = (outside.to_str().unwrap(), outside.join("kept"));
+    let file = outside.join("kept");
+    let outside = outside.to_str().unwrap();
     let places = [
         "a",
         "b",
@@ -95,7 +99,8 @@ fn odd_entry(random: &mut Rng, outside: &Path) -> Vec<u8> {
         outside,
         file.to_str().unwrap(),
     ];
-    let (kind, place) = (pick(random, b"00002222551LKxgS6"), pick(random, &places));
+    let kind = pick(random, b"00002222551LKxgS6");
+    let place = pick(random, &places);
     let data = match kind {
         b'x' | b'g' => {
             let record = format!(" {}={place}\n", pick(random, &["path", "linkpath", "size"]));
@@ -110,16 +115,16 @@ fn odd_entry(random: &mut Rng, outside: &Path) -> Vec<u8> {
         tar::Header::new_ustar()
     };
     let fields = header.as_old_mut();
-    fields
-        .name
-        .iter_mut()
-        .zip(place.bytes())
-        .for_each(|(slot, byte)| *slot = byte);
-    fields
+    for (slot, byte) in fields.name.iter_mut().zip(place.bytes()) {
+        *slot = byte;
+    }
+    for (slot, byte) in fields
         .linkname
         .iter_mut()
         .zip(pick(random, &places).bytes())
-        .for_each(|(slot, byte)| *slot = byte);
+    {
+        *slot = byte;
+    }
     fields.linkflag = [kind];
     header.set_mode(random.u32(..0o10000));
     header.set_size(if random.u8(..20) == 0 {
@@ -141,12 +146,12 @@ fn surroundings(outer: &Path, inside: &Path) -> Vec<(PathBuf, u32, Option<Digest
     let entries = walkdir::WalkDir::new(outer)
         .sort_by_file_name()
         .into_iter()
-        .filter_entry(|it| it.path() != inside);
-    let describe = |it: walkdir::DirEntry| {
+        .filter_entry(|entry| entry.path() != inside);
+    let describe = |entry: walkdir::DirEntry| {
         (
-            it.path().to_owned(),
-            it.metadata().unwrap().permissions().mode(),
-            std::fs::read(it.path()).ok().map(Digest::of),
+            entry.path().to_owned(),
+            entry.metadata().unwrap().permissions().mode(),
+            std::fs::read(entry.path()).ok().map(Digest::of),
         )
     };
     entries.flatten().map(describe).collect()
@@ -171,10 +176,8 @@ fn no_archive_changes_anything_outside_its_folder_or_makes_a_special_file() {
         } else {
             bytes
         };
-        let (listed, unpacked) = (
-            archive::tree_of(&bytes[..]),
-            archive::unpack_rules(&bytes[..], &inside),
-        );
+        let listed = archive::tree_of(&bytes[..]);
+        let unpacked = archive::unpack_rules(&bytes[..], &inside);
         assert!(listed.is_ok() || unpacked.is_err());
         assert_eq!(surroundings(outer.path(), &inside), before);
         for entry in walkdir::WalkDir::new(&inside).min_depth(1) {

@@ -5,21 +5,28 @@ use crate::engine::ledger::{Event, Ledger, Note};
 use crate::engine::{Digest, Key};
 
 fn events(random: &mut Rng) -> Vec<Json> {
-    let (mut events, mut open) = (Vec::new(), Vec::new());
+    let mut events = Vec::new();
+    let mut open = Vec::new();
     for number in 0..random.usize(1..12) {
         events.push(match random.u8(..5) {
             0 | 1 if !open.is_empty() => {
                 let attempt: String = open.swap_remove(random.usize(..open.len()));
-                let excluded = random.bool().then(|| text(random, 5));
+                let excluded = if random.bool() {
+                    Some(text(random, 5))
+                } else {
+                    None
+                };
                 let files = json!({text(random, 3): Digest::of(&attempt)});
-                json!({"end": {"attempt": attempt, "outcome": {"files": files, "facts": [1], "excluded": excluded}}})
+                let outcome = json!({"files": files, "facts": [1], "excluded": excluded});
+                json!({"end": {"attempt": attempt, "outcome": outcome}})
             }
             2 => json!({"note": {"kind": "any", "data": text(random, 5)}}),
             3 => json!({"seal": {"files": Digest::of("files"), "outputs": Digest::of("outputs")}}),
             _ => {
                 let node = pick(random, &["run/a", "run/b"]);
                 open.push(format!("evidence/{node}/{number}"));
-                json!({"begin": {"attempt": open.last(), "node": node, "key": Key([random.u8(..2); 32])}})
+                let key = Key([random.u8(..2); 32]);
+                json!({"begin": {"attempt": open.last(), "node": node, "key": key}})
             }
         });
     }
@@ -27,7 +34,8 @@ fn events(random: &mut Rng) -> Vec<Json> {
 }
 
 fn chained(events: &[Json]) -> Vec<u8> {
-    let (mut text, mut prev) = (String::new(), Json::Null);
+    let mut text = String::new();
+    let mut prev = Json::Null;
     for event in events {
         let at = if event.get("seal").is_some() {
             ""
@@ -60,7 +68,8 @@ fn a_ledger_that_is_cut_at_any_byte_keeps_its_whole_lines_and_can_go_on() {
         let events = events(random);
         let bytes = chained(&events);
         let cut = &bytes[..random.usize(..=bytes.len())];
-        let (file, kept) = (saved(cut), whole_lines(cut));
+        let file = saved(cut);
+        let kept = whole_lines(cut);
         let mut ledger = Ledger::read(file.path()).unwrap();
         assert_eq!(
             (ledger.head(), ledger.is_torn()),
@@ -69,19 +78,30 @@ fn a_ledger_that_is_cut_at_any_byte_keeps_its_whole_lines_and_can_go_on() {
 
         let events = &events[..kept.len()];
         let is_valid = |begin: &Json| {
-            events.iter().any(|it| {
-                it["end"]["attempt"] == begin["attempt"]
-                    && it["end"]["outcome"]["excluded"].is_null()
+            events.iter().any(|event| {
+                event["end"]["attempt"] == begin["attempt"]
+                    && event["end"]["outcome"]["excluded"].is_null()
             })
         };
         let begun = events.iter().filter_map(|event| event.get("begin"));
         let expected: Json = begun
-            .map(|it| json!([it["attempt"], it["node"], it["key"], is_valid(it)]))
+            .map(|begin| {
+                json!([
+                    begin["attempt"],
+                    begin["node"],
+                    begin["key"],
+                    is_valid(begin)
+                ])
+            })
             .collect();
-        let found = ledger
-            .attempts()
-            .iter()
-            .map(|it| json!([it.folder, it.node, it.key, it.is_valid()]));
+        let found = ledger.attempts().iter().map(|attempt| {
+            json!([
+                attempt.folder,
+                attempt.node,
+                attempt.key,
+                attempt.is_valid()
+            ])
+        });
         assert_eq!(found.collect::<Json>(), expected);
 
         let (head, _) = ledger
@@ -115,7 +135,8 @@ fn only_the_last_line_of_a_ledger_can_change_unnoticed() {
 fn a_well_chained_ledger_of_nonsense_is_refused_or_holds_each_attempt_once() {
     for_each_seed(1000, |random| {
         let mut events = events(random);
-        let [here, there] = [(); 2].map(|()| random.usize(..events.len()));
+        let here = random.usize(..events.len());
+        let there = random.usize(..events.len());
         match random.u8(..4) {
             0 => events.swap(here, there),
             1 => events.insert(here, events[there].clone()),
@@ -130,14 +151,17 @@ fn a_well_chained_ledger_of_nonsense_is_refused_or_holds_each_attempt_once() {
                 .filter(|event| event.get(kind).is_some())
                 .count()
         };
-        let folders: std::collections::HashSet<_> =
-            ledger.attempts().iter().map(|it| &it.folder).collect();
+        let folders: std::collections::HashSet<_> = ledger
+            .attempts()
+            .iter()
+            .map(|attempt| &attempt.folder)
+            .collect();
         assert_eq!(folders.len(), count("begin"));
         assert_eq!(
             ledger
                 .attempts()
                 .iter()
-                .filter(|it| it.ending.is_some())
+                .filter(|attempt| attempt.ending.is_some())
                 .count(),
             count("end")
         );

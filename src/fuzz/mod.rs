@@ -1,4 +1,5 @@
-//! Seeded fuzzers for the parsers. Each makes a sound input whose meaning it knows, and then spoils it.
+//! Seeded fuzzers for the parsers. Each makes a sound input whose meaning it knows, and then spoils
+//! it.
 //!
 //! `MMBT_FUZZ_SEEDS` sets how many seeds each test tries, and `MMBT_FIRST_SEED` where it starts.
 
@@ -34,7 +35,8 @@ fn pick<T: Clone>(random: &mut Rng, choices: &[T]) -> T {
 
 /// Up to `most` pieces, many of which mean something to one parser or another.
 fn text(random: &mut Rng, most: usize) -> String {
-    const PIECES: &str = "a|b|word|7|0.5| |\n|\t|\"|'|\\|,|;|:|: |#|-|{|}|[|]|*|&|/|..|\u{e9}|\u{1f600}|\u{2028}|data: |[DONE]|null";
+    const PIECES: &str = "a|b|word|7|0.5| |\n|\t|\"|'|\\|,|;|:|: |#|-|{|}|[|]|*|&|/|\
+                          ..|\u{e9}|\u{1f600}|\u{2028}|data: |[DONE]|null";
     let pieces: Vec<_> = PIECES.split('|').collect();
     (0..random.usize(..=most))
         .map(|_| pick(random, &pieces))
@@ -45,17 +47,19 @@ fn text(random: &mut Rng, most: usize) -> String {
 fn spoil(random: &mut Rng, sound: &[u8], words: &[&str]) -> Vec<u8> {
     let mut bytes = sound.to_vec();
     for _ in 0..random.usize(1..=3) {
-        let (start, to) = (random.usize(..=bytes.len()), random.usize(..=bytes.len()));
+        let start = random.usize(..=bytes.len());
+        let to = random.usize(..=bytes.len());
         let longest = pick(random, &[1, 8, 300]);
         let end = bytes.len().min(start + random.usize(1..=longest));
         match random.u8(..8) {
             0 => bytes.truncate(start),
             1 => drop(bytes.drain(start..end)),
             2 => drop(bytes.splice(to..to, bytes[start..end].to_vec())),
-            3 => bytes[start..end]
-                .iter_mut()
-                .take(1)
-                .for_each(|byte| *byte ^= 1 << random.u8(..8)),
+            3 => {
+                if let Some(byte) = bytes[start..end].first_mut() {
+                    *byte ^= 1 << random.u8(..8);
+                }
+            }
             4 => bytes[start..end].fill_with(|| random.u8(..)),
             5 => drop(bytes.splice(start..end, pick(random, words).bytes())),
             _ => drop(bytes.splice(to..to, pick(random, words).bytes())),
@@ -74,9 +78,9 @@ fn spoil_json(random: &mut Rng, value: &mut Json) {
                 .unwrap()
                 .clone();
             if random.u8(..6) == 0 {
-                drop(fields.remove(&name))
+                fields.remove(&name);
             } else {
-                spoil_json(random, &mut fields[&name])
+                spoil_json(random, &mut fields[&name]);
             }
         }
         Json::Array(items) if !items.is_empty() && random.u8(..8) > 0 => {
@@ -104,9 +108,12 @@ fn spoil_json(random: &mut Rng, value: &mut Json) {
 }
 
 fn split<'a>(random: &mut Rng, mut bytes: &'a [u8]) -> Vec<&'a [u8]> {
-    let (mut pieces, longest) = (Vec::new(), pick(random, &[1, 5, 200]));
+    let mut pieces = Vec::new();
+    let longest = pick(random, &[1, 5, 200]);
     while !bytes.is_empty() {
-        pieces.extend(bytes.split_off(..random.usize(1..=longest.min(bytes.len()))));
+        let (piece, rest) = bytes.split_at(random.usize(1..=longest.min(bytes.len())));
+        pieces.push(piece);
+        bytes = rest;
     }
     pieces
 }

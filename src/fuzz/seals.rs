@@ -16,10 +16,11 @@ fn files(random: &mut Rng) -> Files {
 #[test]
 fn sums_are_what_sha256sum_reads_whatever_the_names() {
     for_each_seed(50, |random| {
-        let (folder, files) = (tempfile::tempdir().unwrap(), files(random));
-        files
-            .keys()
-            .for_each(|name| std::fs::write(folder.path().join(name), name).unwrap());
+        let folder = tempfile::tempdir().unwrap();
+        let files = files(random);
+        for name in files.keys() {
+            std::fs::write(folder.path().join(name), name).unwrap();
+        }
         let mut sums = Vec::new();
         seal::write_sums(&files, &mut sums).unwrap();
         let sums = String::from_utf8(sums).unwrap();
@@ -35,21 +36,19 @@ fn sums_are_what_sha256sum_reads_whatever_the_names() {
     });
 }
 
+fn encoded(lines: &[Json]) -> Vec<u8> {
+    let text: String = lines.iter().map(|line| format!("{line}\n")).collect();
+    text.into_bytes()
+}
+
 #[test]
 fn an_index_is_read_only_under_its_seal_and_never_with_a_line_passed_over() {
     for_each_seed(500, |random| {
-        let record = |n: u8| json!({"node": format!("grade/{n}"), "key": Key([n; 32]), "files": files(random)});
-        let mut lines: Vec<_> = [json!({"format": 1})]
-            .into_iter()
-            .chain((0..3).map(record))
-            .collect();
-        let encoded = |lines: &[Json]| {
-            lines
-                .iter()
-                .map(|line| format!("{line}\n"))
-                .collect::<String>()
-                .into_bytes()
-        };
+        let mut lines = vec![json!({"format": 1})];
+        for n in 0..3u8 {
+            let node = format!("grade/{n}");
+            lines.push(json!({"node": node, "key": Key([n; 32]), "files": files(random)}));
+        }
         let folder = tempfile::tempdir().unwrap();
         let read = |bytes: &[u8], sealed: &[u8]| {
             std::fs::write(folder.path().join(seal::INDEX), bytes).unwrap();
@@ -72,15 +71,17 @@ fn an_index_is_read_only_under_its_seal_and_never_with_a_line_passed_over() {
             lines[1..]
         );
 
-        let [here, there] = [(); 2].map(|()| random.usize(..lines.len()));
+        let here = random.usize(..lines.len());
+        let there = random.usize(..lines.len());
         match random.u8(..3) {
             0 => lines.push(lines[there].clone()),
             1 => spoil_json(random, &mut lines[here]),
             _ => {}
         }
-        let spoilt = Some(encoded(&lines)).filter(|bytes| *bytes != sound);
-        let spoilt = spoilt
-            .unwrap_or_else(|| spoil(random, &sound, &["\n", "\"", "{", "sha256:", "\\u0000"]));
+        let mut spoilt = encoded(&lines);
+        if spoilt == sound {
+            spoilt = spoil(random, &sound, &["\n", "\"", "{", "sha256:", "\\u0000"]);
+        }
         assert_eq!(read(&spoilt, &sound).is_ok(), spoilt == sound);
         if let Ok(index) = read(&spoilt, &spoilt) {
             assert_eq!(

@@ -45,7 +45,9 @@ fn fragments(random: &mut Rng, text: &str) -> Vec<String> {
 
 /// A reply as `read` must give it, and its chunks.
 fn reply(random: &mut Rng) -> (Json, Vec<Json>) {
-    let (reasoning, content, tokens) = (text(random, 6), text(random, 12), random.u32(..));
+    let reasoning = text(random, 6);
+    let content = text(random, 12);
+    let tokens = random.u32(..);
     let field = pick(random, &["reasoning", "reasoning_content"]);
     let mut deltas: Vec<_> = fragments(random, &reasoning)
         .iter()
@@ -56,19 +58,20 @@ fn reply(random: &mut Rng) -> (Json, Vec<Json>) {
             .iter()
             .map(|part| json!({"content": part})),
     );
-    let (mut calls, indexing, repeats_id) = (Vec::new(), random.u8(..3), random.bool());
+    let mut calls = Vec::new();
+    let indexing = random.u8(..3);
+    let repeats_id = random.bool();
     for number in 0..random.u8(..4) {
-        let (id, arguments) = (
-            format!("id{number}"),
-            json!({"command": text(random, 8)}).to_string(),
-        );
+        let id = format!("id{number}");
+        let arguments = json!({"command": text(random, 8)}).to_string();
         let index = [Some(number), Some(0), None][usize::from(indexing)];
         deltas.push(
             json!({"tool_calls": [{"index": index, "id": id, "function": {"name": "bash"}}]}),
         );
         for part in fragments(random, &arguments) {
-            let id = repeats_id.then_some(&id);
-            deltas.push(json!({"tool_calls": [{"index": index, "id": id, "function": {"arguments": part}}]}));
+            let id = if repeats_id { Some(&id) } else { None };
+            let call = json!({"index": index, "id": id, "function": {"arguments": part}});
+            deltas.push(json!({"tool_calls": [call]}));
         }
         calls.push(json!({"id": id, "name": "bash", "arguments": arguments}));
     }
@@ -146,7 +149,8 @@ fn a_stream_that_is_cut_before_its_finish_is_never_a_reply() {
 #[test]
 fn a_spoilt_stream_means_the_same_however_it_is_split() {
     for_each_seed(500, |random| {
-        let ((_, mut chunks), spoils_bytes) = (reply(random), random.bool());
+        let (_, mut chunks) = reply(random);
+        let spoils_bytes = random.bool();
         for _ in 0..random.usize(..4) {
             let index = random.usize(..chunks.len());
             spoil_json(random, &mut chunks[index]);

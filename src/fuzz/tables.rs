@@ -20,6 +20,14 @@ fn grouped(number: u32, mark: &str) -> String {
     }
 }
 
+fn quoted(field: &str, separator: &str) -> String {
+    if field.contains(['"', '\n']) || field.contains(separator) {
+        format!("\"{}\"", field.replace('"', "\"\""))
+    } else {
+        field.to_owned()
+    }
+}
+
 /// The cells as `read` must give them, and their table, whose last column is free text.
 fn table(random: &mut Rng) -> (Json, String) {
     let separator = pick(random, &[",", ";", "\t"]);
@@ -37,20 +45,21 @@ fn table(random: &mut Rng) -> (Json, String) {
         " completion_tokens",
         "note",
     ];
-    let (mut rows, mut cells) = (vec![header.map(str::to_owned)], Vec::new());
+    let mut rows = vec![header.map(str::to_owned)];
+    let mut cells = Vec::new();
     for replicate in 1..random.u32(2..6) {
-        let [seconds, tokens] = [(); 2].map(|()| u32::MAX >> random.u8(..32) & random.u32(..));
-        let (verdict, mark) = (pick(random, &["pass", "fail"]), pick(random, &marks));
+        let seconds = u32::MAX >> random.u8(..32) & random.u32(..);
+        let tokens = u32::MAX >> random.u8(..32) & random.u32(..);
+        let verdict = pick(random, &["pass", "fail"]);
+        let mark = pick(random, &marks);
         cells.push(json!([
             ["one", replicate],
             verdict,
             f64::from(seconds) + 0.25,
             tokens
         ]));
-        let (wall, count) = (
-            format!("{}{point}25", grouped(seconds, mark)),
-            grouped(tokens, mark),
-        );
+        let wall = format!("{}{point}25", grouped(seconds, mark));
+        let count = grouped(tokens, mark);
         rows.push([
             "One".into(),
             replicate.to_string(),
@@ -65,12 +74,9 @@ fn table(random: &mut Rng) -> (Json, String) {
     random.shuffle(&mut order[..6]);
     let mut text = pick(random, &["", "Results\n\n"]).to_owned();
     for row in rows {
-        let quoted = |field: &String| match field.contains(['"', '\n']) || field.contains(separator)
-        {
-            true => format!("\"{}\"", field.replace('"', "\"\"")),
-            false => field.clone(),
-        };
-        text += &order.map(|column| quoted(&row[column])).join(separator);
+        text += &order
+            .map(|column| quoted(&row[column], separator))
+            .join(separator);
         text += pick(random, &["\n", "\n\n"]);
     }
     (cells.into(), text)
@@ -86,7 +92,8 @@ fn a_table_gives_its_figures_however_they_are_spelt() {
 
 #[test]
 fn a_quote_that_is_never_closed_is_refused_and_swallows_no_rows() {
-    let text = "family,replicate,raw_verdict,corrected_verdict,note\na,1,pass,pass,\"5 inches\nb,1,fail,fail,\n";
+    let text = "family,replicate,raw_verdict,corrected_verdict,note\n\
+                a,1,pass,pass,\"5 inches\nb,1,fail,fail,\n";
     assert_eq!(
         read(text).unwrap_err().message,
         "cells.csv:2: a quote in this row is never closed"
@@ -123,8 +130,9 @@ fn a_spoilt_table_is_refused_by_name_or_holds_only_possible_figures() {
                     .iter()
                     .flat_map(|cell| [&cell[2], &cell[3]]);
                 assert!(
-                    figures
-                        .all(|figure| figure.as_f64().is_none_or(|it| (0.0..1e15).contains(&it))),
+                    figures.all(|figure| figure
+                        .as_f64()
+                        .is_none_or(|number| (0.0..1e15).contains(&number))),
                     "{cells}"
                 );
             }

@@ -28,7 +28,8 @@ suites:
 production: {stop: a, start: b, checks: [{run: c}]}
 ";
 
-const WORDS: &str = "\n|\n  |\t|: |- |? |[|]|{|}|,|\"|'|#|&a |*a|*base|<<: |!|!!str |!!int |!!null |---\n|...\n|%YAML 1.2\n|~|.inf|1e999|-1|0x|\u{a0}|\u{85}|\u{2028}|\u{feff}|\\0";
+const WORDS: &str = "\n|\n  |\t|: |- |? |[|]|{|}|,|\"|'|#|&a |*a|*base|<<: |!|!!str |!!int |\
+    !!null |---\n|...\n|%YAML 1.2\n|~|.inf|1e999|-1|0x|\u{a0}|\u{85}|\u{2028}|\u{feff}|\\0";
 
 fn read<T: serde::de::DeserializeOwned>(text: &str) -> Result<T> {
     Document::from_text(text.to_owned(), "file.yaml")?.parse()
@@ -109,15 +110,13 @@ fn scalars_mean_what_they_mean_to_the_writer_of_locks() {
 
 #[test]
 fn a_spoilt_file_is_read_or_refused_by_name() {
-    let (lock, words) = (
-        yaml::to_string(&Lock::default()).unwrap(),
-        Vec::from_iter(WORDS.split('|')),
-    );
+    let lock = yaml::to_string(&Lock::default()).unwrap();
+    let words = Vec::from_iter(WORDS.split('|'));
     assert!(read::<Pipeline>(PIPELINE).is_ok() && read::<Lock>(&lock).is_ok());
     for_each_seed(500, |random| {
-        let [pipeline, lock] = [PIPELINE, &lock].map(|sound| {
-            String::from_utf8_lossy(&spoil(random, sound.as_bytes(), &words)).into_owned()
-        });
+        let pipeline =
+            String::from_utf8_lossy(&spoil(random, PIPELINE.as_bytes(), &words)).into_owned();
+        let lock = String::from_utf8_lossy(&spoil(random, lock.as_bytes(), &words)).into_owned();
         for error in [read::<Pipeline>(&pipeline).err(), read::<Lock>(&lock).err()]
             .into_iter()
             .flatten()
