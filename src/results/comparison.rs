@@ -109,7 +109,8 @@ pub struct Standing {
     pub settings: Settings,
     /// Absent if it lacks this cohort, or this kind of score.
     pub tally: Option<Tally>,
-    /// One more than the arms that are shown to be better. Absent unless every pair with tallies is controlled.
+    /// One more than the arms that are shown to be better.
+    /// Absent unless every pair with tallies is controlled.
     pub rank: Option<usize>,
 }
 
@@ -118,7 +119,7 @@ pub struct Tally {
     pub cells: usize,
     /// By the comparison's kind of score and its grader.
     pub passes: usize,
-    /// The same, in the order of the contest's families.
+    /// The same, in the order of the suite's families.
     pub by_family: Vec<usize>,
     pub ci95: [f64; 2],
     pub clustered_se: Option<f64>,
@@ -154,7 +155,8 @@ pub struct Pair {
     pub obstacle: Option<Obstacle>,
     /// The families whose tasks or graders differ.
     pub unlike_families: Vec<String>,
-    /// Two imported arms have it even when their tasks are unknown. It then holds only if those were the same.
+    /// Two imported arms have it even when their tasks are unknown.
+    /// It then holds only if those were the same.
     pub paired: Option<Paired>,
     /// By Holm's method, over all the comparison's tests.
     pub adjusted_p: Option<f64>,
@@ -187,8 +189,15 @@ pub struct Rate {
     pub concurrency: Option<u32>,
     pub prompt_tokens: Option<u32>,
     pub output_tokens: Option<u32>,
-    /// The GPUs, power and concurrency that it was measured with, which may not be those of the arm's cells.
+    /// The GPUs, power and concurrency that it was measured with, which may not be those of the
+    /// arm's cells.
     pub settings: Settings,
+}
+
+impl Pair {
+    pub fn has_arm(&self, arm: &str) -> bool {
+        self.first == arm || self.second == arm
+    }
 }
 
 impl Label {

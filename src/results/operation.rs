@@ -1,5 +1,6 @@
 //! The machine's side of a scorecard: speed, deployments, the topology and restores.
 
+use crate::base::text::count;
 use crate::machine::gpu::Gpu;
 use crate::machine::journal::Step;
 use crate::plan::speed::{Operating, Rule};
@@ -38,7 +39,12 @@ pub struct Description {
 impl Description {
     /// For a receipt.
     pub fn machine(&self) -> serde_json::Value {
-        serde_json::json!({"job": self.job, "gpus": self.gpus, "cpu": self.cpu, "cores": self.cores})
+        serde_json::json!({
+            "job": self.job,
+            "gpus": self.gpus,
+            "cpu": self.cpu,
+            "cores": self.cores,
+        })
     }
 }
 
@@ -86,4 +92,17 @@ pub struct Restore {
     pub after_crash: bool,
     pub failed_tries: usize,
     pub steps: Vec<Step>,
+}
+
+/// "2 replicas of 4 slots, 300 W".
+pub fn shape(operating: &Operating) -> String {
+    let watts = operating
+        .power_limit_w
+        .map(|watts| format!(", {watts} W"))
+        .unwrap_or_default();
+    format!(
+        "{} of {}{watts}",
+        count(operating.replicas.len(), "replica"),
+        count(operating.slots as usize, "slot")
+    )
 }

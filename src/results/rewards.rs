@@ -14,7 +14,7 @@ pub struct Numeric {
     /// Before corrections, if they changed it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub raw_score: Option<f64>,
-    /// Present for each cell of a Harbor task, and empty if its tests gave none.
+    /// Present for each cell of a task that is graded by rewards, and empty if its tests gave none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rewards: Option<BTreeMap<String, f64>>,
 }
@@ -46,7 +46,7 @@ impl Means {
     pub fn of(cells: &[&CellScore]) -> Self {
         let numerics = cells.iter().map(|cell| &cell.numeric);
         let scored: Vec<_> = numerics
-            .filter(|it| it.score.is_some() || it.rewards.is_some())
+            .filter(|cell| cell.score.is_some() || cell.rewards.is_some())
             .collect();
         // Each is divided first, so that no sum overflows.
         let share = |value: f64| value / scored.len() as f64;

@@ -7,6 +7,7 @@ use crate::checks::{Class, Defect, Verdict};
 use crate::engine::format::Format;
 use crate::engine::{Digest, Stamp};
 use crate::plan::Setup;
+use crate::plan::compare::ScoreKind;
 use crate::plan::import::ExtendedRun;
 use crate::plan::pins::Pins;
 use crate::stats;
@@ -175,7 +176,8 @@ pub struct CellScore {
     pub completion_tokens: Option<u64>,
     /// Over the time spent waiting for replies.
     pub tokens_per_s: Option<f64>,
-    /// The first replicate with the very same replies. Of imported cells, with the same count of tokens.
+    /// The first replicate with the very same replies.
+    /// Of imported cells, with the same count of tokens.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub same_as: Option<u32>,
     /// The first reason that the deciding grader gave for not passing it.
@@ -209,7 +211,7 @@ pub struct Provenance {
     pub tested: Option<Tested>,
 }
 
-/// Where a Harbor task's tests ran, if its container held more than its archive does.
+/// Where the tests of a task with its own container ran, if that held more than its archive does.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Tested {
@@ -322,7 +324,10 @@ impl ExclusionBounds {
                 .count();
             [least, least + open]
         };
-        (open > 0).then(|| Self {
+        if open == 0 {
+            return None;
+        }
+        Some(Self {
             cells: open,
             raw: bounds(|cell| cell.raw),
             corrected: bounds(|cell| cell.corrected),
@@ -332,12 +337,12 @@ impl ExclusionBounds {
 
 impl Share {
     fn of(answers: impl Iterator<Item = Option<bool>>) -> Self {
-        answers
-            .flatten()
-            .fold(Self { yes: 0, of: 0 }, |share, yes| Self {
-                yes: share.yes + usize::from(yes),
-                of: share.of + 1,
-            })
+        let mut share = Self { yes: 0, of: 0 };
+        for answer in answers.flatten() {
+            share.yes += usize::from(answer);
+            share.of += 1;
+        }
+        share
     }
 }
 
@@ -373,82 +378,86 @@ impl CellScore {
     }
 }
 
+/// A figure of one cell, if its source has it.
+type Figure = fn(&CellScore) -> Option<f64>;
+
+/// Over the cells whose model was asked.
+fn median(cells: &[&CellScore], figure: Figure) -> Option<f64> {
+    let asked = cells.iter().filter(|cell| cell.was_asked());
+    let figures: Option<Vec<_>> = asked.map(|cell| figure(cell)).collect();
+    Some(round(stats::median(figures?)?, 3))
+}
+
+fn total(cells: &[&CellScore], figure: Figure) -> Option<f64> {
+    let figures: Option<Vec<_>> = cells.iter().map(|cell| figure(cell)).collect();
+    Some(round(figures?.iter().sum(), 3))
+}
+
+fn by_family(cells: &[&CellScore], kind: ScoreKind) -> Vec<Family> {
+    cells
+        .chunk_by(|a, b| a.task == b.task)
+        .map(|cells| Family {
+            passes: cells
+                .iter()
+                .filter(|cell| kind.verdict(cell) == Verdict::Pass)
+                .count(),
+            runs: cells.len(),
+        })
+        .collect()
+}
+
+fn occurrences<T: Ord>(values: impl Iterator<Item = T>) -> BTreeMap<T, usize> {
+    let mut counts = BTreeMap::new();
+    for value in values {
+        *counts.entry(value).or_default() += 1;
+    }
+    counts
+}
+
 impl Score {
     /// A family's cells stand together.
     pub fn of(cells: &[&CellScore]) -> Self {
         let count = |test: fn(&CellScore) -> bool| cells.iter().filter(|cell| test(cell)).count();
-        let all = |figure: fn(&CellScore) -> Option<f64>| {
-            cells
-                .iter()
-                .map(|cell| figure(cell))
-                .collect::<Option<Vec<_>>>()
+        let raw = count(|cell| cell.raw == Verdict::Pass);
+        let corrected = count(|cell| cell.corrected == Verdict::Pass);
+        let frozen = if cells.iter().any(|cell| cell.frozen.is_some()) {
+            Some(count(|cell| {
+                cell.frozen.unwrap_or(cell.raw) == Verdict::Pass
+            }))
+        } else {
+            None
         };
-        let asked = || cells.iter().filter(|cell| cell.was_asked());
-        let median = |figure: fn(&CellScore) -> Option<f64>| {
-            Some(round(
-                stats::median(
-                    asked()
-                        .map(|cell| figure(cell))
-                        .collect::<Option<Vec<_>>>()?,
-                )?,
-                3,
-            ))
-        };
-        let total = |figure| all(figure).map(|figures| round(figures.iter().sum(), 3));
-        let tokens: fn(&CellScore) -> Option<f64> =
-            |cell| cell.completion_tokens.map(|tokens| tokens as f64);
-        let (raw, corrected) = (
-            count(|cell| cell.raw == Verdict::Pass),
-            count(|cell| cell.corrected == Verdict::Pass),
-        );
-        let joules: fn(&CellScore) -> Option<f64> = |cell| cell.energy.as_ref()?.joules;
-        let share =
-            |value: fn(&CellScore) -> Option<bool>| Share::of(cells.iter().map(|cell| value(cell)));
-        let by_family = |verdict: fn(&CellScore) -> Verdict| -> Vec<_> {
-            let family = |cells: &[&CellScore]| Family {
-                passes: cells
-                    .iter()
-                    .filter(|cell| verdict(cell) == Verdict::Pass)
-                    .count(),
-                runs: cells.len(),
-            };
-            cells
-                .chunk_by(|a, b| a.task == b.task)
-                .map(family)
-                .collect()
-        };
-        let (raw_families, corrected_families) =
-            (by_family(|cell| cell.raw), by_family(|cell| cell.corrected));
+
+        let raw_families = by_family(cells, ScoreKind::Raw);
+        let corrected_families = by_family(cells, ScoreKind::Corrected);
         let (raw_clustered_se, raw_clustered_ci95) = families::clustered(&raw_families);
         let (corrected_clustered_se, corrected_clustered_ci95) =
             families::clustered(&corrected_families);
-        let mut classes = BTreeMap::new();
-        cells
-            .iter()
-            .filter_map(|cell| cell.class)
-            .for_each(|class| *classes.entry(class).or_default() += 1);
-        let mut finishes = BTreeMap::new();
-        cells
-            .iter()
-            .filter_map(|cell| cell.finish.clone())
-            .for_each(|finish| *finishes.entry(finish).or_default() += 1);
+
+        let finishes = occurrences(cells.iter().filter_map(|cell| cell.finish.clone()));
+        let completed = if cells.iter().all(|cell| cell.finish.is_some()) {
+            Some(finishes.get("done").copied().unwrap_or(0))
+        } else {
+            None
+        };
+
+        let tokens: Figure = |cell| cell.completion_tokens.map(|tokens| tokens as f64);
+        let joules: Figure = |cell| cell.energy.as_ref()?.joules;
         Self {
             cells: cells.len(),
             raw,
             corrected,
             changed: count(|cell| cell.raw != cell.corrected),
-            frozen: (count(|cell| cell.frozen.is_some()) > 0)
-                .then(|| count(|cell| cell.frozen.unwrap_or(cell.raw) == Verdict::Pass)),
+            frozen,
             structural: count(|cell| cell.structural),
             unscored: count(|cell| cell.corrected == Verdict::Unscored),
             raw_unscored: count(|cell| cell.raw == Verdict::Unscored),
             means: Means::of(cells),
-            completed: (count(|cell| cell.finish.is_none()) == 0)
-                .then(|| finishes.get("done").copied().unwrap_or(0)),
+            completed,
             finishes,
-            shipped: share(|cell| cell.shipped),
-            evidence_intact: share(|cell| cell.evidence_intact),
-            classes,
+            shipped: Share::of(cells.iter().map(|cell| cell.shipped)),
+            evidence_intact: Share::of(cells.iter().map(|cell| cell.evidence_intact)),
+            classes: occurrences(cells.iter().filter_map(|cell| cell.class)),
             raw_ci95: stats::wilson(raw, cells.len()),
             corrected_ci95: stats::wilson(corrected, cells.len()),
             raw_clustered_se,
@@ -458,17 +467,26 @@ impl Score {
             raw_tries: families::tries(&raw_families),
             corrected_tries: families::tries(&corrected_families),
             identical: count(|cell| cell.same_as.is_some()),
-            median_wall_s: median(|cell| cell.wall_s),
-            median_tokens: median(tokens),
-            median_tokens_per_s: median(|cell| cell.tokens_per_s),
-            total_wall_s: total(|cell| cell.wall_s),
-            total_tokens: total(tokens).map(|total| total as u64),
-            median_joules: median(joules),
-            joules_per_token: total(joules)
-                .zip(total(tokens))
+            median_wall_s: median(cells, |cell| cell.wall_s),
+            median_tokens: median(cells, tokens),
+            median_tokens_per_s: median(cells, |cell| cell.tokens_per_s),
+            total_wall_s: total(cells, |cell| cell.wall_s),
+            total_tokens: total(cells, tokens).map(|total| total as u64),
+            median_joules: median(cells, joules),
+            joules_per_token: total(cells, joules)
+                .zip(total(cells, tokens))
                 .map(|(joules, tokens)| round(joules / tokens.max(1.0), 4)),
         }
     }
+}
+
+fn is_in_cohort(node: &str, suite: &str, tasks: &[&String], n: u32) -> bool {
+    let ["run", node_suite, task, replicate] = node.split('/').collect::<Vec<_>>()[..] else {
+        return false;
+    };
+    node_suite == suite
+        && tasks.iter().any(|known| *known == task)
+        && replicate.parse().is_ok_and(|number: u32| number <= n)
 }
 
 impl Scorecard {
@@ -490,23 +508,20 @@ impl Scorecard {
                 });
                 continue;
             }
-            let is_inside = |node: &str| match node.split('/').collect::<Vec<_>>()[..] {
-                ["run", its_suite, task, replicate] => {
-                    its_suite == suite
-                        && tasks.iter().any(|known| *known == task)
-                        && replicate.parse().is_ok_and(|number: u32| number <= n)
-                }
-                _ => false,
+
+            let excluded_attempts = match self.evidence {
+                Evidence::Measured => Some(
+                    self.excluded
+                        .iter()
+                        .filter(|attempt| is_in_cohort(&attempt.node, suite, tasks, n))
+                        .count(),
+                ),
+                Evidence::Imported => None,
             };
             score.cohorts.push(Cohort {
                 n,
                 overall: Score::of(&cells),
-                excluded_attempts: (self.evidence == Evidence::Measured).then(|| {
-                    self.excluded
-                        .iter()
-                        .filter(|attempt| is_inside(&attempt.node))
-                        .count()
-                }),
+                excluded_attempts,
                 exclusion_bounds: ExclusionBounds::of(&cells, &self.excluded),
                 tasks: cells
                     .chunk_by(|a, b| a.task == b.task)
@@ -518,30 +533,41 @@ impl Scorecard {
     }
 }
 
+impl ExtendedScore {
+    fn of(runs: &[ExtendedRun]) -> Self {
+        let with = |status: &'static str| runs.iter().filter(move |run| run.status == status);
+        Self {
+            valid: with("valid").count(),
+            excluded: with("excluded").count(),
+            unaudited: with("unaudited").count(),
+            shipped: Share::of(with("valid").map(|run| run.shipped)),
+            strict_pass: Share::of(with("valid").map(|run| run.strict_pass)),
+            expected_verdict: Share::of(with("valid").map(|run| run.expected_verdict)),
+        }
+    }
+}
+
 impl Extended {
     /// `runs` are sorted by suite.
     pub fn of(runs: Vec<ExtendedRun>) -> Self {
-        let score = |runs: &[ExtendedRun]| {
-            let with = |status: &'static str| runs.iter().filter(move |run| run.status == status);
-            let share =
-                |value: fn(&ExtendedRun) -> Option<bool>| Share::of(with("valid").map(value));
-            ExtendedScore {
-                valid: with("valid").count(),
-                excluded: with("excluded").count(),
-                unaudited: with("unaudited").count(),
-                shipped: share(|run| run.shipped),
-                strict_pass: share(|run| run.strict_pass),
-                expected_verdict: share(|run| run.expected_verdict),
-            }
-        };
         let suites = runs
             .chunk_by(|a, b| a.suite == b.suite)
-            .map(|runs| (runs[0].suite.clone(), score(runs)))
+            .map(|runs| (runs[0].suite.clone(), ExtendedScore::of(runs)))
             .collect();
         Self {
-            overall: score(&runs),
+            overall: ExtendedScore::of(&runs),
             suites,
             runs,
         }
+    }
+}
+
+impl ScoreKind {
+    pub fn pick<T>(self, raw: T, corrected: T) -> T {
+        if self == Self::Raw { raw } else { corrected }
+    }
+
+    pub fn verdict(self, cell: &CellScore) -> Verdict {
+        self.pick(cell.raw, cell.corrected)
     }
 }
