@@ -1,14 +1,13 @@
 //! The factors in which arms can differ: each one's value for an arm, and the label that follows.
 
-use super::arm::Family;
+use super::family::Family;
 use crate::base::text::count;
 use crate::engine::Digest;
 use crate::plan::Setup;
 use crate::plan::pins::Pins;
 use crate::plan::speed::Operating;
-use crate::report::operation;
 use crate::results::comparison::{Factor, Label, Setting, Settings};
-use crate::results::operation::Description;
+use crate::results::operation::{self, Description};
 use crate::results::scorecard::Scorecard;
 use crate::serve::launch::Engine;
 use serde_json::Value as Json;
@@ -26,11 +25,14 @@ pub fn contrast<'a>(
     factors: &[Factor],
     sides: impl Fn(Factor) -> [Option<&'a Setting>; 2],
 ) -> (Vec<Factor>, Vec<Factor>) {
-    let (mut differing, mut unknown) = (Vec::new(), Vec::new());
+    let mut differing = Vec::new();
+    let mut unknown = Vec::new();
     for factor in factors {
         match sides(*factor) {
             [Some(first), Some(second)] => {
-                differing.extend((first.digest != second.digest).then_some(*factor))
+                if first.digest != second.digest {
+                    differing.push(*factor);
+                }
             }
             _ => unknown.push(*factor),
         }
@@ -38,7 +40,8 @@ pub fn contrast<'a>(
     (differing, unknown)
 }
 
-/// Of two sides that can be compared at all. With two causes, or an unknown one, a gap belongs to neither.
+/// Of two sides that can be compared at all.
+/// With two causes, or an unknown one, a gap belongs to neither.
 pub fn label(differing: &[Factor], unknown: &[Factor]) -> Label {
     if differing.len() <= 1 && unknown.is_empty() {
         Label::Controlled
@@ -138,46 +141,46 @@ pub fn of_operating(operating: &Operating) -> Settings {
     ])
 }
 
-pub fn of_deployment(deployment: &Description, engine: Engine) -> Settings {
+fn hardware(deployment: &Description, engine: Engine) -> String {
     let mut cards = BTreeMap::<_, usize>::new();
-    deployment.gpus.iter().for_each(|gpu| {
-        *cards
-            .entry(gpu.name.as_deref().unwrap_or("an unnamed GPU"))
-            .or_default() += 1
-    });
+    for gpu in &deployment.gpus {
+        let name = gpu.name.as_deref().unwrap_or("an unnamed GPU");
+        *cards.entry(name).or_default() += 1;
+    }
     let each = if deployment.job.is_some() {
         " for each job"
     } else {
         ""
     };
-    let hardware = match &deployment.cpu {
-        _ if !cards.is_empty() => {
-            cards
-                .iter()
-                .map(|(name, cards)| format!("{cards} x {name}"))
-                .collect::<Vec<_>>()
-                .join(", ")
-                + each
-        }
-        // NVML shows no other maker's.
-        _ if deployment.operating.job_gpus.is_some() => of_operating(&deployment.operating)
-            [&Factor::Gpus]
+    if !cards.is_empty() {
+        let kinds: Vec<_> = cards
+            .iter()
+            .map(|(name, cards)| format!("{cards} x {name}"))
+            .collect();
+        return kinds.join(", ") + each;
+    }
+
+    // NVML shows no other maker's.
+    if deployment.operating.job_gpus.is_some() {
+        return of_operating(&deployment.operating)[&Factor::Gpus]
             .shown
-            .clone(),
-        _ if engine == Engine::Endpoint => "the endpoint's hardware".to_owned(),
-        cpu => format!(
-            "no GPU, {} of {}",
-            count(deployment.cores, "core"),
-            cpu.as_deref().unwrap_or("an unknown CPU")
-        ),
-    };
+            .clone();
+    }
+    if engine == Engine::Endpoint {
+        return "the endpoint's hardware".to_owned();
+    }
+    let cpu = deployment.cpu.as_deref().unwrap_or("an unknown CPU");
+    format!("no GPU, {} of {cpu}", count(deployment.cores, "core"))
+}
+
+pub fn of_deployment(deployment: &Description, engine: Engine) -> Settings {
     let limits: BTreeSet<_> = deployment
         .gpus
         .iter()
         .filter_map(|gpu| Some(format!("{} W", gpu.power_limit_w?)))
         .collect();
     let mut settings = of_operating(&deployment.operating);
-    settings.insert(Factor::Gpus, Setting::of(hardware));
+    settings.insert(Factor::Gpus, Setting::of(hardware(deployment, engine)));
     if deployment.operating.power_limit_w.is_none() && !limits.is_empty() {
         settings.insert(
             Factor::Power,
@@ -190,9 +193,9 @@ pub fn of_deployment(deployment: &Description, engine: Engine) -> Settings {
 /// Of an arm whose cells ran on several deployments.
 pub fn of_several(deployments: impl Iterator<Item = Settings>) -> Settings {
     let mut values = BTreeMap::<_, BTreeSet<_>>::new();
-    deployments
-        .flatten()
-        .for_each(|(factor, setting)| _ = values.entry(factor).or_default().insert(setting.shown));
+    for (factor, setting) in deployments.flatten() {
+        values.entry(factor).or_default().insert(setting.shown);
+    }
     values
         .into_iter()
         .map(|(factor, values)| {
@@ -214,12 +217,8 @@ pub fn of_scorecard(card: &Scorecard) -> Settings {
         .deployments
         .iter()
         .filter(|deployment| deployment.cells > 0);
-    if used
-        .clone()
-        .map(|deployment| deployment.cells)
-        .sum::<usize>()
-        == card.cells.len()
-    {
+    let served: usize = used.clone().map(|deployment| deployment.cells).sum();
+    if served == card.cells.len() {
         settings.extend(of_several(
             used.map(|deployment| of_deployment(deployment, setup.engine)),
         ));

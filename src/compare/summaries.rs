@@ -1,4 +1,5 @@
-//! Finds the rows of totals in the tables of imported arms. An arm may well be called `all`, and a family `sum`.
+//! Finds the rows of totals in the tables of imported arms.
+//! An arm may well be called `all`, and a family `sum`.
 
 use super::table::{ARM_COLUMNS, FAMILY_COLUMNS, NUMBERS};
 use crate::base::Result;
@@ -35,10 +36,10 @@ fn sum_up_families(labelled: &[&Row], plain: &BTreeMap<String, Vec<&Row>>) -> Re
         let (Some(n), Some(passes)) = (number(row, "n"), number(row, "raw_passes")) else {
             return Ok(true);
         };
-        let has_own_n = others
+        let has_other_n = others
             .first()
             .is_some_and(|other| number(other, "n") != Some(n));
-        if row.text("family").is_none() || has_own_n || passes > n || passes.fract() != 0.0 {
+        if row.text("family").is_none() || has_other_n || passes > n || passes.fract() != 0.0 {
             return Ok(true);
         }
 

@@ -1,6 +1,8 @@
-//! Arms that were measured elsewhere, from a table of their settings and one of their passes by family.
+//! Arms that were measured elsewhere, from a table of their settings and one of their passes by
+//! family.
 
-use super::arm::{Arm, Family, Results, Suite};
+use super::arm::Arm;
+use super::family::{Family, Results, Suite};
 use super::settings::known;
 use crate::base::text::count;
 use crate::base::{Error, Result};
@@ -43,7 +45,10 @@ pub const NUMBERS: Numbers = Numbers {
 
 fn joined(parts: impl IntoIterator<Item = Option<String>>) -> Option<Setting> {
     let parts: Vec<_> = parts.into_iter().flatten().collect();
-    (!parts.is_empty()).then(|| Setting::of(parts.join(", ")))
+    if parts.is_empty() {
+        return None;
+    }
+    Some(Setting::of(parts.join(", ")))
 }
 
 fn hardware(row: &Row, cards_column: &str) -> Result<Option<Setting>> {
@@ -221,8 +226,10 @@ pub fn read(
                 .hint("keep one row for each arm"));
         }
     }
+
     for row in table::read(families_text, families_file, &FAMILY_COLUMNS)? {
-        let (name, family) = (row.required("family")?.to_lowercase(), family_of(&row)?);
+        let name = row.required("family")?.to_lowercase();
+        let family = family_of(&row)?;
         let suite = suites.get_mut(&row.required("arm")?.to_lowercase());
         let suite =
             suite.ok_or_else(|| row.unexpected("arm", &format!("one that {arms_file} has")))?;
@@ -235,11 +242,13 @@ pub fn read(
                 .hint("keep one row"));
         }
     }
-    let arm_of = |row: &Row| {
+
+    let mut arms = Vec::new();
+    for row in &rows {
         let name = row.required("arm")?;
         let suite = suites.remove(&name.to_lowercase()).unwrap_or_default();
         check_totals(row, &suite, families_file)?;
-        let own = ArmRow {
+        let arm_row = ArmRow {
             name: name.to_owned(),
             title: row.text("model").map(str::to_owned),
             evidence: Evidence::Imported,
@@ -249,15 +258,15 @@ pub fn read(
             set_aside: 0,
             note: row.text("note").map(str::to_owned),
         };
-        let suites = (!suite.is_empty())
-            .then(|| (SUITE.to_owned(), suite))
-            .into_iter()
-            .collect();
-        Ok(Arm {
-            row: own,
-            suites,
+        let mut arm_suites = BTreeMap::new();
+        if !suite.is_empty() {
+            arm_suites.insert(SUITE.to_owned(), suite);
+        }
+        arms.push(Arm {
+            row: arm_row,
+            suites: arm_suites,
             speed: speed_of(row, name)?,
-        })
-    };
-    rows.iter().map(arm_of).collect()
+        });
+    }
+    Ok(arms)
 }
