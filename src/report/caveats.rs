@@ -2,6 +2,7 @@
 
 use crate::base::text::count;
 use crate::checks::Verdict;
+use crate::plan::pins::Pins;
 use crate::results::scorecard::{Evidence, Preregistration, Provenance, Scorecard, Tested};
 use crate::sandbox;
 use crate::serve::launch::Engine;
@@ -9,7 +10,8 @@ use std::collections::BTreeSet;
 
 pub fn of(card: &Scorecard) -> Vec<String> {
     if card.evidence == Evidence::Imported {
-        let imported = "Imported: these figures are computed from another party's tables. mmbt measured none of them, and has no transcripts.";
+        let imported = "Imported: these figures are computed from another party's tables. mmbt \
+            measured none of them, and has no transcripts.";
         return [imported.to_owned()]
             .into_iter()
             .chain(card.credit.clone())
@@ -20,9 +22,25 @@ pub fn of(card: &Scorecard) -> Vec<String> {
         .into_iter()
         .chain(identical(card))
         .collect();
-    let mut add = |number: usize, noun: &str, rest: &str| {
-        caveats.extend((number > 0).then(|| format!("{}{rest}", count(number, noun))))
-    };
+
+    caveats.extend(of_attempts(card));
+    caveats.extend(of_operation(card));
+    if let Some(pins) = &card.pins {
+        caveats.extend(of_pins(pins));
+    }
+    caveats
+}
+
+/// Adds a caveat such as "3 cells got no verdict", unless `number` is 0.
+fn add_counted(caveats: &mut Vec<String>, number: usize, noun: &str, rest: &str) {
+    if number > 0 {
+        caveats.push(format!("{}{rest}", count(number, noun)));
+    }
+}
+
+fn of_attempts(card: &Scorecard) -> Vec<String> {
+    let mut caveats = Vec::new();
+    let mut add = |number, noun: &str, rest: &str| add_counted(&mut caveats, number, noun, rest);
     let cells = |test: fn(&Provenance) -> bool| {
         card.cells
             .iter()
@@ -76,7 +94,8 @@ pub fn of(card: &Scorecard) -> Vec<String> {
     add(
         cells(|cell| cell.history_dropped),
         "cell",
-        " ended as context_full because the server silently dropped messages. Raise its context (for Ollama, OLLAMA_CONTEXT_LENGTH).",
+        " ended as context_full because the server silently dropped messages. Raise \
+         its context (for Ollama, OLLAMA_CONTEXT_LENGTH).",
     );
     add(
         cells(|cell| cell.tokens_estimated),
@@ -86,12 +105,14 @@ pub fn of(card: &Scorecard) -> Vec<String> {
     add(
         cells(|cell| cell.tested == Some(Tested::Live)),
         "cell",
-        " left more than files behind, such as a running service, and got a verdict in the live container. `reproduce` cannot repeat that.",
+        " left more than files behind, such as a running service, and got a verdict \
+         in the live container. `reproduce` cannot repeat that.",
     );
     add(
         cells(|cell| cell.tested == Some(Tested::Files)),
         "cell",
-        " left more than files behind, such as a running service, and these tests saw the files alone. A pass there says nothing of the rest.",
+        " left more than files behind, such as a running service, and these tests \
+         saw the files alone. A pass there says nothing of the rest.",
     );
     let names: BTreeSet<_> = card
         .cells
@@ -100,26 +121,31 @@ pub fn of(card: &Scorecard) -> Vec<String> {
         .collect();
     if !names.is_empty() {
         caveats.push(format!(
-            "Replies named their model {}, which is not the name that was asked for. Check that it is the same model.",
+            "Replies named their model {}, which is not the name that was asked for. \
+             Check that it is the same model.",
             Vec::from_iter(names).join(" and ")
         ));
     }
-    caveats.extend(super::operation::caveats(card));
-    if let Some(pins) = &card.pins {
-        match pins.runtime.engine {
-            Engine::Endpoint => caveats.push(
-                "The endpoint is pinned only as far as it tells; mmbt did not see which weights it loaded.".to_owned(),
-            ),
-            Engine::Command if pins.model.files.is_empty() => {
-                caveats.push("The model is pinned by its name alone.".to_owned())
-            }
-            _ => {}
+    caveats
+}
+
+fn of_pins(pins: &Pins) -> Vec<String> {
+    let mut caveats = Vec::new();
+    match pins.runtime.engine {
+        Engine::Endpoint => caveats.push(
+            "The endpoint is pinned only as far as it tells; mmbt did not see which \
+             weights it loaded."
+                .to_owned(),
+        ),
+        Engine::Command if pins.model.files.is_empty() => {
+            caveats.push("The model is pinned by its name alone.".to_owned())
         }
-        if pins.sandbox.spec.kind == sandbox::Kind::None {
-            caveats.push(
-                "There was no sandbox, so the model could have read the graders' keys.".to_owned(),
-            );
-        }
+        _ => {}
+    }
+    if pins.sandbox.spec.kind == sandbox::Kind::None {
+        caveats.push(
+            "There was no sandbox, so the model could have read the graders' keys.".to_owned(),
+        );
     }
     caveats
 }
@@ -140,12 +166,14 @@ fn identical(card: &Scorecard) -> Option<String> {
             "",
         ),
     };
-    (cells > 0).then(|| {
-        format!(
-            "{} {how} not independent: Wilson intervals are too narrow, and pass@k is of fewer real tries.{advice}",
-            count(cells, "cell")
-        )
-    })
+    if cells == 0 {
+        return None;
+    }
+    Some(format!(
+        "{} {how} not independent: Wilson intervals are too narrow, and pass@k is of \
+         fewer real tries.{advice}",
+        count(cells, "cell")
+    ))
 }
 
 pub fn preregistration(record: &Preregistration) -> String {
@@ -166,4 +194,77 @@ pub fn preregistration(record: &Preregistration) -> String {
         (true, true) => format!("The plan was frozen before the first attempt.{amended}"),
         (true, false) => format!("The plan was frozen only after attempts had begun.{amended}"),
     }
+}
+
+fn of_operation(card: &Scorecard) -> Vec<String> {
+    let operation = &card.operation;
+    let mut caveats = Vec::new();
+    let mut add = |number, noun: &str, rest: &str| add_counted(&mut caveats, number, noun, rest);
+
+    let restores = |ok| {
+        operation
+            .restores
+            .iter()
+            .filter(|restore| restore.ok == ok && (restore.stopped_production || ok != Some(true)))
+            .count()
+    };
+    add(
+        restores(Some(false)),
+        "restore",
+        " FAILED: the machine was not put back as it was.",
+    );
+    add(
+        restores(None),
+        "restore",
+        " unconfirmed: the ledger does not know whether the machine was put back.",
+    );
+    add(
+        restores(Some(true)),
+        "restore",
+        " of production, with every check passing.",
+    );
+    add(
+        operation.pending_speed.len(),
+        "measurement",
+        " of speed still pending.",
+    );
+
+    let metered = || {
+        card.cells
+            .iter()
+            .filter_map(|cell| cell.energy.as_ref())
+            .chain(operation.speed.iter().filter_map(|row| row.energy.as_ref()))
+    };
+    add(
+        metered()
+            .filter(|energy| energy.foreign_process == Some(true))
+            .count(),
+        "measurement",
+        " shared a GPU with another process, so times and energy are suspect.",
+    );
+    add(
+        metered().filter(|energy| energy.joules.is_none()).count(),
+        "measurement",
+        " without an energy figure: power was known for under 80% of the time, or \
+         the server was not seen on a GPU.",
+    );
+    if metered().any(|energy| energy.joules.is_some()) {
+        caveats.push(
+            "Energy is the GPUs' alone. At each moment a GPU's power is split equally \
+             among the cells then running on it."
+                .to_owned(),
+        );
+    }
+
+    if let Some(selection) = &operation.topology
+        && let Some(winner) = &selection.winner
+        && selection.winner != selection.best
+    {
+        caveats.push(format!(
+            "The topology stays {winner}, on which the first task ran; by today's table \
+             the best is {}.",
+            selection.best.as_deref().unwrap_or("none")
+        ));
+    }
+    caveats
 }

@@ -1,10 +1,16 @@
 //! A comparison in words and tables, written once for the terminal, Markdown and the report.
 
-use super::markdown::{escape, section};
+use super::caveats::preregistration;
+use super::escape::escape;
+use super::markdown::{self, section};
+use super::score_tables::imported_mark;
 use super::table::{Table, figure, interval};
 use crate::base::text::{count, one_line, shorten};
-use crate::plan::{Plan, import, record};
-use crate::results::comparison::*;
+use crate::plan::Plan;
+use crate::results::comparison::{
+    ArmRow, Comparison, Factor, Label, Obstacle, Pair, Rate, Setting, Standing, SuiteComparison,
+    Tally,
+};
 use crate::results::scorecard::Evidence;
 use std::fmt::Write;
 
@@ -36,52 +42,84 @@ fn p_value(p: f64) -> String {
     }
 }
 
-/// The label, and what it rests on.
-pub fn grounds(contest: &SuiteComparison, pair: &Pair) -> String {
+fn why_not_comparable(suite: &SuiteComparison, pair: &Pair, obstacle: Obstacle) -> String {
     let families = shorten(&pair.unlike_families.join(", "), 200);
-    let lacking = contest
+    let lacking = suite
         .standings
         .iter()
-        .filter(|it| it.tally.is_none() && [&pair.first, &pair.second].contains(&&it.arm));
+        .filter(|standing| standing.tally.is_none() && pair.has_arm(&standing.arm));
     let lacking = listed(lacking.map(|standing| standing.arm.clone()));
-    let why = match (pair.obstacle, pair.label, &pair.differing[..]) {
-        (Some(Obstacle::NoSharedCohort), ..) if contest.families.is_empty() => {
+
+    match obstacle {
+        Obstacle::NoSharedCohort if suite.families.is_empty() => {
             "the arms share no finished task".to_owned()
         }
-        (Some(Obstacle::NoSharedCohort), ..) => format!("there is no complete cohort of n={} for {lacking}", contest.n),
-        (Some(Obstacle::NoSharedScore), ..) => {
-            format!("there is no corrected score for {lacking}, and raw is never set against corrected")
+        Obstacle::NoSharedCohort => {
+            format!("there is no complete cohort of n={} for {lacking}", suite.n)
         }
-        (Some(Obstacle::TasksDiffer), ..) => format!("the tasks are not the same ({families})"),
-        (Some(Obstacle::TasksUnknown), ..) => {
-            "no digest shows that tasks of one name are the same; `same_tasks` can give your grounds".to_owned()
+        Obstacle::NoSharedScore => format!(
+            "there is no corrected score for {lacking}, and raw is never set \
+             against corrected"
+        ),
+        Obstacle::TasksDiffer => format!("the tasks are not the same ({families})"),
+        Obstacle::TasksUnknown => {
+            "no digest shows that tasks of one name are the same; `same_tasks` can give \
+             your grounds"
+                .to_owned()
         }
-        (Some(Obstacle::GradersDiffer), ..) => {
+        Obstacle::GradersDiffer => {
             format!("the graders differ ({families}); `grader` regrades both with one arm's")
         }
-        (None, Label::Controlled, []) => "nothing that is recorded differs".to_owned(),
-        (None, Label::Controlled, differing) => format!("they differ only in {}", factors(differing)),
-        (None, _, differing) => {
-            let differing = (!differing.is_empty()).then(|| format!("they differ in {}", factors(differing)));
-            let unknown = (!pair.unknown.is_empty())
-                .then(|| format!("it is unknown whether they differ in {}", factors(&pair.unknown)));
-            let parts: Vec<_> = differing.into_iter().chain(unknown).collect();
-            format!("{}, so a gap belongs to the whole set-ups and to no one cause", parts.join("; "))
-        }
+    }
+}
+
+fn why_operational(pair: &Pair) -> String {
+    let mut parts = Vec::new();
+    if !pair.differing.is_empty() {
+        parts.push(format!("they differ in {}", factors(&pair.differing)));
+    }
+    if !pair.unknown.is_empty() {
+        parts.push(format!(
+            "it is unknown whether they differ in {}",
+            factors(&pair.unknown)
+        ));
+    }
+    format!(
+        "{}, so a gap belongs to the whole set-ups and to no one cause",
+        parts.join("; ")
+    )
+}
+
+/// The label, and what it rests on.
+pub fn grounds(suite: &SuiteComparison, pair: &Pair) -> String {
+    let why = match pair.obstacle {
+        Some(obstacle) => why_not_comparable(suite, pair, obstacle),
+        None if pair.label != Label::Controlled => why_operational(pair),
+        None if pair.differing.is_empty() => "nothing that is recorded differs".to_owned(),
+        None => format!("they differ only in {}", factors(&pair.differing)),
     };
     format!("{}: {why}", pair.label.name())
 }
 
+/// "a against b is controlled: they differ only in weights."
+pub fn label_sentence(suite: &SuiteComparison, pair: &Pair) -> String {
+    let Pair { first, second, .. } = pair;
+    format!("{first} against {second} is {}.", grounds(suite, pair))
+}
+
 /// What the data says of two arms. Absent where nothing was computed.
 pub fn verdict(pair: &Pair) -> Option<String> {
-    let (Pair { first, second, .. }, paired) = (pair, pair.paired.as_ref()?);
+    let Pair { first, second, .. } = pair;
+    let paired = pair.paired.as_ref()?;
+
     let range = paired
         .ci95
         .map(|[low, high]| format!("95% interval {} to {}, ", points(low), points(high)));
     let adjusted = pair.adjusted_p.filter(|adjusted| *adjusted != paired.p);
     let adjusted = adjusted.map(|p| format!(", or {} allowing for the other pairs", p_value(p)));
     let figures = format!(
-        "The difference is {} points ({}{}{}); {first} is ahead in {} of {} families, and behind in {}.",
+        "The difference is {} points ({}{}{}); {first} is ahead in {} of {} \
+         families, and behind in {}.",
         points(paired.difference),
         range.unwrap_or_default(),
         p_value(paired.p),
@@ -93,7 +131,8 @@ pub fn verdict(pair: &Pair) -> Option<String> {
     Some(match &pair.better {
         _ if pair.label == Label::NotComparable => {
             format!(
-                "Paired by name only, so this shows nothing unless the tasks were the same. {figures}"
+                "Paired by name only, so this shows nothing unless the tasks were the \
+                 same. {figures}"
             )
         }
         Some(better) => {
@@ -103,24 +142,25 @@ pub fn verdict(pair: &Pair) -> Option<String> {
             )
         }
         None if paired.families < FEWEST_FAMILIES => format!(
-            "The data cannot tell {first} and {second} apart: that takes at least {FEWEST_FAMILIES} families, however many replicates there are. {figures}"
+            "The data cannot tell {first} and {second} apart: that takes at least \
+             {FEWEST_FAMILIES} families, however many replicates there are. {figures}"
         ),
         None => format!("The data cannot tell {first} and {second} apart. {figures}"),
     })
 }
 
 /// The answer to "which should I run?", in a sentence or two.
-pub fn headline(contest: &SuiteComparison) -> String {
-    let comparable: Vec<_> = contest
+pub fn headline(suite: &SuiteComparison) -> String {
+    let comparable: Vec<_> = suite
         .pairs
         .iter()
         .filter(|pair| pair.label != Label::NotComparable)
         .collect();
-    let firsts: Vec<_> = contest
+    let firsts: Vec<_> = suite
         .standings
         .iter()
-        .filter(|it| it.rank == Some(1))
-        .map(|it| it.arm.clone())
+        .filter(|standing| standing.rank == Some(1))
+        .map(|standing| standing.arm.clone())
         .collect();
     let shown = comparable
         .iter()
@@ -133,7 +173,8 @@ pub fn headline(contest: &SuiteComparison) -> String {
         ([], 0) => "The data cannot tell these set-ups apart. They are unlike, so none is ranked."
             .to_owned(),
         ([], _) => format!(
-            "The data shows a difference in {shown} of {}. The set-ups are unlike, so none is ranked.",
+            "The data shows a difference in {shown} of {}. The set-ups are unlike, so \
+             none is ranked.",
             count(comparable.len(), "pair")
         ),
         (_, 0) => "The data cannot tell these arms apart.".to_owned(),
@@ -145,7 +186,7 @@ pub fn headline(contest: &SuiteComparison) -> String {
     }
 }
 
-pub fn heading(comparison: &Comparison, contest: &SuiteComparison) -> String {
+pub fn heading(comparison: &Comparison, suite: &SuiteComparison) -> String {
     let grader = comparison
         .grader
         .as_ref()
@@ -153,49 +194,38 @@ pub fn heading(comparison: &Comparison, contest: &SuiteComparison) -> String {
         .unwrap_or_default();
     format!(
         "{}, n={}, {} scores{grader}",
-        contest.suite,
-        contest.n,
+        suite.suite,
+        suite.n,
         comparison.score.name()
     )
 }
 
-pub fn of_standings(comparison: &Comparison, contest: &SuiteComparison) -> Table {
-    let row = |(standing, arm): (&Standing, &ArmRow)| {
-        let name = format!(
-            "{}{}",
-            arm.name,
-            if arm.evidence == Evidence::Imported {
-                " (imported)"
-            } else {
-                ""
-            }
-        );
-        let figures = standing.tally.as_ref().map(|tally| {
-            let share = |passes: usize| format!("{passes}/{}", tally.cells);
-            [
-                share(tally.passes),
-                interval(tally.ci95),
-                tally.clustered_ci95.map(interval).unwrap_or_default(),
-                share(tally.raw),
-                tally.corrected.map(share).unwrap_or_default(),
-                figure(tally.median_wall_s, 2),
-                figure(tally.median_tokens, 0),
-            ]
-        });
-        let figures = figures.unwrap_or_else(|| {
-            std::array::from_fn(|at| if at == 0 { "none" } else { "" }.to_owned())
-        });
-        [
-            standing
-                .rank
-                .map(|rank| rank.to_string())
-                .unwrap_or_default(),
-            name,
-        ]
-        .into_iter()
-        .chain(figures)
-        .collect()
+/// The columns after an arm's rank and name.
+fn tally_columns(tally: Option<&Tally>) -> [String; 7] {
+    let Some(tally) = tally else {
+        return ["none", "", "", "", "", "", ""].map(str::to_owned);
     };
+    let share = |passes: usize| format!("{passes}/{}", tally.cells);
+    [
+        share(tally.passes),
+        interval(tally.ci95),
+        tally.clustered_ci95.map(interval).unwrap_or_default(),
+        share(tally.raw),
+        tally.corrected.map(share).unwrap_or_default(),
+        figure(tally.median_wall_s, 2),
+        figure(tally.median_tokens, 0),
+    ]
+}
+
+pub fn of_standings(comparison: &Comparison, suite: &SuiteComparison) -> Table {
+    let mut rows = Vec::new();
+    for (standing, arm) in suite.standings.iter().zip(&comparison.arms) {
+        let rank = standing.rank.map_or(String::new(), |rank| rank.to_string());
+        let mut row = vec![rank, format!("{}{}", arm.name, imported_mark(arm.evidence))];
+        row.extend(tally_columns(standing.tally.as_ref()));
+        rows.push(row);
+    }
+
     Table::new(
         &[
             "rank",
@@ -208,49 +238,46 @@ pub fn of_standings(comparison: &Comparison, contest: &SuiteComparison) -> Table
             "median s",
             "tokens",
         ],
-        contest.standings.iter().zip(&comparison.arms).map(row),
+        rows,
     )
 }
 
-pub fn of_families(contest: &SuiteComparison) -> Table {
-    let header: Vec<_> = ["family"]
-        .into_iter()
-        .chain(contest.standings.iter().map(|it| it.arm.as_str()))
-        .collect();
-    let row = |(index, family): (usize, &String)| {
-        let passes = |it: &Standing| {
-            Some(format!(
-                "{}/{}",
-                it.tally.as_ref()?.by_family.get(index)?,
-                contest.n
-            ))
-        };
-        [family.clone()]
-            .into_iter()
-            .chain(
-                contest
-                    .standings
-                    .iter()
-                    .map(|it| passes(it).unwrap_or_default()),
-            )
-            .collect()
-    };
-    Table::new(&header, contest.families.iter().enumerate().map(row))
+fn passes_in_family(standing: &Standing, family: usize) -> Option<&usize> {
+    standing.tally.as_ref()?.by_family.get(family)
+}
+
+pub fn of_families(suite: &SuiteComparison) -> Table {
+    let mut header = vec!["family"];
+    for standing in &suite.standings {
+        header.push(&standing.arm);
+    }
+
+    let mut rows = Vec::new();
+    for (index, family) in suite.families.iter().enumerate() {
+        let mut row = vec![family.clone()];
+        for standing in &suite.standings {
+            let passes = passes_in_family(standing, index);
+            row.push(passes.map_or(String::new(), |passes| format!("{passes}/{}", suite.n)));
+        }
+        rows.push(row);
+    }
+    Table::new(&header, rows)
 }
 
 /// Each factor that differs or is unknown, with a row for each of its values.
-pub fn of_differences(comparison: &Comparison, contest: &SuiteComparison) -> Table {
+pub fn of_differences(comparison: &Comparison, suite: &SuiteComparison) -> Table {
     let mut rows = Vec::new();
     for factor in Factor::ALL {
         let mut values: Vec<(Option<&Setting>, Vec<&str>)> = Vec::new();
-        for (arm, standing) in comparison.arms.iter().zip(&contest.standings) {
-            let own = arm.settings.get(&factor).or(standing.settings.get(&factor));
+        for (arm, standing) in comparison.arms.iter().zip(&suite.standings) {
+            let value = arm.settings.get(&factor).or(standing.settings.get(&factor));
+            let digest = value.map(|setting| setting.digest);
             match values
                 .iter_mut()
-                .find(|(known, _)| known.map(|it| it.digest) == own.map(|it| it.digest))
+                .find(|(known, _)| known.map(|setting| setting.digest) == digest)
             {
                 Some((_, arms)) => arms.push(&arm.name),
-                None => values.push((own, vec![&arm.name])),
+                None => values.push((value, vec![&arm.name])),
             }
         }
         for (index, (value, arms)) in values
@@ -286,25 +313,25 @@ pub fn conditions(rate: &Rate) -> String {
     ];
     load.into_iter()
         .flatten()
-        .chain(rate.settings.values().map(|it| it.shown.clone()))
+        .chain(rate.settings.values().map(|setting| setting.shown.clone()))
         .collect::<Vec<_>>()
         .join("; ")
 }
 
 pub fn of_speed(comparison: &Comparison) -> Table {
-    let rows = comparison.speed.iter().flat_map(|race| {
-        race.figures.iter().map(|rate| {
+    let rows = comparison.speed.iter().flat_map(|speed| {
+        speed.figures.iter().map(|rate| {
             let range = rate
                 .range
                 .map(|[low, high]| format!(" ({low:.1} to {high:.1})"))
                 .unwrap_or_default();
-            let label = if race.label == Label::Operational {
+            let label = if speed.label == Label::Operational {
                 "operational only"
             } else {
-                race.label.name()
+                speed.label.name()
             };
             vec![
-                race.measure.name().to_owned(),
+                speed.measure.name().to_owned(),
                 label.to_owned(),
                 rate.arm.clone(),
                 format!("{:.1}{range}", rate.tokens_per_s),
@@ -315,224 +342,189 @@ pub fn of_speed(comparison: &Comparison) -> Table {
     Table::new(&["measure", "label", "arm", "tok/s", "measured with"], rows)
 }
 
+pub fn of_seals(comparison: &Comparison) -> Table {
+    let rows = comparison
+        .arms
+        .iter()
+        .filter_map(|arm| Some(vec![arm.name.clone(), arm.seal?.to_string()]));
+    Table::new(&["arm", "seal"], rows)
+}
+
+/// Empty if no arm passes the test.
+fn names_of_arms(comparison: &Comparison, test: fn(&ArmRow) -> bool) -> String {
+    let arms = comparison.arms.iter().filter(|arm| test(arm));
+    listed(arms.map(|arm| arm.name.clone()))
+}
+
+fn caveats_of_suite(suite: &SuiteComparison) -> Vec<String> {
+    let name = &suite.suite;
+    let mut caveats = Vec::new();
+    if !suite.left_out.is_empty() {
+        let families = shorten(&suite.left_out.join(", "), 400);
+        caveats.push(format!(
+            "Left out of {name}, since not every arm has them: {families}."
+        ));
+    }
+
+    for Standing { arm, tally, .. } in &suite.standings {
+        let Some(tally) = tally else { continue };
+        let counts = [
+            (tally.unscored, "without a verdict, counted as not passed"),
+            (
+                tally.identical,
+                "repeating an earlier replicate, and so not independent",
+            ),
+        ];
+        for (cells, how) in counts {
+            if cells > 0 {
+                caveats.push(format!("{arm} on {name}: {} {how}.", count(cells, "cell")));
+            }
+        }
+    }
+    caveats
+}
+
 pub fn caveats(comparison: &Comparison) -> Vec<String> {
-    let arms = |test: fn(&ArmRow) -> bool| {
-        Some(listed(
-            comparison
-                .arms
-                .iter()
-                .filter(|arm| test(arm))
-                .map(|arm| arm.name.clone()),
-        ))
-        .filter(|names| !names.is_empty())
-    };
-    let mut caveats: Vec<_> = [
-        arms(|arm| arm.evidence == Evidence::Imported)
-            .map(|arms| format!("Imported from another party's tables, and not measured by mmbt: {arms}.")),
-        comparison.credit.clone(),
-        comparison.same_tasks.as_ref().map(|reason| {
-            format!("That tasks of one name are the same is the author's word, which no digest shows: {reason}")
-        }),
-        arms(|arm| arm.weights_unseen).map(|arms| {
-            format!("mmbt did not see the weights of {arms}, and knows of their servers only what those told.")
-        }),
-        Some(super::caveats::preregistration(&comparison.preregistration).replace("The plan", "The comparison's plan")),
-    ]
-    .into_iter()
-    .flatten()
-    .collect();
+    let mut caveats = Vec::new();
+    let imported = names_of_arms(comparison, |arm| arm.evidence == Evidence::Imported);
+    if !imported.is_empty() {
+        caveats.push(format!(
+            "Imported from another party's tables, and not measured by mmbt: {imported}."
+        ));
+    }
+    if let Some(credit) = &comparison.credit {
+        caveats.push(credit.clone());
+    }
+    if let Some(reason) = &comparison.same_tasks {
+        caveats.push(format!(
+            "That tasks of one name are the same is the author's word, which no digest \
+             shows: {reason}"
+        ));
+    }
+    let unseen = names_of_arms(comparison, |arm| arm.weights_unseen);
+    if !unseen.is_empty() {
+        caveats.push(format!(
+            "mmbt did not see the weights of {unseen}, and knows of their servers only \
+             what those told."
+        ));
+    }
+    let freeze = preregistration(&comparison.preregistration);
+    caveats.push(freeze.replace("The plan", "The comparison's plan"));
+
     for arm in &comparison.arms {
-        caveats.extend((arm.set_aside > 0).then(|| {
-            format!(
+        if arm.set_aside > 0 {
+            caveats.push(format!(
                 "{}: {} excluded by the author or superseded by an edit.",
                 arm.name,
                 count(arm.set_aside, "attempt")
-            )
-        }));
-        caveats.extend(
-            arm.note
-                .iter()
-                .map(|note| format!("{}: {}.", arm.name, note.trim_end_matches('.'))),
-        );
-    }
-    for contest in &comparison.suites {
-        let suite = &contest.suite;
-        caveats.extend((!contest.left_out.is_empty()).then(|| {
-            format!(
-                "Left out of {suite}, since not every arm has them: {}.",
-                shorten(&contest.left_out.join(", "), 400)
-            )
-        }));
-        for (arm, tally) in contest
-            .standings
-            .iter()
-            .filter_map(|it| Some((&it.arm, it.tally.as_ref()?)))
-        {
-            let counts = [
-                (tally.unscored, "without a verdict, counted as not passed"),
-                (
-                    tally.identical,
-                    "repeating an earlier replicate, and so not independent",
-                ),
-            ];
-            caveats.extend(
-                counts
-                    .iter()
-                    .filter(|(cells, _)| *cells > 0)
-                    .map(|(cells, how)| {
-                        format!("{arm} on {suite}: {} {how}.", count(*cells, "cell"))
-                    }),
-            );
+            ));
         }
+        if let Some(note) = &arm.note {
+            caveats.push(format!("{}: {}.", arm.name, note.trim_end_matches('.')));
+        }
+    }
+    for suite in &comparison.suites {
+        caveats.extend(caveats_of_suite(suite));
     }
     caveats
 }
 
 /// A line for each pair's label, or one for all where they have the same grounds.
 pub fn labels(comparison: &Comparison) -> Vec<String> {
-    let of_contest = |contest: &SuiteComparison| {
-        let (name, suite) = (&comparison.comparison, &contest.suite);
-        let all: Vec<_> = contest
+    let mut lines = Vec::new();
+    for suite in &comparison.suites {
+        let subject = format!("{}, on {}", comparison.comparison, suite.suite);
+        let all: Vec<_> = suite
             .pairs
             .iter()
-            .map(|pair| grounds(contest, pair))
+            .map(|pair| grounds(suite, pair))
             .collect();
-        match all
-            .first()
-            .filter(|first| all.iter().all(|other| other == *first))
+        if let Some(grounds) = all.first()
+            && all.iter().all(|other| other == grounds)
         {
-            Some(grounds) => vec![format!("{name}, on {suite}, will be {grounds}")],
-            None => contest
-                .pairs
-                .iter()
-                .zip(all)
-                .map(|(Pair { first, second, .. }, grounds)| {
-                    format!("{name}, on {suite}: {first} against {second} will be {grounds}")
-                })
-                .collect(),
+            lines.push(format!("{subject}, will be {grounds}"));
+            continue;
         }
-    };
-    comparison.suites.iter().flat_map(of_contest).collect()
+        for (Pair { first, second, .. }, grounds) in suite.pairs.iter().zip(all) {
+            lines.push(format!(
+                "{subject}: {first} against {second} will be {grounds}"
+            ));
+        }
+    }
+    lines
+}
+
+fn titled(title: &str, table: Table) -> String {
+    if table.is_empty() {
+        String::new()
+    } else {
+        format!("\n{title}\n{}", table.for_terminal())
+    }
 }
 
 pub fn for_terminal(comparison: &Comparison) -> String {
     let mut text = one_line(&comparison.comparison);
-    text.extend(
-        comparison
-            .title
-            .iter()
-            .map(|title| format!(": {}", one_line(title))),
-    );
+    if let Some(title) = &comparison.title {
+        let _ = write!(text, ": {}", one_line(title));
+    }
     text.push('\n');
-    let titled = |title: &str, table: Table| {
-        if table.is_empty() {
-            String::new()
-        } else {
-            format!("\n{title}\n{}", table.for_terminal())
-        }
-    };
-    for contest in &comparison.suites {
-        text += &titled(
-            &format!(
-                "{}\n{}",
-                one_line(&heading(comparison, contest)),
-                one_line(&headline(contest))
-            ),
-            of_standings(comparison, contest),
+
+    for suite in &comparison.suites {
+        let title = format!(
+            "{}\n{}",
+            one_line(&heading(comparison, suite)),
+            one_line(&headline(suite))
         );
-        for pair in &contest.pairs {
-            let _ = writeln!(
-                text,
-                "\n{}",
-                one_line(&format!(
-                    "{} against {} is {}.",
-                    pair.first,
-                    pair.second,
-                    grounds(contest, pair)
-                ))
-            );
-            text.extend(verdict(pair).map(|verdict| format!("  {}\n", one_line(&verdict))));
+        text += &titled(&title, of_standings(comparison, suite));
+        for pair in &suite.pairs {
+            let _ = writeln!(text, "\n{}", one_line(&label_sentence(suite, pair)));
+            if let Some(verdict) = verdict(pair) {
+                let _ = writeln!(text, "  {}", one_line(&verdict));
+            }
         }
-        text += &titled("By family", of_families(contest));
-        text += &titled("What differs", of_differences(comparison, contest));
+        text += &titled("By family", of_families(suite));
+        text += &titled("What differs", of_differences(comparison, suite));
     }
     text += &titled("Speed", of_speed(comparison));
+
     text.push('\n');
-    text.extend(
-        caveats(comparison)
-            .iter()
-            .map(|caveat| format!("{}\n", one_line(caveat))),
-    );
+    for caveat in caveats(comparison) {
+        let _ = writeln!(text, "{}", one_line(&caveat));
+    }
     text
 }
 
 pub fn for_markdown(comparison: &Comparison, plan: &Plan) -> String {
-    let mut text = format!(
-        "# {}\n\n",
-        escape(comparison.title.as_ref().unwrap_or(&comparison.comparison))
-    );
-    text.extend(
-        comparison
-            .question
-            .iter()
-            .map(|question| format!("Question: {}\n\n", escape(question))),
-    );
-    text.extend(
-        caveats(comparison)
-            .iter()
-            .map(|caveat| format!("- {}\n", escape(caveat))),
-    );
-    text.extend(
-        plan.notes
-            .as_ref()
-            .map(|_| "- The author's write-up and limitations: [notes.md](notes.md).\n"),
-    );
-    for (name, digest) in plan
-        .design
-        .compare
-        .iter()
-        .flat_map(|declared| &declared.files)
-    {
-        let what = if name == import::LICENCE {
-            "The tables' licence"
-        } else {
-            "Source table"
-        };
-        let _ = writeln!(text, "- {what}: [{name}]({}).", record::path(*digest, name));
+    let title = comparison.title.as_ref().unwrap_or(&comparison.comparison);
+    let question = comparison.question.as_deref();
+    let mut text = markdown::opening(title, question, &caveats(comparison), plan);
+    if let Some(declared) = &plan.design.compare {
+        for (name, digest) in &declared.files {
+            text += &markdown::imported_file(name, *digest);
+        }
     }
-    for contest in &comparison.suites {
+
+    for suite in &comparison.suites {
         section(
             &mut text,
-            &escape(&heading(comparison, contest)),
-            &of_standings(comparison, contest),
+            &escape(&heading(comparison, suite)),
+            &of_standings(comparison, suite),
         );
-        let _ = writeln!(text, "\n**{}**\n", escape(&headline(contest)));
-        for pair in &contest.pairs {
-            let line = format!(
-                "{} against {} is {}. {}",
-                pair.first,
-                pair.second,
-                grounds(contest, pair),
-                verdict(pair).unwrap_or_default()
-            );
+        let _ = writeln!(text, "\n**{}**\n", escape(&headline(suite)));
+        for pair in &suite.pairs {
+            let verdict = verdict(pair).unwrap_or_default();
+            let line = format!("{} {verdict}", label_sentence(suite, pair));
             let _ = writeln!(text, "- {}", escape(&line));
         }
-        section(&mut text, "By family", &of_families(contest));
+        section(&mut text, "By family", &of_families(suite));
         section(
             &mut text,
             "What differs",
-            &of_differences(comparison, contest),
+            &of_differences(comparison, suite),
         );
     }
     section(&mut text, "Speed", &of_speed(comparison));
-    let seals = comparison
-        .arms
-        .iter()
-        .filter_map(|arm| Some(vec![arm.name.clone(), arm.seal?.to_string()]));
-    section(
-        &mut text,
-        "The arms' seals",
-        &Table::new(&["arm", "seal"], seals),
-    );
-    text + "\nCheck this folder with `mmbt verify`. The digests of this page's inputs are in [comparison.json](comparison.json).\n"
+    section(&mut text, "The arms' seals", &of_seals(comparison));
+    text + "\nCheck this folder with `mmbt verify`. The digests of this page's inputs \
+        are in [comparison.json](comparison.json).\n"
 }

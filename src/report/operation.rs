@@ -1,24 +1,10 @@
-//! The part of a scorecard that is about the machine: speed, topology, deployments and restores.
+//! A scorecard's tables about the machine: speed, topology, deployments and restores.
 
-use super::table::Table;
+use super::table::{self, Table};
 use crate::base::text::count;
 use crate::machine::gpu::Gpu;
-use crate::plan::speed::Operating;
-use crate::results::operation::{Operation, Selection};
-use crate::results::scorecard::Scorecard;
+use crate::results::operation::{Description, Operation, Restore, Selection, SpeedRow, shape};
 use crate::stats::Spread;
-
-pub fn shape(operating: &Operating) -> String {
-    let watts = operating
-        .power_limit_w
-        .map(|watts| format!(", {watts} W"))
-        .unwrap_or_default();
-    format!(
-        "{} of {}{watts}",
-        count(operating.replicas.len(), "replica"),
-        count(operating.slots as usize, "slot")
-    )
-}
 
 fn spread(spread: Option<Spread>, decimals: usize) -> String {
     spread.map_or(String::new(), |Spread { median, min, max }| {
@@ -30,232 +16,156 @@ fn short(attempt: &str) -> String {
     attempt.trim_start_matches("evidence/").to_owned()
 }
 
-impl Operation {
-    /// With their headings. Those with nothing to show are left out.
-    pub fn tables(&self) -> Vec<(String, Table)> {
-        let median = |figure: Option<Spread>| {
-            figure.map_or(String::new(), |figure| format!("{:.0}", figure.median))
-        };
-        let speed = self.speed.iter().map(|row| {
-            let figures = &row.figures;
-            vec![
-                row.node.trim_start_matches("bench/").to_owned(),
-                median(figures.prompt_tokens),
-                median(figures.completion_tokens),
-                spread(figures.first_token_s, 2),
-                spread(figures.prefill_tokens_per_s, 0),
-                spread(figures.decode_tokens_per_s, 1),
-                spread(figures.aggregate_tokens_per_s, 1),
-                row.joules_per_token
-                    .map_or(String::new(), |joules| format!("{joules:.2}")),
-                short(&row.deployment),
-            ]
-        });
-        let speed = Table::new(
-            &[
-                "measurement",
-                "in",
-                "out",
-                "first token s",
-                "prefill tok/s",
-                "decode tok/s",
-                "aggregate tok/s",
-                "J/token",
-                "deployment",
-            ],
-            speed,
-        );
-        let mut tables = vec![("Speed: median (least to most)".to_owned(), speed)];
-        if let Some(Selection {
-            rule,
-            winner,
-            candidates,
-            ..
-        }) = &self.topology
-        {
-            let rows = candidates.iter().map(|row| {
-                let chosen = if winner.as_ref() == Some(&row.name) {
-                    "selected"
-                } else {
-                    ""
-                };
-                let outcome = row
-                    .rejected
-                    .as_ref()
-                    .map_or(chosen.to_owned(), |why| format!("{chosen} rejected: {why}"));
-                vec![
-                    row.name.clone(),
-                    shape(&row.operating),
-                    spread(row.aggregate_tokens_per_s, 1),
-                    spread(row.latency_s, 2),
-                    outcome,
-                ]
-            });
-            let heading = format!(
-                "Topology: best aggregate at concurrency {}, ties within {:.0}% to latency",
-                rule.concurrency,
-                rule.tie * 100.0
-            );
-            tables.push((
-                heading,
-                Table::new(
-                    &[
-                        "candidate",
-                        "shape",
-                        "aggregate tok/s",
-                        "latency s",
-                        "outcome",
-                    ],
-                    rows,
-                ),
-            ));
-        }
-        tables.retain(|(_, table)| !table.is_empty());
-        tables
-    }
-
-    pub fn deployments_table(&self) -> Table {
-        let rows = self.deployments.iter().map(|it| {
-            let gpu = |gpu: &Gpu| {
-                format!(
-                    "{} (driver {})",
-                    gpu.name.as_deref().unwrap_or("a GPU"),
-                    gpu.driver.as_deref().unwrap_or("unknown")
-                )
-            };
-            let cpu = format!(
-                "{} of {}",
-                count(it.cores, "core"),
-                it.cpu.as_deref().unwrap_or("an unknown CPU")
-            );
-            let machine = it.job.iter().fold(cpu, |cpu, job| {
-                format!(
-                    "job {} on {}, with {}: {cpu}",
-                    job.id,
-                    job.node,
-                    count(it.cells, "result")
-                )
-            });
-            let gpus = match &it.operating.job_gpus {
-                Some(asked) if it.gpus.is_empty() => format!("gpu:{asked} asked for, none seen"),
-                _ => it.gpus.iter().map(gpu).collect::<Vec<_>>().join(", "),
-            };
-            vec![short(&it.attempt), shape(&it.operating), gpus, machine]
-        });
-        let has_jobs = self.deployments.iter().any(|it| it.job.is_some());
-        Table::new(
-            &[
-                "deployment",
-                "shape",
-                "GPUs",
-                if has_jobs {
-                    "machine"
-                } else {
-                    "machine that ran mmbt"
-                },
-            ],
-            rows,
-        )
-    }
-
-    pub fn restores_table(&self) -> Table {
-        let rows = self.restores.iter().map(|it| {
-            let steps: Vec<_> = it
-                .steps
-                .iter()
-                .map(|step| format!("{}: {}", step.step, if step.ok { "ok" } else { "FAILED" }))
-                .collect();
-            let outcome = it
-                .ok
-                .map_or("unconfirmed", |ok| if ok { "restored" } else { "FAILED" });
-            let retried = if it.ok == Some(true) && it.failed_tries > 0 {
-                format!(" at try {}", it.failed_tries + 1)
-            } else {
-                String::new()
-            };
-            vec![
-                it.lease.clone(),
-                format!(
-                    "{outcome}{retried}{}",
-                    if it.after_crash {
-                        ", after a crash"
-                    } else {
-                        ""
-                    }
-                ),
-                steps.join("; "),
-            ]
-        });
-        Table::new(&["lease", "outcome", "checks"], rows)
-    }
+fn median(figure: Option<Spread>) -> String {
+    table::figure(figure.map(|figure| figure.median), 0)
 }
 
-pub fn caveats(card: &Scorecard) -> Vec<String> {
-    let (operation, mut caveats) = (&card.operation, Vec::new());
-    let mut add = |number: usize, noun: &str, rest: &str| {
-        caveats.extend((number > 0).then(|| format!("{}{rest}", count(number, noun))))
-    };
-    let restores = |ok| {
-        operation
-            .restores
-            .iter()
-            .filter(|restore| restore.ok == ok && (restore.stopped_production || ok != Some(true)))
-            .count()
-    };
-    add(
-        restores(Some(false)),
-        "restore",
-        " FAILED: the machine was not put back as it was.",
+fn speed_row(row: &SpeedRow) -> Vec<String> {
+    let figures = &row.figures;
+    vec![
+        row.node.trim_start_matches("bench/").to_owned(),
+        median(figures.prompt_tokens),
+        median(figures.completion_tokens),
+        spread(figures.first_token_s, 2),
+        spread(figures.prefill_tokens_per_s, 0),
+        spread(figures.decode_tokens_per_s, 1),
+        spread(figures.aggregate_tokens_per_s, 1),
+        table::figure(row.joules_per_token, 2),
+        short(&row.deployment),
+    ]
+}
+
+/// Speed and topology, with their headings. Those with nothing to show are left out.
+pub fn tables(operation: &Operation) -> Vec<(String, Table)> {
+    let speed = Table::new(
+        &[
+            "measurement",
+            "in",
+            "out",
+            "first token s",
+            "prefill tok/s",
+            "decode tok/s",
+            "aggregate tok/s",
+            "J/token",
+            "deployment",
+        ],
+        operation.speed.iter().map(speed_row),
     );
-    add(
-        restores(None),
-        "restore",
-        " unconfirmed: the ledger does not know whether the machine was put back.",
-    );
-    add(
-        restores(Some(true)),
-        "restore",
-        " of production, with every check passing.",
-    );
-    add(
-        operation.pending_speed.len(),
-        "measurement",
-        " of speed still pending.",
-    );
-    let metered = || {
-        card.cells
-            .iter()
-            .filter_map(|cell| cell.energy.as_ref())
-            .chain(operation.speed.iter().filter_map(|row| row.energy.as_ref()))
-    };
-    add(
-        metered()
-            .filter(|energy| energy.foreign_process == Some(true))
-            .count(),
-        "measurement",
-        " shared a GPU with another process, so times and energy are suspect.",
-    );
-    add(
-        metered().filter(|energy| energy.joules.is_none()).count(),
-        "measurement",
-        " without an energy figure: power was known for under 80% of the time, or the server was not seen on a GPU.",
-    );
-    if metered().any(|energy| energy.joules.is_some()) {
-        caveats.push("Energy is the GPUs' alone. At each moment a GPU's power is split equally among the cells then running on it.".to_owned());
+    let mut tables = vec![("Speed: median (least to most)".to_owned(), speed)];
+    if let Some(selection) = &operation.topology {
+        tables.push(topology_table(selection));
     }
-    if let Some(Selection {
-        winner: Some(winner),
-        best,
+    tables.retain(|(_, table)| !table.is_empty());
+    tables
+}
+
+fn topology_table(selection: &Selection) -> (String, Table) {
+    let Selection {
+        rule,
+        winner,
+        candidates,
         ..
-    }) = operation
-        .topology
-        .as_ref()
-        .filter(|selection| selection.winner != selection.best)
-    {
-        caveats.push(format!(
-            "The topology stays {winner}, on which the first task ran; by today's table the best is {}.",
-            best.as_deref().unwrap_or("none")
-        ));
+    } = selection;
+    let rows = candidates.iter().map(|row| {
+        let chosen = if winner.as_ref() == Some(&row.name) {
+            "selected"
+        } else {
+            ""
+        };
+        let outcome = row
+            .rejected
+            .as_ref()
+            .map_or(chosen.to_owned(), |why| format!("{chosen} rejected: {why}"));
+        vec![
+            row.name.clone(),
+            shape(&row.operating),
+            spread(row.aggregate_tokens_per_s, 1),
+            spread(row.latency_s, 2),
+            outcome,
+        ]
+    });
+    let heading = format!(
+        "Topology: best aggregate at concurrency {}, ties within {:.0}% to latency",
+        rule.concurrency,
+        rule.tie * 100.0
+    );
+    let header = [
+        "candidate",
+        "shape",
+        "aggregate tok/s",
+        "latency s",
+        "outcome",
+    ];
+    (heading, Table::new(&header, rows))
+}
+
+fn gpu_and_driver(gpu: &Gpu) -> String {
+    let name = gpu.name.as_deref().unwrap_or("a GPU");
+    let driver = gpu.driver.as_deref().unwrap_or("unknown");
+    format!("{name} (driver {driver})")
+}
+
+fn deployment_row(deployment: &Description) -> Vec<String> {
+    let cpu = deployment.cpu.as_deref().unwrap_or("an unknown CPU");
+    let mut machine = format!("{} of {cpu}", count(deployment.cores, "core"));
+    if let Some(job) = &deployment.job {
+        let results = count(deployment.cells, "result");
+        machine = format!("job {} on {}, with {results}: {machine}", job.id, job.node);
     }
-    caveats
+
+    let seen: Vec<_> = deployment.gpus.iter().map(gpu_and_driver).collect();
+    let gpus = match &deployment.operating.job_gpus {
+        Some(asked) if seen.is_empty() => format!("gpu:{asked} asked for, none seen"),
+        _ => seen.join(", "),
+    };
+    vec![
+        short(&deployment.attempt),
+        shape(&deployment.operating),
+        gpus,
+        machine,
+    ]
+}
+
+pub fn deployments_table(operation: &Operation) -> Table {
+    let deployments = &operation.deployments;
+    let has_jobs = deployments
+        .iter()
+        .any(|deployment| deployment.job.is_some());
+    let machine = if has_jobs {
+        "machine"
+    } else {
+        "machine that ran mmbt"
+    };
+    Table::new(
+        &["deployment", "shape", "GPUs", machine],
+        deployments.iter().map(deployment_row),
+    )
+}
+
+fn restore_row(restore: &Restore) -> Vec<String> {
+    let mut outcome = match restore.ok {
+        Some(true) if restore.failed_tries > 0 => {
+            format!("restored at try {}", restore.failed_tries + 1)
+        }
+        Some(true) => "restored".to_owned(),
+        Some(false) => "FAILED".to_owned(),
+        None => "unconfirmed".to_owned(),
+    };
+    if restore.after_crash {
+        outcome += ", after a crash";
+    }
+
+    let steps: Vec<_> = restore
+        .steps
+        .iter()
+        .map(|step| format!("{}: {}", step.step, if step.ok { "ok" } else { "FAILED" }))
+        .collect();
+    vec![restore.lease.clone(), outcome, steps.join("; ")]
+}
+
+pub fn restores_table(operation: &Operation) -> Table {
+    Table::new(
+        &["lease", "outcome", "checks"],
+        operation.restores.iter().map(restore_row),
+    )
 }

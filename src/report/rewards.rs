@@ -1,4 +1,4 @@
-//! Scores that are numbers: each cell's, and their means. Today these are the rewards of Harbor tasks.
+//! Tables of scores that are numbers: each cell's, and their means.
 
 use super::table::Table;
 use crate::results::rewards::{Numeric, rounded};
@@ -15,24 +15,21 @@ fn listed(rewards: &BTreeMap<String, f64>) -> String {
 
 /// It is empty unless the tests give several rewards.
 pub fn means_by_key(cohort: &Cohort) -> Table {
-    let means = cohort
-        .overall
-        .means
-        .mean_rewards
-        .iter()
-        .filter(|_| cohort.overall.means.mean_rewards.len() > 1);
-    Table::new(
-        &["reward", "mean"],
-        means.map(|(key, mean)| vec![key.clone(), format!("{mean:.4}")]),
-    )
+    let means = &cohort.overall.means.mean_rewards;
+    let mut rows = Vec::new();
+    if means.len() > 1 {
+        for (key, mean) in means {
+            rows.push(vec![key.clone(), format!("{mean:.4}")]);
+        }
+    }
+    Table::new(&["reward", "mean"], rows)
+}
+
+fn shown(score: Option<f64>) -> String {
+    score.map_or(String::new(), |score| rounded(score).to_string())
 }
 
 pub fn by_cell(card: &Scorecard) -> Table {
-    let shown = |score: Option<f64>| {
-        score
-            .map(|score| rounded(score).to_string())
-            .unwrap_or_default()
-    };
     let mut rows = Vec::new();
     for cell in &card.cells {
         let Numeric {

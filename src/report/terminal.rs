@@ -1,8 +1,8 @@
 //! A scorecard on the terminal.
 
-use super::{caveats, table};
+use super::table::Table;
+use super::{caveats, operation, score_tables};
 use crate::base::text::{count, one_line, shorten};
-use crate::checks::Defect;
 use crate::results::scorecard::Scorecard;
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -13,35 +13,23 @@ const MAX_REASONS: usize = 12;
 
 pub fn render(card: &Scorecard) -> String {
     let mut text = one_line(&card.campaign);
-    text.extend(
-        card.title
-            .as_ref()
-            .or(card.model.as_ref())
-            .map(|title| format!(": {}", one_line(title))),
-    );
+    if let Some(title) = card.title.as_ref().or(card.model.as_ref()) {
+        let _ = write!(text, ": {}", one_line(title));
+    }
     text.push('\n');
+
     for (suite, score) in &card.suites {
         for cohort in &score.cohorts {
-            let (heading, rows) = (
-                table::heading(card, suite, cohort),
-                table::of_cohort(cohort).for_terminal(),
-            );
+            let heading = score_tables::heading(card, suite, cohort);
+            let rows = score_tables::of_cohort(cohort).for_terminal();
             let _ = writeln!(
                 text,
                 "\n{heading}\n{rows}  {}",
-                table::footnotes(cohort).join("\n  ")
+                score_tables::footnotes(cohort).join("\n  ")
             );
-            let further = [
-                super::rewards::means_by_key(cohort),
-                table::of_reliability(cohort),
-                table::of_strictness(cohort),
-            ];
-            text.extend(
-                further
-                    .iter()
-                    .filter(|it| !it.is_empty())
-                    .map(|it| format!("\n{}", it.for_terminal())),
-            );
+            for table in score_tables::further(cohort) {
+                let _ = write!(text, "\n{}", table.for_terminal());
+            }
         }
         for pending in &score.pending {
             let _ = writeln!(
@@ -55,78 +43,67 @@ pub fn render(card: &Scorecard) -> String {
         let _ = write!(
             text,
             "\nextended (imported)\n{}  {}\n",
-            table::of_extended(extended).for_terminal(),
-            table::EXTENDED_FOOTNOTE
+            score_tables::of_extended(extended).for_terminal(),
+            score_tables::EXTENDED_FOOTNOTE
         );
     }
-    text.extend(
-        card.operation
-            .tables()
-            .iter()
-            .map(|(heading, table)| format!("\n{heading}\n{}", table.for_terminal())),
-    );
-    text.extend((!card.reviews.is_empty()).then(|| {
-        format!(
-            "\n{}\n{}",
-            table::REVIEWS_HEADING,
-            table::of_reviews(card).for_terminal()
-        )
-    }));
+
+    for (heading, table) in operation::tables(&card.operation) {
+        let _ = write!(text, "\n{heading}\n{}", table.for_terminal());
+    }
+    if !card.reviews.is_empty() {
+        let reviews = score_tables::of_reviews(card).for_terminal();
+        let _ = write!(text, "\n{}\n{reviews}", score_tables::REVIEWS_HEADING);
+    }
     text += &defects(card);
     text += &reasons(card);
+
     text.push('\n');
-    text.extend(
-        caveats::of(card)
-            .iter()
-            .map(|caveat| format!("{}\n", one_line(caveat))),
-    );
+    for caveat in caveats::of(card) {
+        let _ = writeln!(text, "{}", one_line(&caveat));
+    }
     text
 }
 
 /// The first few of each cell.
 fn defects(card: &Scorecard) -> String {
     let rows = card.cells.iter().flat_map(|cell| {
-        let row = |defect: &Defect| {
+        let first = cell.defects.iter().take(MAX_DEFECTS_OF_A_CELL);
+        first.map(|defect| {
             vec![
                 cell.id(),
                 shorten(&defect.place, 50),
                 shorten(&defect.what, 100),
             ]
-        };
-        cell.defects.iter().take(MAX_DEFECTS_OF_A_CELL).map(row)
+        })
     });
     let rows: Vec<_> = rows.take(MAX_DEFECTS).collect();
-    let others = card
-        .cells
-        .iter()
-        .map(|cell| cell.defects.len())
-        .sum::<usize>()
-        - rows.len();
     if rows.is_empty() {
         return String::new();
     }
-    let mut text = format!(
-        "\nDefects\n{}",
-        table::Table::new(&["cell", "place", "defect"], rows).for_terminal()
-    );
-    text.extend(
-        (others > 0).then(|| format!("  and {}, in scorecard.md\n", count(others, "more defect"))),
-    );
+
+    let all: usize = card.cells.iter().map(|cell| cell.defects.len()).sum();
+    let others = all - rows.len();
+    let table = Table::new(&["cell", "place", "defect"], rows);
+    let mut text = format!("\nDefects\n{}", table.for_terminal());
+    if others > 0 {
+        let _ = writeln!(
+            text,
+            "  and {}, in scorecard.md",
+            count(others, "more defect")
+        );
+    }
     text
 }
 
 /// Each different reason once, with the first cell that it was given for.
 fn reasons(card: &Scorecard) -> String {
     let mut groups = BTreeMap::new();
-    for (cell, reason) in card
-        .cells
-        .iter()
-        .filter_map(|cell| Some((cell, cell.reason.as_ref()?)))
-    {
-        groups
-            .entry((&cell.suite, &cell.task, reason))
-            .or_insert((cell, 0))
-            .1 += 1;
+    for cell in &card.cells {
+        let Some(reason) = &cell.reason else { continue };
+        let key = (&cell.suite, &cell.task, reason);
+        let (_, cells) = groups.entry(key).or_insert((cell, 0));
+        *cells += 1;
     }
     if groups.is_empty() {
         return String::new();
@@ -145,11 +122,9 @@ fn reasons(card: &Scorecard) -> String {
             shorten(&one_line(reason), 140)
         );
     }
-    text.extend((groups.len() > MAX_REASONS).then(|| {
-        format!(
-            "  and {}\n",
-            count(groups.len() - MAX_REASONS, "other reason")
-        )
-    }));
+    if groups.len() > MAX_REASONS {
+        let others = count(groups.len() - MAX_REASONS, "other reason");
+        let _ = writeln!(text, "  and {others}");
+    }
     text
 }

@@ -39,7 +39,10 @@ pub fn of(mut file: impl Read + Seek) -> io::Result<Excerpt> {
             tail: String::new(),
         });
     }
-    let (mut head, mut tail) = (read(0, HEAD_BYTES)?, read(bytes - TAIL_BYTES, TAIL_BYTES)?);
+
+    let mut head = read(0, HEAD_BYTES)?;
+    let mut tail = read(bytes - TAIL_BYTES, TAIL_BYTES)?;
+
     let line_end = memchr::memrchr(b'\n', &head)
         .map(|at| at + 1)
         .filter(|end| *end > head.len() / 2);
@@ -48,12 +51,14 @@ pub fn of(mut file: impl Read + Seek) -> io::Result<Excerpt> {
             .or_else(|| head.iter().rposition(starts_character))
             .unwrap_or(0),
     );
+
     let line_start = memchr::memchr(b'\n', &tail[..tail.len() / 2]).map(|at| at + 1);
     tail.drain(
         ..line_start
             .or_else(|| tail.iter().position(starts_character))
             .unwrap_or(0),
     );
+
     let omitted_bytes = bytes - (head.len() + tail.len()) as u64;
     Ok(Excerpt {
         bytes,

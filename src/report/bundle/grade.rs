@@ -43,11 +43,36 @@ struct Budget {
 
 impl Budget {
     fn take(&mut self, text: &str) -> Option<String> {
-        let taken = (self.used < MAX_CHARS).then(|| shorten(text, MAX_CHARS_OF_ONE_TEXT));
+        if self.used >= MAX_CHARS {
+            self.is_cut = true;
+            return None;
+        }
+
+        let taken = shorten(text, MAX_CHARS_OF_ONE_TEXT);
         // Even an empty text takes room in the bundle.
-        self.used += taken.as_ref().map_or(0, |taken| taken.chars().count() + 10);
-        self.is_cut |= taken.as_deref() != Some(text);
-        taken
+        self.used += taken.chars().count() + 10;
+        self.is_cut |= taken != text;
+        Some(taken)
+    }
+
+    fn show(&mut self, finding: &Finding) -> Option<ShownCheck> {
+        let check = self.take(&described(&finding.check))?;
+        let reasons = finding
+            .reasons
+            .iter()
+            .map_while(|reason| self.take(reason))
+            .collect();
+        let details = if finding.details.is_null() {
+            None
+        } else {
+            self.take(&format!("{:#}", finding.details))
+        };
+        Some(ShownCheck {
+            check,
+            verdict: finding.verdict,
+            reasons,
+            details,
+        })
     }
 }
 
@@ -65,35 +90,20 @@ fn described(check: &Check) -> String {
     fields.iter().map(field).collect::<Vec<_>>().join(", ")
 }
 
-pub fn shown(
-    file: &str,
-    digest: Digest,
-    Stored {
+pub fn shown(file: &str, digest: Digest, stored: Stored) -> Shown<'_> {
+    let Stored {
         verdict,
         mut checks,
         inputs,
-    }: Stored,
-) -> Shown<'_> {
-    let (has_log, mut budget) = (
-        checks.iter().any(|finding| finding.check.is_program()),
-        Budget::default(),
-    );
+    } = stored;
+    let has_log = checks.iter().any(|finding| finding.check.is_program());
     checks.sort_by_key(|finding| finding.verdict == Verdict::Pass);
-    let show = |finding: &Finding| {
-        Some(ShownCheck {
-            check: budget.take(&described(&finding.check))?,
-            verdict: finding.verdict,
-            reasons: finding
-                .reasons
-                .iter()
-                .map_while(|reason| budget.take(reason))
-                .collect(),
-            details: (!finding.details.is_null())
-                .then(|| budget.take(&format!("{:#}", finding.details)))
-                .flatten(),
-        })
-    };
-    let checks = checks.iter().map_while(show).collect();
+
+    let mut budget = Budget::default();
+    let checks = checks
+        .iter()
+        .map_while(|finding| budget.show(finding))
+        .collect();
     Shown {
         file,
         digest,

@@ -1,7 +1,8 @@
-//! A workspace's files, set against those that it began with, and the text of those that the model wrote.
+//! A workspace's files, set against those that it began with, and the text of those that the model
+//! wrote.
 
-use crate::base::Result;
 use crate::base::text::{count, shorten};
+use crate::base::{Error, Result};
 use crate::engine::Digest;
 use crate::engine::archive::{self, Item};
 use crate::engine::tree::{Content, Tree};
@@ -74,7 +75,8 @@ fn folded_folder(path: &Path) -> Option<&Path> {
 fn text_in(bytes: &[u8], is_whole: bool) -> &str {
     let text = str::from_utf8(bytes)
         .unwrap_or_else(|_| bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid()));
-    if text.contains('\0') || bytes.len() - text.len() > if is_whole { 0 } else { 3 } {
+    let cut_bytes = if is_whole { 0 } else { 3 };
+    if text.contains('\0') || bytes.len() - text.len() > cut_bytes {
         ""
     } else {
         text
@@ -95,6 +97,15 @@ impl Listing {
             text: text.to_owned(),
             is_cut: !text.is_empty() && Some(text.len() as u64) < bytes,
         });
+    }
+
+    /// An error is the one way to leave an archive early.
+    fn stop_if_full(&mut self, read_bytes: u64) -> Result<()> {
+        self.is_cut |= read_bytes > MAX_READ_BYTES;
+        if self.is_cut {
+            return Err(Error::failed("the listing is full"));
+        }
+        Ok(())
     }
 
     /// As much of a file as there is room to show.
@@ -133,20 +144,22 @@ impl Listing {
     }
 }
 
-/// What a model changed in a Harbor task's container. The image is not at hand, so nothing is called new.
+/// What a model changed in a task's own container.
+/// The image is not at hand, so nothing is called new.
 pub fn of_change(tar: impl Read) -> Result<Listing> {
-    let (mut listing, mut read_bytes, mut folded) = (Listing::default(), 0u64, None::<PathBuf>);
+    let mut listing = Listing::default();
+    let mut read_bytes = 0u64;
+    let mut folded = None::<PathBuf>;
+
     let read = archive::for_each_entry(tar, |path, entry| {
-        let (path, kind, size) = (
-            Path::new("/").join(path),
-            entry.header().entry_type(),
-            entry.size(),
-        );
+        let path = Path::new("/").join(path);
+        let kind = entry.header().entry_type();
+        let size = entry.size();
         read_bytes = read_bytes.saturating_add(size).saturating_add(512);
         match (
             change::whited_out(&path),
             folded_folder(&path),
-            entry.link_name()?.map(|it| it.into_owned()),
+            entry.link_name()?.map(|target| target.into_owned()),
         ) {
             (Some(gone), ..) => listing.add(&gone, None, "deleted", ""),
             _ if kind.is_dir() => {}
@@ -176,12 +189,7 @@ pub fn of_change(tar: impl Read) -> Result<Listing> {
                 );
             }
         }
-        listing.is_cut |= read_bytes > MAX_READ_BYTES;
-        if listing.is_cut {
-            Err(crate::base::Error::failed("the listing is full"))
-        } else {
-            Ok(())
-        }
+        listing.stop_if_full(read_bytes)
     });
     if listing.is_cut {
         Ok(listing)
@@ -191,28 +199,27 @@ pub fn of_change(tar: impl Read) -> Result<Listing> {
 }
 
 pub fn of(tar: impl Read, Start(start): &Start) -> Result<Listing> {
-    let (mut listing, mut folded) = (Listing::default(), BTreeMap::<PathBuf, (usize, u64)>::new());
+    let mut listing = Listing::default();
+    let mut folded = BTreeMap::<PathBuf, (usize, u64)>::new();
     let mut unseen: BTreeMap<_, _> = start
         .iter()
         .map(|(path, content)| (path.as_path(), content))
         .collect();
     let mut read_bytes = 0u64;
     let read = archive::for_each_item(tar, |path, item| {
-        let (before, size) = (
-            unseen.remove(path),
-            if let Item::File { size, .. } = item {
-                size
-            } else {
-                0
-            },
-        );
+        let before = unseen.remove(path);
+        let size = match item {
+            Item::File { size, .. } => size,
+            _ => 0,
+        };
         // Each entry has a header too.
         read_bytes = read_bytes.saturating_add(size).saturating_add(512);
         match (item, folded_folder(path)) {
             (Item::Folder, _) => {}
             (_, Some(folder)) => {
                 let (files, bytes) = folded.entry(folder.to_owned()).or_default();
-                (*files, *bytes) = (*files + 1, bytes.saturating_add(size));
+                *files += 1;
+                *bytes = bytes.saturating_add(size);
             }
             _ if read_bytes > MAX_READ_BYTES => listing.add(path, Some(size), "not read", ""),
             (Item::Link(target), _) if before == Some(&Content::Link(target.clone())) => {
@@ -233,18 +240,13 @@ pub fn of(tar: impl Read, Start(start): &Start) -> Result<Listing> {
             }
             (Item::Fifo, _) => listing.add(path, None, "a FIFO", ""),
         }
-        listing.is_cut |= read_bytes > MAX_READ_BYTES;
-        // An error is the one way to leave the archive early.
-        if listing.is_cut {
-            Err(crate::base::Error::failed("the listing is full"))
-        } else {
-            Ok(())
-        }
+        listing.stop_if_full(read_bytes)
     });
+
     if listing.is_cut {
-        folded
-            .keys()
-            .for_each(|folder| listing.add(&folder.join(""), None, "a folder", ""));
+        for folder in folded.keys() {
+            listing.add(&folder.join(""), None, "a folder", "");
+        }
         return Ok(listing);
     }
     read?;

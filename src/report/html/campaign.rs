@@ -1,34 +1,28 @@
 //! A campaign's page.
 
-use super::index::{Kind, Summary};
+pub use super::sources::Sources;
+
+use super::page::{Page, Section, embedded};
 use super::parts::{self, link, table_card};
 use super::scores::{self, WHOLE_TABLES};
-use super::{Page, Section, cells, chain, embedded, power, speed};
+use super::summary::{FolderKind, Summary};
+use super::{cells, chain, power, speed};
 use crate::base::Result;
 use crate::base::text::one_line;
+use crate::engine::Stamp;
 use crate::engine::format::Format;
-use crate::engine::{Digest, Stamp};
 use crate::plan::claims::{Claim, Status};
 use crate::plan::{Plan, import, record};
 use crate::report::table::{self, Table};
-use crate::report::{caveats, markdown};
+use crate::report::{caveats, operation, score_tables};
 use crate::results::scorecard::{self, Evidence, Scorecard};
 use maud::{Markup, html};
 
-pub struct Sources<'a> {
-    pub card: &'a Scorecard,
-    pub plan: &'a Plan,
-    /// The page's own.
-    pub stamp: &'a Stamp,
-    pub speed_receipts: Vec<(String, Digest)>,
-    pub power: Vec<power::Draw>,
-}
-
-fn kind_of(card: &Scorecard) -> Kind {
+fn kind_of(card: &Scorecard) -> FolderKind {
     if card.evidence == Evidence::Imported {
-        Kind::Imported
+        FolderKind::Imported
     } else {
-        Kind::Measured
+        FolderKind::Measured
     }
 }
 
@@ -51,13 +45,17 @@ fn overview(Sources { card, plan, .. }: &Sources) -> Markup {
         .as_ref()
         .and_then(|import| import.files.get(import::LICENCE));
     let links = html! {
-        @if plan.notes.is_some() || !plan.claims.is_empty() { a href="#author" { "The author's notes and claims" } }
-        @if let Some(licence) = licence { (link(&record::path(*licence, import::LICENCE), "The tables' licence")) }
+        @if plan.notes.is_some() || !plan.claims.is_empty() {
+            a href="#author" { "The author's notes and claims" }
+        }
+        @if let Some(licence) = licence {
+            (link(&record::path(*licence, import::LICENCE), "The tables' licence"))
+        }
     };
     html! { .pair.overview { (scores::results(card)) (parts::caveats(&caveats::of(card), links)) } }
 }
 
-fn claim(claim: &Claim) -> Markup {
+fn claim_card(claim: &Claim) -> Markup {
     let is_retracted = claim.status == Status::Retracted;
     let qualifiers = [
         ("Retracted because", claim.reason.as_slice()),
@@ -66,9 +64,14 @@ fn claim(claim: &Claim) -> Markup {
     ];
     html! {
         .card {
-            p.tags { span.tag.warn[is_retracted] { (format!("{:?}", claim.status)) } code { (one_line(&claim.id)) } }
+            p.tags {
+                span.tag.warn[is_retracted] { (format!("{:?}", claim.status)) }
+                code { (one_line(&claim.id)) }
+            }
             p { @if is_retracted { b { "Formerly claimed: " } } (one_line(&claim.text)) }
-            @for (label, items) in qualifiers { @for item in items { p.aside { (label) ": " (one_line(item)) } } }
+            @for (label, items) in qualifiers {
+                @for item in items { p.aside { (label) ": " (one_line(item)) } }
+            }
         }
     }
 }
@@ -76,7 +79,7 @@ fn claim(claim: &Claim) -> Markup {
 fn author(plan: &Plan) -> Markup {
     let claims = html! {
         @if !plan.claims.is_empty() {
-            .entries { @for it in &plan.claims { (claim(it)) } }
+            .entries { @for claim in &plan.claims { (claim_card(claim)) } }
             p.aside { (link("claims.md", "claims.md")) " has each claim's figures and evidence." }
         }
     };
@@ -86,37 +89,37 @@ fn author(plan: &Plan) -> Markup {
 fn summary(card: &Scorecard, title: &str, stamp: &Stamp) -> Summary {
     let mut results = Vec::new();
     for (suite, score) in &card.suites {
-        results.extend(score.cohorts.last().map(|cohort| {
-            let scorecard::Score { raw, corrected, cells, corrected_ci95, .. } = cohort.overall;
-            let (heading, interval) = (table::heading(card, suite, cohort), table::interval(corrected_ci95));
-            format!("{heading}: raw {raw}/{cells}, corrected {corrected}/{cells} (95% over cells: {interval}).")
-        }));
-        results.extend(
-            score
-                .pending
-                .iter()
-                .map(|cohort| scores::pending(suite, cohort)),
-        );
+        if let Some(cohort) = score.cohorts.last() {
+            let scorecard::Score {
+                raw,
+                corrected,
+                cells,
+                ..
+            } = cohort.overall;
+            let heading = score_tables::heading(card, suite, cohort);
+            let interval = table::interval(cohort.overall.corrected_ci95);
+            results.push(format!(
+                "{heading}: raw {raw}/{cells}, corrected {corrected}/{cells} (95% over \
+                 cells: {interval})."
+            ));
+        }
+        for cohort in &score.pending {
+            results.push(scores::pending(suite, cohort));
+        }
     }
-    let (title, subject) = (title.to_owned(), card.model.clone());
+
     Summary {
         format: Format::FIRST,
         kind: kind_of(card),
-        title,
-        subject,
+        title: title.to_owned(),
+        subject: card.model.clone(),
         results,
         stamp: stamp.clone(),
     }
 }
 
-pub fn files(sources: &Sources) -> Result<Vec<(String, Vec<u8>)>> {
-    let Sources {
-        card, plan, stamp, ..
-    } = sources;
-    let (title, operation) = (
-        card.title.as_ref().unwrap_or(&card.campaign),
-        &card.operation,
-    );
+fn sections(sources: &Sources) -> Vec<Section> {
+    let Sources { card, plan, .. } = sources;
     let card_of = |heading: &str, rows: &Table| table_card(heading, rows, WHOLE_TABLES);
     let [
         corrections,
@@ -127,7 +130,7 @@ pub fn files(sources: &Sources) -> Result<Vec<(String, Vec<u8>)>> {
         reviews,
         defects,
         missed,
-    ] = markdown::histories(card).map(|(heading, rows)| card_of(heading, &rows));
+    ] = score_tables::histories(card).map(|(heading, rows)| card_of(heading, &rows));
     let section = |id, name, body| Section { id, name, body };
     let is_eventless = [&amendments, &excluded, &superseded]
         .iter()
@@ -138,60 +141,70 @@ pub fn files(sources: &Sources) -> Result<Vec<(String, Vec<u8>)>> {
         }
     };
     let machine = [
+        card_of("Pins and settings", &score_tables::of_pins(card)),
         card_of(
-            "Pins and settings",
-            &Table::new(&["part", "pin"], markdown::pins(card)),
+            "Deployments",
+            &operation::deployments_table(&card.operation),
         ),
-        card_of("Deployments", &operation.deployments_table()),
-        card_of("Putting the machine back", &operation.restores_table()),
+        card_of(
+            "Putting the machine back",
+            &operation::restores_table(&card.operation),
+        ),
     ];
+
+    vec![
+        section("result", "Result", overview(sources)),
+        Section::titled("cells", "Cells", "Every cell", &[scores::grids(card)]),
+        Section::titled(
+            "scores",
+            "Scores",
+            "Scores by task",
+            &[scores::tables(card)],
+        ),
+        Section::titled(
+            "corrections",
+            "Corrections",
+            "Raw against corrected",
+            &[corrections, corrected],
+        ),
+        section("speed", "Speed", speed::section(card)),
+        section("power", "Power", power::section(card, &sources.power)),
+        Section::titled(
+            "record",
+            "Exclusions",
+            "Exclusions and amendments",
+            &[amendments, excluded, superseded, eventless],
+        ),
+        Section::titled(
+            "failures",
+            "Failures",
+            "Failures and reviews",
+            &[missed, defects, reviews],
+        ),
+        Section::titled(
+            "machine",
+            "Machine",
+            "What was measured, and on what",
+            &machine,
+        ),
+        section("author", "Author", author(plan)),
+        Section::titled(
+            "digests",
+            "Digests",
+            "The chain of digests",
+            &[html! { .card { (chain::of_campaign(sources)) } }],
+        ),
+    ]
+}
+
+pub fn files(sources: &Sources) -> Result<Vec<(String, Vec<u8>)>> {
+    let Sources { card, stamp, .. } = sources;
+    let title = card.title.as_ref().unwrap_or(&card.campaign);
     let page = Page {
         title,
         stamp: Some(stamp),
         header: header(card, title),
-        sections: vec![
-            section("result", "Result", overview(sources)),
-            Section::titled("cells", "Cells", "Every cell", &[scores::grids(card)]),
-            Section::titled(
-                "scores",
-                "Scores",
-                "Scores by task",
-                &[scores::tables(card)],
-            ),
-            Section::titled(
-                "corrections",
-                "Corrections",
-                "Raw against corrected",
-                &[corrections, corrected],
-            ),
-            section("speed", "Speed", speed::section(card)),
-            section("power", "Power", power::section(card, &sources.power)),
-            Section::titled(
-                "record",
-                "Exclusions",
-                "Exclusions and amendments",
-                &[amendments, excluded, superseded, eventless],
-            ),
-            Section::titled(
-                "failures",
-                "Failures",
-                "Failures and reviews",
-                &[missed, defects, reviews],
-            ),
-            Section::titled(
-                "machine",
-                "Machine",
-                "What was measured, and on what",
-                &machine,
-            ),
-            section("author", "Author", author(plan)),
-            Section::titled(
-                "digests",
-                "Digests",
-                "The chain of digests",
-                &[html! { .card { (chain::of_campaign(sources)) } }],
-            ),
-        ],
+        sections: sections(sources),
         footer: html! {
             (parts::how_to_verify(scorecard::FILE, WHOLE_TABLES))
             script #cell-data type="application/json" { (embedded(&cells::data(sources))?) }

@@ -1,12 +1,12 @@
 //! The script that draws the grid and opens cells, and the little that it needs to know of each.
 
-use super::campaign::Sources;
 use super::chain::{self, Pinned};
+use super::sources::Sources;
 use crate::checks::Verdict;
 use crate::engine::Digest;
-use crate::plan::{Plan, record};
+use crate::plan::{self, Plan, record};
 use crate::report::bundle;
-use crate::results::scorecard::{self, Evidence};
+use crate::results::scorecard::{self, CellScore, Evidence, Scorecard};
 use serde::Serialize;
 use std::collections::{BTreeMap, HashMap};
 
@@ -56,8 +56,8 @@ struct Task<'a> {
     cells: Vec<Option<Row>>,
 }
 
-/// The raw and the corrected verdict; seconds, tokens, tokens a second and joules; and as numbers of
-/// `texts`, how it ended, why it did not pass and why it was corrected.
+/// The raw and the corrected verdict; seconds, tokens, tokens a second and joules; and as numbers
+/// of `texts`, how it ended, why it did not pass and why it was corrected.
 type Row = (
     u8,
     u8,
@@ -89,50 +89,53 @@ impl Texts {
     }
 }
 
+impl<'a> Task<'a> {
+    fn new(suite: &'a str, name: &'a str, n: u32) -> Self {
+        Self {
+            suite,
+            name,
+            n,
+            corrections: Vec::new(),
+            rules: Vec::new(),
+            cells: Vec::new(),
+        }
+    }
+}
+
+fn rules_of(task: &plan::Task) -> Vec<(&'static str, String, Digest)> {
+    let environment = task.harbor.as_ref().and_then(|harbor| harbor.image.files);
+    let rules = [
+        (task.prompt_name(), record::PROMPT_FILE, Some(task.prompt)),
+        ("system.md", record::PROMPT_FILE, task.system),
+        ("input/", record::TREE_FILE, task.input),
+        ("environment/", record::TREE_FILE, environment),
+    ];
+    rules
+        .into_iter()
+        .filter_map(|(name, file, digest)| Some((name, record::path(digest?, file), digest?)))
+        .collect()
+}
+
 fn tasks_of(plan: &Plan) -> BTreeMap<(&str, &str), Task<'_>> {
-    let task = |suite, name, n| Task {
-        suite,
-        name,
-        n,
-        corrections: Vec::new(),
-        rules: Vec::new(),
-        cells: Vec::new(),
-    };
     let mut tasks = Vec::new();
     if let Some(import) = &plan.design.import {
         let n = import.cohorts.last().copied().unwrap_or_default();
-        tasks.extend(
-            import
-                .tasks
-                .iter()
-                .map(|name| task(import.suite.as_str(), name.as_str(), n)),
-        );
+        for name in &import.tasks {
+            tasks.push(Task::new(&import.suite, name, n));
+        }
     }
+
     for (suite, chosen) in &plan.design.suites {
-        for (name, its) in &chosen.tasks {
+        for (name, planned) in &chosen.tasks {
             let corrections = plan
                 .corrections
                 .iter()
-                .filter(|it| it.task.split_once('/') == Some((suite, name)));
-            let rules = [
-                (its.prompt_name(), record::PROMPT_FILE, Some(its.prompt)),
-                ("system.md", record::PROMPT_FILE, its.system),
-                ("input/", record::TREE_FILE, its.input),
-                (
-                    "environment/",
-                    record::TREE_FILE,
-                    its.harbor.as_ref().and_then(|harbor| harbor.image.files),
-                ),
-            ];
-            let rule = |(name, file, digest): (_, _, Option<Digest>)| {
-                Some((name, record::path(digest?, file), digest?))
-            };
+                .filter(|correction| correction.task.split_once('/') == Some((suite, name)))
+                .map(|correction| correction.name.as_str());
             tasks.push(Task {
-                corrections: corrections
-                    .map(|correction| correction.name.as_str())
-                    .collect(),
-                rules: rules.into_iter().filter_map(rule).collect(),
-                ..task(suite, name, chosen.n())
+                corrections: corrections.collect(),
+                rules: rules_of(planned),
+                ..Task::new(suite, name, chosen.n())
             });
         }
     }
@@ -142,54 +145,67 @@ fn tasks_of(plan: &Plan) -> BTreeMap<(&str, &str), Task<'_>> {
         .collect()
 }
 
-pub fn data<'a>(
-    Sources {
-        card, plan, stamp, ..
-    }: &Sources<'a>,
-) -> Data<'a> {
-    let (mut tasks, mut texts) = (tasks_of(plan), Texts::default());
-    let mut corrections = HashMap::<&str, String>::new();
+/// By cell, the reasons of all its corrections as one text.
+fn correction_reasons(card: &Scorecard) -> HashMap<&str, String> {
+    let mut by_cell = HashMap::<&str, String>::new();
     for change in &card.corrected_cells {
-        let reasons = corrections.entry(&change.cell).or_default();
-        reasons.extend([
-            if reasons.is_empty() { "" } else { " Then: " },
-            &change.reason,
-        ]);
+        let reasons = by_cell.entry(&change.cell).or_default();
+        if !reasons.is_empty() {
+            reasons.push_str(" Then: ");
+        }
+        reasons.push_str(&change.reason);
     }
-    // First, so that long reasons leave room for them.
-    card.cells
-        .iter()
-        .for_each(|cell| _ = texts.number(cell.finish.as_ref()));
-    let code = |verdict| match verdict {
+    by_cell
+}
+
+fn verdict_code(verdict: Verdict) -> u8 {
+    match verdict {
         Verdict::Pass => 0,
         Verdict::Fail => 1,
         Verdict::Unscored => 2,
-    };
+    }
+}
+
+fn row_of(cell: &CellScore, correction: Option<&String>, texts: &mut Texts) -> Row {
+    let finish = texts.number(cell.finish.as_ref());
+    let reason = texts.number(cell.reason.as_ref());
+    let correction = texts.number(correction);
+    (
+        verdict_code(cell.raw),
+        verdict_code(cell.corrected),
+        cell.wall_s,
+        cell.completion_tokens,
+        cell.tokens_per_s,
+        cell.energy.as_ref().and_then(|energy| energy.joules),
+        finish,
+        reason,
+        correction,
+    )
+}
+
+pub fn data<'a>(sources: &Sources<'a>) -> Data<'a> {
+    let Sources {
+        card, plan, stamp, ..
+    } = sources;
+    let corrections = correction_reasons(card);
+    let mut tasks = tasks_of(plan);
+    let mut texts = Texts::default();
+
+    // First, so that long reasons leave room for them.
+    for cell in &card.cells {
+        texts.number(cell.finish.as_ref());
+    }
+
     for cell in &card.cells {
         let Some(task) = tasks.get_mut(&(cell.suite.as_str(), cell.task.as_str())) else {
             continue;
         };
-        let correction = (cell.raw != cell.corrected)
-            .then(|| corrections.get(cell.id().as_str()))
-            .flatten();
-        let [finish, reason, correction] =
-            [cell.finish.as_ref(), cell.reason.as_ref(), correction].map(|text| texts.number(text));
-        let (raw, corrected, joules) = (
-            code(cell.raw),
-            code(cell.corrected),
-            cell.energy.as_ref().and_then(|it| it.joules),
-        );
-        let row = (
-            raw,
-            corrected,
-            cell.wall_s,
-            cell.completion_tokens,
-            cell.tokens_per_s,
-            joules,
-            finish,
-            reason,
-            correction,
-        );
+        let correction = if cell.raw == cell.corrected {
+            None
+        } else {
+            corrections.get(cell.id().as_str())
+        };
+        let row = row_of(cell, correction, &mut texts);
         let place = cell.replicate.saturating_sub(1) as usize;
         task.cells.resize(task.cells.len().max(place + 1), None);
         task.cells[place] = Some(row);

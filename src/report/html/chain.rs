@@ -1,7 +1,7 @@
 //! The digests that lead from a figure down to the weights.
 
-use super::campaign::Sources;
 use super::parts::link;
+use super::sources::Sources;
 use crate::base::text::{count, one_line};
 use crate::engine::{Digest, Stamp};
 use crate::plan::pins::{Files, Pins};
@@ -20,28 +20,30 @@ pub struct Pinned {
     digests: Vec<(String, String)>,
 }
 
+impl Pinned {
+    /// `input` is the part's name and digest among a receipt's inputs, if it is one of them.
+    fn new(title: String, input: Option<(&str, Digest)>, files: &Files) -> Self {
+        let mut digests = Vec::new();
+        if let Some((name, pin)) = input {
+            digests.push((format!("\"{name}\" among the inputs"), pin.to_string()));
+        }
+        for (name, digest) in files.iter().take(MAX_DIGESTS) {
+            digests.push((name.clone(), digest.to_string()));
+        }
+        if files.len() > MAX_DIGESTS {
+            let others = count(files.len() - MAX_DIGESTS, "more file");
+            digests.push((others, format!("in {}", record::PLAN_FILE)));
+        }
+        Self { title, digests }
+    }
+}
+
 /// The weights come last, and the files that they were made from after them.
 pub fn pinned(pins: &Pins) -> Vec<Pinned> {
     let inputs = pins.inputs();
-    let part = |title: String, input: &str, pin: Option<Digest>, files: &Files| {
-        let pin = pin.map(|pin| (format!("\"{input}\" among the inputs"), pin.to_string()));
-        let shown = files
-            .iter()
-            .take(MAX_DIGESTS)
-            .map(|(name, digest)| (name.clone(), digest.to_string()));
-        let rest = (files.len() > MAX_DIGESTS).then(|| {
-            (
-                count(files.len() - MAX_DIGESTS, "more file"),
-                format!("in {}", record::PLAN_FILE),
-            )
-        });
-        Pinned {
-            title,
-            digests: pin.into_iter().chain(shown).chain(rest).collect(),
-        }
+    let pinned = |title: String, input: &str, files: &Files| {
+        Pinned::new(title, inputs.get(input).map(|pin| (input, pin)), files)
     };
-    let pinned =
-        |title: String, input: &str, files: &Files| part(title, input, inputs.get(input), files);
     let model = &pins.model;
     let source = model.label()
         + &model
@@ -61,33 +63,23 @@ pub fn pinned(pins: &Pins) -> Vec<Pinned> {
             &pins.runtime.files,
         ),
     ];
-    parts.extend(match &pins.prepared {
-        Some(prepared) => vec![
-            pinned(
-                "The weights that were served".to_owned(),
-                "model",
-                &prepared.files,
-            ),
-            part(
-                format!("Prepared from {source}"),
-                "model",
-                None,
-                &model.files,
-            ),
-        ],
-        None if model.files.is_empty() => {
-            vec![pinned(
-                format!("The model: {source}, whose weights mmbt did not see"),
-                "model",
-                &model.files,
-            )]
-        }
-        None => vec![pinned(
-            format!("The weights: {source}"),
-            "model",
+
+    if let Some(prepared) = &pins.prepared {
+        let title = "The weights that were served".to_owned();
+        parts.push(pinned(title, "model", &prepared.files));
+        parts.push(Pinned::new(
+            format!("Prepared from {source}"),
+            None,
             &model.files,
-        )],
-    });
+        ));
+    } else {
+        let title = if model.files.is_empty() {
+            format!("The model: {source}, whose weights mmbt did not see")
+        } else {
+            format!("The weights: {source}")
+        };
+        parts.push(pinned(title, "model", &model.files));
+    }
     parts
 }
 
@@ -113,15 +105,23 @@ pub fn made(title: &str, note: &str, stamp: &Stamp, is_shown: fn(&str) -> bool) 
     let digests = html! {
         (digest(html! { "key" }, stamp.key))
         @for (name, value) in inputs.iter().take(MAX_DIGESTS) {
-            @if name.ends_with(".json") { (file(name, *value)) } @else { (digest(html! { (one_line(name)) }, value)) }
+            @if name.ends_with(".json") {
+                (file(name, *value))
+            } @else {
+                (digest(html! { (one_line(name)) }, value))
+            }
         }
-        @if inputs.len() > MAX_DIGESTS { p.aside { "And " (count(inputs.len() - MAX_DIGESTS, "more input")) "." } }
+        @if inputs.len() > MAX_DIGESTS {
+            p.aside { "And " (count(inputs.len() - MAX_DIGESTS, "more input")) "." }
+        }
     };
     step(title, note, digests)
 }
 
 pub fn imported<'a>(tables: impl IntoIterator<Item = (&'a String, &'a Digest)>) -> Markup {
-    let digests = html! { @for (name, value) in tables { (digest(link(&record::path(*value, name), name), value)) } };
+    let digests = html! {
+        @for (name, value) in tables { (digest(link(&record::path(*value, name), name), value)) }
+    };
     step(
         "The imported tables",
         "are where the chain ends: mmbt saw no transcript and no weights.",
@@ -133,15 +133,14 @@ fn is_grade(input: &str) -> bool {
     input.contains('/') && !input.starts_with("rules/")
 }
 
-pub fn of_campaign(
-    Sources {
+pub fn of_campaign(sources: &Sources) -> Markup {
+    let Sources {
         card,
         plan,
         stamp,
         speed_receipts,
         ..
-    }: &Sources,
-) -> Markup {
+    } = sources;
     let grades = count(
         card.stamp
             .inputs
@@ -154,20 +153,34 @@ pub fn of_campaign(
         "{} holds the digests of {grades}. Open a cell for its own chain.",
         scorecard::FILE
     );
+    let scorecard = made(
+        "The scorecard",
+        "has every score, and is counted from these and what follows.",
+        &card.stamp,
+        |name| !is_grade(name),
+    );
+    let grades = step(
+        "Each grade",
+        "names its grader, the workspace and the run's receipt.",
+        html! { p.aside { (grades) } },
+    );
+
     html! {
         ol.chain {
             (made("This page", "is made from these files.", stamp, |_| true))
-            (made("The scorecard", "has every score, and is counted from these and what follows.", &card.stamp, |name| !is_grade(name)))
+            (scorecard)
             @if let Some(import) = &plan.design.import {
                 (imported(&import.files))
             } @else {
-                (step("Each grade", "names its grader, the workspace and the run's receipt.", html! { p.aside { (grades) } }))
+                (grades)
                 (step("Each receipt", "names its evidence and the pins below.", html! {
                     @for (path, value) in speed_receipts { (file(path, *value)) }
                 }))
             }
             @for Pinned { title, digests } in card.pins.iter().flat_map(pinned) {
-                (step(&title, "", html! { @for (name, value) in digests { (digest(html! { (one_line(&name)) }, value)) } }))
+                (step(&title, "", html! {
+                    @for (name, value) in digests { (digest(html! { (one_line(&name)) }, value)) }
+                }))
             }
         }
     }

@@ -1,4 +1,5 @@
-//! Charts as inline SVG. Their x is in percent, so they fit any width and their text keeps its size.
+//! Charts as inline SVG.
+//! Their x is in percent, so they fit any width and their text keeps its size.
 //!
 //! Every figure is printed beside its mark, so a chart needs no colour and no sight.
 
@@ -118,7 +119,11 @@ impl Row {
 }
 
 pub fn figure(title: &str, note: &str, chart: Markup) -> Markup {
-    html! { @if !chart.0.is_empty() { figure { figcaption { b { (one_line(title)) } small { (note) } } (chart) } } }
+    html! {
+        @if !chart.0.is_empty() {
+            figure { figcaption { b { (one_line(title)) } small { (note) } } (chart) }
+        }
+    }
 }
 
 /// One line for each row. Empty without rows.
@@ -130,20 +135,29 @@ pub fn ranges(rows: &[Row], axis: &Axis) -> Markup {
                     span { (one_line(&row.label)) }
                     svg width="100%" height="26" aria-hidden="true" {
                         @for tick in axis.ticks() {
-                            line.zero[tick == 0.0 && axis.low < 0.0] x1=(axis.x(tick)) x2=(axis.x(tick)) y2="26" {}
+                            line.zero[tick == 0.0 && axis.low < 0.0] x1=(axis.x(tick))
+                                x2=(axis.x(tick)) y2="26" {}
                         }
-                        @if let Some([low, high]) = row.range { line.range x1=(axis.x(low)) x2=(axis.x(high)) y1="13" y2="13" {} }
-                        @if let Some(other) = row.other_point { circle.hollow cx=(axis.x(other)) cy="13" r="4.5" {} }
+                        @if let Some([low, high]) = row.range {
+                            line.range x1=(axis.x(low)) x2=(axis.x(high)) y1="13" y2="13" {}
+                        }
+                        @if let Some(other) = row.other_point {
+                            circle.hollow cx=(axis.x(other)) cy="13" r="4.5" {}
+                        }
                         circle cx=(axis.x(row.point)) cy="13" r="5.5" {}
                     }
                     span { (one_line(&row.text)) }
                 }
                 span {}
                 svg width="100%" height="18" aria-hidden="true" {
-                    @for tick in axis.ticks() { text x=(axis.x(tick)) y="14" { ((axis.label)(tick)) } }
+                    @for tick in axis.ticks() {
+                        text x=(axis.x(tick)) y="14" { ((axis.label)(tick)) }
+                    }
                 }
             }
-            @if rows.len() > MAX_ROWS { p.aside { "And " (count(rows.len() - MAX_ROWS, "more row")) ", not drawn." } }
+            @if rows.len() > MAX_ROWS {
+                p.aside { "And " (count(rows.len() - MAX_ROWS, "more row")) ", not drawn." }
+            }
         }
     }
 }
@@ -187,13 +201,15 @@ pub fn curve(levels: &str, points: &[(u32, Spread)]) -> Markup {
         .collect();
     html! {
         .curve {
-            svg width="100%" height="188" role="img" aria-label={ "By " (levels) ": " (said.join(", ")) } {
+            svg width="100%" height="188" role="img"
+                aria-label={ "By " (levels) ": " (said.join(", ")) } {
                 @for tick in axis.ticks() {
                     line x2="100%" y1=(y(tick)) y2=(y(tick)) {}
                     text.tick x="-8" y=(y(tick)) dy="4" { ((axis.label)(tick)) }
                 }
                 @for (index, pair) in points.windows(2).enumerate() {
-                    line.trend x1=(x(index)) x2=(x(index + 1)) y1=(y(pair[0].1.median)) y2=(y(pair[1].1.median)) {}
+                    line.trend x1=(x(index)) x2=(x(index + 1)) y1=(y(pair[0].1.median))
+                        y2=(y(pair[1].1.median)) {}
                 }
                 @for (index, (level, spread)) in points.iter().enumerate() {
                     line.range x1=(x(index)) x2=(x(index)) y1=(y(spread.min)) y2=(y(spread.max)) {}

@@ -1,9 +1,11 @@
-//! A comparison's page. The arms stay in their declared order, and every word comes from `findings`.
+//! A comparison's page.
+//! The arms stay in their declared order, and every word comes from `findings`.
 
+use super::chain;
 use super::chart::{self, Axis, Row};
-use super::index::{Kind, Summary};
+use super::page::{Page, Section};
 use super::parts::{self, link, percent, table_card};
-use super::{Page, Section, chain};
+use super::summary::{FolderKind, Summary};
 use crate::base::Result;
 use crate::base::text::{count, one_line};
 use crate::engine::Stamp;
@@ -11,7 +13,7 @@ use crate::engine::format::Format;
 use crate::plan::{Plan, import, record};
 use crate::report::findings::{self, points};
 use crate::results::comparison::{
-    self, Comparison, Label, Pair, Rate, SpeedComparison, Standing, SuiteComparison,
+    self, Comparison, Label, Pair, SpeedComparison, Standing, SuiteComparison,
 };
 use crate::results::scorecard::Evidence;
 use maud::{Markup, html};
@@ -24,52 +26,53 @@ fn tag(label: Label, text: &str) -> Markup {
     html! { span.tag.key[label == Label::Controlled].warn[label != Label::Controlled] { (text) } }
 }
 
-fn comparable(contest: &SuiteComparison) -> impl Iterator<Item = &Pair> {
-    contest
+fn comparable(suite: &SuiteComparison) -> impl Iterator<Item = &Pair> {
+    suite
         .pairs
         .iter()
         .filter(|pair| pair.label != Label::NotComparable)
 }
 
 /// An arm that can be compared with no other is not drawn on their axis.
-fn passes(contest: &SuiteComparison) -> Markup {
-    let row = |standing: &Standing| {
-        let tally = standing.tally.as_ref()?;
-        comparable(contest)
-            .any(|pair| [&pair.first, &pair.second].contains(&&standing.arm))
-            .then(|| Row {
-                label: standing.arm.clone(),
-                point: tally.passes as f64 / tally.cells.max(1) as f64,
-                range: Some(tally.ci95),
-                other_point: None,
-                text: format!(
-                    "{}/{}, {}",
-                    tally.passes,
-                    tally.cells,
-                    percent(tally.passes, tally.cells)
-                ),
-            })
-    };
-    let rows: Vec<_> = contest.standings.iter().filter_map(row).collect();
-    let note = "The bar is the 95% interval over cells (Wilson). The verdict rests on the paired differences.";
+fn passes(suite: &SuiteComparison) -> Markup {
+    let mut rows = Vec::new();
+    for Standing { arm, tally, .. } in &suite.standings {
+        let Some(tally) = tally else { continue };
+        if !comparable(suite).any(|pair| pair.has_arm(arm)) {
+            continue;
+        }
+        let share = percent(tally.passes, tally.cells);
+        rows.push(Row {
+            label: arm.clone(),
+            point: tally.passes as f64 / tally.cells.max(1) as f64,
+            range: Some(tally.ci95),
+            other_point: None,
+            text: format!("{}/{}, {share}", tally.passes, tally.cells),
+        });
+    }
+
+    let note = "The bar is the 95% interval over cells (Wilson). The verdict rests on the \
+        paired differences.";
     chart::figure("Passes", note, chart::ranges(&rows, &Axis::SHARE))
 }
 
-fn differences(contest: &SuiteComparison) -> Markup {
-    let row = |pair: &Pair| {
-        let paired = pair.paired.as_ref()?;
-        let range = paired
-            .ci95
-            .map(|[low, high]| format!(" ({} to {})", points(low), points(high)));
-        Some(Row {
+fn differences(suite: &SuiteComparison) -> Markup {
+    let mut rows = Vec::new();
+    for pair in comparable(suite) {
+        let Some(paired) = &pair.paired else { continue };
+        let mut text = points(paired.difference);
+        if let Some([low, high]) = paired.ci95 {
+            text += &format!(" ({} to {})", points(low), points(high));
+        }
+        rows.push(Row {
             label: format!("{} less {}", pair.first, pair.second),
             point: paired.difference,
             range: paired.ci95,
             other_point: None,
-            text: points(paired.difference) + &range.unwrap_or_default(),
-        })
-    };
-    let rows: Vec<_> = comparable(contest).filter_map(row).collect();
+            text,
+        });
+    }
+
     let note = "The bar is the 95% interval, paired by family. The dashed line is no difference.";
     chart::figure(
         "Differences, in points",
@@ -78,65 +81,75 @@ fn differences(contest: &SuiteComparison) -> Markup {
     )
 }
 
-fn result(comparison: &Comparison, contest: &SuiteComparison) -> Markup {
+fn result(comparison: &Comparison, suite: &SuiteComparison) -> Markup {
     html! {
         .card {
-            h2.label { (one_line(&findings::heading(comparison, contest))) }
-            p.verdict-text { (one_line(&findings::headline(contest))) }
-            @if let [only] = &contest.pairs[..] { (pair(contest, only)) }
-            (passes(contest))
-            (differences(contest))
+            h2.label { (one_line(&findings::heading(comparison, suite))) }
+            p.verdict-text { (one_line(&findings::headline(suite))) }
+            @if let [only] = &suite.pairs[..] { (pair_text(suite, only)) }
+            (passes(suite))
+            (differences(suite))
         }
     }
 }
 
-fn pair(contest: &SuiteComparison, pair: &Pair) -> Markup {
+fn pair_text(suite: &SuiteComparison, pair: &Pair) -> Markup {
     html! {
         @if let Some(verdict) = findings::verdict(pair) { p { (one_line(&verdict)) } }
-        p.aside { "This pair is " (one_line(&findings::grounds(contest, pair))) "." }
+        p.aside { "This pair is " (one_line(&findings::grounds(suite, pair))) "." }
     }
 }
 
 /// A suite's only pair is on the first screen.
-fn pairs(contest: &SuiteComparison) -> Markup {
-    let mut by_label: Vec<_> = contest.pairs.iter().collect();
+fn pairs(suite: &SuiteComparison) -> Markup {
+    let mut by_label: Vec<_> = suite.pairs.iter().collect();
     by_label.sort_by_key(|pair| pair.label);
     html! {
-        @if contest.pairs.len() > 1 {
+        @if suite.pairs.len() > 1 {
             .entries {
-                @for it in by_label.iter().take(MAX_PAIRS) {
+                @for pair in by_label.iter().take(MAX_PAIRS) {
                     .card {
-                        p.tags { (tag(it.label, it.label.name())) span.tag { (one_line(&contest.suite)) } }
-                        h3 { (one_line(&it.first)) " against " (one_line(&it.second)) }
-                        (pair(contest, it))
+                        p.tags {
+                            (tag(pair.label, pair.label.name()))
+                            span.tag { (one_line(&suite.suite)) }
+                        }
+                        h3 { (one_line(&pair.first)) " against " (one_line(&pair.second)) }
+                        (pair_text(suite, pair))
                     }
                 }
             }
-            @if contest.pairs.len() > MAX_PAIRS {
-                p.aside { (count(contest.pairs.len() - MAX_PAIRS, "more pair")) ", in " (link(WHOLE_TABLES, WHOLE_TABLES)) }
+            @if suite.pairs.len() > MAX_PAIRS {
+                p.aside {
+                    (count(suite.pairs.len() - MAX_PAIRS, "more pair")) ", in "
+                        (link(WHOLE_TABLES, WHOLE_TABLES))
+                }
             }
         }
     }
 }
 
-fn race(race: &SpeedComparison) -> Markup {
-    let row = |rate: &Rate| Row {
-        label: rate.arm.clone(),
-        point: rate.tokens_per_s,
-        range: rate.range,
-        other_point: None,
-        text: format!("{:.1}", rate.tokens_per_s),
-    };
-    let note = match race.label {
+fn speed_chart(speed: &SpeedComparison) -> Markup {
+    let rows: Vec<_> = speed
+        .figures
+        .iter()
+        .map(|rate| Row {
+            label: rate.arm.clone(),
+            point: rate.tokens_per_s,
+            range: rate.range,
+            other_point: None,
+            text: format!("{:.1}", rate.tokens_per_s),
+        })
+        .collect();
+    let note = match speed.label {
         Label::Controlled => "Controlled. The table says how each was measured.",
         Label::Operational => {
             "Operational only: a gap belongs to the whole set-ups, which the table gives."
         }
         Label::NotComparable => return html! {},
     };
-    let rows: Vec<_> = race.figures.iter().map(row).collect();
+
     chart::figure(
-        &format!("Tokens a second, {}", race.measure.name()),
+        &format!("Tokens a second, {}", speed.measure.name()),
         note,
         chart::amounts(&rows),
     )
@@ -149,16 +162,108 @@ fn digests(comparison: &Comparison, plan: &Plan, stamp: &Stamp) -> Markup {
         .iter()
         .flat_map(|declared| &declared.files)
         .collect();
+    let computed = chain::made(
+        "The comparison",
+        "has every figure, and is computed from these.",
+        &comparison.stamp,
+        |_| true,
+    );
+
     html! {
         .card { ol.chain {
             (chain::made("This page", "is made from these files.", stamp, |_| true))
-            (chain::made("The comparison", "has every figure, and is computed from these.", &comparison.stamp, |_| true))
-            @for (arm, seal) in comparison.arms.iter().filter_map(|arm| Some((&arm.name, arm.seal?))) {
-                (chain::step(arm, "has its own chain, down to its weights.", chain::digest(parts::sibling(arm, "its seal"), seal)))
+            (computed)
+            @for arm in &comparison.arms {
+                @if let Some(seal) = arm.seal {
+                    @let seal = chain::digest(parts::sibling(&arm.name, "its seal"), seal);
+                    (chain::step(&arm.name, "has its own chain, down to its weights.", seal))
+                }
             }
             @if !tables.is_empty() { (chain::imported(tables)) }
         } }
     }
+}
+
+fn by_suite(comparison: &Comparison, part: impl Fn(&SuiteComparison) -> Markup) -> Markup {
+    html! { @for suite in &comparison.suites { (part(suite)) } }
+}
+
+fn scores(comparison: &Comparison, suite: &SuiteComparison) -> Markup {
+    let heading = findings::heading(comparison, suite);
+    let standings = findings::of_standings(comparison, suite);
+    let families = findings::of_families(suite);
+    html! {
+        (table_card(&heading, &standings, WHOLE_TABLES))
+        (table_card(&format!("{}, by family", suite.suite), &families, WHOLE_TABLES))
+    }
+}
+
+fn overview(comparison: &Comparison, plan: &Plan) -> Markup {
+    let licence = plan
+        .design
+        .compare
+        .as_ref()
+        .and_then(|declared| declared.files.get(import::LICENCE));
+    let links = html! {
+        @if plan.notes.is_some() { a href="#author" { "The author's notes" } }
+        @if let Some(licence) = licence {
+            (link(&record::path(*licence, import::LICENCE), "The tables' licence"))
+        }
+    };
+    html! {
+        .pair.overview {
+            .stack { @for suite in &comparison.suites { (result(comparison, suite)) } }
+            (parts::caveats(&findings::caveats(comparison), links))
+        }
+    }
+}
+
+fn sections(comparison: &Comparison, plan: &Plan, stamp: &Stamp) -> Vec<Section> {
+    let scores = by_suite(comparison, |suite| scores(comparison, suite));
+    let unlike = by_suite(comparison, |suite| {
+        table_card(
+            &suite.suite,
+            &findings::of_differences(comparison, suite),
+            WHOLE_TABLES,
+        )
+    });
+    let speed = [
+        parts::side_by_side(&comparison.speed.iter().map(speed_chart).collect::<Vec<_>>()),
+        table_card(
+            "How each was measured",
+            &findings::of_speed(comparison),
+            WHOLE_TABLES,
+        ),
+    ];
+
+    vec![
+        Section {
+            id: "result",
+            name: "Result",
+            body: overview(comparison, plan),
+        },
+        Section::titled(
+            "pairs",
+            "Pairs",
+            "Pair by pair",
+            &[by_suite(comparison, pairs)],
+        ),
+        Section::titled("scores", "Scores", "Scores", &[scores]),
+        Section::titled("differences", "Differences", "What differs", &[unlike]),
+        Section::titled("speed", "Speed", "Speed", &speed),
+        Section::titled(
+            "author",
+            "Author",
+            "What the author says",
+            &[parts::notes(plan)],
+        ),
+        Section::titled(
+            "digests",
+            "Digests",
+            "The chain of digests",
+            &[digests(comparison, plan, stamp)],
+        ),
+    ]
 }
 
 pub fn files(
@@ -167,88 +272,33 @@ pub fn files(
     stamp: &Stamp,
 ) -> Result<Vec<(String, Vec<u8>)>> {
     let title = comparison.title.as_ref().unwrap_or(&comparison.comparison);
-    let each = |part: &dyn Fn(&SuiteComparison) -> Markup| html! { @for contest in &comparison.suites { (part(contest)) } };
-    let licence = plan
-        .design
-        .compare
-        .as_ref()
-        .and_then(|declared| declared.files.get(import::LICENCE));
-    let links = html! {
-        @if plan.notes.is_some() { a href="#author" { "The author's notes" } }
-        @if let Some(licence) = licence { (link(&record::path(*licence, import::LICENCE), "The tables' licence")) }
-    };
-    let overview = html! {
-        .pair.overview {
-            .stack { (each(&|contest| result(comparison, contest))) }
-            (parts::caveats(&findings::caveats(comparison), links))
+    let header = html! {
+        p.tags {
+            (FolderKind::Comparison.tag())
+            span.tag { (one_line(&comparison.comparison)) }
+            @for (label, text) in labels(comparison) { (tag(label, &text)) }
         }
+        h1 { (one_line(title)) }
+        @if let Some(question) = &comparison.question { p.lead { (one_line(question)) } }
     };
-    let scores = each(&|contest| {
-        html! {
-            (table_card(&findings::heading(comparison, contest), &findings::of_standings(comparison, contest), WHOLE_TABLES))
-            (table_card(&format!("{}, by family", contest.suite), &findings::of_families(contest), WHOLE_TABLES))
-        }
-    });
-    let unlike = each(&|contest| {
-        table_card(
-            &contest.suite,
-            &findings::of_differences(comparison, contest),
-            WHOLE_TABLES,
-        )
-    });
-    let speed = [
-        parts::side_by_side(&comparison.speed.iter().map(race).collect::<Vec<_>>()),
-        table_card(
-            "How each was measured",
-            &findings::of_speed(comparison),
-            WHOLE_TABLES,
-        ),
-    ];
     let page = Page {
         title,
         stamp: Some(stamp),
-        header: html! {
-            p.tags {
-                (Kind::Comparison.tag())
-                span.tag { (one_line(&comparison.comparison)) }
-                @for (label, text) in labels(comparison) { (tag(label, &text)) }
-            }
-            h1 { (one_line(title)) }
-            @if let Some(question) = &comparison.question { p.lead { (one_line(question)) } }
-        },
-        sections: vec![
-            Section {
-                id: "result",
-                name: "Result",
-                body: overview,
-            },
-            Section::titled("pairs", "Pairs", "Pair by pair", &[each(&pairs)]),
-            Section::titled("scores", "Scores", "Scores", &[scores]),
-            Section::titled("differences", "Differences", "What differs", &[unlike]),
-            Section::titled("speed", "Speed", "Speed", &speed),
-            Section::titled(
-                "author",
-                "Author",
-                "What the author says",
-                &[parts::notes(plan)],
-            ),
-            Section::titled(
-                "digests",
-                "Digests",
-                "The chain of digests",
-                &[digests(comparison, plan, stamp)],
-            ),
-        ],
+        header,
+        sections: sections(comparison, plan, stamp),
         footer: parts::how_to_verify(comparison::FILE, WHOLE_TABLES),
         behaviour: None,
     };
-    let line = |contest| {
-        format!(
-            "{}: {}",
-            findings::heading(comparison, contest),
-            findings::headline(contest)
-        )
-    };
+    page.with_summary(&summary(comparison, title, stamp))
+}
+
+fn summary(comparison: &Comparison, title: &str, stamp: &Stamp) -> Summary {
+    let mut results = Vec::new();
+    for suite in &comparison.suites {
+        let heading = findings::heading(comparison, suite);
+        results.push(format!("{heading}: {}", findings::headline(suite)));
+    }
+
     let labels: Vec<_> = labels(comparison)
         .into_iter()
         .map(|(_, text)| text)
@@ -263,24 +313,25 @@ pub fn files(
     } else {
         String::new()
     };
-    page.with_summary(&Summary {
+    Summary {
         format: Format::FIRST,
-        kind: Kind::Comparison,
-        title: title.clone(),
+        kind: FolderKind::Comparison,
+        title: title.to_owned(),
         subject: Some(format!(
             "{}{imported}: {}",
             count(comparison.arms.len(), "arm"),
             labels.join(", ")
         )),
-        results: comparison.suites.iter().map(line).collect(),
+        results,
         stamp: stamp.clone(),
-    })
+    }
 }
 
-/// The comparison's label is its weakest pair's, so where pairs differ each label is given with its count.
+/// The comparison's label is its weakest pair's, so where pairs differ each label is given with its
+/// count.
 fn labels(comparison: &Comparison) -> Vec<(Label, String)> {
     let mut counts = std::collections::BTreeMap::<_, usize>::new();
-    for pair in comparison.suites.iter().flat_map(|contest| &contest.pairs) {
+    for pair in comparison.suites.iter().flat_map(|suite| &suite.pairs) {
         *counts.entry(pair.label).or_default() += 1;
     }
     if counts.len() < 2 {

@@ -1,55 +1,26 @@
 //! `benchmarks/index.html`. It reads one small file of each folder, so every build can afford it.
 
-use super::parts::link;
-use super::{Page, Section};
+pub use super::page::INDEX_FILE as FILE;
+pub use super::summary::SUMMARY_FILE;
+
+use super::page::{Page, Section};
+use super::parts::{self, link};
+use super::summary::{FolderKind, Summary};
 use crate::base::Result;
 use crate::base::files::{self, Durability};
 use crate::base::text::one_line;
-use crate::engine::Stamp;
-use crate::engine::format::Format;
 use maud::{Markup, html};
-use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
-
-pub const FILE: &str = "index.html";
-pub const SUMMARY_FILE: &str = "report/summary.json";
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Kind {
-    Measured,
-    Imported,
-    Comparison,
-}
-
-/// What the index says of a folder. The folder's `report` node makes it.
-#[derive(Serialize, Deserialize)]
-pub struct Summary {
-    pub format: Format<1>,
-    pub kind: Kind,
-    pub title: String,
-    pub subject: Option<String>,
-    pub results: Vec<String>,
-    #[serde(flatten)]
-    pub stamp: Stamp,
-}
-
-impl Kind {
-    pub(super) fn tag(self) -> Markup {
-        match self {
-            Self::Measured => html! { span.tag.key { "Measured" } },
-            Self::Imported => html! { span.tag.warn { "Imported" } },
-            Self::Comparison => html! { span.tag.key { "Comparison" } },
-        }
-    }
-}
 
 fn entry(name: &str, summary: Option<&Summary>) -> Markup {
     html! {
         .card {
-            p.tags { @if let Some(summary) = summary { (summary.kind.tag()) } span.tag { (one_line(name)) } }
+            p.tags {
+                @if let Some(summary) = summary { (summary.kind.tag()) }
+                span.tag { (one_line(name)) }
+            }
             @if let Some(Summary { title, subject, results, .. }) = summary {
-                h3 { (link(&format!("{name}/{}", super::FILE), title)) }
+                h3 { (link(&format!("{name}/{}", parts::FILE), title)) }
                 @if let Some(subject) = subject { p.aside { (one_line(subject)) } }
                 @for result in results { p { (one_line(result)) } }
             } @else {
@@ -59,13 +30,25 @@ fn entry(name: &str, summary: Option<&Summary>) -> Markup {
     }
 }
 
-fn render(folders: &[PathBuf]) -> Result<Vec<u8>> {
-    let summary_in = |folder: &Path| {
-        serde_json::from_slice::<Summary>(
-            &files::read_if_present(&folder.join(SUMMARY_FILE)).ok()??,
-        )
-        .ok()
+fn summary_in(folder: &Path) -> Option<Summary> {
+    let bytes = files::read_if_present(&folder.join(SUMMARY_FILE)).ok()??;
+    serde_json::from_slice(&bytes).ok()
+}
+
+fn section(
+    id: &'static str,
+    name: &'static str,
+    entries: Vec<&(String, Option<Summary>)>,
+) -> Section {
+    let cards = html! {
+        @if !entries.is_empty() {
+            .entries { @for (name, summary) in entries { (entry(name, summary.as_ref())) } }
+        }
     };
+    Section::titled(id, name, name, &[cards])
+}
+
+fn render(folders: &[PathBuf]) -> Result<Vec<u8>> {
     let mut entries: Vec<_> = folders
         .iter()
         .map(|folder| (files::name_of(folder), summary_in(folder)))
@@ -74,26 +57,28 @@ fn render(folders: &[PathBuf]) -> Result<Vec<u8>> {
     let (comparisons, campaigns): (Vec<_>, Vec<_>) = entries.iter().partition(|(_, summary)| {
         summary
             .as_ref()
-            .is_some_and(|it| it.kind == Kind::Comparison)
+            .is_some_and(|summary| summary.kind == FolderKind::Comparison)
     });
-    let section = |id, name, entries: Vec<&(String, Option<Summary>)>| {
-        let cards = html! {
-            @if !entries.is_empty() { .entries { @for (name, summary) in entries { (entry(name, summary.as_ref())) } } }
-        };
-        Section::titled(id, name, name, &[cards])
-    };
+
     let page = Page {
         title: "Campaigns and comparisons",
         stamp: None,
         header: html! {
             h1 { "Campaigns and comparisons" }
-            p.lead { "In the order of their names. This is no ranking: campaigns may differ in tasks, graders and settings, and only a comparison says whether two can be compared." }
+            p.lead { "In the order of their names. This is no ranking: campaigns may differ in \
+                tasks, graders and settings, and only a comparison says whether two can \
+                be compared." }
         },
         sections: vec![
             section("campaigns", "Campaigns", campaigns),
             section("comparisons", "Comparisons", comparisons),
         ],
-        footer: html! { p { code { "mmbt verify" } " checks every folder offline, and says if this page is out of date." } },
+        footer: html! {
+            p {
+                code { "mmbt verify" }
+                " checks every folder offline, and says if this page is out of date."
+            }
+        },
         behaviour: None,
     };
     page.render()
@@ -105,14 +90,18 @@ fn newer(folders: &[PathBuf]) -> Result<Option<(PathBuf, Vec<u8>)>> {
         return Ok(None);
     };
     let page = render(folders)?;
-    Ok((files::read_if_present(&path)?.as_ref() != Some(&page)).then_some((path, page)))
+    if files::read_if_present(&path)?.as_ref() == Some(&page) {
+        return Ok(None);
+    }
+    Ok(Some((path, page)))
 }
 
 /// `folders` are all those under `benchmarks/`.
 pub fn refresh(folders: &[PathBuf]) -> Result<()> {
-    newer(folders)?.map_or(Ok(()), |(path, page)| {
-        files::write(&path, &page, Durability::Remakeable)
-    })
+    if let Some((path, page)) = newer(folders)? {
+        files::write(&path, &page, Durability::Remakeable)?;
+    }
+    Ok(())
 }
 
 /// An index that is not there misleads nobody.

@@ -2,8 +2,12 @@
 
 use crate::base::text::{count, one_line, printable, shorten};
 use crate::plan::Plan;
+use crate::report::escape::percent_encoded;
 use crate::report::table::Table;
 use maud::{Markup, html};
+
+/// The page of each folder.
+pub const FILE: &str = "report.html";
 
 /// Of one table. The Markdown beside the page has them all.
 const MAX_ROWS: usize = 100;
@@ -11,29 +15,23 @@ const MAX_CELL_CHARS: usize = 2000;
 /// A column with a longer text than this is wrapped.
 const UNWRAPPED_CHARS: usize = 36;
 
-/// For an address, whatever the path holds.
-fn encoded(path: &str) -> String {
-    let encode = |byte: u8| match byte.is_ascii_alphanumeric() || b"/._-".contains(&byte) {
-        true => char::from(byte).to_string(),
-        false => format!("%{byte:02X}"),
-    };
-    path.bytes().map(encode).collect()
-}
-
 /// To a file below the page.
 pub fn link(path: &str, text: &str) -> Markup {
-    html! { a href={ "./" (encoded(path)) } { (one_line(text)) } }
+    html! { a href={ "./" (percent_encoded(path)) } { (one_line(text)) } }
 }
 
 /// To the page of a folder beside this one.
 pub fn sibling(name: &str, text: &str) -> Markup {
-    html! { a href={ "../" (encoded(name)) "/" (super::FILE) "#digests" } { (text) } }
+    html! { a href={ "../" (percent_encoded(name)) "/" (FILE) "#digests" } { (text) } }
 }
 
 pub fn notes(plan: &Plan) -> Markup {
     html! {
         @if let Some(notes) = &plan.notes {
-            details.card open[notes.len() <= MAX_CELL_CHARS] { summary { "Write-up and limitations" } pre { (printable(notes)) } }
+            details.card open[notes.len() <= MAX_CELL_CHARS] {
+                summary { "Write-up and limitations" }
+                pre { (printable(notes)) }
+            }
         }
     }
 }
@@ -41,7 +39,8 @@ pub fn notes(plan: &Plan) -> Markup {
 pub fn how_to_verify(json: &str, markdown: &str) -> Markup {
     html! {
         p {
-            code { "mmbt verify" } " checks this folder offline, and makes this page again to compare. "
+            code { "mmbt verify" }
+            " checks this folder offline, and makes this page again to compare. "
             "The same figures are in " (link(json, json)) " and " (link(markdown, markdown)) "."
         }
     }
@@ -101,54 +100,76 @@ fn is_number(text: &str) -> bool {
         .all(|word| ["to", "of", "none"].contains(&word) || !word.contains(char::is_alphabetic))
 }
 
+/// Numbers are aligned, and long texts wrapped.
+fn column_class(rows: &[&Vec<String>], column: usize) -> Option<&'static str> {
+    if column > 0 && rows.iter().all(|row| is_number(&row[column])) {
+        Some("number")
+    } else if rows.iter().any(|row| row[column].len() > UNWRAPPED_CHARS) {
+        Some("prose")
+    } else {
+        None
+    }
+}
+
+/// `columns` are those that are shown, each with its class.
+fn table_row(
+    table: &Table,
+    columns: &[(usize, Option<&str>)],
+    row: &[String],
+    is_total: bool,
+) -> Markup {
+    html! {
+        tr.total[is_total] {
+            @for (column, class) in columns {
+                @let text = shorten(&one_line(&row[*column]), MAX_CELL_CHARS);
+                @if *column > 0 {
+                    td class=[class] { (text) }
+                } @else if table.header[0] == "cell" {
+                    th scope="row" class=[class] {
+                        a href={ "#cell=" (percent_encoded(&row[0])) } data-cell=(row[0]) { (text) }
+                    }
+                } @else {
+                    th scope="row" class=[class] { (text) }
+                }
+            }
+        }
+    }
+}
+
 /// A long one keeps its last row, which may be the total. `whole` is the file that has every row.
 pub fn table(label: &str, table: &Table, whole: &str) -> Markup {
     let Some((last, rows)) = table.rows.split_last() else {
         return html! {};
     };
-    let (columns, shown) = (
-        table.filled_columns(),
-        &rows[..rows.len().min(MAX_ROWS - 1)],
-    );
-    let class_of = |column: usize| {
-        let texts = || shown.iter().chain([last]).map(|row| row[column].as_str());
-        match () {
-            () if column > 0 && texts().all(is_number) => Some("number"),
-            () => texts()
-                .any(|text| text.len() > UNWRAPPED_CHARS)
-                .then_some("prose"),
-        }
-    };
-    let columns: Vec<_> = columns
+    let shown = &rows[..rows.len().min(MAX_ROWS - 1)];
+    let visible: Vec<_> = shown.iter().chain([last]).collect();
+    let columns: Vec<_> = table
+        .filled_columns()
         .into_iter()
-        .map(|column| (column, class_of(column)))
+        .map(|column| (column, column_class(&visible, column)))
         .collect();
-    let line = |row: &[String], is_total: bool| {
-        html! {
-            tr.total[is_total] {
-                @for (column, class) in &columns {
-                    @let text = shorten(&one_line(&row[*column]), MAX_CELL_CHARS);
-                    @if *column > 0 {
-                        td class=[class] { (text) }
-                    } @else if table.header[0] == "cell" {
-                        th scope="row" class=[class] { a href={ "#cell=" (encoded(&row[0])) } data-cell=(row[0]) { (text) } }
-                    } @else {
-                        th scope="row" class=[class] { (text) }
-                    }
-                }
-            }
-        }
-    };
+
     html! {
         .scroll role="region" aria-label=(one_line(label)) tabindex="0" {
             table {
-                thead { tr { @for (column, class) in &columns { th scope="col" class=[class] { (one_line(&table.header[*column])) } } } }
-                tbody {
-                    @for row in shown { (line(row, false)) }
-                    @if shown.len() < rows.len() {
-                        tr { td.aside colspan=(columns.len()) { (count(rows.len() - shown.len(), "more row")) ", in " (link(whole, whole)) } }
+                thead {
+                    tr {
+                        @for (column, class) in &columns {
+                            th scope="col" class=[class] { (one_line(&table.header[*column])) }
+                        }
                     }
-                    (line(last, last[0] == "all"))
+                }
+                tbody {
+                    @for row in shown { (table_row(table, &columns, row, false)) }
+                    @if shown.len() < rows.len() {
+                        tr {
+                            td.aside colspan=(columns.len()) {
+                                (count(rows.len() - shown.len(), "more row")) ", in "
+                                    (link(whole, whole))
+                            }
+                        }
+                    }
+                    (table_row(table, &columns, last, last[0] == "all"))
                 }
             }
         }
@@ -157,7 +178,9 @@ pub fn table(label: &str, table: &Table, whole: &str) -> Markup {
 
 /// Nothing if it has no rows.
 pub fn table_card(heading: &str, rows: &Table, whole: &str) -> Markup {
-    html! { @if !rows.is_empty() { .card { h3 { (one_line(heading)) } (table(heading, rows, whole)) } } }
+    html! {
+        @if !rows.is_empty() { .card { h3 { (one_line(heading)) } (table(heading, rows, whole)) } }
+    }
 }
 
 #[cfg(test)]

@@ -34,43 +34,43 @@ pub fn draws(row: &SpeedRow, telemetry: impl std::io::Read) -> Result<Vec<Draw>>
             power_limit_w,
         } = sample.map_err(Error::failed)?;
         let (watts, limit) = gpus.entry(gpu).or_default();
-        watts.extend(power_w);
+        if let Some(power) = power_w {
+            watts.push(power);
+        }
         *limit = power_limit_w.or(*limit);
     }
-    let draw = |(gpu, (watts, limit))| {
-        let label = format!("{}, GPU {gpu}", row.node.trim_start_matches("bench/"));
-        Some(Draw {
-            label,
-            watts: Spread::of(watts)?,
-            limit,
-        })
-    };
-    Ok(gpus.into_iter().filter_map(draw).collect())
+
+    let mut draws = Vec::new();
+    for (gpu, (watts, limit)) in gpus {
+        if let Some(watts) = Spread::of(watts) {
+            let label = format!("{}, GPU {gpu}", row.node.trim_start_matches("bench/"));
+            draws.push(Draw {
+                label,
+                watts,
+                limit,
+            });
+        }
+    }
+    Ok(draws)
+}
+
+fn draw_row(draw: &Draw) -> Row {
+    let mut row = Row::of_spread(draw.label.clone(), draw.watts);
+    row.other_point = draw.limit;
+    if let Some(limit) = draw.limit {
+        row.text += &format!(" of {}", chart::number(limit));
+    }
+    row
 }
 
 fn watts(draws: &[Draw]) -> Markup {
-    let row = |Draw {
-                   label,
-                   watts,
-                   limit,
-               }: &Draw| {
-        let row = Row::of_spread(label.clone(), *watts);
-        let of_limit = limit
-            .map(|limit| format!(" of {}", chart::number(limit)))
-            .unwrap_or_default();
-        Row {
-            other_point: *limit,
-            text: row.text + &of_limit,
-            ..row
-        }
-    };
     let note = format!(
         "Samples of each whole GPU, whatever ran on it. {SPREAD_NOTE} The ring is the power limit."
     );
     chart::figure(
         "Watts while speed was measured",
         &note,
-        chart::amounts(&draws.iter().map(row).collect::<Vec<_>>()),
+        chart::amounts(&draws.iter().map(draw_row).collect::<Vec<_>>()),
     )
 }
 

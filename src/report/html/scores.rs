@@ -3,7 +3,8 @@
 use super::chart::{self, Axis, Row};
 use super::parts::{self, percent};
 use crate::base::text::{count, one_line};
-use crate::report::table::{self, Table, interval};
+use crate::report::table::{Table, interval};
+use crate::report::{rewards, score_tables};
 use crate::results::scorecard::{Cohort, PendingCohort, Score, Scorecard};
 use maud::{Markup, html};
 
@@ -42,21 +43,24 @@ fn intervals(score: &Score) -> Markup {
             "Over".to_owned()
         };
         for (over, range) in [("cells", Some(*wilson)), ("families", *clustered)] {
-            rows.extend(range.map(|range| Row {
+            let Some(range) = range else { continue };
+            rows.push(Row {
                 label: format!("{start} {over}"),
                 point: *passes as f64 / score.cells as f64,
                 range: Some(range),
                 other_point: None,
                 text: interval(range),
-            }));
+            });
         }
     }
     let note = match score.raw_clustered_ci95.or(score.corrected_clustered_ci95) {
         Some(_) => {
-            "Over cells (Wilson) takes every cell to be independent. Over families allows that a task's replicates are alike."
+            "Over cells (Wilson) takes every cell to be independent. Over families \
+             allows that a task's replicates are alike."
         }
         None => {
-            "Over cells (Wilson) takes every cell to be independent, which a task's replicates are not."
+            "Over cells (Wilson) takes every cell to be independent, which a task's \
+             replicates are not."
         }
     };
     chart::figure("95% intervals", note, chart::ranges(&rows, &Axis::SHARE))
@@ -65,6 +69,13 @@ fn intervals(score: &Score) -> Markup {
 fn result(card: &Scorecard, suite: &str, cohort: &Cohort) -> Markup {
     let score = &cohort.overall;
     let of_cells = |number: usize| format!("{number} of {}", score.cells);
+    let unless_zero = |number| {
+        if number > 0 {
+            Some(of_cells(number))
+        } else {
+            None
+        }
+    };
     let facts = [
         (
             "Raw mean reward",
@@ -92,23 +103,24 @@ fn result(card: &Scorecard, suite: &str, cohort: &Cohort) -> Markup {
                 .joules_per_token
                 .map(|joules| format!("{joules:.2} J/token")),
         ),
-        (
-            "Without a verdict",
-            (score.unscored > 0).then(|| of_cells(score.unscored)),
-        ),
-        (
-            "Passes on form alone",
-            (score.structural > 0).then(|| of_cells(score.structural)),
-        ),
+        ("Without a verdict", unless_zero(score.unscored)),
+        ("Passes on form alone", unless_zero(score.structural)),
     ];
     html! {
         .card {
-            h2.label { (one_line(&table::heading(card, suite, cohort))) }
+            h2.label { (one_line(&score_tables::heading(card, suite, cohort))) }
             dl.scores {
                 @for (kind, passes) in figures(score) {
                     div {
                         dt { (kind) }
-                        dd { b { a href="#digests" title="Follow this figure to the weights" { (passes) "/" (score.cells) } } span { (percent(passes, score.cells)) } }
+                        dd {
+                            b {
+                                a href="#digests" title="Follow this figure to the weights" {
+                                    (passes) "/" (score.cells)
+                                }
+                            }
+                            span { (percent(passes, score.cells)) }
+                        }
                     }
                 }
             }
@@ -130,28 +142,33 @@ pub fn results(card: &Scorecard) -> Markup {
     }
 }
 
-fn by_task(cohort: &Cohort) -> Markup {
-    let row = |(task, score): (&String, &Score)| {
-        let share = |passes: usize| passes as f64 / score.cells as f64;
-        let raw = if score.raw == score.corrected {
-            String::new()
-        } else {
-            format!("{} → ", score.raw)
-        };
-        Row {
-            label: task.clone(),
-            point: share(score.corrected),
-            range: Some(score.corrected_ci95),
-            other_point: (score.raw != score.corrected).then(|| share(score.raw)),
-            text: format!("{raw}{}/{}", score.corrected, score.cells),
-        }
+fn task_row(task: &str, score: &Score) -> Row {
+    let share = |passes: usize| passes as f64 / score.cells as f64;
+    let mut row = Row {
+        label: task.to_owned(),
+        point: share(score.corrected),
+        range: Some(score.corrected_ci95),
+        other_point: None,
+        text: format!("{}/{}", score.corrected, score.cells),
     };
-    let rows: Vec<_> = cohort.tasks.iter().map(row).collect();
-    let note = match rows.iter().any(|row| row.other_point.is_some()) {
-        true => {
-            "The dot is the corrected share, and the bar its 95% interval. A ring is a raw share that differs."
-        }
-        false => "The dot is the share, and the bar its 95% interval.",
+    if score.raw != score.corrected {
+        row.other_point = Some(share(score.raw));
+        row.text = format!("{} → {}", score.raw, row.text);
+    }
+    row
+}
+
+fn by_task(cohort: &Cohort) -> Markup {
+    let rows: Vec<_> = cohort
+        .tasks
+        .iter()
+        .map(|(task, score)| task_row(task, score))
+        .collect();
+    let note = if rows.iter().any(|row| row.other_point.is_some()) {
+        "The dot is the corrected share, and the bar its 95% interval. A ring is a \
+         raw share that differs."
+    } else {
+        "The dot is the share, and the bar its 95% interval."
     };
     chart::figure(
         &format!("Passes by task, n={}", cohort.n),
@@ -161,19 +178,28 @@ fn by_task(cohort: &Cohort) -> Markup {
 }
 
 fn tables_of(heading: &str, cohort: &Cohort) -> Markup {
-    let further = |name: &str, rows: Table| {
-        html! {
+    let further: [(&str, Table); 3] = [
+        ("The mean of each reward", rewards::means_by_key(cohort)),
+        (
+            "Reliability: passing once (pass@k), and every time (pass^k)",
+            score_tables::of_reliability(cohort),
+        ),
+        (
+            "Shipped, intact and passed",
+            score_tables::of_strictness(cohort),
+        ),
+    ];
+    html! {
+        (parts::table(heading, &score_tables::of_cohort(cohort), WHOLE_TABLES))
+        p.aside { (score_tables::footnotes(cohort).join(" ")) }
+        @for (name, rows) in &further {
             @if !rows.is_empty() {
-                details { summary { (name) } (parts::table(&format!("{heading}: {name}"), &rows, WHOLE_TABLES)) }
+                details {
+                    summary { (name) }
+                    (parts::table(&format!("{heading}: {name}"), rows, WHOLE_TABLES))
+                }
             }
         }
-    };
-    html! {
-        (parts::table(heading, &table::of_cohort(cohort), WHOLE_TABLES))
-        p.aside { (table::footnotes(cohort).join(" ")) }
-        (further("The mean of each reward", crate::report::rewards::means_by_key(cohort)))
-        (further("Reliability: passing once (pass@k), and every time (pass^k)", table::of_reliability(cohort)))
-        (further("Shipped, intact and passed", table::of_strictness(cohort)))
     }
 }
 
@@ -182,7 +208,7 @@ pub fn tables(card: &Scorecard) -> Markup {
     html! {
         @for (suite, score) in &card.suites {
             @for (rank, cohort) in score.cohorts.iter().rev().enumerate() {
-                @let heading = one_line(&table::heading(card, suite, cohort));
+                @let heading = one_line(&score_tables::heading(card, suite, cohort));
                 @if rank == 0 {
                     .card { h3 { (heading) } (tables_of(&heading, cohort)) }
                 } @else {
@@ -190,15 +216,17 @@ pub fn tables(card: &Scorecard) -> Markup {
                 }
             }
         }
-        (parts::table_card("Rewards", &crate::report::rewards::by_cell(card), WHOLE_TABLES))
+        (parts::table_card("Rewards", &rewards::by_cell(card), WHOLE_TABLES))
         @if let Some(extended) = &card.extended {
             .card {
                 h3 { "Extended suites (imported)" }
-                (parts::table("Extended suites", &table::of_extended(extended), WHOLE_TABLES))
-                p.aside { (table::EXTENDED_FOOTNOTE) }
+                @let suites = score_tables::of_extended(extended);
+                (parts::table("Extended suites", &suites, WHOLE_TABLES))
+                p.aside { (score_tables::EXTENDED_FOOTNOTE) }
                 details {
                     summary { (count(extended.runs.len(), "run")) }
-                    (parts::table("Extended runs", &table::of_extended_runs(extended), WHOLE_TABLES))
+                    @let runs = score_tables::of_extended_runs(extended);
+                    (parts::table("Extended runs", &runs, WHOLE_TABLES))
                 }
             }
         }
@@ -208,11 +236,13 @@ pub fn tables(card: &Scorecard) -> Markup {
 /// The script draws the grid. The chart beside it needs none.
 pub fn grids(card: &Scorecard) -> Markup {
     html! {
-        p.aside { "A cell is one replicate of one task. Choose one to see all about it; the arrow keys move between them." }
+        p.aside { "A cell is one replicate of one task. Choose one to see all about it; the \
+            arrow keys move between them." }
         noscript { p { "The grid of cells needs JavaScript. The tables below have every score." } }
         @for (suite, score) in &card.suites {
             @let largest = score.cohorts.last();
-            @let n = score.pending.last().map(|cohort| cohort.n).max(largest.map(|cohort| cohort.n));
+            @let pending_n = score.pending.last().map(|cohort| cohort.n);
+            @let n = pending_n.max(largest.map(|cohort| cohort.n));
             // Up to this many replicates fit in half of the page.
             div class=(if n <= Some(10) { "pair" } else { "stack" }) {
                 .card { h3 { (one_line(suite)) } .stack data-suite=(suite) {} }

@@ -3,6 +3,7 @@
 use super::chart::{self, Row};
 use super::parts;
 use super::scores::WHOLE_TABLES;
+use crate::report::operation;
 use crate::results::operation::{Operation, SpeedRow};
 use crate::results::scorecard::{CellScore, Score, Scorecard};
 use crate::stats::Spread;
@@ -10,48 +11,54 @@ use maud::{Markup, html};
 
 pub const SPREAD_NOTE: &str = "The dot is the median, and the bar runs from the least to the most.";
 
-/// A row for each task of each suite's largest complete cohort. The dot is the scorecard's own median.
+/// Of the cells of one task, in its suite's largest complete cohort.
+fn task_row(
+    card: &Scorecard,
+    cells: &[CellScore],
+    median: fn(&Score) -> Option<f64>,
+    figure: fn(&CellScore) -> Option<f64>,
+) -> Option<Row> {
+    let CellScore { suite, task, .. } = cells.first()?;
+    let cohort = card.suites.get(suite)?.cohorts.last()?;
+    let counted = cells
+        .iter()
+        .filter(|cell| cell.replicate <= cohort.n && cell.was_asked());
+    let mut spread = Spread::of(counted.filter_map(figure).collect())?;
+    spread.median = median(cohort.tasks.get(task)?)?;
+
+    let label = if card.suites.len() > 1 {
+        format!("{suite}/{task}")
+    } else {
+        task.clone()
+    };
+    Some(Row::of_spread(label, spread))
+}
+
+/// A row for each task. The dot is the scorecard's own median.
 pub fn by_task(
     card: &Scorecard,
     median: fn(&Score) -> Option<f64>,
     figure: fn(&CellScore) -> Option<f64>,
 ) -> Markup {
-    let row = |cells: &[CellScore]| {
-        let CellScore { suite, task, .. } = cells.first()?;
-        let cohort = card.suites.get(suite)?.cohorts.last()?;
-        let counted = cells
-            .iter()
-            .filter(|cell| cell.replicate <= cohort.n && cell.was_asked());
-        let spread = Spread::of(counted.filter_map(figure).collect())?;
-        let label = if card.suites.len() > 1 {
-            format!("{suite}/{task}")
-        } else {
-            task.clone()
-        };
-        Some(Row::of_spread(
-            label,
-            Spread {
-                median: median(cohort.tasks.get(task)?)?,
-                ..spread
-            },
-        ))
-    };
-    let tasks = card
+    let rows: Vec<_> = card
         .cells
-        .chunk_by(|a, b| a.task == b.task && a.suite == b.suite);
-    chart::amounts(&tasks.filter_map(row).collect::<Vec<_>>())
+        .chunk_by(|a, b| a.task == b.task && a.suite == b.suite)
+        .filter_map(|cells| task_row(card, cells, median, figure))
+        .collect();
+    chart::amounts(&rows)
 }
 
 fn curve(
     operation: &Operation,
-    (kind, levels): (&str, &str),
+    node_prefix: &str,
+    levels: &str,
     level: fn(&SpeedRow) -> u32,
     figure: fn(&SpeedRow) -> Option<Spread>,
 ) -> Markup {
     let rows = operation
         .speed
         .iter()
-        .filter(|row| row.node.starts_with(kind));
+        .filter(|row| row.node.starts_with(node_prefix));
     let mut points: Vec<_> = rows
         .filter_map(|row| Some((level(row), figure(row)?)))
         .collect();
@@ -62,7 +69,8 @@ fn curve(
 pub fn by_concurrency(operation: &Operation, figure: fn(&SpeedRow) -> Option<Spread>) -> Markup {
     curve(
         operation,
-        ("bench/concurrency/", "requests at once"),
+        "bench/concurrency/",
+        "requests at once",
         |row| row.load.concurrency,
         figure,
     )
@@ -71,7 +79,8 @@ pub fn by_concurrency(operation: &Operation, figure: fn(&SpeedRow) -> Option<Spr
 fn by_prompt(operation: &Operation, figure: fn(&SpeedRow) -> Option<Spread>) -> Markup {
     curve(
         operation,
-        ("bench/prompt/", "tokens in the prompt"),
+        "bench/prompt/",
+        "tokens in the prompt",
         |row| row.load.prompt_tokens,
         figure,
     )
@@ -110,6 +119,10 @@ pub fn section(card: &Scorecard) -> Markup {
         ),
     ];
     let charts = charts.map(|(title, chart)| chart::figure(title, SPREAD_NOTE, chart));
-    let tables = html! { @for (heading, rows) in operation.tables() { (parts::table_card(&heading, &rows, WHOLE_TABLES)) } };
+    let tables = html! {
+        @for (heading, rows) in operation::tables(operation) {
+            (parts::table_card(&heading, &rows, WHOLE_TABLES))
+        }
+    };
     parts::titled("Speed", &[parts::side_by_side(&charts), tables])
 }
