@@ -1,4 +1,5 @@
-//! Harbor's Agent Trajectory Interchange Format. Only one line of a transcript is in memory at a time.
+//! Harbor's Agent Trajectory Interchange Format.
+//! Only one line of a transcript is in memory at a time.
 
 use super::json::{compact, known};
 use super::source::{Campaign, parse_time};
@@ -20,17 +21,20 @@ pub struct Trajectory<'a> {
     cell: &'a CellScore,
 }
 
+/// Whether `start` names the cell, its task or its suite.
+fn is_under(cell: &CellScore, start: &str) -> bool {
+    format!("{}/", cell.id()).starts_with(&format!("{}/", start.trim_matches('/')))
+}
+
 pub fn select<'a>(campaign: &'a Campaign, typed: &[String]) -> Result<Vec<Trajectory<'a>>> {
-    let (name, cells) = (&campaign.card.campaign, &campaign.card.cells);
+    let name = &campaign.card.campaign;
+    let cells = &campaign.card.cells;
     if campaign.is_imported() {
         return Err(Error::bad_input(format!(
             "{name} is imported, and has no transcripts to make trajectories of"
         ))
         .hint("its verdicts export as csv, pr, junit, in-toto or eee"));
     }
-    let is_under = |cell: &CellScore, start: &String| {
-        format!("{}/", cell.id()).starts_with(&format!("{}/", start.trim_matches('/')))
-    };
     if let Some(stray) = typed
         .iter()
         .find(|start| !cells.iter().any(|cell| is_under(cell, start)))
@@ -54,20 +58,29 @@ pub fn select<'a>(campaign: &'a Campaign, typed: &[String]) -> Result<Vec<Trajec
 
 fn tool_call(call: &Call) -> Json {
     let parsed = call.parsed_arguments().ok();
+    let extra = match parsed {
+        Some(_) => Json::Null,
+        None => json!({"unparsed_arguments": call.arguments}),
+    };
     known(json!({
         "tool_call_id": call.id,
         "function_name": call.name,
-        "extra": parsed.is_none().then(|| json!({"unparsed_arguments": call.arguments})),
+        "extra": extra,
         "arguments": parsed.unwrap_or_default(),
     }))
 }
 
 fn agent_step(reply: &Reply) -> Json {
+    let tool_calls: Json = if reply.tool_calls.is_empty() {
+        Json::Null
+    } else {
+        reply.tool_calls.iter().map(tool_call).collect()
+    };
     json!({
         "source": "agent",
         "message": reply.content,
         "reasoning_content": Some(&reply.reasoning).filter(|text| !text.is_empty()),
-        "tool_calls": (!reply.tool_calls.is_empty()).then(|| reply.tool_calls.iter().map(tool_call).collect::<Json>()),
+        "tool_calls": tool_calls,
         "llm_call_count": 1,
         "metrics": known(json!({
             "prompt_tokens": reply.prompt_tokens,
@@ -91,16 +104,12 @@ struct Steps<'a> {
 
 impl Steps<'_> {
     fn close(&mut self) -> Result<()> {
-        let ending = if std::mem::take(&mut self.results) > 0 {
-            "]}}"
-        } else {
-            "}"
-        };
-        Ok(self.out.write_all(if self.count > 0 {
-            ending.as_bytes()
-        } else {
-            b""
-        })?)
+        let has_results = std::mem::take(&mut self.results) > 0;
+        if self.count > 0 {
+            let ending = if has_results { "]}}" } else { "}" };
+            self.out.write_all(ending.as_bytes())?;
+        }
+        Ok(())
     }
 
     fn observe(&mut self, result: &Json) -> Result<()> {
@@ -135,18 +144,35 @@ impl Steps<'_> {
 
     fn take_in(&mut self, Line { t, entry }: Line) -> Result<()> {
         match entry {
-            Entry::System { content } => self.begin(json!({"source": "system", "message": content}), t),
+            Entry::System { content } => {
+                self.begin(json!({"source": "system", "message": content}), t)
+            }
             Entry::User { content } => self.begin(json!({"source": "user", "message": content}), t),
             Entry::Assistant(reply) => {
-                for (total, more) in self.tokens.iter_mut().zip([reply.prompt_tokens, reply.completion_tokens]) {
-                    *total = total.zip(more).and_then(|(total, more)| total.checked_add(more));
+                for (total, more) in self
+                    .tokens
+                    .iter_mut()
+                    .zip([reply.prompt_tokens, reply.completion_tokens])
+                {
+                    *total = total
+                        .zip(more)
+                        .and_then(|(total, more)| total.checked_add(more));
                 }
                 self.begin(agent_step(&reply), t)
             }
-            Entry::Tool { .. } if self.count == 0 => Err(Error::failed("a tool answers before any step")),
-            Entry::Tool { call_id, content, seconds, .. } => {
-                self.observe(&json!({"source_call_id": call_id, "content": content, "extra": {"seconds": seconds}}))
+            Entry::Tool { .. } if self.count == 0 => {
+                Err(Error::failed("a tool answers before any step"))
             }
+            Entry::Tool {
+                call_id,
+                content,
+                seconds,
+                ..
+            } => self.observe(&json!({
+                "source_call_id": call_id,
+                "content": content,
+                "extra": {"seconds": seconds},
+            })),
             Entry::Start { .. } | Entry::End { .. } => Ok(()),
         }
     }
@@ -164,14 +190,18 @@ impl Trajectory<'_> {
 
     /// On one line.
     pub fn write(&self, out: &mut dyn Write) -> Result<()> {
-        let (Campaign { sealed, card, .. }, cell) = (self.campaign, self.cell);
+        let Campaign { sealed, card, .. } = self.campaign;
+        let cell = self.cell;
         let folder = &sealed.folder;
         let attempt = self
             .campaign
             .attempt_of(cell)
             .ok_or_else(|| Error::failed(format!("{} has no attempt", cell.id())))?;
-        let (receipt, file) = (folder.receipt(&attempt)?, attempt.path_of(transcript::FILE));
-        let (digest, shown) = (attempt.digest_of(transcript::FILE)?, folder.shown(&file));
+        let receipt = folder.receipt(&attempt)?;
+        let file = attempt.path_of(transcript::FILE);
+        let digest = attempt.digest_of(transcript::FILE)?;
+        let shown = folder.shown(&file);
+
         let mut lines =
             transcript::read(folder.open_checked(&file, digest)?).map(|line| line.context(&shown));
         let Some(Entry::Start {
@@ -190,7 +220,11 @@ impl Trajectory<'_> {
             "version": receipt.mmbt,
             "model_name": card.model,
             "tool_definitions": tools,
-            "extra": {"served_as": model, "sampling": sampling, "protocol": card.setup.as_ref().map(|it| it.protocol)},
+            "extra": {
+                "served_as": model,
+                "sampling": sampling,
+                "protocol": card.setup.as_ref().map(|setup| setup.protocol),
+            },
         }));
         let id = compact(&json!(format!("{}/{}", card.campaign, attempt.folder)));
         write!(

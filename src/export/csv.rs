@@ -3,7 +3,7 @@
 use super::source::evidence_name;
 use crate::base::text::one_line;
 use crate::base::{Error, Result};
-use crate::results::comparison::{Comparison, Factor, Pair, SuiteComparison};
+use crate::results::comparison::{Comparison, Factor, Pair, SuiteComparison, Tally};
 use crate::results::scorecard::{CellScore, Scorecard};
 use crate::stats::paired::Paired;
 use serde_json::{Value as Json, json};
@@ -14,17 +14,25 @@ const FORMULA_STARTS: [char; 8] = ['=', '+', '-', '@', '＝', '＋', '－', '＠
 
 /// Many locales split at `;` whatever the quotes say, so what follows one may be a cell too.
 fn defused(text: &str) -> String {
-    let guarded = |part: &str| {
-        let is_formula = part
-            .trim_start_matches([' ', '"'])
-            .starts_with(FORMULA_STARTS);
-        format!("{}{part}", if is_formula { "'" } else { "" })
-    };
-    one_line(text)
-        .split(';')
-        .map(guarded)
-        .collect::<Vec<_>>()
-        .join(";")
+    let mut parts = Vec::new();
+    for part in one_line(text).split(';') {
+        let start = part.trim_start_matches([' ', '"']);
+        let guard = if start.starts_with(FORMULA_STARTS) {
+            "'"
+        } else {
+            ""
+        };
+        parts.push(format!("{guard}{part}"));
+    }
+    parts.join(";")
+}
+
+fn field(value: Json) -> String {
+    match value {
+        Json::Null => String::new(),
+        Json::String(text) => defused(&text),
+        figure => figure.to_string(),
+    }
 }
 
 type Column<'a, Row> = (&'static str, &'a dyn Fn(&Row) -> Json);
@@ -33,11 +41,6 @@ fn table<'a, Row: 'a>(
     columns: &[Column<Row>],
     rows: impl IntoIterator<Item = &'a Row>,
 ) -> Result<String> {
-    let field = |value: Json| match value {
-        Json::Null => String::new(),
-        Json::String(text) => defused(&text),
-        figure => figure.to_string(),
-    };
     let mut writer = csv::Writer::from_writer(Vec::new());
     writer
         .write_record(columns.iter().map(|(name, _)| name))
@@ -54,7 +57,7 @@ pub fn of_campaign(card: &Scorecard) -> Result<String> {
     let corrections: HashMap<_, _> = card
         .corrected_cells
         .iter()
-        .map(|it| (&it.cell, &it.reason))
+        .map(|change| (&change.cell, &change.reason))
         .collect();
     let is_amended = card.cells.iter().any(|cell| cell.frozen.is_some());
     let columns: &[Column<CellScore>] = &[
@@ -67,7 +70,11 @@ pub fn of_campaign(card: &Scorecard) -> Result<String> {
         ("raw", &|cell| json!(cell.raw)),
         ("corrected", &|cell| json!(cell.corrected)),
         ("frozen", &|cell| {
-            json!(is_amended.then(|| cell.frozen.unwrap_or(cell.raw)))
+            if is_amended {
+                json!(cell.frozen.unwrap_or(cell.raw))
+            } else {
+                Json::Null
+            }
         }),
         ("structural", &|cell| json!(cell.structural)),
         ("finish", &|cell| json!(cell.finish)),
@@ -91,11 +98,11 @@ pub fn of_campaign(card: &Scorecard) -> Result<String> {
         ("same_as", &|cell| json!(cell.same_as)),
         ("reason", &|cell| json!(cell.reason)),
         ("correction", &|cell| {
-            json!(
-                corrections
-                    .get(&cell.id())
-                    .filter(|_| cell.raw != cell.corrected)
-            )
+            if cell.raw == cell.corrected {
+                Json::Null
+            } else {
+                json!(corrections.get(&cell.id()))
+            }
         }),
         ("attempt", &|cell| json!(cell.provenance.attempt)),
         ("tested", &|cell| json!(cell.provenance.tested)),
@@ -103,76 +110,74 @@ pub fn of_campaign(card: &Scorecard) -> Result<String> {
     table(columns, &card.cells)
 }
 
+struct PairRow<'a> {
+    suite: &'a SuiteComparison,
+    pair: &'a Pair,
+}
+
+fn evidence(comparison: &Comparison, name: &str) -> Json {
+    let arm = comparison.arms.iter().find(|arm| arm.name == name);
+    json!(arm.map(|arm| evidence_name(arm.evidence)))
+}
+
+fn tally<'a>(row: &PairRow<'a>, arm: &str) -> Option<&'a Tally> {
+    let mut standings = row.suite.standings.iter();
+    standings
+        .find(|standing| standing.arm == arm)?
+        .tally
+        .as_ref()
+}
+
+fn factors(factors: &[Factor]) -> Json {
+    let names: Vec<_> = factors.iter().map(|factor| factor.name()).collect();
+    json!(names.join(" "))
+}
+
+fn paired(row: &PairRow, figure: fn(&Paired) -> Json) -> Json {
+    row.pair.paired.as_ref().map(figure).unwrap_or_default()
+}
+
 pub fn of_comparison(comparison: &Comparison) -> Result<String> {
-    struct Row<'a> {
-        contest: &'a SuiteComparison,
-        pair: &'a Pair,
-    }
-    let evidence = |name: &String| {
-        json!(
-            comparison
-                .arms
-                .iter()
-                .find(|arm| arm.name == *name)
-                .map(|arm| evidence_name(arm.evidence))
-        )
-    };
-    let tally = |row: &Row, name: &String| {
-        let tally = row
-            .contest
-            .standings
-            .iter()
-            .find(|standing| standing.arm == *name)?
-            .tally
-            .as_ref()?;
-        Some((tally.passes, tally.cells))
-    };
-    let factors = |factors: &[Factor]| {
-        json!(
-            factors
-                .iter()
-                .map(|it| it.name())
-                .collect::<Vec<_>>()
-                .join(" ")
-        )
-    };
-    let paired = |row: &Row, figure: fn(&Paired) -> Json| {
-        row.pair.paired.as_ref().map(figure).unwrap_or_default()
-    };
-    let columns: &[Column<Row>] = &[
+    let columns: &[Column<PairRow>] = &[
         ("comparison", &|_| json!(comparison.comparison)),
-        ("suite", &|row| json!(row.contest.suite)),
-        ("n", &|row| json!(row.contest.n)),
+        ("suite", &|row| json!(row.suite.suite)),
+        ("n", &|row| json!(row.suite.n)),
         ("score", &|_| json!(comparison.score)),
         ("grader", &|_| json!(comparison.grader)),
         ("label", &|row| json!(row.pair.label)),
         ("obstacle", &|row| json!(row.pair.obstacle)),
         ("first", &|row| json!(row.pair.first)),
-        ("first_evidence", &|row| evidence(&row.pair.first)),
+        ("first_evidence", &|row| {
+            evidence(comparison, &row.pair.first)
+        }),
         ("first_passes", &|row| {
-            json!(tally(row, &row.pair.first).map(|(passes, _)| passes))
+            json!(tally(row, &row.pair.first).map(|tally| tally.passes))
         }),
         ("first_cells", &|row| {
-            json!(tally(row, &row.pair.first).map(|(_, cells)| cells))
+            json!(tally(row, &row.pair.first).map(|tally| tally.cells))
         }),
         ("second", &|row| json!(row.pair.second)),
-        ("second_evidence", &|row| evidence(&row.pair.second)),
+        ("second_evidence", &|row| {
+            evidence(comparison, &row.pair.second)
+        }),
         ("second_passes", &|row| {
-            json!(tally(row, &row.pair.second).map(|(passes, _)| passes))
+            json!(tally(row, &row.pair.second).map(|tally| tally.passes))
         }),
         ("second_cells", &|row| {
-            json!(tally(row, &row.pair.second).map(|(_, cells)| cells))
+            json!(tally(row, &row.pair.second).map(|tally| tally.cells))
         }),
-        ("families", &|row| json!(row.contest.families.len())),
-        ("difference", &|row| paired(row, |it| json!(it.difference))),
-        ("se", &|row| paired(row, |it| json!(it.se))),
+        ("families", &|row| json!(row.suite.families.len())),
+        ("difference", &|row| {
+            paired(row, |test| json!(test.difference))
+        }),
+        ("se", &|row| paired(row, |test| json!(test.se))),
         ("ci95_low", &|row| {
-            paired(row, |it| json!(it.ci95.map(|[low, _]| low)))
+            paired(row, |test| json!(test.ci95.map(|[low, _]| low)))
         }),
         ("ci95_high", &|row| {
-            paired(row, |it| json!(it.ci95.map(|[_, high]| high)))
+            paired(row, |test| json!(test.ci95.map(|[_, high]| high)))
         }),
-        ("p", &|row| paired(row, |it| json!(it.p))),
+        ("p", &|row| paired(row, |test| json!(test.p))),
         ("adjusted_p", &|row| json!(row.pair.adjusted_p)),
         ("better", &|row| json!(row.pair.better)),
         ("differing", &|row| factors(&row.pair.differing)),
@@ -182,6 +187,6 @@ pub fn of_comparison(comparison: &Comparison) -> Result<String> {
     let rows = comparison
         .suites
         .iter()
-        .flat_map(|contest| contest.pairs.iter().map(move |pair| Row { contest, pair }));
+        .flat_map(|suite| suite.pairs.iter().map(move |pair| PairRow { suite, pair }));
     table(columns, &rows.collect::<Vec<_>>())
 }

@@ -1,7 +1,9 @@
 //! Where an export goes: stdout, a file or a folder, and never into what is published.
 
 use super::atif::Trajectory;
-use super::{Export, Format, json};
+use super::json;
+use super::options::Format;
+use super::render::Export;
 use crate::base::files::{self, Durability};
 use crate::base::{Context, Error, Result};
 use crate::engine::{ledger, seal};
@@ -50,7 +52,9 @@ fn resolved(path: &Path) -> Result<PathBuf> {
     let mut resolved = PathBuf::new();
     for part in std::path::absolute(path)?.components() {
         match part {
-            Component::ParentDir => drop(resolved.pop()),
+            Component::ParentDir => {
+                resolved.pop();
+            }
             part => resolved.push(part),
         }
         resolved = resolved.canonicalize().unwrap_or(resolved);
@@ -64,11 +68,20 @@ fn is_stream(path: &Path) -> bool {
         .is_ok_and(|found| !found.is_file() && !found.is_dir())
 }
 
+fn is_sealed(folder: &Path) -> bool {
+    folder.join(ledger::FILE).exists() && folder.join(seal::SUMS).exists()
+}
+
 fn write_all(export: &Export, out: &mut dyn Write) -> Result<()> {
     match export {
-        Export::Document(document) => Ok(out.write_all(document.text.as_bytes())?),
-        Export::Trajectories(all) => all.iter().try_for_each(|trajectory| trajectory.write(out)),
+        Export::Document(document) => out.write_all(document.text.as_bytes())?,
+        Export::Trajectories(all) => {
+            for trajectory in all {
+                trajectory.write(out)?;
+            }
+        }
     }
+    Ok(())
 }
 
 fn write_as_list(trajectories: &[Trajectory], out: &mut dyn Write) -> Result<()> {
@@ -132,16 +145,12 @@ impl Destination {
         fill: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<PathBuf> {
         if is_stream(&path) {
-            return self
-                .stream(fs_err::File::options().write(true).open(&path)?, fill)
-                .map(|()| path);
+            self.stream(fs_err::File::options().write(true).open(&path)?, fill)?;
+            return Ok(path);
         }
-        let (real, published) = (resolved(&path)?, resolved(&self.published)?);
-        let is_sealed = |folder: &Path| {
-            [ledger::FILE, seal::SUMS]
-                .iter()
-                .all(|name| folder.join(name).exists())
-        };
+
+        let real = resolved(&path)?;
+        let published = resolved(&self.published)?;
         if let Some(folder) = real
             .ancestors()
             .find(|folder| is_sealed(folder) || *folder == published)
@@ -153,17 +162,18 @@ impl Destination {
             ))
             .hint("name a place outside what is published"));
         }
+
         files::write_with(&real, Durability::Remakeable, |file| {
             self.stream(file, fill)
-        })
-        .map(|()| path)
+        })?;
+        Ok(path)
     }
 
     /// Returns the files that it wrote.
     pub fn write(&self, export: &Export, path: &Path) -> Result<Vec<PathBuf>> {
         let is_folder = path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/");
         let ends_in =
-            |ending: &str| !is_folder && path.extension().is_some_and(|its| its == ending);
+            |ending: &str| !is_folder && path.extension().is_some_and(|found| found == ending);
         match export {
             Export::Trajectories(all) if all.len() > 1 && ends_in("json") => {
                 Err(Error::bad_input(format!(
@@ -175,19 +185,19 @@ impl Destination {
             Export::Trajectories(all)
                 if !ends_in("json") && !ends_in("jsonl") && !is_stream(path) =>
             {
-                all.iter()
-                    .map(|it| self.write_file(path.join(it.file()), |out| it.write(out)))
-                    .collect()
+                let mut written = Vec::new();
+                for trajectory in all {
+                    let file = path.join(trajectory.file());
+                    written.push(self.write_file(file, |out| trajectory.write(out))?);
+                }
+                Ok(written)
             }
-            Export::Document(document) if is_folder => Ok(vec![
-                self.write_file(path.join(document.file.clone()?), |out| {
-                    write_all(export, out)
-                })?,
-            ]),
             _ => {
-                Ok(vec![self.write_file(path.to_owned(), |out| {
-                    write_all(export, out)
-                })?])
+                let file = match export {
+                    Export::Document(document) if is_folder => path.join(document.file.clone()?),
+                    _ => path.to_owned(),
+                };
+                Ok(vec![self.write_file(file, |out| write_all(export, out))?])
             }
         }
     }

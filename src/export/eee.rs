@@ -1,8 +1,10 @@
-//! Every Eval Ever's aggregate record. Raw and corrected are results of their own, with ids of their own.
+//! Every Eval Ever's aggregate record.
+//! Raw and corrected are results of their own, with ids of their own.
 
+use super::document::Document;
 use super::json::{known, pretty};
+use super::options::{Options, Relationship};
 use super::source::{Campaign, evidence_name, parse_time};
-use super::{Document, Options};
 use crate::base::{Error, Result, console, round};
 use crate::engine::{Digest, ledger};
 use crate::plan::compare::ScoreKind;
@@ -15,25 +17,16 @@ use std::collections::BTreeSet;
 const VERSION: &str = "0.3.0";
 const UNKNOWN: &str = "unknown";
 
-#[derive(Clone, Copy, clap::ValueEnum, serde::Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Relationship {
-    FirstParty,
-    ThirdParty,
-    Collaborative,
-    Other,
-}
-
 /// The format's free-form maps hold only strings.
 fn details(object: Json) -> Json {
     let mut object = known(object);
-    let values = object
-        .as_object_mut()
-        .into_iter()
-        .flat_map(|fields| fields.values_mut());
-    values
-        .filter(|value| !value.is_string())
-        .for_each(|value| *value = value.to_string().into());
+    if let Some(fields) = object.as_object_mut() {
+        for value in fields.values_mut() {
+            if !value.is_string() {
+                *value = value.to_string().into();
+            }
+        }
+    }
     object
 }
 
@@ -65,23 +58,28 @@ fn model_id(card: &Scorecard, options: &Options) -> String {
         .clone()
 }
 
-/// Where the datastore keeps the record. Its name must look like a random UUID, and comes from the seal.
+/// Whether it can name a folder of the datastore, on any system.
+fn is_portable(part: &str) -> bool {
+    !["", "data", UNKNOWN].contains(&part)
+        && !part.ends_with(['.', ' '])
+        && !part.contains(|c: char| c.is_control() || "<>\"\\|?*".contains(c))
+}
+
+/// Where the datastore keeps the record.
+/// Its name must look like a random UUID, and comes from the seal.
 fn datastore_path(campaign: &Campaign, id: &str) -> Result<String> {
-    let is_portable = |part: &str| {
-        !["", "data", UNKNOWN].contains(&part)
-            && !part.ends_with(['.', ' '])
-            && !part.contains(|c: char| c.is_control() || "<>\"\\|?*".contains(c))
-    };
-    let (developer, model) = id
-        .split_once('/')
-        .filter(|_| id.split('/').all(is_portable))
-        .ok_or_else(|| {
-            Error::bad_input(format!(
+    let (developer, model) = match id.split_once('/') {
+        Some(parts) if id.split('/').all(is_portable) => parts,
+        _ => {
+            return Err(Error::bad_input(format!(
                 "Every Eval Ever files a record under DEVELOPER/MODEL, and `{id}` is not that"
             ))
-            .hint("give the model's id with --model-id")
-        })?;
-    let [developer, model] = [developer, model].map(|part| part.replace([':', '/'], "_"));
+            .hint("give the model's id with --model-id"));
+        }
+    };
+    let developer = developer.replace([':', '/'], "_");
+    let model = model.replace([':', '/'], "_");
+
     let hex = campaign.sealed.seal.hex();
     let uuid = format!(
         "{}-{}-4{}-8{}-{}",
@@ -100,16 +98,16 @@ fn datastore_path(campaign: &Campaign, id: &str) -> Result<String> {
 fn model_info(card: &Scorecard, id: &str) -> Json {
     let pins = card.pins.as_ref();
     // Behind an endpoint there may be any engine, run by anyone.
-    let own_engine = pins
+    let started_engine = pins
         .map(|pins| pins.runtime.engine)
         .filter(|engine| *engine != Engine::Endpoint);
-    let named_engine = own_engine.filter(|engine| *engine != Engine::Command);
+    let named_engine = started_engine.filter(|engine| *engine != Engine::Command);
     known(json!({
         "name": card.model.as_deref().unwrap_or(id),
         "id": id,
         "inference_engine": named_engine.map(|engine| json!({"name": engine.name()})),
         "additional_details": details(json!({
-            "deployment_type": own_engine.map_or(UNKNOWN, |_| "self_deployed"),
+            "deployment_type": started_engine.map_or(UNKNOWN, |_| "self_deployed"),
             // A repository on the hub may be private, and a local file anyone's.
             "model_availability": UNKNOWN,
             "revision": pins.and_then(|pins| pins.model.commit.as_ref()),
@@ -123,14 +121,25 @@ fn model_info(card: &Scorecard, id: &str) -> Json {
 fn generation_config(card: &Scorecard) -> Option<Json> {
     let setup = card.setup.as_ref()?;
     let sampling = &setup.sampling;
+    let sandbox = card.pins.as_ref().map(|pins| {
+        if pins.images.is_empty() {
+            pins.sandbox.spec.kind.name()
+        } else {
+            "container"
+        }
+    });
     Some(json!({
         "generation_args": known(json!({
             "temperature": sampling.temperature,
             "top_p": sampling.top_p,
             "top_k": sampling.top_k,
-            "sandbox": card.pins.as_ref().map(|pins| json!({"type": if pins.images.is_empty() { pins.sandbox.spec.kind.name() } else { "container" }})),
+            "sandbox": sandbox.map(|kind| json!({"type": kind})),
         })),
-        "additional_details": details(json!({"sampling": sampling, "context": setup.context, "server_args": setup.args})),
+        "additional_details": details(json!({
+            "sampling": sampling,
+            "context": setup.context,
+            "server_args": setup.args,
+        })),
     }))
 }
 
@@ -144,12 +153,15 @@ fn pass_rate(cohort: &Cohort, kind: ScoreKind) -> Json {
             None => (wilson, "Wilson, which takes cells to be independent"),
         };
     let error = kind.pick(all.raw_clustered_se, all.corrected_clustered_se);
-    let families = cohort.tasks.iter().map(|(name, its)| {
+    let families = cohort.tasks.iter().map(|(name, score)| {
         (
             name,
-            format!("{}/{}", kind.pick(its.raw, its.corrected), its.cells),
+            format!("{}/{}", kind.pick(score.raw, score.corrected), score.cells),
         )
     });
+    let structural = Some(all.structural).filter(|passes| *passes > 0);
+    let error = error.map(|value| json!({"value": value, "method": "clustered by task family"}));
+
     json!({
         "score": round(passes as f64 / all.cells.max(1) as f64, 4),
         "details": details(json!({
@@ -157,25 +169,29 @@ fn pass_rate(cohort: &Cohort, kind: ScoreKind) -> Json {
             "cells": all.cells,
             "unscored": kind.pick(all.raw_unscored, all.unscored),
             "passes_as_frozen": kind.pick(all.frozen, None),
-            "structural_passes": kind.pick(None, Some(all.structural).filter(|passes| *passes > 0)),
+            "structural_passes": kind.pick(None, structural),
             "excluded_attempts": cohort.excluded_attempts,
             "wilson_ci95": wilson,
             "families": families.collect::<Json>(),
         })),
         "uncertainty": known(json!({
             "num_samples": all.cells,
-            "standard_error": error.map(|value| json!({"value": value, "method": "clustered by task family"})),
-            "confidence_interval": {"lower": lower, "upper": upper, "confidence_level": 0.95, "method": method},
+            "standard_error": error,
+            "confidence_interval": {
+                "lower": lower,
+                "upper": upper,
+                "confidence_level": 0.95,
+                "method": method,
+            },
         })),
     })
 }
 
-fn results(campaign: &Campaign, suite: &str, cohort: &Cohort, kind: ScoreKind) -> Vec<Json> {
-    let (name, n, verdicts) = (
-        format!("{}/{suite}", collection(campaign)),
-        cohort.n,
-        kind.name(),
-    );
+fn cohort_results(campaign: &Campaign, suite: &str, cohort: &Cohort, kind: ScoreKind) -> Vec<Json> {
+    let name = format!("{}/{suite}", collection(campaign));
+    let n = cohort.n;
+    let verdicts = kind.name();
+    let evidence = evidence_name(campaign.card.evidence);
     // Suites are their users' to edit, so an equal name does not mean equal tasks.
     let tasks = campaign
         .plan
@@ -190,11 +206,14 @@ fn results(campaign: &Campaign, suite: &str, cohort: &Cohort, kind: ScoreKind) -
             "source_data": {
                 "dataset_name": name,
                 "source_type": "other",
-                "additional_details": details(json!({"families": cohort.tasks.len(), "tasks_digest": tasks})),
+                "additional_details": details(json!({
+                    "families": cohort.tasks.len(),
+                    "tasks_digest": tasks,
+                })),
             },
             "metric_config": {
                 "metric_id": format!("mmbt.{verdicts}.{metric}"),
-                "metric_name": format!("{title} ({}, {verdicts}, n={n})", evidence_name(campaign.card.evidence)),
+                "metric_name": format!("{title} ({evidence}, {verdicts}, n={n})"),
                 "metric_kind": metric,
                 "metric_unit": "proportion",
                 "metric_parameters": known(json!({"verdicts": verdicts, "n": n, "k": k})),
@@ -234,8 +253,9 @@ fn results(campaign: &Campaign, suite: &str, cohort: &Cohort, kind: ScoreKind) -
 
 /// The program that measured, and when its first result began. An import tells neither.
 fn harness(campaign: &Campaign) -> Result<(Json, Option<String>)> {
-    let (folder, mut versions, mut times) =
-        (&campaign.sealed.folder, BTreeSet::new(), BTreeSet::new());
+    let folder = &campaign.sealed.folder;
+    let mut versions = BTreeSet::new();
+    let mut times = BTreeSet::new();
     for attempt in campaign
         .card
         .cells
@@ -258,14 +278,14 @@ fn harness(campaign: &Campaign) -> Result<(Json, Option<String>)> {
 
 pub fn render(campaign: &Campaign, options: &Options) -> Result<Document> {
     let Campaign { sealed, card, .. } = campaign;
-    let cohorts = card
-        .suites
-        .iter()
-        .flat_map(|(name, suite)| suite.cohorts.iter().map(move |cohort| (name, cohort)));
-    let both = |(suite, cohort): (&String, _)| {
-        [ScoreKind::Raw, ScoreKind::Corrected].map(|it| results(campaign, suite, cohort, it))
-    };
-    let results: Vec<_> = cohorts.flat_map(both).flatten().collect();
+    let mut results = Vec::new();
+    for (suite, score) in &card.suites {
+        for cohort in &score.cohorts {
+            for kind in [ScoreKind::Raw, ScoreKind::Corrected] {
+                results.extend(cohort_results(campaign, suite, cohort, kind));
+            }
+        }
+    }
     if results.is_empty() {
         return Err(Error::failed(format!(
             "{} has no complete cohort, and so no score",
@@ -273,20 +293,17 @@ pub fn render(campaign: &Campaign, options: &Options) -> Result<Document> {
         ))
         .hint("finish its build"));
     }
+
     let id = model_id(card, options);
     let file = datastore_path(campaign, &id);
     if let Err(error) = &file {
-        match options.model_id {
-            Some(_) => {
-                return Err(error
-                    .clone()
-                    .hint("write it as the hub does, such as Qwen/Qwen3-4B"));
-            }
-            None => {
-                console::warn("the datastore takes a record only with --model-id DEVELOPER/MODEL")
-            }
+        if options.model_id.is_some() {
+            let hint = "write it as the hub does, such as Qwen/Qwen3-4B";
+            return Err(error.clone().hint(hint));
         }
+        console::warn("the datastore takes a record only with --model-id DEVELOPER/MODEL");
     }
+
     let [_, last] = sealed.span()?;
     let retrieved = seconds_since_epoch(&last, &sealed.folder.shown(ledger::FILE))?;
     let (library, began) = harness(campaign)?;

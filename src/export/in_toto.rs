@@ -1,11 +1,12 @@
 //! An in-toto statement of SLSA provenance. Signing it is left to the tool that holds the key.
 
 use super::json::{known, pretty};
-use super::source::{Campaign, Compared, Sealed, evidence_name};
+use super::source::{Campaign, Compared, SealedFolder, evidence_name};
 use crate::base::Result;
 use crate::engine::{Digest, ledger, seal};
 use crate::plan::pins::Files;
 use crate::plan::record;
+use crate::results::scorecard::Preregistration;
 use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
 
@@ -24,9 +25,17 @@ fn resources<'a>(role: &'a str, files: &'a Files) -> impl Iterator<Item = Json> 
     })
 }
 
+fn amendments(record: &Preregistration) -> Json {
+    record
+        .amendments
+        .iter()
+        .map(|amendment| json!(amendment.digest))
+        .collect()
+}
+
 /// The sums name every other file, so the subjects are those at the folder's top.
 fn statement(
-    sealed: &Sealed,
+    sealed: &SealedFolder,
     kind: &str,
     parameters: Json,
     dependencies: Vec<Json>,
@@ -41,15 +50,20 @@ fn statement(
         subjects.insert(name.to_owned(), digest);
     }
     let latest = record::latest(&sealed.folder.ledger())?;
-    let plans: Files = latest
-        .map(|digest| (record::path(digest, record::PLAN_FILE), digest))
-        .into_iter()
-        .collect();
+    let mut plans = Files::new();
+    if let Some(digest) = latest {
+        plans.insert(record::path(digest, record::PLAN_FILE), digest);
+    }
     let dependencies: Json = resources("plan", &plans).chain(dependencies).collect();
     let [started, finished] = sealed.span()?;
+    let subjects: Json = subjects
+        .iter()
+        .map(|(name, digest)| resource(name, *digest))
+        .collect();
+
     pretty(&json!({
         "_type": "https://in-toto.io/Statement/v1",
-        "subject": subjects.iter().map(|(name, digest)| resource(name, *digest)).collect::<Json>(),
+        "subject": subjects,
         "predicateType": "https://slsa.dev/provenance/v1",
         "predicate": {
             "buildDefinition": {
@@ -59,7 +73,11 @@ fn statement(
             },
             "runDetails": {
                 "builder": {"id": BUILDER},
-                "metadata": {"invocationId": sealed.seal, "startedOn": started, "finishedOn": finished},
+                "metadata": {
+                    "invocationId": sealed.seal,
+                    "startedOn": started,
+                    "finishedOn": finished,
+                },
             },
         },
     }))
@@ -69,31 +87,25 @@ pub fn of_campaign(Campaign { sealed, plan, card }: &Campaign) -> Result<String>
     let mut dependencies = Vec::new();
     if let Some(pins) = &card.pins {
         dependencies.extend(resources("model", &pins.model.files));
-        dependencies.extend(
-            pins.prepared
-                .iter()
-                .flat_map(|prepared| resources("prepared model", &prepared.files)),
-        );
+        if let Some(prepared) = &pins.prepared {
+            dependencies.extend(resources("prepared model", &prepared.files));
+        }
         dependencies.extend(resources("runtime", &pins.runtime.files));
     }
-    dependencies.extend(
-        plan.design
-            .import
-            .iter()
-            .flat_map(|import| resources("imported table", &import.files)),
-    );
-    let measured = plan
-        .design
-        .suites
+
+    let mut cohorts = BTreeMap::new();
+    for (name, suite) in &plan.design.suites {
+        cohorts.insert(name, &suite.cohorts);
+    }
+    if let Some(import) = &plan.design.import {
+        dependencies.extend(resources("imported table", &import.files));
+        cohorts.insert(&import.suite, &import.cohorts);
+    }
+
+    let corrections: Json = card
+        .corrections
         .iter()
-        .map(|(name, suite)| (name, &suite.cohorts));
-    let cohorts: BTreeMap<_, _> = measured
-        .chain(
-            plan.design
-                .import
-                .iter()
-                .map(|import| (&import.suite, &import.cohorts)),
-        )
+        .map(|correction| json!(correction.name))
         .collect();
     let parameters = json!({
         "campaign": card.campaign,
@@ -104,19 +116,18 @@ pub fn of_campaign(Campaign { sealed, plan, card }: &Campaign) -> Result<String>
         "pins": card.pins,
         "setup": card.setup,
         "freeze": card.preregistration.digest,
-        "amendments": card.preregistration.amendments.iter().map(|it| json!(it.digest)).collect::<Json>(),
-        "corrections": card.corrections.iter().map(|it| json!(it.name)).collect::<Json>(),
+        "amendments": amendments(&card.preregistration),
+        "corrections": corrections,
     });
     statement(sealed, "campaign", parameters, dependencies)
 }
 
-pub fn of_comparison(
-    Compared {
+pub fn of_comparison(compared: &Compared) -> Result<String> {
+    let Compared {
         sealed,
         plan,
         comparison,
-    }: &Compared,
-) -> Result<String> {
+    } = compared;
     let seals: Files = comparison
         .arms
         .iter()
@@ -138,7 +149,7 @@ pub fn of_comparison(
         "terms": plan.design.compare.as_ref().map(|declared| &declared.terms),
         "score": comparison.score,
         "freeze": comparison.preregistration.digest,
-        "amendments": comparison.preregistration.amendments.iter().map(|it| json!(it.digest)).collect::<Json>(),
+        "amendments": amendments(&comparison.preregistration),
     });
     statement(
         sealed,

@@ -26,7 +26,8 @@ pub fn pretty(value: &Json) -> Result<String> {
     Ok(escaped(&serde_json::to_string_pretty(value)?) + "\n")
 }
 
-/// An object without its null fields, since these formats leave out what is unknown. Deeper ones stay.
+/// An object without its null fields, since these formats leave out what is unknown.
+/// Deeper ones stay.
 pub fn known(mut object: Json) -> Json {
     if let Some(fields) = object.as_object_mut() {
         fields.retain(|_, value| !value.is_null());

@@ -1,4 +1,5 @@
-//! JUnit XML: a model's miss is a failure, a grader without a verdict an error, and a pending cell skipped.
+//! JUnit XML: a model's miss is a failure, a grader without a verdict an error, and a pending cell
+//! skipped.
 
 use super::source::{Campaign, evidence_name};
 use crate::base::text::{count, one_line, printable, shorten};
@@ -39,16 +40,16 @@ fn properties<'a>(
     indent: &str,
     properties: impl IntoIterator<Item = (&'a str, Option<String>)>,
 ) -> String {
-    let line = |(name, value): (&str, Option<String>)| {
-        Some(format!(
-            "{indent}  <property name=\"{name}\" value=\"{}\"/>\n",
-            attribute(&value?)
-        ))
-    };
-    format!(
-        "{indent}<properties>\n{}{indent}</properties>\n",
-        properties.into_iter().filter_map(line).collect::<String>()
-    )
+    let mut xml = format!("{indent}<properties>\n");
+    for (name, value) in properties {
+        let Some(value) = value else { continue };
+        let value = attribute(&value);
+        let _ = writeln!(
+            xml,
+            "{indent}  <property name=\"{name}\" value=\"{value}\"/>"
+        );
+    }
+    xml + indent + "</properties>\n"
 }
 
 fn time(seconds: Option<f64>) -> String {
@@ -96,17 +97,19 @@ fn cases<'a>(
 ) -> Result<Vec<Case<'a>>> {
     let cells = &campaign.card.cells;
     if campaign.is_imported() {
-        let case = |cell: &'a CellScore| Case {
+        let cases = cells.iter().map(|cell| Case {
             suite: &cell.suite,
             task: &cell.task,
             replicate: cell.replicate,
             result: Some(cell),
             reasons: Vec::new(),
-        };
-        return Ok(cells.iter().map(case).collect());
+        });
+        return Ok(cases.collect());
     }
+
     let results: HashMap<_, _> = cells.iter().map(|cell| (cell.id(), cell)).collect();
-    let case = |cell: &'a Cell| {
+    let mut cases = Vec::new();
+    for cell in planned {
         let result = results.get(&cell.to_string()).copied();
         let is_miss = result.is_some_and(|result| kind.verdict(result) != Verdict::Pass);
         let reasons = if is_miss {
@@ -114,22 +117,27 @@ fn cases<'a>(
         } else {
             Vec::new()
         };
-        Ok(Case {
+        cases.push(Case {
             suite: &cell.suite,
             task: &cell.task_name,
             replicate: cell.replicate,
             result,
             reasons,
-        })
-    };
-    planned.iter().map(case).collect()
+        });
+    }
+    Ok(cases)
 }
 
 fn outcome(cell: &CellScore, reasons: &[String], kind: ScoreKind) -> String {
+    let structural = if cell.structural {
+        Some("true".to_owned())
+    } else {
+        None
+    };
     let facts = [
         ("raw", Some(cell.raw.name().to_owned())),
         ("corrected", Some(cell.corrected.name().to_owned())),
-        ("structural", cell.structural.then(|| "true".to_owned())),
+        ("structural", structural),
         ("finish", cell.finish.clone()),
         ("attempt", cell.provenance.attempt.clone()),
     ];
@@ -154,7 +162,8 @@ fn outcome(cell: &CellScore, reasons: &[String], kind: ScoreKind) -> String {
 }
 
 pub fn render(campaign: &Campaign, chosen: Option<ScoreKind>) -> Result<String> {
-    let (card, kind) = (&campaign.card, chosen.unwrap_or(ScoreKind::Corrected));
+    let card = &campaign.card;
+    let kind = chosen.unwrap_or(ScoreKind::Corrected);
     let changed = card
         .cells
         .iter()
@@ -162,10 +171,12 @@ pub fn render(campaign: &Campaign, chosen: Option<ScoreKind>) -> Result<String> 
         .count();
     if chosen.is_none() && changed > 0 {
         console::say(format_args!(
-            "these are the corrected verdicts, which differ from the raw ones in {}; --score raw gives those",
+            "these are the corrected verdicts, which differ from the raw ones in {}; \
+             --score raw gives those",
             count(changed, "cell")
         ));
     }
+
     let planned = campaign.plan.design.cells();
     let cases = cases(campaign, &planned, kind)?;
     let label = format!("({}, {})", evidence_name(card.evidence), kind.name());
@@ -182,9 +193,11 @@ pub fn render(campaign: &Campaign, chosen: Option<ScoreKind>) -> Result<String> 
     ];
     let about = properties(
         "    ",
-        facts
-            .into_iter()
-            .chain(caveats::of(card).into_iter().map(|it| ("caveat", Some(it)))),
+        facts.into_iter().chain(
+            caveats::of(card)
+                .into_iter()
+                .map(|text| ("caveat", Some(text))),
+        ),
     );
     for suite in cases.chunk_by(|a, b| a.suite == b.suite) {
         let name = attribute(&format!("{}:{} {label}", card.campaign, suite[0].suite));
@@ -194,7 +207,10 @@ pub fn render(campaign: &Campaign, chosen: Option<ScoreKind>) -> Result<String> 
             totals(suite, kind)
         );
         for case in suite {
-            let pending = || "      <skipped message=\"not measured yet\"/>\n".to_owned();
+            let body = match case.result {
+                Some(cell) => outcome(cell, &case.reasons, kind),
+                None => "      <skipped message=\"not measured yet\"/>\n".to_owned(),
+            };
             let _ = write!(
                 xml,
                 "    <testcase classname=\"{}\" name=\"{}/{}\"{}>\n{}    </testcase>\n",
@@ -202,8 +218,7 @@ pub fn render(campaign: &Campaign, chosen: Option<ScoreKind>) -> Result<String> 
                 attribute(case.task),
                 case.replicate,
                 time(case.result.and_then(|cell| cell.wall_s)),
-                case.result
-                    .map_or_else(pending, |cell| outcome(cell, &case.reasons, kind))
+                body
             );
         }
         xml += "  </testsuite>\n";

@@ -1,33 +1,21 @@
 //! What exports are made from: a folder that has just been verified.
 
 use crate::base::{Context, Error, Result, files};
-use crate::checks::Verdict;
 use crate::engine::ledger::{self, Attempt, Files};
 use crate::engine::{Digest, Folder};
 use crate::plan::Plan;
-use crate::plan::compare::ScoreKind;
 use crate::results::comparison::{self, Comparison};
 use crate::results::scorecard::{self, CellScore, Evidence, Scorecard};
 use crate::verify::Sound;
 use std::io::BufReader;
 use std::sync::Arc;
 
-impl ScoreKind {
-    pub fn pick<T>(self, raw: T, corrected: T) -> T {
-        if self == Self::Raw { raw } else { corrected }
-    }
-
-    pub fn verdict(self, cell: &CellScore) -> Verdict {
-        self.pick(cell.raw, cell.corrected)
-    }
-}
-
-pub struct Sealed {
+pub struct SealedFolder {
     pub folder: Arc<Folder>,
     pub seal: Digest,
 }
 
-impl Sealed {
+impl SealedFolder {
     pub fn new(folder: Arc<Folder>) -> Result<Self> {
         let seal = folder
             .ledger()
@@ -70,20 +58,23 @@ impl Sealed {
             let Some(at) = line.context(&shown)?.at else {
                 continue;
             };
-            span.get_or_insert_with(|| [at.clone(), String::new()])[1] = at.clone();
+            match &mut span {
+                Some([_, last]) => *last = at,
+                None => span = Some([at.clone(), at]),
+            }
         }
         span.ok_or_else(|| Error::failed(format!("{shown} holds no time")))
     }
 }
 
 pub struct Campaign {
-    pub sealed: Sealed,
+    pub sealed: SealedFolder,
     pub plan: Plan,
     pub card: Scorecard,
 }
 
 pub struct Compared {
-    pub sealed: Sealed,
+    pub sealed: SealedFolder,
     pub plan: Plan,
     pub comparison: Comparison,
 }
@@ -95,7 +86,7 @@ pub enum Source {
 
 impl Source {
     pub fn read(Sound { folder, plan, .. }: Sound) -> Result<Self> {
-        let sealed = Sealed::new(folder)?;
+        let sealed = SealedFolder::new(folder)?;
         Ok(match plan.design.compare {
             Some(_) => Self::Comparison(Box::new(Compared {
                 comparison: sealed.result(comparison::FILE)?,

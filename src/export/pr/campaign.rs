@@ -4,50 +4,52 @@ use super::page::{self, Page, inert};
 use crate::export::source::Campaign;
 use crate::plan::compare::ScoreKind;
 use crate::report::table::{self, Table};
-use crate::report::{caveats, markdown};
+use crate::report::{caveats, operation, score_tables};
 use crate::results::scorecard::{Cohort, Scorecard};
 use crate::stages::scorecard::MARKDOWN_FILE;
 
-fn cohorts(card: &Scorecard) -> impl Iterator<Item = (String, &Cohort)> {
-    let named = |(suite, cohort): (&String, _)| (table::heading(card, suite, cohort), cohort);
-    card.suites
-        .iter()
-        .flat_map(|(name, suite)| suite.cohorts.iter().map(move |cohort| (name, cohort)))
-        .map(named)
+/// Each with its heading.
+fn cohorts(card: &Scorecard) -> Vec<(String, &Cohort)> {
+    let mut cohorts = Vec::new();
+    for (suite, score) in &card.suites {
+        for cohort in &score.cohorts {
+            cohorts.push((score_tables::heading(card, suite, cohort), cohort));
+        }
+    }
+    cohorts
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.1}%", share * 100.0)
+}
+
+fn result_row(name: &str, cohort: &Cohort, kind: ScoreKind) -> Vec<String> {
+    let all = &cohort.overall;
+    let passes = kind.pick(all.raw, all.corrected);
+    let share = percent(passes as f64 / all.cells.max(1) as f64);
+    let frozen = kind.pick(all.frozen, None);
+    let clustered = kind.pick(all.raw_clustered_ci95, all.corrected_clustered_ci95);
+    let tries = kind.pick(&all.raw_tries, &all.corrected_tries);
+    let tries = tries.last().filter(|tries| tries.k > 1);
+
+    vec![
+        name.to_owned(),
+        kind.name().to_owned(),
+        format!("{passes}/{} ({share})", all.cells),
+        frozen.map_or(String::new(), |passes| format!("{passes}/{}", all.cells)),
+        table::interval(kind.pick(all.raw_ci95, all.corrected_ci95)),
+        clustered.map(table::interval).unwrap_or_default(),
+        tries.map_or(String::new(), |tries| percent(tries.pass_at_k)),
+        tries.map_or(String::new(), |tries| percent(tries.pass_all_k)),
+    ]
 }
 
 fn results(card: &Scorecard) -> Table {
-    let percent = |share: f64| format!("{:.1}%", share * 100.0);
-    let row = |name: &str, cohort: &Cohort, kind: ScoreKind| {
-        let all = &cohort.overall;
-        let passes = kind.pick(all.raw, all.corrected);
-        let tries = kind
-            .pick(&all.raw_tries, &all.corrected_tries)
-            .last()
-            .filter(|tries| tries.k > 1);
-        vec![
-            name.to_owned(),
-            kind.name().to_owned(),
-            format!(
-                "{passes}/{} ({})",
-                all.cells,
-                percent(passes as f64 / all.cells.max(1) as f64)
-            ),
-            kind.pick(all.frozen, None)
-                .map(|passes| format!("{passes}/{}", all.cells))
-                .unwrap_or_default(),
-            table::interval(kind.pick(all.raw_ci95, all.corrected_ci95)),
-            kind.pick(all.raw_clustered_ci95, all.corrected_clustered_ci95)
-                .map(table::interval)
-                .unwrap_or_default(),
-            tries
-                .map(|tries| percent(tries.pass_at_k))
-                .unwrap_or_default(),
-            tries
-                .map(|tries| percent(tries.pass_all_k))
-                .unwrap_or_default(),
-        ]
-    };
+    let mut rows = Vec::new();
+    for (name, cohort) in cohorts(card) {
+        rows.push(result_row(&name, cohort, ScoreKind::Raw));
+        rows.push(result_row(&name, cohort, ScoreKind::Corrected));
+    }
     Table::new(
         &[
             "cohort",
@@ -59,18 +61,16 @@ fn results(card: &Scorecard) -> Table {
             "pass@n",
             "pass^n",
         ],
-        cohorts(card).flat_map(|(name, cohort)| {
-            [ScoreKind::Raw, ScoreKind::Corrected].map(|kind| row(&name, cohort, kind))
-        }),
+        rows,
     )
 }
 
 fn pending(card: &Scorecard) -> Table {
     let rows = card.suites.iter().flat_map(|(name, suite)| {
-        suite.pending.iter().map(move |it| {
+        suite.pending.iter().map(move |pending| {
             vec![
-                format!("{name}, n={}", it.n),
-                format!("{} of {}", it.measured, it.cells),
+                format!("{name}, n={}", pending.n),
+                format!("{} of {}", pending.measured, pending.cells),
             ]
         })
     });
@@ -81,58 +81,59 @@ fn pending(card: &Scorecard) -> Table {
 fn all_caveats(card: &Scorecard) -> Vec<String> {
     let mut all = caveats::of(card);
     let structural = card.cells.iter().filter(|cell| cell.structural).count();
-    all.extend(
-        (structural > 0)
-            .then(|| format!("Of the corrected passes, {structural} are passes on form alone.")),
-    );
+    if structural > 0 {
+        all.push(format!(
+            "Of the corrected passes, {structural} are passes on form alone."
+        ));
+    }
     all
 }
 
 pub fn of_campaign(campaign: &Campaign) -> String {
     let card = &campaign.card;
-    let imported = if campaign.is_imported() {
-        " (imported)"
-    } else {
-        ""
-    };
+    let imported = score_tables::imported_mark(card.evidence);
     let mut page = Page::new(card.title.as_ref().unwrap_or(&card.campaign));
-    card.question
-        .iter()
-        .for_each(|question| page.lead("Question", question));
-    card.model
-        .iter()
-        .for_each(|model| page.lead("Model", model));
+    if let Some(question) = &card.question {
+        page.lead("Question", question);
+    }
+    if let Some(model) = &card.model {
+        page.lead("Model", model);
+    }
+
     page.section(&format!("Results{imported}"), page::table(results(card)));
     page.section("Pending", page::table(pending(card)));
     page.caveats(all_caveats(card), &campaign.plan);
+
     for (name, cohort) in cohorts(card) {
-        let notes = table::footnotes(cohort)
+        let notes = score_tables::footnotes(cohort)
             .iter()
             .map(|note| inert(note))
             .collect::<Vec<_>>()
             .join(" ");
         page.detail(
             &name,
-            format!("{}\n{notes}\n", page::table(table::of_cohort(cohort))),
+            format!(
+                "{}\n{notes}\n",
+                page::table(score_tables::of_cohort(cohort))
+            ),
         );
     }
     if let Some(extended) = &card.extended {
         let body = format!(
             "{}\n{}\n",
-            page::table(table::of_extended(extended)),
-            table::EXTENDED_FOOTNOTE
+            page::table(score_tables::of_extended(extended)),
+            score_tables::EXTENDED_FOOTNOTE
         );
         page.detail("Extended suites (imported)", body);
     }
-    card.operation
-        .tables()
-        .into_iter()
-        .for_each(|(heading, table)| page.detail(&heading, page::table(table)));
+    for (heading, table) in operation::tables(&card.operation) {
+        page.detail(&heading, page::table(table));
+    }
     page.detail(
         "What was measured",
-        page::table(Table::new(&["part", "pin"], markdown::pins(card))),
+        page::table(score_tables::of_pins(card)),
     );
-    for (heading, table) in markdown::histories(card) {
+    for (heading, table) in score_tables::histories(card) {
         page.detail(&format!("{heading}{imported}"), page::table(table));
     }
     page.finish(

@@ -3,65 +3,58 @@
 use super::page::{self, Page, inert};
 use crate::export::source::Compared;
 use crate::report::findings;
-use crate::report::table::Table;
-use crate::results::comparison::{Pair, SuiteComparison};
+use crate::results::comparison::SuiteComparison;
 use crate::stages::compare::MARKDOWN_FILE;
 
 /// More pairs than this are folded away.
 const OPEN_PAIRS: usize = 10;
 
 /// A pair's figures never stand without its label, so the two share a line.
-fn pairs(contest: &SuiteComparison) -> String {
-    let line = |pair: &Pair| {
-        let label = format!(
-            "{} against {} is {}.",
-            pair.first,
-            pair.second,
-            findings::grounds(contest, pair)
-        );
-        let verdict = findings::verdict(pair).map(|verdict| format!(" {}", inert(&verdict)));
-        format!("- {}{}\n", inert(&label), verdict.unwrap_or_default())
-    };
-    contest.pairs.iter().map(line).collect()
+fn pairs(suite: &SuiteComparison) -> String {
+    let mut text = String::new();
+    for pair in &suite.pairs {
+        text += &format!("- {}", inert(&findings::label_sentence(suite, pair)));
+        if let Some(verdict) = findings::verdict(pair) {
+            text += &format!(" {}", inert(&verdict));
+        }
+        text.push('\n');
+    }
+    text
 }
 
-pub fn of_comparison(
-    Compared {
+pub fn of_comparison(compared: &Compared) -> String {
+    let Compared {
         sealed,
         plan,
         comparison,
-    }: &Compared,
-) -> String {
+    } = compared;
     let mut page = Page::new(comparison.title.as_ref().unwrap_or(&comparison.comparison));
-    comparison
-        .question
-        .iter()
-        .for_each(|question| page.lead("Question", question));
-    for contest in &comparison.suites {
-        let heading = findings::heading(comparison, contest);
-        let standings = page::table(findings::of_standings(comparison, contest));
-        let mut body = format!("**{}**\n\n{standings}", inert(&findings::headline(contest)));
-        match contest.pairs.len() <= OPEN_PAIRS {
-            true => body += &format!("\n{}", pairs(contest)),
-            false => page.detail(&format!("{}: each pair", contest.suite), pairs(contest)),
+    if let Some(question) = &comparison.question {
+        page.lead("Question", question);
+    }
+
+    for suite in &comparison.suites {
+        let heading = findings::heading(comparison, suite);
+        let standings = page::table(findings::of_standings(comparison, suite));
+        let mut body = format!("**{}**\n\n{standings}", inert(&findings::headline(suite)));
+        if suite.pairs.len() <= OPEN_PAIRS {
+            body += &format!("\n{}", pairs(suite));
+        } else {
+            page.detail(&format!("{}: each pair", suite.suite), pairs(suite));
         }
         page.section(&heading, body);
-        let differences = page::table(findings::of_differences(comparison, contest));
-        page.detail(&format!("{}: what differs", contest.suite), differences);
+        let differences = page::table(findings::of_differences(comparison, suite));
+        page.detail(&format!("{}: what differs", suite.suite), differences);
         page.detail(
-            &format!("{}: by family", contest.suite),
-            page::table(findings::of_families(contest)),
+            &format!("{}: by family", suite.suite),
+            page::table(findings::of_families(suite)),
         );
     }
     page.section("Speed", page::table(findings::of_speed(comparison)));
     page.caveats(findings::caveats(comparison), plan);
-    let seals = comparison
-        .arms
-        .iter()
-        .filter_map(|arm| Some(vec![arm.name.clone(), arm.seal?.to_string()]));
     page.detail(
         "The arms' seals",
-        page::table(Table::new(&["arm", "seal"], seals)),
+        page::table(findings::of_seals(comparison)),
     );
     page.finish(&sealed.folder.name, sealed.seal, MARKDOWN_FILE)
 }

@@ -1,9 +1,10 @@
-//! Markdown for GitHub, where more comes alive than in a file, and a body has a limit.
+//! Markdown for GitHub, which makes links of more than a file's viewer does, and a body has a
+//! limit.
 
 use crate::base::text::{count, one_line, shell_word, shorten};
 use crate::engine::Digest;
 use crate::plan::Plan;
-use crate::report::markdown::escape;
+use crate::report::escape::escape;
 use crate::report::table::Table;
 use regex::Regex;
 use std::sync::LazyLock;
@@ -14,7 +15,7 @@ const MAX_TEXT_CHARS: usize = 600;
 const MAX_ROWS: usize = 100;
 
 /// Mentions, addresses, links, references to issues and commits, and emoji.
-static ALIVE: LazyLock<Option<Regex>> =
+static AUTOLINKED: LazyLock<Option<Regex>> =
     LazyLock::new(|| Regex::new(r"(?i)[@#]|://|www\.|gh-\d|[0-9a-f]{7}|:[\w+-]+:").ok());
 
 /// GitHub looks for these after it has undone every escape, and passes over only code.
@@ -24,9 +25,11 @@ pub fn inert(text: &str) -> String {
     // These two would end a table's cell or the code, so they stay outside it.
     for piece in line.split_inclusive([' ', '|', '`']) {
         let word = piece.trim_end_matches([' ', '|', '`']);
-        match ALIVE.as_ref().is_none_or(|alive| alive.is_match(word)) {
-            true => page.extend(["`", word, "`"]),
-            false => page += &escape(word),
+        let is_autolinked = AUTOLINKED.as_ref().is_none_or(|regex| regex.is_match(word));
+        if is_autolinked {
+            page.extend(["`", word, "`"]);
+        } else {
+            page += &escape(word);
         }
         page += &match &piece[word.len()..] {
             " " => " ".to_owned(),
@@ -44,7 +47,9 @@ pub fn table(table: Table) -> String {
     } else {
         shown.for_markdown_with(inert)
     };
-    text.extend((others > 0).then(|| format!("\nAnd {}.\n", count(others, "more row"))));
+    if others > 0 {
+        text += &format!("\nAnd {}.\n", count(others, "more row"));
+    }
     text
 }
 
@@ -79,13 +84,12 @@ impl Page {
     }
 
     fn add(&mut self, rank: Rank, heading: &str, body: String) {
-        let text = format!(
-            "\n{} {}\n\n{body}",
-            if rank == Rank::Folded { "####" } else { "###" },
-            inert(heading)
-        );
-        self.sections
-            .extend((!body.is_empty()).then_some(Section { text, rank }));
+        if body.is_empty() {
+            return;
+        }
+        let level = if rank == Rank::Folded { "####" } else { "###" };
+        let text = format!("\n{level} {}\n\n{body}", inert(heading));
+        self.sections.push(Section { text, rank });
     }
 
     pub fn section(&mut self, heading: &str, body: String) {
@@ -97,18 +101,19 @@ impl Page {
     }
 
     pub fn caveats(&mut self, mut caveats: Vec<String>, plan: &Plan) {
-        caveats.extend(
-            plan.notes
-                .as_ref()
-                .map(|_| "The author's write-up and limitations are in notes.md.".to_owned()),
-        );
-        let (mut body, mut rest) = (String::new(), caveats.iter());
-        while let Some(caveat) = (body.len() < MAX_BYTES / 3).then(|| rest.next()).flatten() {
+        if plan.notes.is_some() {
+            caveats.push("The author's write-up and limitations are in notes.md.".to_owned());
+        }
+
+        let mut body = String::new();
+        for (index, caveat) in caveats.iter().enumerate() {
+            if body.len() >= MAX_BYTES / 3 {
+                let others = count(caveats.len() - index, "more caveat");
+                body += &format!("- **And {others}.**\n");
+                break;
+            }
             body += &format!("- {}\n", inert(caveat));
         }
-        body.extend(
-            (rest.len() > 0).then(|| format!("- **And {}.**\n", count(rest.len(), "more caveat"))),
-        );
         self.add(Rank::Caveats, "Caveats", body);
     }
 
@@ -117,13 +122,14 @@ impl Page {
         let before = self.sections.len();
         for rank in [Rank::Caveats, Rank::Open, Rank::Folded] {
             self.sections.retain(|section| {
-                let rest = room.checked_sub(if section.rank == rank {
-                    section.text.len()
-                } else {
-                    0
-                });
-                room = rest.unwrap_or(room);
-                rest.is_some()
+                if section.rank != rank {
+                    return true;
+                }
+                let fits = section.text.len() <= room;
+                if fits {
+                    room -= section.text.len();
+                }
+                fits
             });
         }
         before - self.sections.len()
@@ -132,30 +138,30 @@ impl Page {
     pub fn finish(mut self, name: &str, seal: Digest, whole_page: &str) -> String {
         // Indented, since a name may hold a fence.
         let closing = format!(
-            "\n### How to verify\n\nIn a checkout, this checks every byte, hash chain and figure, offline:\n\n    \
-             mmbt verify {} --expect {seal}\n\nIt shows that nothing changed since that seal. It cannot show that \
+            "\n### How to verify\n\n\
+             In a checkout, this checks every byte, hash chain and figure, offline:\n\n    \
+             mmbt verify {} --expect {seal}\n\n\
+             It shows that nothing changed since that seal. It cannot show that \
              the author published every campaign, or that a model wrote the transcripts.\n",
             one_line(&shell_word(&format!("benchmarks/{name}")))
         );
         let left_out = self.fit(MAX_BYTES.saturating_sub(self.opening.len() + closing.len()));
-        let [mut open, folded] = [false, true].map(|is_folded| {
-            let sections = self
-                .sections
-                .iter()
-                .filter(|section| (section.rank == Rank::Folded) == is_folded);
-            sections
-                .map(|section| section.text.as_str())
-                .collect::<String>()
-        });
+
+        let mut open = String::new();
+        let mut folded = String::new();
+        for section in &self.sections {
+            match section.rank {
+                Rank::Folded => folded += &section.text,
+                Rank::Caveats | Rank::Open => open += &section.text,
+            }
+        }
         if !folded.is_empty() {
             open += &format!("\n<details>\n<summary>Details</summary>\n{folded}\n</details>\n");
         }
-        open.extend((left_out > 0).then(|| {
-            format!(
-                "\n**Left out for length: {}.**\n",
-                count(left_out, "section")
-            )
-        }));
+        if left_out > 0 {
+            let sections = count(left_out, "section");
+            open += &format!("\n**Left out for length: {sections}.**\n");
+        }
         format!(
             "{}{open}\nThe whole is in {}.\n{closing}",
             self.opening,
