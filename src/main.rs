@@ -12,6 +12,7 @@ mod cli;
 mod cluster;
 mod compare;
 mod deploy;
+mod drivers;
 mod engine;
 mod export;
 #[cfg(test)]

@@ -1,31 +1,22 @@
 //! From the targets on a command line to one graph, and the nodes in it that were asked for.
 
-use super::comparisons::ComparisonNodes;
+use super::comparisons::{self, ComparisonNodes};
 use super::nodes;
-pub use super::nodes::CampaignNodes;
+pub use super::nodes::{CampaignNodes, Options};
 use crate::base::text::suggest;
 use crate::base::{Error, Result};
 use crate::engine::outcome::{Observer, Outcomes};
 use crate::engine::scheduler::{self, Control};
-use crate::engine::{Folder, Graph, NodeId, Values};
+use crate::engine::{Folder, Graph, NodeId, Output, Values};
+use crate::plan::Plan;
 use crate::plan::paths::locate;
 use crate::project::load::Campaign;
 use crate::project::matrix::Declaration;
 use crate::project::root::{Project, is_pipeline};
-use crate::stages::pin::Part;
+use crate::results::scorecard::Scorecard;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
-
-#[derive(Default)]
-pub struct Options {
-    /// Cells with a higher replicate are left for later.
-    pub cohort: Option<u32>,
-    /// If there are any, cells of other suites are left for later.
-    pub suites: Vec<String>,
-    pub repin: Vec<Part>,
-    pub accepts_drift: bool,
-}
 
 pub struct Assembly {
     pub graph: Graph,
@@ -37,10 +28,11 @@ pub struct Assembly {
 /// What campaigns and comparisons have in common.
 pub struct Published<'a> {
     pub folder: &'a Arc<Folder>,
-    pub is_comparison: bool,
-    pub plan: NodeId,
+    pub plan: Output<Plan>,
     /// The scorecard, or the comparison.
     pub result: NodeId,
+    /// Absent for a comparison.
+    pub scorecard: Option<Output<Scorecard>>,
     pub seal: NodeId,
 }
 
@@ -220,7 +212,21 @@ impl Assembly {
         check_parts(&loaded, options)?;
         check_outputs(project, &loaded)?;
         let mut graph = Graph::default();
-        let (campaigns, comparisons) = nodes::add_all(&mut graph, project, loaded, options)?;
+        let (declared, loaded): (Vec<_>, Vec<_>) = loaded
+            .into_iter()
+            .partition(|campaign| campaign.draft.design.compare.is_some());
+        let (campaigns, processors) = nodes::add_all(&mut graph, project, loaded, options)?;
+        let mut comparisons = Vec::new();
+        for comparison in declared {
+            comparisons.push(comparisons::add(
+                &mut graph,
+                project,
+                comparison,
+                &campaigns,
+                processors,
+                options.accepts_drift,
+            )?);
+        }
         let mut assembly = Self {
             graph,
             campaigns,
@@ -244,16 +250,16 @@ impl Assembly {
     pub fn published(&self) -> impl Iterator<Item = Published<'_>> {
         let campaigns = self.campaigns.iter().map(|it| Published {
             folder: &it.folder,
-            is_comparison: false,
             plan: it.plan,
-            result: it.scorecard,
+            result: it.scorecard.id(),
+            scorecard: Some(it.scorecard),
             seal: it.seal,
         });
         campaigns.chain(self.comparisons.iter().map(|it| Published {
             folder: &it.folder,
-            is_comparison: true,
             plan: it.plan,
             result: it.compare,
+            scorecard: None,
             seal: it.seal,
         }))
     }

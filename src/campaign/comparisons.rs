@@ -1,123 +1,36 @@
-//! A declared comparison: reading it, its nodes, and its label before anything is measured.
+//! A declared comparison: its nodes, and its label before anything is measured.
 
-use super::nodes::{CampaignNodes, derive, edges, node};
-use crate::base::text::{self, suggest};
-use crate::base::yaml::Document;
+use super::nodes::CampaignNodes;
 use crate::base::{Context, Error, Result};
 use crate::compare::arm::Arm;
-use crate::compare::{settings, table};
+use crate::compare::settings;
 use crate::deploy::campaign::LocalCampaign;
 use crate::engine::graph::Edge::{Informs, Keyed, OrderOnly};
 use crate::engine::graph::PoolId;
-use crate::engine::{Digest, Folder, Graph, Inputs, NodeId, Values};
-use crate::plan::compare::{ARMS_TABLE, Declared, FAMILIES_TABLE, Terms};
-use crate::plan::import::{LICENCE, Source};
-use crate::plan::paths::locate;
+use crate::engine::nodes::{derive, edges, node};
+use crate::engine::{Digest, Folder, Graph, Inputs, NodeId, Output, Values};
+use crate::plan::compare::Declared;
 use crate::plan::pins::Pins;
 use crate::plan::{Plan, record};
+use crate::project::comparison::{Tables, imported_arms};
 use crate::project::load::Campaign;
 use crate::project::root::Project;
-use crate::project::task::Reader;
 use crate::results::comparison::{Comparison, Setting, Settings};
 use crate::stages::arm::{self, CopyArm, Sealed};
 use crate::stages::compare::{self, ArmCopies, Compare};
 use crate::stages::pin::{Part, Pin};
-use crate::stages::{operation, publish, regrade, seal};
+use crate::stages::scorecard::operation;
+use crate::stages::{publish, regrade, seal};
 use crate::workloads::cells::run;
+use crate::workloads::cells::score::count_cells;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-
-/// The two tables of imported arms.
-pub type Tables = Option<[Source; 2]>;
-
-fn imported_arms(tables: &Tables) -> Result<Vec<Arm>> {
-    tables.as_ref().map_or(Ok(Vec::new()), |[arms, families]| {
-        table::read(arms, families)
-    })
-}
-
-pub fn read(reader: &mut Reader, document: &Document, typed: &Terms) -> Result<(Declared, Tables)> {
-    let (project, mut files) = (reader.project, BTreeMap::new());
-    let source = |path: &String| {
-        Ok::<_, Error>((
-            text::read(&locate(&project.root, path), path)?,
-            path.clone(),
-        ))
-    };
-    let mut publish = |name: &str, (text, _): &Source| {
-        files.insert(
-            name.to_owned(),
-            reader.snapshots.add_bytes(name, text.clone()),
-        );
-    };
-    let mut tables = None;
-    if let Some(import) = &typed.import {
-        if let Some(path) = &import.licence {
-            publish(LICENCE, &source(path)?);
-        }
-        let [arms, families] =
-            crate::compare::summaries::tidied(source(&import.arms)?, source(&import.families)?)?;
-        publish(ARMS_TABLE, &arms);
-        publish(FAMILIES_TABLE, &families);
-        tables = Some([arms, families]);
-    }
-    let rows: Vec<_> = imported_arms(&tables)?
-        .into_iter()
-        .map(|arm| arm.row.name)
-        .collect();
-    let terms = Terms {
-        arms: if typed.arms.is_empty() {
-            rows.clone()
-        } else {
-            typed.arms.clone()
-        },
-        ..typed.clone()
-    };
-    let imported = terms
-        .arms
-        .iter()
-        .filter(|name| rows.contains(name))
-        .cloned()
-        .collect();
-    let credit = typed
-        .import
-        .as_ref()
-        .and_then(|import| import.credit.clone());
-    let declared = Declared {
-        terms,
-        imported,
-        credit,
-        files,
-    };
-    if let Some((key, flaw)) = declared.validation_error() {
-        return Err(document.error_at(&["compare", key], flaw));
-    }
-    let is_campaign = |name: &String| {
-        project.pipeline(name).is_ok() || project.root.join("benchmarks").join(name).is_dir()
-    };
-    if let Some(name) = declared.campaigns().find(|name| !is_campaign(name)) {
-        let campaigns: Vec<_> = project
-            .pipelines()?
-            .iter()
-            .map(|path| crate::project::root::campaign_name(path))
-            .collect();
-        let error = document.error_at(
-            &["compare", "arms"],
-            format_args!("there is no campaign `{name}` in pipelines/ or benchmarks/"),
-        );
-        return Err(error.hint(suggest(
-            name,
-            campaigns.iter().chain(&rows).map(String::as_str),
-        )));
-    }
-    Ok((declared, tables))
-}
 
 /// A comparison in a graph.
 pub struct ComparisonNodes {
     pub folder: Arc<Folder>,
     pub declared: Declared,
-    pub plan: NodeId,
+    pub plan: Output<Plan>,
     pub compare: NodeId,
     pub seal: NodeId,
     tables: Tables,
@@ -179,7 +92,7 @@ pub fn add(
         pins: None,
         accepts_drift,
     };
-    let plan = graph.add(node(&folder, "plan", publish::STAGE, publish), []);
+    let plan = graph.add_output(node(&folder, "plan", publish::STAGE, publish), []);
     let (mut arms, mut copies) = (BTreeMap::new(), BTreeMap::new());
     for name in declared.campaigns() {
         let placed = campaigns.iter().find(|placed| placed.folder.name == *name);
@@ -194,8 +107,8 @@ pub fn add(
             vetting: placed.is_none().then_some(vet),
         };
         let sources = [
-            edges(placed.map(|it| &it.seal), Keyed(Some(arm::SEAL_INPUT))),
-            edges([&plan], OrderOnly),
+            edges(placed.map(|it| it.seal), Keyed(Some(arm::SEAL_INPUT))),
+            edges([plan.id()], OrderOnly),
         ];
         copies.insert(
             name.clone(),
@@ -207,7 +120,10 @@ pub fn add(
         guests.extend(placed.is_none().then(|| arm.clone()));
         arms.insert(name, (arm, its_plan));
     }
-    let mut sources: Vec<_> = [plan].into_iter().chain(copies.values().copied()).collect();
+    let mut sources: Vec<_> = [plan.id()]
+        .into_iter()
+        .chain(copies.values().copied())
+        .collect();
     let roster = Arc::new(ArmCopies {
         folder: folder.clone(),
         nodes: copies,
@@ -258,11 +174,11 @@ pub fn add(
             compare::STAGE,
             Compare { roster, plan },
         ),
-        edges(&sources, Keyed(None)),
+        edges(sources, Keyed(None)),
     );
     let report = graph.add(
-        super::report::page(&folder, plan, compare),
-        edges(&[plan, compare], Keyed(None)),
+        super::report::page(&folder, plan, None),
+        edges([plan.id(), compare], Keyed(None)),
     );
     let seal = graph.add(
         node(
@@ -315,11 +231,8 @@ fn foreseen_settings(
     let mut plan = Plan::clone(&placed.draft);
     plan.design.pins = placed.pin_nodes.and_then(|pins| pins.resolve(values).ok());
     let ledger = placed.folder.ledger();
-    let (planned, mut operation) = (
-        run::planned(&plan, &ledger)?,
-        operation::of(&plan, &ledger)?,
-    );
-    operation::count_cells(&mut operation, &ledger, &planned);
+    let (planned, mut operation) = (run::planned(&plan, &ledger)?, operation::of(&ledger)?);
+    count_cells(&mut operation, &ledger, &planned);
     let used = operation
         .deployments
         .into_iter()

@@ -1,6 +1,6 @@
-//! From a project's files to a graph.
+//! From a project's campaigns to one graph.
 
 pub mod assembly;
 pub mod comparisons;
-pub mod nodes;
+mod nodes;
 mod report;

@@ -3,44 +3,60 @@
 //! A node can only follow nodes that are there already, and campaigns share the machine. So all of
 //! them go through each phase before any starts the next.
 
-use super::assembly::Options;
-use super::comparisons::{self, ComparisonNodes};
-use super::report::Reported;
+use super::report::{self, Reported};
 use crate::base::Result;
 use crate::deploy::campaign::{Candidates, LocalCampaign};
-use crate::engine::derive::{Cached, Derive};
+use crate::deploy::pins::PinNodes;
+use crate::deploy::preflight::PreflightResult;
+use crate::deploy::prober;
 use crate::engine::graph::Edge::{self, After, Informs, Keyed, OrderOnly};
-use crate::engine::graph::{PoolId, Stage, When};
-use crate::engine::{Folder, Graph, Node, NodeId, Work};
+use crate::engine::graph::PoolId;
+use crate::engine::nodes::{derive, edges, node};
+use crate::engine::{Folder, Graph, Node, NodeId, Output};
 use crate::plan::pins::Files;
-use crate::plan::{Cell, Plan, record};
+use crate::plan::{Plan, in_order, record};
+use crate::project::litter;
 use crate::project::load::Campaign;
 use crate::project::root::Project;
-use crate::stages::pin::{Part, Pin, PinNodes};
-use crate::stages::*;
-use crate::workloads::cells::grade::{self, Grade, Grading, Role};
-use crate::workloads::cells::harbor::nodes::{self as image_pins, ImagePins};
-use crate::workloads::cells::{harbor::image, run, sandboxes::SandboxContext};
-use crate::workloads::speed::{bench, topology};
+use crate::results::scorecard::Scorecard;
+use crate::stages::pin::{self, Part, Pin};
+use crate::stages::{
+    audit, claims, deploy, lease, preflight, prepare, publish, scorecard, seal, step, warmup,
+};
+use crate::workloads::cells::{ImagePins, add_image_pins, grade};
+use crate::workloads::speed::topology;
+use crate::workloads::workload::{AddedNodes, Served};
+use crate::{cluster, workloads};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
+
+#[derive(Default)]
+pub struct Options {
+    /// Cells with a higher replicate are left for later.
+    pub cohort: Option<u32>,
+    /// If there are any, cells of other suites are left for later.
+    pub suites: Vec<String>,
+    pub repin: Vec<Part>,
+    pub accepts_drift: bool,
+}
 
 /// A campaign in a graph.
 pub struct CampaignNodes {
     pub folder: Arc<Folder>,
     pub draft: Arc<Plan>,
     pub pin_nodes: Option<PinNodes>,
-    pub plan: NodeId,
-    /// The nodes that start servers, each with what it would start. A deployment's may wait for a selection.
+    pub plan: Output<Plan>,
+    /// The nodes that start servers, each with what it would start. A deployment's may wait for a
+    /// selection.
     pub launchers: Vec<(NodeId, Arc<Candidates>)>,
-    pub scorecard: NodeId,
+    pub scorecard: Output<Scorecard>,
     pub seal: NodeId,
 }
 
 impl CampaignNodes {
     pub fn pins(&self) -> Vec<NodeId> {
-        keyed_with_images(self.pin_nodes)
+        pin_edges(self.pin_nodes)
             .into_iter()
             .map(|(node, _)| node)
             .collect()
@@ -48,10 +64,8 @@ impl CampaignNodes {
 
     /// The nodes that settle what is served, and how.
     pub fn settling_nodes(&self) -> Vec<NodeId> {
-        self.pins()
-            .into_iter()
-            .chain(self.launchers.iter().filter_map(|(_, sites)| sites.select))
-            .collect()
+        let selections = self.launchers.iter().filter_map(|(_, sites)| sites.select);
+        self.pins().into_iter().chain(selections).collect()
     }
 }
 
@@ -59,15 +73,19 @@ impl CampaignNodes {
 struct CampaignBuilder {
     folder: Arc<Folder>,
     draft: Arc<Plan>,
-    plan: NodeId,
+    plan: Output<Plan>,
+    /// Absent for an imported campaign.
     measured: Option<Measured>,
-    /// The results that the audit examines.
-    observations: Vec<NodeId>,
-    /// What the scorecard counts.
-    counted: Vec<NodeId>,
+    added: AddedNodes,
     /// They write to the ledger, which the audit and the scorecard read.
     releases: Vec<NodeId>,
     launchers: Vec<(NodeId, Arc<Candidates>)>,
+}
+
+impl CampaignBuilder {
+    fn lease(&self) -> Option<NodeId> {
+        self.measured.as_ref()?.lease
+    }
 }
 
 #[derive(Clone)]
@@ -75,34 +93,32 @@ struct Measured {
     site: Arc<LocalCampaign>,
     candidates: BTreeMap<String, Arc<LocalCampaign>>,
     pins: PinNodes,
-    /// The pin of each Harbor task's image, by `SUITE/TASK`.
+    /// The pin of each task's own image, by `SUITE/TASK`.
     images: BTreeMap<String, NodeId>,
-    preflight: NodeId,
+    preflight: Output<PreflightResult>,
     lease: Option<NodeId>,
+}
+
+impl Measured {
+    /// What must have succeeded before a server starts.
+    fn before_serving(&self) -> Vec<(NodeId, Edge)> {
+        let mut sources = vec![(self.preflight.id(), OrderOnly)];
+        if let Some(lease) = self.lease {
+            sources.push((lease, OrderOnly));
+        }
+        sources
+    }
 }
 
 struct Builder<'a> {
     graph: &'a mut Graph,
+    project: &'a Project,
     options: &'a Options,
     /// Each has room for one.
     leases: PoolId,
     deployments: PoolId,
     processors: PoolId,
-    /// For grades so quick that a processor would idle while the next is handed out.
     readers: PoolId,
-}
-
-pub fn node(folder: &Folder, name: &str, stage: Stage, work: impl Work) -> Node {
-    Node::new(format!("{}:{name}", folder.name), stage, work)
-}
-
-pub fn derive(folder: &Arc<Folder>, name: &str, stage: Stage, derive: impl Derive) -> Node {
-    node(
-        folder,
-        name,
-        stage,
-        Cached::new(folder, name.to_owned(), derive),
-    )
 }
 
 /// On demand, unless the author excluded its last attempt and so asked for another.
@@ -114,108 +130,60 @@ fn unless_excluded(node: Node, folder: &Folder) -> Node {
     }
 }
 
-pub fn edges<'a>(nodes: impl IntoIterator<Item = &'a NodeId>, edge: Edge) -> Vec<(NodeId, Edge)> {
-    nodes.into_iter().map(|node| (*node, edge)).collect()
-}
-
-fn keyed(pins: Option<PinNodes>) -> Vec<(NodeId, Edge)> {
-    let named = |pins: PinNodes| {
-        [
-            (pins.prepared.unwrap_or(pins.model), "model"),
-            (pins.runtime, "runtime"),
-            (pins.sandbox, "sandbox"),
-        ]
-    };
-    pins.into_iter()
-        .flat_map(named)
-        .map(|(node, name)| (node, Keyed(Some(name))))
-        .collect()
-}
-
 /// For the nodes that read the whole plan.
-fn keyed_with_images(pins: Option<PinNodes>) -> Vec<(NodeId, Edge)> {
-    [
-        keyed(pins),
-        edges(&pins.and_then(|pins| pins.images), Informs),
-    ]
-    .concat()
+fn pin_edges(pins: Option<PinNodes>) -> Vec<(NodeId, Edge)> {
+    pins.map(|pins| pins.keyed_with_images())
+        .unwrap_or_default()
 }
 
+/// Returns the campaigns' nodes, and the pool of processors.
 pub fn add_all(
     graph: &mut Graph,
     project: &Project,
     campaigns: Vec<Campaign>,
     options: &Options,
-) -> Result<(Vec<CampaignNodes>, Vec<ComparisonNodes>)> {
-    let (compared, campaigns): (Vec<_>, Vec<_>) = campaigns
-        .into_iter()
-        .partition(|it| it.draft.design.compare.is_some());
-    let [leases, deployments, processors, readers] = [
-        1,
-        1,
-        crate::base::processors(),
-        4 * crate::base::processors(),
-    ]
-    .map(|size| graph.add_pool(Arc::new(AtomicUsize::new(size))));
+) -> Result<(Vec<CampaignNodes>, PoolId)> {
+    let mut pool = |size| graph.add_pool(Arc::new(AtomicUsize::new(size)));
+    let leases = pool(1);
+    let deployments = pool(1);
+    let processors = pool(crate::base::processors());
+    let readers = pool(4 * crate::base::processors());
     let mut builder = Builder {
         graph,
+        project,
         options,
         leases,
         deployments,
         processors,
         readers,
     };
-    let mut campaigns = campaigns
-        .into_iter()
-        .map(|campaign| builder.beginning(project, campaign))
-        .collect::<Result<Vec<_>>>()?;
-    let leases = builder.leases(&mut campaigns);
-    campaigns
-        .iter_mut()
-        .try_for_each(|campaign| builder.measurements(campaign))?;
-    for (taken, lease) in leases {
-        let restore = builder.graph.add_release(
-            taken,
-            node(
-                &lease.campaigns[0].0.folder,
-                "restore",
-                lease::RESTORE,
-                lease::Restore(lease.clone()),
-            ),
-        );
-        let users = campaigns.iter_mut().filter(|campaign| {
-            campaign
-                .measured
-                .as_ref()
-                .is_some_and(|measured| measured.lease == Some(taken))
-        });
-        users.for_each(|campaign| campaign.releases.push(restore));
+
+    let mut begun = Vec::new();
+    for campaign in campaigns {
+        begun.push(builder.add_beginning(campaign)?);
     }
-    let placed = campaigns
-        .into_iter()
-        .map(|campaign| builder.ending(project, campaign))
-        .collect::<Result<Vec<_>>>()?;
-    let add = |comparison| {
-        comparisons::add(
-            graph,
-            project,
-            comparison,
-            &placed,
-            processors,
-            options.accepts_drift,
-        )
-    };
-    let compared = compared.into_iter().map(add).collect::<Result<_>>()?;
-    Ok((placed, compared))
+    let leases = builder.add_leases(&mut begun);
+    for campaign in &mut begun {
+        builder.add_measurements(campaign)?;
+    }
+    for (taken, lease) in leases {
+        builder.add_restore(taken, lease, &mut begun);
+    }
+
+    let mut whole = Vec::new();
+    for campaign in begun {
+        whole.push(builder.add_ending(campaign)?);
+    }
+    Ok((whole, processors))
 }
 
 impl Builder<'_> {
     /// The pins, the plan and the preflight.
-    fn beginning(&mut self, project: &Project, campaign: Campaign) -> Result<CampaignBuilder> {
-        let folder = project.folder(&campaign.draft.campaign)?;
+    fn add_beginning(&mut self, campaign: Campaign) -> Result<CampaignBuilder> {
+        let folder = self.project.folder(&campaign.draft.campaign)?;
         let is_frozen =
             !record::commitments(&folder.ledger()).is_empty() && self.options.repin.is_empty();
-        let sites = campaign.sites(project, &folder, is_frozen);
+        let sites = campaign.sites(self.project, &folder, is_frozen);
         let Campaign {
             mut draft,
             mut snapshots,
@@ -223,126 +191,130 @@ impl Builder<'_> {
             prepare_inputs,
             ..
         } = campaign;
-        crate::project::litter::keep_measured_trees(&mut draft, &mut snapshots, &folder)?;
-        let (draft, snapshots, anew) = (
-            Arc::new(draft),
-            Arc::new(snapshots),
-            self.options.repin.contains(&Part::Sandbox),
-        );
-        let add_images = |sites: &Candidates| {
-            image_pins::add(
+        litter::keep_measured_trees(&mut draft, &mut snapshots, &folder)?;
+        let draft = Arc::new(draft);
+        let snapshots = Arc::new(snapshots);
+
+        let mut images = ImagePins::default();
+        let mut pins = None;
+        if let Some(sites) = &sites {
+            let anew = self.options.repin.contains(&Part::Sandbox);
+            images = add_image_pins(
                 self.graph,
                 self.processors,
                 &sites.base,
                 &draft,
                 &snapshots,
                 anew,
-            )
-        };
-        let ImagePins { each: images, all } = sites.as_ref().map(add_images).unwrap_or_default();
-        let pins = sites
-            .as_ref()
-            .map(|sites| self.pins(&sites.base, prepare_inputs, all));
-        let accepts_drift = self.options.accepts_drift;
+            );
+            pins = Some(self.add_pins(&sites.base, prepare_inputs, &images));
+        }
+
         let publish = publish::Publish {
             folder: folder.clone(),
             draft: draft.clone(),
             snapshots,
             pins: pins.map(|pins| (pins, lock)),
-            accepts_drift,
+            accepts_drift: self.options.accepts_drift,
         };
-        let plan = self.graph.add(
+        let plan = self.graph.add_output(
             node(&folder, "plan", publish::STAGE, publish),
-            keyed_with_images(pins),
+            pin_edges(pins),
         );
-        let measured = sites.zip(pins).map(
-            |(
-                Candidates {
-                    base: site,
-                    candidates,
-                    ..
-                },
+
+        let mut measured = None;
+        if let Some((sites, pins)) = sites.zip(pins) {
+            let preflight = self.add_preflight(&sites, &draft, pins, plan);
+            measured = Some(Measured {
+                site: sites.base,
+                candidates: sites.candidates,
                 pins,
-            )| {
-                let preflight = preflight::Preflight {
-                    site: site.clone(),
-                    candidates: candidates.values().cloned().collect(),
-                    draft: draft.clone(),
-                    pins,
-                };
-                let preflight = node(&folder, "preflight", preflight::STAGE, preflight).on_demand();
-                let preflight = self.graph.add(
-                    preflight,
-                    [keyed(Some(pins)), edges([&plan], OrderOnly)].concat(),
-                );
-                Measured {
-                    site,
-                    candidates,
-                    pins,
-                    images,
-                    preflight,
-                    lease: None,
-                }
-            },
-        );
+                images: images.each,
+                preflight,
+                lease: None,
+            });
+        }
         Ok(CampaignBuilder {
             folder,
             draft,
             plan,
             measured,
-            observations: Vec::new(),
-            counted: Vec::new(),
+            added: AddedNodes::default(),
             releases: Vec::new(),
             launchers: Vec::new(),
         })
     }
 
-    fn pins(
+    fn add_pin<T>(&mut self, site: &Arc<LocalCampaign>, part: Part) -> Output<T> {
+        let work = Pin {
+            site: site.clone(),
+            part,
+            anew: self.options.repin.contains(&part),
+        };
+        let name = format!("pin/{}", part.name());
+        self.graph
+            .add_output(node(&site.folder, &name, pin::STAGE, work), [])
+    }
+
+    fn add_pins(
         &mut self,
         site: &Arc<LocalCampaign>,
         input_files: Files,
-        images: Option<NodeId>,
+        images: &ImagePins,
     ) -> PinNodes {
-        let [model, runtime, sandbox] = Part::ALL.map(|part| {
-            let pin = Pin {
-                site: site.clone(),
-                part,
-                anew: self.options.repin.contains(&part),
-            };
-            self.graph.add(
-                node(
-                    &site.folder,
-                    &format!("pin/{}", part.name()),
-                    pin::STAGE,
-                    pin,
-                ),
-                [],
-            )
-        });
-        let prepared = site.model.prepare.clone().map(|recipe| {
-            let prepare = prepare::Prepare {
+        let model = self.add_pin(site, Part::Model);
+        let runtime = self.add_pin(site, Part::Runtime);
+        let sandbox = self.add_pin(site, Part::Sandbox);
+
+        let mut prepared = None;
+        if let Some(recipe) = site.model.prepare.clone() {
+            let work = prepare::Prepare {
                 site: site.clone(),
                 recipe,
                 input_files,
                 model,
                 anew: self.options.repin.contains(&Part::Model),
             };
-            self.graph.add(
-                node(&site.folder, "prepare", prepare::STAGE, prepare),
-                [(model, Keyed(Some("model")))],
-            )
-        });
+            let prepare = node(&site.folder, "prepare", prepare::STAGE, work);
+            prepared = Some(
+                self.graph
+                    .add_output(prepare, [(model.id(), Keyed(Some("model")))]),
+            );
+        }
         PinNodes {
             model,
             prepared,
             runtime,
             sandbox,
-            images,
+            images: images.all,
         }
     }
 
-    /// One lease for all campaigns with the same production. It is taken only after all their preflights.
-    fn leases(&mut self, campaigns: &mut [CampaignBuilder]) -> Vec<(NodeId, Arc<lease::Lease>)> {
+    fn add_preflight(
+        &mut self,
+        sites: &Candidates,
+        draft: &Arc<Plan>,
+        pins: PinNodes,
+        plan: Output<Plan>,
+    ) -> Output<PreflightResult> {
+        let work = preflight::Preflight {
+            site: sites.base.clone(),
+            candidates: sites.candidates.values().cloned().collect(),
+            draft: draft.clone(),
+            pins,
+        };
+        let preflight = node(&sites.base.folder, "preflight", preflight::STAGE, work);
+        let mut sources = pins.keyed();
+        sources.push((plan.id(), OrderOnly));
+        self.graph.add_output(preflight.on_demand(), sources)
+    }
+
+    /// One lease for all campaigns with the same production. It is taken only after all their
+    /// preflights.
+    fn add_leases(
+        &mut self,
+        campaigns: &mut [CampaignBuilder],
+    ) -> Vec<(NodeId, Arc<lease::Lease>)> {
         let mut waiting: Vec<_> = campaigns
             .iter_mut()
             .filter_map(|campaign| campaign.measured.as_mut())
@@ -360,411 +332,297 @@ impl Builder<'_> {
                     .collect(),
                 guardian: None.into(),
             });
+
             let take = node(
                 &first.folder,
                 "lease",
                 lease::STAGE,
                 lease::Take(lease.clone()),
-            )
-            .on_demand()
-            .in_pool(self.leases);
+            );
+            let preflights = users.iter().map(|user| (user.preflight.id(), After));
             let taken = self
                 .graph
-                .add(take, users.iter().map(|user| (user.preflight, After)));
-            users.into_iter().for_each(|user| user.lease = Some(taken));
+                .add(take.on_demand().in_pool(self.leases), preflights);
+            for user in users {
+                user.lease = Some(taken);
+            }
             leases.push((taken, lease));
         }
         leases
     }
 
+    fn add_restore(
+        &mut self,
+        taken: NodeId,
+        lease: Arc<lease::Lease>,
+        campaigns: &mut [CampaignBuilder],
+    ) {
+        let folder = lease.campaigns[0].0.folder.clone();
+        let restore = node(&folder, "restore", lease::RESTORE, lease::Restore(lease));
+        let restore = self.graph.add_release(taken, restore);
+        for campaign in campaigns {
+            if campaign.lease() == Some(taken) {
+                campaign.releases.push(restore);
+            }
+        }
+    }
+
     /// The trials, and the node that selects among them.
-    fn topology(&mut self, campaign: &mut CampaignBuilder, measured: &Measured) -> Option<NodeId> {
-        let (folder, topology) = (&campaign.folder, campaign.draft.design.topology.clone()?);
-        let needs = [
-            keyed(Some(measured.pins)),
-            edges(
-                [measured.preflight].iter().chain(&measured.lease),
-                OrderOnly,
-            ),
-        ]
-        .concat();
+    fn add_topology(
+        &mut self,
+        campaign: &mut CampaignBuilder,
+        measured: &Measured,
+    ) -> Option<NodeId> {
+        let topology = campaign.draft.design.topology.clone()?;
+        let folder = &campaign.folder;
+        let sources = [measured.pins.keyed(), measured.before_serving()].concat();
+
         let mut trials = Vec::new();
         for (candidate, site) in &measured.candidates {
-            let trial = topology::Trial {
+            let work = topology::Trial {
                 site: site.clone(),
                 candidate: candidate.clone(),
                 rule: topology.rule,
                 preflight: measured.preflight,
+                platform_for: cluster::platform_for,
             };
-            let trial = self.graph.add(
-                node(
-                    folder,
-                    &topology::trial_node(candidate),
-                    topology::TRIAL,
-                    trial,
-                )
-                .in_pool(self.deployments),
-                needs.clone(),
+            let trial = node(
+                folder,
+                &topology::trial_node(candidate),
+                topology::TRIAL,
+                work,
             );
-            campaign.launchers.push((
-                trial,
-                Arc::new(Candidates {
-                    base: site.clone(),
-                    candidates: BTreeMap::new(),
-                    select: None,
-                }),
-            ));
+            let trial = self
+                .graph
+                .add(trial.in_pool(self.deployments), sources.clone());
+            let only_this = Candidates {
+                base: site.clone(),
+                candidates: BTreeMap::new(),
+                select: None,
+            };
+            campaign.launchers.push((trial, Arc::new(only_this)));
             trials.push(trial);
         }
-        let select = derive(
-            folder,
-            topology::NODE,
-            topology::SELECT,
-            topology::Select {
-                folder: folder.clone(),
-                topology,
-                pins: PinNodes {
-                    images: None,
-                    ..measured.pins
-                },
+
+        let work = topology::Select {
+            folder: folder.clone(),
+            topology,
+            pins: PinNodes {
+                images: None,
+                ..measured.pins
             },
-        );
-        let select = self.graph.add(
-            select,
-            [keyed(Some(measured.pins)), edges(&trials, Keyed(None))].concat(),
-        );
-        campaign.observations.extend(trials);
-        campaign.counted.push(select);
+        };
+        let select = derive(folder, topology::NODE, topology::SELECT, work);
+        let sources = [measured.pins.keyed(), edges(trials.clone(), Keyed(None))].concat();
+        let select = self.graph.add(select, sources);
+        campaign.added.observations.extend(trials);
+        campaign.added.counted.push(select);
         Some(select)
     }
 
-    fn measurements(&mut self, campaign: &mut CampaignBuilder) -> Result<()> {
+    /// The deployment, its probes, each workload's nodes, and the node that stops the servers.
+    fn add_measurements(&mut self, campaign: &mut CampaignBuilder) -> Result<()> {
         let Some(measured) = campaign.measured.clone() else {
             return Ok(());
         };
-        let select = self.topology(campaign, &measured);
-        let Measured {
-            site,
-            candidates,
-            pins,
-            images,
-            preflight,
-            lease,
-        } = measured;
-        let (folder, draft) = (campaign.folder.clone(), campaign.draft.clone());
+        let select = self.add_topology(campaign, &measured);
+        let folder = &campaign.folder;
         let sites = Arc::new(Candidates {
-            base: site.clone(),
-            candidates,
+            base: measured.site.clone(),
+            candidates: measured.candidates.clone(),
             select,
         });
-        let sources = |needs: &[NodeId]| {
-            [
-                keyed(Some(pins)),
-                edges(&select, Informs),
-                edges(needs, OrderOnly),
-            ]
-            .concat()
-        };
+        let mut sources = [measured.pins.keyed(), edges(select, Informs)].concat();
 
-        let (record, capacity) = (deploy::Record::default(), Arc::new(AtomicUsize::new(1)));
+        let record = deploy::OpenedSlot::default();
+        let capacity = Arc::new(AtomicUsize::new(1));
         let slots = self.graph.add_pool(capacity.clone());
-        let deploy = node(
-            &folder,
-            deploy::NODE,
-            deploy::STAGE,
-            deploy::Deploy {
-                sites: sites.clone(),
-                preflight,
-                record: record.clone(),
-                capacity,
-            },
+        let work = deploy::Deploy {
+            sites: sites.clone(),
+            preflight: measured.preflight,
+            record: record.clone(),
+            capacity,
+        };
+        let deploy = unless_excluded(
+            node(folder, crate::deploy::NODE, deploy::STAGE, work),
+            folder,
         );
-        let deploy = self.graph.add(
-            unless_excluded(deploy, &folder).in_pool(self.deployments),
-            sources(&[preflight].into_iter().chain(lease).collect::<Vec<_>>()),
+        let deploy = self.graph.add_output(
+            deploy.in_pool(self.deployments),
+            [sources.clone(), measured.before_serving()].concat(),
         );
-        let warmup = node(
-            &folder,
-            warmup::NODE,
-            warmup::STAGE,
-            warmup::Warmup {
-                sites: sites.clone(),
-                deploy,
-            },
-        );
-        let warmup = self
-            .graph
-            .add(unless_excluded(warmup, &folder), sources(&[deploy]));
-        let served = sources(&[deploy, warmup]);
-        campaign.launchers.push((deploy, sites.clone()));
+        campaign.launchers.push((deploy.id(), sites.clone()));
+        sources.push((deploy.id(), OrderOnly));
 
-        for (name, load) in draft.design.bench.iter().flat_map(|bench| bench.loads()) {
-            let bench = node(
-                &folder,
-                &name,
-                bench::STAGE,
-                bench::Bench {
-                    sites: sites.clone(),
-                    node: name.clone(),
-                    load,
-                    warmup,
-                },
-            )
-            .in_pool(slots);
-            let when = if self.options.suites.is_empty() {
-                When::Stale
-            } else {
-                When::Later
-            };
-            campaign.observations.push(self.graph.add(
-                Node {
-                    alone: true,
-                    when,
-                    ..bench
-                },
-                served.clone(),
-            ));
+        let work = warmup::Warmup {
+            sites: sites.clone(),
+            deploy,
+        };
+        let warmup = unless_excluded(node(folder, prober::NODE, prober::STAGE, work), folder);
+        let warmup = self.graph.add_output(warmup, sources.clone());
+        sources.push((warmup.id(), OrderOnly));
+
+        let served = Served {
+            sites,
+            draft: &campaign.draft,
+            plan: campaign.plan,
+            pins: measured.pins,
+            images: &measured.images,
+            warmup,
+            sources,
+            slots,
+            processors: self.processors,
+            readers: self.readers,
+            runner_for: cluster::runner_for,
+            only_cohort: self.options.cohort,
+            only_suites: &self.options.suites,
+        };
+        for workload in workloads::ALL {
+            workload.add_nodes(self.graph, &served, &mut campaign.added)?;
         }
-        let (frozen, room) = (
-            record::frozen_graders(&folder, &draft)?,
-            Arc::new(SandboxContext::of(&site)),
-        );
-        let mut runs = std::collections::HashMap::new();
-        for cell in draft.design.cells() {
-            let foundation = cell
-                .foundation_node()
-                .and_then(|node| runs.get(&node).copied());
-            let run = node(
-                &folder,
-                &cell.run_node(),
-                run::STAGE,
-                run::Run {
-                    sites: sites.clone(),
-                    cell: cell.clone(),
-                    warmup,
-                    foundation,
-                },
-            )
-            .in_pool(slots);
-            // Earlier cohorts first, and within one a whole replicate of every task before the next.
-            let cohort = draft.design.suites[&*cell.suite]
-                .cohorts
-                .partition_point(|n| *n < cell.replicate);
-            let (priority, when) = (
-                ((cohort as u64) << 32) | u64::from(cell.replicate),
-                if self.is_for_later(&cell) {
-                    When::Later
-                } else {
-                    When::Stale
-                },
-            );
-            let image = edges(images.get(&cell.task_id()), Keyed(Some(image::INPUT)));
-            let run = self.graph.add(
-                Node {
-                    priority,
-                    when,
-                    ..run
-                },
-                [served.clone(), edges(&foundation, Informs), image].concat(),
-            );
-            runs.insert(cell.run_node(), run);
-            campaign.observations.push(run);
-            self.grades(
-                campaign,
-                Grading::all_of(&cell, &draft, &frozen),
-                &room,
-                [run, pins.sandbox],
-            );
-        }
-        let stage = if lease.is_some() {
+
+        let stage = if measured.lease.is_some() {
             deploy::UNDEPLOY
         } else {
             lease::RESTORE
         };
-        campaign.releases.push(self.graph.add_release(
-            deploy,
-            node(&folder, stage.name, stage, deploy::Undeploy { record }),
-        ));
+        let undeploy = node(folder, stage.name, stage, deploy::Undeploy { record });
+        campaign
+            .releases
+            .push(self.graph.add_release(deploy.id(), undeploy));
         Ok(())
     }
 
-    fn is_for_later(&self, cell: &Cell) -> bool {
-        let Options { cohort, suites, .. } = self.options;
-        cohort.is_some_and(|n| cell.replicate > n)
-            || !(suites.is_empty() || suites.iter().any(|suite| **suite == *cell.suite))
-    }
-
-    fn grades(
+    /// The audit, and the scorecard after it.
+    fn add_scorecard(
         &mut self,
-        campaign: &mut CampaignBuilder,
-        gradings: Vec<Grading>,
-        room: &Arc<SandboxContext>,
-        [run, sandbox]: [NodeId; 2],
-    ) {
-        let decider = gradings
-            .iter()
-            .rposition(|grading| !matches!(grading.role, Role::Frozen));
-        let raw = campaign.counted.len();
-        for (index, grading) in gradings.into_iter().enumerate() {
-            let mut sources = vec![
-                (run, Keyed(Some(grade::RECEIPT_INPUT))),
-                (campaign.plan, OrderOnly),
-            ];
-            sources.extend(
-                grading
-                    .grader
-                    .runs_programs()
-                    .then_some((sandbox, Keyed(Some(grade::SANDBOX_INPUT)))),
-            );
-            if matches!(grading.role, Role::Correction(_)) {
-                sources.push((campaign.counted[raw], Keyed(Some(grade::RAW_GRADE_INPUT))));
-            }
-            let (name, stage) = (grading.node(), grading.stage());
-            let grade = Grade {
-                folder: campaign.folder.clone(),
-                room: room.clone(),
-                grading,
-                run,
-                sandbox,
-                decides: decider == Some(index),
-            };
-            let pool = if grade.is_costly() {
-                self.processors
-            } else {
-                self.readers
-            };
-            campaign.counted.push(self.graph.add(
-                derive(&campaign.folder, &name, stage, grade).in_pool(pool),
-                sources,
-            ));
-        }
-    }
+        campaign: &CampaignBuilder,
+        pins: Option<PinNodes>,
+    ) -> Output<Scorecard> {
+        let CampaignBuilder { folder, added, .. } = campaign;
+        let plan = campaign.plan;
 
-    /// The audit, the scorecard, the steps, the claims, the report and the seal.
-    fn ending(&mut self, project: &Project, campaign: CampaignBuilder) -> Result<CampaignNodes> {
-        let CampaignBuilder {
-            folder,
-            draft,
+        let work = audit::Audit {
+            folder: folder.clone(),
+            draft: campaign.draft.clone(),
+            pins,
             plan,
-            measured,
-            observations,
-            counted,
-            releases,
-            launchers,
-        } = campaign;
-        let pins = measured.map(|measured| measured.pins);
-        let audit = derive(
-            &folder,
-            audit::NODE,
-            audit::STAGE,
-            audit::Audit {
-                folder: folder.clone(),
-                draft: draft.clone(),
-                pins,
-                plan,
-            },
-        );
-        let sources = [
-            keyed_with_images(pins),
-            edges(&observations, Keyed(None)),
-            edges(&releases, After),
-            edges([&plan], OrderOnly),
-        ];
+        };
+        let audit = derive(folder, audit::NODE, audit::STAGE, work);
+        let mut sources = pin_edges(pins);
+        sources.extend(edges(added.observations.iter().copied(), Keyed(None)));
+        sources.extend(edges(campaign.releases.iter().copied(), After));
+        sources.push((plan.id(), OrderOnly));
         let audit = self.graph.add(
             Node {
                 partial: true,
                 ..audit
             },
-            sources.concat(),
+            sources,
         );
-        let scorecard = derive(
-            &folder,
-            scorecard::NODE,
-            scorecard::STAGE,
-            scorecard::Count {
-                folder: folder.clone(),
-                plan,
-            },
-        );
-        let scorecard = self.graph.add(
+
+        let work = scorecard::Count {
+            folder: folder.clone(),
+            plan,
+        };
+        let scorecard = derive(folder, scorecard::NODE, scorecard::STAGE, work);
+        let counted = [plan.id(), audit]
+            .into_iter()
+            .chain(added.counted.iter().copied());
+        self.graph.add_output(
             Node {
                 partial: true,
                 ..scorecard
             },
-            edges([plan, audit].iter().chain(&counted), Keyed(None)),
-        );
+            edges(counted, Keyed(None)),
+        )
+    }
+
+    /// The pipeline's own stages, in the order of their names.
+    fn add_steps(
+        &mut self,
+        campaign: &CampaignBuilder,
+        pins: Option<PinNodes>,
+        scorecard: NodeId,
+    ) -> Vec<NodeId> {
+        let sandbox = pins.map(|pins| pins.sandbox);
         let mut steps = BTreeMap::new();
-        for (name, step) in crate::plan::in_order(&draft.steps, |step| step.earlier_steps()) {
-            let (sandbox, earlier) = (
-                pins.map(|pins| pins.sandbox),
-                step.earlier_steps()
-                    .into_iter()
-                    .filter_map(|name| steps.get(name)),
-            );
-            let sources = [
-                edges(earlier.chain([&scorecard]), Informs),
-                edges(&sandbox, Keyed(Some(grade::SANDBOX_INPUT))),
-            ]
-            .concat();
-            let run = step::Run {
-                folder: folder.clone(),
-                room: project.room(),
+        for (name, step) in in_order(&campaign.draft.steps, |step| step.earlier_steps()) {
+            let earlier = step
+                .earlier_steps()
+                .into_iter()
+                .filter_map(|name| steps.get(name).copied());
+            let mut sources = edges(earlier.chain([scorecard]), Informs);
+            if let Some(sandbox) = sandbox {
+                sources.push((sandbox.id(), Keyed(Some(grade::SANDBOX_INPUT))));
+            }
+
+            let work = step::Run {
+                folder: campaign.folder.clone(),
+                room: self.project.room(),
                 name: name.clone(),
                 step: step.clone(),
                 sandbox,
             };
+            let step = derive(&campaign.folder, &step::node(name), step::STAGE, work);
             steps.insert(
                 name.as_str(),
-                self.graph.add(
-                    derive(&folder, &step::node(name), step::STAGE, run).in_pool(self.processors),
-                    sources,
-                ),
+                self.graph.add(step.in_pool(self.processors), sources),
             );
         }
-        let mut outputs: Vec<_> = steps.values().copied().chain([scorecard]).collect();
+        steps.into_values().collect()
+    }
+
+    /// The audit, the scorecard, the steps, the claims, the report and the seal.
+    fn add_ending(&mut self, campaign: CampaignBuilder) -> Result<CampaignNodes> {
+        let pins = campaign.measured.as_ref().map(|measured| measured.pins);
+        let scorecard = self.add_scorecard(&campaign, pins);
+        let steps = self.add_steps(&campaign, pins, scorecard.id());
+        let CampaignBuilder {
+            folder,
+            draft,
+            plan,
+            added,
+            launchers,
+            ..
+        } = campaign;
+
+        let mut outputs = steps.clone();
+        outputs.push(scorecard.id());
         if !draft.claims.is_empty() || !claims::published_ids(&folder)?.is_empty() {
-            let claims = derive(
-                &folder,
-                claims::NODE,
-                claims::STAGE,
-                claims::Claims {
-                    folder: folder.clone(),
-                    plan,
-                },
-            );
+            let work = claims::Claims {
+                folder: folder.clone(),
+                plan,
+            };
+            let sources = [
+                edges([plan.id(), scorecard.id()], Keyed(None)),
+                edges(steps, Informs),
+            ]
+            .concat();
             outputs.push(
-                self.graph.add(
-                    claims,
-                    [
-                        edges(&[plan, scorecard], Keyed(None)),
-                        edges(steps.values(), Informs),
-                    ]
-                    .concat(),
-                ),
+                self.graph
+                    .add(derive(&folder, claims::NODE, claims::STAGE, work), sources),
             );
         }
-        let results = [&observations[..], &counted];
+
         let reported = Reported {
             folder: &folder,
             draft: &draft,
             plan,
             scorecard,
-            results,
+            results: [&added.observations, &added.counted],
             outputs: &outputs,
         };
-        outputs.push(super::report::add(self.graph, self.processors, reported));
+        outputs.push(report::add(self.graph, self.processors, reported));
+
+        let work = seal::Seal {
+            folder: folder.clone(),
+            plan,
+            max_in_git: self.project.max_in_git()?,
+        };
         let seal = self.graph.add(
-            node(
-                &folder,
-                "seal",
-                seal::STAGE,
-                seal::Seal {
-                    folder: folder.clone(),
-                    plan,
-                    max_in_git: project.max_in_git()?,
-                },
-            ),
-            edges(&outputs, Keyed(None)),
+            node(&folder, "seal", seal::STAGE, work),
+            edges(outputs, Keyed(None)),
         );
         Ok(CampaignNodes {
             folder,

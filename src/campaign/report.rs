@@ -1,10 +1,11 @@
 //! The nodes of a campaign's report: its page, and the bundles that the page loads.
 
-use super::nodes::derive;
 use crate::engine::graph::Edge::{Informs, Keyed, OrderOnly};
 use crate::engine::graph::PoolId;
-use crate::engine::{Folder, Graph, Node, NodeId};
+use crate::engine::nodes::derive;
+use crate::engine::{Folder, Graph, Node, NodeId, Output};
 use crate::plan::Plan;
+use crate::results::scorecard::Scorecard;
 use crate::stages::bundle::{self, Gather, Part, Place};
 use crate::stages::report;
 use crate::workloads::cells::{grade, run};
@@ -14,8 +15,8 @@ use std::sync::Arc;
 pub struct Reported<'a> {
     pub folder: &'a Arc<Folder>,
     pub draft: &'a Plan,
-    pub plan: NodeId,
-    pub scorecard: NodeId,
+    pub plan: Output<Plan>,
+    pub scorecard: Output<Scorecard>,
     /// The runs and the grades are among these.
     pub results: [&'a [NodeId]; 2],
     /// The page shows the claims, so they must stand.
@@ -38,7 +39,7 @@ pub fn add(graph: &mut Graph, processors: PoolId, campaign: Reported) -> NodeId 
         .enumerate()
         .map(|(number, (place, _))| (*place, number))
         .collect();
-    let mut sources = vec![vec![(plan, OrderOnly)]; bundles.len()];
+    let mut sources = vec![vec![(plan.id(), OrderOnly)]; bundles.len()];
     for id in results.concat() {
         let Node {
             id: name, stage, ..
@@ -57,11 +58,11 @@ pub fn add(graph: &mut Graph, processors: PoolId, campaign: Reported) -> NodeId 
             sources[number].push((id, Keyed(None)));
         }
     }
-    let mut needs = vec![(plan, Keyed(None)), (scorecard, Keyed(None))];
+    let mut needs = vec![(plan.id(), Keyed(None)), (scorecard.id(), Keyed(None))];
     needs.extend(
         outputs
             .iter()
-            .filter(|output| **output != scorecard)
+            .filter(|output| **output != scorecard.id())
             .map(|output| (*output, Informs)),
     );
     for ((_, bundle), sources) in bundles.into_iter().zip(sources) {
@@ -86,11 +87,15 @@ pub fn add(graph: &mut Graph, processors: PoolId, campaign: Reported) -> NodeId 
             Informs,
         ));
     }
-    graph.add(page(folder, plan, scorecard), needs)
+    graph.add(page(folder, plan, Some(scorecard)), needs)
 }
 
 /// Its keyed sources are the plan, and the scorecard or the comparison.
-pub fn page(folder: &Arc<Folder>, plan: NodeId, subject: NodeId) -> Node {
+pub fn page(
+    folder: &Arc<Folder>,
+    plan: Output<Plan>,
+    scorecard: Option<Output<Scorecard>>,
+) -> Node {
     derive(
         folder,
         report::NODE,
@@ -98,7 +103,7 @@ pub fn page(folder: &Arc<Folder>, plan: NodeId, subject: NodeId) -> Node {
         report::Render {
             folder: folder.clone(),
             plan,
-            subject,
+            scorecard,
         },
     )
 }

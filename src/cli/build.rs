@@ -6,12 +6,12 @@ use super::{Invocation, Status, shortcut, watch};
 use crate::base::text::{count, printable, shell_word};
 use crate::base::{Error, Result, console, secrets};
 use crate::campaign::assembly::{Assembly, Options, Published};
-use crate::deploy::running;
+use crate::cluster;
+use crate::deploy::launches;
 use crate::engine::outcome::{self, Outcomes, Status as NodeStatus};
 use crate::engine::scheduler::Mode;
 use crate::engine::{Digest, Kind};
 use crate::machine::restore::{self, Effort};
-use crate::plan::Plan;
 use crate::project::root::{Project, is_pipeline};
 use crate::report::html::index;
 use crate::report::{findings, terminal};
@@ -22,7 +22,6 @@ use serde::Serialize;
 use serde_json::json;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::io::IsTerminal;
 
 #[derive(clap::Args)]
 struct Selection {
@@ -359,9 +358,8 @@ fn warn_of_doubts(assembly: &Assembly, outcomes: &Outcomes) {
     for campaign in &assembly.campaigns {
         let name = &campaign.folder.name;
         // Whatever kept the scorecard from being made has been reported.
-        let is_scored = outcomes.values.get(campaign.scorecard).is_some();
-        let Some(Ok(plan)) = is_scored.then(|| outcomes.values.detail::<Plan>(campaign.plan))
-        else {
+        let is_scored = outcomes.values.get(campaign.scorecard.id()).is_some();
+        let Some(Ok(plan)) = is_scored.then(|| outcomes.values.output(campaign.plan)) else {
             continue;
         };
         let doubts = match doubts::of(&campaign.folder, &plan) {
@@ -421,19 +419,19 @@ fn results(assembly: &Assembly, outcomes: &Outcomes) -> Result<String> {
     let mut texts = Vec::new();
     for Published {
         folder,
-        is_comparison,
+        scorecard,
         result,
         seal,
         ..
     } in assembly.published()
     {
-        let text = match outcomes.values.get(result).filter(|_| is_comparison) {
-            Some(made) => Some(findings::for_terminal(
+        let text = match (scorecard, outcomes.values.get(result)) {
+            (Some(scorecard), _) => scorecard::of(folder, &outcomes.values, scorecard)?
+                .map(|card| terminal::render(&card)),
+            (None, Some(made)) => Some(findings::for_terminal(
                 &folder.read_json(comparison::FILE, made.digest)?,
             )),
-            None => {
-                scorecard::of(folder, &outcomes.values, result)?.map(|card| terminal::render(&card))
-            }
+            (None, None) => None,
         };
         let Some(text) = text else { continue };
         let seal = outcomes
@@ -464,9 +462,10 @@ fn servers(assembly: &Assembly, outcomes: &Outcomes) -> Vec<(String, String)> {
     });
     sites
         .flat_map(|(id, site)| {
-            running::foreseen_command_lines(site)
+            let platform = cluster::platform_for(&site.serve);
+            launches::foreseen_command_lines(site)
                 .into_iter()
-                .map(|line| (id.clone(), line))
+                .map(move |line| (id.clone(), platform.command(line)))
         })
         .collect()
 }

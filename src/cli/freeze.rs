@@ -77,7 +77,7 @@ fn put_on_record(
         crate::stages::seal::seal(folder)?;
     }
     let plan = values
-        .get(subject.plan)
+        .get(subject.plan.id())
         .and_then(|published| published.file.clone());
     Ok(Commitment {
         campaign: folder.name.clone(),
@@ -104,7 +104,7 @@ async fn commit(invocation: &Invocation, typed: &str, reason: Option<String>) ->
     assembly.targets = assembly
         .published()
         .filter(is_due)
-        .map(|subject| subject.plan)
+        .map(|subject| subject.plan.id())
         .collect();
     if assembly.targets.is_empty() {
         return Err(
@@ -156,12 +156,12 @@ async fn commit(invocation: &Invocation, typed: &str, reason: Option<String>) ->
         .any(|it| it.declared.terms.arms.len() > unmeasured.clone().count());
     let mut made = Vec::new();
     for subject in assembly.published().filter(is_due) {
-        let Some(published) = values.get(subject.plan) else {
+        let Some(published) = values.get(subject.plan.id()) else {
             continue;
         };
-        let changes = record::drift(subject.folder, &*values.detail::<Plan>(subject.plan)?)?;
+        let changes = record::drift(subject.folder, &*values.output(subject.plan)?)?;
         if reason.is_none() || subject.folder.name == name || !changes.is_empty() {
-            let arms_had_results = arms_had_results && subject.is_comparison;
+            let arms_had_results = arms_had_results && subject.scorecard.is_none();
             let reason = reason
                 .as_deref()
                 .map(|reason| secrets::redact(reason).into_owned());

@@ -37,7 +37,7 @@ async fn standing(
     assembly.targets = assembly
         .campaigns
         .iter()
-        .map(|placed| placed.scorecard)
+        .map(|placed| placed.scorecard.id())
         .collect();
     let outcomes = assembly.run(&invocation.control(Mode::Plan), &mut ()).await;
     let nodes = assembly.graph.ids().filter(|node| {
@@ -55,7 +55,7 @@ async fn standing(
         superseded: build::superseded(&assembly, &outcomes).0,
         has_drifted: assembly.campaigns.iter().any(|placed| {
             outcomes
-                .get(placed.plan)
+                .get(placed.plan.id())
                 .is_some_and(|it| it.status == outcome::Status::Failed)
         }),
     })

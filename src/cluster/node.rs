@@ -6,7 +6,7 @@ use crate::base::{
     Context, Error, Result, blocking, console, process, secrets, unless_interrupted,
 };
 use crate::deploy::campaign::LocalCampaign;
-use crate::deploy::running::RunningDeployment;
+use crate::deploy::running::{RunningDeployment, ThisMachine};
 use crate::engine::Folder;
 use crate::engine::stat_cache::StatCache;
 use crate::engine::store::Store;
@@ -17,9 +17,10 @@ use crate::plan::replicas::{self, Replicas};
 use crate::serve::client::CHUNKS_RECEIVED;
 use crate::serve::replica::Replica;
 use crate::slurm::worker::{self, Service};
-use crate::stages::preflight;
-use crate::workloads::cells::{attempt, gate};
-use base64::prelude::{BASE64_STANDARD, Engine};
+use crate::workloads::cells::attempt::{self, Stored, Unstored as _};
+use crate::workloads::cells::gate;
+use crate::workloads::preflight;
+use base64::prelude::BASE64_STANDARD;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
 use std::collections::HashMap;
@@ -114,9 +115,16 @@ impl Node {
             brief.plan.clone(),
         );
         let site = Arc::new(self.site(brief, StatCache::load(&known))?);
+        site.api_key()?;
         let ready = preflight::check(&site, &[], plan).await?;
         let _ = site.folder.store.stats.save(&known);
-        let live = RunningDeployment::new(site, ready.into(), String::new(), Arc::default())?;
+        let live = RunningDeployment::new(
+            site,
+            ready.into(),
+            Arc::new(ThisMachine),
+            String::new(),
+            Arc::default(),
+        )?;
         let live = self.live.get_or_init(|| live);
         live.start_here(|_| None).await?;
         Ok(json!(live.description()?))
@@ -154,10 +162,10 @@ impl Node {
             &self.live()?.site.folder,
             self.unstored.lock().remove(&name).ok_or_else(out_of_turn)?,
         );
-        let outcome = over
-            .store(enough)
-            .await?
-            .and_then(|attempt| attempt.facts());
+        let outcome = match Box::new(over).store(enough).await? {
+            Stored::Valid(attempt) => attempt.facts(),
+            Stored::Excluded(error) => Err(error),
+        };
         // The submitter makes one attempt at a cell at a time.
         let attempt = folder
             .ledger()

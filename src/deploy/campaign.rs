@@ -1,6 +1,7 @@
 //! A measured campaign as this machine has it.
 
 use crate::base::{Error, Result};
+use crate::drivers::{self, Driver};
 use crate::engine::{Folder, NodeId, Values};
 use crate::machine::production::Production;
 use crate::plan::Setup;
@@ -55,6 +56,10 @@ impl Candidates {
 }
 
 impl LocalCampaign {
+    pub fn driver(&self) -> &'static dyn Driver {
+        drivers::of(self.serve.engine)
+    }
+
     pub fn layout(&self) -> Layout {
         Layout {
             setup: self.setup.clone(),

@@ -3,11 +3,10 @@
 use super::campaign::LocalCampaign;
 use crate::agent::Facts;
 use crate::base::Result;
+use crate::deploy;
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
 use crate::plan::pins::Pins;
-use crate::serve::launch::Engine;
-use crate::stages::deploy;
 use serde_json::Value as Json;
 use std::sync::Arc;
 
@@ -52,7 +51,7 @@ pub fn a_run_of_each_deployment(folder: &Folder) -> Vec<Arc<Attempt>> {
 /// What each slot had in the latest runs on this model, runtime and flags.
 pub fn held(site: &LocalCampaign, pins: &Pins) -> Result<Option<u64>> {
     // mmbt passes this one to the server itself, and every key holds it.
-    if site.serve.context.is_some() && site.serve.engine != Engine::Endpoint {
+    if site.serve.context.is_some() && site.driver().starts_server() {
         return Ok(None);
     }
 

@@ -2,7 +2,17 @@
 
 pub mod campaign;
 pub mod context;
-pub mod probes;
+pub mod gpus;
+pub mod launches;
+pub mod pins;
+pub mod preflight;
+pub mod prepare;
+pub mod prober;
+mod probes;
 pub mod running;
 pub mod runtime;
+mod server;
 pub mod weights;
+
+/// The node whose attempts are deployments.
+pub const NODE: &str = "deploy";

@@ -1,28 +1,28 @@
 //! A deployment from start to stop: its servers, its GPUs, and the check that it is what is pinned.
 
 use super::campaign::LocalCampaign;
-use super::{context, runtime};
-use crate::base::{Context as _, Error, Result, blocking};
-use crate::cluster::Cluster;
+use super::context;
+use super::gpus::{distinct, gpus_of};
+use super::launches::launches;
+use super::preflight::PreflightResult;
+use super::server::Managed;
+use crate::base::{Context as _, Error, Result, blocking, privacy};
 use crate::engine::evidence::AttemptWriter;
 use crate::engine::ledger::{Event, Note};
 use crate::machine::gpu::{self, Gpu};
 use crate::machine::journal;
 use crate::machine::telemetry::{self, Meter, Telemetry};
-use crate::plan::paths::locate;
 use crate::plan::pins::first_difference;
 use crate::results::operation::Description;
 use crate::serve::client::Client;
 use crate::serve::deployment::{Context, Deployment};
-use crate::serve::launch::{Engine, Launch};
+use crate::serve::identity;
+use crate::serve::launch::Launch;
 use crate::serve::replica::Replica;
-use crate::serve::server::Managed;
-use crate::serve::{hub, identity};
-use crate::stages::preflight::PreflightResult;
 use crate::stats::energy::Energy;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -34,8 +34,7 @@ pub struct RunningDeployment {
     pub site: Arc<LocalCampaign>,
     pub ready: Arc<PreflightResult>,
     pub deployment: Arc<Deployment>,
-    /// Set where the replicas are a cluster's jobs. Their GPUs are then not this machine's.
-    pub cluster: Option<Arc<Cluster>>,
+    pub platform: Arc<dyn Platform>,
     /// By replica: those that the pipeline names, or else all that it can see.
     gpus: Vec<Vec<Gpu>>,
     /// Those on which a process of the deployment was seen.
@@ -55,117 +54,9 @@ pub fn with_endpoint_hint(error: Error) -> Error {
     error.hint(hint)
 }
 
-/// Each replica's GPUs. Nothing says that an endpoint is on this machine's, unless the pipeline does.
-pub fn gpus_of(site: &LocalCampaign) -> Result<Vec<Vec<Gpu>>> {
-    let of_replica = |named: &Vec<String>| match named.is_empty() {
-        true if site.serve.engine != Engine::Endpoint && site.serve.slurm.is_none() => {
-            Ok(gpu::visible())
-        }
-        _ => gpu::named(named),
-    };
-    site.serve
-        .operating()
-        .replicas
-        .iter()
-        .map(of_replica)
-        .collect()
-}
-
-/// One for each replica that mmbt starts.
-fn launches(
-    site: &LocalCampaign,
-    program: Option<String>,
-    weights: Option<PathBuf>,
-) -> Vec<Launch> {
-    let serve = &site.serve;
-    let launch = |named: Vec<String>| {
-        let cards = gpu::named(&named).unwrap_or_default();
-        let by = |identify: fn(&Gpu) -> String| {
-            if cards.is_empty() {
-                named.clone()
-            } else {
-                cards.iter().map(identify).collect()
-            }
-        };
-        Launch {
-            engine: serve.engine,
-            program: program
-                .clone()
-                .or(serve.command.clone())
-                .unwrap_or_default(),
-            is_image: serve.image.is_some(),
-            model_path: weights
-                .as_ref()
-                .map(|path| path.display().to_string())
-                .unwrap_or_default(),
-            model_name: site.model.name.clone().unwrap_or(site.folder.name.clone()),
-            context: serve.context,
-            slots: serve.slots(),
-            arguments: [&serve.args[..], &serve.operational_args].concat(),
-            environment: serve.env.clone(),
-            gpu_numbers: by(|gpu| gpu.index.to_string()),
-            gpu_uuids: by(|gpu| gpu.uuid.clone()),
-            files: site
-                .setup
-                .files
-                .keys()
-                .map(|path| locate(&site.root, path))
-                .collect(),
-            folder: site.root.clone(),
-            patience: serve.startup(),
-        }
-    };
-    serve
-        .operating()
-        .replicas
-        .into_iter()
-        .filter(|_| serve.engine != Engine::Endpoint)
-        .map(launch)
-        .collect()
-}
-
-fn shown(site: &LocalCampaign, launches: &[Launch]) -> Vec<String> {
-    let in_job = |line: String| {
-        site.serve
-            .slurm
-            .iter()
-            .fold(line, |line, slurm| format!("{} {line}", slurm.shown()))
-    };
-    launches.iter().map(Launch::shown).map(in_job).collect()
-}
-
-/// The servers' command lines, as far as they can be told with no weights, binary or GPU present.
-pub fn foreseen_command_lines(site: &LocalCampaign) -> Vec<String> {
-    let (model, lock) = (&site.model, site.lock.contents().clone());
-    let commit = lock
-        .model
-        .and_then(|pinned| pinned.pin.commit)
-        .or(model.revision.clone());
-    let snapshot = model
-        .hf
-        .as_ref()
-        .map(|name| hub::snapshot(name, commit.as_deref().unwrap_or("{commit}")));
-    let local = model
-        .prepare
-        .as_ref()
-        .map(|recipe| &recipe.output)
-        .or(model.path.as_ref())
-        .map(|path| locate(&site.root, path));
-    let weights = local.or(snapshot.map(|folder| {
-        model
-            .file
-            .iter()
-            .fold(folder, |folder, file| folder.join(file))
-    }));
-    shown(
-        site,
-        &launches(site, runtime::foreseen_program(site), weights),
-    )
-}
-
 /// Without `serve.context`, llama.cpp divides the model's context among however many slots there are.
 fn holding(site: Arc<LocalCampaign>, held: Option<u64>) -> Arc<LocalCampaign> {
-    if held.is_none() || !site.serve.engine.loads_weights() {
+    if held.is_none() || !site.driver().loads_weights() {
         return site;
     }
     let mut site = Arc::unwrap_or_clone(site);
@@ -190,6 +81,7 @@ impl RunningDeployment {
     pub fn new(
         site: Arc<LocalCampaign>,
         ready: Arc<PreflightResult>,
+        platform: Arc<dyn Platform>,
         name: String,
         capacity: Arc<AtomicUsize>,
     ) -> Result<Arc<Self>> {
@@ -202,13 +94,13 @@ impl RunningDeployment {
         let telemetry = Telemetry::start(
             distinct(&gpus),
             site.serve.power_limit_w,
-            site.serve.engine != Engine::Endpoint,
+            site.driver().starts_server(),
         );
         let deployment = Deployment::new(name, site.serve.slots(), gpus.len(), capacity);
         deployment.set_context(context);
         let storing = Semaphore::new(site.serve.slots() as usize * gpus.len());
         Ok(Arc::new(Self {
-            cluster: site.serve.slurm.is_some().then(Arc::default),
+            platform,
             site,
             ready,
             deployment,
@@ -249,7 +141,13 @@ impl RunningDeployment {
         site: &Arc<LocalCampaign>,
         ready: &Arc<PreflightResult>,
     ) -> Result<()> {
-        let live = Self::new(site.clone(), ready.clone(), String::new(), Arc::default())?;
+        let live = Self::new(
+            site.clone(),
+            ready.clone(),
+            Arc::new(ThisMachine),
+            String::new(),
+            Arc::default(),
+        )?;
         for (number, url) in (1..).zip(&site.serve.urls) {
             live.deployment.add(Replica::at_endpoint(
                 number,
@@ -262,27 +160,31 @@ impl RunningDeployment {
         Ok(())
     }
 
-    pub fn command_lines(&self) -> Vec<String> {
-        shown(&self.site, &self.launches())
+    /// Returns what each replica tells of itself. `stop` must follow, whatever this returns.
+    pub async fn start(&self) -> Result<Vec<Json>> {
+        self.platform.clone().start(self).await
     }
 
-    /// Returns what each replica tells of itself. `stop` must follow, whatever this returns.
-    /// A cluster's replicas tell nothing yet, since each starts when its turn in the queue comes.
-    pub async fn start(&self) -> Result<Vec<Json>> {
-        if let Some((cluster, settings)) = self.cluster.as_ref().zip(self.site.serve.slurm.as_ref())
-        {
-            return cluster
-                .add_replicas(&self.deployment, &self.site, &self.ready, settings)
-                .map(|()| Vec::new());
+    /// How and where it was deployed, for a receipt. `told` is what `start` returned.
+    pub fn circumstances(&self, told: &[Json]) -> Json {
+        let mut commands = Vec::new();
+        for launch in self.launches() {
+            commands.push(
+                self.platform
+                    .published_command(self.site.driver().shown(&launch)),
+            );
         }
-        let attempt = self.site.folder.path.join(&self.deployment.name);
-        let told = self
-            .start_here(|number| Some(attempt.join(format!("server-{number}.log"))))
-            .await?;
-        self.site
-            .folder
-            .append(Event::Note(Note::new(NOTE, &self.description()?)?))?;
-        Ok(told)
+        let mut replicas = json!(told);
+        privacy::mask_fields(&mut replicas, &["name", "root"], privacy::mask_model_name);
+
+        let slots = self.site.serve.slots();
+        let gpus = self.gpus(None).0;
+        let mut circumstances =
+            json!({"slots": slots, "commands": commands, "replicas": replicas, "gpus": gpus});
+        if let Some(jobs) = self.platform.all_jobs() {
+            circumstances["jobs"] = jobs;
+        }
+        circumstances
     }
 
     pub async fn start_here(&self, log_of: impl Fn(usize) -> Option<PathBuf>) -> Result<Vec<Json>> {
@@ -341,7 +243,7 @@ impl RunningDeployment {
 
     async fn bring_up(&self, replica: Arc<Replica>) -> Result<Json> {
         match replica.start().await {
-            Err(error) if self.site.serve.engine == Engine::Endpoint => {
+            Err(error) if !self.site.driver().starts_server() => {
                 return Err(with_endpoint_hint(error));
             }
             other if self.gpus.len() > 1 => {
@@ -358,11 +260,11 @@ impl RunningDeployment {
         *self.occupied.lock() = self.telemetry.claim_processes(site.serve.image.is_some());
         let told = match identity::ask(&client, pins.model.name.as_deref()).await {
             Ok(told) => told,
-            Err(error) if site.serve.engine == Engine::Endpoint => return Err(error),
+            Err(error) if !site.driver().starts_server() => return Err(error),
             // A server that mmbt started need only answer `/v1/models`, with anything.
             Err(_) => return Ok(Json::Null),
         };
-        if site.serve.engine == Engine::Endpoint {
+        if !site.driver().starts_server() {
             for (part, pinned, found) in [
                 ("model", &pins.model.told, &told.model),
                 ("runtime", &pins.runtime.told, &told.runtime),
@@ -444,9 +346,101 @@ impl RunningDeployment {
     }
 }
 
-pub fn distinct(gpus: &[Vec<Gpu>]) -> Vec<Gpu> {
-    let mut all = gpus.concat();
-    all.sort_by_key(|gpu| gpu.index);
-    all.dedup_by_key(|gpu| gpu.index);
-    all
+/// Where a deployment's replicas run. Each deployment has a value of its own.
+#[async_trait::async_trait]
+pub trait Platform: Send + Sync {
+    /// Adds the replicas to the deployment, and returns what those that are up tell of themselves.
+    async fn start(self: Arc<Self>, deployment: &RunningDeployment) -> Result<Vec<Json>>;
+
+    /// Starts to meter the GPUs of all replicas, for a measurement that uses them all.
+    async fn start_meter(
+        &self,
+        deployment: &RunningDeployment,
+        clients: &[Client],
+    ) -> Result<Box<dyn WholeMeter>>;
+
+    /// Fails if this machine cannot use the platform at all.
+    fn confirm_present(&self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether a replica may wait for its machine, so that nothing must wait for all of them.
+    fn has_a_queue(&self) -> bool {
+        false
+    }
+
+    /// Asks the queue whether it would take a replica.
+    async fn confirm_accepted(&self, _root: &Path) -> Result<()> {
+        Ok(())
+    }
+
+    /// A server's command line as it is run.
+    fn command(&self, line: String) -> String {
+        line
+    }
+
+    /// Likewise, without what names machines or people.
+    fn published_command(&self, line: String) -> String {
+        line
+    }
+
+    /// For a receipt: every job whose server has come up.
+    fn all_jobs(&self) -> Option<Json> {
+        None
+    }
+
+    /// For a receipt: the jobs behind these clients.
+    fn jobs_of(&self, _clients: &[Client]) -> Option<Json> {
+        None
+    }
+
+    /// How a replica's machine was taken away, if one was.
+    fn eviction(&self) -> Option<Error> {
+        None
+    }
+}
+
+#[async_trait::async_trait]
+pub trait WholeMeter: Send {
+    /// Keeps the samples as evidence.
+    async fn read(
+        self: Box<Self>,
+        deployment: &RunningDeployment,
+        draft: &AttemptWriter,
+    ) -> Result<Option<Energy>>;
+}
+
+/// Replicas that mmbt starts here, or endpoints that it reaches from here.
+pub struct ThisMachine;
+
+#[async_trait::async_trait]
+impl Platform for ThisMachine {
+    async fn start(self: Arc<Self>, deployment: &RunningDeployment) -> Result<Vec<Json>> {
+        let folder = &deployment.site.folder;
+        let attempt = folder.path.join(&deployment.deployment.name);
+        let told = deployment
+            .start_here(|number| Some(attempt.join(format!("server-{number}.log"))))
+            .await?;
+        folder.append(Event::Note(Note::new(NOTE, &deployment.description()?)?))?;
+        Ok(told)
+    }
+
+    async fn start_meter(
+        &self,
+        deployment: &RunningDeployment,
+        _: &[Client],
+    ) -> Result<Box<dyn WholeMeter>> {
+        Ok(Box::new(deployment.meter(None)))
+    }
+}
+
+#[async_trait::async_trait]
+impl WholeMeter for Option<Meter> {
+    async fn read(
+        self: Box<Self>,
+        deployment: &RunningDeployment,
+        draft: &AttemptWriter,
+    ) -> Result<Option<Energy>> {
+        deployment.read_meter(*self, draft)
+    }
 }

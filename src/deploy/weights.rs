@@ -6,27 +6,10 @@ use crate::base::{Context, Error, Result, blocking, files};
 use crate::engine::stat_cache::StatCache;
 use crate::plan::paths::locate;
 use crate::plan::pins::{Files, ModelPin, first_difference};
-use crate::serve::hub::{self, RemoteFile, Repository};
+use crate::serve::hub::{self, RemoteFile, Repository, shards};
 use rayon::prelude::*;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-
-/// All the names of a split GGUF, first shard first, or else the one name.
-fn shards(name: &str) -> Vec<String> {
-    let split = || {
-        let (rest, total) = name.strip_suffix(".gguf")?.rsplit_once("-of-")?;
-        let (stem, number) = rest.rsplit_once('-')?;
-        let count: u32 = total.parse().ok().filter(|count| {
-            *count > 0 && total.len() == 5 && number.len() == 5 && number.parse::<u32>().is_ok()
-        })?;
-        Some(
-            (1..=count)
-                .map(|number| format!("{stem}-{number:05}-of-{total}.gguf"))
-                .collect(),
-        )
-    };
-    split().unwrap_or_else(|| vec![name.to_owned()])
-}
 
 fn hash(folder: &Path, names: Vec<String>, stats: &StatCache) -> Result<Files> {
     names
@@ -242,21 +225,4 @@ pub async fn obtain(site: &Arc<LocalCampaign>, pin: &ModelPin) -> Result<Option<
             .as_ref()
             .map_or(snapshot.clone(), |file| snapshot.join(file)),
     ))
-}
-
-/// llama.cpp takes a file, so a folder must hold just one model.
-pub fn gguf_in(path: PathBuf, files: &Files) -> Result<PathBuf> {
-    let is_model = |name: &&String| {
-        name.ends_with(".gguf") && shards(name)[0] == **name && !name.contains("mmproj")
-    };
-    match files.keys().filter(is_model).collect::<Vec<_>>()[..] {
-        _ if !path.is_dir() => Ok(path),
-        [only] => Ok(path.join(only)),
-        ref found => Err(Error::failed(format!(
-            "llama.cpp needs one GGUF model, and {} has {}",
-            path.display(),
-            found.len()
-        ))
-        .hint("name the file with `model.file` or `model.path`, or make one with `model.prepare`")),
-    }
 }

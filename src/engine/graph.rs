@@ -6,12 +6,30 @@ use petgraph::Direction::Incoming;
 use petgraph::graph::{DiGraph, EdgeReference, NodeIndex};
 use petgraph::visit::EdgeRef;
 use std::any::Any;
+use std::marker::PhantomData;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, OnceLock};
 use tokio::sync::mpsc::UnboundedSender;
 use tokio_util::sync::CancellationToken;
 
 pub type NodeId = NodeIndex;
+
+/// A node that hands a `T` to the nodes after it.
+pub struct Output<T>(NodeId, PhantomData<fn() -> T>);
+
+impl<T> Output<T> {
+    pub fn id(self) -> NodeId {
+        self.0
+    }
+}
+
+impl<T> Clone for Output<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Output<T> {}
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -153,6 +171,18 @@ impl Value {
 pub struct Values(Arc<[OnceLock<Value>]>);
 
 impl Values {
+    /// What a node hands to the nodes after it. It is an error until the node has resolved.
+    pub fn output<T: Any + Send + Sync>(&self, output: Output<T>) -> Result<Arc<T>> {
+        let detail = self.get(output.id()).and_then(|value| value.detail.clone());
+        let Some(Ok(detail)) = detail.map(Arc::downcast) else {
+            let name = std::any::type_name::<T>();
+            return Err(Error::failed(format!(
+                "a node was asked for a {name} that it does not have"
+            )));
+        };
+        Ok(detail)
+    }
+
     pub fn new(nodes: usize) -> Self {
         Self((0..nodes).map(|_| OnceLock::new()).collect())
     }
@@ -163,18 +193,6 @@ impl Values {
 
     pub fn get(&self, node: NodeId) -> Option<&Value> {
         self.0[node.index()].get()
-    }
-
-    pub fn detail<T: Any + Send + Sync>(&self, node: NodeId) -> Result<Arc<T>> {
-        let detail = self
-            .get(node)
-            .and_then(|value| value.detail.clone()?.downcast().ok());
-        detail.ok_or_else(|| {
-            Error::failed(format!(
-                "a node was asked for a {} that it does not have",
-                std::any::type_name::<T>()
-            ))
-        })
     }
 }
 
@@ -256,6 +274,15 @@ impl Graph {
             self.nodes.add_edge(source, added, place as u32);
         }
         added
+    }
+
+    /// Like `add`, for a node whose value carries a `T`.
+    pub fn add_output<T>(
+        &mut self,
+        node: Node,
+        sources: impl IntoIterator<Item = (NodeId, Edge)>,
+    ) -> Output<T> {
+        Output(self.add(node, sources), PhantomData)
     }
 
     /// Adds the node that gives `lease` back. Every node that needs the lease must be there already.

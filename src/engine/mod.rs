@@ -17,6 +17,7 @@ pub mod ledger;
 mod ledger_file;
 pub mod litter;
 pub mod look;
+pub mod nodes;
 pub mod outcome;
 pub mod scheduler;
 pub mod seal;
@@ -27,5 +28,5 @@ pub mod tree;
 
 pub use digest::Digest;
 pub use folder::Folder;
-pub use graph::{Graph, Job, Kind, Node, NodeId, Recall, Value, Values, Work};
+pub use graph::{Graph, Job, Kind, Node, NodeId, Output, Recall, Value, Values, Work};
 pub use key::{Inputs, Key, Stamp};

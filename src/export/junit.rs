@@ -9,8 +9,7 @@ use crate::plan::Cell;
 use crate::plan::compare::ScoreKind;
 use crate::report::caveats;
 use crate::results::scorecard::CellScore;
-use crate::stages::scorecard::read_grade;
-use crate::workloads::cells::grade::Grading;
+use crate::workloads::cells::grade::{Grading, read_grade};
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 

@@ -169,7 +169,7 @@ impl Examiner {
 
     fn harness(&self) -> Option<HarborTask> {
         let task = self.task.harbor.as_ref()?;
-        Some(trial::harness(
+        Some(HarborTask::unpublished(
             task,
             &self.snapshots,
             self.sandbox.kind,

@@ -3,11 +3,10 @@
 use super::matrix::Declaration;
 use super::root::Project;
 use super::task::{Reader, task_names};
-use super::validate;
+use super::{comparison, validate};
 use crate::base::text::{self, suggest};
 use crate::base::yaml::Document;
 use crate::base::{Error, Result, files, privacy};
-use crate::campaign::comparisons;
 use crate::deploy::campaign::{Candidates, LocalCampaign};
 use crate::engine::Folder;
 use crate::engine::format::Format;
@@ -19,7 +18,6 @@ use crate::plan::rules::Snapshots;
 use crate::plan::speed::{Layout, Topology};
 use crate::plan::{self, Correction, Design, Plan, Probe, Setup, Suite};
 use std::collections::BTreeMap;
-
 use std::sync::Arc;
 
 pub struct Campaign {
@@ -28,7 +26,7 @@ pub struct Campaign {
     pub snapshots: Snapshots,
     pub lock: Arc<LockFile>,
     pub prepare_inputs: Files,
-    pub tables: comparisons::Tables,
+    pub tables: comparison::Tables,
 }
 
 struct Loader<'a> {
@@ -130,7 +128,7 @@ impl Campaign {
         let compared = pipeline
             .compare
             .as_ref()
-            .map(|terms| comparisons::read(&mut loader.reader, &document, terms));
+            .map(|terms| comparison::read(&mut loader.reader, &document, terms));
         let (compare, tables) = compared.transpose()?.unzip();
         let design = Design {
             compare,

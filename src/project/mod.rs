@@ -1,6 +1,7 @@
-//! TODO
+//! Reads a project's files into plans, and writes a published plan out as a project.
 
 pub mod claims;
+pub mod comparison;
 pub mod examples;
 pub mod harbor;
 pub mod import;

@@ -4,14 +4,13 @@ use super::root::Project;
 use super::shipped::write_file;
 use super::unmask;
 use crate::base::{Error, Result, files, yaml};
+use crate::deploy::prepare;
 use crate::engine::{Digest, Folder, archive};
 use crate::plan::paths::locate;
 use crate::plan::pins::Pins;
 use crate::plan::pipeline::Pipeline;
 use crate::plan::{Grader, Plan, Setup, record};
-use crate::sandbox;
-use crate::serve::launch::Engine;
-use crate::stages::prepare;
+use crate::{drivers, sandbox};
 use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
 use std::path::Path;
@@ -148,8 +147,8 @@ impl<'a> Rerun<'a> {
         };
         let (model, serve) = match &machine.endpoint {
             Some(url) => {
-                let name =
-                    unmask::model_name(pins, &local).filter(|_| setup.engine == Engine::Endpoint);
+                let name = unmask::model_name(pins, &local)
+                    .filter(|_| !drivers::of(setup.engine).starts_server());
                 (
                     json!({"name": name}),
                     json!({"engine": "endpoint", "urls": [url], "api_key_env": machine.api_key_env, "context": setup.context}),
@@ -299,7 +298,7 @@ impl<'a> Rerun<'a> {
                 .push(format!("serve.binary runs {}", binary.display()));
             serve["binary"] = json!(binary);
         }
-        if setup.engine == Engine::Endpoint {
+        if !drivers::of(setup.engine).starts_server() {
             let own = own.ok_or_else(|| {
                 Error::bad_input("the campaign ran on a server of the author's")
                     .hint("name one of yours with --endpoint URL")

@@ -2,11 +2,11 @@
 
 use crate::base::privacy::{self, mask_setting};
 use crate::base::{Error, Result};
+use crate::drivers;
 use crate::plan::Setup;
 use crate::plan::masking::{ARGS, ENV, MODEL_NAME, PREPARED, RUNTIME};
 use crate::plan::pins::Pins;
 use crate::plan::pipeline::Pipeline;
-use crate::serve::launch::Engine;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
@@ -48,7 +48,7 @@ pub fn model_name(pins: &Pins, local: &Pipeline) -> Option<String> {
         return pins.model.name.clone();
     }
     let own = local.model.as_ref().and_then(|model| model.name.clone());
-    if pins.runtime.engine == Engine::Endpoint {
+    if !drivers::of(pins.runtime.engine).starts_server() {
         own
     } else {
         own.or(pins.model.name.clone())

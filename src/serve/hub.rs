@@ -256,3 +256,20 @@ fn remote_file(entry: &Json) -> Option<RemoteFile> {
         checksum,
     })
 }
+
+/// All the names of a split GGUF, first shard first, or else the one name.
+pub fn shards(name: &str) -> Vec<String> {
+    let split = || {
+        let (rest, total) = name.strip_suffix(".gguf")?.rsplit_once("-of-")?;
+        let (stem, number) = rest.rsplit_once('-')?;
+        let count: u32 = total.parse().ok().filter(|count| {
+            *count > 0 && total.len() == 5 && number.len() == 5 && number.parse::<u32>().is_ok()
+        })?;
+        Some(
+            (1..=count)
+                .map(|number| format!("{stem}-{number:05}-of-{total}.gguf"))
+                .collect(),
+        )
+    };
+    split().unwrap_or_else(|| vec![name.to_owned()])
+}

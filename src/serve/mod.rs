@@ -16,7 +16,6 @@ pub mod relay;
 pub mod replica;
 pub mod reply;
 pub mod sampling;
-pub mod server;
 pub mod session;
 pub mod speed;
 mod sse;

@@ -6,7 +6,7 @@ use crate::engine::folder::pretty_json;
 use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{self, Event, Note};
-use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values, seal};
+use crate::engine::{Digest, Folder, Inputs, Job, Output, Stamp, Values, seal};
 use crate::plan::Plan;
 use crate::plan::claims::NOTE;
 use crate::report::markdown;
@@ -120,7 +120,7 @@ pub fn check(
 
 pub struct Claims {
     pub folder: Arc<Folder>,
-    pub plan: NodeId,
+    pub plan: Output<Plan>,
 }
 
 #[async_trait::async_trait]
@@ -134,7 +134,7 @@ impl Derive for Claims {
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
-        let (plan, stamp) = (job.values.detail::<Plan>(self.plan)?, job.stamp.clone());
+        let (plan, stamp) = (job.values.output(self.plan)?, job.stamp.clone());
         let card = stamp
             .inputs
             .get(scorecard::FILE)

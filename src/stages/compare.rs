@@ -9,7 +9,7 @@ use crate::compare::arm::Arm;
 use crate::engine::derive::{Derive, Derived};
 use crate::engine::folder::pretty_json;
 use crate::engine::graph::{Kind, Stage};
-use crate::engine::{Folder, Inputs, Job, NodeId, Stamp, Values};
+use crate::engine::{Folder, Inputs, Job, NodeId, Output, Stamp, Values};
 use crate::plan::compare::{ARMS_TABLE, Declared, FAMILIES_TABLE};
 use crate::plan::{Plan, record};
 use crate::report::findings;
@@ -160,7 +160,7 @@ pub fn render(comparison: &Comparison, plan: &Plan) -> Result<Derived> {
 
 pub struct Compare {
     pub roster: Arc<ArmCopies>,
-    pub plan: NodeId,
+    pub plan: Output<Plan>,
 }
 
 #[async_trait::async_trait]
@@ -175,7 +175,7 @@ impl Derive for Compare {
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
         let (plan, stamp, values) = (
-            job.values.detail::<Plan>(self.plan)?,
+            job.values.output(self.plan)?,
             job.stamp.clone(),
             job.values.clone(),
         );

@@ -1,11 +1,14 @@
 //! The lease on a campaign's servers, and the node that gives it back.
 
-use crate::base::{Result, blocking, privacy};
+use crate::base::{Result, blocking};
+use crate::cluster;
+use crate::deploy::NODE;
 use crate::deploy::campaign::Candidates;
+use crate::deploy::preflight::PreflightResult;
 use crate::deploy::running::RunningDeployment;
 use crate::engine::evidence::{AttemptWriter, no_content};
 use crate::engine::graph::{Kind, Stage};
-use crate::engine::{Inputs, Job, NodeId, Value, Values, Work};
+use crate::engine::{Inputs, Job, Output, Value, Values, Work};
 use crate::workloads::speed::topology;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
@@ -13,7 +16,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 
 pub const STAGE: Stage = Stage::new("deploy", 1, Kind::Lease);
-pub const NODE: &str = "deploy";
 
 /// Where there is no production to put back, stopping the servers is all of `restore`.
 pub const UNDEPLOY: Stage = Stage::new("undeploy", 1, Kind::Lease);
@@ -25,47 +27,17 @@ pub struct Opened {
     started: Result<Vec<Json>>,
 }
 
-pub type Record = Arc<Mutex<Option<Opened>>>;
+pub type OpenedSlot = Arc<Mutex<Option<Opened>>>;
 
 pub struct Deploy {
     pub sites: Arc<Candidates>,
-    pub preflight: NodeId,
-    pub record: Record,
+    pub preflight: Output<PreflightResult>,
+    pub record: OpenedSlot,
     pub capacity: Arc<AtomicUsize>,
 }
 
 pub struct Undeploy {
-    pub record: Record,
-}
-
-pub fn circumstances(live: &RunningDeployment, told: &[Json]) -> Json {
-    let mut commands = live.command_lines();
-    if let Some(slurm) = &live.site.serve.slurm {
-        // Its own flags name nodes, accounts and people.
-        let without_flags = crate::slurm::Settings {
-            args: Vec::new(),
-            ..slurm.clone()
-        };
-        for command in &mut commands {
-            *command = command.replacen(&slurm.shown(), &without_flags.shown(), 1);
-        }
-    }
-
-    let mut replicas = json!(told);
-    privacy::mask_fields(&mut replicas, &["name", "root"], privacy::mask_model_name);
-
-    let slots = live.site.serve.slots();
-    let gpus = live.gpus(None).0;
-    let mut circumstances =
-        json!({"slots": slots, "commands": commands, "replicas": replicas, "gpus": gpus});
-    if let Some(cluster) = &live.cluster {
-        circumstances["jobs"] = cluster
-            .descriptions()
-            .iter()
-            .map(|job| job.machine())
-            .collect();
-    }
-    circumstances
+    pub record: OpenedSlot,
 }
 
 #[async_trait::async_trait]
@@ -77,14 +49,20 @@ impl Work for Deploy {
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
         let (site, ready) = (
             self.sites.settled(&job.values)?.clone(),
-            job.values
-                .detail::<super::preflight::PreflightResult>(self.preflight)?,
+            job.values.output(self.preflight)?,
         );
         if let Some(winner) = self.sites.winner(&job.values) {
             topology::note_choice(&site.folder, &ready.pins, winner)?;
         }
         let draft = AttemptWriter::begin(&site.folder, NODE, &job.stamp)?;
-        let live = RunningDeployment::new(site, ready, draft.name.clone(), self.capacity.clone())?;
+        let platform = cluster::platform_for(&site.serve);
+        let live = RunningDeployment::new(
+            site,
+            ready,
+            platform,
+            draft.name.clone(),
+            self.capacity.clone(),
+        )?;
         *self.record.lock() = Some(Opened {
             draft,
             live: live.clone(),
@@ -118,7 +96,7 @@ impl Work for Undeploy {
             .map(|replica| replica.restarts())
             .sum();
         let (circumstances, failure) = (
-            circumstances(&live, started.as_deref().unwrap_or_default()),
+            live.circumstances(started.as_deref().unwrap_or_default()),
             started.err().map(|error| error.first_line()),
         );
         blocking(move || draft.end(&json!({"restarts": restarts}), circumstances, failure)).await?;

@@ -1,13 +1,13 @@
 //! Takes production and the GPUs for all the campaigns of a build that share them, and gives them back.
 
-use super::preflight::PreflightResult;
 use crate::base::process::Identity;
 use crate::base::{Result, console};
 use crate::deploy::campaign::LocalCampaign;
+use crate::deploy::preflight::PreflightResult;
 use crate::engine::evidence::no_content;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{Event, Ledger, Note};
-use crate::engine::{Folder, Job, NodeId, Value, Work};
+use crate::engine::{Folder, Job, Output, Value, Work};
 use crate::machine::guardian::Guardian;
 use crate::machine::journal::{Order, Restoration};
 use crate::plan::paths::locate;
@@ -78,7 +78,7 @@ pub fn adopt_restorations(folder: &Folder) -> Result<()> {
 
 pub struct Lease {
     /// With each one's preflight, which has a value only if the campaign has something to measure.
-    pub campaigns: Vec<(Arc<LocalCampaign>, NodeId)>,
+    pub campaigns: Vec<(Arc<LocalCampaign>, Output<PreflightResult>)>,
     pub guardian: tokio::sync::Mutex<Option<Guardian>>,
 }
 
@@ -92,9 +92,7 @@ impl Work for Take {
             .0
             .campaigns
             .iter()
-            .filter_map(|(site, preflight)| {
-                Some((site, job.values.detail::<PreflightResult>(*preflight).ok()?))
-            })
+            .filter_map(|(site, preflight)| Some((site, job.values.output(*preflight).ok()?)))
             .collect();
         let Some((site, _)) = users.first() else {
             return Ok(no_content());

@@ -1,4 +1,4 @@
-//! One file for each stage of a campaign, and what stages share. `docs/architecture.md` has the picture.
+//! One file for each stage of a campaign that all workloads share. `docs/architecture.md` has the picture.
 
 pub mod arm;
 pub mod audit;
@@ -7,7 +7,6 @@ pub mod claims;
 pub mod compare;
 pub mod deploy;
 pub mod lease;
-pub mod operation;
 pub mod pin;
 pub mod preflight;
 pub mod prepare;

@@ -1,20 +1,18 @@
 //! Pins the model, the runtime and the sandbox at first use. After that the lock answers for them.
 
+pub use crate::deploy::pins::STAGE;
+
 use crate::base::{Result, blocking, console, container};
 use crate::deploy::campaign::LocalCampaign;
 use crate::deploy::{runtime, weights};
-use crate::engine::graph::{Kind, Stage};
-use crate::engine::{Digest, Job, NodeId, Recall, Stamp, Value, Values, Work};
+use crate::engine::{Digest, Job, Recall, Stamp, Value, Values, Work};
 use crate::plan::lock::Pinned;
 use crate::plan::paths::locate;
-use crate::plan::pins::{ModelPin, Pins, RuntimePin, SandboxPin};
-use crate::sandbox;
+use crate::plan::pins::{ModelPin, RuntimePin, SandboxPin};
 use crate::serve::client::Client;
 use crate::serve::identity::{self, Identity};
-use crate::serve::launch::Engine;
+use crate::{drivers, sandbox};
 use std::sync::Arc;
-
-pub const STAGE: Stage = Stage::new("pin", 1, Kind::Derive);
 
 #[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 pub enum Part {
@@ -35,37 +33,6 @@ impl Part {
     }
 }
 
-/// The nodes whose values are a campaign's pins.
-#[derive(Clone, Copy)]
-pub struct PinNodes {
-    pub model: NodeId,
-    pub prepared: Option<NodeId>,
-    pub runtime: NodeId,
-    pub sandbox: NodeId,
-    /// Of all Harbor tasks.
-    pub images: Option<NodeId>,
-}
-
-impl PinNodes {
-    pub fn resolve(&self, values: &Values) -> Result<Pins> {
-        fn owned<T: Clone + Send + Sync + 'static>(values: &Values, node: NodeId) -> Result<T> {
-            values.detail(node).map(Arc::unwrap_or_clone)
-        }
-        Ok(Pins {
-            model: owned(values, self.model)?,
-            prepared: self.prepared.map(|node| owned(values, node)).transpose()?,
-            runtime: owned(values, self.runtime)?,
-            sandbox: owned(values, self.sandbox)?,
-            images: self
-                .images
-                .map(|node| owned(values, node))
-                .transpose()?
-                .unwrap_or_default(),
-            as_typed: Default::default(),
-        })
-    }
-}
-
 pub struct Pin {
     pub site: Arc<LocalCampaign>,
     pub part: Part,
@@ -83,7 +50,8 @@ impl Pin {
             ..
         } = &*self.site;
         let patterns = (!model.files.is_empty()).then(|| model.files.join(" "));
-        let is_asked = (serve.engine == Engine::Endpoint).then(|| "the endpoint".to_owned());
+        let is_asked =
+            (!drivers::of(serve.engine).starts_server()).then(|| "the endpoint".to_owned());
         let words = match self.part {
             Part::Model => vec![
                 ("hf", model.hf.clone()),
@@ -122,7 +90,7 @@ impl Pin {
             .model
             .name
             .clone()
-            .filter(|_| !self.site.serve.engine.loads_weights())
+            .filter(|_| !self.site.driver().loads_weights())
     }
 
     /// The source that the lock holds for this part, and its pin.
@@ -203,7 +171,7 @@ impl Pin {
                 if let Some(identity) = self.ask_endpoint().await? {
                     (pin.name, pin.told) = (Some(identity.name), identity.model);
                 }
-                if site.serve.engine == Engine::Endpoint && site.model.prepare.is_none() {
+                if !site.driver().starts_server() && site.model.prepare.is_none() {
                     pin = pin.for_lock(site.model.name.is_some());
                 }
                 site.lock.contents().model = Some(Pinned { source, pin });

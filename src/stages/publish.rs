@@ -3,9 +3,9 @@
 //! Whatever measures or grades waits for this node, so neither a drifted plan nor a clone that has
 //! yet to pull its evidence starts a model.
 
-use super::pin::PinNodes;
 use crate::base::files::{self, Durability};
 use crate::base::{Error, Result, blocking};
+use crate::deploy::pins::PinNodes;
 use crate::engine::folder::pretty_json;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::kept_out::{IGNORE_FILE, IGNORE_NOTHING};

@@ -5,7 +5,7 @@ use crate::base::{Context, Error, Result, blocking};
 use crate::engine::derive::{Derive, Derived};
 use crate::engine::evidence::RECEIPT;
 use crate::engine::graph::{Kind, Stage};
-use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values};
+use crate::engine::{Digest, Folder, Inputs, Job, Output, Stamp, Values};
 use crate::machine::telemetry;
 use crate::plan::Plan;
 use crate::report::bundle;
@@ -99,9 +99,10 @@ fn sources<'a>(
 
 pub struct Render {
     pub folder: Arc<Folder>,
-    pub plan: NodeId,
+    pub plan: Output<Plan>,
     /// The scorecard, or the comparison.
-    pub subject: NodeId,
+    /// Absent for a comparison.
+    pub scorecard: Option<Output<Scorecard>>,
 }
 
 #[async_trait::async_trait]
@@ -119,13 +120,15 @@ impl Derive for Render {
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
-        let (plan, stamp) = (job.values.detail::<Plan>(self.plan)?, job.stamp.clone());
+        let (plan, stamp) = (job.values.output(self.plan)?, job.stamp.clone());
         let digest = stamp.inputs.get(Subject::source(&plan).1);
-        let just_made = job.values.detail(self.subject).map(Subject::Campaign);
+        let just_made = self.scorecard.and_then(|node| job.values.output(node).ok());
         blocking(move || {
-            just_made
-                .or_else(|_| Subject::read(&self.folder, &plan, digest))?
-                .render(&self.folder, &plan, &stamp)
+            match just_made {
+                Some(card) => Subject::Campaign(card),
+                None => Subject::read(&self.folder, &plan, digest)?,
+            }
+            .render(&self.folder, &plan, &stamp)
         })
         .await
     }

@@ -4,7 +4,7 @@ use super::{audit, claims, scorecard};
 use crate::base::{Result, blocking, memory};
 use crate::engine::evidence::no_content;
 use crate::engine::graph::{Kind, Stage};
-use crate::engine::{Folder, Job, NodeId, Recall, Stamp, Value, Values, Work};
+use crate::engine::{Folder, Job, Output, Recall, Stamp, Value, Values, Work};
 use crate::plan::{Plan, decisions};
 use std::sync::Arc;
 
@@ -39,7 +39,7 @@ pub fn seal(folder: &Folder) -> Result<()> {
 
 pub struct Seal {
     pub folder: Arc<Folder>,
-    pub plan: NodeId,
+    pub plan: Output<Plan>,
     /// Larger evidence is kept out of git.
     pub max_in_git: Option<u64>,
 }
@@ -74,7 +74,7 @@ impl Work for Seal {
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
-        let plan = job.values.detail::<Plan>(self.plan)?;
+        let plan = job.values.output(self.plan)?;
         blocking(move || {
             memory::give_back_freed();
             claims::note_new_ids(&self.folder, &plan)?;

@@ -8,7 +8,7 @@ use crate::engine::folder::pretty_json;
 use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::Files;
-use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values};
+use crate::engine::{Digest, Folder, Inputs, Job, Output, Stamp, Values};
 use crate::plan::pins::SandboxPin;
 use crate::plan::{Step, record};
 use crate::sandbox::workspace::Workspace;
@@ -195,7 +195,7 @@ pub struct Run {
     pub name: String,
     pub step: Arc<Step>,
     /// An imported campaign pins no sandbox, and uses the default.
-    pub sandbox: Option<NodeId>,
+    pub sandbox: Option<Output<SandboxPin>>,
 }
 
 #[async_trait::async_trait]
@@ -219,7 +219,7 @@ impl Derive for Run {
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
         let spec = self
             .sandbox
-            .map(|node| job.values.detail::<SandboxPin>(node))
+            .map(|node| job.values.output(node))
             .transpose()?
             .map(|pin| pin.spec.clone())
             .unwrap_or_default();

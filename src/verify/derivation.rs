@@ -12,8 +12,9 @@ use crate::plan::{Plan, record};
 use crate::results::scorecard::FILE as SCORECARD;
 use crate::stages::{audit, claims, scorecard, step};
 use crate::workloads::cells::grade::{self, GradeFile, Grading, Role};
-use crate::workloads::cells::run::{self, Planned};
 use crate::workloads::speed::topology;
+use crate::workloads::workload::Measurements;
+use crate::workloads::{self, receipts};
 use rayon::prelude::*;
 use serde_json::Value as Json;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
@@ -40,19 +41,17 @@ pub fn check(
         uncompared: Default::default(),
     };
     walk.rules()?;
-    let (attempts, planned) = (
-        folder.ledger().attempts().to_vec(),
-        run::planned(plan, &folder.ledger())?,
-    );
-    let results: HashSet<_> = planned
+    let attempts = folder.ledger().attempts().to_vec();
+    let workloads = workloads::read(folder, plan)?;
+    let results = workloads
         .iter()
-        .filter_map(|it| Some(it.result.as_ref()?.0.begun_at_line))
-        .collect();
+        .flat_map(|measurements| measurements.results());
+    let results: HashSet<_> = results.map(|attempt| attempt.begun_at_line).collect();
     // The audit checks the results'. An excluded attempt's receipt may be absent, or damaged and on record as such.
     attempts
         .par_iter()
         .filter(|attempt| attempt.is_valid() && !results.contains(&attempt.begun_at_line))
-        .try_for_each(|attempt| audit::checked_receipt(folder, attempt).map(drop))?;
+        .try_for_each(|attempt| receipts::checked_receipt(folder, attempt).map(drop))?;
     if index.is_empty() && attempts.is_empty() && !record::commitments(&folder.ledger()).is_empty()
     {
         report
@@ -65,7 +64,7 @@ pub fn check(
         Inputs::default().with(record::path(plan_digest, record::PLAN_FILE), plan_digest);
     let mut nodes = match &plan.design.compare {
         Some(declared) => super::comparison::check(&walk, declared, from_plan.clone(), report)?,
-        None => check_campaign(&walk, planned, from_plan.clone(), report)?,
+        None => check_campaign(&walk, workloads, from_plan.clone(), report)?,
     };
     let mut pages = walk.uncompared.into_inner();
     nodes.extend(super::pages::check(
@@ -94,7 +93,7 @@ pub fn check(
 /// Returns the nodes that it found sound.
 fn check_campaign(
     walk: &Walk,
-    planned: Vec<Planned>,
+    workloads: Vec<Box<dyn Measurements + '_>>,
     from_plan: Inputs,
     report: &mut Report,
 ) -> Result<BTreeSet<String>> {
@@ -104,7 +103,7 @@ fn check_campaign(
         index,
         ..
     } = *walk;
-    let (mut grades, mut nodes) = walk.grades(&planned)?;
+    let (mut grades, mut nodes) = walk.counted_outputs(&workloads)?;
     if let Some(selected) = walk.selection()? {
         grades.insert(topology::FILE, selected);
         nodes.insert(topology::NODE.to_owned());
@@ -117,19 +116,17 @@ fn check_campaign(
             .map(|pins| pins.inputs())
             .unwrap_or_default(),
     );
-    let speed = audit::speed_results(plan, folder)?;
-    for attempt in planned
+    for attempt in workloads
         .iter()
-        .filter_map(|planned| Some(&planned.result.as_ref()?.0))
-        .chain(speed.iter().map(|(_, attempt)| attempt))
+        .flat_map(|measurements| measurements.results())
     {
         audited.insert(attempt.path_of(RECEIPT), attempt.digest_of(RECEIPT)?);
     }
     let audit = walk.output(audit::NODE, audit::FILE, audit::STAGE, audited, |stamp| {
-        report
-            .unchecked
-            .extend(audit::forgone_checks(folder, plan, &planned)?);
-        audit::examine(folder, plan, &planned, stamp)
+        for measurements in &workloads {
+            report.unchecked.extend(measurements.unchecked());
+        }
+        audit::examine(folder, plan, &workloads, stamp)
     })?;
 
     let counted = grades
@@ -145,11 +142,11 @@ fn check_campaign(
             let card = scorecard::count_up(
                 folder,
                 plan,
-                &planned,
+                &workloads,
                 stamp.clone(),
                 &|grading, attempt| walk.grade(grading, attempt),
             )?;
-            drop(planned);
+            drop(workloads);
             report.cells = card.cells.len();
             scorecard::render(&card, plan)
         },
@@ -464,18 +461,19 @@ impl Walk<'_> {
         .map(Some)
     }
 
-    /// The grades as the scorecard's inputs, and their nodes.
-    fn grades(&self, planned: &[Planned]) -> Result<(Inputs, BTreeSet<String>)> {
-        let frozen = record::frozen_graders(self.folder, self.plan)?;
-        let (mut inputs, mut nodes) = (Inputs::default(), BTreeSet::new());
-        let measured = planned.iter().filter(|planned| planned.result.is_some());
-        for grading in
-            measured.flat_map(|planned| Grading::all_of(&planned.cell, self.plan, &frozen))
-        {
-            let (node, file) = (grading.node(), grading.file("json"));
-            let digest = self.record(&node, &file)?.1;
-            inputs.insert(file, digest);
-            nodes.insert(node);
+    /// The outputs that the scorecard counts, as its inputs, and their nodes.
+    fn counted_outputs(
+        &self,
+        workloads: &[Box<dyn Measurements + '_>],
+    ) -> Result<(Inputs, BTreeSet<String>)> {
+        let mut inputs = Inputs::default();
+        let mut nodes = BTreeSet::new();
+        for measurements in workloads {
+            for (node, file) in measurements.counted_outputs()? {
+                let (_, digest) = self.record(&node, &file)?;
+                inputs.insert(file, digest);
+                nodes.insert(node);
+            }
         }
         Ok((inputs, nodes))
     }

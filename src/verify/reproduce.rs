@@ -8,11 +8,11 @@ use crate::plan::{diff, record};
 use crate::results::scorecard::{self as card, CellScore, Scorecard, Tested};
 use crate::sandbox::{self, Access};
 use crate::stages::{scorecard, step};
-use crate::workloads::cells::grade::{GradeFile, Grading};
-use crate::workloads::cells::harbor;
-use crate::workloads::cells::run;
+use crate::workloads;
+use crate::workloads::cells::grade::{GradeFile, Grading, read_grade};
 use crate::workloads::cells::sandboxes::SandboxContext;
-use futures_util::{StreamExt, TryStreamExt, stream};
+use crate::workloads::cells::{kinds, run};
+use futures_util::stream;
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -175,8 +175,7 @@ pub async fn regrade(
     let measured = results.iter().map(|(cell, _)| cell.task_id()).collect();
     let stand_ins = &super::images::stand_ins(sound, &measured, room, spec.kind).await?;
     let judged = stream::iter(gradings).map(|(grading, attempt)| async move {
-        let spec = harbor::sandbox_of(
-            &grading.cell.task,
+        let spec = kinds::of(&grading.cell.task).sandbox(
             stand_ins.get(&grading.cell.task_id()).map(|it| it.made),
             spec,
         );
@@ -189,7 +188,7 @@ pub async fn regrade(
 
     let mut compared = Vec::new();
     for (judgement, grading) in &judged {
-        let sealed = scorecard::read_grade(folder, index, grading)?;
+        let sealed = read_grade(folder, index, grading)?;
         let each_check = |judgement: &crate::checks::Judgement| {
             let verdicts: Vec<_> = judgement
                 .checks
@@ -244,7 +243,7 @@ pub async fn regrade(
         .map(|(judgement, grading)| (grading.node(), judgement))
         .collect();
     let regraded = |grading: &Grading, _: &Attempt| {
-        let sealed = scorecard::read_grade(folder, index, grading)?;
+        let sealed = read_grade(folder, index, grading)?;
         Ok(GradeFile {
             judgement: by_node
                 .get(&grading.node())
@@ -252,8 +251,13 @@ pub async fn regrade(
             ..sealed
         })
     };
-    let recounted =
-        scorecard::count_up(folder, plan, &planned, published.stamp.clone(), &regraded)?;
+    let recounted = scorecard::count_up(
+        folder,
+        plan,
+        &workloads::read(folder, plan)?,
+        published.stamp.clone(),
+        &regraded,
+    )?;
     let attempts: Vec<_> = results.iter().map(|(_, attempt)| *attempt).collect();
     let mut environment = differing_programs(folder, &attempts, room, spec).await?;
     let pinned = plan
@@ -277,7 +281,7 @@ pub async fn regrade(
             .map(|(id, it)| format!("the image of {id}: {} -> {}", it.pinned, it.made)),
     );
     let live = judged.iter().filter(|(judgement, grading)| {
-        harbor::tested(&grading.grader, judgement) == Some(Tested::Live)
+        kinds::of(&grading.cell.task).tested(&grading.grader, judgement) == Some(Tested::Live)
     });
     Ok(Comparison {
         tested_live: live.map(|(_, grading)| grading.node()).collect(),

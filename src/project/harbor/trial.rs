@@ -5,17 +5,14 @@ use crate::base::text::last_lines;
 use crate::base::{Result, blocking};
 use crate::checks::{Judgement, Verdict};
 use crate::engine::Digest;
-use crate::plan::harbor::Harbor;
-use crate::plan::rules::Snapshots;
 use crate::plan::{Grader, Task};
 use crate::project::examples::copy_folder;
 use crate::project::task::Reader;
-use crate::sandbox::environment::image::Unpack;
+use crate::sandbox::Ending;
 use crate::sandbox::environment::{self, Actor, Environment, change};
-use crate::sandbox::{Ending, Kind};
 use crate::workloads::cells::harbor::{HarborTask, Subject};
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -25,23 +22,6 @@ const SOLUTION_TIMEOUT_S: u64 = 7200;
 pub struct Solution {
     files: Digest,
     env: BTreeMap<String, String>,
-}
-
-/// For a task whose rules are not published.
-pub fn harness(
-    task: &Arc<Harbor>,
-    snapshots: &Arc<Snapshots>,
-    sandbox: Kind,
-    temp_folder: PathBuf,
-) -> HarborTask {
-    let snapshots = snapshots.clone();
-    let unpack: Unpack = Arc::new(move |tree, to| snapshots.copy_tree(tree, to));
-    HarborTask {
-        task: task.clone(),
-        engine: environment::engine_beside(sandbox),
-        temp_folder,
-        unpack,
-    }
 }
 
 impl Solution {

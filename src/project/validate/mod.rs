@@ -3,9 +3,10 @@
 mod serve;
 mod slurm;
 
-use crate::agent::limits::{self, Limit, Limits};
+use crate::agent::limits::{Limit, Limits};
 use crate::base::yaml::{Document, Shape};
 use crate::base::{Error, Result, secrets};
+use crate::drivers;
 use crate::plan::MAX_REPLICATES;
 use crate::plan::pipeline::{Model, Pipeline};
 use crate::serve::launch::Engine;
@@ -134,13 +135,13 @@ fn model(document: &Document, model: &Model, engine: Engine) -> Result<()> {
         "keep one",
     )?;
     require(
-        has_weights || !engine.loads_weights(),
+        has_weights || !drivers::of(engine).loads_weights(),
         "",
         "this engine needs weights",
         "give `hf` or `path`",
     )?;
     require(
-        has_weights || model.name.is_some() || engine == Engine::Endpoint,
+        has_weights || model.name.is_some() || !drivers::of(engine).starts_server(),
         "",
         "it names no model",
         "give `hf`, `path` or `name`",

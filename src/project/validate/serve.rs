@@ -4,33 +4,17 @@ use super::{base_url, in_range, refuse_secrets, require};
 use crate::agent::limits;
 use crate::base::yaml::Document;
 use crate::base::{Error, Result, privacy, secrets};
+use crate::drivers;
 use crate::machine::production::Production;
 use crate::plan::pipeline::{Pipeline, Serve};
-use crate::plan::replicas::{self, Replicas};
+use crate::plan::replicas::Replicas;
 use crate::plan::{NAME_RULE, Probe, is_name};
-use crate::serve::launch::Engine;
 use crate::serve::speed::Load;
 
 const MAX_SLOTS: u64 = 4096;
 const MAX_CONTEXT: u64 = 1 << 28;
 const MAX_WATTS: u64 = 100_000;
 const MAX_REPEATS: u64 = 1000;
-
-/// Flags that mmbt gives a server, with what to use instead.
-const OWN_FLAGS: [(Engine, &[&str], &str); 8] = [
-    (
-        Engine::LlamaCpp,
-        &["-m", "--model", "-hf", "--hf-repo", "-mu", "--model-url"],
-        "the key `model`",
-    ),
-    (Engine::LlamaCpp, &["-c", "--ctx-size"], "`serve.context`"),
-    (Engine::LlamaCpp, &["-np", "--parallel"], "`serve.slots`"),
-    (Engine::LlamaCpp, &["-a", "--alias"], "`model.name`"),
-    (Engine::Vllm, &["--model"], "the key `model`"),
-    (Engine::Vllm, &["--max-model-len"], "`serve.context`"),
-    (Engine::Vllm, &["--max-num-seqs"], "`serve.slots`"),
-    (Engine::Vllm, &["--served-model-name"], "`model.name`"),
-];
 
 fn is_variable(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
@@ -44,16 +28,15 @@ fn url_at(document: &Document, path: &[&str], typed: &str) -> Result<String> {
 }
 
 fn engine_keys(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
-    let (engine, is_managed) = (serve.engine, serve.engine != Engine::Endpoint);
+    let engine = serve.engine;
+    let driver = drivers::of(engine);
+    let is_managed = driver.starts_server();
+    let reads = |key| driver.keys().contains(&key);
     let keys = [
-        ("binary", serve.binary.is_some(), engine.loads_weights()),
-        ("image", serve.image.is_some(), engine == Engine::Vllm),
-        (
-            "command",
-            serve.command.is_some(),
-            engine == Engine::Command,
-        ),
-        ("urls", !serve.urls.is_empty(), !is_managed),
+        ("binary", serve.binary.is_some(), reads("binary")),
+        ("image", serve.image.is_some(), reads("image")),
+        ("command", serve.command.is_some(), reads("command")),
+        ("urls", !serve.urls.is_empty(), reads("urls")),
         ("args", !serve.args.is_empty(), is_managed),
         (
             "operational_args",
@@ -151,12 +134,13 @@ fn arguments(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
     ] {
         for flag in arguments
             .iter()
-            .filter(|_| serve.engine.loads_weights())
+            .filter(|_| drivers::of(serve.engine).loads_weights())
             .filter_map(|argument| argument.split('=').next())
         {
-            let own = OWN_FLAGS.iter().find(|(engine, flags, _)| {
-                *engine == serve.engine && flags.contains(&flag.replace('_', "-").as_str())
-            });
+            let own_flags = drivers::of(serve.engine).own_flags();
+            let own = own_flags
+                .iter()
+                .find(|(flags, _)| flags.contains(&flag.replace('_', "-").as_str()));
             let instead = own.map(|(.., instead)| *instead).or(["--port", "--host"]
                 .contains(&flag)
                 .then_some("nothing: mmbt picks a free port on loopback"));
@@ -240,7 +224,7 @@ fn serve(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
         in_range(document, &[place, &[key]].concat(), value, most)
     })?;
     let needs_gpus = serve.image.is_some() && serve.power_limit_w.is_some()
-        || serve.engine == Engine::Endpoint && serve.power_limit_w.is_some();
+        || !drivers::of(serve.engine).starts_server() && serve.power_limit_w.is_some();
     require(
         document,
         serve.names_gpus() || !needs_gpus,
@@ -345,7 +329,7 @@ fn speed(document: &Document, pipeline: &Pipeline, base: &Serve) -> Result<()> {
     )?;
     require(
         document,
-        base.engine != Engine::Endpoint,
+        drivers::of(base.engine).starts_server(),
         &["topology"],
         "mmbt cannot start an endpoint in other ways",
         "use an engine that mmbt starts",
@@ -401,7 +385,7 @@ pub fn all(document: &Document, pipeline: &mut Pipeline) -> Result<()> {
         .any(|probe| *probe == Probe::Restart);
     require(
         document,
-        !restarts || base.engine != Engine::Endpoint,
+        !restarts || drivers::of(base.engine).starts_server(),
         &["warmup"],
         "mmbt cannot restart an endpoint",
         "leave out `restart`",

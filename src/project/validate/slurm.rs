@@ -4,8 +4,8 @@ use super::{in_range, refuse_secrets, require};
 use crate::agent::limits;
 use crate::base::Result;
 use crate::base::yaml::Document;
+use crate::drivers;
 use crate::plan::pipeline::Serve;
-use crate::serve::launch::Engine;
 
 const MAX_CPUS: u64 = 4096;
 const MIN_SILENCE_S: u32 = 5;
@@ -75,7 +75,7 @@ pub fn all(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
         require(document, holds, &[place, path].concat(), message, hint)
     };
     check(
-        serve.engine != Engine::Endpoint,
+        drivers::of(serve.engine).starts_server(),
         &["slurm"],
         "mmbt does not start an endpoint",
         "use an engine that it starts",

@@ -1,15 +1,16 @@
 //! Checks that are worth their time only where a later failure would have stopped production for nothing.
 
-use super::{PreflightResult, commands};
+use super::commands;
 use crate::base::keeper::{self, KeeperOptions};
 use crate::base::text::last_lines;
 use crate::base::{Context, Error, Result, blocking, process};
 use crate::deploy::campaign::LocalCampaign;
+use crate::deploy::preflight::PreflightResult;
 use crate::deploy::running::RunningDeployment;
 use crate::machine::production::Production;
 use crate::serve::environment;
-use crate::serve::launch::Engine;
 use crate::serve::port::Port;
+use crate::{cluster, drivers};
 use std::io::Read;
 use std::path::Path;
 use std::process::Stdio;
@@ -67,7 +68,7 @@ fn confirm_interpreter(script: &str) -> Result<()> {
 }
 
 /// llama-server reads its flags in order, and leaves at `--version` before it loads a model.
-async fn confirm_llama_flags(site: &LocalCampaign, program: &str) -> Result<()> {
+async fn confirm_flags(site: &LocalCampaign, program: &str) -> Result<()> {
     // A script may do anything on the way.
     if !start_of(program)?.starts_with(b"\x7fELF") {
         return Ok(());
@@ -105,41 +106,15 @@ async fn confirm_llama_flags(site: &LocalCampaign, program: &str) -> Result<()> 
     )))
 }
 
-/// Slurm says whether it would take a job, without making one.
-async fn confirm_job(site: &LocalCampaign, settings: &crate::slurm::Settings) -> Result<()> {
-    let mut command = std::process::Command::new("srun");
-    crate::slurm::queue::clean(&mut command);
-    command
-        .args(settings.flags("mmbt-test"))
-        .args(["--test-only", "true"])
-        .current_dir(&site.root);
-
-    let output = tokio::process::Command::from(command)
-        .stdin(Stdio::null())
-        .kill_on_drop(true)
-        .output();
-    let Ok(output) = tokio::time::timeout(PATIENCE, output).await else {
-        return Ok(());
-    };
-    let output = output?;
-    if output.status.success() {
-        return Ok(());
-    }
-    let printed = last_lines(&String::from_utf8_lossy(&output.stderr), 10);
-    Err(
-        Error::failed(format!("Slurm would refuse the job:\n{printed}"))
-            .hint("check `serve.slurm`"),
-    )
-}
-
 async fn confirm_server(site: &Arc<LocalCampaign>, ready: &Arc<PreflightResult>) -> Result<()> {
     let serve = &site.serve;
-    if serve.engine == Engine::Endpoint {
+    if !drivers::of(serve.engine).starts_server() {
         return RunningDeployment::confirm_endpoints(site, ready).await;
     }
     // The server's command need exist only on the nodes.
-    if let Some(settings) = &serve.slurm {
-        return confirm_job(site, settings).await;
+    let platform = cluster::platform_for(serve);
+    if platform.has_a_queue() {
+        return platform.confirm_accepted(&site.root).await;
     }
     Port::claim()?;
 
@@ -159,8 +134,8 @@ async fn confirm_server(site: &Arc<LocalCampaign>, ready: &Arc<PreflightResult>)
         return Ok(());
     };
     confirm_interpreter(program)?;
-    if serve.engine == Engine::LlamaCpp {
-        confirm_llama_flags(site, program).await?;
+    if site.driver().checks_flags_with_version() {
+        confirm_flags(site, program).await?;
     }
     Ok(())
 }

@@ -7,7 +7,6 @@ use crate::deploy::campaign::LocalCampaign;
 use crate::engine::Digest;
 use crate::engine::ledger::{Event, Ledger, Note};
 use crate::serve::environment;
-use crate::serve::launch::Engine;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -144,7 +143,7 @@ fn named_by_command(site: &LocalCampaign) -> Result<Vec<String>> {
 
 /// The variables that the server gets beyond those that every server does. Warns of settings that it does not get.
 pub fn confirm(site: &LocalCampaign) -> Result<Vec<String>> {
-    if site.serve.engine == Engine::Endpoint {
+    if !site.driver().starts_server() {
         return Ok(Vec::new());
     }
     let named = named_by_command(site)?;

@@ -1,18 +1,18 @@
 //! One attempt at a cell, in three steps. Only the first two need the server's slot.
 
-use super::gate;
-use super::harbor::{self, image};
-use super::run::WORKSPACE_FILE;
+use super::harbor::image;
+use super::kind::{IMAGE_INPUT, LeftByModel};
 use super::sandboxes::{SandboxContext, access_of};
+use super::{gate, kinds};
 use crate::agent::{self, Assignment, Facts, transcript};
-use crate::base::files::{self, Durability, Scratch};
+use crate::base::files::Scratch;
 use crate::base::{Error, Result, blocking, console};
 use crate::checks::UnpackWorkspace;
 use crate::deploy::campaign::LocalCampaign;
 use crate::deploy::running::RunningDeployment;
 use crate::engine::evidence::AttemptWriter;
 use crate::engine::ledger::Attempt;
-use crate::engine::{Digest, Folder, Stamp, archive};
+use crate::engine::{Digest, Folder, Stamp};
 use crate::plan::paths::confirm_mounts;
 use crate::plan::{Cell, record};
 use crate::sandbox::Sandbox;
@@ -63,11 +63,8 @@ pub async fn begin(
     foundation: Option<UnpackWorkspace>,
 ) -> Result<StartedAttempt> {
     let (site, cell, stamp) = (live.site.clone(), cell.clone(), stamp.clone());
-    let spec = harbor::sandbox_of(
-        &cell.task,
-        stamp.inputs.get(image::INPUT),
-        &live.ready.pins.sandbox.spec,
-    );
+    let image = stamp.inputs.get(IMAGE_INPUT);
+    let spec = kinds::of(&cell.task).sandbox(image, &live.ready.pins.sandbox.spec);
     blocking(move || {
         let (folder, task) = (&site.folder, &cell.task);
         let (room, workspace) = (
@@ -192,66 +189,86 @@ impl StartedAttempt {
     }
 }
 
-impl UnstoredAttempt {
-    pub fn was_cut(&self) -> bool {
+/// An attempt that is on the record.
+pub enum Stored {
+    Valid(Arc<Attempt>),
+    /// With what cut it.
+    Excluded(Error),
+}
+
+impl Stored {
+    /// Writes the receipt, and enters the attempt's end in the ledger.
+    pub fn end(draft: AttemptWriter, outcome: Result<Facts>, circumstances: Json) -> Result<Self> {
+        let excluded = outcome.as_ref().err().map(|error| error.message.clone());
+        let attempt = draft.end(&outcome.as_ref().ok(), circumstances, excluded)?;
+        Ok(match outcome {
+            Ok(_) => Self::Valid(attempt),
+            Err(error) => Self::Excluded(error),
+        })
+    }
+}
+
+/// A conversation that is over, here or on another machine.
+#[async_trait::async_trait]
+pub trait Unstored: Send {
+    fn was_cut(&self) -> bool;
+
+    /// An error is this machine's failure to store it.
+    async fn store(self: Box<Self>, cancel: &CancellationToken) -> Result<Stored>;
+}
+
+#[async_trait::async_trait]
+impl Unstored for UnstoredAttempt {
+    fn was_cut(&self) -> bool {
         self.outcome.is_err()
     }
 
-    /// The inner error is the infrastructure's, and the attempt that it cut is on the record.
-    pub async fn store(self, cancel: &CancellationToken) -> Result<Result<Arc<Attempt>, Error>> {
-        let Self {
-            site,
-            cell,
-            mut sandbox,
-            workspace,
-            draft,
-            outcome,
-            mut circumstances,
-        } = self;
-        let (outcome, kept) = match harbor::HarborTask::on_site(&cell.task, &site) {
-            Some(harness) => {
-                harness
-                    .keep(
-                        &sandbox,
-                        &cell.task.grader,
-                        &draft.path(""),
-                        outcome,
-                        cancel,
-                    )
-                    .await
-            }
-            None => (outcome, None),
+    async fn store(mut self: Box<Self>, cancel: &CancellationToken) -> Result<Stored> {
+        let left = LeftByModel {
+            sandbox: &mut self.sandbox,
+            workspace: self.workspace.path(),
+            attempt_folder: &self.draft.path(""),
+            outcome: &mut self.outcome,
         };
-        sandbox.end_processes().await;
-        for (key, bound) in sandbox.bounds_hit() {
+        let not_archived = kinds::of(&self.cell.task)
+            .keep(&self.site, left, cancel)
+            .await?;
+
+        for (key, bound) in self.sandbox.bounds_hit() {
+            let cell = &self.cell;
             console::warn(format_args!(
                 "{cell} went over its sandbox's `{key}` of {bound}, and the model was told"
             ));
-            circumstances["bounds_hit"][key] = bound.into();
+            self.circumstances["bounds_hit"][key] = bound.into();
         }
+        if !not_archived.is_empty() {
+            let first = &not_archived[..not_archived.len().min(100)];
+            self.circumstances["not_archived"] =
+                json!({"count": not_archived.len(), "first": first});
+        }
+
         blocking(move || {
-            // A mount that changed under the model makes the attempt one of no known task.
+            let Self {
+                site,
+                cell,
+                sandbox,
+                workspace,
+                draft,
+                outcome,
+                circumstances,
+            } = *self;
             let outcome = outcome.and_then(|facts| {
-                confirm_mounts(&cell.task, &site.root, &site.folder.store.stats).and(Ok(facts))
+                // A mount that changed under the model makes the attempt one of no known task.
+                confirm_mounts(&cell.task, &site.root, &site.folder.store.stats)?;
+                Ok(Facts {
+                    not_archived: not_archived.len(),
+                    ..facts
+                })
             });
-            let pack = |file: &mut std::fs::File| archive::pack_workspace(workspace.path(), file);
-            let left_out = kept.map_or_else(
-                || files::write_with(&draft.path(WORKSPACE_FILE), Durability::Remakeable, pack),
-                Ok,
-            )?;
-            let outcome = outcome.map(|facts| Facts {
-                not_archived: left_out.len(),
-                ..facts
-            });
-            if !left_out.is_empty() {
-                circumstances["not_archived"] =
-                    json!({"count": left_out.len(), "first": left_out[..left_out.len().min(100)]});
-            }
-            let excluded = outcome.as_ref().err().map(|error| error.message.clone());
-            let attempt = draft.end(&outcome.as_ref().ok(), circumstances, excluded)?;
-            // Removing its folders takes as long as the model made it.
-            drop(sandbox);
-            Ok(outcome.map(|_| attempt))
+            let stored = Stored::end(draft, outcome, circumstances);
+            // Removing these folders takes as long as the model made it.
+            drop((sandbox, workspace));
+            stored
         })
         .await
     }

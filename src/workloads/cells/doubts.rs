@@ -7,11 +7,11 @@ use crate::agent::transcript::{self, Entry};
 use crate::agent::{Facts, Finish, tools};
 use crate::base::{Result, secrets};
 use crate::deploy::context;
+use crate::drivers;
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
 use crate::plan::{Cell, Plan};
 use crate::serve::fault::{Meaning, ServerError};
-use crate::serve::launch::Engine;
 use crate::serve::reply::Reply;
 use crate::serve::session::growth::Growth;
 use crate::serve::{identity, unparsed};
@@ -273,7 +273,7 @@ pub fn of(folder: &Folder, plan: &Plan) -> Result<Doubts> {
         .design
         .setup
         .as_ref()
-        .is_some_and(|setup| setup.engine == Engine::Endpoint);
+        .is_some_and(|setup| !drivers::of(setup.engine).starts_server());
     let results = planned.iter().filter_map(|it| it.result.as_ref());
     let latest = results.max_by_key(|(attempt, _)| attempt.begun_at_line);
     let latest_context = latest

@@ -1,26 +1,25 @@
 //! Grades a cell's stored workspace: with its task's grader, with a correction, or as it was frozen.
 
-use super::harbor::HarborTask;
-use super::run::{WORKSPACE_FILE, foundation_of};
+use super::kind::GradeOrder;
+use super::run::WORKSPACE_FILE;
 use super::sandboxes::SandboxContext;
-use super::{gate, mended};
+use super::{kinds, mended};
 use crate::agent::Facts;
 use crate::base::text::{one_line, shorten};
-use crate::base::{Context, Result, blocking, privacy};
+use crate::base::{Error, Result, privacy};
 use crate::checks::{Judgement, Verdict, archived};
-use crate::engine::derive::{Derive, Derived, OnProblem};
+use crate::engine::derive::{Derive, Derived, Index, OnProblem};
 use crate::engine::evidence::RECEIPT;
 use crate::engine::folder::pretty_json;
 use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::Attempt;
-use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values};
+use crate::engine::{Digest, Folder, Inputs, Job, Output, Stamp, Values};
 use crate::plan::pins::SandboxPin;
-use crate::plan::{Cell, Correction, Grader, Plan, record};
+use crate::plan::{Cell, Correction, Grader, Plan};
 use crate::sandbox;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
-use std::path::Path;
 use std::sync::Arc;
 
 pub const STAGE: Stage = Stage::new("grade", 2, Kind::Derive);
@@ -213,9 +212,18 @@ impl Grading {
         room: &SandboxContext,
         sandbox: &sandbox::Spec,
     ) -> Result<Judgement> {
-        let mut judgement = self
-            .judge_workspace(rules, folder, attempt, room, sandbox)
-            .await?;
+        let order = GradeOrder {
+            cell: &self.cell,
+            grader: &self.grader,
+            task_key: self.task_key(),
+            rules,
+            folder,
+            attempt,
+            room,
+            sandbox,
+        };
+        let mut judgement = masked(kinds::of(&self.cell.task).grade(order).await?, sandbox);
+
         // Work that something else cut short is no failure of the model's.
         if judgement.verdict == Verdict::Fail
             && let Some(why) = attempt.facts::<Facts>()?.finish.why_unscored()
@@ -231,73 +239,6 @@ impl Grading {
             }
         }
         Ok(judgement)
-    }
-
-    async fn judge_workspace(
-        &self,
-        rules: &Arc<Folder>,
-        folder: &Arc<Folder>,
-        attempt: &Attempt,
-        room: &SandboxContext,
-        sandbox: &sandbox::Spec,
-    ) -> Result<Judgement> {
-        let judgement = self
-            .run_checks(rules, folder, attempt, room, sandbox)
-            .await?;
-        Ok(masked(judgement, sandbox))
-    }
-
-    async fn run_checks(
-        &self,
-        rules: &Arc<Folder>,
-        folder: &Arc<Folder>,
-        attempt: &Attempt,
-        room: &SandboxContext,
-        sandbox: &sandbox::Spec,
-    ) -> Result<Judgement> {
-        if let Some(task) = &self.cell.task.harbor {
-            let harness =
-                HarborTask::published(task, rules, sandbox.kind, room.temp_folder.clone());
-            return harness
-                .grade(
-                    folder,
-                    attempt,
-                    &self.grader,
-                    sandbox.environment.as_ref().map(|it| it.image),
-                )
-                .await;
-        }
-        if archived::are_simple(&self.grader.checks) {
-            let (folder, grader) = (folder.clone(), self.grader.clone());
-            let (file, digest) = (
-                attempt.path_of(WORKSPACE_FILE),
-                attempt.digest_of(WORKSPACE_FILE)?,
-            );
-            let judge = move || {
-                archived::judge(&grader.checks, folder.open_checked(&file, digest)?)
-                    .context(folder.shown(&file))
-            };
-            if let Some(judgement) = blocking(judge).await? {
-                return Ok(judgement);
-            }
-        }
-        let (fill, rules) = (gate::workspace_of(folder, attempt)?, rules.clone());
-        let room = SandboxContext {
-            foundation: foundation_of(folder, &self.cell, attempt)?
-                .map(|base| gate::workspace_of(folder, &base))
-                .transpose()?,
-            ..room.clone()
-        };
-        let unpack = move |tree, destination: &Path| record::unpack_tree(&rules, tree, destination);
-        room.judge(
-            sandbox,
-            &self.cell.task,
-            &self.grader,
-            self.task_key(),
-            fill,
-            unpack,
-        )
-        .await
     }
 }
 
@@ -332,12 +273,32 @@ fn masked(mut judgement: Judgement, sandbox: &sandbox::Spec) -> Judgement {
     judgement
 }
 
+/// Gives the grade of one grading of one cell.
+pub type Grades<'a> = dyn Fn(&Grading, &Attempt) -> Result<GradeFile> + Sync + 'a;
+
+pub fn read_grade(folder: &Folder, index: &Index, grading: &Grading) -> Result<GradeFile> {
+    let file = grading.file("json");
+    let digest = index
+        .get(&grading.node())
+        .and_then(|record| record.files.get(&file));
+    folder.read_json(
+        &file,
+        *digest.ok_or_else(|| {
+            Error::failed(format!(
+                "{} has a result, and {} is not among the outputs",
+                grading.cell,
+                folder.shown(&file)
+            ))
+        })?,
+    )
+}
+
 pub struct Grade {
     pub folder: Arc<Folder>,
     pub room: Arc<SandboxContext>,
     pub grading: Grading,
-    pub run: NodeId,
-    pub sandbox: NodeId,
+    pub run: Output<Attempt>,
+    pub sandbox: Output<SandboxPin>,
     /// Its verdict is the cell's last word.
     pub decides: bool,
 }
@@ -349,7 +310,7 @@ impl Derive for Grade {
     }
 
     fn inputs(&self, values: &Values) -> Result<Inputs> {
-        self.grading.inputs(&*values.detail::<Attempt>(self.run)?)
+        self.grading.inputs(&*values.output(self.run)?)
     }
 
     fn can_flake(&self) -> bool {
@@ -373,11 +334,11 @@ impl Derive for Grade {
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
-        let attempt = job.values.detail::<Attempt>(self.run)?;
+        let attempt = job.values.output(self.run)?;
         // A grader without programs does not wait for the pin, and does not use it.
         let sandbox = job
             .values
-            .detail::<SandboxPin>(self.sandbox)
+            .output(self.sandbox)
             .map(|pin| pin.spec.clone())
             .unwrap_or_default();
         let judgement = job

@@ -1,18 +1,17 @@
 //! Measures speed on the deployment that runs the cells, while none of them runs.
 
 use crate::base::{Error, Result, blocking, console};
-use crate::cluster::{JobConnection, Meters};
 use crate::deploy::campaign::Candidates;
+use crate::deploy::prober::Prober;
 use crate::deploy::running::RunningDeployment;
 use crate::engine::evidence::{self, AttemptWriter};
 use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{Attempt, Ledger};
-use crate::engine::{Folder, Inputs, Job, NodeId, Recall, Stamp, Value, Values, Work};
+use crate::engine::{Folder, Inputs, Job, Output, Recall, Stamp, Value, Values, Work};
 use crate::plan::Plan;
 use crate::serve::filler::Scale;
 use crate::serve::speed::{self, Batch, Figures, Load};
-use crate::stages::warmup::Prober;
 use crate::stats::energy::Energy;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -78,14 +77,11 @@ pub async fn measure(
         futures_util::future::try_join_all(clients.iter().map(|client| Scale::of(client, silence)))
             .await
             .map_err(Error::failed)?;
-    let on_nodes = Meters::start(&clients).await?;
-    let (meter, mut samples) = (
-        live.meter(None),
-        Samples {
-            format: Format::FIRST,
-            loads: Vec::new(),
-        },
-    );
+    let meter = live.platform.start_meter(live, &clients).await?;
+    let mut samples = Samples {
+        format: Format::FIRST,
+        loads: Vec::new(),
+    };
     for load in loads {
         samples.loads.push(
             speed::measure(&clients, scales[0], *load, silence)
@@ -93,11 +89,7 @@ pub async fn measure(
                 .map_err(Error::failed)?,
         );
     }
-    let energy = if live.cluster.is_some() {
-        on_nodes.read(draft).await
-    } else {
-        live.read_meter(meter, draft)
-    };
+    let energy = meter.read(live, draft).await;
     draft.write_json(SAMPLES_FILE, &samples)?;
     let figures = samples
         .loads
@@ -147,7 +139,7 @@ pub struct Bench {
     pub sites: Arc<Candidates>,
     pub node: String,
     pub load: Load,
-    pub warmup: NodeId,
+    pub warmup: Output<Prober>,
 }
 
 #[async_trait::async_trait]
@@ -161,7 +153,7 @@ impl Work for Bench {
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
-        let prober = job.values.detail::<Prober>(self.warmup)?;
+        let prober = job.values.output(self.warmup)?;
         let (live, mut number) = (&prober.live, 0);
         loop {
             number += 1;
@@ -173,12 +165,8 @@ impl Work for Bench {
                 .await;
             let mut circumstances =
                 json!({"deployment": live.deployment.name, "gpus": live.gpus(None).0});
-            if live.cluster.is_some() {
-                circumstances["jobs"] = clients
-                    .iter()
-                    .filter_map(JobConnection::of)
-                    .map(|post| post.description.machine())
-                    .collect();
+            if let Some(jobs) = live.platform.jobs_of(&clients) {
+                circumstances["jobs"] = jobs;
             }
             let (facts, failure) = (
                 outcome.as_ref().ok().cloned(),

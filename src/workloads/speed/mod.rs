@@ -1,4 +1,7 @@
-//! TODO
+//! Speed: benchmarks, and the trials that select a topology.
 
 pub mod bench;
 pub mod topology;
+mod workload;
+
+pub use workload::Speed;

@@ -3,20 +3,22 @@
 use super::bench::{self, Measured};
 use crate::base::{Error, Result, blocking, console};
 use crate::deploy::campaign::LocalCampaign;
-use crate::deploy::running::RunningDeployment;
+use crate::deploy::pins::PinNodes;
+use crate::deploy::preflight::PreflightResult;
+use crate::deploy::prober::{self, Prober};
+use crate::deploy::running::{Platform, RunningDeployment};
 use crate::engine::derive::{Derive, Derived};
 use crate::engine::evidence::{self, AttemptWriter};
 use crate::engine::folder::pretty_json;
 use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{Attempt, Event, Ledger, Note};
-use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Recall, Stamp, Value, Values, Work};
+use crate::engine::{Digest, Folder, Inputs, Job, Output, Recall, Stamp, Value, Values, Work};
 use crate::plan::Plan;
 use crate::plan::pins::Pins;
+use crate::plan::pipeline::Serve;
 use crate::plan::speed::{Layout, Rule, Topology};
 use crate::results::operation::{CandidateRow, Selection};
-use crate::stages::deploy;
-use crate::stages::warmup::{self, Prober};
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
@@ -49,7 +51,7 @@ pub fn trial_node(candidate: &str) -> String {
 fn trial_inputs(layout: &Layout, rule: &Rule) -> Inputs {
     layout
         .inputs(&rule.loads())
-        .merged(&warmup::inputs_of(&layout.setup))
+        .merged(&prober::inputs_of(&layout.setup))
 }
 
 pub fn note_choice(folder: &Folder, pins: &Pins, winner: &str) -> Result<()> {
@@ -164,7 +166,8 @@ pub struct Trial {
     pub site: Arc<LocalCampaign>,
     pub candidate: String,
     pub rule: Rule,
-    pub preflight: NodeId,
+    pub preflight: Output<PreflightResult>,
+    pub platform_for: fn(&Serve) -> Arc<dyn Platform>,
 }
 
 #[async_trait::async_trait]
@@ -184,7 +187,8 @@ impl Work for Trial {
             AttemptWriter::begin(&self.site.folder, &trial_node(&self.candidate), &job.stamp)?;
         let live = RunningDeployment::new(
             self.site.clone(),
-            job.values.detail(self.preflight)?,
+            job.values.output(self.preflight)?,
+            (self.platform_for)(&self.site.serve),
             draft.name.clone(),
             Arc::default(),
         )?;
@@ -202,11 +206,7 @@ impl Work for Trial {
         };
         let (outcome, stopped) = (trial.await, live.stop().await);
         // A job that was taken away says nothing against the candidate.
-        let eviction = live
-            .cluster
-            .as_ref()
-            .and_then(|cluster| cluster.eviction())
-            .filter(|_| outcome.is_err());
+        let eviction = live.platform.eviction().filter(|_| outcome.is_err());
         let eviction = eviction.map(|error| error.hint("build again to try this candidate"));
         let interruption = outcome
             .as_ref()
@@ -225,7 +225,7 @@ impl Work for Trial {
             measured: outcome.ok(),
         };
         let (circumstances, excluded) = (
-            deploy::circumstances(&live, &told),
+            live.circumstances(&told),
             interruption.as_ref().map(Error::first_line),
         );
         let attempt = blocking(move || draft.end(&tried, circumstances, excluded)).await?;
@@ -287,7 +287,7 @@ pub fn select(selection: Option<Selection>, stamp: &Stamp) -> Result<Derived> {
 pub struct Select {
     pub folder: Arc<Folder>,
     pub topology: Topology,
-    pub pins: crate::stages::pin::PinNodes,
+    pub pins: PinNodes,
 }
 
 impl Select {

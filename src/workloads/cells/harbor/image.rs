@@ -1,15 +1,12 @@
 //! Pins each Harbor task's image by its id, at first use. After that the lock answers for it.
 
-use super::HarborTask;
+use super::task::HarborTask;
 use crate::base::{Context, Result};
 use crate::deploy::campaign::LocalCampaign;
 use crate::engine::{Digest, Job, NodeId, Recall, Stamp, Value, Values, Work};
 use crate::plan::lock::Pinned;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-
-/// The name of the id among a run's inputs.
-pub const INPUT: &str = "image";
 
 pub struct Pin {
     pub site: Arc<LocalCampaign>,

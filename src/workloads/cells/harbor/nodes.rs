@@ -1,14 +1,14 @@
 //! The nodes that pin the images of a campaign's Harbor tasks.
 
 use super::image;
-use crate::campaign::nodes::{edges, node};
+use super::task::HarborTask;
 use crate::deploy::campaign::LocalCampaign;
+use crate::deploy::pins;
 use crate::engine::graph::{Edge, PoolId};
-use crate::engine::{Graph, NodeId};
+use crate::engine::nodes::{edges, node};
+use crate::engine::{Digest, Graph, NodeId, Output};
 use crate::plan::Plan;
 use crate::plan::rules::Snapshots;
-use crate::project::harbor::trial::harness;
-use crate::stages::pin;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -16,11 +16,10 @@ use std::sync::Arc;
 pub struct ImagePins {
     /// By `SUITE/TASK`.
     pub each: BTreeMap<String, NodeId>,
-    /// Its value holds them all.
-    pub all: Option<NodeId>,
+    pub all: Option<Output<BTreeMap<String, Digest>>>,
 }
 
-pub fn add(
+pub fn add_image_pins(
     graph: &mut Graph,
     pool: PoolId,
     site: &Arc<LocalCampaign>,
@@ -29,13 +28,10 @@ pub fn add(
     anew: bool,
 ) -> ImagePins {
     let mut each = BTreeMap::new();
-    for (id, task) in draft
-        .design
-        .tasks()
-        .filter_map(|(id, task)| Some((id, task.harbor.as_ref()?)))
-    {
-        let harness = harness(
-            task,
+    for (id, task) in draft.design.tasks() {
+        let Some(harbor) = &task.harbor else { continue };
+        let harness = HarborTask::unpublished(
+            harbor,
             snapshots,
             site.sandbox.kind,
             site.folder.store.temp_folder(),
@@ -46,20 +42,22 @@ pub fn add(
             harness,
             anew,
         };
-        let added = graph.add(
-            node(&site.folder, &format!("pin/image/{id}"), pin::STAGE, work).in_pool(pool),
-            [],
-        );
-        each.insert(id, added);
+        let pin = node(&site.folder, &format!("pin/image/{id}"), pins::STAGE, work);
+        each.insert(id, graph.add(pin.in_pool(pool), []));
     }
-    let all = (!each.is_empty()).then(|| {
-        let gather = node(
-            &site.folder,
-            "pin/images",
-            pin::STAGE,
-            image::Gather(each.clone()),
-        );
-        graph.add(gather, edges(each.values(), Edge::Informs))
-    });
-    ImagePins { each, all }
+    if each.is_empty() {
+        return ImagePins::default();
+    }
+
+    let gather = node(
+        &site.folder,
+        "pin/images",
+        pins::STAGE,
+        image::Gather(each.clone()),
+    );
+    let all = graph.add_output(gather, edges(each.values().copied(), Edge::Informs));
+    ImagePins {
+        each,
+        all: Some(all),
+    }
 }

@@ -2,6 +2,7 @@
 
 use super::requests::Request;
 use crate::base::Result;
+use crate::deploy::running::{RunningDeployment, WholeMeter};
 use crate::engine::evidence::AttemptWriter;
 use crate::machine::telemetry::{self, Metered};
 use crate::results::operation::Description;
@@ -49,8 +50,15 @@ impl Meters {
         try_join_all(posts.iter().map(|post| post.ask::<()>(Request::StartMeter))).await?;
         Ok(Self(posts))
     }
+}
 
-    pub async fn read(self, draft: &AttemptWriter) -> Result<Option<Energy>> {
+#[async_trait::async_trait]
+impl WholeMeter for Meters {
+    async fn read(
+        self: Box<Self>,
+        _: &RunningDeployment,
+        draft: &AttemptWriter,
+    ) -> Result<Option<Energy>> {
         let read = try_join_all(
             self.0
                 .iter()

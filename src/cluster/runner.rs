@@ -1,25 +1,26 @@
 //! An attempt at a cell on a job's node: the submitter puts it on the record, and fetches its evidence.
 
-use super::JobConnection;
+use super::connection::JobConnection;
 use super::requests::{CellRequest, CellResponse, Request};
 use crate::agent::Facts;
 use crate::base::{Error, Result, blocking, files};
 use crate::deploy::campaign::LocalCampaign;
 use crate::deploy::running::RunningDeployment;
+use crate::engine::Digest;
 use crate::engine::evidence::{AttemptWriter, RECEIPT};
 use crate::engine::ledger::Attempt;
-use crate::engine::{Digest, Stamp};
-use crate::plan::Cell;
 use crate::serve::deployment::Slot;
+use crate::workloads::cells::attempt::{Stored, Unstored};
 use crate::workloads::cells::run::WORKSPACE_FILE;
-use base64::prelude::{BASE64_STANDARD, Engine};
+use crate::workloads::cells::runner::{CellOrder, Runner};
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value as Json, json};
 use std::io::Write;
 use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 /// The model has had its last word, and the evidence is still on the node.
-pub struct Over {
+pub struct AttemptOnNode {
     site: Arc<LocalCampaign>,
     post: Arc<JobConnection>,
     draft: AttemptWriter,
@@ -28,13 +29,38 @@ pub struct Over {
     circumstances: Json,
 }
 
-pub async fn converse(
+pub struct JobRunner;
+
+#[async_trait::async_trait]
+impl Runner for JobRunner {
+    fn can_use(&self, slot: &Slot) -> bool {
+        !JobConnection::of(&slot.client).is_some_and(|connection| connection.job.has_ended())
+    }
+
+    async fn run(
+        &self,
+        live: &RunningDeployment,
+        slot: &Slot,
+        order: CellOrder<'_>,
+    ) -> Result<Box<dyn Unstored>> {
+        let connection = JobConnection::of(&slot.client)
+            .ok_or_else(|| Error::failed("the replica has no job"))?;
+        Ok(Box::new(converse(connection, live, slot, order).await?))
+    }
+}
+
+async fn converse(
     post: Arc<JobConnection>,
     live: &RunningDeployment,
     slot: &Slot,
-    (cell, stamp, foundation): (&Cell, &Stamp, Option<Arc<Attempt>>),
-    cancel: &CancellationToken,
-) -> Result<Over> {
+    order: CellOrder<'_>,
+) -> Result<AttemptOnNode> {
+    let CellOrder {
+        cell,
+        stamp,
+        foundation,
+        cancel,
+    } = order;
     let workspace = |base: Arc<Attempt>| {
         Ok::<_, Error>((
             base.path_of(WORKSPACE_FILE),
@@ -59,7 +85,7 @@ pub async fn converse(
     circumstances["deployment"] = json!(live.deployment.name);
     circumstances["warmup"] = json!(slot.probed_by);
     circumstances["replica"] = json!(slot.replica.number);
-    Ok(Over {
+    Ok(AttemptOnNode {
         site: live.site.clone(),
         post,
         draft,
@@ -68,11 +94,7 @@ pub async fn converse(
     })
 }
 
-impl Over {
-    pub fn was_cut(&self) -> bool {
-        *self.was_cut.as_ref().unwrap_or(&true)
-    }
-
+impl AttemptOnNode {
     /// The inner error is the node's or the line's, and the outer one this machine's.
     async fn fetch(&self, name: &str, digest: Digest) -> Result<Result<()>> {
         if name.contains('/') || !files::stays_inside(name) {
@@ -158,17 +180,16 @@ impl Over {
             .map(|place| place.id.clone());
         Ok(outcome.map(|facts| Facts { job, ..facts }))
     }
+}
 
-    /// The inner error is the infrastructure's, and the attempt that it cut is on the record.
-    pub async fn store(mut self, cancel: &CancellationToken) -> Result<Result<Arc<Attempt>>> {
+#[async_trait::async_trait]
+impl Unstored for AttemptOnNode {
+    fn was_cut(&self) -> bool {
+        *self.was_cut.as_ref().unwrap_or(&true)
+    }
+
+    async fn store(mut self: Box<Self>, cancel: &CancellationToken) -> Result<Stored> {
         let outcome = self.collect(cancel).await?;
-        blocking(move || {
-            let excluded = outcome.as_ref().err().map(|error| error.message.clone());
-            let attempt = self
-                .draft
-                .end(&outcome.as_ref().ok(), self.circumstances, excluded)?;
-            Ok(outcome.map(|_| attempt))
-        })
-        .await
+        blocking(move || Stored::end(self.draft, outcome, self.circumstances)).await
     }
 }

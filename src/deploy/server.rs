@@ -1,13 +1,14 @@
 //! One server process on this machine: starting it, and knowing when it is ready.
 
-use super::client::Client;
-use super::environment;
-use super::launch::Launch;
-use super::port::Port;
-use super::replica::Host;
 use crate::base::keeper::{self, KeeperOptions};
 use crate::base::log::Log;
 use crate::base::{Error, Result, container};
+use crate::drivers;
+use crate::serve::client::Client;
+use crate::serve::environment;
+use crate::serve::launch::Launch;
+use crate::serve::port::Port;
+use crate::serve::replica::Host;
 use std::path::PathBuf;
 use std::process::Stdio;
 use std::time::{Duration, Instant};
@@ -52,7 +53,7 @@ impl Server {
         let mut client = Client::new(&format!("http://127.0.0.1:{port}/v1"), api_key.clone())?;
         client.model.clone_from(&launch.model_name);
         let name = container::new_name();
-        let line = launch.command_line(&port.to_string(), &name);
+        let line = drivers::of(launch.engine).command_line(launch, &port.to_string(), &name);
         let cleanup = launch.is_image.then(|| {
             [container::removal, container::late_removal]
                 .map(|remove| remove(container::installed(), &name))

@@ -1,20 +1,29 @@
 //! One replica's place on the cluster. When its job is taken away, it submits another.
 
+use super::connection::JobConnection;
 use super::requests::{OpenRequest, Request};
-use super::{Cluster, JobConnection};
 use crate::base::{Error, Result, privacy};
 use crate::deploy::campaign::LocalCampaign;
+use crate::deploy::preflight::PreflightResult;
 use crate::deploy::running;
 use crate::engine::ledger::{Event, Note};
 use crate::results::operation::Description;
 use crate::serve::client::{CHUNKS_RECEIVED, Client};
 use crate::serve::replica::Host;
 use crate::slurm::{Job, Place, Settings};
-use crate::stages::preflight::PreflightResult;
+use parking_lot::Mutex;
 use std::sync::Arc;
 
+/// The jobs of one deployment so far.
+#[derive(Default)]
+pub struct Jobs {
+    pub jobs: Mutex<Vec<Arc<Job>>>,
+    /// Of those whose server came up.
+    pub descriptions: Mutex<Vec<Description>>,
+}
+
 pub struct SlurmHost {
-    pub cluster: Arc<Cluster>,
+    pub cluster: Arc<Jobs>,
     pub site: Arc<LocalCampaign>,
     pub ready: Arc<PreflightResult>,
     pub settings: Settings,

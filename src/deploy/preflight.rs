@@ -1,0 +1,123 @@
+//! Finds all that a server needs on this machine, and holds it against the pins.
+
+use super::campaign::LocalCampaign;
+use super::{gpus, prepare, runtime, weights};
+use crate::base::{Context, Error, Result, blocking};
+use crate::machine::gpu::{self, Gpu};
+use crate::plan::Plan;
+use crate::plan::paths::{confirm_content, confirm_mounts};
+use crate::plan::pins::{Pins, RuntimePin};
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+/// What was found, and found to match the pins.
+pub struct PreflightResult {
+    pub plan: Arc<Plan>,
+    pub pins: Pins,
+    pub weights: Option<PathBuf>,
+    /// The executable or image.
+    pub program: Option<String>,
+    /// Those whose power limits must be as they were, afterwards.
+    pub gpus: Vec<Gpu>,
+    /// The versions of the programs that tasks declare.
+    pub programs: BTreeMap<String, String>,
+    /// Those that the server inherits because its command names them.
+    pub variables: Vec<String>,
+}
+
+fn checked_gpus(site: &LocalCampaign) -> Result<Vec<Gpu>> {
+    let gpus = gpus::distinct(&gpus::gpus_of(site)?);
+    if let Some(why) = gpu::absence().filter(|_| site.serve.names_gpus()) {
+        crate::base::console::warn(format_args!(
+            "`replicas` names GPUs, and none can be seen, so they are neither checked nor sampled ({why})"
+        ));
+    }
+    let Some(watts) = site.serve.power_limit_w else {
+        return Ok(gpus);
+    };
+    if gpus.is_empty() {
+        let error = Error::failed(format!(
+            "serve.power_limit_w cannot be held: there is no GPU ({})",
+            gpu::absence().unwrap_or("NVML lists none")
+        ));
+        return Err(error.hint("remove it, or install NVIDIA's driver"));
+    }
+    gpus.iter()
+        .try_for_each(|gpu| gpu.check_power_limit(watts))
+        .map(|()| gpus)
+}
+
+/// A candidate that this machine cannot serve is only rejected, by its trial, so long as another
+/// can be served.
+fn gpus_to_hold(site: &LocalCampaign, candidates: &[Arc<LocalCampaign>]) -> Result<Vec<Gpu>> {
+    if candidates.is_empty() {
+        return checked_gpus(site);
+    }
+    let checked: Vec<_> = candidates.iter().map(|site| checked_gpus(site)).collect();
+    if checked.iter().all(Result::is_err) {
+        return checked[0].clone().context("no candidate can be served");
+    }
+    Ok(checked.into_iter().flatten().flatten().collect())
+}
+
+/// The executable or image, once it and the plan's other files are known to be the pinned ones.
+fn obtain_program(
+    site: &LocalCampaign,
+    plan: &Plan,
+    runtime: &RuntimePin,
+) -> Result<Option<String>> {
+    let stats = &site.folder.store.stats;
+    for (path, digest) in &site.setup.files {
+        confirm_content(&site.root, path, *digest, stats)?;
+    }
+    for (_, task) in plan.design.tasks() {
+        confirm_mounts(task, &site.root, stats)?;
+    }
+    runtime::obtain(site, runtime)
+}
+
+async fn obtain_weights(site: &Arc<LocalCampaign>, pins: &Pins) -> Result<Option<PathBuf>> {
+    let (found, files) = match &pins.prepared {
+        Some(prepared) => (
+            Some(prepare::obtain(site, &pins.model, prepared).await?),
+            &prepared.files,
+        ),
+        None => (weights::obtain(site, &pins.model).await?, &pins.model.files),
+    };
+    found
+        .map(|path| site.driver().model_path(path, files))
+        .transpose()
+}
+
+/// `programs` are the versions of those that tasks declare.
+pub async fn check(
+    site: &Arc<LocalCampaign>,
+    candidates: &[Arc<LocalCampaign>],
+    plan: Arc<Plan>,
+    programs: BTreeMap<String, String>,
+) -> Result<PreflightResult> {
+    let pins = plan
+        .design
+        .pins
+        .clone()
+        .ok_or_else(|| Error::failed("the plan has no pins"))?;
+    let gpus = gpus_to_hold(site, candidates)?;
+    let program = {
+        let site = site.clone();
+        let plan = plan.clone();
+        let runtime = pins.runtime.clone();
+        blocking(move || obtain_program(&site, &plan, &runtime)).await?
+    };
+    let weights = obtain_weights(site, &pins).await?;
+
+    Ok(PreflightResult {
+        plan,
+        pins,
+        weights,
+        program,
+        gpus,
+        programs,
+        variables: Vec::new(),
+    })
+}

@@ -1,0 +1,20 @@
+//! One file for each engine: the keys that it reads, what pins it, and how it is started.
+
+mod command;
+mod driver;
+mod endpoint;
+mod llama_cpp;
+mod vllm;
+
+pub use driver::Driver;
+
+use crate::serve::launch::Engine;
+
+pub fn of(engine: Engine) -> &'static dyn Driver {
+    match engine {
+        Engine::LlamaCpp => &llama_cpp::LlamaCpp,
+        Engine::Vllm => &vllm::Vllm,
+        Engine::Command => &command::ShellCommand,
+        Engine::Endpoint => &endpoint::Endpoint,
+    }
+}

@@ -1,0 +1,179 @@
+//! Counts a campaign up, from its published folder alone. `verify` counts with the same code.
+
+pub mod operation;
+mod other_attempts;
+
+use crate::base::{Result, blocking, memory};
+use crate::engine::derive::{Derive, Derived};
+use crate::engine::folder::pretty_json;
+use crate::engine::format::Format;
+use crate::engine::graph::{Kind, Stage};
+use crate::engine::ledger::Attempt;
+use crate::engine::{Folder, Inputs, Job, Output, Stamp, Values};
+use crate::plan::Plan;
+use crate::plan::record::{self, PlanNote};
+use crate::report::markdown;
+use crate::results::scorecard::*;
+use crate::workloads;
+use crate::workloads::cells::grade::{Grades, read_grade};
+use crate::workloads::workload::Measurements;
+use std::sync::Arc;
+
+pub const STAGE: Stage = Stage::new("scorecard", 2, Kind::Derive);
+pub const NODE: &str = "scorecard";
+pub const MARKDOWN_FILE: &str = "scorecard.md";
+pub const NOTES_FILE: &str = "notes.md";
+
+pub fn preregistration(folder: &Folder) -> Result<Preregistration> {
+    let ledger = folder.ledger();
+    let commitments = record::commitments(&ledger);
+    let Some((freeze, amendments)) = commitments.split_first() else {
+        return Ok(Preregistration::default());
+    };
+    let amendment = |entered: &crate::engine::ledger::NoteEntry| {
+        let PlanNote {
+            reason, changes, ..
+        } = entered.data()?;
+        let results_existed = record::results_before(&ledger, entered.line) > 0;
+        let digest = record::printed_digest(entered).unwrap_or(entered.digest);
+        Ok(Amendment {
+            digest,
+            reason: reason.unwrap_or_default(),
+            changes,
+            results_existed,
+        })
+    };
+    // An adopted attempt may be older than its place in the ledger.
+    let may_precede =
+        |attempt: &Arc<Attempt>| attempt.begun_at_line < freeze.line || attempt.entered_late;
+    Ok(Preregistration {
+        frozen: true,
+        before_first_attempt: !ledger
+            .attempts()
+            .iter()
+            .any(|attempt| attempt.node.starts_with("run/") && may_precede(attempt)),
+        digest: record::printed_digest(freeze),
+        amendments: amendments.iter().map(amendment).collect::<Result<_>>()?,
+    })
+}
+
+pub fn count_up(
+    folder: &Folder,
+    plan: &Plan,
+    workloads: &[Box<dyn Measurements + '_>],
+    stamp: Stamp,
+    grades: &Grades,
+) -> Result<Scorecard> {
+    let (design, import) = (&plan.design, plan.design.import.as_ref());
+    let preregistration = preregistration(folder)?;
+    let setup = crate::workloads::speed::topology::layout(plan, &folder.ledger())?
+        .map(|layout| layout.setup)
+        .or(design.setup.clone());
+    let mut card = Scorecard {
+        format: Format::FIRST,
+        campaign: plan.campaign.clone(),
+        title: plan.title.clone(),
+        question: design.question.clone(),
+        evidence: if import.is_some() {
+            Evidence::Imported
+        } else {
+            Evidence::Measured
+        },
+        credit: import.and_then(|import| import.credit.clone()),
+        model: design
+            .pins
+            .as_ref()
+            .map(|pins| pins.model.label())
+            .or(import.and_then(|import| import.model.clone())),
+        pins: design.pins.clone(),
+        setup,
+        preregistration,
+        suites: Default::default(),
+        operation: operation::of(&folder.ledger())?,
+        extended: None,
+        corrections: Vec::new(),
+        corrected_cells: Vec::new(),
+        excluded: Vec::new(),
+        superseded: Vec::new(),
+        reviews: Vec::new(),
+        cells: Vec::new(),
+        stamp,
+    };
+    other_attempts::add_to(&mut card, folder, workloads)?;
+    for measurements in workloads {
+        measurements.score(&mut card, grades)?;
+    }
+    Ok(card)
+}
+
+pub fn render(card: &Scorecard, plan: &Plan) -> Result<Derived> {
+    let mut files = vec![
+        (FILE.to_owned(), pretty_json(card)?),
+        (
+            MARKDOWN_FILE.to_owned(),
+            markdown::scorecard(card, plan).into_bytes(),
+        ),
+    ];
+    files.extend(
+        plan.notes
+            .clone()
+            .map(|notes| (NOTES_FILE.to_owned(), notes.into_bytes())),
+    );
+    Ok(Derived {
+        files,
+        ..Derived::default()
+    })
+}
+
+/// All but the plan, the audit and the grades, which come by edges.
+pub fn inputs_of(folder: &Folder) -> Inputs {
+    Inputs::default().with_some("ledger", folder.ledger().history())
+}
+
+/// The scorecard that a node resolved to.
+pub fn of(
+    folder: &Folder,
+    values: &Values,
+    node: Output<Scorecard>,
+) -> Result<Option<Arc<Scorecard>>> {
+    let read = |value: &crate::engine::Value| {
+        values
+            .output(node)
+            .or_else(|_| folder.read_json(FILE, value.digest))
+    };
+    values.get(node.id()).map(read).transpose()
+}
+
+pub struct Count {
+    pub folder: Arc<Folder>,
+    pub plan: Output<Plan>,
+}
+
+#[async_trait::async_trait]
+impl Derive for Count {
+    fn main_file(&self) -> String {
+        FILE.to_owned()
+    }
+
+    fn inputs(&self, _: &Values) -> Result<Inputs> {
+        Ok(inputs_of(&self.folder))
+    }
+
+    async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
+        let (plan, stamp) = (job.values.output(self.plan)?, job.stamp.clone());
+        blocking(move || {
+            let index = self.folder.current_outputs();
+            let workloads = workloads::read(&self.folder, &plan)?;
+            let card = count_up(&self.folder, &plan, &workloads, stamp, &|grading, _| {
+                read_grade(&self.folder, &index, grading)
+            })?;
+            drop((workloads, index));
+            memory::give_back_freed();
+            render(&card, &plan).map(|derived| Derived {
+                detail: Some(Arc::new(card)),
+                ..derived
+            })
+        })
+        .await
+    }
+}

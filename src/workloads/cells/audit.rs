@@ -1,0 +1,258 @@
+//! Holds each cell's receipt and transcript against the plan.
+
+use super::run::{self, Planned};
+use crate::agent::Facts;
+use crate::agent::transcript::{self, Entry};
+use crate::base::{Context, Error, Result};
+use crate::deploy::{self, prober};
+use crate::engine::ledger::Attempt;
+use crate::engine::{Digest, Folder};
+use crate::plan::{Cell, Plan, Setup};
+use crate::workloads::receipts::{self, AUDIT_FILE, AUDIT_NODE, checked_receipt};
+use crate::workloads::workload::{AuditFindings, Identical};
+use rayon::prelude::*;
+use std::collections::{BTreeSet, HashMap};
+
+/// A digest of all that a model said, without the ids and times that differ in any case.
+type Replies = blake3::Hash;
+
+#[derive(serde::Deserialize)]
+struct Repeats {
+    identical_replicates: Identical,
+}
+
+/// By `SUITE/TASK` and replicate, the first replicate of each cell that repeats one.
+pub fn repeats(folder: &Folder, audit: Digest) -> Result<HashMap<String, HashMap<u32, u32>>> {
+    let firsts = |groups: Vec<Vec<u32>>| {
+        groups
+            .iter()
+            .flat_map(|group| group.iter().skip(1).map(|replicate| (*replicate, group[0])))
+            .collect()
+    };
+    let Repeats {
+        identical_replicates,
+    } = folder.read_json(AUDIT_FILE, audit)?;
+    Ok(identical_replicates
+        .into_iter()
+        .map(|(task, groups)| (task, firsts(groups)))
+        .collect())
+}
+
+fn identical<'a>(replies: impl Iterator<Item = (&'a Cell, Replies)>) -> Identical {
+    let mut groups = HashMap::<_, Vec<u32>>::new();
+    replies.for_each(|(cell, replies)| {
+        groups
+            .entry((cell.task_id(), replies))
+            .or_default()
+            .push(cell.replicate)
+    });
+    let mut identical = Identical::new();
+    for ((task, _), group) in groups.into_iter().filter(|(_, group)| group.len() > 1) {
+        identical.entry(task).or_default().push(group);
+    }
+    identical.values_mut().for_each(|groups| groups.sort());
+    identical
+}
+
+fn check_transcript(
+    folder: &Folder,
+    setup: &Setup,
+    planned: &Planned,
+    attempt: &Attempt,
+    facts: &Facts,
+) -> Result<Option<Replies>> {
+    let mut replies = None::<blake3::Hasher>;
+    let file = attempt.path_of(transcript::FILE);
+    let (mut is_sampled, mut is_prompted, mut finish, mut tokens) = (false, false, None, 0u64);
+    for line in transcript::read(folder.open_checked(&file, attempt.digest_of(transcript::FILE)?)?)
+    {
+        match line.context(folder.shown(&file))?.entry {
+            Entry::Start { sampling, .. } => {
+                is_sampled = sampling == setup.sampling.fields(planned.cell.replicate)
+            }
+            // A secret in a prompt is masked in the transcript, and the key holds the prompt anyway.
+            Entry::User { content } => {
+                is_prompted = Digest::of(&content) == planned.cell.task.prompt
+                    || content.contains(crate::base::secrets::MASK)
+            }
+            Entry::Assistant(reply) => {
+                tokens = tokens.saturating_add(reply.tokens());
+                let calls = reply
+                    .tool_calls
+                    .iter()
+                    .flat_map(|call| [&call.name, &call.arguments]);
+                for text in [&reply.reasoning, &reply.content].into_iter().chain(calls) {
+                    // No text holds this byte.
+                    replies
+                        .get_or_insert_default()
+                        .update(text.as_bytes())
+                        .update(&[0xff]);
+                }
+            }
+            Entry::End { finish: ended, .. } => finish = ended,
+            Entry::System { .. } | Entry::Tool { .. } => {}
+        }
+    }
+    let tests = [
+        (is_sampled, "the plan's sampling"),
+        (is_prompted, "the task's prompt"),
+        (
+            finish == Some(facts.finish),
+            "the finish that its receipt gives",
+        ),
+        (
+            tokens == facts.completion_tokens,
+            "the tokens that its receipt counts",
+        ),
+    ];
+    match tests.iter().find(|(holds, _)| !holds) {
+        Some((_, what)) => Err(Error::failed(format!(
+            "{} does not show {what}",
+            folder.shown(&file)
+        ))),
+        None => Ok(replies.map(|replies| replies.finalize())),
+    }
+}
+
+/// `is_intact` says that every file of the evidence is known to have its digest.
+fn check_result(
+    folder: &Folder,
+    setup: &Setup,
+    planned: &Planned,
+    is_intact: bool,
+) -> Result<Option<Replies>> {
+    let Some((attempt, facts)) = &planned.result else {
+        return Ok(None);
+    };
+    let receipt = checked_receipt(folder, attempt)?;
+    if let Some(changes) = planned.stamp().changes_since(&receipt.stamp) {
+        return Err(Error::failed(format!(
+            "its receipt does not match the plan: {changes}"
+        )));
+    }
+    if receipt.circumstances["sampling"].as_object()
+        != Some(&setup.sampling.fields(planned.cell.replicate))
+    {
+        return Err(Error::failed(
+            "its receipt does not give the plan's sampling",
+        ));
+    }
+    for (field, node) in [("deployment", deploy::NODE), ("warmup", prober::NODE)] {
+        let named = receipt.circumstances[field]
+            .as_str()
+            .and_then(|name| folder.ledger().attempt(name).cloned());
+        if !named.is_some_and(|named| named.node.starts_with(node)) {
+            return Err(Error::failed(format!(
+                "its receipt names no {field} that the ledger has"
+            )));
+        }
+    }
+    let (workspace, digest) = (
+        attempt.path_of(run::WORKSPACE_FILE),
+        attempt.digest_of(run::WORKSPACE_FILE)?,
+    );
+    if !is_intact && !folder.may_lack(&workspace) {
+        folder.open_checked(&workspace, digest)?;
+    }
+    if lacks_transcript(folder, planned) {
+        Ok(None)
+    } else {
+        check_transcript(folder, setup, planned, attempt, facts)
+    }
+}
+
+fn lacks_transcript(folder: &Folder, planned: &Planned) -> bool {
+    planned
+        .result
+        .as_ref()
+        .is_some_and(|(attempt, _)| folder.may_lack(&attempt.path_of(transcript::FILE)))
+}
+
+fn tasks_lacking_transcripts(folder: &Folder, planned: &[Planned]) -> BTreeSet<String> {
+    planned
+        .iter()
+        .filter(|it| lacks_transcript(folder, it))
+        .map(|it| it.cell.task_id())
+        .collect()
+}
+
+/// Only all of a task's transcripts can tell, so without one the sealed audit's word stands.
+fn with_sealed_groups(
+    folder: &Folder,
+    planned: &[Planned],
+    mut found: Identical,
+) -> Result<Identical> {
+    let tasks = tasks_lacking_transcripts(folder, planned);
+    let sealed = folder
+        .sealed_outputs()
+        .get(AUDIT_NODE)
+        .and_then(|record| record.files.get(AUDIT_FILE));
+    if let Some(digest) = sealed.filter(|_| !tasks.is_empty()) {
+        let Repeats {
+            identical_replicates,
+        } = folder.read_json(AUDIT_FILE, *digest)?;
+        found.retain(|task, _| !tasks.contains(task));
+        found.extend(
+            identical_replicates
+                .into_iter()
+                .filter(|(task, _)| tasks.contains(task)),
+        );
+    }
+    Ok(found)
+}
+
+pub fn unchecked(folder: &Folder, planned: &[Planned]) -> Vec<String> {
+    let mut unchecked = Vec::new();
+    for planned in planned {
+        if lacks_transcript(folder, planned) {
+            unchecked.push(format!(
+                "that the transcript of {} shows the plan's prompt and sampling, \
+                 and its receipt's finish and tokens",
+                planned.cell
+            ));
+        }
+    }
+    for task in tasks_lacking_transcripts(folder, planned) {
+        unchecked.push(format!("which replicates of {task} repeat one another"));
+    }
+    unchecked
+}
+
+pub fn examine(
+    folder: &Folder,
+    plan: &Plan,
+    planned: &[Planned],
+    findings: &mut AuditFindings,
+) -> Result<()> {
+    let Some(setup) = &plan.design.setup else {
+        return Ok(());
+    };
+    let is_intact = folder.evidence_is_known_intact();
+    let checked: Vec<_> = planned
+        .par_iter()
+        .map(|planned| check_result(folder, setup, planned, is_intact))
+        .collect();
+
+    let mut replies = Vec::new();
+    for (planned, checked) in planned.iter().zip(checked) {
+        match checked {
+            Ok(Some(said)) => replies.push((&planned.cell, said)),
+            Ok(None) => {}
+            Err(error) => findings
+                .faults
+                .push(receipts::fault(folder, &planned.cell, error)),
+        }
+    }
+    if findings.faults.is_empty() {
+        findings.identical_replicates =
+            with_sealed_groups(folder, planned, identical(replies.into_iter()))?;
+    }
+
+    let measured = planned
+        .iter()
+        .filter(|planned| planned.result.is_some())
+        .count();
+    findings.cells += measured;
+    findings.pending_cells += planned.len() - measured;
+    Ok(())
+}

@@ -1,0 +1,97 @@
+//! A Harbor task as a kind of task.
+
+use super::task::{self, HarborTask};
+use crate::base::Result;
+use crate::checks::Judgement;
+use crate::deploy::campaign::LocalCampaign;
+use crate::engine::Digest;
+use crate::plan::Grader;
+use crate::plan::harbor::Harbor;
+use crate::results::rewards::Numeric;
+use crate::results::scorecard::Tested;
+use crate::sandbox::{self, environment};
+use crate::workloads::cells::kind::{GradeOrder, LeftByModel, TaskKind};
+use std::sync::Arc;
+use tokio_util::sync::CancellationToken;
+
+pub struct HarborKind<'a> {
+    pub harbor: &'a Arc<Harbor>,
+    pub grader: &'a Grader,
+}
+
+impl HarborKind<'_> {
+    fn on(&self, site: &LocalCampaign) -> HarborTask {
+        HarborTask::published(
+            self.harbor,
+            &site.folder,
+            site.sandbox.kind,
+            site.folder.store.temp_folder(),
+        )
+    }
+}
+
+#[async_trait::async_trait]
+impl TaskKind for HarborKind<'_> {
+    fn has_own_image(&self) -> bool {
+        true
+    }
+
+    async fn try_image(&self, site: &LocalCampaign, image: Digest) -> Result<()> {
+        let task = self.on(site);
+        task.maker().obtain(image).await?;
+        task.start(image).await?.close().await;
+        Ok(())
+    }
+
+    fn sandbox(&self, image: Option<Digest>, of_campaign: &sandbox::Spec) -> sandbox::Spec {
+        let Some(image) = image else {
+            return of_campaign.clone();
+        };
+        sandbox::Spec {
+            kind: environment::engine_beside(of_campaign.kind),
+            environment: Some(self.harbor.in_image(image)),
+            ..Default::default()
+        }
+    }
+
+    async fn keep(
+        &self,
+        site: &LocalCampaign,
+        left: LeftByModel<'_>,
+        cancel: &CancellationToken,
+    ) -> Result<Vec<String>> {
+        let kept = self.on(site).keep(&left, self.grader, cancel).await;
+        left.sandbox.end_processes().await;
+        match kept {
+            Ok(lacking) => return Ok(lacking),
+            // An attempt whose container cannot be archived is no result.
+            Err(error) if left.outcome.is_ok() => *left.outcome = Err(error),
+            Err(_) => {}
+        }
+        Ok(Vec::new())
+    }
+
+    async fn grade(&self, order: GradeOrder<'_>) -> Result<Judgement> {
+        let task = HarborTask::published(
+            self.harbor,
+            order.rules,
+            order.sandbox.kind,
+            order.room.temp_folder.clone(),
+        );
+        let stand_in = order
+            .sandbox
+            .environment
+            .as_ref()
+            .map(|environment| environment.image);
+        task.grade(order.folder, order.attempt, order.grader, stand_in)
+            .await
+    }
+
+    fn tested(&self, grader: &Grader, judgement: &Judgement) -> Option<Tested> {
+        task::tested(grader, judgement)
+    }
+
+    fn numeric(&self, grader: &Grader, judgement: &Judgement) -> Numeric {
+        task::rewards(grader, judgement)
+    }
+}

@@ -1,0 +1,91 @@
+//! Proves that the sandboxes of a campaign's tasks start, and have the programs that tasks declare.
+
+use super::{kinds, run};
+use crate::base::{Context, Error, Result, blocking, container};
+use crate::deploy::campaign::LocalCampaign;
+use crate::plan::Plan;
+use crate::sandbox::{self, Access};
+use std::collections::{BTreeMap, BTreeSet};
+
+/// Returns the version of each declared program.
+pub async fn check(site: &LocalCampaign, plan: &Plan) -> Result<BTreeMap<String, String>> {
+    let pins = plan
+        .design
+        .pins
+        .as_ref()
+        .ok_or_else(|| Error::failed("the plan has no pins"))?;
+    let spec = &pins.sandbox.spec;
+    if let Some(pinned) = spec.container.clone() {
+        let engine = spec.kind.name();
+        blocking(move || container::obtain(engine, &pinned.image)).await?;
+    }
+    let programs = program_versions(site, plan, spec).await?;
+
+    if !pins.images.is_empty() {
+        let mut unmeasured = BTreeMap::new();
+        for planned in run::planned(plan, &site.folder.ledger())? {
+            if planned.result.is_none() {
+                unmeasured.insert(planned.cell.task_id(), planned.cell.task);
+            }
+        }
+        for (id, task) in &unmeasured {
+            let Some(image) = pins.images.get(id) else {
+                continue;
+            };
+            kinds::of(task).try_image(site, *image).await.context(id)?;
+        }
+    }
+    Ok(programs)
+}
+
+async fn program_versions(
+    site: &LocalCampaign,
+    plan: &Plan,
+    spec: &sandbox::Spec,
+) -> Result<BTreeMap<String, String>> {
+    let all_have_images = plan
+        .design
+        .tasks()
+        .all(|(_, task)| kinds::of(task).has_own_image());
+    if all_have_images && plan.steps.is_empty() && plan.design.cell_count() > 0 {
+        return Ok(BTreeMap::new());
+    }
+
+    let declared: BTreeSet<_> = plan
+        .design
+        .tasks()
+        .flat_map(|(_, task)| task.programs.clone())
+        .collect();
+    let access = Access {
+        hidden: vec![site.root.clone()],
+        ..Access::default()
+    };
+    let temp_folder = site.folder.store.temp_folder();
+    let found = sandbox::try_out(spec, access, &Vec::from_iter(declared), &temp_folder).await?;
+
+    let mut versions = BTreeMap::new();
+    for (program, version) in found {
+        let Some(version) = version else {
+            return Err(missing(plan, spec, &program));
+        };
+        versions.insert(program, version);
+    }
+    Ok(versions)
+}
+
+fn missing(plan: &Plan, spec: &sandbox::Spec, program: &String) -> Error {
+    let task = plan
+        .design
+        .tasks()
+        .find(|(_, task)| task.programs.contains(program));
+    let task = task.map(|(id, _)| id).unwrap_or_default();
+    let way_out = if spec.container.is_some() {
+        "add it to the image"
+    } else {
+        "install it under /usr, which is all that the sandbox sees of this machine"
+    };
+    Error::failed(format!(
+        "{task} needs the program `{program}`, and the sandbox lacks it"
+    ))
+    .hint(way_out)
+}

@@ -1,0 +1,209 @@
+//! Runs one cell until it has a result: the model works on a task, and all is kept as evidence.
+
+use super::attempt::{self, Stored};
+use super::run::{inputs_of, result_of, workspace_of};
+use super::runner::{CellOrder, Runner};
+use crate::agent::Facts;
+use crate::base::error::Class;
+use crate::base::{Error, Result, console};
+use crate::deploy::campaign::Candidates;
+use crate::deploy::prober::Prober;
+use crate::deploy::running::RunningDeployment;
+use crate::engine::ledger::Attempt;
+use crate::engine::{Inputs, Job, Output, Recall, Stamp, Value, Values, Work};
+use crate::plan::Cell;
+use crate::plan::pipeline::Serve;
+use crate::serve::deployment::Slot;
+use std::sync::Arc;
+use std::time::Duration;
+
+pub struct Run {
+    pub sites: Arc<Candidates>,
+    pub cell: Cell,
+    pub warmup: Output<Prober>,
+    pub foundation: Option<Output<Attempt>>,
+    pub runner_for: fn(&Serve) -> &'static dyn Runner,
+}
+
+/// At one cell in one build.
+const MAX_ATTEMPTS: u32 = 4;
+
+impl Run {
+    fn id(&self) -> String {
+        format!("{}:{}", self.sites.base.folder.name, self.cell.run_node())
+    }
+
+    async fn working_slot(&self, prober: &Arc<Prober>, avoid: Option<usize>) -> Result<Slot> {
+        let live = &prober.live;
+        loop {
+            let slot = live.deployment.slot(avoid).await?;
+            if (self.runner_for)(&live.site.serve).can_use(&slot) {
+                return Ok(slot);
+            }
+            live.deployment.recover(slot, false, prober.clone()).await;
+        }
+    }
+
+    /// The slot comes back only if the conversation was cut, so that the next cell waits for the
+    /// replica's recovery. Otherwise it need not wait for this cell's evidence.
+    async fn attempt(
+        &self,
+        job: &Job,
+        live: &RunningDeployment,
+        slot: Slot,
+    ) -> Result<(Stored, Option<Slot>)> {
+        let order = CellOrder {
+            cell: &self.cell,
+            stamp: &job.stamp,
+            foundation: self.foundation(&job.values)?,
+            cancel: &job.cancel,
+        };
+        let unstored = (self.runner_for)(&live.site.serve)
+            .run(live, &slot, order)
+            .await?;
+        if unstored.was_cut() {
+            return Ok((unstored.store(&job.cancel).await?, Some(slot)));
+        }
+
+        let _storing = live.room_to_store().await;
+        slot.finished_a_cell();
+        job.leave_pool();
+        Ok((unstored.store(&job.cancel).await?, None))
+    }
+
+    fn announce(&self, attempt: &Arc<Attempt>) -> Result<Value> {
+        let facts: Facts = attempt.facts()?;
+        if facts.history_dropped {
+            console::warn(format_args!(
+                "{}: the server silently dropped messages, so the cell ends as context_full; \
+                 raise the server's context",
+                self.id()
+            ));
+        }
+        Self::value_of(attempt, &facts)
+    }
+
+    fn all_were_cut(&self) -> Error {
+        let ledger = self.sites.base.folder.ledger();
+        let last = ledger
+            .attempts_at(&self.cell.run_node())
+            .next_back()
+            .cloned();
+        let cause = last
+            .as_ref()
+            .and_then(|last| last.exclusion())
+            .unwrap_or_default();
+        Error::failed(format!(
+            "{MAX_ATTEMPTS} attempts were cut; the last: {cause}"
+        ))
+        .hint("finished cells are kept; build again to try this one")
+    }
+
+    fn foundation(&self, values: &Values) -> Result<Option<Arc<Attempt>>> {
+        self.foundation.map(|node| values.output(node)).transpose()
+    }
+
+    fn value_of(attempt: &Arc<Attempt>, facts: &Facts) -> Result<Value> {
+        Ok(Value {
+            tag: Some(facts.finish.name().into()),
+            ..evidence::value_of(attempt)?
+        })
+    }
+}
+
+#[async_trait::async_trait]
+impl Work for Run {
+    fn inputs(&self, values: &Values) -> Result<Inputs> {
+        Ok(inputs_of(
+            &self.sites.settled(values)?.setup,
+            &self.cell,
+            self.foundation(values)?
+                .and_then(|base| workspace_of(&base)),
+        ))
+    }
+
+    fn recall(&self, stamp: &Stamp, _: &Values) -> Result<Recall> {
+        let (ledger, node) = (self.sites.base.folder.ledger(), self.cell.run_node());
+        if let Some((attempt, facts)) = result_of(&ledger, &self.cell, stamp.key)? {
+            return Self::value_of(&attempt, &facts).map(Recall::Fresh);
+        }
+        let under_other_limits = ledger
+            .attempts_at(&node)
+            .rfind(|attempt| attempt.key == stamp.key && attempt.is_valid());
+        let conflict = under_other_limits.and_then(|attempt| {
+            attempt
+                .facts::<Facts>()
+                .ok()?
+                .usage
+                .conflict_with(&self.cell.task.limits)
+        });
+        drop(ledger);
+        Ok(Recall::Stale(conflict.unwrap_or_else(|| {
+            self.sites.base.folder.why_unobserved(&node, stamp)
+        })))
+    }
+
+    async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
+        let prober = job.values.output(self.warmup)?;
+        let mut last_replica = None;
+        for number in 1..=MAX_ATTEMPTS {
+            let is_last = number == MAX_ATTEMPTS;
+            // A sick replica is the one with a free slot, and must not use up all the attempts.
+            let avoid = if is_last { last_replica } else { None };
+            let slot = job.once_there(self.working_slot(&prober, avoid)).await?;
+            last_replica = Some(slot.replica.number);
+
+            let (stored, held_slot) = self.attempt(&job, &prober.live, slot).await?;
+            let fault = match stored {
+                Stored::Valid(attempt) => return self.announce(&attempt),
+                Stored::Excluded(fault) if fault.is_interrupt() => return Err(fault),
+                Stored::Excluded(fault) => fault,
+            };
+            // Another attempt would only meet the set-up's fault again.
+            let is_lasting = fault.class == Class::Setup;
+            if !is_lasting {
+                console::warn(format_args!(
+                    "{}: attempt {number} of {MAX_ATTEMPTS} is excluded: {fault}",
+                    self.id()
+                ));
+            }
+
+            let is_suspect = is_last || is_lasting || fault.class == Class::ServerStuck;
+            let pause = if is_last || is_lasting {
+                0
+            } else {
+                1 << (number - 1)
+            };
+            job.unless_interrupted(recover(
+                &prober,
+                held_slot,
+                is_suspect,
+                Duration::from_secs(pause),
+            ))
+            .await?;
+            if is_lasting {
+                return Err(fault);
+            }
+        }
+        Err(self.all_were_cut())
+    }
+}
+
+/// Has a slot's replica looked into. `is_suspect` asks for a simple request as well as its health.
+async fn recover(
+    prober: &Arc<Prober>,
+    slot: Option<Slot>,
+    is_suspect: bool,
+    pause: Duration,
+) -> Result<()> {
+    if let Some(slot) = slot {
+        let is_stuck = is_suspect && prober.is_unfit(&slot.replica).await;
+        prober
+            .live
+            .deployment
+            .recover(slot, is_stuck, prober.clone())
+            .await;
+    }
+    tokio::time::sleep(pause).await;
+    Ok(())
+}

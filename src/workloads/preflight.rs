@@ -1,0 +1,17 @@
+//! Checks the machine on which a campaign is measured: first its sandboxes, and then its server.
+
+use super::cells;
+use crate::base::Result;
+use crate::deploy::campaign::LocalCampaign;
+use crate::deploy::preflight::{self, PreflightResult};
+use crate::plan::Plan;
+use std::sync::Arc;
+
+pub async fn check(
+    site: &Arc<LocalCampaign>,
+    candidates: &[Arc<LocalCampaign>],
+    plan: Arc<Plan>,
+) -> Result<PreflightResult> {
+    let programs = cells::preflight::check(site, &plan).await?;
+    preflight::check(site, candidates, plan, programs).await
+}
