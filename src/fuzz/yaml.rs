@@ -90,25 +90,6 @@ fn a_scalar_keeps_its_spelling_through_aliases_and_merges() {
 }
 
 #[test]
-fn scalars_mean_what_they_mean_to_the_writer_of_locks() {
-    let pieces: Vec<_> = "0 1 9 . e _ 0x 0o 0b +1 -1 -0 inf true no ~"
-        .split(' ')
-        .collect();
-    for_each_seed(1000, |random| {
-        let typed: String = (0..random.usize(1..4))
-            .map(|_| pick(random, &pieces))
-            .collect();
-        let opening = pick(random, &["", "", "!!str ", "|\n  ", ">\n  "]);
-        let text = format!("a: {opening}{typed}{}", pick(random, &["", "\n"]));
-        let expected: Json = serde_yaml::from_str(&text).unwrap();
-        // Settings refuse an infinite number, which JSON holds as a null.
-        if !expected["a"].is_null() {
-            assert_eq!(read::<Json>(&text).unwrap(), expected, "{text}");
-        }
-    });
-}
-
-#[test]
 fn a_spoilt_file_is_read_or_refused_by_name() {
     let lock = yaml::to_string(&Lock::default()).unwrap();
     let words = Vec::from_iter(WORDS.split('|'));

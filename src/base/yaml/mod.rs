@@ -6,9 +6,7 @@
 mod document;
 mod graft;
 mod lost;
-mod scalar;
 pub mod schema;
-mod syntax;
 mod tree;
 mod typed;
 
@@ -21,22 +19,6 @@ pub use graft::Shape;
 pub fn to_string(value: &impl Serialize) -> Result<String> {
     // By way of JSON, so that enums are written as maps and not as tags.
     let json = serde_json::to_string(value)?;
-    // serde_yaml indents after these, as YAML 1.1 has it, and the reader would keep the spaces.
-    if json.contains(['\u{85}', '\u{2028}', '\u{2029}']) {
-        return Ok(escaped(&json));
-    }
     let ordered: serde_yaml::Value = serde_json::from_str(&json)?;
     serde_yaml::to_string(&ordered).map_err(Error::failed)
-}
-
-/// JSON with YAML's escapes for all but ASCII, which every version of YAML reads alike.
-fn escaped(json: &str) -> String {
-    let mut text = String::new();
-    for c in json.chars() {
-        match c {
-            ' '..='~' => text.push(c),
-            _ => text += &format!("\\U{:08x}", u32::from(c)),
-        }
-    }
-    text + "\n"
 }

@@ -1,12 +1,11 @@
-//! YAML text to a tree, with aliases and merge keys applied and each scalar's spelling kept.
+//! YAML text to a tree, with merge keys applied and each scalar's spelling kept.
 
-use super::scalar;
-use super::syntax::{self, Content, Fault, Syntax};
-use saphyr_parser::ScalarStyle;
-use serde_yaml::Value;
-use std::collections::HashSet;
-use std::fmt::{self, Display};
-use std::rc::Rc;
+use serde::de::{self, Deserialize, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde_yaml::{Deserializer, Value};
+use std::fmt;
+
+/// Aliases can make a small file into a huge tree.
+const MAX_NODES: usize = 500_000;
 
 #[derive(Clone, Debug)]
 pub enum Node {
@@ -15,180 +14,338 @@ pub enum Node {
     Map(Vec<(String, Node)>),
 }
 
-impl Node {
-    pub(super) fn is_null(&self) -> bool {
-        matches!(self, Node::Scalar { value, .. } if value.is_null())
+pub struct Fault {
+    pub line: Option<usize>,
+    pub message: String,
+    pub hint: Option<&'static str>,
+}
+
+/// The parser takes quadratic time in the depth of brackets before it applies its own limit of 128.
+/// This count does not know quotes, so it leaves a wide margin.
+fn refuse_deep_brackets(text: &str) -> Result<(), Fault> {
+    const MAX_OPEN: usize = 1000;
+    let mut open = 0usize;
+    for (line, byte) in text
+        .lines()
+        .enumerate()
+        .flat_map(|(index, line)| line.bytes().map(move |byte| (index + 1, byte)))
+    {
+        open = (open + usize::from(b"[{".contains(&byte)))
+            .saturating_sub(b"]}".contains(&byte).into());
+        if open > MAX_OPEN {
+            let message =
+                format!("recursion limit exceeded: more than {MAX_OPEN} brackets are open");
+            return Err(Fault {
+                line: Some(line),
+                message,
+                hint: Some("nest less deeply"),
+            });
+        }
     }
+    Ok(())
+}
+
+/// The parser holds a whole document before anything can count it, so count the marks that start a value.
+fn refuse_many_marks(text: &str) -> Result<(), Fault> {
+    let is_mark =
+        |pair: &&[u8]| b",[{?".contains(&pair[0]) || (b"-:".contains(&pair[0]) && pair[1] <= b' ');
+    if text.as_bytes().windows(2).filter(is_mark).count() <= MAX_NODES {
+        return Ok(());
+    }
+    Err(Fault {
+        line: None,
+        message: format!("the file holds more than {MAX_NODES} values"),
+        hint: Some("shorten it"),
+    })
 }
 
 pub fn parse(text: &str) -> Result<Node, Fault> {
-    only_document(text).map_err(|fault| blame_white_space(text, fault))
-}
-
-/// Empty documents are passed over.
-fn only_document(text: &str) -> Result<Node, Fault> {
-    let mut root = None;
-    for document in syntax::documents(text)? {
-        let node = expand(&document, Path::Root)?;
-        if node.is_null() {
-            continue;
+    refuse_deep_brackets(text)?;
+    refuse_many_marks(text)?;
+    let read = || {
+        let longest_number = text
+            .split(|c: char| !c.is_ascii_hexdigit())
+            .map(str::len)
+            .max()
+            .unwrap_or_default();
+        let mut budget = Budget {
+            left: MAX_NODES,
+            per_number: cost_of(longest_number),
+        };
+        Deserializer::from_str(text)
+            .try_for_each(|counted| Counter(&mut budget).deserialize(counted))?;
+        let mut root = None;
+        // The parser tells a scalar's type or its spelling, but not both, so it reads twice.
+        for (first, second) in Deserializer::from_str(text).zip(Deserializer::from_str(text)) {
+            let shape = Value::deserialize(first)?;
+            if !shape.is_null()
+                && root
+                    .replace(Spelling(&shape).deserialize(second)?)
+                    .is_some()
+            {
+                return Err(de::Error::custom(
+                    "the file holds more than one YAML document",
+                ));
+            }
         }
-        if root.is_some() {
-            return Err(Fault::new("the file holds more than one YAML document"));
-        }
-        root = Some(node);
-    }
-    Ok(root.unwrap_or(Node::Map(Vec::new())))
-}
-
-/// Names the cause where it is a character that the user cannot see.
-fn blame_white_space(text: &str, fault: Fault) -> Fault {
-    let Some(line) = fault.line else {
-        return fault;
+        Ok(root.unwrap_or(Node::Map(Vec::new())))
     };
+    read().map_err(|error| explain(text, &error))
+}
 
+fn explain(text: &str, error: &serde_yaml::Error) -> Fault {
+    let line = error.location().map(|location| location.line());
+    let message = error.to_string();
+    let source = line
+        .and_then(|line| text.lines().nth(line - 1))
+        .unwrap_or_default();
+    let indent = &source[..source.len() - source.trim_start().len()];
     // After a key it looks like a space, and the parser trips only on the next line.
     let no_break = text
         .lines()
-        .take(line)
-        .position(|line| line.contains(":\u{a0}"));
-    if let Some(index) = no_break {
-        return Fault {
-            line: Some(index + 1),
-            message: "a no-break space follows a colon".to_owned(),
-            hint: Some("type an ordinary space there"),
-        };
+        .position(|line| line.contains(":\u{a0}"))
+        .map(|index| index + 1)
+        .filter(|at| Some(*at) <= line);
+    let line = no_break.or(line);
+    let (message, hint) = if no_break.is_some() {
+        (
+            "a no-break space follows a colon".to_owned(),
+            Some("type an ordinary space there"),
+        )
+    } else if indent.contains('\t') {
+        (
+            "a tab is used for indentation".to_owned(),
+            Some("indent with spaces"),
+        )
+    } else if message.contains("duplicate key") {
+        (message, Some("keep one of the two"))
+    } else if message.contains("mapping values are not allowed") {
+        (
+            message,
+            Some("check the indentation, and quote a value that holds `: `"),
+        )
+    } else {
+        (message, None)
+    };
+    Fault {
+        line,
+        message,
+        hint,
     }
-
-    let source = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-    let indent = &source[..source.len() - source.trim_start().len()];
-    if indent.contains('\t') {
-        return Fault {
-            line: Some(line),
-            message: "a tab is used for indentation".to_owned(),
-            hint: Some("indent with spaces"),
-        };
-    }
-    fault
 }
 
 /// The line of the key or item that `path` leads to.
 pub fn line_of(text: &str, path: &[&str]) -> Option<usize> {
-    let documents = syntax::documents(text).ok()?;
-    let mut value = documents.first()?;
-    let mut start = value.start;
-    for step in path {
-        match &value.content {
-            Content::Map(entries) => {
-                let (key, child) = entries.iter().find(|(key, _)| key.text() == Some(step))?;
-                start = key.start;
-                value = child;
-            }
-            Content::List(items) => {
-                value = items.get(step.parse().unwrap_or(0))?;
-                start = value.start;
-            }
-            Content::Scalar(..) => return None,
-        }
-    }
-    Some(start.line())
+    // The parser gives positions only in errors, so raise one at the place.
+    let error = Seeker(path)
+        .deserialize(Deserializer::from_str(text).next()?)
+        .err()?;
+    error
+        .to_string()
+        .contains(FOUND)
+        .then(|| error.location())?
+        .map(|location| location.line())
 }
 
-/// The way to a value, for a message.
-#[derive(Clone, Copy)]
-enum Path<'a> {
-    Root,
-    Key(&'a Path<'a>, &'a str),
-    Item(&'a Path<'a>, usize),
-}
+const FOUND: &str = "the place that was sought";
 
-impl Display for Path<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Path::Root => f.write_str("."),
-            Path::Key(Path::Root, key) => f.write_str(key),
-            Path::Key(parent, key) => write!(f, "{parent}.{key}"),
-            Path::Item(parent, index) => write!(f, "{parent}[{index}]"),
-        }
+/// Reads a map's key, and fails at its position if `objection` has one.
+struct Key<F>(F);
+
+impl<'de, F: FnOnce(&str) -> Option<String>> DeserializeSeed<'de> for Key<F> {
+    type Value = String;
+
+    fn deserialize<D: de::Deserializer<'de>>(self, reader: D) -> Result<String, D::Error> {
+        reader.deserialize_str(self)
     }
 }
 
-fn fault_at(syntax: &Syntax, path: Path, message: &str) -> Fault {
-    match path {
-        Path::Root => Fault::at(syntax.start, message),
-        _ => Fault::at(syntax.start, &format!("{path}: {message}")),
+impl<F: FnOnce(&str) -> Option<String>> Visitor<'_> for Key<F> {
+    type Value = String;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a name as the key; quote a value that starts with `{` or `[`")
+    }
+
+    fn visit_str<E: de::Error>(self, key: &str) -> Result<String, E> {
+        self.0(key).map_or(Ok(key.to_owned()), |objection| Err(E::custom(objection)))
     }
 }
 
-fn expand(syntax: &Syntax, path: Path) -> Result<Node, Fault> {
-    let tag = syntax.tag.as_deref();
-    if tag.is_some_and(|tag| tag.starts_with('!')) {
-        let message = format!("invalid type: enum, {}", scalar::EXPECTED_PLAIN);
-        return Err(fault_at(syntax, path, &message));
-    }
+macro_rules! visits_itself {
+    ($visitor:ty) => {
+        impl<'de> DeserializeSeed<'de> for $visitor {
+            type Value = ();
 
-    match &syntax.content {
-        Content::Scalar(text, style) => {
-            let value = scalar::value_of(text, *style == ScalarStyle::Plain, tag)
-                .map_err(|message| fault_at(syntax, path, &message))?;
-            let typed = text.as_ref().to_owned();
-            Ok(Node::Scalar { typed, value })
-        }
-        Content::List(items) => {
-            let mut nodes = Vec::with_capacity(items.len());
-            for (index, item) in items.iter().enumerate() {
-                nodes.push(expand(item, Path::Item(&path, index))?);
-            }
-            Ok(Node::List(nodes))
-        }
-        Content::Map(entries) => expand_map(syntax, entries, path),
-    }
-}
-
-/// A map's own keys come first, and win over merged ones. Of those, the earliest wins.
-fn expand_map(
-    map: &Syntax,
-    written: &[(Rc<Syntax>, Rc<Syntax>)],
-    path: Path,
-) -> Result<Node, Fault> {
-    let mut entries = Vec::with_capacity(written.len());
-    let mut merged = Vec::new();
-    let mut known = HashSet::new();
-    for (key, value) in written {
-        let name = name_of(key, path)?;
-        if !known.insert(name.to_owned()) {
-            let message = format!("duplicate key `{name}`");
-            return Err(fault_at(key, path, &message).hint("keep one of the two"));
-        }
-        match (name, expand(value, Path::Key(&path, name))?) {
-            ("<<", Node::List(maps)) => merged = maps,
-            ("<<", one) => merged = vec![one],
-            (_, node) => entries.push((name.to_owned(), node)),
-        }
-    }
-
-    for source in merged {
-        let Node::Map(source) = source else {
-            return Err(fault_at(map, path, "`<<` takes a map or a list of maps"));
-        };
-        for (name, node) in source {
-            if known.insert(name.clone()) {
-                entries.push((name, node));
+            fn deserialize<D: de::Deserializer<'de>>(self, reader: D) -> Result<(), D::Error> {
+                reader.deserialize_any(self)
             }
         }
-    }
-    Ok(Node::Map(entries))
-}
-
-fn name_of<'a>(key: &'a Syntax, path: Path) -> Result<&'a str, Fault> {
-    let found = match &key.content {
-        Content::Scalar(name, _) => return Ok(name),
-        Content::List(_) => "sequence",
-        Content::Map(_) => "map",
     };
-    let message = format!(
-        "invalid type: {found}, expected a name as the key; \
-         quote a value that starts with `{{` or `[`"
+}
+
+struct Seeker<'a>(&'a [&'a str]);
+visits_itself!(Seeker<'_>);
+
+impl<'de> Visitor<'de> for Seeker<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(if self.0.is_empty() {
+            FOUND
+        } else {
+            "a map or a list"
+        })
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
+        let [step, rest @ ..] = self.0 else {
+            return Err(de::Error::custom(FOUND));
+        };
+        let is_end = |key: &str| (key == *step && rest.is_empty()).then(|| FOUND.to_owned());
+        while let Some(key) = map.next_key_seed(Key(is_end))? {
+            match key == *step {
+                true => map.next_value_seed(Seeker(rest))?,
+                false => map.next_value::<IgnoredAny>().map(drop)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<(), A::Error> {
+        let [step, rest @ ..] = self.0 else {
+            return Err(de::Error::custom(FOUND));
+        };
+        for _ in 0..step.parse().unwrap_or(0) {
+            list.next_element::<IgnoredAny>()?;
+        }
+        list.next_element_seed(Seeker(rest)).map(drop)
+    }
+}
+
+struct Budget {
+    left: usize,
+    /// The parser hides how a number was spelt, so each costs what the longest could.
+    per_number: usize,
+}
+
+/// A long text counts as many values, since each alias copies it.
+fn cost_of(bytes: usize) -> usize {
+    1 + bytes / 128
+}
+
+/// Walks a document without keeping it, to refuse duplicate keys and explosions of aliases.
+struct Counter<'a>(&'a mut Budget);
+visits_itself!(Counter<'_>);
+
+impl Counter<'_> {
+    fn spend<E: de::Error>(&mut self, nodes: usize) -> Result<(), E> {
+        let too_many = || E::custom(format!("the file expands to more than {MAX_NODES} values"));
+        self.0.left = self.0.left.checked_sub(nodes).ok_or_else(too_many)?;
+        Ok(())
+    }
+}
+
+macro_rules! counts_as_a_number {
+    ($($method:ident($($kind:ty)?)),*) => {$(
+        fn $method<E: de::Error>(mut self $(, _: $kind)?) -> Result<(), E> {
+            self.spend(self.0.per_number)
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for Counter<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a plain value; quote one that starts with `!` or is a very long number")
+    }
+
+    counts_as_a_number!(
+        visit_unit(),
+        visit_none(),
+        visit_bool(bool),
+        visit_i64(i64),
+        visit_u64(u64),
+        visit_f64(f64)
     );
-    Err(fault_at(key, path, &message))
+
+    fn visit_str<E: de::Error>(mut self, text: &str) -> Result<(), E> {
+        self.spend(cost_of(text.len()))
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut list: A) -> Result<(), A::Error> {
+        while list.next_element_seed(Counter(self.0))?.is_some() {}
+        self.spend(1)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
+        let mut seen = std::collections::HashSet::new();
+        let repeated = |key: &str| format!("duplicate key `{key}`");
+        while let Some(key) = map.next_key_seed(Key(|key: &str| {
+            (!seen.insert(key.to_owned())).then(|| repeated(key))
+        }))? {
+            self.spend(cost_of(key.len()))?;
+            map.next_value_seed(Counter(self.0))?;
+        }
+        self.spend(1)
+    }
+}
+
+/// Reads a document of a known shape, asking for every scalar as text.
+struct Spelling<'a>(&'a Value);
+
+impl<'de> DeserializeSeed<'de> for Spelling<'_> {
+    type Value = Node;
+
+    fn deserialize<D: de::Deserializer<'de>>(self, reader: D) -> Result<Node, D::Error> {
+        match self.0 {
+            Value::Sequence(_) | Value::Mapping(_) => reader.deserialize_any(self),
+            value => Ok(Node::Scalar {
+                typed: String::deserialize(reader)?,
+                value: value.clone(),
+            }),
+        }
+    }
+}
+
+impl<'de> Visitor<'de> for Spelling<'_> {
+    type Value = Node;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a map or a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Node, A::Error> {
+        let mut items = Vec::new();
+        for shape in self.0.as_sequence().into_iter().flatten() {
+            items.extend(list.next_element_seed(Spelling(shape))?);
+        }
+        Ok(Node::List(items))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
+        let (mut entries, mut merged) = (Vec::new(), Vec::new());
+        for (_, shape) in self.0.as_mapping().into_iter().flatten() {
+            let key: String = map.next_key()?.unwrap_or_default();
+            match (key.as_str(), map.next_value_seed(Spelling(shape))?) {
+                ("<<", Node::List(maps)) => merged = maps,
+                ("<<", one) => merged = vec![one],
+                (_, node) => entries.push((key, node)),
+            }
+        }
+        let mut known: std::collections::HashSet<_> =
+            entries.iter().map(|(key, _)| key.clone()).collect();
+        for source in merged {
+            let Node::Map(source) = source else {
+                return Err(de::Error::custom("`<<` takes a map or a list of maps"));
+            };
+            entries.extend(
+                source
+                    .into_iter()
+                    .filter(|(key, _)| known.insert(key.clone())),
+            );
+        }
+        Ok(Node::Map(entries))
+    }
 }

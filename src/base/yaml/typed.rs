@@ -60,6 +60,16 @@ impl de::Error for Fault {
 }
 
 impl Node {
+    pub(super) fn is_null(&self) -> bool {
+        matches!(
+            self,
+            Node::Scalar {
+                value: Value::Null,
+                ..
+            }
+        )
+    }
+
     fn mismatch(&self, expected: &str) -> Fault {
         let found = match self {
             Node::Scalar { typed, .. } if typed.is_empty() => "nothing".to_owned(),
