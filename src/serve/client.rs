@@ -167,7 +167,14 @@ impl Client {
         if is_too_intricate(&body) {
             return Err(Fault::Error(ServerError::new(Some(200), TOO_INTRICATE)));
         }
-        Ok(serde_json::from_slice(&body).unwrap_or_default())
+        let json: Json = serde_json::from_slice(&body).unwrap_or_default();
+        if !json["error"].is_null() {
+            let error = ServerError::new(Some(200), &json.to_string());
+            if error.meaning == Meaning::Busy {
+                return Err(Fault::Error(error));
+            }
+        }
+        Ok(json)
     }
 
     /// One streamed request, outside a conversation. It is not sent again.

@@ -113,7 +113,7 @@ static WORDINGS: LazyLock<Wordings> = LazyLock::new(|| {
 });
 
 /// Whether an HTTP status says that the same request may succeed later.
-pub fn is_busy(status: u16) -> bool {
+fn is_busy(status: u16) -> bool {
     matches!(status, 408 | 425 | 429 | 502..=504 | 520..=529)
 }
 

@@ -2,7 +2,7 @@
 
 use super::backoff::Backoff;
 use super::client::{Client, failure_at};
-use super::fault::{Fault, is_busy};
+use super::fault::{Fault, Meaning};
 use super::replica::Replica;
 use crate::base::text::suggest;
 use crate::base::{Error, Result};
@@ -87,9 +87,10 @@ fn entry_of<'a>(models: &'a Json, name: Option<&str>, base: &str) -> Result<&'a 
 
 /// Whether a failure says nothing of the route itself.
 fn is_passing(fault: &Fault) -> bool {
-    fault
-        .status()
-        .is_none_or(|status| is_busy(status) || (status >= 500 && status != 501))
+    fault.meaning() == Meaning::Busy
+        || fault
+            .status()
+            .is_none_or(|status| status >= 500 && status != 501)
 }
 
 async fn get_patiently(client: &Client, url: &str) -> Result<Json, Fault> {
@@ -269,7 +270,17 @@ pub async fn confirm_author(client: &Client, replica: &Replica, author: &str) ->
 
     let models = models(client).await?;
     let own = entry_of(&models, Some(&client.model), &client.base);
-    let is_other = match (own, entry_of(&models, Some(author), &client.base)) {
+    // A reply may give a listed model a tag, or its path.
+    let last_part = author
+        .rsplit('/')
+        .next()
+        .unwrap_or(author)
+        .trim_end_matches(".gguf");
+    let names = listed_names(&models);
+    let like_author = names.iter().find(|name| is_same_name(name, author));
+    let listed = like_author.or_else(|| names.iter().find(|name| is_same_name(name, last_part)));
+    let of_author = entry_of(&models, Some(listed.unwrap_or(&author)), &client.base);
+    let is_other = match (own, of_author) {
         // vLLM lists one model under each of its names.
         (Ok(own), Ok(its)) => own != its && (own["root"].is_null() || own["root"] != its["root"]),
         (Ok(_), Err(_)) => false,

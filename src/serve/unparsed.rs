@@ -47,6 +47,16 @@ fn holds_call(text: &str, tools: &Json) -> bool {
     if text.starts_with(['{', '[']) && after_json_call(text, tools) == Some("") {
         return true;
     }
+    // Llama 4 and LFM write a list of Python calls.
+    let list = text
+        .trim_start_matches("<|tool_call_start|>")
+        .trim_start_matches("<|python_start|>");
+    if let Some((name, arguments)) = list.strip_prefix('[').and_then(|list| list.split_once('('))
+        && is_tool(name, tools)
+        && arguments.contains(")]")
+    {
+        return true;
+    }
     if !text.contains(['<', '[']) {
         return false;
     }
@@ -97,6 +107,7 @@ mod tests {
             r#"I will look. <tool_call>{"arguments": {}, "name": "bash"}</tool_call>"#,
             "<tool_call>{\"name\": \"bash\", \"arguments\": {}}</tool_call>\nNow I wait.",
             r#"[TOOL_CALLS] [{"name": "bash", "arguments": {"command": "ls"}}]"#,
+            r#"[bash(command="ls")]"#,
             r#"[TOOL_CALLS]bash[ARGS]{"command": "ls"}"#,
             r#"<|python_tag|>{"name": "bash", "parameters": {"command": "ls"}}"#,
             r#"{"name": "bash", "parameters": {"command": "ls"}}"#,

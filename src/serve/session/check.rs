@@ -8,6 +8,9 @@ use crate::serve::{identity, unparsed};
 /// Servers keep a few tokens of the context back.
 const MARGIN: u64 = 8;
 
+/// In tokens. An empty reply of fewer may be only the template's own markers.
+const SHORTEST_CALL: u64 = 16;
+
 impl Session<'_> {
     pub(super) async fn check_model(&self, reply: &Reply) -> Result<()> {
         let slot = self.settings.slot;
@@ -57,6 +60,10 @@ impl Session<'_> {
                 UnscoredEnding::UnparsedCall,
                 "the server passed a well-formed tool call on as text",
             ),
+            _ if reply.chunks == 0 && reply.tokens() >= SHORTEST_CALL => unscored(
+                UnscoredEnding::UnparsedCall,
+                "the server counted the model's tokens, and passed none of them on",
+            ),
             reason if is_normal_end(reason) => Ok(()),
             reason => unscored(
                 UnscoredEnding::ServerError,
@@ -85,6 +92,11 @@ impl Session<'_> {
             (
                 ModelEnding::ContextFull,
                 format!("the reply filled the context at {held} tokens"),
+            )
+        } else if reply.is_cut() && reply.completion_tokens == Some(0) {
+            (
+                ModelEnding::ContextFull,
+                "the prompt left no room for a reply".to_owned(),
             )
         } else if reply.is_cut() {
             (

@@ -1,7 +1,7 @@
 //! A request that failed: whether to send it again, in what form, and who is to blame if none succeeds.
 
 use super::{Ending, Form, ModelEnding, Session, UnscoredEnding};
-use crate::base::{Error, Result, console};
+use crate::base::{Error, Result, console, privacy};
 use crate::serve::backoff::Backoff;
 use crate::serve::fault::{Fault, Meaning};
 use crate::serve::history::History;
@@ -112,7 +112,7 @@ impl Retries {
         reply: &Reply,
     ) -> Result<Next> {
         let next = self.decide(session, fault, reply).await?;
-        let cause = fault.to_string();
+        let cause = privacy::mask(&fault.to_string());
         if matches!(next, Next::SendAgain)
             && self.causes.len() < MAX_CAUSES
             && !self.causes.contains(&cause)
@@ -317,13 +317,10 @@ impl Retries {
             return Ok(cut(Error::failed(fault)));
         }
 
-        // A proxy limits bytes, and a server that fails without a word may have run out of memory.
         let could_be_the_context = match session.settings.slot.context() {
             Some(context) => session.growth.most(&Reply::default()) >= context,
-            None => {
-                fault.status() != Some(413)
-                    && (fault.is_refusal() || fault.meaning() != Meaning::Vague)
-            }
+            // A proxy limits bytes.
+            None => fault.status() != Some(413),
         };
         if could_be_the_context && self.is_too_long(session, fault).await? {
             return Ok(model(ModelEnding::ContextFull, fault));

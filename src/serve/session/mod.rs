@@ -197,7 +197,13 @@ impl<'a> Session<'a> {
         };
         slot.client
             .exchange(&request, form.is_streamed, reply)
-            .await
+            .await?;
+        // Even a model that ends its turn at once has generated a token.
+        let reason = reply.finish_reason.as_deref();
+        if reply.completion_tokens == Some(0) && reply.chunks == 0 && reason == Some("stop") {
+            return Err(Fault::Broken("the server's reply had no token".to_owned()));
+        }
+        Ok(())
     }
 
     /// Sends other messages than the conversation's, to learn how the server takes them. The model sees no more of it.

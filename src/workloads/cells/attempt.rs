@@ -1,6 +1,5 @@
 //! One attempt at a cell, in three steps. Only the first two need the server's slot.
 
-use super::harbor::image;
 use super::kind::{IMAGE_INPUT, LeftByModel};
 use super::sandboxes::{SandboxContext, access_of};
 use super::{gate, kinds};

@@ -1,7 +1,5 @@
 //! A run's key, and which attempt is each cell's result.
 
-use super::attempt;
-use super::harbor::image;
 use super::kind::IMAGE_INPUT;
 use crate::agent::{Facts, tools};
 use crate::base::{Error, Result};

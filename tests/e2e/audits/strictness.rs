@@ -27,13 +27,13 @@ fn audited(commands: &'static [&'static str]) -> Lab {
 
 #[test]
 fn the_three_results_the_classes_and_the_defects_are_on_every_form_of_the_scorecard() {
-    // No archive can hold a named pipe, so the last cell's evidence is not whole.
+    // No archive can hold a socket, so the last cell's evidence is not whole.
     let lab = audited(&[
         "true",
         "echo TODO > memo.txt",
         "echo wrong > memo.txt",
         "echo right > memo.txt",
-        "echo right > memo.txt; mkfifo pipe",
+        "echo right > memo.txt; python3 -c 'import socket; socket.socket(socket.AF_UNIX).bind(\"s\")'",
     ]);
     let terminal = lab.mmbt(&["build"]).exits(0).stdout;
     let cells = &lab.scorecard()["cells"];

@@ -53,6 +53,10 @@ fn a_request_that_generated_nothing_is_sent_again_whatever_went_wrong() {
         ("error-as-body", error(200, "out of memory")),
         ("empty-body", events("")),
         (
+            "no-token",
+            Response::stream(&[finish("stop"), json!({"usage": {"completion_tokens": 0}})]),
+        ),
+        (
             "only-a-role",
             events(&format!(
                 "data: {}\n\n",
@@ -324,4 +328,27 @@ fn the_gate_s_checks_are_not_the_model_s_time() {
     build.finish().exits(0);
     assert_eq!(ending(&lab, "hello"), "pass done");
     assert!(cell(&lab, "hello")["wall_s"].as_f64().unwrap() < 4.0);
+}
+
+#[test]
+fn the_causes_for_which_a_request_was_sent_again_name_nothing_private() {
+    let lab = lab_with(&[("hello", WRITE_BLUE, BLUE)]);
+    let asked = Counter::default();
+    lab.server.intercept(move |request| {
+        let is_first = request.is_task() && asked.next() == 0;
+        is_first.then(|| error(500, "in /home/bobby/x.py, at 10.1.2.3"))
+    });
+    lab.build();
+    assert_has(
+        entries(&lab, "hello", "assistant")[0]["sent_again"][0]
+            .as_str()
+            .unwrap(),
+        "x.py",
+    );
+    for private in ["bobby", "10.1.2.3"] {
+        assert!(
+            files_holding(&lab.path("benchmarks"), private).is_empty(),
+            "{private}"
+        );
+    }
 }

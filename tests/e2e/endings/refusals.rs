@@ -30,6 +30,7 @@ fn a_prompt_that_has_outgrown_the_context_is_context_full_in_any_words() {
             "the prompt is longer than the context length currently available to the model",
         ),
         (500, "Context size has been exceeded."),
+        (500, "Internal Server Error"),
         (422, "Eingabe zu lang: N"),
         (500, "index N is out of bounds for the table of positions"),
     ] {
@@ -244,4 +245,10 @@ fn a_server_that_starts_to_refuse_every_request_stops_the_campaign() {
             .count(),
         1
     );
+}
+
+#[test]
+fn an_overflow_that_is_only_ever_an_empty_answer_is_context_full() {
+    let lab = build_with_overflow(|_| Response::bytes(200, "text/event-stream", ""));
+    assert_eq!(ending(&lab, "long"), "fail context_full");
 }

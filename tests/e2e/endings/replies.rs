@@ -21,6 +21,10 @@ fn a_parser_or_a_filter_at_work_has_a_finish_of_its_own_and_is_no_failure_of_the
                 ]),
             ),
             ("no-call", Response::stream(&[finish("tool_calls")])),
+            (
+                "swallowed",
+                Response::stream(&[finish("stop"), json!({"usage": {"completion_tokens": 80}})]),
+            ),
             ("filter", text("I", "content_filter")),
             (
                 "prose",
@@ -43,6 +47,7 @@ fn a_parser_or_a_filter_at_work_has_a_finish_of_its_own_and_is_no_failure_of_the
             "fail stopped"
         ]
     );
+    assert_eq!(ending(&lab, "swallowed"), "unscored unparsed_call");
     lab.mmbt(&["verify", "--strict"]).exits(0);
 }
 
@@ -82,16 +87,21 @@ fn lab_answered_by(author: &'static str, models: Json, probes_too: bool) -> Lab 
 
 #[test]
 fn replies_of_another_model_do_not_count() {
-    for probes_too in [true, false] {
+    for (author, probes_too) in [
+        ("other-70b", true),
+        ("other-70b", false),
+        ("other-70b:latest", false),
+        ("/models/other-70b", false),
+    ] {
         let lab = lab_answered_by(
-            "other-70b",
+            author,
             json!([{"id": "stand-in"}, {"id": "other-70b"}]),
             probes_too,
         );
         let build = lab
             .mmbt(&["build", "--json"])
             .exits(1)
-            .complains("`other-70b` answered");
+            .complains("` answered");
         assert_eq!(build.ids("run", "built"), NONE);
     }
 }

@@ -286,6 +286,12 @@ impl Campaign {
                 .iter()
                 .filter(|it| it["node"] == format!("run/{cell}"))
                 .count();
+            let transcript = format!(
+                "benchmarks/demo/{}/transcript.jsonl",
+                self.row(cell)["attempt"].as_str().unwrap()
+            );
+            // A first request that is sent again looks like another conversation.
+            let counted = counted + self.lab.read(&transcript).matches("\"sent_again\"").count();
             assert!(
                 (1..=1 + counted).contains(&self.conversations(cell)),
                 "a try at {cell} is hidden: {excluded}"

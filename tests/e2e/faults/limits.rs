@@ -142,7 +142,7 @@ fn answering_once(response: Response) -> Lab {
 }
 
 #[test]
-fn a_stream_without_an_end_or_with_too_much_structure_is_excluded() {
+fn a_stream_without_an_end_or_with_too_much_structure_is_no_reply() {
     let event =
         |json: String| Response::bytes(200, "text/event-stream", format!("data: {json}\n\n"));
     let cases = [
@@ -163,10 +163,16 @@ fn a_stream_without_an_end_or_with_too_much_structure_is_excluded() {
     ];
     for (response, cause) in cases {
         let lab = answering_once(response);
-        capped(&lab, &["build"]).exits(0).complains(cause);
+        capped(&lab, &["build"]).exits(0);
+        assert_has(
+            entries(&lab, "hello", "assistant")[0]["sent_again"][0]
+                .as_str()
+                .unwrap(),
+            cause,
+        );
         assert_eq!(
             [&lab.cohort()["raw"], &lab.cohort()["excluded_attempts"]],
-            [1, 1]
+            [1, 0]
         );
     }
 }

@@ -1,4 +1,4 @@
-//! Seeded faults at any moment of a build, input past the limits, and the stored format. See docs/faults.md.
+//! Seeded faults at any moment of a build, input past the limits, and the stored format. See docs/testing.md.
 
 mod campaign;
 pub mod namespaces;

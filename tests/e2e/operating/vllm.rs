@@ -3,7 +3,7 @@
 use super::kit::*;
 use super::*;
 use crate::support::Ran;
-use crate::support::server::Response;
+use crate::support::server::{Response, chunk};
 use serde_json::json;
 
 fn vllm_lab() -> Lab {
@@ -106,11 +106,9 @@ fn an_overflow_is_the_model_s_result_and_a_dead_engine_is_not() {
             )
         })?;
         once.call_once(|| {
-            response = refusal(
-                500,
-                "InternalServerError",
-                "EngineCore encountered an issue.",
-            )
+            let dead =
+                json!({"error": {"message": "EngineCore encountered an issue.", "code": 500}});
+            response = Response::stream(&[chunk(json!({"content": "I"}), None), dead]);
         });
         Some(response)
     });
