@@ -22,6 +22,7 @@ use serde::Serialize;
 use serde_json::json;
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::io::IsTerminal;
 
 #[derive(clap::Args)]
 struct Selection {

@@ -9,7 +9,6 @@ use crate::campaign::assembly::{Assembly, Options, Published};
 use crate::engine::ledger::Event;
 use crate::engine::scheduler::Mode;
 use crate::engine::{Digest, Values};
-use crate::plan::Plan;
 use crate::plan::record::{self, PlanNote};
 use crate::project::root::Project;
 use serde::Serialize;

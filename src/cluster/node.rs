@@ -20,6 +20,7 @@ use crate::slurm::worker::{self, Service};
 use crate::workloads::cells::attempt::{self, Stored, Unstored as _};
 use crate::workloads::cells::gate;
 use crate::workloads::preflight;
+use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};

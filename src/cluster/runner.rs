@@ -13,6 +13,7 @@ use crate::serve::deployment::Slot;
 use crate::workloads::cells::attempt::{Stored, Unstored};
 use crate::workloads::cells::run::WORKSPACE_FILE;
 use crate::workloads::cells::runner::{CellOrder, Runner};
+use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value as Json, json};
 use std::io::Write;

@@ -3,7 +3,6 @@
 use super::campaign::LocalCampaign;
 use crate::base::Result;
 use crate::machine::gpu::{self, Gpu};
-use crate::serve::deployment::Context;
 
 /// Each replica's GPUs. Nothing says that an endpoint is on this machine's, unless the pipeline does.
 pub fn gpus_of(site: &LocalCampaign) -> Result<Vec<Vec<Gpu>>> {

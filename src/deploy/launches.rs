@@ -5,7 +5,6 @@ use super::runtime;
 use crate::drivers;
 use crate::machine::gpu::{self, Gpu};
 use crate::plan::paths::locate;
-use crate::serve::deployment::Context;
 use crate::serve::hub;
 use crate::serve::launch::Launch;
 use std::path::PathBuf;

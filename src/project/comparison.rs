@@ -9,7 +9,6 @@ use crate::compare::table;
 use crate::plan::compare::{ARMS_TABLE, Declared, FAMILIES_TABLE, Terms};
 use crate::plan::import::{LICENCE, Source};
 use crate::plan::paths::locate;
-use crate::stages::publish;
 use std::collections::BTreeMap;
 
 /// The two tables of imported arms.

@@ -13,6 +13,7 @@ use crate::workloads::cells::grade::{GradeFile, Grading, read_grade};
 use crate::workloads::cells::sandboxes::SandboxContext;
 use crate::workloads::cells::{kinds, run};
 use futures_util::stream;
+use futures_util::{StreamExt, TryStreamExt};
 use serde::Serialize;
 use serde_json::{Value as Json, json};
 use std::collections::{BTreeMap, BTreeSet, HashMap};

@@ -7,7 +7,6 @@ use crate::engine::{Folder, Graph};
 use crate::plan::Plan;
 use crate::plan::import::Import;
 use crate::results::scorecard::{Scorecard, *};
-use crate::stages::audit;
 use std::collections::HashMap;
 
 pub struct Imported;

@@ -9,7 +9,7 @@ use crate::plan::{Grader, Task};
 use crate::project::examples::copy_folder;
 use crate::project::task::Reader;
 use crate::sandbox::Ending;
-use crate::sandbox::environment::{self, Actor, Environment, change};
+use crate::sandbox::environment::{Actor, Environment, change};
 use crate::workloads::cells::harbor::{HarborTask, Subject};
 use std::collections::BTreeMap;
 use std::path::Path;

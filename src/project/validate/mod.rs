@@ -3,6 +3,7 @@
 mod serve;
 mod slurm;
 
+use crate::agent::limits;
 use crate::agent::limits::{Limit, Limits};
 use crate::base::yaml::{Document, Shape};
 use crate::base::{Error, Result, secrets};

@@ -7,6 +7,7 @@ use crate::base::{Error, Result, privacy, secrets};
 use crate::drivers;
 use crate::machine::production::Production;
 use crate::plan::pipeline::{Pipeline, Serve};
+use crate::plan::replicas;
 use crate::plan::replicas::Replicas;
 use crate::plan::{NAME_RULE, Probe, is_name};
 use crate::serve::speed::Load;

@@ -1,6 +1,6 @@
 //! Runs one cell until it has a result: the model works on a task, and all is kept as evidence.
 
-use super::attempt::{self, Stored};
+use super::attempt::Stored;
 use super::run::{inputs_of, result_of, workspace_of};
 use super::runner::{CellOrder, Runner};
 use crate::agent::Facts;
@@ -9,6 +9,7 @@ use crate::base::{Error, Result, console};
 use crate::deploy::campaign::Candidates;
 use crate::deploy::prober::Prober;
 use crate::deploy::running::RunningDeployment;
+use crate::engine::evidence;
 use crate::engine::ledger::Attempt;
 use crate::engine::{Inputs, Job, Output, Recall, Stamp, Value, Values, Work};
 use crate::plan::Cell;

@@ -4,7 +4,7 @@
 //! holds a process. Where one is left, the tests therefore run as part of the attempt, and their result is evidence.
 
 use crate::base::files::{self, Durability, Scratch};
-use crate::base::{Context, Error, Result, blocking, privacy, unless_interrupted};
+use crate::base::{Error, Result, blocking, privacy, unless_interrupted};
 use crate::checks::reward;
 use crate::checks::reward::rule::Rewards;
 use crate::checks::reward::stall::{self, Setting};
@@ -18,9 +18,9 @@ use crate::plan::rules::Snapshots;
 use crate::plan::{Grader, record};
 use crate::results::rewards::Numeric;
 use crate::results::scorecard::Tested;
+use crate::sandbox::Kind;
 use crate::sandbox::environment::image::{Maker, Unpack};
 use crate::sandbox::environment::{self, Environment, change};
-use crate::sandbox::{self, Kind};
 use crate::workloads::cells::kind::{IMAGE_INPUT, LeftByModel};
 use crate::workloads::cells::run::WORKSPACE_FILE;
 use serde::{Deserialize, Serialize};
