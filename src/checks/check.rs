@@ -209,6 +209,10 @@ impl Check {
 
     /// What is wrong with the value of one key.
     fn value_error(&self) -> Option<String> {
+        if let Some(flaw) = self.run.as_deref().and_then(super::script::folded::flaw) {
+            return Some(flaw);
+        }
+
         let mut required_files = self.has.iter().flatten();
         if required_files.any(|name| name.is_empty() || name.starts_with('/')) {
             return Some("`has` names files from each folder, such as review.md".to_owned());

@@ -8,6 +8,7 @@ mod each;
 mod file;
 mod finding;
 mod guard;
+mod hollow;
 mod judge;
 mod program;
 pub mod reward;

@@ -1,13 +1,13 @@
 //! `run`, `grader` and `completion_tag`: programs that judge a copy of the workspace, in a sandbox
 //! of their own.
 
-use super::guard::{self, Guard, Watch, limits};
+use super::guard::{self, Guard, Watch, limits, need};
 use super::script::steps::{self, Step};
 use super::script::{self, Statement};
 use super::slips::{Survey, Traces};
-use super::{Check, CheckRunner, Defect, Finding, Verdict, said};
-use crate::base::Result;
+use super::{Check, CheckRunner, Defect, Finding, Verdict, hollow, said};
 use crate::base::text::{one_line, shell_word, shorten};
+use crate::base::{Result, blocking};
 use crate::sandbox::{self, Access, Ending, Output, Sandbox};
 use std::fmt::Write;
 use std::path::Path;
@@ -58,35 +58,28 @@ pub async fn examine(
         return Ok(Finding::unscored(check, exposure));
     }
 
-    // A `grader` says its verdict itself, so its steps do not count.
-    let watched = steps::watch(command, if check.run.is_some() { known } else { &[] });
-    let guard = Guard::new(&watched.text, watch, &runner.temp_folder)?;
-    let mut access = runner.access.clone();
-    access
-        .folders
-        .push((guard::VARIABLE, guard.path().to_owned()));
-    let sandbox = Sandbox::new(&runner.sandbox, access, copy, &runner.temp_folder)?;
+    if let Some(file) = hollow::false_runner(known, copy, &runner.access) {
+        let reason = format!("the workspace's {file} takes the place of Python's test runner");
+        return Ok(Finding::new(check, Verdict::Fail, [reason]));
+    }
 
-    let mut program = ProgramCheck {
-        check,
-        command,
-        survey,
-        steps: watched.steps,
-        guard,
-        sandbox,
-    };
+    let mut program = ProgramCheck::new(check, known, &survey, watch, copy, runner)?;
     let finding = program.finding(&runner.programs, log).await;
     program.sandbox.close().await;
 
     let finding = finding?;
-    let keyless = program.guard.keyless();
     if finding.verdict == Verdict::Fail
         && watch == Watch::Everything
-        && !keyless.is_empty()
-        && let Some(deprived) =
-            limits::deprived_script(&program.survey.keyed_texts, &keyless, &runner.access)
+        && need::may_need_key(&program.guard, &survey, &runner.access, &program.printed)
+        && passes_with_key(check, known, &survey, runner, log).await?
     {
-        return Ok(Finding::unscored(check, deprived));
+        let reason = format!(
+            "the check passes only if its programs can read the key, and `{}` could not; if \
+             such a program is yours, set `shares_key: true` on the check, and start the \
+             model's with `$MMBT_RUN`",
+            shown(&program.guard.keyless().join("`, `"))
+        );
+        return Ok(Finding::unscored(check, reason));
     }
     if finding.verdict == Verdict::Pass && check.run.is_some() && statements.is_none() {
         let reason =
@@ -94,6 +87,27 @@ pub async fn examine(
         return Ok(Finding::unscored(check, reason.to_owned()));
     }
     Ok(finding)
+}
+
+/// Runs the check on a fresh copy, as `shares_key` would.
+async fn passes_with_key(
+    check: &Check,
+    statements: &[Statement],
+    survey: &Survey,
+    runner: &CheckRunner,
+    log: &mut String,
+) -> Result<bool> {
+    let copy = runner.copy_workspace().await?;
+    let root = copy.path().to_owned();
+    blocking(move || sandbox::workspace::Workspace::open(&root)?.cut_links_out()).await?;
+
+    let _ = writeln!(log, "[once more, with the key shared]");
+    let watch = Watch::OnRequest;
+    let mut program = ProgramCheck::new(check, statements, survey, watch, copy.path(), runner)?;
+    let finding = program.finding(&[], log).await;
+    program.sandbox.close().await;
+    let finding = finding?;
+    Ok(finding.verdict == Verdict::Pass || finding.is_in_doubt)
 }
 
 fn command_of(check: &Check) -> &str {
@@ -189,13 +203,44 @@ fn shown(command: &str) -> String {
 struct ProgramCheck<'a> {
     check: &'a Check,
     command: &'a str,
-    survey: Survey,
+    survey: &'a Survey,
     steps: Vec<Step>,
     guard: Guard,
     sandbox: Sandbox,
+    /// Empty until it has run.
+    printed: String,
 }
 
-impl ProgramCheck<'_> {
+impl<'a> ProgramCheck<'a> {
+    fn new(
+        check: &'a Check,
+        statements: &[Statement],
+        survey: &'a Survey,
+        watch: Watch,
+        copy: &Path,
+        runner: &CheckRunner,
+    ) -> Result<Self> {
+        let command = command_of(check);
+        // A `grader` says its verdict itself, so its steps do not count.
+        let watched = steps::watch(command, if check.run.is_some() { statements } else { &[] });
+        let guard = Guard::new(&watched.text, watch, &runner.temp_folder)?;
+
+        let mut access = runner.access.clone();
+        access
+            .folders
+            .push((guard::VARIABLE, guard.path().to_owned()));
+        let sandbox = Sandbox::new(&runner.sandbox, access, copy, &runner.temp_folder)?;
+        Ok(Self {
+            check,
+            command,
+            survey,
+            steps: watched.steps,
+            guard,
+            sandbox,
+            printed: String::new(),
+        })
+    }
+
     async fn finding(&mut self, programs: &[String], log: &mut String) -> Result<Finding> {
         let check = self.check;
         if let Some(finding) = missing_program(check, programs, &mut self.sandbox, log).await? {
@@ -219,15 +264,29 @@ impl ProgramCheck<'_> {
         }
 
         let finding = self.finding_of_output(&output);
-        let printed = output.stdout.text() + "\n" + &output.stderr.text();
+        self.printed = output.stdout.text() + "\n" + &output.stderr.text();
         let traces = Traces {
             has_passed: finding.verdict == Verdict::Pass,
             ending: output.ending,
-            printed: &printed,
+            printed: &self.printed,
             not_found: self.guard.notes("missing"),
         };
         if let Some(slip) = self.survey.confirm(&traces, &mut self.sandbox).await? {
             return Ok(Finding::unscored(check, slip));
+        }
+
+        if finding.verdict == Verdict::Fail
+            && let Some(slip) = self.survey.python_slip(&self.guard.notes("lacks"))
+        {
+            return Ok(Finding::unscored(check, slip));
+        }
+        if check.run.is_some()
+            && let Some(reason) = hollow::reason(&self.guard, traces.has_passed, &self.printed)
+        {
+            return Ok(Finding {
+                is_in_doubt: traces.has_passed,
+                ..Finding::unscored(check, reason)
+            });
         }
 
         if finding.verdict == Verdict::Pass
@@ -306,11 +365,10 @@ impl ProgramCheck<'_> {
         if let Some((_, reason)) = failed.iter().find(|(step, _)| step.decides) {
             return Finding::new(check, Verdict::Fail, [reason.clone()]);
         }
-        let Some((_, reason)) = failed.first() else {
+        let Some((step, reason)) = failed.first() else {
             return Finding::new(check, Verdict::Pass, []);
         };
-        let way_out =
-            "add `|| exit 1` to that step if it must succeed, or `|| true` if it need not";
+        let way_out = step.way_out;
         let reason = format!("{reason}, and the check went on to pass; {way_out}");
         Finding {
             is_in_doubt: true,

@@ -4,9 +4,11 @@
 //! suspicion, about something that the grader's own text names. A look at the key or at the sandbox
 //! settles it.
 
+mod comparisons;
+
 use super::script::role::{is_python, is_shell};
 use super::script::{self, Command, Form, Statement};
-use crate::base::text::{shell_word, suggest};
+use crate::base::text::{one_line, shell_word, suggest};
 use crate::base::{Result, files};
 use crate::sandbox::{Access, Ending, Sandbox};
 use std::collections::BTreeSet;
@@ -55,6 +57,8 @@ pub struct Survey {
     pub slip: Option<String>,
     /// The grader itself may link to the key.
     pub makes_links: bool,
+    /// It runs a script of its own that is not a shell's.
+    pub runs_other_language: bool,
     /// The check's text, and those of its shell scripts that have the key.
     pub keyed_texts: Vec<String>,
     suspicions: Vec<Suspicion>,
@@ -75,8 +79,16 @@ enum Sign {
     NotFound(String),
     /// Something further down did not find it.
     NoProgram(String),
+    /// The same, where only a complaint that names it is a sign.
+    Complaint(String),
     NoModule(String),
     BadSyntax,
+    /// Grep complained, or its complaints were thrown away.
+    BadPattern {
+        is_silenced: bool,
+    },
+    /// It leaves no trace.
+    Always,
 }
 
 /// What a check left to go by.
@@ -150,6 +162,23 @@ fn read_script(path: &Path) -> Option<String> {
     Some(String::from_utf8_lossy(&std::fs::read(path).ok()?).into_owned())
 }
 
+/// Whether it is given the whole key or its tests, as only a test runner would be.
+fn is_given_tests(command: &Command) -> bool {
+    command.call().iter().any(|word| {
+        let word = word.replace(['{', '}'], "");
+        let rest = word.strip_prefix("$MMBT_KEY");
+        rest.is_some_and(|rest| ["", "/", "/tests", "/tests/"].contains(&rest))
+    })
+}
+
+fn is_tool(module: &str) -> bool {
+    let name = module.split('.').next().unwrap_or_default();
+    let is_misspelt_runner = ["pytest", "unittest"]
+        .iter()
+        .any(|runner| strsim::osa_distance(runner, name) == 1);
+    PYTHON_TOOLS.contains(&name) || is_misspelt_runner
+}
+
 impl Survey {
     pub fn of(text: &str, statements: &[Statement], access: &Access) -> Self {
         let mut survey = Self::default();
@@ -162,6 +191,7 @@ impl Survey {
             has_fallback: false,
         });
         survey.look_at_paths(text, statements, access);
+        survey.look_at_variables(text, statements);
         survey.look_at_shell(text, statements, access, true);
         survey
     }
@@ -217,6 +247,50 @@ impl Survey {
         }
     }
 
+    /// `lacking` is what the grader's Python noted as it crashed, such as `module pandas`.
+    pub fn python_slip(&self, lacking: &[&str]) -> Option<String> {
+        let (kind, name) = lacking.first()?.split_once(' ')?;
+        let name = one_line(name);
+        if kind == "file" {
+            return Some(format!("the grader opens {name}, which does not exist"));
+        }
+        // The module may be one that the model's work was to install.
+        if self.keyed_texts.iter().any(|it| it.contains("install")) {
+            return None;
+        }
+        Some(format!(
+            "the grader imports `{name}`, which the sandbox lacks; if the model is to write it, \
+             put `PYTHONPATH=.` before the command"
+        ))
+    }
+
+    /// Follows `make -f` into the recipes of a Makefile of the grader's.
+    fn look_at_makefile(&mut self, command: &Command, access: &Access) {
+        for pair in command.call().windows(2).filter(|pair| pair[0] == "-f") {
+            let place = grader_path(&pair[1], access);
+            let Some(text) = place.and_then(|it| read_script(&it.on_host)) else {
+                continue;
+            };
+            for recipe in text.lines().filter_map(|line| line.strip_prefix('\t')) {
+                self.look_at_inner_command(recipe.trim_start_matches(['@', '-', '+']), &text);
+            }
+        }
+    }
+
+    /// `command` is shell text within `script`. A script that passes all the same has dealt with
+    /// a missing program.
+    fn look_at_inner_command(&mut self, command: &str, script: &str) {
+        if script.replace("PYTHONPATH", "").contains("PATH") {
+            return;
+        }
+        let statements = script::parse(command).unwrap_or_default();
+        for (pipeline, inner) in script::all_commands(&statements) {
+            if is_name(inner.program()) && !pipeline.has_other_test {
+                self.suspect_program(inner.program(), Sign::Complaint, true);
+            }
+        }
+    }
+
     /// `is_check` for the check's own text, whose shell notes each name that it does not find.
     fn look_at_shell(
         &mut self,
@@ -268,9 +342,15 @@ impl Survey {
             } else {
                 None
             };
-            if let Some((python, module)) = python.zip(command.module()) {
+            if let Some((python, module)) = python.zip(command.module())
+                && (is_tool(module) || is_given_tests(command))
+            {
                 self.suspect_module(python, module, pipeline.has_fallback);
             }
+            if program == "make" {
+                self.look_at_makefile(command, access);
+            }
+            self.suspect_pattern(text, command);
 
             let has_inline_code = command.call().iter().any(|word| word == "-c");
             let inline = if has_inline_code {
@@ -308,17 +388,21 @@ impl Survey {
 
     fn suspect_module(&mut self, python: &str, module: &str, has_fallback: bool) {
         let name = module.split('.').next().unwrap_or_default();
-        let is_misspelt_runner = ["pytest", "unittest"]
-            .iter()
-            .any(|runner| strsim::osa_distance(runner, name) == 1);
-        if !PYTHON_TOOLS.contains(&name) && !is_misspelt_runner {
-            return;
-        }
-        let import = shell_word(&format!("import {name}"));
+        // A module that is no known tool may be the model's, so it is looked for and not run.
+        let (folders, code) = if is_tool(name) {
+            ("", format!("import {name}"))
+        } else {
+            let finder = "from importlib.machinery import PathFinder";
+            (
+                ":$OLDPWD",
+                format!("{finder}; assert PathFinder.find_spec({name:?})"),
+            )
+        };
+        let import = shell_word(&code);
         self.suspicions.push(Suspicion {
             sign: Sign::NoModule(name.to_owned()),
             probe: format!(
-                "PYTHONPATH=$MMBT_KEY:$MMBT_LIB {} -s -c {import}",
+                "PYTHONPATH=$MMBT_KEY:$MMBT_LIB{folders} {} -s -c {import}",
                 shell_word(python)
             ),
             reason: format!(
@@ -395,6 +479,7 @@ impl Survey {
             self.suspect_program(&interpreter, Sign::NoProgram, false);
         }
 
+        self.runs_other_language |= !is_shell(&interpreter);
         if is_shell(&interpreter) {
             let shell = if [".", "source"].contains(&interpreter.as_str()) {
                 "bash"
@@ -434,11 +519,21 @@ impl Survey {
                 continue;
             };
             for name in names.split(',') {
-                self.suspect_module(
-                    python,
-                    name.split_whitespace().next().unwrap_or_default(),
-                    false,
-                );
+                let module = name.split_whitespace().next().unwrap_or_default();
+                if is_tool(module) {
+                    self.suspect_module(python, module, false);
+                }
+            }
+        }
+
+        // As in `os.system("pytest -q")`.
+        for opening in ["subprocess.", "os.system", "os.popen"] {
+            for call in text.split(opening).skip(1) {
+                let arguments = call.split_once('(').unwrap_or_default().1;
+                if let Some(quoted) = arguments.trim_start().strip_prefix(['"', '\'']) {
+                    let command = quoted.split(['"', '\'']).next().unwrap_or_default();
+                    self.look_at_inner_command(command, text);
+                }
             }
         }
 
@@ -483,19 +578,25 @@ impl Survey {
     }
 }
 
+fn complains_of(printed: &str, name: &str) -> bool {
+    let complaints = ["not found", "No such file"];
+    printed
+        .lines()
+        .any(|line| line.contains(name) && complaints.iter().any(|words| line.contains(words)))
+}
+
 impl Sign {
     fn shows_in(&self, traces: &Traces) -> bool {
         let printed = traces.printed;
         match self {
             Self::NotFound(name) => traces.not_found.contains(&name.as_str()),
+            Self::Always => true,
+            Self::BadPattern { is_silenced } => *is_silenced || printed.contains("grep: "),
+            Self::Complaint(name) => complains_of(printed, &format!(" {name}: ")),
             Self::NoProgram(name) => {
-                let complaints = ["not found", "No such file"];
-                let is_complaint = |line: &str| {
-                    line.contains(name) && complaints.iter().any(|words| line.contains(words))
-                };
                 traces.not_found.contains(&name.as_str())
                     || matches!(traces.ending, Ending::Exited(126 | 127))
-                    || printed.lines().any(is_complaint)
+                    || complains_of(printed, name)
             }
             // The check may have thrown the complaint away, so any failure is reason to ask.
             Self::NoModule(name) => {

@@ -45,6 +45,7 @@ static void hand_over(struct handed *handed, const char *path) {
 static void list_handed(struct handed *handed, char *const arguments[], char *const variables[]) {
     hand_over(handed, "/mmbt/input");
     hand_over(handed, LIBRARY);
+    hand_over(handed, NODE_HOOK);
     hand_over(handed, GUARD "/run");
     for (; *arguments; arguments++) {
         hand_over(handed, named_path(*arguments));

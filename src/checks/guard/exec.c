@@ -76,10 +76,49 @@ static bool loads_library(const char *path) {
     return false;
 }
 
+/* Notes what a program could copy or compile, and so take to a place where it has no key. */
+static void note_given(char *const arguments[]) {
+    char real[PATH_MAX];
+    if (realpath("/proc/self/fd/0", real) && is_secret(real)) {
+        note("given", real, NULL);
+    }
+    for (int index = 1; arguments[0] && arguments[index]; index++) {
+        const char *argument = arguments[index];
+        const char *path = named_path(argument);
+        if (realpath(path ? path : argument, real) && is_secret(real)) {
+            note("given", real, NULL);
+        } else if (starts_with(argument, "-D") && strstr(argument, "/mmbt/")) {
+            note("pointed", argument, NULL);
+        }
+    }
+}
+
+/* Notes that a program without the key is shown the way to it, and how. */
+static void note_pointers(char *const arguments[], char *const variables[]) {
+    for (; *arguments; arguments++) {
+        if (named_path(*arguments)) {
+            note("handed", "", NULL);
+        }
+    }
+    char folder[PATH_MAX];
+    if (getcwd(folder, sizeof folder) && is_secret(folder)) {
+        note("pointed", folder, NULL);
+    }
+    for (; *variables; variables++) {
+        const char *path = named_path(*variables);
+        bool is_inherited = starts_with(*variables, "PYTHONPATH=") ||
+                            starts_with(*variables, "OLDPWD=");
+        if (path && !is_inherited && is_folder(path)) {
+            note("pointed", path, NULL);
+        }
+    }
+}
+
 static bool names_secret(const char *variable) {
     return starts_with(variable, "MMBT_KEY=") || starts_with(variable, "MMBT_LIB=") ||
            starts_with(variable, "MMBT_TASK_KEY=") || starts_with(variable, "MMBT_GUARD") ||
-           starts_with(variable, "PYTHONUSERBASE=" GUARD);
+           starts_with(variable, "PYTHONUSERBASE=" GUARD) ||
+           strcmp(variable, "NODE_OPTIONS=--require=" NODE_HOOK) == 0;
 }
 
 /* What the grader itself asked to have loaded. */
@@ -126,7 +165,12 @@ static int start(const char *path, char *const arguments[], char *const variable
     passed[length] = NULL;
 
     if (!keeps_key && !is_confined()) {
-        note(ruling.owner == MODEL ? "model" : "keyless", path, argument_count > 1 ? arguments[1] : NULL);
+        if (ruling.owner != REQUESTED) {
+            note("unasked", "", NULL);
+            note_pointers(arguments, passed);
+        }
+        const char *kind = ruling.owner == UNKNOWN ? "keyless" : "model";
+        note(kind, path, argument_count > 1 ? arguments[1] : NULL);
         if (!confine(arguments, passed) && !value_of(variables, "MMBT_GUARD_EMPTY=")) {
             note("unconfined", path, NULL);
             errno = EPERM;
@@ -185,12 +229,16 @@ static bool find_program(const char *name, char found[PATH_MAX]) {
 
 static int start_judged(const char *path, char *const arguments[], char *const variables[], bool is_models) {
     if (is_models) {
-        return start(path, arguments, variables, (struct ruling){MODEL, 0});
+        return start(path, arguments, variables, (struct ruling){REQUESTED, 0});
     }
     if (!*watch || value_of(variables, RUN) || !is_program(path)) {
         return (int)syscall(SYS_execve, path, arguments, variables);
     }
-    return start(path, arguments, variables, judge(path, arguments));
+    struct ruling ruling = judge(path, arguments);
+    if (ruling.owner != GRADER || !(runs_scripts(path) || starts_with(path, "/mmbt/"))) {
+        note_given(arguments);
+    }
+    return start(path, arguments, variables, ruling);
 }
 
 /* As `execvp` does: a script without `#!` is for the shell. */

@@ -17,6 +17,7 @@
 
 #define GUARD "/mmbt/guard"
 #define LIBRARY GUARD "/guard.so"
+#define NODE_HOOK GUARD "/node.cjs"
 
 /* The folders that only the grader may read. The list ends with NULL. */
 extern const char *const SECRETS[];
@@ -28,6 +29,8 @@ enum owner {
     UNKNOWN,
     /* It loses the key, since it is or runs a file that the model could have written. */
     MODEL,
+    /* It loses the key, since `$MMBT_RUN` starts it. */
+    REQUESTED,
 };
 
 struct ruling {
@@ -41,6 +44,7 @@ bool starts_with(const char *text, const char *start);
 bool is_secret(const char *real_path);
 bool is_folder(const char *path);
 const char *named_path(const char *argument);
+bool runs_scripts(const char *path);
 struct ruling judge(const char *path, char *const arguments[]);
 
 /* confine.c */

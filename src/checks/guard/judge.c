@@ -18,6 +18,8 @@ static const char PLAIN[] =
 static const char COMPARERS[] = " [ awk echo expr gawk grep jq mawk printf sed test ";
 static const char SHELLS[] = " ash bash dash ksh sh zsh ";
 static const char INTERPRETERS[] = " Rscript lua node nodejs perl php ruby tclsh ";
+static const char RUNNERS[] =
+    " awk bats env gawk make mawk nice nohup pytest time timeout ";
 /* A test of the key's is compiled with its own headers, in whatever order the files are named. */
 static const char COMPILERS[] = " c++ cc cc1 cc1plus clang clang++ g++ gcc javac rustc ";
 static const char SOURCE_ENDINGS[] =
@@ -129,6 +131,13 @@ static bool is_graders_code(const char *argument, bool is_script) {
     }
     const char *ending = strrchr(name_of(real), '.');
     return is_script || is_folder(real) || (ending && is_among(ending, SOURCE_ENDINGS));
+}
+
+/* Whether it runs the files that it is given, where another program might copy or compile them. */
+bool runs_scripts(const char *path) {
+    const char *name = name_of(path);
+    return starts_with(name, "python") || starts_with(name, "pypy") || is_among(name, SHELLS) ||
+           is_among(name, INTERPRETERS) || is_among(name, RUNNERS);
 }
 
 static struct ruling judge_by_arguments(const char *name, char *const arguments[]) {

@@ -3,10 +3,6 @@
 use crate::base::text::{one_line, shorten};
 use crate::checks::script::role::{is_python, is_shell};
 use crate::checks::script::{self, Command, Pipeline};
-use crate::sandbox::Access;
-
-const MAX_FILES: usize = 1000;
-const MAX_SCRIPT_BYTES: u64 = 1 << 20;
 
 fn is_in_workspace(path: &str) -> bool {
     let starts_there = !path.starts_with(['/', '-']) || path.starts_with("/workspace/");
@@ -60,48 +56,6 @@ pub fn exposure(texts: &[String]) -> Option<String> {
                 return Some(format!(
                     "`{shown}` would run the model's code with the key; run that code in a \
                      shell that `$MMBT_RUN` starts, or set `shares_key: true` on the check"
-                ));
-            }
-        }
-    }
-    None
-}
-
-/// A script of the task's own that needs the key, and lost it: one in `input/`, or a copy of one in
-/// `key/`.
-/// `keyless` are the programs that lost it, each with its first argument.
-pub fn deprived_script(texts: &[String], keyless: &[&str], access: &Access) -> Option<String> {
-    for (variable, folder) in &access.folders {
-        let is_copied = texts
-            .iter()
-            .any(|text| text.contains("cp ") && text.contains(variable));
-        if *variable != "MMBT_INPUT" && !is_copied {
-            continue;
-        }
-        for entry in walkdir::WalkDir::new(folder)
-            .sort_by_file_name()
-            .into_iter()
-            .flatten()
-            .take(MAX_FILES)
-        {
-            let name = entry.file_name().to_string_lossy();
-            let is_named = keyless
-                .iter()
-                .any(|call| call.split([' ', '/']).any(|word| word == name));
-            // A runner such as pytest finds these by itself.
-            let is_found = is_copied && name.starts_with("test");
-            let is_small = entry
-                .metadata()
-                .is_ok_and(|meta| meta.is_file() && meta.len() <= MAX_SCRIPT_BYTES);
-            if !is_small || !(is_named || is_found) {
-                continue;
-            }
-
-            let text = std::fs::read_to_string(entry.path()).unwrap_or_default();
-            if (text.contains("MMBT_KEY") || text.contains("MMBT_LIB")) && !texts.contains(&text) {
-                return Some(format!(
-                    "{name} needs the key, and ran from a place where it does not get it; run \
-                     it from $MMBT_KEY, or set `shares_key: true` on the check"
                 ));
             }
         }

@@ -3,6 +3,7 @@
 //! reach.
 
 pub mod limits;
+pub mod need;
 
 use crate::base::Result;
 use crate::base::files::Scratch;
@@ -20,6 +21,8 @@ pub const VARIABLE: &str = "MMBT_GUARD";
 /// The C files beside this one, as `build.rs` compiles them.
 const LIBRARY: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/guard.so"));
 const MAX_NOTES: usize = 10_000;
+/// The kinds of note that can grow without bound.
+const LISTS: [&str; 3] = ["given ", "keyless ", "model "];
 
 const PRELUDE: &str = concat!(
     "\n",
@@ -80,6 +83,7 @@ impl Guard {
         }
         if watch == Watch::Everything {
             write_user_site(&folder.path().join("python"))?;
+            fs_err::write(folder.path().join("node.cjs"), include_str!("node.cjs"))?;
         }
 
         let notes = folder.path().join("notes");
@@ -96,6 +100,10 @@ impl Guard {
         })
     }
 
+    pub fn has_key(&self) -> bool {
+        self.watch == Watch::Everything
+    }
+
     pub fn path(&self) -> &Path {
         self.folder.path()
     }
@@ -104,7 +112,10 @@ impl Guard {
     pub fn command(&self, functions: &str) -> String {
         let flag = match self.watch {
             Watch::Nothing | Watch::OnRequest => return format!("{PRELUDE}{functions}{EVALUATE}"),
-            Watch::Everything => "PYTHONUSERBASE=$MMBT_GUARD/python",
+            Watch::Everything => {
+                "PYTHONUSERBASE=$MMBT_GUARD/python \
+                 NODE_OPTIONS=--require=$MMBT_GUARD/node.cjs${NODE_OPTIONS:+ $NODE_OPTIONS}"
+            }
             Watch::EverythingWithoutKey => "MMBT_GUARD_EMPTY=1",
         };
         let inner = shell_word(&format!("{PRELUDE}{CONFIRM_LOADED}{functions}{EVALUATE}"));
@@ -122,10 +133,8 @@ impl Guard {
             let note = String::from_utf8_lossy(&std::mem::take(&mut self.unfinished))
                 .trim_end()
                 .to_owned();
-            // Only the lists of programs can grow without bound.
-            if self.notes.len() < MAX_NOTES
-                || !(note.starts_with("model ") || note.starts_with("keyless "))
-            {
+            let is_listed = LISTS.iter().any(|kind| note.starts_with(kind));
+            if self.notes.len() < MAX_NOTES || !is_listed {
                 self.notes.insert(note);
             }
         }

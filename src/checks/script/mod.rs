@@ -3,10 +3,11 @@
 //! Bash alone runs the text. This reading only finds where statements end and which programs they
 //! name.
 
+pub mod folded;
 mod parse;
 pub mod role;
 pub mod steps;
 mod syntax;
 
 pub use parse::parse;
-pub use syntax::{Command, Form, Pipeline, Statement, all_commands};
+pub use syntax::{Command, Form, Pipeline, Statement, all_commands, variables_in};

@@ -396,6 +396,9 @@ impl<'a> Reader<'a> {
         let mut is_quoted = false;
         loop {
             let begins = self.at;
+            if let Some(name) = super::syntax::leading_variable(self.rest()) {
+                command.variables.push(name.to_owned());
+            }
             if self.expansion(command, is_quoted)? {
                 word.push_str(&self.text[begins..self.at]);
                 continue;

@@ -124,6 +124,13 @@ impl Command {
         launchers.iter().any(|word| word.contains("MMBT_RUN"))
     }
 
+    /// Whether it has that flag, alone or among others, as `-q` is in `-Eq`.
+    pub fn has_letter_flag(&self, letter: char) -> bool {
+        self.call()
+            .iter()
+            .any(|word| word.starts_with('-') && !word.starts_with("--") && word.contains(letter))
+    }
+
     pub fn is_comparer(&self) -> bool {
         COMPARERS.contains(&self.program())
     }

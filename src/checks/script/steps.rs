@@ -9,7 +9,7 @@ use super::{Command, Form, Pipeline, Statement, all_commands};
 
 /// `mmbt_step N` notes that step N failed. `mmbt_stage` takes the status of one stage of a pipeline
 /// for the whole, and `mmbt_doubt` notes it. A stage that was cut short by its reader (141) has not
-/// failed.
+/// failed. `mmbt_trouble` notes that a comparison after `!` could not be made.
 pub const FUNCTIONS: &str = concat!(
     "\n",
     r#"mmbt_step() { local status=$?; ((status == 0)) || mmbt_note "step $1 $status"; "#,
@@ -19,13 +19,22 @@ pub const FUNCTIONS: &str = concat!(
     "mmbt_doubt() { local last=$? status=${*:$2+3:1}; ",
     r#"((status == 0 || status == 141)) || mmbt_note "step $1 $status"; return $last; }"#,
     "\n",
+    r#"mmbt_trouble() { local last=$?; ((${!#} != 2)) || mmbt_note "step $1 2"; return $last; }"#,
+    "\n",
 );
 
 pub struct Step {
     pub text: String,
     /// Its failure fails the check. Otherwise nobody can tell whether it should.
     pub decides: bool,
+    /// What makes its meaning clear.
+    pub way_out: &'static str,
 }
+
+const SAY_IF_IT_COUNTS: &str =
+    "add `|| exit 1` to that step if it must succeed, or `|| true` if it need not";
+const SAY_IF_FILE_IS_NEEDED: &str = "`!` takes a missing file for success, so put `test -f FILE` \
+    before that step if the file must exist, or `2>/dev/null` after it if it need not";
 
 /// A check's text with the notes in it.
 pub struct Watched {
@@ -96,6 +105,15 @@ impl Pipeline {
         (index, &self.commands[index])
     }
 
+    /// Whether it may be there only to show lines, as `grep -n TODO notes.txt | head`.
+    fn shows_matches(&self) -> bool {
+        let (index, command) = self.deciding();
+        let mut readers = self.commands[index + 1..].iter();
+        let is_shown = readers.any(|it| it.program() != "tee") || command.has_letter_flag('n');
+        let is_quiet = command.has_letter_flag('q');
+        !self.is_negated && command.program().ends_with("grep") && is_shown && !is_quiet
+    }
+
     fn role(&self) -> Role {
         if self.is_negated {
             Role::Test
@@ -161,6 +179,7 @@ impl Watcher<'_> {
         self.steps.push(Step {
             text: self.text[span.clone()].to_owned(),
             decides,
+            way_out: SAY_IF_IT_COUNTS,
         });
         self.steps.len() - 1
     }
@@ -188,8 +207,10 @@ impl Watcher<'_> {
             return;
         };
         for pipeline in earlier {
+            self.negation(pipeline);
             self.pipeline(pipeline, false);
         }
+        self.negation(last);
 
         let (_, command) = last.deciding();
         for condition in command
@@ -229,6 +250,31 @@ impl Watcher<'_> {
             self.insertions
                 .push((statement.span.end, format!("; mmbt_step {step} && :")));
         }
+    }
+
+    /// `! grep` also succeeds where grep cannot read its file.
+    fn negation(&mut self, pipeline: &Pipeline) {
+        let Some(command) = pipeline.commands.last() else {
+            return;
+        };
+        let is_grep = command.program().ends_with("grep");
+        let compares_files = command.is_comparer() && !command.is_question();
+        let allows_absence = self.text[pipeline.span.clone()].contains("2>")
+            || (is_grep && command.has_letter_flag('s'));
+        if !pipeline.is_negated || !compares_files || allows_absence {
+            return;
+        }
+        if self.text.contains("PIPESTATUS") {
+            return;
+        }
+
+        let step = self.add_step(&pipeline.span, false);
+        self.steps[step].way_out = SAY_IF_FILE_IS_NEEDED;
+        self.insertions.push((pipeline.span.start, "{ ".to_owned()));
+        self.insertions.push((
+            pipeline.span.end,
+            format!("; mmbt_trouble {step} \"${{PIPESTATUS[@]}}\" && :; }}"),
+        ));
     }
 
     /// In `a | tee log`, the status that counts is that of `a`.
@@ -273,7 +319,7 @@ fn decides(last: &Pipeline, first: Option<&Pipeline>, follows: WhatFollows) -> O
     let role = last.role();
     let Some(first) = first else {
         return match role {
-            Role::Test => Some(true),
+            Role::Test => Some(follows.is_idle || !last.shows_matches()),
             Role::Chore => None,
             // The steps within it have their own notes.
             _ if matches!(command.form, Form::Loop | Form::Choice) => None,

@@ -38,6 +38,8 @@ pub struct Command {
     pub form: Form,
     /// Without quotes, redirections and the assignments before them. Nothing is expanded.
     pub words: Vec<String>,
+    /// Those that the shell expands in its words, and that have no default there.
+    pub variables: Vec<String>,
     pub reads: Vec<String>,
     pub writes: Vec<String>,
     pub bodies: Vec<Vec<Statement>>,
@@ -61,4 +63,25 @@ pub fn all_commands(statements: &[Statement]) -> Vec<(&Pipeline, &Command)> {
         }
     }
     found
+}
+
+/// The variable that `text` starts with, as `$NAME` or `${NAME}`.
+pub fn leading_variable(text: &str) -> Option<&str> {
+    let after_sign = text.strip_prefix('$')?;
+    let start = after_sign.strip_prefix('{').unwrap_or(after_sign);
+    let rest = start.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    let name = &start[..start.len() - rest.len()];
+
+    let is_whole = !after_sign.starts_with('{') || rest.starts_with('}');
+    if is_whole && name.starts_with(|c: char| c.is_ascii_alphabetic()) {
+        Some(name)
+    } else {
+        None
+    }
+}
+
+pub fn variables_in(word: &str) -> Vec<&str> {
+    word.match_indices('$')
+        .filter_map(|(at, _)| leading_variable(&word[at..]))
+        .collect()
 }

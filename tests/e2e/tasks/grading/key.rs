@@ -285,6 +285,31 @@ fn a_module_that_the_grader_imports_does_not_pass_by_a_look_at_the_key() {
 }
 
 #[test]
+fn a_module_that_a_node_grader_loads_does_not_pass_by_a_look_at_the_key() {
+    if !has_program("node") {
+        return;
+    }
+    let lab = lab_with_key();
+    key(&lab, "case.txt", "7316");
+    let test = "const key = process.env.MMBT_KEY;\n\
+                const said = require('/workspace/solve.js').colour(key + '/case.txt');\n\
+                require('assert').equal(said, require('fs').readFileSync(key + '/expected'));\n";
+    key(&lab, "test.js", test);
+    for (answer, verdict) in [
+        ("`colour-${read(given)}\\n`", "pass"),
+        ("read(process.env.MMBT_KEY + '/expected')", "unscored"),
+        ("read('/mmbt/key/expected')", "unscored"),
+        ("'a guess'", "fail"),
+    ] {
+        let read = "const read = (path) => require('fs').readFileSync(path, 'utf8');";
+        let module = format!("{read}\nexports.colour = (given) => {answer};\n");
+        lab.write("work/solve.js", module);
+        let ran = grade(&lab, "run", "node $MMBT_KEY/test.js");
+        assert_verdict(&ran, verdict, answer);
+    }
+}
+
+#[test]
 fn a_check_that_would_take_the_models_text_for_its_own_is_refused_with_the_way_out() {
     let lab = lab_with_key();
     executable(&lab, "work/solve.sh", HONEST);
@@ -316,7 +341,7 @@ fn a_copy_of_a_key_script_that_needs_the_key_fails_no_work() {
     let command = "cp $MMBT_KEY/grade.sh . && sh grade.sh";
     grade(&lab, "run", command)
         .exits(2)
-        .says("grade.sh needs the key");
+        .says("`shares_key: true`");
     grade_file(
         &lab,
         &format!("checks: [{{run: {command}, shares_key: true}}]"),

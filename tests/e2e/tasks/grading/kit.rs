@@ -2,6 +2,7 @@
 
 use crate::support::{Lab, Ran};
 use serde_json::json;
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 
 pub const TASK: &str = "rules/suites/own/hello";
@@ -31,6 +32,15 @@ pub fn grade_file(lab: &Lab, text: &str) -> Ran {
 /// `kind` is `run` or `grader`.
 pub fn grade(lab: &Lab, kind: &str, command: &str) -> Ran {
     grade_file(lab, &json!({"checks": [{kind: command}]}).to_string())
+}
+
+/// Says so if the test must be skipped.
+pub fn has_program(name: &str) -> bool {
+    let is_there = std::path::Path::new("/usr/bin").join(name).exists();
+    if !is_there {
+        let _ = writeln!(std::io::stderr(), "skipped: /usr/bin has no {name}");
+    }
+    is_there
 }
 
 #[track_caller]

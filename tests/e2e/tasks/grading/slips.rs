@@ -63,6 +63,7 @@ fn a_missing_test_runner_is_unscored() {
 fn what_the_model_did_not_write_or_made_to_look_missing_is_a_failure() {
     let lab = lab_with_work();
     lab.write("work/unmarked.sh", "echo blue");
+    lab.write("work/pattern.txt", "(red");
     lab.write("work/command.txt", "no-such-test-runner");
     executable(&lab, "work/calls.sh", "#!/bin/bash\nno-such-test-runner\n");
     executable(&lab, "work/odd.sh", "#!/no/such/shell\n");
@@ -85,7 +86,10 @@ fn what_the_model_did_not_write_or_made_to_look_missing_is_a_failure() {
             "$MMBT_RUN ./solve.sh",
             "./solve.sh | grep -q blue",
             "python3 -m solve",
-            "python3 $MMBT_KEY/test.py",
+            "PYTHONPATH=. python3 $MMBT_KEY/test.py",
+            "python3 -m solve $MMBT_KEY/test.py",
+            "grep -Eq \"$(cat pattern.txt)\" answer.txt",
+            "grep -q blue absent.txt",
             "PATH=$PWD/bin:$PATH solve",
             "./unmarked.sh",
             "./calls.sh",
@@ -141,6 +145,50 @@ fn a_key_script_that_is_misspelt_or_cannot_run_is_unscored_and_named() {
             "$MMBT_KEY/check.sh",
             "python3 $MMBT_KEY/crlf.py",
             "test ! -e $MMBT_KEY/absent",
+        ],
+    );
+}
+
+#[test]
+fn a_slip_within_a_pattern_or_a_script_of_the_key_is_unscored_and_named() {
+    let lab = lab_with_work();
+    key(&lab, "imports.py", "import pandas_nope\n");
+    let opens = "import os\nopen(os.environ['MMBT_KEY'] + '/expp.txt')\n";
+    key(&lab, "opens.py", opens);
+    key(&lab, "Makefile", "test:\n\t@no-such-runner\n");
+    for (command, said) in [
+        ("python3 $MMBT_KEY/imports.py", "`pandas_nope`"),
+        ("python3 $MMBT_KEY/opens.py", "expp.txt, which does not"),
+        ("python3 -m nosuchrunner $MMBT_KEY", "`nosuchrunner`"),
+        ("make -f $MMBT_KEY/Makefile", "`no-such-runner`"),
+        ("grep -Eq '(red' answer.txt", "grep refuses"),
+        ("! grep -Eq '(red' answer.txt", "grep refuses"),
+        ("! grep -q --no-such red answer.txt 2>&1", "grep refuses"),
+        ("grep -q \"$EXPECTD\" answer.txt", "$EXPECTD, which is not"),
+    ] {
+        grade(&lab, "run", command).exits(2).says(said);
+    }
+
+    let asks = "import json, subprocess\n\
+                status = subprocess.run('no-such-runner', shell=True).returncode\n\
+                print(json.dumps({'verdict': 'fail' if status else 'pass'}))\n";
+    key(&lab, "asks.py", asks);
+    grade(&lab, "grader", "python3 $MMBT_KEY/asks.py")
+        .exits(2)
+        .says("`no-such-runner`");
+
+    // The model chose this file's name.
+    let follows = "import os\nopen(os.environ['MMBT_KEY'] + '/' + open('answer.txt').read(3))\n";
+    key(&lab, "follows.py", follows);
+    assert_runs(&lab, "fail", &["python3 $MMBT_KEY/follows.py"]);
+    assert_runs(
+        &lab,
+        "pass",
+        &[
+            "wanted=red; grep -q \"$wanted\" answer.txt",
+            "test -d \"$HOME\" && test -z \"${UNSET-}\"",
+            "! grep -q '$UNSET' answer.txt",
+            "first() { grep -m $1 red answer.txt 2>&1; }; first 1",
         ],
     );
 }

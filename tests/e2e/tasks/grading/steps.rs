@@ -28,7 +28,8 @@ fn a_test_that_fails_anywhere_fails_the_check() {
             "grep blue answer.txt 2>&1 | sort | tail -n 5",
             "grep blue answer.txt | tee log && test -s answer.txt",
             "grep blue answer.txt | tee log || exit 1",
-            "grep blue answer.txt | head -1\ntest -s answer.txt",
+            "grep blue answer.txt | tee log\ntest -s answer.txt",
+            "grep blue answer.txt | head -1\necho finished",
             "if grep blue answer.txt | tee log; then true; else false; fi",
             "! grep -q red answer.txt\ntest -s answer.txt",
             "set -e\n! grep -q red answer.txt\ntest -s answer.txt",
@@ -102,6 +103,8 @@ fn a_failed_step_of_unclear_meaning_is_unscored_with_the_way_out() {
     for command in [
         "./prog\ntest -s answer.txt",
         "./prog | tee log && test -s answer.txt",
+        "grep -n TODO answer.txt | head -3\ngrep -q red answer.txt",
+        "grep blue answer.txt | head -1\ntest -s answer.txt",
     ] {
         let ran = grade(&lab, "run", command);
         assert_verdict(&ran, "unscored", command);
