@@ -222,7 +222,11 @@ impl Inspector {
 
         let bound = self.memory_mb() * MB;
         let in_files = shared_bytes(namespace);
-        let Some(spare_bytes) = bound.checked_sub(memory_of(&processes, in_files, bound)) else {
+        let memory_files: HashMap<_, _> =
+            processes.iter().flat_map(Process::memory_files).collect();
+        let in_all_files = in_files + memory_files.values().sum::<u64>();
+        let Some(spare_bytes) = bound.checked_sub(memory_of(&processes, in_all_files, bound))
+        else {
             return self.limit_memory(in_files);
         };
 
@@ -273,7 +277,7 @@ impl Inspector {
                 bound_mb,
                 format!("{over}, with {SHARED_MEMORY}: {outcome}"),
             );
-        } else if paused.kill_heaviest(half / 2, |process| process.memory_bytes) {
+        } else if paused.kill_heaviest(half / 2, memory_held_by) {
             self.record_overrun(
                 Bound::Memory,
                 bound_mb,
@@ -423,8 +427,12 @@ fn shared_bytes(namespace: &Namespace) -> u64 {
     disk.size.minus(disk.free).bytes
 }
 
-/// `in_files` is what /dev/shm holds, which processes may have mapped too. Exact only where it is
-/// over `bound`.
+fn memory_held_by(process: &Process) -> u64 {
+    process.memory_bytes + process.memory_files().values().sum::<u64>()
+}
+
+/// `in_files` is what /dev/shm and `memfd` files hold, which processes may have mapped too. Exact
+/// only where it is over `bound`.
 fn memory_of(processes: &[Process], in_files: u64, bound: u64) -> u64 {
     let at_most = in_files
         + processes

@@ -7,6 +7,7 @@ use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use std::collections::{HashMap, HashSet};
 use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -73,14 +74,34 @@ impl Process {
         field(&text_of(self.folder.join("io")), "wchar:")
     }
 
-    pub fn open_files(&self) -> impl Iterator<Item = Metadata> {
-        let handles = std::fs::read_dir(self.folder.join("fd"))
+    fn handles(&self) -> impl Iterator<Item = PathBuf> {
+        let entries = std::fs::read_dir(self.folder.join("fd"));
+        entries
             .into_iter()
             .flatten()
-            .flatten();
-        handles
-            .filter_map(|handle| std::fs::metadata(handle.path()).ok())
+            .flatten()
+            .map(|entry| entry.path())
+    }
+
+    pub fn open_files(&self) -> impl Iterator<Item = Metadata> {
+        self.handles()
+            .filter_map(|handle| std::fs::metadata(handle).ok())
             .filter(Metadata::is_file)
+    }
+
+    /// The bytes of each of its `memfd` files, by inode. No other figure counts them unless they
+    /// are mapped.
+    pub fn memory_files(&self) -> HashMap<u64, u64> {
+        let mut sizes = HashMap::new();
+        for handle in self.handles() {
+            if let Ok(target) = std::fs::read_link(&handle)
+                && target.to_string_lossy().starts_with("/memfd:")
+                && let Ok(file) = std::fs::metadata(&handle)
+            {
+                sizes.insert(file.ino(), file.blocks() * 512);
+            }
+        }
+        sizes
     }
 }
 

@@ -15,11 +15,16 @@ const TAKE_DISK: &str = "(yes | head -c 100M; sleep 2) >log.txt";
 const LOW_BOUNDS: &str = "sandbox: {memory_mb: 100, processes: 60, disk_mb: 20}";
 
 /// Each runaway, and the bound that it meets.
-const RUNAWAYS: [(&str, &str, &str); 12] = [
+const RUNAWAYS: [(&str, &str, &str); 13] = [
     ("memory", TAKE_MEMORY, "memory_mb"),
     (
         "shm",
         "head -c 300M /dev/zero >/dev/shm/large; sleep 1",
+        "memory_mb",
+    ),
+    (
+        "memfd",
+        "python3 -c 'import os, time; f = os.memfd_create(\"m\"); [os.write(f, bytes(1 << 20)) for _ in range(300)]; time.sleep(20)'",
         "memory_mb",
     ),
     ("processes", TAKE_PROCESSES, "processes"),
