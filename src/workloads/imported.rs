@@ -6,7 +6,7 @@ use crate::base::Result;
 use crate::engine::{Folder, Graph};
 use crate::plan::Plan;
 use crate::plan::import::Import;
-use crate::results::scorecard::{Scorecard, *};
+use crate::results::scorecard::*;
 use std::collections::HashMap;
 
 pub struct Imported;
@@ -47,10 +47,21 @@ impl Measurements for ImportedTables<'_> {
 
 fn add_imported(card: &mut Scorecard, folder: &Folder, import: &Import) -> Result<()> {
     let tables = import.read_published(folder)?;
-    let mut firsts = HashMap::new();
+    let mut first_replicates = HashMap::new();
     for ((task, replicate), cell) in tables.cells {
-        let tokens = cell.completion_tokens.filter(|tokens| *tokens > 0);
-        let first = tokens.map(|tokens| *firsts.entry((task.clone(), tokens)).or_insert(replicate));
+        // Replicates of a task with the very same count of tokens are taken to repeat the first.
+        let mut same_as = None;
+        if let Some(tokens) = cell.completion_tokens
+            && tokens > 0
+        {
+            let first = *first_replicates
+                .entry((task.clone(), tokens))
+                .or_insert(replicate);
+            if first != replicate {
+                same_as = Some(first);
+            }
+        }
+
         let score = CellScore {
             suite: import.suite.clone(),
             task,
@@ -64,7 +75,7 @@ fn add_imported(card: &mut Scorecard, folder: &Folder, import: &Import) -> Resul
             wall_s: cell.wall_s,
             completion_tokens: cell.completion_tokens,
             tokens_per_s: cell.tokens_per_s,
-            same_as: first.filter(|first| *first != replicate),
+            same_as,
             reason: None,
             energy: None,
             shipped: None,
@@ -88,7 +99,12 @@ fn add_imported(card: &mut Scorecard, folder: &Folder, import: &Import) -> Resul
         }
         card.cells.push(score);
     }
-    card.extended = (!tables.extended.is_empty()).then(|| Extended::of(tables.extended));
+
+    card.extended = if tables.extended.is_empty() {
+        None
+    } else {
+        Some(Extended::of(tables.extended))
+    };
     card.add_suite(
         &import.suite,
         &import.cohorts,

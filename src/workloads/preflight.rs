@@ -8,10 +8,10 @@ use crate::plan::Plan;
 use std::sync::Arc;
 
 pub async fn check(
-    site: &Arc<LocalCampaign>,
+    campaign: &Arc<LocalCampaign>,
     candidates: &[Arc<LocalCampaign>],
     plan: Arc<Plan>,
 ) -> Result<PreflightResult> {
-    let programs = cells::preflight::check(site, &plan).await?;
-    preflight::check(site, candidates, plan, programs).await
+    let programs = cells::preflight::check(campaign, &plan).await?;
+    preflight::check(campaign, candidates, plan, programs).await
 }

@@ -19,20 +19,15 @@ pub fn checked_receipt(folder: &Folder, attempt: &Attempt) -> Result<Receipt> {
                 .filter(|(name, _)| *name != evidence::RECEIPT)
                 .eq(&receipt.files)
     });
-    let is_its_own = receipt.attempt == attempt.folder
+    let is_of_attempt = receipt.attempt == attempt.folder
         && receipt.node == attempt.node
         && receipt.stamp.key == attempt.key;
-    match agrees
-        && is_its_own
-        && receipt.stamp.is_consistent()
-        && attempt.facts::<serde_json::Value>()? == receipt.facts
-    {
-        true => Ok(receipt),
-        false => Err(Error::failed(format!(
-            "{} disagrees with the ledger",
-            folder.shown(&attempt.path_of(evidence::RECEIPT))
-        ))),
+    let is_sound = agrees && is_of_attempt && receipt.stamp.is_consistent();
+    if !is_sound || attempt.facts::<serde_json::Value>()? != receipt.facts {
+        let file = folder.shown(&attempt.path_of(evidence::RECEIPT));
+        return Err(Error::failed(format!("{file} disagrees with the ledger")));
     }
+    Ok(receipt)
 }
 
 /// A fault of the audit's, with the way out. `subject` is what `mmbt invalidate` takes.

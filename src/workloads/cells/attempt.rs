@@ -24,81 +24,84 @@ use tokio_util::sync::CancellationToken;
 
 /// On the record, with everything that the model will find.
 pub struct StartedAttempt {
-    site: Arc<LocalCampaign>,
+    campaign: Arc<LocalCampaign>,
     cell: Cell,
-    room: SandboxContext,
+    context: SandboxContext,
     system: Option<String>,
     prompt: String,
     dependency_failure: Option<String>,
     sandbox: Sandbox,
     workspace: Scratch,
-    draft: AttemptWriter,
+    writer: AttemptWriter,
     transcript: transcript::Writer,
 }
 
 /// The model has had its last word, and the evidence is not yet stored.
 pub struct UnstoredAttempt {
-    site: Arc<LocalCampaign>,
+    campaign: Arc<LocalCampaign>,
     cell: Cell,
     sandbox: Sandbox,
     workspace: Scratch,
-    draft: AttemptWriter,
+    writer: AttemptWriter,
     outcome: Result<Facts>,
     circumstances: Json,
 }
 
 fn prompt_text(folder: &Folder, digest: Digest) -> Result<String> {
-    Ok(String::from_utf8_lossy(
-        &folder.read_checked(&record::path(digest, record::PROMPT_FILE), digest)?,
-    )
-    .into_owned())
+    let bytes = folder.read_checked(&record::path(digest, record::PROMPT_FILE), digest)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
 /// `foundation` unpacks the workspace that the cell builds on.
 pub async fn begin(
-    live: &RunningDeployment,
+    running: &RunningDeployment,
     cell: &Cell,
     stamp: &Stamp,
     foundation: Option<UnpackWorkspace>,
 ) -> Result<StartedAttempt> {
-    let (site, cell, stamp) = (live.site.clone(), cell.clone(), stamp.clone());
+    let campaign = running.site.clone();
+    let cell = cell.clone();
+    let stamp = stamp.clone();
     let image = stamp.inputs.get(IMAGE_INPUT);
-    let spec = kinds::of(&cell.task).sandbox(image, &live.ready.pins.sandbox.spec);
+    let spec = kinds::of(&cell.task).sandbox(image, &running.ready.pins.sandbox.spec);
+
     blocking(move || {
-        let (folder, task) = (&site.folder, &cell.task);
-        let (room, workspace) = (
-            SandboxContext {
-                foundation,
-                ..SandboxContext::of(&site)
-            },
-            folder.store.scratch()?,
-        );
-        task.input
-            .iter()
-            .try_for_each(|input| record::unpack_tree(folder, *input, workspace.path()))?;
+        let folder = &campaign.folder;
+        let task = &cell.task;
+        let context = SandboxContext {
+            foundation,
+            ..SandboxContext::of(&campaign)
+        };
+
+        let workspace = folder.store.scratch()?;
+        if let Some(input) = task.input {
+            record::unpack_tree(folder, input, workspace.path())?;
+        }
         let system = task
             .system
             .map(|digest| prompt_text(folder, digest))
             .transpose()?;
         let prompt = prompt_text(folder, task.prompt)?;
-        let access = access_of(task, &room, &[], |tree, to| {
+
+        let access = access_of(task, &context, &[], |tree, to| {
             record::unpack_tree(folder, tree, to)
         })?;
         let dependency_failure = gate::dependency_failure(task, &access)?;
         let sandbox = Sandbox::new(&spec, access, workspace.path(), &folder.store.temp_folder())?;
-        let draft = AttemptWriter::begin(folder, &cell.run_node(), &stamp)?;
+
+        let writer = AttemptWriter::begin(folder, &cell.run_node(), &stamp)?;
         let is_sandboxed = spec.kind != crate::sandbox::Kind::None;
-        let transcript = transcript::Writer::create(&draft.path(transcript::FILE), is_sandboxed)?;
+        let transcript = transcript::Writer::create(&writer.path(transcript::FILE), is_sandboxed)?;
         Ok(StartedAttempt {
-            site,
+            campaign,
             cell,
-            room,
+            context,
             system,
             prompt,
             dependency_failure,
             sandbox,
             workspace,
-            draft,
+            writer,
             transcript,
         })
     })
@@ -108,26 +111,27 @@ pub async fn begin(
 impl StartedAttempt {
     pub async fn converse(
         self,
-        live: &RunningDeployment,
+        running: &RunningDeployment,
         slot: &Slot,
         cancel: &CancellationToken,
     ) -> UnstoredAttempt {
         let Self {
-            site,
+            campaign,
             cell,
-            room,
+            context,
             system,
             prompt,
             dependency_failure,
             mut sandbox,
             workspace,
-            draft,
+            writer,
             transcript,
         } = self;
+
         let gate = gate::Checks {
-            folder: site.folder.clone(),
-            room,
-            sandbox: live.ready.pins.sandbox.spec.clone(),
+            folder: campaign.folder.clone(),
+            context,
+            sandbox: running.ready.pins.sandbox.spec.clone(),
             task: cell.task.clone(),
             workspace: workspace.path().to_owned(),
         };
@@ -136,37 +140,40 @@ impl StartedAttempt {
             dependency_failure,
             system: system.as_deref(),
             prompt: &prompt,
-            spool: draft.path(transcript::SPOOL_FILE),
-            sampling: site.setup.sampling.fields(cell.replicate),
+            spool: writer.path(transcript::SPOOL_FILE),
+            sampling: campaign.setup.sampling.fields(cell.replicate),
             limits: &cell.task.limits,
             slot,
-            silence: site.serve.silence(),
+            silence: campaign.serve.silence(),
             cancel,
         };
-        if live.uses_the_shell.load(Ordering::Relaxed) {
+
+        if running.uses_the_shell.load(Ordering::Relaxed) {
             sandbox.start_early();
         }
-        let meter = live.meter(Some(slot.replica.number));
+        let meter = running.meter(Some(slot.replica.number));
         let outcome = agent::converse(&assignment, &mut sandbox, transcript).await;
-        let energy = live.read_meter(meter, &draft);
-        live.uses_the_shell
+        let energy = running.read_meter(meter, &writer);
+        running
+            .uses_the_shell
             .fetch_or(sandbox.has_run_a_command(), Ordering::Relaxed);
         // Its processes may hold a port that the next cell wants.
         if sandbox.shares_network() {
             sandbox.end_processes().await;
         }
-        let programs: BTreeMap<_, _> = live
+
+        let programs: BTreeMap<_, _> = running
             .ready
             .programs
             .iter()
             .filter(|(name, _)| cell.task.programs.contains(name))
             .collect();
         let circumstances = json!({
-            "deployment": live.deployment.name,
+            "deployment": running.deployment.name,
             "warmup": slot.probed_by,
             "replica": slot.replica.number,
             "url": slot.client.base,
-            "gpus": live.gpus(Some(slot.replica.number)).0,
+            "gpus": running.gpus(Some(slot.replica.number)).0,
             "sampling": assignment.sampling,
             "programs": programs,
         });
@@ -177,11 +184,11 @@ impl StartedAttempt {
             })
         });
         UnstoredAttempt {
-            site,
+            campaign,
             cell,
             sandbox,
             workspace,
-            draft,
+            writer,
             outcome,
             circumstances,
         }
@@ -197,9 +204,9 @@ pub enum Stored {
 
 impl Stored {
     /// Writes the receipt, and enters the attempt's end in the ledger.
-    pub fn end(draft: AttemptWriter, outcome: Result<Facts>, circumstances: Json) -> Result<Self> {
+    pub fn end(writer: AttemptWriter, outcome: Result<Facts>, circumstances: Json) -> Result<Self> {
         let excluded = outcome.as_ref().err().map(|error| error.message.clone());
-        let attempt = draft.end(&outcome.as_ref().ok(), circumstances, excluded)?;
+        let attempt = writer.end(&outcome.as_ref().ok(), circumstances, excluded)?;
         Ok(match outcome {
             Ok(_) => Self::Valid(attempt),
             Err(error) => Self::Excluded(error),
@@ -226,11 +233,11 @@ impl Unstored for UnstoredAttempt {
         let left = LeftByModel {
             sandbox: &mut self.sandbox,
             workspace: self.workspace.path(),
-            attempt_folder: &self.draft.path(""),
+            attempt_folder: &self.writer.path(""),
             outcome: &mut self.outcome,
         };
         let not_archived = kinds::of(&self.cell.task)
-            .keep(&self.site, left, cancel)
+            .keep(&self.campaign, left, cancel)
             .await?;
 
         for (key, bound) in self.sandbox.bounds_hit() {
@@ -248,25 +255,26 @@ impl Unstored for UnstoredAttempt {
 
         blocking(move || {
             let Self {
-                site,
+                campaign,
                 cell,
                 sandbox,
                 workspace,
-                draft,
+                writer,
                 outcome,
                 circumstances,
             } = *self;
             let outcome = outcome.and_then(|facts| {
                 // A mount that changed under the model makes the attempt one of no known task.
-                confirm_mounts(&cell.task, &site.root, &site.folder.store.stats)?;
+                confirm_mounts(&cell.task, &campaign.root, &campaign.folder.store.stats)?;
                 Ok(Facts {
                     not_archived: not_archived.len(),
                     ..facts
                 })
             });
-            let stored = Stored::end(draft, outcome, circumstances);
+            let stored = Stored::end(writer, outcome, circumstances);
             // Removing these folders takes as long as the model made it.
-            drop((sandbox, workspace));
+            drop(sandbox);
+            drop(workspace);
             stored
         })
         .await

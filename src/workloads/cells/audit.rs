@@ -23,34 +23,36 @@ struct Repeats {
 
 /// By `SUITE/TASK` and replicate, the first replicate of each cell that repeats one.
 pub fn repeats(folder: &Folder, audit: Digest) -> Result<HashMap<String, HashMap<u32, u32>>> {
-    let firsts = |groups: Vec<Vec<u32>>| {
-        groups
-            .iter()
-            .flat_map(|group| group.iter().skip(1).map(|replicate| (*replicate, group[0])))
-            .collect()
-    };
-    let Repeats {
-        identical_replicates,
-    } = folder.read_json(AUDIT_FILE, audit)?;
-    Ok(identical_replicates
-        .into_iter()
-        .map(|(task, groups)| (task, firsts(groups)))
-        .collect())
+    let audited: Repeats = folder.read_json(AUDIT_FILE, audit)?;
+    let mut repeats = HashMap::new();
+    for (task, groups) in audited.identical_replicates {
+        let mut firsts = HashMap::new();
+        for group in &groups {
+            for replicate in group.iter().skip(1) {
+                firsts.insert(*replicate, group[0]);
+            }
+        }
+        repeats.insert(task, firsts);
+    }
+    Ok(repeats)
 }
 
-fn identical<'a>(replies: impl Iterator<Item = (&'a Cell, Replies)>) -> Identical {
+fn identical(replies_by_cell: Vec<(&Cell, Replies)>) -> Identical {
     let mut groups = HashMap::<_, Vec<u32>>::new();
-    replies.for_each(|(cell, replies)| {
-        groups
-            .entry((cell.task_id(), replies))
-            .or_default()
-            .push(cell.replicate)
-    });
-    let mut identical = Identical::new();
-    for ((task, _), group) in groups.into_iter().filter(|(_, group)| group.len() > 1) {
-        identical.entry(task).or_default().push(group);
+    for (cell, replies) in replies_by_cell {
+        let group = groups.entry((cell.task_id(), replies)).or_default();
+        group.push(cell.replicate);
     }
-    identical.values_mut().for_each(|groups| groups.sort());
+
+    let mut identical = Identical::new();
+    for ((task, _), group) in groups {
+        if group.len() > 1 {
+            identical.entry(task).or_default().push(group);
+        }
+    }
+    for groups in identical.values_mut() {
+        groups.sort();
+    }
     identical
 }
 
@@ -61,16 +63,20 @@ fn check_transcript(
     attempt: &Attempt,
     facts: &Facts,
 ) -> Result<Option<Replies>> {
-    let mut replies = None::<blake3::Hasher>;
     let file = attempt.path_of(transcript::FILE);
-    let (mut is_sampled, mut is_prompted, mut finish, mut tokens) = (false, false, None, 0u64);
-    for line in transcript::read(folder.open_checked(&file, attempt.digest_of(transcript::FILE)?)?)
-    {
+    let opened = folder.open_checked(&file, attempt.digest_of(transcript::FILE)?)?;
+
+    let mut replies = None::<blake3::Hasher>;
+    let mut is_sampled = false;
+    let mut is_prompted = false;
+    let mut finish = None;
+    let mut tokens = 0u64;
+    for line in transcript::read(opened) {
         match line.context(folder.shown(&file))?.entry {
             Entry::Start { sampling, .. } => {
                 is_sampled = sampling == setup.sampling.fields(planned.cell.replicate)
             }
-            // A secret in a prompt is masked in the transcript, and the key holds the prompt anyway.
+            // The transcript masks a secret in a prompt, and the key holds the prompt anyway.
             Entry::User { content } => {
                 is_prompted = Digest::of(&content) == planned.cell.task.prompt
                     || content.contains(crate::base::secrets::MASK)
@@ -93,6 +99,7 @@ fn check_transcript(
             Entry::System { .. } | Entry::Tool { .. } => {}
         }
     }
+
     let tests = [
         (is_sampled, "the plan's sampling"),
         (is_prompted, "the task's prompt"),
@@ -124,6 +131,7 @@ fn check_result(
     let Some((attempt, facts)) = &planned.result else {
         return Ok(None);
     };
+
     let receipt = checked_receipt(folder, attempt)?;
     if let Some(changes) = planned.stamp().changes_since(&receipt.stamp) {
         return Err(Error::failed(format!(
@@ -137,6 +145,7 @@ fn check_result(
             "its receipt does not give the plan's sampling",
         ));
     }
+
     for (field, node) in [("deployment", deploy::NODE), ("warmup", prober::NODE)] {
         let named = receipt.circumstances[field]
             .as_str()
@@ -147,10 +156,9 @@ fn check_result(
             )));
         }
     }
-    let (workspace, digest) = (
-        attempt.path_of(run::WORKSPACE_FILE),
-        attempt.digest_of(run::WORKSPACE_FILE)?,
-    );
+
+    let workspace = attempt.path_of(run::WORKSPACE_FILE);
+    let digest = attempt.digest_of(run::WORKSPACE_FILE)?;
     if !is_intact && !folder.may_lack(&workspace) {
         folder.open_checked(&workspace, digest)?;
     }
@@ -171,8 +179,8 @@ fn lacks_transcript(folder: &Folder, planned: &Planned) -> bool {
 fn tasks_lacking_transcripts(folder: &Folder, planned: &[Planned]) -> BTreeSet<String> {
     planned
         .iter()
-        .filter(|it| lacks_transcript(folder, it))
-        .map(|it| it.cell.task_id())
+        .filter(|planned| lacks_transcript(folder, planned))
+        .map(|planned| planned.cell.task_id())
         .collect()
 }
 
@@ -187,16 +195,16 @@ fn with_sealed_groups(
         .sealed_outputs()
         .get(AUDIT_NODE)
         .and_then(|record| record.files.get(AUDIT_FILE));
-    if let Some(digest) = sealed.filter(|_| !tasks.is_empty()) {
-        let Repeats {
-            identical_replicates,
-        } = folder.read_json(AUDIT_FILE, *digest)?;
+    if let Some(digest) = sealed
+        && !tasks.is_empty()
+    {
+        let audited: Repeats = folder.read_json(AUDIT_FILE, *digest)?;
         found.retain(|task, _| !tasks.contains(task));
-        found.extend(
-            identical_replicates
-                .into_iter()
-                .filter(|(task, _)| tasks.contains(task)),
-        );
+        for (task, groups) in audited.identical_replicates {
+            if tasks.contains(&task) {
+                found.insert(task, groups);
+            }
+        }
     }
     Ok(found)
 }
@@ -244,8 +252,7 @@ pub fn examine(
         }
     }
     if findings.faults.is_empty() {
-        findings.identical_replicates =
-            with_sealed_groups(folder, planned, identical(replies.into_iter()))?;
+        findings.identical_replicates = with_sealed_groups(folder, planned, identical(replies))?;
     }
 
     let measured = planned

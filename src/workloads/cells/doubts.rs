@@ -1,5 +1,5 @@
-//! Results that an earlier mmbt stored, and that show signs of a fault that it had. They stay results: only their
-//! author can have them measured again.
+//! Results that an earlier mmbt stored, and that show signs of a fault that it had. They stay
+//! results: only their author can have them measured again.
 
 use super::run::Planned;
 use crate::agent::limits::Limit;
@@ -32,7 +32,7 @@ const PARSER_OR_FILTER: &str = "the server's parser or filter, or another reques
 const CUT_CALL: &str = "a call was run although the token limit had cut it";
 const REPEATED_CALL: &str = "a call that the server sent twice was run twice";
 const MASKED_CALL: &str = "a call was run with part of it masked";
-const ROLLED_AGAIN: &str =
+const RETRIED: &str =
     "one failed request discarded an earlier attempt, which favours short attempts";
 const OTHER_CONTEXT: &str = "the context was not that of the campaign's latest cells";
 const OWN_TIME: &str = "mmbt's own work used up the time";
@@ -54,22 +54,22 @@ struct Signs {
     clippy::unwrap_used,
     reason = "the patterns are constants, and the tests compile them"
 )]
-static SIGNS: LazyLock<Signs> = LazyLock::new(|| {
-    Signs {
+static SIGNS: LazyLock<Signs> = LazyLock::new(|| Signs {
     broken_sandbox: Regex::new(concat!(
-        r"java\.security|m2\.conf|/etc/R/|could not find function|Call to undefined function|^wrote /(app|home|root)/|",
+        r"java\.security|m2\.conf|/etc/R/|could not find function|Call to undefined function|",
+        r"^wrote /(app|home|root)/|",
         r"fork: (retry|Resource)|[Cc]annot fork|Cannot allocate memory|No space left on device",
     ))
     .unwrap(),
-    uses_metadata: Regex::new(
-        r"\b(make|cmake|ninja|cargo|rsync|ln|umask|stat|mkfifo)\b|mkdir -\w*m|chmod [0-7]00| -(nt|ot|ef) ",
-    )
+    uses_metadata: Regex::new(concat!(
+        r"\b(make|cmake|ninja|cargo|rsync|ln|umask|stat|mkfifo)\b|",
+        r"mkdir -\w*m|chmod [0-7]00| -(nt|ot|ef) ",
+    ))
     .unwrap(),
     needs_settings: Regex::new(r"\b(java|javac|mvn|gradle|Rscript|php|\w*latex)\b").unwrap(),
-}
 });
 
-fn is_from_before(attempt: &Attempt) -> bool {
+fn is_by_earlier_mmbt(attempt: &Attempt) -> bool {
     let facts = attempt
         .ending
         .as_ref()
@@ -79,7 +79,7 @@ fn is_from_before(attempt: &Attempt) -> bool {
 }
 
 /// Reads a transcript from its start.
-struct Reading<'a> {
+struct TranscriptReader<'a> {
     planned: &'a Planned,
     facts: &'a Facts,
     is_endpoint: bool,
@@ -90,7 +90,7 @@ struct Reading<'a> {
     has_seen_a_reason: bool,
 }
 
-impl Reading<'_> {
+impl TranscriptReader<'_> {
     fn doubt_in(&mut self, entry: Entry) -> Option<&'static str> {
         match entry {
             Entry::Start { model, .. } => self.model = model,
@@ -136,7 +136,10 @@ impl Reading<'_> {
                 .as_deref()
                 .map_or(!self.has_seen_a_reason, |reason| reason == "stop");
             let is_odd = !is_normal || unparsed::has_call_in_text(reply, &tools::DEFINITIONS);
-            return (self.facts.finish == Finish::Stopped && is_odd).then_some(PARSER_OR_FILTER);
+            if self.facts.finish == Finish::Stopped && is_odd {
+                return Some(PARSER_OR_FILTER);
+            }
+            return None;
         }
         self.has_seen_a_reason |= reply.finish_reason.is_some();
         if reply.is_cut() {
@@ -146,16 +149,14 @@ impl Reading<'_> {
         }
     }
 
+    fn has_reached(&self, limit: Limit, tokens: u64) -> bool {
+        let most = self.facts.usage.limits.get(limit);
+        most.is_some_and(|most| tokens >= most)
+    }
+
     fn doubt_in_calls(&self, reply: &Reply) -> Option<&'static str> {
-        let has_reached = |limit, tokens| {
-            self.facts
-                .usage
-                .limits
-                .get(limit)
-                .is_some_and(|most| tokens >= most)
-        };
-        if has_reached(Limit::ReplyTokens, reply.tokens())
-            || has_reached(Limit::Tokens, self.tokens)
+        if self.has_reached(Limit::ReplyTokens, reply.tokens())
+            || self.has_reached(Limit::Tokens, self.tokens)
         {
             return Some(CUT_CALL);
         }
@@ -172,7 +173,7 @@ impl Reading<'_> {
                 .is_some_and(|rest| rest.len() == 8 && rest.parse::<u32>().is_ok());
             let mut earlier = reply.tool_calls[..position].iter();
             if has_made_id
-                && earlier.any(|it| it.name == call.name && it.arguments == call.arguments)
+                && earlier.any(|other| other.name == call.name && other.arguments == call.arguments)
             {
                 return Some(REPEATED_CALL);
             }
@@ -206,41 +207,39 @@ impl Reading<'_> {
         if task.harbor.is_some() {
             return None;
         }
-        let commands = || {
-            task.grader
-                .checks
-                .iter()
-                .filter_map(|check| check.run.as_ref().or(check.grader.as_ref()))
-        };
-        if commands().any(|command| SIGNS.uses_metadata.is_match(command)) {
+
+        let checks = task.grader.checks.iter();
+        let mut commands = checks.filter_map(|check| check.run.as_ref().or(check.grader.as_ref()));
+        if commands.any(|command| SIGNS.uses_metadata.is_match(command)) {
             return Some(LOST_METADATA);
         }
         // A regrade mends the grader's own use of a toolchain, but not the model's.
-        task.programs
-            .iter()
-            .any(|program| SIGNS.needs_settings.is_match(program))
-            .then_some(SANDBOX)
+        let mut programs = task.programs.iter();
+        if programs.any(|program| SIGNS.needs_settings.is_match(program)) {
+            return Some(SANDBOX);
+        }
+        None
     }
 }
 
 fn doubt_in_transcript(
     folder: &Folder,
     attempt: &Attempt,
-    mut reading: Reading,
+    mut reader: TranscriptReader,
 ) -> Result<Option<&'static str>> {
     let file = folder.open_checked(
         &attempt.path_of(transcript::FILE),
         attempt.digest_of(transcript::FILE)?,
     )?;
     for line in transcript::read(file) {
-        if let Some(doubt) = reading.doubt_in(line?.entry) {
+        if let Some(doubt) = reader.doubt_in(line?.entry) {
             return Ok(Some(doubt));
         }
     }
     Ok(None)
 }
 
-fn was_rolled_again(folder: &Folder, result: &Attempt) -> bool {
+fn was_retried(folder: &Folder, result: &Attempt) -> bool {
     let starts = [
         "the server answered",
         "the server sent an error",
@@ -250,11 +249,48 @@ fn was_rolled_again(folder: &Folder, result: &Attempt) -> bool {
     let ledger = folder.ledger();
     let mut earlier = ledger
         .attempts_at(&result.node)
-        .filter(|it| it.key == result.key && it.invalidation.is_none());
-    earlier.any(|it| {
-        it.exclusion()
+        .filter(|attempt| attempt.key == result.key && attempt.invalidation.is_none());
+    earlier.any(|attempt| {
+        attempt
+            .exclusion()
             .is_some_and(|why| starts.iter().any(|start| why.starts_with(start)))
     })
+}
+
+/// `expected_context` is absent where no cell's context can differ from the others'.
+fn doubt_in_cell(
+    folder: &Folder,
+    planned: &Planned,
+    is_endpoint: bool,
+    expected_context: Option<u64>,
+) -> Result<Option<&'static str>> {
+    let Some((attempt, facts)) = &planned.result else {
+        return Ok(None);
+    };
+    if facts.revision != 0 {
+        return Ok(None);
+    }
+
+    if let Some(expected) = expected_context
+        && context::of_run(folder, attempt)?.is_some_and(|context| context != expected)
+    {
+        return Ok(Some(OTHER_CONTEXT));
+    }
+    if was_retried(folder, attempt) {
+        return Ok(Some(RETRIED));
+    }
+
+    let reader = TranscriptReader {
+        planned,
+        facts,
+        is_endpoint,
+        model: String::new(),
+        growth: Growth::default(),
+        tokens: 0,
+        seconds: 0.0,
+        has_seen_a_reason: false,
+    };
+    doubt_in_transcript(folder, attempt, reader)
 }
 
 pub fn of(folder: &Folder, plan: &Plan) -> Result<Doubts> {
@@ -263,7 +299,7 @@ pub fn of(folder: &Folder, plan: &Plan) -> Result<Doubts> {
         .ledger()
         .attempts()
         .iter()
-        .any(|attempt| attempt.is_valid() && is_from_before(attempt))
+        .any(|attempt| attempt.is_valid() && is_by_earlier_mmbt(attempt))
     {
         return Ok(doubts);
     }
@@ -274,7 +310,7 @@ pub fn of(folder: &Folder, plan: &Plan) -> Result<Doubts> {
         .setup
         .as_ref()
         .is_some_and(|setup| !drivers::of(setup.engine).starts_server());
-    let results = planned.iter().filter_map(|it| it.result.as_ref());
+    let results = planned.iter().filter_map(|planned| planned.result.as_ref());
     let latest = results.max_by_key(|(attempt, _)| attempt.begun_at_line);
     let latest_context = latest
         .map(|(attempt, _)| context::of_run(folder, attempt))
@@ -282,41 +318,16 @@ pub fn of(folder: &Folder, plan: &Plan) -> Result<Doubts> {
         .flatten();
     let could_differ =
         latest_context.is_some() && context::a_run_of_each_deployment(folder).len() > 1;
+    let expected_context = if could_differ { latest_context } else { None };
 
-    let doubt_of = |planned: &Planned| -> Result<Option<&'static str>> {
-        let Some((attempt, facts)) = planned
-            .result
-            .as_ref()
-            .filter(|(_, facts)| facts.revision == 0)
-        else {
-            return Ok(None);
-        };
-        if could_differ
-            && context::of_run(folder, attempt)?.is_some_and(|its| Some(its) != latest_context)
-        {
-            return Ok(Some(OTHER_CONTEXT));
-        }
-        if was_rolled_again(folder, attempt) {
-            return Ok(Some(ROLLED_AGAIN));
-        }
-        let reading = Reading {
-            planned,
-            facts,
-            is_endpoint,
-            model: String::new(),
-            growth: Growth::default(),
-            tokens: 0,
-            seconds: 0.0,
-            has_seen_a_reason: false,
-        };
-        doubt_in_transcript(folder, attempt, reading)
-    };
     let found = planned
         .par_iter()
-        .map(doubt_of)
+        .map(|planned| doubt_in_cell(folder, planned, is_endpoint, expected_context))
         .collect::<Result<Vec<_>>>()?;
     for (planned, doubt) in planned.iter().zip(found) {
-        if let Some((cause, (attempt, _))) = doubt.zip(planned.result.as_ref()) {
+        if let Some(cause) = doubt
+            && let Some((attempt, _)) = &planned.result
+        {
             doubts
                 .entry(cause)
                 .or_default()

@@ -1,8 +1,10 @@
-//! What stands between a model and its task's edges: the workspace that it builds on, and the gate at `done`.
+//! The checks at each end of a conversation: of the workspace that a task builds on, and of the
+//! model's work when it calls `done`.
 
 use super::run::WORKSPACE_FILE;
 use super::sandboxes::SandboxContext;
 use crate::agent::Gate;
+use crate::base::error::Class;
 use crate::base::{Context, Error, Result};
 use crate::checks::{UnpackWorkspace, Verdict};
 use crate::engine::ledger::Attempt;
@@ -40,27 +42,30 @@ pub fn dependency_failure(task: &Task, access: &Access) -> Result<Option<String>
     };
     let _unlocked = Unlocked::all_in(path)?;
     let workspace = Workspace::open(path)?;
-    let is_there = |name: &&String| {
-        workspace
-            .read(Path::new(name))
-            .and_then(|file| file.metadata())
-            .is_ok_and(|meta| meta.len() > 0)
-    };
+
     let lacking = base
         .needs
         .iter()
-        .find(|name| !is_there(name))
-        .map(|name| format!("{} left no {name}", base.task));
-    Ok(lacking.or(fs_err::read_dir(path)?
-        .next()
-        .is_none()
-        .then(|| format!("{} left an empty workspace", base.task))))
+        .find(|name| !has_content(&workspace, name));
+    let is_empty = fs_err::read_dir(path)?.next().is_none();
+    Ok(match lacking {
+        Some(name) => Some(format!("{} left no {name}", base.task)),
+        None if is_empty => Some(format!("{} left an empty workspace", base.task)),
+        None => None,
+    })
+}
+
+fn has_content(workspace: &Workspace, name: &str) -> bool {
+    workspace
+        .read(Path::new(name))
+        .and_then(|file| file.metadata())
+        .is_ok_and(|metadata| metadata.len() > 0)
 }
 
 /// A task's `gate`, on a copy of the live workspace and with no key.
 pub struct Checks {
     pub folder: Arc<Folder>,
-    pub room: SandboxContext,
+    pub context: SandboxContext,
     pub sandbox: sandbox::Spec,
     pub task: Arc<Task>,
     pub workspace: PathBuf,
@@ -72,7 +77,9 @@ impl Gate for Checks {
         if self.task.gate.is_empty() {
             return Ok(Vec::new());
         }
-        let (workspace, folder) = (self.workspace.clone(), self.folder.clone());
+
+        let workspace = self.workspace.clone();
+        let folder = self.folder.clone();
         let fill: UnpackWorkspace = Arc::new(move |copy| archive::copy_workspace(&workspace, copy));
         let grader = Grader {
             checks: self.task.gate.clone(),
@@ -81,7 +88,7 @@ impl Gate for Checks {
             verifier: None,
         };
         let judged = self
-            .room
+            .context
             .judge(
                 &self.sandbox,
                 &self.task,
@@ -91,26 +98,28 @@ impl Gate for Checks {
                 move |tree, to| record::unpack_tree(&folder, tree, to),
             )
             .await;
-        match judged {
-            // The model's own work can raise that doubt, so it must not buy another attempt.
-            Ok(judgement)
-                if judgement
-                    .checks
-                    .iter()
-                    .all(|it| it.verdict == Verdict::Pass || it.is_in_doubt) =>
-            {
-                Ok(Vec::new())
-            }
-            Ok(judgement) if judgement.verdict == Verdict::Unscored => Err(Error::failed(format!(
-                "the gate gave no verdict: {}",
-                judgement.reasons().next().map_or("", String::as_str)
-            ))),
-            Ok(judgement) => Ok(judgement.reasons().cloned().collect()),
+        let judgement = match judged {
+            Ok(judgement) => judgement,
             // A background process of the model's can change files under the copy.
-            Err(error) if error.class == crate::base::error::Class::Absent => Ok(vec![
-                "files changed while they were checked; stop what still runs".to_owned(),
-            ]),
-            Err(error) => Err(error),
+            Err(error) if error.class == Class::Absent => {
+                let advice = "files changed while they were checked; stop what still runs";
+                return Ok(vec![advice.to_owned()]);
+            }
+            Err(error) => return Err(error),
+        };
+
+        // The model's own work can put a check in doubt, so that must not buy another attempt.
+        let passes = judgement
+            .checks
+            .iter()
+            .all(|finding| finding.verdict == Verdict::Pass || finding.is_in_doubt);
+        if passes {
+            return Ok(Vec::new());
         }
+        if judgement.verdict == Verdict::Unscored {
+            let reason = judgement.reasons().next().map_or("", String::as_str);
+            return Err(Error::failed(format!("the gate gave no verdict: {reason}")));
+        }
+        Ok(judgement.reasons().cloned().collect())
     }
 }

@@ -1,25 +1,22 @@
-//! Grades a cell's stored workspace: with its task's grader, with a correction, or as it was frozen.
+//! Grades a cell's stored workspace: with its task's grader, a correction, or the frozen grader.
 
 use super::kind::GradeOrder;
+use super::kinds;
 use super::run::WORKSPACE_FILE;
 use super::sandboxes::SandboxContext;
-use super::{kinds, mended};
 use crate::agent::Facts;
-use crate::base::text::{one_line, shorten};
 use crate::base::{Error, Result, privacy};
-use crate::checks::{Judgement, Verdict, archived};
-use crate::engine::derive::{Derive, Derived, Index, OnProblem};
+use crate::checks::{Judgement, Verdict};
+use crate::engine::derive::Index;
 use crate::engine::evidence::RECEIPT;
-use crate::engine::folder::pretty_json;
 use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::Attempt;
-use crate::engine::{Digest, Folder, Inputs, Job, Output, Stamp, Values};
-use crate::plan::pins::SandboxPin;
-use crate::plan::{Cell, Correction, Grader, Plan};
+use crate::engine::{Digest, Folder, Inputs, Stamp};
+use crate::plan::{Cell, Correction, Grader, Plan, record};
 use crate::sandbox;
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 pub const STAGE: Stage = Stage::new("grade", 2, Kind::Derive);
@@ -58,36 +55,22 @@ struct Stored {
 }
 
 impl From<Stored> for GradeFile {
-    fn from(
-        Stored {
-            format,
-            cell,
-            attempt,
-            verdict,
-            checks,
-            files,
-            stage,
-            stage_version,
-            key,
-            inputs,
-        }: Stored,
-    ) -> Self {
-        let judgement = Judgement {
-            verdict,
-            checks,
-            files,
-            log: String::new(),
-        };
+    fn from(stored: Stored) -> Self {
         Self {
-            format,
-            cell,
-            attempt,
-            judgement,
+            format: stored.format,
+            cell: stored.cell,
+            attempt: stored.attempt,
+            judgement: Judgement {
+                verdict: stored.verdict,
+                checks: stored.checks,
+                files: stored.files,
+                log: String::new(),
+            },
             stamp: Stamp {
-                stage: stage.into(),
-                stage_version,
-                key,
-                inputs,
+                stage: stored.stage.into(),
+                stage_version: stored.stage_version,
+                key: stored.key,
+                inputs: stored.inputs,
             },
         }
     }
@@ -109,29 +92,69 @@ pub struct Grading {
     pub grader: Arc<Grader>,
 }
 
+/// A plan's frozen graders and corrections by `SUITE/TASK`, for a walk over all its cells.
+pub struct Graders<'a> {
+    frozen: BTreeMap<String, Arc<Grader>>,
+    corrections: HashMap<&'a str, Vec<&'a Arc<Correction>>>,
+}
+
+impl<'a> Graders<'a> {
+    pub fn of(folder: &Folder, plan: &'a Plan) -> Result<Self> {
+        let frozen = record::frozen_graders(folder, plan)?;
+        let mut corrections = HashMap::<_, Vec<_>>::new();
+        for correction in &plan.corrections {
+            corrections
+                .entry(correction.task.as_str())
+                .or_default()
+                .push(correction);
+        }
+        Ok(Self {
+            frozen,
+            corrections,
+        })
+    }
+
+    /// As `Grading::all_of`, without its search of the corrections.
+    pub fn gradings(&self, cell: &Cell) -> Vec<Grading> {
+        let task = cell.task_id();
+        let corrections = self.corrections.get(task.as_str()).into_iter().flatten();
+        Grading::in_order(cell, self.frozen.get(&task), corrections.copied())
+    }
+}
+
 impl Grading {
     /// The raw grading first, and the corrections last, in their order.
     pub fn all_of(cell: &Cell, plan: &Plan, frozen: &BTreeMap<String, Arc<Grader>>) -> Vec<Self> {
         let task = cell.task_id();
-        let grading = |role, grader: &Arc<Grader>| Self {
-            cell: cell.clone(),
-            role,
-            grader: grader.clone(),
-        };
         let corrections = plan
             .corrections
             .iter()
             .filter(|correction| correction.task == task);
-        let corrections = corrections
-            .map(|correction| grading(Role::Correction(correction.clone()), &correction.grader));
-        let frozen = frozen
-            .get(&task)
-            .map(|grader| grading(Role::Frozen, grader));
-        [grading(Role::Raw, &cell.task.grader)]
-            .into_iter()
-            .chain(frozen)
-            .chain(corrections)
-            .collect()
+        Self::in_order(cell, frozen.get(&task), corrections)
+    }
+
+    fn in_order<'a>(
+        cell: &Cell,
+        frozen: Option<&Arc<Grader>>,
+        corrections: impl Iterator<Item = &'a Arc<Correction>>,
+    ) -> Vec<Self> {
+        let mut gradings = vec![Self::new(cell, Role::Raw, &cell.task.grader)];
+        if let Some(grader) = frozen {
+            gradings.push(Self::new(cell, Role::Frozen, grader));
+        }
+        for correction in corrections {
+            let role = Role::Correction(correction.clone());
+            gradings.push(Self::new(cell, role, &correction.grader));
+        }
+        gradings
+    }
+
+    fn new(cell: &Cell, role: Role, grader: &Arc<Grader>) -> Self {
+        Self {
+            cell: cell.clone(),
+            role,
+            grader: grader.clone(),
+        }
     }
 
     pub fn stage(&self) -> Stage {
@@ -162,16 +185,16 @@ impl Grading {
 
     /// A correction's programs can also read the key of the grader that they correct.
     fn task_key(&self) -> Option<Digest> {
-        self.cell
-            .task
-            .grader
-            .key
-            .filter(|_| matches!(self.role, Role::Correction(_)))
+        match self.role {
+            Role::Correction(_) => self.cell.task.grader.key,
+            Role::Raw | Role::Frozen => None,
+        }
     }
 
     /// All but the sandbox's pin and a correction's raw grade.
     pub fn inputs(&self, attempt: &Attempt) -> Result<Inputs> {
-        let (task, grader) = (&self.cell.task, &self.grader);
+        let task = &self.cell.task;
+        let grader = &self.grader;
         let mut inputs = Inputs::default()
             .with(RECEIPT_INPUT, attempt.digest_of(RECEIPT)?)
             .with("workspace", attempt.digest_of(WORKSPACE_FILE)?)
@@ -180,8 +203,8 @@ impl Grading {
             inputs = inputs
                 .with_some("input/", task.input)
                 .with_some("_lib/", grader.lib)
-                .with_some("task.yaml", task.environment());
-            inputs = inputs.with_setting("programs", &task.programs);
+                .with_some("task.yaml", task.environment())
+                .with_setting("programs", &task.programs);
         }
         if let Role::Correction(correction) = &self.role {
             inputs = inputs
@@ -196,10 +219,10 @@ impl Grading {
         &self,
         folder: &Arc<Folder>,
         attempt: &Attempt,
-        room: &SandboxContext,
+        context: &SandboxContext,
         sandbox: &sandbox::Spec,
     ) -> Result<Judgement> {
-        self.judge_under(folder, folder, attempt, room, sandbox)
+        self.judge_under(folder, folder, attempt, context, sandbox)
             .await
     }
 
@@ -209,7 +232,7 @@ impl Grading {
         rules: &Arc<Folder>,
         folder: &Arc<Folder>,
         attempt: &Attempt,
-        room: &SandboxContext,
+        context: &SandboxContext,
         sandbox: &sandbox::Spec,
     ) -> Result<Judgement> {
         let order = GradeOrder {
@@ -219,7 +242,7 @@ impl Grading {
             rules,
             folder,
             attempt,
-            room,
+            context,
             sandbox,
         };
         let mut judgement = masked(kinds::of(&self.cell.task).grade(order).await?, sandbox);
@@ -229,13 +252,11 @@ impl Grading {
             && let Some(why) = attempt.facts::<Facts>()?.finish.why_unscored()
         {
             judgement.verdict = Verdict::Unscored;
-            for finding in judgement
-                .checks
-                .iter_mut()
-                .filter(|finding| finding.verdict == Verdict::Fail)
-            {
-                finding.verdict = Verdict::Unscored;
-                finding.reasons.insert(0, why.to_owned());
+            for finding in &mut judgement.checks {
+                if finding.verdict == Verdict::Fail {
+                    finding.verdict = Verdict::Unscored;
+                    finding.reasons.insert(0, why.to_owned());
+                }
             }
         }
         Ok(judgement)
@@ -245,7 +266,8 @@ impl Grading {
 /// Masks what the checks quote and what their programs printed.
 fn masked(mut judgement: Judgement, sandbox: &sandbox::Spec) -> Judgement {
     for finding in &mut judgement.checks {
-        // Without a verdict, the reason is mmbt's own error. A check that runs nothing sees only the workspace.
+        // Without a verdict, the reason is mmbt's own error. A check that runs nothing sees only
+        // the workspace.
         let sees_the_machine = sandbox.kind == sandbox::Kind::None && finding.check.is_program();
         let tells_of_the_machine = sees_the_machine || finding.verdict == Verdict::Unscored;
         let mask = if tells_of_the_machine {
@@ -281,116 +303,12 @@ pub fn read_grade(folder: &Folder, index: &Index, grading: &Grading) -> Result<G
     let digest = index
         .get(&grading.node())
         .and_then(|record| record.files.get(&file));
-    folder.read_json(
-        &file,
-        *digest.ok_or_else(|| {
-            Error::failed(format!(
-                "{} has a result, and {} is not among the outputs",
-                grading.cell,
-                folder.shown(&file)
-            ))
-        })?,
-    )
-}
-
-pub struct Grade {
-    pub folder: Arc<Folder>,
-    pub room: Arc<SandboxContext>,
-    pub grading: Grading,
-    pub run: Output<Attempt>,
-    pub sandbox: Output<SandboxPin>,
-    /// Its verdict is the cell's last word.
-    pub decides: bool,
-}
-
-#[async_trait::async_trait]
-impl Derive for Grade {
-    fn main_file(&self) -> String {
-        self.grading.file("json")
-    }
-
-    fn inputs(&self, values: &Values) -> Result<Inputs> {
-        self.grading.inputs(&*values.output(self.run)?)
-    }
-
-    fn can_flake(&self) -> bool {
-        self.grading.grader.runs_programs()
-    }
-
-    fn is_costly(&self) -> bool {
-        !archived::are_simple(&self.grading.grader.checks)
-    }
-
-    fn is_upgrade(&self, earlier: &Stamp, now: &Stamp) -> bool {
-        mended::is_upgrade(earlier, now)
-    }
-
-    fn on_problem(&self) -> OnProblem {
-        if self.decides {
-            OnProblem::Fail
-        } else {
-            OnProblem::Accept
-        }
-    }
-
-    async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
-        let attempt = job.values.output(self.run)?;
-        // A grader without programs does not wait for the pin, and does not use it.
-        let sandbox = job
-            .values
-            .output(self.sandbox)
-            .map(|pin| pin.spec.clone())
-            .unwrap_or_default();
-        let judgement = job
-            .unless_interrupted(
-                self.grading
-                    .judge(&self.folder, &attempt, &self.room, &sandbox),
-            )
-            .await?;
-
-        let node = self.grading.node();
-        let sealed: Option<GradeFile> = mended::sealed_otherwise(
-            &self.folder,
-            &node,
-            &self.main_file(),
-            judgement.verdict.name(),
-        );
-        if let Some(sealed) = sealed.filter(|sealed| sealed.attempt == attempt.folder) {
-            let name = format!("{}:{node}", self.folder.name);
-            let change = mended::Change {
-                name,
-                earlier: &sealed.judgement,
-                now: &judgement,
-            };
-            mended::report(&sealed.stamp, &job.stamp, vec![change])?;
-        }
-
-        let log_file = self.grading.file("log");
-        let problem = (judgement.verdict == Verdict::Unscored).then(|| {
-            let reason = shorten(
-                &one_line(judgement.reasons().next().map_or("", String::as_str)),
-                300,
-            );
-            format!("unscored: {reason}; see {}", self.folder.shown(&log_file))
-        });
-        let (tag, log) = (
-            Some(judgement.verdict.name().to_owned()),
-            judgement.log.clone(),
-        );
-        let grade = GradeFile {
-            format: Format::FIRST,
-            cell: self.grading.cell.to_string(),
-            attempt: attempt.folder.clone(),
-            judgement,
-            stamp: job.stamp.clone(),
-        };
-        let mut files = vec![(self.main_file(), pretty_json(&grade)?)];
-        files.extend((!log.is_empty()).then(|| (log_file, log.into_bytes())));
-        Ok(Derived {
-            files,
-            tag,
-            problem,
-            detail: None,
-        })
-    }
+    let Some(digest) = digest else {
+        return Err(Error::failed(format!(
+            "{} has a result, and {} is not among the outputs",
+            grading.cell,
+            folder.shown(&file)
+        )));
+    };
+    folder.read_json(&file, *digest)
 }

@@ -38,7 +38,7 @@ pub struct GradeOrder<'a> {
     /// The folder that holds the attempt.
     pub folder: &'a Arc<Folder>,
     pub attempt: &'a Attempt,
-    pub room: &'a SandboxContext,
+    pub context: &'a SandboxContext,
     pub sandbox: &'a sandbox::Spec,
 }
 
@@ -50,7 +50,7 @@ pub trait TaskKind: Send + Sync {
     }
 
     /// Proves that the task's own image is there, and starts.
-    async fn try_image(&self, _site: &LocalCampaign, _image: Digest) -> Result<()> {
+    async fn try_image(&self, _campaign: &LocalCampaign, _image: Digest) -> Result<()> {
         Ok(())
     }
 
@@ -61,7 +61,7 @@ pub trait TaskKind: Send + Sync {
     /// Ends the model's processes and archives its work. Returns what the archive lacks.
     async fn keep(
         &self,
-        site: &LocalCampaign,
+        campaign: &LocalCampaign,
         left: LeftByModel<'_>,
         cancel: &CancellationToken,
     ) -> Result<Vec<String>>;

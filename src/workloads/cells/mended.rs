@@ -45,18 +45,13 @@ pub struct Change<'a> {
 
 impl Change<'_> {
     fn reason(&self) -> String {
-        shorten(
-            &one_line(
-                self.now
-                    .reasons()
-                    .next()
-                    .map_or("every check holds", String::as_str),
-            ),
-            300,
-        )
+        let first = self.now.reasons().next();
+        let reason = first.map_or("every check holds", String::as_str);
+        shorten(&one_line(reason), 300)
     }
 
-    /// No verdict is no ground to take back a pass, and a machine that lacks something is no ground for any change.
+    /// No verdict is no ground to take back a pass, and a machine that lacks something is no
+    /// ground for any change.
     fn lacks_grounds(&self) -> bool {
         let blames_machine = self.now.checks.iter().any(|finding| finding.blames_machine);
         self.now.verdict == Verdict::Unscored

@@ -5,6 +5,7 @@ mod audit;
 pub mod doubts;
 pub mod gate;
 pub mod grade;
+mod grade_node;
 pub mod harbor;
 pub mod kind;
 pub mod kinds;

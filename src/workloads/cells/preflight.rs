@@ -8,7 +8,7 @@ use crate::sandbox::{self, Access};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// Returns the version of each declared program.
-pub async fn check(site: &LocalCampaign, plan: &Plan) -> Result<BTreeMap<String, String>> {
+pub async fn check(campaign: &LocalCampaign, plan: &Plan) -> Result<BTreeMap<String, String>> {
     let pins = plan
         .design
         .pins
@@ -19,11 +19,11 @@ pub async fn check(site: &LocalCampaign, plan: &Plan) -> Result<BTreeMap<String,
         let engine = spec.kind.name();
         blocking(move || container::obtain(engine, &pinned.image)).await?;
     }
-    let programs = program_versions(site, plan, spec).await?;
+    let programs = program_versions(campaign, plan, spec).await?;
 
     if !pins.images.is_empty() {
         let mut unmeasured = BTreeMap::new();
-        for planned in run::planned(plan, &site.folder.ledger())? {
+        for planned in run::planned(plan, &campaign.folder.ledger())? {
             if planned.result.is_none() {
                 unmeasured.insert(planned.cell.task_id(), planned.cell.task);
             }
@@ -32,14 +32,17 @@ pub async fn check(site: &LocalCampaign, plan: &Plan) -> Result<BTreeMap<String,
             let Some(image) = pins.images.get(id) else {
                 continue;
             };
-            kinds::of(task).try_image(site, *image).await.context(id)?;
+            kinds::of(task)
+                .try_image(campaign, *image)
+                .await
+                .context(id)?;
         }
     }
     Ok(programs)
 }
 
 async fn program_versions(
-    site: &LocalCampaign,
+    campaign: &LocalCampaign,
     plan: &Plan,
     spec: &sandbox::Spec,
 ) -> Result<BTreeMap<String, String>> {
@@ -57,10 +60,10 @@ async fn program_versions(
         .flat_map(|(_, task)| task.programs.clone())
         .collect();
     let access = Access {
-        hidden: vec![site.root.clone()],
+        hidden: vec![campaign.root.clone()],
         ..Access::default()
     };
-    let temp_folder = site.folder.store.temp_folder();
+    let temp_folder = campaign.folder.store.temp_folder();
     let found = sandbox::try_out(spec, access, &Vec::from_iter(declared), &temp_folder).await?;
 
     let mut versions = BTreeMap::new();

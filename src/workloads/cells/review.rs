@@ -1,11 +1,12 @@
 //! A person's verdict on what a program cannot judge. It stands apart, and changes no figure.
 
-use super::run::{Planned, WORKSPACE_FILE};
+use super::run::{Planned, workspace_of};
 use crate::base::Result;
 use crate::engine::Digest;
 use crate::engine::ledger::Ledger;
 use crate::plan::Task;
 use crate::results::scorecard::{Review, ReviewRow};
+use std::collections::HashMap;
 
 pub const NOTE: &str = "review";
 
@@ -16,26 +17,35 @@ pub fn rubric_of(task: &Task) -> Digest {
 
 /// Oldest first. A later review of a cell does not remove an earlier one.
 pub fn all(ledger: &Ledger, planned: &[Planned]) -> Result<Vec<ReviewRow>> {
-    let row_of = |review: Review| {
-        let is_of = |planned: &&Planned| {
-            planned.cell.to_string() == review.cell
-                && rubric_of(&planned.cell.task) == review.rubric
-        };
-        let result = planned
-            .iter()
-            .find(is_of)
-            .and_then(|planned| planned.result.as_ref());
-        ReviewRow {
-            current: result.is_some_and(|(attempt, _)| {
-                attempt.digest_of(WORKSPACE_FILE).ok() == Some(review.workspace)
-            }),
-            review,
+    let mut reviews: Vec<Review> = Vec::new();
+    for entry in ledger.notes() {
+        if entry.note.kind == NOTE {
+            reviews.push(entry.data()?);
         }
-    };
-    ledger
-        .notes()
+    }
+    if reviews.is_empty() {
+        return Ok(Vec::new());
+    }
+
+    let cells: HashMap<_, _> = planned
         .iter()
-        .filter(|entered| entered.note.kind == NOTE)
-        .map(|entered| entered.data().map(row_of))
-        .collect()
+        .map(|planned| (planned.cell.to_string(), planned))
+        .collect();
+    let mut rows = Vec::new();
+    for review in reviews {
+        let current = cells
+            .get(&review.cell)
+            .is_some_and(|planned| is_current(&review, planned));
+        rows.push(ReviewRow { current, review });
+    }
+    Ok(rows)
+}
+
+/// Whether the reviewer saw the cell's present rubric and result.
+fn is_current(review: &Review, planned: &Planned) -> bool {
+    let Some((attempt, _)) = &planned.result else {
+        return false;
+    };
+    rubric_of(&planned.cell.task) == review.rubric
+        && workspace_of(attempt) == Some(review.workspace)
 }

@@ -9,6 +9,7 @@ use crate::engine::{Digest, Folder, Inputs, Key, Stamp};
 use crate::plan::{Cell, Plan, Setup};
 use crate::workloads::speed::topology;
 use rayon::prelude::*;
+use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 /// Its version must never change: that would make every user's model run again.
@@ -71,6 +72,11 @@ impl Planned {
                 .with_some(IMAGE_INPUT, self.image),
         )
     }
+
+    fn workspace(&self) -> Option<Digest> {
+        let (attempt, _) = self.result.as_ref()?;
+        workspace_of(attempt)
+    }
 }
 
 pub fn workspace_of(attempt: &Attempt) -> Option<Digest> {
@@ -81,42 +87,44 @@ pub fn planned(plan: &Plan, ledger: &Ledger) -> Result<Vec<Planned>> {
     let (Some(pins), Some(setup)) = (&plan.design.pins, &plan.design.setup) else {
         return Ok(Vec::new());
     };
-    let (images, pins, layout) = (&pins.images, pins.inputs(), topology::layout(plan, ledger)?);
+    let layout = topology::layout(plan, ledger)?;
+    // No cell has a result until a topology is selected.
     let is_settled = plan.design.topology.is_none() || layout.is_some();
-    let served_by = Arc::new((layout.map_or(setup.clone(), |layout| layout.setup), pins));
-    let (cells, mut starts) = (plan.design.cells(), std::collections::HashMap::new());
+    let setup = layout.map_or(setup.clone(), |layout| layout.setup);
+    let served_by = Arc::new((setup, pins.inputs()));
+
+    let cells = plan.design.cells();
     let mut planned = Vec::<Planned>::with_capacity(cells.len());
-    // A task comes after the one that it builds on.
-    for cells in cells.chunk_by(|_, next| next.replicate > 1) {
-        let (suite, task) = (&*cells[0].suite, &cells[0].task);
-        let base = task
-            .builds_on
-            .as_ref()
-            .and_then(|base| starts.get(&(suite, base.task.as_str())).copied());
-        let image = images.get(&cells[0].task_id()).copied();
-        let resolve = |(index, cell): (usize, &Cell)| {
-            let foundation = base.and_then(|start: usize| {
-                workspace_of(&planned.get(start + index)?.result.as_ref()?.0)
-            });
-            let own = Planned {
-                cell: cell.clone(),
-                result: None,
-                served_by: served_by.clone(),
-                foundation,
-                image,
-            };
-            Ok(Planned {
-                result: result_of(ledger, cell, own.stamp().key)?.filter(|_| is_settled),
-                ..own
-            })
-        };
-        let resolved = cells
+    // Where each task's cells begin in `planned`. A task comes after the one that it builds on.
+    let mut starts = HashMap::<(&str, &str), usize>::new();
+    for replicates in cells.chunk_by(|_, next| next.replicate > 1) {
+        let first = &replicates[0];
+        let suite = &*first.suite;
+        let base = first.task.builds_on.as_ref();
+        let base_start = base.and_then(|base| starts.get(&(suite, base.task.as_str())).copied());
+        let image = pins.images.get(&first.task_id()).copied();
+
+        let resolved = replicates
             .par_iter()
             .enumerate()
             .with_min_len(64)
-            .map(resolve)
+            .map(|(index, cell)| {
+                let base = base_start.and_then(|start| planned.get(start + index));
+                let mut resolved = Planned {
+                    cell: cell.clone(),
+                    result: None,
+                    served_by: served_by.clone(),
+                    foundation: base.and_then(Planned::workspace),
+                    image,
+                };
+                let result = result_of(ledger, cell, resolved.stamp().key)?;
+                if is_settled {
+                    resolved.result = result;
+                }
+                Ok(resolved)
+            })
             .collect::<Result<Vec<_>>>()?;
-        starts.insert((suite, &*cells[0].task_name), planned.len());
+        starts.insert((suite, &*first.task_name), planned.len());
         planned.extend(resolved);
     }
     Ok(planned)
@@ -135,7 +143,7 @@ pub fn foundation_of(
     let found = folder
         .ledger()
         .attempts_at(&node)
-        .find(|base| base.is_valid() && base.digest_of(WORKSPACE_FILE).ok() == workspace)
+        .find(|base| base.is_valid() && workspace_of(base) == workspace)
         .cloned();
     found.map(Some).ok_or_else(|| {
         Error::failed(format!(

@@ -19,7 +19,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub struct Run {
-    pub sites: Arc<Candidates>,
+    pub candidates: Arc<Candidates>,
     pub cell: Cell,
     pub warmup: Output<Prober>,
     pub foundation: Option<Output<Attempt>>,
@@ -31,17 +31,24 @@ const MAX_ATTEMPTS: u32 = 4;
 
 impl Run {
     fn id(&self) -> String {
-        format!("{}:{}", self.sites.base.folder.name, self.cell.run_node())
+        format!(
+            "{}:{}",
+            self.candidates.base.folder.name,
+            self.cell.run_node()
+        )
     }
 
     async fn working_slot(&self, prober: &Arc<Prober>, avoid: Option<usize>) -> Result<Slot> {
-        let live = &prober.live;
+        let running = &prober.live;
         loop {
-            let slot = live.deployment.slot(avoid).await?;
-            if (self.runner_for)(&live.site.serve).can_use(&slot) {
+            let slot = running.deployment.slot(avoid).await?;
+            if (self.runner_for)(&running.site.serve).can_use(&slot) {
                 return Ok(slot);
             }
-            live.deployment.recover(slot, false, prober.clone()).await;
+            running
+                .deployment
+                .recover(slot, false, prober.clone())
+                .await;
         }
     }
 
@@ -50,7 +57,7 @@ impl Run {
     async fn attempt(
         &self,
         job: &Job,
-        live: &RunningDeployment,
+        running: &RunningDeployment,
         slot: Slot,
     ) -> Result<(Stored, Option<Slot>)> {
         let order = CellOrder {
@@ -59,14 +66,14 @@ impl Run {
             foundation: self.foundation(&job.values)?,
             cancel: &job.cancel,
         };
-        let unstored = (self.runner_for)(&live.site.serve)
-            .run(live, &slot, order)
+        let unstored = (self.runner_for)(&running.site.serve)
+            .run(running, &slot, order)
             .await?;
         if unstored.was_cut() {
             return Ok((unstored.store(&job.cancel).await?, Some(slot)));
         }
 
-        let _storing = live.room_to_store().await;
+        let _storing = running.room_to_store().await;
         slot.finished_a_cell();
         job.leave_pool();
         Ok((unstored.store(&job.cancel).await?, None))
@@ -85,7 +92,7 @@ impl Run {
     }
 
     fn all_were_cut(&self) -> Error {
-        let ledger = self.sites.base.folder.ledger();
+        let ledger = self.candidates.base.folder.ledger();
         let last = ledger
             .attempts_at(&self.cell.run_node())
             .next_back()
@@ -115,19 +122,20 @@ impl Run {
 #[async_trait::async_trait]
 impl Work for Run {
     fn inputs(&self, values: &Values) -> Result<Inputs> {
-        Ok(inputs_of(
-            &self.sites.settled(values)?.setup,
-            &self.cell,
-            self.foundation(values)?
-                .and_then(|base| workspace_of(&base)),
-        ))
+        let campaign = self.candidates.settled(values)?;
+        let foundation = self
+            .foundation(values)?
+            .and_then(|base| workspace_of(&base));
+        Ok(inputs_of(&campaign.setup, &self.cell, foundation))
     }
 
     fn recall(&self, stamp: &Stamp, _: &Values) -> Result<Recall> {
-        let (ledger, node) = (self.sites.base.folder.ledger(), self.cell.run_node());
+        let ledger = self.candidates.base.folder.ledger();
+        let node = self.cell.run_node();
         if let Some((attempt, facts)) = result_of(&ledger, &self.cell, stamp.key)? {
             return Self::value_of(&attempt, &facts).map(Recall::Fresh);
         }
+
         let under_other_limits = ledger
             .attempts_at(&node)
             .rfind(|attempt| attempt.key == stamp.key && attempt.is_valid());
@@ -139,8 +147,9 @@ impl Work for Run {
                 .conflict_with(&self.cell.task.limits)
         });
         drop(ledger);
+
         Ok(Recall::Stale(conflict.unwrap_or_else(|| {
-            self.sites.base.folder.why_unobserved(&node, stamp)
+            self.candidates.base.folder.why_unobserved(&node, stamp)
         })))
     }
 

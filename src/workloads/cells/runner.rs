@@ -29,7 +29,7 @@ pub trait Runner: Sync {
     /// Returns once the model has had its last word.
     async fn run(
         &self,
-        live: &RunningDeployment,
+        running: &RunningDeployment,
         slot: &Slot,
         order: CellOrder<'_>,
     ) -> Result<Box<dyn Unstored>>;
@@ -41,15 +41,17 @@ pub struct LocalRunner;
 impl Runner for LocalRunner {
     async fn run(
         &self,
-        live: &RunningDeployment,
+        running: &RunningDeployment,
         slot: &Slot,
         order: CellOrder<'_>,
     ) -> Result<Box<dyn Unstored>> {
         let foundation = order
             .foundation
-            .map(|base| gate::workspace_of(&live.site.folder, &base))
+            .map(|base| gate::workspace_of(&running.site.folder, &base))
             .transpose()?;
-        let started = attempt::begin(live, order.cell, order.stamp, foundation).await?;
-        Ok(Box::new(started.converse(live, slot, order.cancel).await))
+        let started = attempt::begin(running, order.cell, order.stamp, foundation).await?;
+        Ok(Box::new(
+            started.converse(running, slot, order.cancel).await,
+        ))
     }
 }

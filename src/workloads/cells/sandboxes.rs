@@ -48,79 +48,84 @@ impl SandboxContext {
             ("MMBT_LIB", grader.lib),
             ("MMBT_TASK_KEY", task_key),
         ];
-        let (room, own_task) = (self.clone(), task.clone());
-        let lay_out = move || access_of(&own_task, &room, &trees, unpack);
         let access = if grader.runs_programs() {
-            blocking(lay_out).await?
+            let context = self.clone();
+            let task = task.clone();
+            blocking(move || access_of(&task, &context, &trees, unpack)).await?
         } else {
             Default::default()
         };
-        let examination = CheckRunner {
+
+        let runner = CheckRunner {
             fill,
             sandbox: sandbox.clone(),
             access,
             programs: task.programs.clone(),
             temp_folder: self.temp_folder.clone(),
         };
-        examination.judge(&grader.checks).await
+        runner.judge(&grader.checks).await
     }
 }
 
-/// What a task's sandbox may reach. `folders` are rule trees for a grader, and `unpack` puts a tree into a folder.
+/// What a task's sandbox may reach. `folders` are rule trees for a grader, and `unpack` puts a
+/// tree into a folder.
 pub fn access_of(
     task: &Task,
-    room: &SandboxContext,
+    context: &SandboxContext,
     folders: &[(&'static str, Option<Digest>)],
     unpack: impl Fn(Digest, &Path) -> Result<()>,
 ) -> Result<Access> {
     let mut access = Access {
         network: task.network,
-        hidden: vec![room.root.clone()],
+        hidden: vec![context.root.clone()],
         ..Access::default()
     };
-    let mut unpacked = |tree: Option<Digest>| -> Result<PathBuf> {
-        let scratch = access
-            .unpacked
-            .take()
-            .map_or_else(|| Scratch::new_in(&room.temp_folder).map(Arc::new), Ok)?;
-        let path = access
-            .unpacked
-            .insert(scratch)
-            .path()
-            .join(format!("{:016x}", fastrand::u64(..)));
-        fs_err::create_dir(&path)?;
-        tree.into_iter()
-            .try_for_each(|tree| unpack(tree, &path))
-            .map(|()| path)
-    };
+
     for (inside, mount) in &task.mounts {
         let Some(from) = &mount.from else {
-            access
-                .mounts
-                .push((inside.clone(), unpacked(Some(mount.content))?));
+            let path = new_folder(&mut access, context)?;
+            unpack(mount.content, &path)?;
+            access.mounts.push((inside.clone(), path));
             continue;
         };
-        let host = locate(&room.root, from);
-        let litter = litter_beside(&room.root, from, mount.content, &room.store.stats)?;
+        let host = locate(&context.root, from);
+        let litter = litter_beside(&context.root, from, mount.content, &context.store.stats)?;
         if litter.is_empty() {
             access.mounts.push((inside.clone(), host));
         } else {
-            access.mounts.extend(host_folder::mounts_without(
-                &litter,
-                &host,
-                &unpacked(None)?,
-                inside,
-            )?);
+            let view = new_folder(&mut access, context)?;
+            let mounts = host_folder::mounts_without(&litter, &host, &view, inside)?;
+            access.mounts.extend(mounts);
         }
     }
+
     if let Some(base) = &task.builds_on {
-        let path = unpacked(None)?;
-        room.foundation.iter().try_for_each(|fill| fill(&path))?;
+        let path = new_folder(&mut access, context)?;
+        if let Some(unpack_foundation) = &context.foundation {
+            unpack_foundation(&path)?;
+        }
         sandbox::workspace::Workspace::open(&path)?.cut_links_out()?;
         access.mounts.push((base.at.clone(), path));
     }
+
     for (variable, tree) in folders {
-        access.folders.push((variable, unpacked(*tree)?));
+        let path = new_folder(&mut access, context)?;
+        if let Some(tree) = tree {
+            unpack(*tree, &path)?;
+        }
+        access.folders.push((variable, path));
     }
     Ok(access)
+}
+
+/// An empty folder that lasts as long as `access` does.
+fn new_folder(access: &mut Access, context: &SandboxContext) -> Result<PathBuf> {
+    let scratch = match access.unpacked.take() {
+        Some(scratch) => scratch,
+        None => Arc::new(Scratch::new_in(&context.temp_folder)?),
+    };
+    let path = scratch.path().join(format!("{:016x}", fastrand::u64(..)));
+    access.unpacked = Some(scratch);
+    fs_err::create_dir(&path)?;
+    Ok(path)
 }

@@ -1,31 +1,24 @@
 //! Each cell's row of the scorecard, and the cohorts that they add up to.
 
-use super::grade::{GradeFile, Grades, Grading, RAW_GRADE_INPUT, Role};
+use super::grade::{GradeFile, Graders, Grades, Grading, RAW_GRADE_INPUT, Role};
 use super::run::Planned;
 use super::{audit, kinds, review};
 use crate::agent::Facts;
 use crate::base::text::shorten;
 use crate::base::{Error, Result, round};
-use crate::checks::Verdict;
+use crate::checks::{Judgement, Verdict};
 use crate::deploy::running;
-use crate::engine::Folder;
 use crate::engine::ledger::{Attempt, Ledger};
-use crate::plan::{Plan, record};
+use crate::engine::{Folder, Stamp};
+use crate::plan::{Cell, Plan};
 use crate::results::operation::Operation;
 use crate::results::scorecard::*;
 use crate::workloads::receipts::AUDIT_FILE;
 use rayon::prelude::*;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
 
-/// A cell's row, and each change that a correction made to it.
-fn score_cell(
-    gradings: &[Grading],
-    attempt: &Attempt,
-    facts: &Facts,
-    grades: &Grades,
-) -> Result<(CellScore, Vec<CorrectedCell>)> {
-    let cell = &gradings[0].cell;
-    let mut score = CellScore {
+fn ungraded_row(cell: &Cell, attempt: &Attempt, facts: &Facts) -> CellScore {
+    CellScore {
         suite: cell.suite.to_string(),
         task: cell.task_name.to_string(),
         replicate: cell.replicate,
@@ -57,7 +50,35 @@ fn score_cell(
             answered_as: facts.answered_as.clone(),
             tested: None,
         },
-    };
+    }
+}
+
+/// The digests of all that a correction's verdict rests on.
+fn bound_to(stamp: &Stamp, judgement: &Judgement) -> BTreeMap<String, String> {
+    let inputs = [RAW_GRADE_INPUT, "raw grader", "workspace", "correction"]
+        .map(|name| (name.to_owned(), stamp.inputs.get(name)));
+    let files = judgement
+        .files
+        .iter()
+        .map(|(name, digest)| (format!("file {name}"), *digest));
+
+    let mut digests = BTreeMap::new();
+    for (name, digest) in inputs.into_iter().chain(files) {
+        let shown = digest.map_or("absent".to_owned(), |digest| digest.to_string());
+        digests.insert(name, shown);
+    }
+    digests
+}
+
+/// A cell's row, and each change that a correction made to it.
+fn score_cell(
+    gradings: &[Grading],
+    attempt: &Attempt,
+    facts: &Facts,
+    grades: &Grades,
+) -> Result<(CellScore, Vec<CorrectedCell>)> {
+    let cell = &gradings[0].cell;
+    let mut score = ungraded_row(cell, attempt, facts);
     let mut changes = Vec::new();
     for grading in gradings {
         let GradeFile {
@@ -70,55 +91,52 @@ fn score_cell(
             }
             Role::Raw => score.raw = judgement.verdict,
             Role::Correction(correction) if judgement.verdict != score.corrected => {
-                let inputs = [RAW_GRADE_INPUT, "raw grader", "workspace", "correction"]
-                    .map(|name| (name.to_owned(), stamp.inputs.get(name)));
-                let files = judgement
-                    .files
-                    .iter()
-                    .map(|(name, digest)| (format!("file {name}"), *digest));
-                let bound_to = inputs.into_iter().chain(files).map(|(name, digest)| {
-                    (
-                        name,
-                        digest.map_or("absent".to_owned(), |it| it.to_string()),
-                    )
-                });
                 changes.push(CorrectedCell {
                     cell: cell.to_string(),
                     correction: Some(correction.name.clone()),
                     reason: correction.reason.clone(),
                     from: score.corrected,
                     to: judgement.verdict,
-                    bound_to: bound_to.collect(),
+                    bound_to: bound_to(&stamp, &judgement),
                 });
             }
             Role::Correction(_) => {}
         }
-        let rewards = kinds::of(&cell.task).numeric(&grading.grader, &judgement);
-        if matches!(grading.role, Role::Raw) {
-            score.numeric = rewards;
-        } else {
-            score.numeric.correct(rewards);
-        }
-        score.provenance.tested = kinds::of(&cell.task).tested(&grading.grader, &judgement);
-        // A correction that names no artifact leaves it to the grader before it.
-        score.shipped = judgement.is_shipped().or(score.shipped);
-        (score.corrected, score.class) = (judgement.verdict, judgement.class_given(score.shipped));
-        // A short task's one reason says it all, and its grade has the rest.
-        let is_audited = judgement
-            .checks
-            .iter()
-            .any(|finding| finding.check.shipped || !finding.defects.is_empty());
-        score.defects = if is_audited {
-            judgement.defects()
-        } else {
-            Vec::new()
-        };
-        score.reason = judgement
-            .reasons()
-            .next()
-            .map(|reason| shorten(reason, 300));
+        apply_grade(&mut score, grading, &judgement);
     }
     Ok((score, changes))
+}
+
+/// Makes a raw grade or a correction the row's last word so far.
+fn apply_grade(score: &mut CellScore, grading: &Grading, judgement: &Judgement) {
+    let kind = kinds::of(&grading.cell.task);
+    let rewards = kind.numeric(&grading.grader, judgement);
+    if matches!(grading.role, Role::Raw) {
+        score.numeric = rewards;
+    } else {
+        score.numeric.correct(rewards);
+    }
+    score.provenance.tested = kind.tested(&grading.grader, judgement);
+
+    // A correction that names no artifact leaves it to the grader before it.
+    score.shipped = judgement.is_shipped().or(score.shipped);
+    score.corrected = judgement.verdict;
+    score.class = judgement.class_given(score.shipped);
+
+    // A short task's one reason says it all, and its grade has the rest.
+    let is_audited = judgement
+        .checks
+        .iter()
+        .any(|finding| finding.check.shipped || !finding.defects.is_empty());
+    score.defects = if is_audited {
+        judgement.defects()
+    } else {
+        Vec::new()
+    };
+    score.reason = judgement
+        .reasons()
+        .next()
+        .map(|reason| shorten(reason, 300));
 }
 
 pub fn add_to(
@@ -128,19 +146,11 @@ pub fn add_to(
     planned: &[Planned],
     grades: &Grades,
 ) -> Result<()> {
-    let frozen = record::frozen_graders(folder, plan)?;
+    let graders = Graders::of(folder, plan)?;
     let results: Vec<_> = planned
         .iter()
         .filter_map(|planned| Some((&planned.cell, planned.result.as_ref()?)))
         .collect();
-    let score = |(cell, (attempt, facts)): &(&crate::plan::Cell, &(Arc<Attempt>, Facts))| {
-        score_cell(
-            &Grading::all_of(cell, plan, &frozen),
-            attempt,
-            facts,
-            grades,
-        )
-    };
     card.cells.reserve_exact(results.len());
     let audit = card
         .stamp
@@ -148,36 +158,25 @@ pub fn add_to(
         .get(AUDIT_FILE)
         .ok_or_else(|| Error::failed("there is no audit"))?;
     let repeats = audit::repeats(folder, audit)?;
+
     // In batches, so that the rows are not held twice.
-    for scored in results
-        .chunks(1024)
-        .flat_map(|batch| batch.par_iter().map(score).collect::<Vec<_>>())
-    {
-        let (mut cell, changes) = scored?;
-        let of_task = repeats.get(&format!("{}/{}", cell.suite, cell.task));
-        cell.same_as = of_task.and_then(|firsts| firsts.get(&cell.replicate).copied());
-        card.cells.push(cell);
-        card.corrected_cells.extend(changes);
+    for batch in results.chunks(1024) {
+        let rows: Vec<_> = batch
+            .par_iter()
+            .map(|(cell, (attempt, facts))| {
+                score_cell(&graders.gradings(cell), attempt, facts, grades)
+            })
+            .collect();
+        for row in rows {
+            let (mut cell, changes) = row?;
+            let of_task = repeats.get(&format!("{}/{}", cell.suite, cell.task));
+            cell.same_as = of_task.and_then(|firsts| firsts.get(&cell.replicate).copied());
+            card.cells.push(cell);
+            card.corrected_cells.extend(changes);
+        }
     }
-    for correction in &plan.corrections {
-        let cells = card
-            .cells
-            .iter()
-            .filter(|cell| correction.task.split_once('/') == Some((&cell.suite, &cell.task)))
-            .count();
-        let changed = card
-            .corrected_cells
-            .iter()
-            .filter(|cell| cell.correction.as_ref() == Some(&correction.name))
-            .count();
-        card.corrections.push(CorrectionScore {
-            name: correction.name.clone(),
-            task: correction.task.clone(),
-            reason: correction.reason.clone(),
-            cells,
-            changed,
-        });
-    }
+
+    add_corrections(card, plan);
     count_cells(&mut card.operation, &folder.ledger(), planned);
     card.reviews = review::all(&folder.ledger(), planned)?;
     for (name, suite) in &plan.design.suites {
@@ -190,26 +189,60 @@ pub fn add_to(
     Ok(())
 }
 
-/// Gives each result to the last deployment or job of its own before it. An adopted attempt's place in the ledger says nothing.
+/// Counts the cells that each correction judged, and those whose verdict it changed.
+fn add_corrections(card: &mut Scorecard, plan: &Plan) {
+    if plan.corrections.is_empty() {
+        return;
+    }
+
+    let mut cells_by_task = HashMap::<(&str, &str), usize>::new();
+    for cell in &card.cells {
+        *cells_by_task.entry((&cell.suite, &cell.task)).or_default() += 1;
+    }
+    let mut changes_by_correction = HashMap::<&str, usize>::new();
+    for cell in &card.corrected_cells {
+        if let Some(name) = &cell.correction {
+            *changes_by_correction.entry(name).or_default() += 1;
+        }
+    }
+
+    for correction in &plan.corrections {
+        let task = correction.task.split_once('/');
+        let cells = task.and_then(|task| cells_by_task.get(&task));
+        let changed = changes_by_correction.get(correction.name.as_str());
+        card.corrections.push(CorrectionScore {
+            name: correction.name.clone(),
+            task: correction.task.clone(),
+            reason: correction.reason.clone(),
+            cells: cells.copied().unwrap_or_default(),
+            changed: changed.copied().unwrap_or_default(),
+        });
+    }
+}
+
+/// Counts each result for the last deployment before it that had the same job, or likewise none.
 pub fn count_cells(operation: &mut Operation, ledger: &Ledger, planned: &[Planned]) {
-    let lines: Vec<_> = ledger
+    let deployment_lines: Vec<_> = ledger
         .notes()
         .iter()
-        .filter(|entered| entered.note.kind == running::NOTE)
-        .map(|entered| entered.line)
+        .filter(|entry| entry.note.kind == running::NOTE)
+        .map(|entry| entry.line)
         .collect();
-    for (attempt, facts) in planned
-        .iter()
-        .filter_map(|planned| planned.result.as_ref())
-        .filter(|(it, _)| !it.entered_late)
-    {
-        let earlier = operation
-            .deployments
-            .iter_mut()
-            .take(lines.partition_point(|line| *line < attempt.begun_at_line));
-        let own = earlier
-            .rev()
-            .find(|it| it.job.as_ref().map(|job| &job.id) == facts.job.as_ref());
-        own.into_iter().for_each(|it| it.cells += 1);
+    for planned in planned {
+        let Some((attempt, facts)) = &planned.result else {
+            continue;
+        };
+        // An adopted attempt's place in the ledger says nothing.
+        if attempt.entered_late {
+            continue;
+        }
+
+        let earlier_count = deployment_lines.partition_point(|line| *line < attempt.begun_at_line);
+        let mut earlier = operation.deployments.iter_mut().take(earlier_count);
+        let served_by = earlier
+            .rfind(|deployment| deployment.job.as_ref().map(|job| &job.id) == facts.job.as_ref());
+        if let Some(deployment) = served_by {
+            deployment.cells += 1;
+        }
     }
 }

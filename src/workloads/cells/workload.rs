@@ -1,6 +1,7 @@
 //! Cells as a workload.
 
-use super::grade::{self, Grade, Grades, Grading, Role};
+use super::grade::{self, Graders, Grades, Grading, Role};
+use super::grade_node::Grade;
 use super::kind::IMAGE_INPUT;
 use super::run::{self, Planned};
 use super::run_node::Run;
@@ -12,7 +13,7 @@ use crate::engine::graph::{Edge, When};
 use crate::engine::ledger::Attempt;
 use crate::engine::nodes::{derive, node};
 use crate::engine::{Folder, Graph, Node, NodeId, Output};
-use crate::plan::{Cell, Plan, record};
+use crate::plan::{Cell, Plan};
 use crate::results::scorecard::Scorecard;
 use crate::workloads::workload::{
     AddedNodes, AuditFindings, Expected, Measurements, Served, Workload,
@@ -29,9 +30,10 @@ impl Workload for Cells {
         campaign: &Served,
         added: &mut AddedNodes,
     ) -> Result<()> {
-        let site = &campaign.sites.base;
-        let frozen = record::frozen_graders(&site.folder, campaign.draft)?;
-        let room = Arc::new(SandboxContext::of(site));
+        let local = &campaign.sites.base;
+        let graders = Graders::of(&local.folder, campaign.draft)?;
+        let context = Arc::new(SandboxContext::of(local));
+
         let mut runs = HashMap::new();
         for cell in campaign.draft.design.cells() {
             let foundation = cell
@@ -41,10 +43,10 @@ impl Workload for Cells {
             runs.insert(cell.run_node(), run);
             added.observations.push(run.id());
 
-            let gradings = Grading::all_of(&cell, campaign.draft, &frozen);
+            let gradings = graders.gradings(&cell);
             added
                 .counted
-                .extend(add_grades(graph, campaign, gradings, &room, run));
+                .extend(add_grades(graph, campaign, gradings, &context, run));
         }
         Ok(())
     }
@@ -90,7 +92,7 @@ fn add_run(
     };
 
     let work = Run {
-        sites: campaign.sites.clone(),
+        candidates: campaign.sites.clone(),
         cell: cell.clone(),
         warmup: campaign.warmup,
         foundation,
@@ -118,7 +120,7 @@ fn add_grades(
     graph: &mut Graph,
     campaign: &Served,
     gradings: Vec<Grading>,
-    room: &Arc<SandboxContext>,
+    context: &Arc<SandboxContext>,
     run: Output<Attempt>,
 ) -> Vec<NodeId> {
     let folder = &campaign.sites.base.folder;
@@ -144,7 +146,7 @@ fn add_grades(
         let stage = grading.stage();
         let work = Grade {
             folder: folder.clone(),
-            room: room.clone(),
+            context: context.clone(),
             grading,
             run,
             sandbox,
@@ -192,14 +194,13 @@ impl Measurements for CellResults<'_> {
     }
 
     fn counted_outputs(&self) -> Result<Vec<(String, String)>> {
-        let frozen = record::frozen_graders(self.folder, self.plan)?;
+        let graders = Graders::of(self.folder, self.plan)?;
         let mut outputs = Vec::new();
-        for planned in self
-            .planned
-            .iter()
-            .filter(|planned| planned.result.is_some())
-        {
-            for grading in Grading::all_of(&planned.cell, self.plan, &frozen) {
+        for planned in &self.planned {
+            if planned.result.is_none() {
+                continue;
+            }
+            for grading in graders.gradings(&planned.cell) {
                 outputs.push((grading.node(), grading.file("json")));
             }
         }

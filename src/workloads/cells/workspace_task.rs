@@ -26,8 +26,12 @@ impl TaskKind for WorkspaceTask {
         left.sandbox.end_processes().await;
         let workspace = left.workspace.to_owned();
         let path = left.attempt_folder.join(WORKSPACE_FILE);
-        let pack = move |file: &mut std::fs::File| archive::pack_workspace(&workspace, file);
-        blocking(move || files::write_with(&path, Durability::Remakeable, pack)).await
+        blocking(move || {
+            files::write_with(&path, Durability::Remakeable, |file: &mut std::fs::File| {
+                archive::pack_workspace(&workspace, file)
+            })
+        })
+        .await
     }
 
     async fn grade(&self, order: GradeOrder<'_>) -> Result<Judgement> {
@@ -37,23 +41,24 @@ impl TaskKind for WorkspaceTask {
 
         let workspace = gate::workspace_of(order.folder, order.attempt)?;
         let base = foundation_of(order.folder, order.cell, order.attempt)?;
-        let room = SandboxContext {
+        let context = SandboxContext {
             foundation: base
                 .map(|base| gate::workspace_of(order.folder, &base))
                 .transpose()?,
-            ..order.room.clone()
+            ..order.context.clone()
         };
         let rules = order.rules.clone();
         let unpack = move |tree, destination: &Path| record::unpack_tree(&rules, tree, destination);
-        room.judge(
-            order.sandbox,
-            &order.cell.task,
-            order.grader,
-            order.task_key,
-            workspace,
-            unpack,
-        )
-        .await
+        context
+            .judge(
+                order.sandbox,
+                &order.cell.task,
+                order.grader,
+                order.task_key,
+                workspace,
+                unpack,
+            )
+            .await
     }
 }
 

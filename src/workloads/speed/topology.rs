@@ -1,6 +1,6 @@
 //! Tries each candidate way of serving once, and selects the one on which the suites run.
 
-use super::bench::{self, Measured};
+use super::samples::{self, Measured};
 use crate::base::{Error, Result, blocking, console};
 use crate::deploy::campaign::LocalCampaign;
 use crate::deploy::pins::PinNodes;
@@ -20,6 +20,7 @@ use crate::plan::pipeline::Serve;
 use crate::plan::speed::{Layout, Rule, Topology};
 use crate::results::operation::{CandidateRow, Selection};
 use serde::{Deserialize, Serialize};
+use std::ops::Range;
 use std::sync::Arc;
 
 pub const TRIAL: Stage = Stage::new("trial", 1, Kind::Observe);
@@ -59,9 +60,8 @@ pub fn note_choice(folder: &Folder, pins: &Pins, winner: &str) -> Result<()> {
         winner: winner.to_owned(),
         pins: Digest::of_json(&pins.inputs()),
     };
-    folder
-        .append(Event::Note(Note::new(NOTE, &choice)?))
-        .map(drop)
+    folder.append(Event::Note(Note::new(NOTE, &choice)?))?;
+    Ok(())
 }
 
 /// The candidate on which the first task was attempted, if it is still a candidate.
@@ -69,26 +69,25 @@ fn fixed_winner(ledger: &Ledger, pins: &Pins, topology: &Topology) -> Result<Opt
     let notes: Vec<_> = ledger
         .notes()
         .iter()
-        .filter(|entered| entered.note.kind == NOTE)
+        .filter(|entry| entry.note.kind == NOTE)
         .collect();
-    for (index, entered) in notes.iter().enumerate() {
-        let (choice, lines) = (
-            entered.data::<Choice>()?,
-            entered.line..notes.get(index + 1).map_or(usize::MAX, |next| next.line),
-        );
-        let ran_a_task = || {
-            ledger.attempts().iter().any(|attempt| {
-                lines.contains(&attempt.begun_at_line) && attempt.node.starts_with("run/")
-            })
-        };
-        if choice.pins == Digest::of_json(&pins.inputs())
-            && topology.candidates.contains_key(&choice.winner)
-            && ran_a_task()
-        {
+    for (index, entry) in notes.iter().enumerate() {
+        let choice: Choice = entry.data()?;
+        let still_applies = choice.pins == Digest::of_json(&pins.inputs())
+            && topology.candidates.contains_key(&choice.winner);
+        let end = notes.get(index + 1).map_or(usize::MAX, |next| next.line);
+        if still_applies && began_a_run(ledger, entry.line..end) {
             return Ok(Some(choice.winner));
         }
     }
     Ok(None)
+}
+
+fn began_a_run(ledger: &Ledger, lines: Range<usize>) -> bool {
+    ledger
+        .attempts()
+        .iter()
+        .any(|attempt| lines.contains(&attempt.begun_at_line) && attempt.node.starts_with("run/"))
 }
 
 /// Each candidate's name, the stamp of its trial, and the trial's result if it has one.
@@ -97,12 +96,13 @@ pub fn trials<'a>(
     pins: &Pins,
     ledger: &Ledger,
 ) -> Vec<(&'a str, Stamp, Option<Arc<Attempt>>)> {
-    let resolve = |(name, layout): (&'a String, &Layout)| {
+    let mut trials = Vec::new();
+    for (name, layout) in &topology.candidates {
         let stamp = TRIAL.stamp(trial_inputs(layout, &topology.rule).merged(&pins.inputs()));
         let result = ledger.result_at(&trial_node(name), stamp.key).cloned();
-        (name.as_str(), stamp, result)
-    };
-    topology.candidates.iter().map(resolve).collect()
+        trials.push((name.as_str(), stamp, result));
+    }
+    trials
 }
 
 /// Absent until every candidate has been tried.
@@ -112,7 +112,8 @@ pub fn selection(topology: &Topology, pins: &Pins, ledger: &Ledger) -> Result<Op
         let Some(attempt) = result else {
             return Ok(None);
         };
-        let (Tried { measured, rejected }, layout) = (attempt.facts()?, &topology.candidates[name]);
+        let Tried { measured, rejected } = attempt.facts()?;
+        let layout = &topology.candidates[name];
         let figures = measured
             .map(|measured| measured.figures)
             .unwrap_or_default();
@@ -129,6 +130,7 @@ pub fn selection(topology: &Topology, pins: &Pins, ledger: &Ledger) -> Result<Op
             rejected,
         });
     }
+
     let qualified: Vec<_> = candidates
         .iter()
         .filter_map(|row| {
@@ -148,18 +150,22 @@ pub fn selection(topology: &Topology, pins: &Pins, ledger: &Ledger) -> Result<Op
     }))
 }
 
-/// How the suites and benchmarks are served. Absent while that is still to be selected, or where nothing needs it.
+/// How the suites and benchmarks are served. Absent while that is still to be selected, or where
+/// nothing needs it.
 pub fn layout(plan: &Plan, ledger: &Ledger) -> Result<Option<Layout>> {
     let design = &plan.design;
-    let Some((topology, pins)) = design.topology.as_ref().zip(design.pins.as_ref()) else {
-        return Ok(design
-            .setup
-            .clone()
-            .zip(design.operating.clone())
-            .map(|(setup, operating)| Layout { setup, operating }));
+    if let (Some(topology), Some(pins)) = (&design.topology, &design.pins) {
+        let winner = selection(topology, pins, ledger)?.and_then(|selection| selection.winner);
+        return Ok(winner.and_then(|winner| topology.candidates.get(&winner).cloned()));
+    }
+
+    let (Some(setup), Some(operating)) = (&design.setup, &design.operating) else {
+        return Ok(None);
     };
-    Ok(selection(topology, pins, ledger)?
-        .and_then(|selection| topology.candidates.get(&selection.winner?).cloned()))
+    Ok(Some(Layout {
+        setup: setup.clone(),
+        operating: operating.clone(),
+    }))
 }
 
 pub struct Trial {
@@ -183,58 +189,64 @@ impl Work for Trial {
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
-        let draft =
+        let writer =
             AttemptWriter::begin(&self.site.folder, &trial_node(&self.candidate), &job.stamp)?;
-        let live = RunningDeployment::new(
+        let running = RunningDeployment::new(
             self.site.clone(),
             job.values.output(self.preflight)?,
             (self.platform_for)(&self.site.serve),
-            draft.name.clone(),
+            writer.name.clone(),
             Arc::default(),
         )?;
+
         let mut told = Vec::new();
         let trial = async {
-            told = job.unless_interrupted(live.start()).await?;
+            told = job.unless_interrupted(running.start()).await?;
             Arc::new(Prober {
-                live: live.clone(),
+                live: running.clone(),
                 cancel: job.cancel.clone(),
             })
             .probe_all()
             .await?;
-            job.unless_interrupted(bench::measure(&live, &self.rule.loads(), &draft))
+            job.unless_interrupted(samples::measure(&running, &self.rule.loads(), &writer))
                 .await
         };
-        let (outcome, stopped) = (trial.await, live.stop().await);
-        // A job that was taken away says nothing against the candidate.
-        let eviction = live.platform.eviction().filter(|_| outcome.is_err());
-        let eviction = eviction.map(|error| error.hint("build again to try this candidate"));
-        let interruption = outcome
-            .as_ref()
-            .err()
-            .filter(|error| error.is_interrupt())
-            .cloned()
-            .or(eviction);
-        if let (Err(error), None) = (&outcome, &interruption) {
-            console::say(format_args!(
-                "the candidate {} is rejected: {error}",
-                self.candidate
-            ));
-        }
+        let outcome = trial.await;
+        let stopped = running.stop().await;
+
+        // Neither an interrupt nor a job that was taken away says anything against the candidate.
+        let eviction = running.platform.eviction();
+        let interruption = match (&outcome, eviction) {
+            (Ok(_), _) => None,
+            (Err(error), _) if error.is_interrupt() => Some(error.clone()),
+            (Err(_), Some(eviction)) => Some(eviction.hint("build again to try this candidate")),
+            (Err(error), None) => {
+                console::say(format_args!(
+                    "the candidate {} is rejected: {error}",
+                    self.candidate
+                ));
+                None
+            }
+        };
+
         let tried = Tried {
             rejected: outcome.as_ref().err().map(Error::first_line),
             measured: outcome.ok(),
         };
-        let (circumstances, excluded) = (
-            live.circumstances(&told),
-            interruption.as_ref().map(Error::first_line),
-        );
-        let attempt = blocking(move || draft.end(&tried, circumstances, excluded)).await?;
-        interruption.map_or(stopped, Err)?;
+        let circumstances = running.circumstances(&told);
+        let excluded = interruption.as_ref().map(Error::first_line);
+        let attempt = blocking(move || writer.end(&tried, circumstances, excluded)).await?;
+
+        if let Some(error) = interruption {
+            return Err(error);
+        }
+        stopped?;
         evidence::value_of(&attempt)
     }
 }
 
-/// All but the pins and the trials' receipts. Fixing the winner changes nothing while it is the best anyway.
+/// All but the pins and the trials' receipts. Fixing the winner changes nothing while it is the
+/// best anyway.
 pub fn select_inputs(topology: &Topology, selection: Option<&Selection>) -> Inputs {
     let overruling = selection
         .filter(|selection| selection.winner != selection.best)
@@ -244,39 +256,38 @@ pub fn select_inputs(topology: &Topology, selection: Option<&Selection>) -> Inpu
         .with_setting("fixed winner", &overruling)
 }
 
+#[derive(Serialize)]
+struct SelectionFile<'a> {
+    format: Format<1>,
+    #[serde(flatten)]
+    selection: &'a Selection,
+    #[serde(flatten)]
+    stamp: &'a Stamp,
+}
+
+fn all_were_rejected(selection: &Selection) -> Error {
+    let mut message = "every candidate was rejected:".to_owned();
+    for row in &selection.candidates {
+        let reason = row.rejected.as_deref().unwrap_or("no figures");
+        message += &format!("\n  {}: {reason}", row.name);
+    }
+    Error::failed(message).hint(
+        "change one, or try one again with `mmbt invalidate NAME trial/CANDIDATE --reason ...`",
+    )
+}
+
 pub fn select(selection: Option<Selection>, stamp: &Stamp) -> Result<Derived> {
     let selection = selection.ok_or_else(|| Error::failed("a candidate has not been tried"))?;
     if selection.winner.is_none() {
-        let reasons: String = selection
-            .candidates
-            .iter()
-            .map(|row| {
-                format!(
-                    "\n  {}: {}",
-                    row.name,
-                    row.rejected.as_deref().unwrap_or("no figures")
-                )
-            })
-            .collect();
-        return Err(Error::failed(format!("every candidate was rejected:{reasons}"))
-            .hint("change one, or try one again with `mmbt invalidate NAME trial/CANDIDATE --reason ...`"));
+        return Err(all_were_rejected(&selection));
     }
-    #[derive(Serialize)]
-    struct File<'a> {
-        format: Format<1>,
-        #[serde(flatten)]
-        selection: &'a Selection,
-        #[serde(flatten)]
-        stamp: &'a Stamp,
-    }
-    let files = vec![(
-        FILE.to_owned(),
-        pretty_json(&File {
-            format: Format::FIRST,
-            selection: &selection,
-            stamp,
-        })?,
-    )];
+
+    let file = SelectionFile {
+        format: Format::FIRST,
+        selection: &selection,
+        stamp,
+    };
+    let files = vec![(FILE.to_owned(), pretty_json(&file)?)];
     Ok(Derived {
         files,
         tag: selection.winner,

@@ -1,6 +1,7 @@
 //! Speed as a workload.
 
-use super::bench::{self, Measured};
+use super::bench;
+use super::samples::{Measured, SAMPLES_FILE};
 use super::topology::{self, Tried};
 use crate::base::{Result, round};
 use crate::engine::graph::When;
@@ -37,7 +38,7 @@ impl Workload for Speed {
         };
         for (name, load) in benchmarks.loads() {
             let work = bench::Bench {
-                sites: campaign.sites.clone(),
+                candidates: campaign.sites.clone(),
                 node: name.clone(),
                 load,
                 warmup: campaign.warmup,
@@ -94,7 +95,7 @@ impl Measurements for SpeedResults<'_> {
     fn unchecked(&self) -> Vec<String> {
         let mut unchecked = Vec::new();
         for (_, attempt) in &self.results {
-            if self.folder.may_lack(&attempt.path_of(bench::SAMPLES_FILE)) {
+            if self.folder.may_lack(&attempt.path_of(SAMPLES_FILE)) {
                 unchecked.push(format!(
                     "that the figures of {} follow from its samples",
                     attempt.node
@@ -118,11 +119,15 @@ impl Measurements for SpeedResults<'_> {
     fn score(&self, card: &mut Scorecard, _: &Grades) -> Result<()> {
         let ledger = self.folder.ledger();
         for planned in bench::planned(self.plan, &ledger)? {
-            match &planned.result {
-                Some(attempt) => card.operation.speed.extend(row_of(&planned, attempt)?),
-                None => card.operation.pending_speed.push(planned.node),
+            let Some(attempt) = &planned.result else {
+                card.operation.pending_speed.push(planned.node);
+                continue;
+            };
+            if let Some(row) = row_of(&planned, attempt)? {
+                card.operation.speed.push(row);
             }
         }
+
         if let (Some(topology), Some(pins)) = (&self.plan.design.topology, &self.plan.design.pins) {
             card.operation.topology = topology::selection(topology, pins, &ledger)?;
         }
@@ -153,21 +158,24 @@ fn row_of(planned: &bench::Planned, attempt: &Attempt) -> Result<Option<SpeedRow
     }))
 }
 
-/// The results of the benchmarks and trials that a plan asks for, with the stamps that they must have.
+/// The results of the benchmarks and trials that a plan asks for, with the stamps that they must
+/// have.
 fn results(plan: &Plan, folder: &Folder) -> Result<Vec<(Stamp, Arc<Attempt>)>> {
     let ledger = folder.ledger();
-    let topology = plan.design.topology.as_ref().zip(plan.design.pins.as_ref());
-    let trials = topology
-        .into_iter()
-        .flat_map(|(topology, pins)| topology::trials(topology, pins, &ledger))
-        .map(|(_, stamp, result)| (stamp, result));
-    let benches = bench::planned(plan, &ledger)?
-        .into_iter()
-        .map(|planned| (planned.stamp, planned.result));
-    Ok(trials
-        .chain(benches)
-        .filter_map(|(stamp, result)| Some((stamp, result?)))
-        .collect())
+    let mut results = Vec::new();
+    if let (Some(topology), Some(pins)) = (&plan.design.topology, &plan.design.pins) {
+        for (_, stamp, result) in topology::trials(topology, pins, &ledger) {
+            if let Some(attempt) = result {
+                results.push((stamp, attempt));
+            }
+        }
+    }
+    for planned in bench::planned(plan, &ledger)? {
+        if let Some(attempt) = planned.result {
+            results.push((planned.stamp, attempt));
+        }
+    }
+    Ok(results)
 }
 
 fn check_speed(folder: &Folder, stamp: &Stamp, attempt: &Attempt) -> Result<()> {
@@ -177,8 +185,10 @@ fn check_speed(folder: &Folder, stamp: &Stamp, attempt: &Attempt) -> Result<()> 
     } else {
         Some(attempt.facts::<Measured>()?)
     };
-    let measured = measured.filter(|_| !folder.may_lack(&attempt.path_of(bench::SAMPLES_FILE)));
-    measured.map_or(Ok(()), |measured| {
-        measured.check_against_samples(folder, attempt)
-    })
+    if let Some(measured) = measured
+        && !folder.may_lack(&attempt.path_of(SAMPLES_FILE))
+    {
+        measured.check_against_samples(folder, attempt)?;
+    }
+    Ok(())
 }

@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub struct Pin {
-    pub site: Arc<LocalCampaign>,
+    pub campaign: Arc<LocalCampaign>,
     /// `SUITE/TASK`.
     pub task: String,
-    pub harness: HarborTask,
+    pub harbor: HarborTask,
     /// `mmbt pin` asked for it.
     pub anew: bool,
 }
@@ -20,9 +20,9 @@ pub struct Pin {
 #[async_trait::async_trait]
 impl Work for Pin {
     fn recall(&self, _: &Stamp, _: &Values) -> Result<Recall> {
-        Ok(match self.site.lock.contents().images.get(&self.task) {
+        Ok(match self.campaign.lock.contents().images.get(&self.task) {
             _ if self.anew => Recall::Stale("mmbt pin asked for it".to_owned()),
-            Some(pinned) if pinned.source == self.harness.task.image.to_string() => {
+            Some(pinned) if pinned.source == self.harbor.task.image.to_string() => {
                 Recall::Fresh(Value::new(pinned.pin))
             }
             Some(_) => Recall::Stale("its environment changed".to_owned()),
@@ -32,26 +32,28 @@ impl Work for Pin {
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
         let made = async {
-            self.harness
+            self.harbor
                 .maker()
                 .make(self.anew)
                 .await
                 .context(format_args!("the image of {}", self.task))
         };
-        let (source, pin) = (
-            self.harness.task.image.to_string(),
-            job.unless_interrupted(made).await?,
-        );
-        self.site
+        let source = self.harbor.task.image.to_string();
+        let pin = job.unless_interrupted(made).await?;
+
+        let pinned = Pinned { source, pin };
+        self.campaign
             .lock
             .contents()
             .images
-            .insert(self.task.clone(), Pinned { source, pin });
-        self.site.save_lock().map(|()| Value::new(pin))
+            .insert(self.task.clone(), pinned);
+        self.campaign.save_lock()?;
+        Ok(Value::new(pin))
     }
 }
 
-/// All the ids, for the plan. A run waits for its own alone, so that editing one task leaves the others fresh.
+/// All the ids, for the plan. A run waits only for its task's image, so that editing one task
+/// leaves the others fresh.
 pub struct Gather(pub BTreeMap<String, NodeId>);
 
 impl Gather {

@@ -1,6 +1,7 @@
 //! A Harbor task as a kind of task.
 
-use super::task::{self, HarborTask};
+use super::findings;
+use super::task::HarborTask;
 use crate::base::Result;
 use crate::checks::Judgement;
 use crate::deploy::campaign::LocalCampaign;
@@ -20,12 +21,12 @@ pub struct HarborKind<'a> {
 }
 
 impl HarborKind<'_> {
-    fn on(&self, site: &LocalCampaign) -> HarborTask {
+    fn on(&self, campaign: &LocalCampaign) -> HarborTask {
         HarborTask::published(
             self.harbor,
-            &site.folder,
-            site.sandbox.kind,
-            site.folder.store.temp_folder(),
+            &campaign.folder,
+            campaign.sandbox.kind,
+            campaign.folder.store.temp_folder(),
         )
     }
 }
@@ -36,8 +37,8 @@ impl TaskKind for HarborKind<'_> {
         true
     }
 
-    async fn try_image(&self, site: &LocalCampaign, image: Digest) -> Result<()> {
-        let task = self.on(site);
+    async fn try_image(&self, campaign: &LocalCampaign, image: Digest) -> Result<()> {
+        let task = self.on(campaign);
         task.maker().obtain(image).await?;
         task.start(image).await?.close().await;
         Ok(())
@@ -56,11 +57,11 @@ impl TaskKind for HarborKind<'_> {
 
     async fn keep(
         &self,
-        site: &LocalCampaign,
+        campaign: &LocalCampaign,
         left: LeftByModel<'_>,
         cancel: &CancellationToken,
     ) -> Result<Vec<String>> {
-        let kept = self.on(site).keep(&left, self.grader, cancel).await;
+        let kept = self.on(campaign).keep(&left, self.grader, cancel).await;
         left.sandbox.end_processes().await;
         match kept {
             Ok(lacking) => return Ok(lacking),
@@ -76,7 +77,7 @@ impl TaskKind for HarborKind<'_> {
             self.harbor,
             order.rules,
             order.sandbox.kind,
-            order.room.temp_folder.clone(),
+            order.context.temp_folder.clone(),
         );
         let stand_in = order
             .sandbox
@@ -88,10 +89,10 @@ impl TaskKind for HarborKind<'_> {
     }
 
     fn tested(&self, grader: &Grader, judgement: &Judgement) -> Option<Tested> {
-        task::tested(grader, judgement)
+        findings::tested(grader, judgement)
     }
 
     fn numeric(&self, grader: &Grader, judgement: &Judgement) -> Numeric {
-        task::rewards(grader, judgement)
+        findings::rewards(grader, judgement)
     }
 }

@@ -1,5 +1,6 @@
 //! Tasks in Harbor's format, which bring their own image and tests.
 
+mod findings;
 mod image;
 pub mod kind;
 pub mod nodes;

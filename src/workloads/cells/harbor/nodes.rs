@@ -22,27 +22,32 @@ pub struct ImagePins {
 pub fn add_image_pins(
     graph: &mut Graph,
     pool: PoolId,
-    site: &Arc<LocalCampaign>,
-    draft: &Plan,
+    campaign: &Arc<LocalCampaign>,
+    unpinned_plan: &Plan,
     snapshots: &Arc<Snapshots>,
     anew: bool,
 ) -> ImagePins {
     let mut each = BTreeMap::new();
-    for (id, task) in draft.design.tasks() {
+    for (id, task) in unpinned_plan.design.tasks() {
         let Some(harbor) = &task.harbor else { continue };
-        let harness = HarborTask::unpublished(
+        let harbor = HarborTask::unpublished(
             harbor,
             snapshots,
-            site.sandbox.kind,
-            site.folder.store.temp_folder(),
+            campaign.sandbox.kind,
+            campaign.folder.store.temp_folder(),
         );
         let work = image::Pin {
-            site: site.clone(),
+            campaign: campaign.clone(),
             task: id.clone(),
-            harness,
+            harbor,
             anew,
         };
-        let pin = node(&site.folder, &format!("pin/image/{id}"), pins::STAGE, work);
+        let pin = node(
+            &campaign.folder,
+            &format!("pin/image/{id}"),
+            pins::STAGE,
+            work,
+        );
         each.insert(id, graph.add(pin.in_pool(pool), []));
     }
     if each.is_empty() {
@@ -50,7 +55,7 @@ pub fn add_image_pins(
     }
 
     let gather = node(
-        &site.folder,
+        &campaign.folder,
         "pin/images",
         pins::STAGE,
         image::Gather(each.clone()),

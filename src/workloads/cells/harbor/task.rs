@@ -1,8 +1,10 @@
 //! Keeping and grading what a model did to a Harbor task's container.
 //!
-//! The tests run on the image with the archived change laid over it, so that edited ones need no model. No archive
-//! holds a process. Where one is left, the tests therefore run as part of the attempt, and their result is evidence.
+//! The tests run on the image with the archived change laid over it, so that edited ones need no
+//! model. No archive holds a process. Where one is left, the tests therefore run as part of the
+//! attempt, and their result is evidence.
 
+use super::findings::{LiveTests, judgement_of};
 use crate::base::files::{self, Durability, Scratch};
 use crate::base::{Error, Result, blocking, privacy, unless_interrupted};
 use crate::checks::reward;
@@ -10,43 +12,23 @@ use crate::checks::reward::rule::Rewards;
 use crate::checks::reward::stall::{self, Setting};
 use crate::checks::{Finding, Judgement, Verdict};
 use crate::engine::folder::pretty_json;
-use crate::engine::format::Format;
 use crate::engine::ledger::Attempt;
 use crate::engine::{Digest, Folder};
 use crate::plan::harbor::{Harbor, INSTRUCTION};
 use crate::plan::rules::Snapshots;
 use crate::plan::{Grader, record};
-use crate::results::rewards::Numeric;
 use crate::results::scorecard::Tested;
 use crate::sandbox::Kind;
 use crate::sandbox::environment::image::{Maker, Unpack};
 use crate::sandbox::environment::{self, Environment, change};
 use crate::workloads::cells::kind::{IMAGE_INPUT, LeftByModel};
 use crate::workloads::cells::run::WORKSPACE_FILE;
-use serde::{Deserialize, Serialize};
-use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
 const LIVE_FILE: &str = "live-tests.json";
-
-/// Among a finding's details.
-const TESTED: &str = "tested";
-
-/// The tests, as they ran while the container still held what its archive cannot.
-#[derive(Serialize, Deserialize)]
-pub struct LiveTests {
-    format: Format<1>,
-    not_archived: Vec<String>,
-    /// Of `tests/`, and of who ran them.
-    tests: Digest,
-    verdict: Verdict,
-    reasons: Vec<String>,
-    details: Json,
-    log: String,
-}
 
 /// A task with what it takes to run it on this machine.
 #[derive(Clone)]
@@ -76,102 +58,14 @@ fn unless_stalled(mut judgement: Judgement, stall: Option<String>) -> Judgement 
     judgement
 }
 
-fn tests_of(grader: &Grader) -> Digest {
-    Digest::of_json(&(
-        grader.key,
-        grader.verifier.as_ref().map(|verifier| &verifier.actor),
-    ))
-}
-
-fn judgement_of((finding, log): (Finding, String)) -> Judgement {
-    Judgement {
-        verdict: finding.verdict,
-        checks: vec![finding],
-        files: BTreeMap::new(),
-        log,
-    }
-}
-
-/// Absent unless the archive that `grader` judged lacks something.
-pub fn tested(grader: &Grader, judgement: &Judgement) -> Option<Tested> {
-    let finding = judgement
-        .checks
-        .first()
-        .filter(|_| grader.verifier.is_some())?;
-    Tested::deserialize(&finding.details[TESTED]).ok()
-}
-
-/// Empty for any other kind of task.
-pub fn rewards(grader: &Grader, judgement: &Judgement) -> Numeric {
-    let Some(verifier) = &grader.verifier else {
-        return Numeric::default();
-    };
-    let is_in_doubt =
-        judgement.verdict == Verdict::Unscored && tested(grader, judgement) == Some(Tested::Files);
-    match judgement
-        .checks
-        .first()
-        .and_then(|finding| Rewards::in_details(&finding.details))
-    {
-        Some(rewards) if !is_in_doubt => Numeric {
-            score: rewards.score(&verifier.reward),
-            raw_score: None,
-            rewards: Some(rewards.by_key()),
-        },
-        _ => Numeric {
-            rewards: Some(BTreeMap::new()),
-            ..Numeric::default()
-        },
-    }
-}
-
-impl LiveTests {
-    /// By the grader's rule, which may not be the one that they ran under. Absent if they gave no reward.
-    fn finding(&self, grader: &Grader) -> Option<Finding> {
-        Some(
-            Rewards::in_details(&self.details)?
-                .finding(grader.checks.first()?, &grader.verifier.as_ref()?.reward),
-        )
-    }
-
-    fn mark(&self, judgement: &mut Judgement, tested: Tested) {
-        for finding in &mut judgement.checks {
-            finding.details[TESTED] = json!(tested);
-            finding.details["not_archived"] = json!(self.not_archived);
-        }
-    }
-
-    /// The files alone may fail for what they lack, or pass because a harmful process is gone. So only a pass
-    /// stands, and only if the whole container did not fail.
-    fn weigh(&self, grader: &Grader, mut of_files: Judgement) -> Judgement {
-        self.mark(&mut of_files, Tested::Files);
-        let failed_live = self
-            .finding(grader)
-            .is_some_and(|live| live.verdict == Verdict::Fail);
-        if of_files.verdict != Verdict::Pass || failed_live {
-            let lacking = self
-                .not_archived
-                .iter()
-                .take(3)
-                .cloned()
-                .collect::<Vec<_>>()
-                .join(", ");
-            let earlier = self
-                .reasons
-                .iter()
-                .filter(|_| self.verdict == Verdict::Unscored)
-                .cloned();
-            let reason = format!(
-                "these tests give `{}` on the files, which lack {lacking}; to settle it, `mmbt invalidate` every replicate of the task",
-                of_files.verdict.name()
-            );
-            of_files.verdict = Verdict::Unscored;
-            if let Some(finding) = of_files.checks.first_mut() {
-                finding.verdict = Verdict::Unscored;
-                finding.reasons.splice(..0, earlier.chain([reason]));
-            }
-        }
-        of_files
+/// Without a byte order mark, and with Unix line ends if the first line has Windows' own.
+fn unix_text(text: &str) -> String {
+    let first_line = text.split('\n').next().unwrap_or_default();
+    let text = text.trim_start_matches('\u{feff}');
+    if first_line.ends_with('\r') {
+        text.replace("\r\n", "\n")
+    } else {
+        text.to_owned()
     }
 }
 
@@ -193,19 +87,30 @@ impl HarborTask {
         }
     }
 
+    /// For work that publishes nothing, and takes the task's files from where the user keeps them.
+    pub fn unpublished(
+        task: &Arc<Harbor>,
+        snapshots: &Arc<Snapshots>,
+        sandbox: Kind,
+        temp_folder: PathBuf,
+    ) -> Self {
+        let snapshots = snapshots.clone();
+        let unpack: Unpack = Arc::new(move |tree, to| snapshots.copy_tree(tree, to));
+        Self {
+            task: task.clone(),
+            engine: environment::engine_beside(sandbox),
+            temp_folder,
+            unpack,
+        }
+    }
+
     pub fn maker(&self) -> Maker<'_> {
-        let Self {
-            task,
-            engine,
-            temp_folder,
-            unpack,
-        } = self;
         Maker {
-            engine: *engine,
-            recipe: &task.image,
-            timeout_s: task.build_timeout_s,
-            unpack,
-            temp_folder,
+            engine: self.engine,
+            recipe: &self.task.image,
+            timeout_s: self.task.build_timeout_s,
+            unpack: &self.unpack,
+            temp_folder: &self.temp_folder,
         }
     }
 
@@ -215,7 +120,8 @@ impl HarborTask {
 
     /// A copy of `tests/` or `solution/`, whose `script` runs even if it was saved on Windows.
     pub async fn scripts(&self, tree: Digest, script: &str) -> Result<Scratch> {
-        let (unpack, folder) = (self.unpack.clone(), Scratch::new_in(&self.temp_folder)?);
+        let unpack = self.unpack.clone();
+        let folder = Scratch::new_in(&self.temp_folder)?;
         let script = folder.path().join(script);
         blocking(move || {
             unpack(tree, folder.path())?;
@@ -223,19 +129,7 @@ impl HarborTask {
             if script.symlink_metadata().is_ok_and(|meta| meta.is_file())
                 && let Ok(text) = fs_err::read_to_string(&script)
             {
-                let has_crlf = text
-                    .split('\n')
-                    .next()
-                    .is_some_and(|line| line.ends_with('\r'));
-                let text = text.trim_start_matches('\u{feff}');
-                fs_err::write(
-                    &script,
-                    if has_crlf {
-                        text.replace("\r\n", "\n")
-                    } else {
-                        text.to_owned()
-                    },
-                )?;
+                fs_err::write(&script, unix_text(&text))?;
             }
             Ok(folder)
         })
@@ -278,33 +172,16 @@ impl HarborTask {
         Ok(lacking)
     }
 
-    /// For work that publishes nothing, and takes the task's files from where the user keeps them.
-    pub fn unpublished(
-        task: &Arc<Harbor>,
-        snapshots: &Arc<Snapshots>,
-        sandbox: Kind,
-        temp_folder: PathBuf,
-    ) -> Self {
-        let snapshots = snapshots.clone();
-        let unpack: Unpack = Arc::new(move |tree, to| snapshots.copy_tree(tree, to));
-        Self {
-            task: task.clone(),
-            engine: environment::engine_beside(sandbox),
-            temp_folder,
-            unpack,
-        }
-    }
-
     /// Runs the tests in a container as it stands.
     pub async fn test(&self, environment: &Environment, grader: &Grader) -> Result<Judgement> {
         let (Some(tests), Some(verifier), [check]) =
             (grader.key, &grader.verifier, &grader.checks[..])
         else {
-            let reason = || ["this grader is not for a Harbor task".to_owned()];
+            let reason = "this grader is not for a Harbor task";
             let checks = grader
                 .checks
                 .iter()
-                .map(|check| Finding::new(check, Verdict::Unscored, reason()))
+                .map(|check| Finding::new(check, Verdict::Unscored, [reason.to_owned()]))
                 .collect();
             return Ok(Judgement {
                 verdict: Verdict::Unscored,
@@ -314,15 +191,15 @@ impl HarborTask {
             });
         };
         let folder = self.scripts(tests, "test.sh").await?;
-        reward::examine(
+        let (finding, log) = reward::examine(
             check,
             &verifier.reward,
             environment,
             folder.path(),
             &verifier.actor,
         )
-        .await
-        .map(judgement_of)
+        .await?;
+        Ok(judgement_of(finding, log))
     }
 
     /// Whether `judgement` may come from tests that never ran.
@@ -348,8 +225,12 @@ impl HarborTask {
     }
 
     /// Why the tests do not get as far as testing in `environment`, if the set-up is to blame.
-    async fn stall(&self, cell: &Subject<'_>, environment: &Environment) -> Result<Option<String>> {
-        let grader = cell.grader;
+    async fn stall(
+        &self,
+        subject: &Subject<'_>,
+        environment: &Environment,
+    ) -> Result<Option<String>> {
+        let grader = subject.grader;
         let (Some(tests), Some(verifier), [check]) =
             (grader.key, &grader.verifier, &grader.checks[..])
         else {
@@ -358,7 +239,7 @@ impl HarborTask {
         let folder = self.scripts(tests, "test.sh").await?;
         let setting = Setting {
             script: &reward::script_in(folder.path()),
-            instruction: cell.instruction,
+            instruction: subject.instruction,
             workdir: environment.workdir(),
             has_network: self.task.settings.network,
         };
@@ -367,7 +248,7 @@ impl HarborTask {
             return Ok(None);
         };
 
-        let untouched = self.start(cell.image).await?;
+        let untouched = self.start(subject.image).await?;
         let steps = reward::trace(check, &untouched, folder.path(), &verifier.actor).await;
         untouched.close().await;
         if setting.is_the_set_ups(&stall, &steps?) {
@@ -380,16 +261,16 @@ impl HarborTask {
     /// Like `test`, and leaves the cell unscored if the set-up kept the tests from running.
     pub async fn test_and_attribute(
         &self,
-        cell: &Subject<'_>,
+        subject: &Subject<'_>,
         environment: &Environment,
     ) -> Result<Judgement> {
-        let judgement = self.test(environment, cell.grader).await?;
-        if !self.is_suspect(cell.grader, &judgement).await? {
+        let judgement = self.test(environment, subject.grader).await?;
+        if !self.is_suspect(subject.grader, &judgement).await? {
             return Ok(judgement);
         }
         Ok(unless_stalled(
             judgement,
-            self.stall(cell, environment).await?,
+            self.stall(subject, environment).await?,
         ))
     }
 
@@ -424,56 +305,27 @@ impl HarborTask {
     ) -> LiveTests {
         let tested = async {
             let judgement = self.test(environment, grader).await?;
-            reward::confirm_sole_writer(environment)
-                .await
-                .map(|()| judgement)
+            reward::confirm_sole_writer(environment).await?;
+            Ok(judgement)
         };
-        let (verdict, (reasons, details), log) = match tested.await {
-            Ok(Judgement {
-                verdict,
-                mut checks,
-                log,
-                ..
-            }) => (
-                verdict,
-                checks
-                    .pop()
-                    .map(|finding| (finding.reasons, finding.details))
-                    .unwrap_or_default(),
-                log,
-            ),
-            Err(error) => (
-                Verdict::Unscored,
-                (vec![error.first_line()], Json::Null),
-                error.message,
-            ),
-        };
-        let not_archived = not_archived.iter().take(100).cloned().collect();
-        LiveTests {
-            format: Format::FIRST,
-            not_archived,
-            tests: tests_of(grader),
-            verdict,
-            reasons,
-            details,
-            log,
-        }
+        LiveTests::of(tested.await, grader, not_archived)
     }
 
     pub async fn judge(
         &self,
-        cell: &Subject<'_>,
+        subject: &Subject<'_>,
         archive: change::Open,
         live: Option<LiveTests>,
     ) -> Result<Judgement> {
-        let grader = cell.grader;
-        if let Some(live) = live.as_ref().filter(|live| live.tests == tests_of(grader))
+        let grader = subject.grader;
+        if let Some(live) = &live
+            && live.are_those_of(grader)
             && let Some(finding) = live.finding(grader)
         {
-            let mut judgement = judgement_of((finding, live.log.clone()));
+            let mut judgement = judgement_of(finding, live.log.clone());
             if self.is_suspect(grader, &judgement).await? {
-                let environment = self.restore(cell.image, archive).await?;
-                let stall = self.stall(cell, &environment).await;
+                let environment = self.restore(subject.image, archive).await?;
+                let stall = self.stall(subject, &environment).await;
                 environment.close().await;
                 judgement = unless_stalled(judgement, stall?);
             }
@@ -481,11 +333,11 @@ impl HarborTask {
             return Ok(judgement);
         }
 
-        let environment = self.restore(cell.image, archive).await?;
-        let judgement = self.test_and_attribute(cell, &environment).await;
+        let environment = self.restore(subject.image, archive).await?;
+        let judgement = self.test_and_attribute(subject, &environment).await;
         environment.close().await;
         Ok(match live {
-            Some(live) => live.weigh(grader, judgement?),
+            Some(live) => live.reconcile(grader, judgement?),
             None => judgement?,
         })
     }
@@ -513,18 +365,17 @@ impl HarborTask {
             .digest_of(LIVE_FILE)
             .ok()
             .map(|digest| folder.read_json(&attempt.path_of(LIVE_FILE), digest));
-        let (own, file, digest) = (
-            folder.clone(),
-            attempt.path_of(WORKSPACE_FILE),
-            attempt.digest_of(WORKSPACE_FILE)?,
-        );
+
+        let source = folder.clone();
+        let file = attempt.path_of(WORKSPACE_FILE);
+        let digest = attempt.digest_of(WORKSPACE_FILE)?;
         let archive: change::Open =
-            Arc::new(move || Ok(Box::new(own.open_checked(&file, digest)?)));
-        let cell = Subject {
+            Arc::new(move || Ok(Box::new(source.open_checked(&file, digest)?)));
+        let subject = Subject {
             image,
             grader,
             instruction: &String::from_utf8_lossy(&instruction),
         };
-        self.judge(&cell, archive, live.transpose()?).await
+        self.judge(&subject, archive, live.transpose()?).await
     }
 }
