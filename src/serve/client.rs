@@ -2,6 +2,7 @@
 
 use super::backoff::{self, Backoff};
 use super::fault::{Fault, Meaning, ServerError};
+use super::http::{body_of, http_client, with_bearer};
 use super::relay::{self, Relay, Relayed};
 use super::reply::Reply;
 use super::stream::{Stream, TOO_INTRICATE, is_too_intricate};
@@ -10,12 +11,12 @@ use crate::base::{Error, Result, round};
 use serde::Serialize;
 use serde_json::{Map, Value as Json};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 use tokio::time::{Instant, timeout_at};
 
-/// Chunks of output received by this process, for the progress line.
-pub static CHUNKS_RECEIVED: AtomicU64 = AtomicU64::new(0);
+pub use super::request::Request;
+pub use super::stream::CHUNKS_RECEIVED;
 
 /// How long the usage and `[DONE]` may lag behind a reply's finish.
 const EPILOGUE: Duration = Duration::from_secs(10);
@@ -40,25 +41,14 @@ struct Habits {
     gives_finish_reasons: AtomicBool,
 }
 
-pub struct Request<'a, Message = Json> {
-    pub messages: &'a [Message],
-    pub tools: Option<&'a Json>,
-    pub sampling: &'a Map<String, Json>,
-    pub max_tokens: Option<u64>,
-    pub silence: Duration,
-    pub deadline: Option<Instant>,
-}
-
+#[serde_with::skip_serializing_none]
 #[derive(Serialize)]
 struct Body<'a, Message> {
     model: &'a str,
     messages: &'a [Message],
-    #[serde(skip_serializing_if = "Option::is_none")]
     tools: Option<&'a Json>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     max_tokens: Option<u64>,
     stream: bool,
-    #[serde(skip_serializing_if = "Option::is_none")]
     stream_options: Option<Json>,
     #[serde(flatten)]
     sampling: &'a Map<String, Json>,
@@ -71,7 +61,7 @@ fn describe(what: &str, error: reqwest::Error) -> String {
 async fn error_of(response: reqwest::Response) -> Fault {
     let status = response.status().as_u16();
     let retry_after = backoff::retry_after(response.headers());
-    let body = super::body_of(response, 1 << 20).await.unwrap_or_default();
+    let body = body_of(response, 1 << 20).await.unwrap_or_default();
     Fault::Error(ServerError {
         retry_after,
         ..ServerError::new(Some(status), &String::from_utf8_lossy(&body))
@@ -91,8 +81,9 @@ pub fn failure_at(url: &str, fault: &Fault) -> Error {
 
 impl Client {
     pub fn new(base: &str, api_key: Option<String>) -> Result<Self> {
-        // Servers close idle connections within seconds, and a request that races the close must be sent again.
-        let http = super::http_client(base)?
+        // Servers close idle connections within seconds, and a request that races the close must be
+        // sent again.
+        let http = http_client(base)?
             .pool_idle_timeout(Duration::from_secs(1))
             .build()?;
         Ok(Self {
@@ -133,13 +124,12 @@ impl Client {
             .map_err(|fault| failure_at(&url, &fault))
     }
 
-    async fn send(&self, mut request: reqwest::RequestBuilder) -> Result<reqwest::Response, Fault> {
-        if let Some(key) = &self.api_key {
-            request = request.bearer_auth(key);
-        }
+    async fn send(&self, request: reqwest::RequestBuilder) -> Result<reqwest::Response, Fault> {
+        let mut request = with_bearer(request, self.api_key.as_deref());
         if self.habits.closes_connections.load(Ordering::Relaxed) {
             request = request.header("connection", "close");
         }
+
         request.send().await.map_err(|error| {
             if error.is_connect() {
                 return Fault::Unreachable(describe("the server cannot be reached", error));
@@ -155,18 +145,21 @@ impl Client {
         if let Some(relay) = &self.relay {
             return relay::pass(&**relay, Relayed::Get(url.to_owned())).await?;
         }
+
         let response = self
             .send(self.http.get(url).timeout(Duration::from_secs(20)))
             .await?;
         if response.status() != 200 {
             return Err(error_of(response).await);
         }
-        let body = super::body_of(response, 16 << 20)
+
+        let body = body_of(response, 16 << 20)
             .await
             .map_err(|error| Fault::Broken(error.message))?;
         if is_too_intricate(&body) {
             return Err(Fault::Error(ServerError::new(Some(200), TOO_INTRICATE)));
         }
+
         let json: Json = serde_json::from_slice(&body).unwrap_or_default();
         if !json["error"].is_null() {
             let error = ServerError::new(Some(200), &json.to_string());
@@ -186,7 +179,8 @@ impl Client {
         self.exchange(request, true, reply).await
     }
 
-    /// Sends a request again while the server is busy, for up to `patience`, and once if its connection was closed.
+    /// Sends a request again while the server is busy, for up to `patience`, and once if its
+    /// connection was closed.
     pub async fn exchange_when_free(
         &self,
         request: &Request<'_, impl Serialize>,
@@ -201,7 +195,11 @@ impl Client {
             let outcome = self.exchange(request, is_streamed, reply).await;
             let is_worth_again = match &outcome {
                 Err(_) if reply.chunks > 0 => false,
-                Err(Fault::Broken(_)) => !std::mem::replace(&mut was_broken, true),
+                Err(Fault::Broken(_)) if was_broken => false,
+                Err(Fault::Broken(_)) => {
+                    was_broken = true;
+                    true
+                }
                 Err(fault) if fault.meaning() == Meaning::Busy => {
                     busy.wait(fault.retry_after()).await
                 }
@@ -223,6 +221,7 @@ impl Client {
         if let Some(relay) = &self.relay {
             return relay::exchange(&**relay, request, is_streamed, reply).await;
         }
+
         let began = Instant::now();
         let outcome = self.post(request, is_streamed, reply, began).await;
         reply.seconds = round(began.elapsed().as_secs_f64(), 4);
@@ -235,6 +234,29 @@ impl Client {
         outcome
     }
 
+    fn encode(
+        &self,
+        request: &Request<'_, impl Serialize>,
+        is_streamed: bool,
+    ) -> Result<Vec<u8>, Fault> {
+        let stream_options = if is_streamed {
+            Some(serde_json::json!({"include_usage": true}))
+        } else {
+            None
+        };
+        let body = Body {
+            model: &self.model,
+            messages: request.messages,
+            tools: request.tools,
+            max_tokens: request.max_tokens,
+            stream: is_streamed,
+            stream_options,
+            sampling: request.sampling,
+        };
+        serde_json::to_vec(&body)
+            .map_err(|error| Fault::Broken(format!("the request cannot be written: {error}")))
+    }
+
     async fn post(
         &self,
         request: &Request<'_, impl Serialize>,
@@ -243,56 +265,75 @@ impl Client {
         began: Instant,
     ) -> Result<(), Fault> {
         let silent = |_| Fault::Silent(request.silence.as_secs());
-        let body = Body {
-            model: &self.model,
-            messages: request.messages,
-            tools: request.tools,
-            max_tokens: request.max_tokens,
-            stream: is_streamed,
-            stream_options: is_streamed.then(|| serde_json::json!({"include_usage": true})),
-            sampling: request.sampling,
-        };
-        let body = serde_json::to_vec(&body)
-            .map_err(|error| Fault::Broken(format!("the request cannot be written: {error}")))?;
+        let body = self.encode(request, is_streamed)?;
         let post = self
             .http
             .post(format!("{}/chat/completions", self.base))
             .header("content-type", "application/json");
-        let mut patience = began + request.silence;
-        let mut response = timeout_at(patience, self.send(post.body(body)))
+
+        let mut give_up_at = began + request.silence;
+        let mut response = timeout_at(give_up_at, self.send(post.body(body)))
             .await
             .map_err(silent)??;
         if !response.status().is_success() {
-            return Err(timeout_at(patience, error_of(response))
+            return Err(timeout_at(give_up_at, error_of(response))
                 .await
                 .map_err(silent)?);
         }
 
         let mut stream = Stream::new(reply, began);
         while !stream.is_done {
-            let has_finish = stream.reply.finish_reason.is_some();
-            let chunk = match timeout_at(patience, response.chunk()).await {
+            let had_finished = stream.reply.finish_reason.is_some();
+            let chunk = match timeout_at(give_up_at, response.chunk()).await {
                 Ok(Ok(Some(chunk))) => chunk,
                 Ok(Ok(None)) => break,
-                _ if has_finish => break,
+                _ if had_finished => break,
                 Ok(Err(error)) => return Err(Fault::Broken(describe("the stream was cut", error))),
                 Err(elapsed) => return Err(silent(elapsed)),
             };
+
             // Keep-alive comments and empty chunks do not count as a sign of life.
             let has_output = stream.push(&chunk)?;
             let now = Instant::now();
             if stream.reply.finish_reason.is_some() {
-                patience = if has_finish {
-                    patience
-                } else {
-                    now + EPILOGUE.min(request.silence)
-                };
+                if !had_finished {
+                    give_up_at = now + EPILOGUE.min(request.silence);
+                }
             } else if has_output && request.deadline.is_some_and(|deadline| now >= deadline) {
                 return Err(Fault::OutOfTime);
             } else if has_output {
-                patience = now + request.silence;
+                give_up_at = now + request.silence;
             }
         }
         stream.finish(self.habits.gives_finish_reasons.load(Ordering::Relaxed))
+    }
+}
+
+impl Relayed {
+    /// Sends the request from the machine that it was relayed to.
+    pub async fn send(self, client: &Client) -> Result<Json> {
+        match self {
+            Self::Get(url) => Ok(serde_json::to_value(client.get(&url).await)?),
+            Self::Chat {
+                messages,
+                tools,
+                sampling,
+                max_tokens,
+                silence,
+                is_streamed,
+            } => {
+                let request = Request {
+                    messages: &messages,
+                    tools: tools.as_ref(),
+                    sampling: &sampling,
+                    max_tokens,
+                    silence,
+                    deadline: None,
+                };
+                let mut reply = Reply::default();
+                let outcome = client.exchange(&request, is_streamed, &mut reply).await;
+                Ok(serde_json::to_value((reply, outcome))?)
+            }
+        }
     }
 }

@@ -35,7 +35,8 @@ pub struct Deployment {
     changed: Notify,
     /// The slots of the replicas that are not lost. The scheduler starts no more cells than this.
     capacity: Arc<AtomicUsize>,
-    /// Where replicas may wait in a queue for days, they are brought up here, and nothing waits for just one.
+    /// Where replicas may wait in a queue for days, they are brought up here, and nothing waits for
+    /// just one.
     background: Mutex<Option<JoinSet<()>>>,
     pub stopping: CancellationToken,
 }
@@ -104,13 +105,16 @@ impl Deployment {
         let Some(given) = replica.context() else {
             return Ok(());
         };
+
         let mut context = self.context.lock();
         if let Some(held) = context.held.filter(|held| *held != given) {
             let error = Error::setup(format!(
-                "the server gives each slot {given} tokens, and this campaign's other cells had {held}"
+                "the server gives each slot {given} tokens, and this campaign's other cells \
+                 had {held}"
             ));
             return Err(error.hint(format!(
-                "make it give {held} again, or set `serve.context: {given}`, which measures every cell again"
+                "make it give {held} again, or set `serve.context: {given}`, which measures \
+                 every cell again"
             )));
         }
         if let Some(asked) = context.asked.filter(|asked| given < *asked) {
@@ -123,6 +127,7 @@ impl Deployment {
                 "lower `serve.context`; a server gives no more than the model was trained for"
             }));
         }
+
         context.held = Some(given);
         Ok(())
     }
@@ -144,17 +149,18 @@ impl Deployment {
 
     /// The first replica's fault, once all are lost.
     fn loss(&self) -> Option<Error> {
-        let faults = self.healths().into_iter().map(|health| {
-            if let Health::Lost(why) = health {
-                Some(why)
-            } else {
-                None
-            }
-        });
-        faults.collect::<Option<Vec<_>>>()?.into_iter().next()
+        let mut first = None;
+        for health in self.healths() {
+            let Health::Lost(why) = health else {
+                return None;
+            };
+            first.get_or_insert(why);
+        }
+        first
     }
 
-    async fn once<T>(&self, found: impl Fn() -> Option<T>) -> T {
+    /// Asks `found` again after each change, until it has an answer.
+    async fn wait_for<T>(&self, found: impl Fn() -> Option<T>) -> T {
         loop {
             let changed = self.changed.notified();
             if let Some(found) = found() {
@@ -164,41 +170,50 @@ impl Deployment {
         }
     }
 
-    /// Starts and qualifies each replica at its own pace. Returns when the first is up.
-    pub async fn admit_all(self: &Arc<Self>, probe_replica: Arc<dyn ProbeReplica>) -> Result<()> {
+    /// Starts and probes each replica at its own pace. Returns when the first is up.
+    pub async fn admit_all(self: &Arc<Self>, prober: Arc<dyn ProbeReplica>) -> Result<()> {
         *self.background.lock() = Some(JoinSet::new());
-        self.replicas()
-            .iter()
-            .for_each(|replica| self.set_health(replica, Health::Away));
         for replica in self.replicas() {
-            self.bring_up(replica, probe_replica.clone(), true).await;
+            self.set_health(&replica, Health::Away);
         }
-        let is_any_up = || {
-            self.healths()
-                .iter()
-                .any(|health| matches!(health, Health::Up))
-        };
-        self.once(|| self.loss().map(Err).or(is_any_up().then_some(Ok(()))))
-            .await
+        for replica in self.replicas() {
+            self.bring_up(replica, prober.clone(), true).await;
+        }
+
+        self.wait_for(|| self.admission()).await
+    }
+
+    /// Undecided until a replica is up or all are lost.
+    fn admission(&self) -> Option<Result<()>> {
+        if let Some(why) = self.loss() {
+            return Some(Err(why));
+        }
+        let is_any_up = self
+            .healths()
+            .iter()
+            .any(|health| matches!(health, Health::Up));
+        if is_any_up { Some(Ok(())) } else { None }
     }
 
     /// Waits for a slot on the least busy replica. Fails once every replica is lost.
-    /// The replica numbered `shunned` is used only if no other is left.
+    /// The replica numbered `avoid` is used only if no other is left.
     pub async fn slot(self: &Arc<Self>, avoid: Option<usize>) -> Result<Slot> {
-        let none_left = |why: Error| {
-            Error::failed(format!("no server is left: {}", why.first_line()))
-                .hint("finished cells are kept; build again to go on")
-        };
-        self.once(|| {
-            self.free_slot(avoid)
-                .map(Ok)
-                .or_else(|| self.loss().map(none_left).map(Err))
+        self.wait_for(|| {
+            if let Some(slot) = self.free_slot(avoid) {
+                return Some(Ok(slot));
+            }
+            let why = self.loss()?;
+            let error = Error::failed(format!("no server is left: {}", why.first_line()));
+            Some(Err(
+                error.hint("finished cells are kept; build again to go on")
+            ))
         })
         .await
     }
 
     fn free_slot(self: &Arc<Self>, avoid: Option<usize>) -> Option<Slot> {
-        let (is_queued, replicas) = (self.background.lock().is_some(), self.replicas.lock());
+        let is_queued = self.background.lock().is_some();
+        let replicas = self.replicas.lock();
         let mut states: Vec<_> = replicas
             .iter()
             .map(|replica| (replica, replica.state.lock()))
@@ -211,21 +226,19 @@ impl Deployment {
         if states.len() > 1 {
             states.retain(|(replica, _)| Some(replica.number) != avoid);
         }
+
         let free = states
             .iter_mut()
             .filter(|(_, state)| matches!(state.health, Health::Up) && state.busy < self.slots);
-        free.min_by_key(|(_, state)| state.busy)
-            .map(|(replica, state)| {
-                state.busy += 1;
-                let (client, probed_by) = (state.client.clone(), state.probed_by.clone());
-                Slot {
-                    deployment: self.clone(),
-                    replica: Arc::clone(replica),
-                    client,
-                    probed_by,
-                    restarts: state.restarts,
-                }
-            })
+        let (replica, state) = free.min_by_key(|(_, state)| state.busy)?;
+        state.busy += 1;
+        Some(Slot {
+            deployment: self.clone(),
+            replica: Arc::clone(replica),
+            client: state.client.clone(),
+            probed_by: state.probed_by.clone(),
+            restarts: state.restarts,
+        })
     }
 
     fn set_health(&self, replica: &Replica, health: Health) {
@@ -241,9 +254,9 @@ impl Deployment {
 
     /// No cell starts from now on.
     pub fn give_up(&self, why: &str) {
-        self.replicas()
-            .iter()
-            .for_each(|replica| self.set_health(replica, Health::Lost(Error::failed(why))));
+        for replica in self.replicas() {
+            self.set_health(&replica, Health::Lost(Error::failed(why)));
+        }
     }
 
     /// For a measurement that needs every replica. It waits for those that are away.
@@ -259,41 +272,35 @@ impl Deployment {
                 "speed is measured on all replicas at once, so everything waits for {away}"
             ));
         }
-        let client_of = |replica: &Arc<Replica>| {
-            let state = replica.state.lock();
-            match &state.health {
-                Health::Up => Ok(Some(state.client.clone())),
-                Health::Away => Ok(None),
-                Health::Lost(why) => Err(Error::failed(format!(
-                    "replica {} is lost: {}",
-                    replica.number,
-                    why.first_line()
-                ))),
-            }
-        };
-        let found = || {
-            self.replicas()
-                .iter()
-                .map(client_of)
-                .collect::<Result<Vec<_>>>()
-        };
-        self.once(|| {
-            found()
-                .map(|clients| clients.into_iter().collect::<Option<_>>())
-                .transpose()
-        })
-        .await
+
+        self.wait_for(|| self.clients_if_all_up().transpose()).await
     }
 
-    pub async fn recover_all(self: &Arc<Self>, probe_replica: Arc<dyn ProbeReplica>) {
+    /// Fails if any replica is lost, even while another is away.
+    fn clients_if_all_up(&self) -> Result<Option<Vec<Client>>> {
+        let mut clients = Vec::new();
+        let mut is_any_away = false;
         for replica in self.replicas() {
-            self.recover_replica(
-                replica.clone(),
-                replica.restarts(),
-                false,
-                probe_replica.clone(),
-            )
-            .await;
+            let state = replica.state.lock();
+            match &state.health {
+                Health::Up => clients.push(state.client.clone()),
+                Health::Away => is_any_away = true,
+                Health::Lost(why) => {
+                    return Err(Error::failed(format!(
+                        "replica {} is lost: {}",
+                        replica.number,
+                        why.first_line()
+                    )));
+                }
+            }
+        }
+        Ok(if is_any_away { None } else { Some(clients) })
+    }
+
+    pub async fn recover_all(self: &Arc<Self>, prober: Arc<dyn ProbeReplica>) {
+        for replica in self.replicas() {
+            self.recover_replica(replica.clone(), replica.restarts(), false, prober.clone())
+                .await;
         }
     }
 
@@ -303,9 +310,9 @@ impl Deployment {
         self: &Arc<Self>,
         slot: Slot,
         is_stuck: bool,
-        probe_replica: Arc<dyn ProbeReplica>,
+        prober: Arc<dyn ProbeReplica>,
     ) {
-        self.recover_replica(slot.replica.clone(), slot.restarts, is_stuck, probe_replica)
+        self.recover_replica(slot.replica.clone(), slot.restarts, is_stuck, prober)
             .await;
     }
 
@@ -314,7 +321,7 @@ impl Deployment {
         replica: Arc<Replica>,
         restarts_seen: u32,
         is_stuck: bool,
-        probe_replica: Arc<dyn ProbeReplica>,
+        prober: Arc<dyn ProbeReplica>,
     ) {
         let inspection = replica.inspection.lock().await;
         if replica.restarts() != restarts_seen || !matches!(replica.state.lock().health, Health::Up)
@@ -324,45 +331,59 @@ impl Deployment {
         if !is_stuck && !replica.has_exited().await && replica.client().models().await.is_ok() {
             return;
         }
+
         self.set_health(&replica, Health::Away);
         drop(inspection);
-        self.bring_up(replica, probe_replica, false).await;
+        self.bring_up(replica, prober, false).await;
     }
 
     /// Ends with the replica up or lost, at once or in the background.
     async fn bring_up(
         self: &Arc<Self>,
         replica: Arc<Replica>,
-        probe_replica: Arc<dyn ProbeReplica>,
+        prober: Arc<dyn ProbeReplica>,
         is_first: bool,
     ) {
         let deployment = self.clone();
         let work = async move {
-            let Err(error) = deployment
-                .start_and_probe(&replica, &*probe_replica, is_first)
+            deployment
+                .start_or_give_up(&replica, &*prober, is_first)
                 .await
-            else {
-                return deployment.set_health(&replica, Health::Up);
-            };
-            deployment.set_health(&replica, Health::Lost(error.clone()));
-            if !(error.is_interrupt() || is_first && deployment.loss().is_some()) {
-                console::warn(format_args!(
-                    "replica {} is given up: {error}",
-                    replica.number
-                ));
-            }
-            replica.release().await;
         };
         if let Some(background) = &mut *self.background.lock() {
-            return drop(background.spawn(work));
+            background.spawn(work);
+            return;
         }
         work.await;
+    }
+
+    async fn start_or_give_up(
+        &self,
+        replica: &Arc<Replica>,
+        prober: &dyn ProbeReplica,
+        is_first: bool,
+    ) {
+        let Err(error) = self.start_and_probe(replica, prober, is_first).await else {
+            self.set_health(replica, Health::Up);
+            return;
+        };
+
+        self.set_health(replica, Health::Lost(error.clone()));
+        // If no replica comes up at all, `admit_all` fails and says why.
+        let is_told_elsewhere = error.is_interrupt() || (is_first && self.loss().is_some());
+        if !is_told_elsewhere {
+            console::warn(format_args!(
+                "replica {} is given up: {error}",
+                replica.number
+            ));
+        }
+        replica.release().await;
     }
 
     async fn start_and_probe(
         &self,
         replica: &Arc<Replica>,
-        probe_replica: &dyn ProbeReplica,
+        prober: &dyn ProbeReplica,
         is_first: bool,
     ) -> Result<()> {
         let mut has_failed = !is_first;
@@ -375,11 +396,14 @@ impl Deployment {
                 }
             };
             let outcome = match unless_interrupted(&self.stopping, start).await? {
-                Ok(()) => probe_replica.probe_replica(replica, is_first).await,
+                Ok(()) => prober.probe_replica(replica, is_first).await,
                 failure => failure,
             };
+
             has_failed = outcome.as_ref().is_err_and(|error| !error.is_interrupt());
-            if !(has_failed && replica.has_restarts_left() && replica.eviction().await.is_some()) {
+            let is_worth_again =
+                has_failed && replica.has_restarts_left() && replica.eviction().await.is_some();
+            if !is_worth_again {
                 return outcome;
             }
         }

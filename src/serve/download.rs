@@ -1,10 +1,14 @@
 //! Downloads that resume, and that get their name only once their digest is right.
 
+use super::http::header;
 use crate::base::{Context, Error, Result, blocking, console, files};
+use crate::engine::stat_cache::StatCache;
+use crate::engine::store::Store;
 use reqwest::StatusCode;
 use sha1::Digest as _;
 use std::io::{Seek, Write};
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// Tries in a row that bring no new byte.
@@ -25,11 +29,7 @@ impl Checksum {
         }
     }
 
-    pub fn matches(
-        &self,
-        path: &Path,
-        stats: &crate::engine::stat_cache::StatCache,
-    ) -> Result<bool> {
+    pub fn matches(&self, path: &Path, stats: &StatCache) -> Result<bool> {
         let found = match self {
             Self::Sha256(_) => stats.digest(path)?.hex(),
             Self::GitBlob(_) => {
@@ -50,12 +50,62 @@ pub struct Download<'a> {
     pub size: u64,
     pub checksum: &'a Checksum,
     pub destination: &'a Path,
-    pub store: &'a std::sync::Arc<crate::engine::store::Store>,
+    pub store: &'a Arc<Store>,
 }
 
 enum DownloadError {
     Transient(Error),
     Permanent(Error),
+}
+
+impl DownloadError {
+    fn on_disk(error: std::io::Error) -> Self {
+        Self::Permanent(error.into())
+    }
+
+    fn on_wire(error: reqwest::Error) -> Self {
+        Self::Transient(error.without_url().into())
+    }
+}
+
+/// A hub's status as an error for the user.
+pub fn refusal(status: StatusCode) -> Error {
+    let error = Error::failed(format!("the hub answered {status}"));
+    match status.as_u16() {
+        401 | 403 => error.hint(
+            "check the repository's name; if it is gated or private, accept its terms and set \
+             HF_TOKEN",
+        ),
+        404 => error.hint("check `model.hf`, `model.file` and `model.revision`"),
+        _ => error,
+    }
+}
+
+fn range_start(response: &reqwest::Response) -> Option<u64> {
+    let range = header(response.headers(), "content-range")?;
+    let (start, _) = range.strip_prefix("bytes ")?.split_once('-')?;
+    start.parse().ok()
+}
+
+/// Where in the file a response's body belongs, when `have` bytes are there already.
+fn offset_of(
+    response: &reqwest::Response,
+    file: &std::fs::File,
+    have: u64,
+) -> Result<u64, DownloadError> {
+    match (response.status(), range_start(response)) {
+        (StatusCode::OK, _) => Ok(0),
+        (StatusCode::PARTIAL_CONTENT, Some(start)) if start <= have => Ok(start),
+        (status @ (StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE), _) => {
+            file.set_len(0).map_err(DownloadError::on_disk)?;
+            let error = Error::failed(format!("the hub answered a range with {status}"));
+            Err(DownloadError::Transient(error))
+        }
+        (status, _) if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
+            Err(DownloadError::Transient(refusal(status)))
+        }
+        (status, _) => Err(DownloadError::Permanent(refusal(status))),
+    }
 }
 
 impl Download<'_> {
@@ -70,25 +120,28 @@ impl Download<'_> {
                 .await
                 .context(format_args!("cannot download {}", self.shown_as))?;
             file.sync_all()?;
-            let (checksum, path, store) =
-                (self.checksum.clone(), partial.clone(), self.store.clone());
+
+            let checksum = self.checksum.clone();
+            let path = partial.clone();
+            let store = self.store.clone();
             let (matches, digest) = blocking(move || {
-                Ok((
-                    checksum.matches(&path, &store.stats)?,
-                    store.stats.digest(&path)?,
-                ))
+                let matches = checksum.matches(&path, &store.stats)?;
+                Ok((matches, store.stats.digest(&path)?))
             })
             .await?;
             if matches {
                 fs_err::rename(&partial, self.destination)?;
                 return self.store.stats.remember(self.destination, digest);
             }
+
             file.set_len(0)?;
             // The fault may lie in the part that was resumed, so a whole download gets one chance.
-            if !std::mem::take(&mut may_start_over) || self.fill(&mut file).await? {
+            if !may_start_over || self.fill(&mut file).await? {
                 break;
             }
+            may_start_over = false;
         }
+
         fs_err::remove_file(&partial)?;
         Err(Error::failed(format!(
             "the download of {} does not have the digest {} that the hub gives",
@@ -105,14 +158,18 @@ impl Download<'_> {
             "{msg} [{bar:24}] {bytes}/{total_bytes} {bytes_per_sec} {eta} left",
         );
         bar.set_message(self.shown_as.to_owned());
-        let (mut requests, mut fruitless, mut most) = (0, 0, 0);
+
+        let mut requests = 0;
+        let mut fruitless = 0;
+        let mut longest = 0;
         while file.metadata()?.len() != self.size {
             requests += 1;
-            let setback = self.fetch_rest(file, &bar).await.err();
+            let failure = self.fetch_rest(file, &bar).await.err();
             let length = file.metadata()?.len();
-            fruitless = if length > most { 0 } else { fruitless + 1 };
-            most = most.max(length);
-            match setback {
+            fruitless = if length > longest { 0 } else { fruitless + 1 };
+            longest = longest.max(length);
+
+            match failure {
                 Some(DownloadError::Permanent(error)) => return Err(error),
                 Some(DownloadError::Transient(error)) if fruitless >= MAX_FRUITLESS_TRIES => {
                     return Err(error.hint("build again to resume the download"));
@@ -123,6 +180,7 @@ impl Download<'_> {
                 None => {}
             }
         }
+
         bar.finish_and_clear();
         Ok(requests > 1)
     }
@@ -132,70 +190,48 @@ impl Download<'_> {
         file: &mut std::fs::File,
         bar: &indicatif::ProgressBar,
     ) -> Result<(), DownloadError> {
-        let on_disk = |error: std::io::Error| DownloadError::Permanent(error.into());
-        let on_wire = |error: reqwest::Error| DownloadError::Transient(error.without_url().into());
-        let mut have = Some(file.metadata().map_err(on_disk)?.len())
-            .filter(|have| *have < self.size)
-            .unwrap_or(0);
-        let request = (self.request)();
-        let request = if have > 0 {
-            request.header("range", format!("bytes={have}-"))
-        } else {
-            request
-        };
-        let mut response = request.send().await.map_err(on_wire)?;
-        let range = response
-            .headers()
-            .get("content-range")
-            .and_then(|range| range.to_str().ok());
-        let start = range.and_then(|range| {
-            range
-                .strip_prefix("bytes ")?
-                .split_once('-')?
-                .0
-                .parse::<u64>()
-                .ok()
-        });
-        have = match (response.status(), start) {
-            (StatusCode::OK, _) => 0,
-            (StatusCode::PARTIAL_CONTENT, Some(start)) if start <= have => start,
-            (status @ (StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE), _) => {
-                file.set_len(0).map_err(on_disk)?;
-                return Err(DownloadError::Transient(Error::failed(format!(
-                    "the hub answered a range with {status}"
-                ))));
-            }
-            (status, _) if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
-                return Err(DownloadError::Transient(super::hub::refusal(status)));
-            }
-            (status, _) => return Err(DownloadError::Permanent(super::hub::refusal(status))),
-        };
-        file.set_len(have)
-            .and_then(|()| file.seek(std::io::SeekFrom::End(0)))
-            .map_err(on_disk)?;
+        let length = file.metadata().map_err(DownloadError::on_disk)?.len();
+        let mut have = if length < self.size { length } else { 0 };
+        let mut request = (self.request)();
+        if have > 0 {
+            request = request.header("range", format!("bytes={have}-"));
+        }
+        let mut response = request.send().await.map_err(DownloadError::on_wire)?;
+
+        have = offset_of(&response, file, have)?;
+        file.set_len(have).map_err(DownloadError::on_disk)?;
+        file.seek(std::io::SeekFrom::End(0))
+            .map_err(DownloadError::on_disk)?;
         bar.set_position(have);
-        while let Some(chunk) = response.chunk().await.map_err(on_wire)? {
+
+        while let Some(chunk) = response.chunk().await.map_err(DownloadError::on_wire)? {
             if have + chunk.len() as u64 > self.size {
-                file.set_len(0).map_err(on_disk)?;
+                file.set_len(0).map_err(DownloadError::on_disk)?;
                 return Err(DownloadError::Permanent(Error::failed(format!(
                     "it is longer than the {} bytes that the hub gives",
                     self.size
                 ))));
             }
-            file.write_all(&chunk).map_err(on_disk)?;
-            let tenth = |bytes: u64| bytes * 10 / self.size;
-            let before = std::mem::replace(&mut have, bar.position() + chunk.len() as u64);
+            file.write_all(&chunk).map_err(DownloadError::on_disk)?;
+
+            let before = have;
+            have = bar.position() + chunk.len() as u64;
             bar.set_position(have);
-            if !console::is_live() && self.size > 50 << 20 && tenth(have) > tenth(before) {
-                console::say(format_args!("  {}: {}0%", self.shown_as, tenth(have)));
-            }
+            self.log_progress(before, have);
         }
-        match have == self.size {
-            true => Ok(()),
-            false => Err(DownloadError::Transient(Error::failed(format!(
-                "it ended after {have} of {} bytes",
-                self.size
-            )))),
+
+        if have != self.size {
+            let error = Error::failed(format!("it ended after {have} of {} bytes", self.size));
+            return Err(DownloadError::Transient(error));
+        }
+        Ok(())
+    }
+
+    /// Where no bar is shown, a large file gets a line for each tenth.
+    fn log_progress(&self, before: u64, now: u64) {
+        let tenth = |bytes: u64| bytes * 10 / self.size;
+        if !console::is_live() && self.size > 50 << 20 && tenth(now) > tenth(before) {
+            console::say(format_args!("  {}: {}0%", self.shown_as, tenth(now)));
         }
     }
 }

@@ -74,39 +74,50 @@ static WORDINGS: LazyLock<Wordings> = LazyLock::new(|| {
     let any_of = |patterns: &[&str]| Regex::new(&format!("(?i){}", patterns.join("|"))).unwrap();
     Wordings {
         busy: any_of(&[
-            "rate.?limit|too many (concurrent )?requests|per (minute|second|day)|overloaded|\\bbusy\\b",
-            "loading model|model is (still )?loading|queue is full|no slot available|(try again|retry) later",
+            "rate.?limit|too many (concurrent )?requests",
+            "per (minute|second|day)|overloaded|\\bbusy\\b",
+            "loading model|model is (still )?loading|queue is full",
+            "no slot available|(try again|retry) later",
         ]),
         malformed: any_of(&[
             // llama.cpp and Ollama
-            "failed to parse (input at pos|tool call)|invalid diff|does not match the expected|error parsing tool call",
+            "failed to parse (input at pos|tool call)|invalid diff",
+            "does not match the expected|error parsing tool call",
             // gpt-oss's message format
-            "in message header|harmony|unexpected (token|eos).* while (expecting|waiting)|unknown channel",
+            "in message header|harmony",
+            "unexpected (token|eos).* while (expecting|waiting)|unknown channel",
             "tool_use_failed|failed to call a function",
         ]),
         parser: any_of(&[
-            "(pars|decod|extract|malformed|invalid|unexpected|unterminated).*(tool|function).?(call|argument|name|use)",
+            "(pars|decod|extract|malformed|invalid|unexpected|unterminated).*\
+             (tool|function).?(call|argument|name|use)",
             "(tool|function).?(call|argument|use).*(pars|decod|malformed|invalid|not valid)",
-            "(pars|decod).*(model|generated|assistant)('s)? (output|response|message|text)|tool.?parser",
+            "(pars|decod).*(model|generated|assistant)('s)? (output|response|message|text)",
+            "tool.?parser",
         ]),
         shared_cache: any_of(&["context size has been exceeded|kv.?cache"]),
         overflow: any_of(&[
             "exceed_context_size|exceeds the available context size|context_length_exceeded",
             "maximum context length|model's context length|longer than the maximum model length",
-            "input length exceeds the context length|trying to keep the first|cannot truncate prompt",
+            "input length exceeds the context length",
+            "trying to keep the first|cannot truncate prompt",
             "max_(completion_|new_)?tokens.? must be at least 1, got (-|0)",
         ]),
         too_long: any_of(&[
-            "exceed|too (long|large|big|many)|(longer|larger|greater|more) than|overflow|over the limit",
+            "exceed|too (long|large|big|many)",
+            "(longer|larger|greater|more) than|overflow|over the limit",
             "must (be|have) (<|less|at most)|not fit|reduce the length|\\bfull\\b",
         ]),
         size: any_of(&[
-            "context|\\btokens\\b|prompt|(input|sequence|seq).?len|n_ctx|max_model_len|input is too long",
+            "context|\\btokens\\b|prompt|(input|sequence|seq).?len",
+            "n_ctx|max_model_len|input is too long",
         ]),
         crash: any_of(&[
-            "out of memory|\\boom\\b|alloc|cuda|nccl|cublas|\\b(hip|rocm|metal|vulkan|gpu|device|compute)\\b",
+            "out of memory|\\boom\\b|alloc|cuda|nccl|cublas",
+            "\\b(hip|rocm|metal|vulkan|gpu|device|compute)\\b",
             "engine|worker|runner|backend|scheduler|upstream|connection|broken pipe|unexpected eof",
-            "crash|\\bdied\\b|\\bdead\\b|killed|segmentation|terminated|shut(ting )?down|restart|abort|timed? ?out",
+            "crash|\\bdied\\b|\\bdead\\b|killed|segmentation",
+            "terminated|shut(ting )?down|restart|abort|timed? ?out",
         ]),
         vague: any_of(&["internal.?(server.?)?error|server had an error|unknown error|^\\s*$"]),
     }
@@ -216,14 +227,16 @@ impl Fault {
 
     /// Whether both say the same, apart from their figures and ids.
     pub fn is_like(&self, other: &Self) -> bool {
-        let words = |fault: &Self| {
-            let text = fault.to_string();
-            let words = text
-                .split_whitespace()
-                .filter(|word| !word.contains(|c: char| c.is_ascii_digit()));
-            words.map(str::to_owned).collect::<Vec<_>>()
-        };
-        self.status() == other.status() && words(self) == words(other)
+        self.status() == other.status()
+            && self.words_without_digits() == other.words_without_digits()
+    }
+
+    fn words_without_digits(&self) -> Vec<String> {
+        self.to_string()
+            .split_whitespace()
+            .filter(|word| !word.contains(|c: char| c.is_ascii_digit()))
+            .map(str::to_owned)
+            .collect()
     }
 }
 

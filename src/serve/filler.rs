@@ -33,7 +33,8 @@ pub struct Scale {
 }
 
 impl Scale {
-    /// From two short requests, which also take a cold server's first-request cost out of what follows.
+    /// From two short requests, which also take a cold server's first-request cost out of what
+    /// follows.
     pub async fn of(client: &Client, silence: Duration) -> Result<Self, Fault> {
         const SIZES: [usize; 2] = [16, 144];
         let mut counts = [0.0; 2];
@@ -54,16 +55,17 @@ impl Scale {
                 .await?;
             *count = reply.prompt_tokens.unwrap_or_default() as f64;
         }
+
         let tokens_per_word = (counts[1] - counts[0]) / (SIZES[1] - SIZES[0]) as f64;
-        match tokens_per_word > 0.1 {
-            true => Ok(Self {
-                overhead: counts[0] - tokens_per_word * SIZES[0] as f64,
-                tokens_per_word,
-            }),
-            false => Err(Fault::Broken(
+        if tokens_per_word <= 0.1 {
+            return Err(Fault::Broken(
                 "the server's usage does not count a prompt's tokens".to_owned(),
-            )),
+            ));
         }
+        Ok(Self {
+            overhead: counts[0] - tokens_per_word * SIZES[0] as f64,
+            tokens_per_word,
+        })
     }
 
     /// How many words bring a prompt to about this many tokens.

@@ -27,20 +27,27 @@ fn shorten_texts(value: &mut Json) {
             }
             _ => *text = shorten(text, KEPT_CHARS),
         },
-        Json::Array(items) => items.iter_mut().for_each(shorten_texts),
-        Json::Object(fields) => fields.values_mut().for_each(shorten_texts),
+        Json::Array(items) => {
+            for item in items {
+                shorten_texts(item);
+            }
+        }
+        Json::Object(fields) => {
+            for field in fields.values_mut() {
+                shorten_texts(field);
+            }
+        }
         _ => {}
     }
 }
 
 impl History {
     pub fn of(messages: &[Json]) -> Result<Self> {
-        Ok(Self {
-            messages: messages
-                .iter()
-                .map(to_raw_value)
-                .collect::<Result<_, _>>()?,
-        })
+        let messages = messages
+            .iter()
+            .map(to_raw_value)
+            .collect::<Result<_, _>>()?;
+        Ok(Self { messages })
     }
 
     pub fn of_prompt(prompt: &str) -> Result<Self> {
@@ -71,7 +78,8 @@ impl History {
             .collect::<Result<_, _>>()?)
     }
 
-    /// The same conversation with one call to a turn, unless it has that already. Some templates take no more.
+    /// The same conversation with one call to a turn, unless it has that already. Some templates
+    /// take no more.
     pub fn with_single_calls(&self) -> Result<Option<Self>> {
         let messages = self.parsed()?;
         if messages.iter().all(|message| calls_of(message).len() < 2) {
@@ -95,18 +103,20 @@ impl History {
         Self::of(&single).map(Some)
     }
 
-    /// The opening and the last turn, with every text cut short: the same form, at a size that any context holds.
+    /// The opening and the last turn, with every text cut short: the same form, at a size that any
+    /// context holds.
     pub fn shortened(&self) -> Result<Self> {
         let mut messages = self.parsed()?;
         let is_reply = |message: &Json| message["role"] == "assistant";
-        if let Some((first, last)) = messages
-            .iter()
-            .position(is_reply)
-            .zip(messages.iter().rposition(is_reply))
+        if let Some(first) = messages.iter().position(is_reply)
+            && let Some(last) = messages.iter().rposition(is_reply)
         {
             messages.drain(first..last);
         }
-        messages.iter_mut().for_each(shorten_texts);
+
+        for message in &mut messages {
+            shorten_texts(message);
+        }
         Self::of(&messages)
     }
 

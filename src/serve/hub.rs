@@ -2,10 +2,10 @@
 //!
 //! Weights are served from that cache, so no second copy of them is made.
 
-use super::download::{Checksum, Download};
+use super::download::{Checksum, Download, refusal};
+use super::http::{body_of, header, http_client, with_bearer};
 use crate::base::{Context, Error, Result, blocking, console, files, secrets};
 use crate::engine::store::Store;
-use reqwest::StatusCode;
 use serde_json::Value as Json;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -32,13 +32,20 @@ fn variable(name: &str) -> Option<String> {
 }
 
 fn home() -> PathBuf {
-    let caches = || {
-        variable("XDG_CACHE_HOME").map_or_else(
-            || std::env::home_dir().unwrap_or_default().join(".cache"),
-            PathBuf::from,
-        )
+    if let Some(home) = variable("HF_HOME") {
+        return home.into();
+    }
+    let caches = match variable("XDG_CACHE_HOME") {
+        Some(caches) => PathBuf::from(caches),
+        None => std::env::home_dir().unwrap_or_default().join(".cache"),
     };
-    variable("HF_HOME").map_or_else(|| caches().join("huggingface"), PathBuf::from)
+    caches.join("huggingface")
+}
+
+/// The token that the hub's other clients save when the user logs in.
+fn saved_token() -> Option<String> {
+    let text = std::fs::read_to_string(home().join("token")).ok()?;
+    Some(text.trim().to_owned())
 }
 
 pub fn cache() -> PathBuf {
@@ -60,38 +67,34 @@ pub fn snapshot(repository: &str, commit: &str) -> PathBuf {
         .join(commit)
 }
 
-pub fn refusal(status: StatusCode) -> Error {
-    let error = Error::failed(format!("the hub answered {status}"));
-    match status.as_u16() {
-        401 | 403 => {
-            error.hint("check the repository's name; if it is gated or private, accept its terms and set HF_TOKEN")
-        }
-        404 => error.hint("check `model.hf`, `model.file` and `model.revision`"),
-        _ => error,
-    }
-}
-
 fn is_hex(text: &str, length: usize) -> bool {
     text.len() == length && text.bytes().all(|digit| digit.is_ascii_hexdigit())
+}
+
+/// Only the link's query is taken, so that the token goes to no other host.
+fn next_page_url(url: &str, response: &reqwest::Response) -> Option<String> {
+    let links = header(response.headers(), "link")?;
+    let next = links
+        .split(',')
+        .find(|link| link.contains("rel=\"next\""))?;
+    let (_, rest) = next.split_once('?')?;
+    let (query, _) = rest.split_once('>')?;
+    let path = url.split('?').next().unwrap_or(url);
+    Some(format!("{path}?{query}"))
 }
 
 impl Repository {
     pub fn new(name: &str) -> Result<Self> {
         let endpoint = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".to_owned());
-        let saved = || {
-            Some(
-                std::fs::read_to_string(home().join("token"))
-                    .ok()?
-                    .trim()
-                    .to_owned(),
-            )
-        };
         let token = secrets::from_env("HF_TOKEN")
-            .or_else(saved)
+            .or_else(saved_token)
             .filter(|token| !token.is_empty());
-        token.iter().for_each(|token| secrets::register(token));
+        if let Some(token) = &token {
+            secrets::register(token);
+        }
+
         // A cache or mirror may fetch a whole file before it sends the first byte.
-        let http = super::http_client(&endpoint)?
+        let http = http_client(&endpoint)?
             .read_timeout(Duration::from_secs(300))
             .build()?;
         Ok(Self {
@@ -103,36 +106,21 @@ impl Repository {
     }
 
     fn get(&self, url: &str) -> reqwest::RequestBuilder {
-        self.token
-            .iter()
-            .fold(self.http.get(url), |request, token| {
-                request.bearer_auth(token)
-            })
+        with_bearer(self.http.get(url), self.token.as_deref())
     }
 
     /// A page of the API, and the address of the next.
     async fn page(&self, url: &str) -> Result<(Json, Option<String>)> {
-        let unreachable = |error: reqwest::Error| {
+        let response = self.get(url).send().await.map_err(|error| {
             Error::from(error).hint("check the network, HTTPS_PROXY and HF_ENDPOINT")
-        };
-        let response = self.get(url).send().await.map_err(unreachable)?;
+        })?;
         if !response.status().is_success() {
             return Err(refusal(response.status()));
         }
-        let links = response
-            .headers()
-            .get("link")
-            .and_then(|links| links.to_str().ok())
-            .unwrap_or_default();
-        let next = links.split(',').find(|link| link.contains("rel=\"next\""));
-        // Only the query is taken, so that the token goes to no other host.
-        let next = next.and_then(|link| link.split_once('?')?.1.split_once('>'));
-        let next =
-            next.map(|(query, _)| format!("{}?{query}", url.split('?').next().unwrap_or(url)));
-        Ok((
-            serde_json::from_slice(&super::body_of(response, 64 << 20).await?)?,
-            next,
-        ))
+
+        let next = next_page_url(url, &response);
+        let body = body_of(response, 64 << 20).await?;
+        Ok((serde_json::from_slice(&body)?, next))
     }
 
     pub async fn commit_of(&self, revision: Option<&str>) -> Result<String> {
@@ -142,6 +130,7 @@ impl Repository {
             Some(revision) => url += &format!("/revision/{}", revision.replace('/', "%2F")),
             None => {}
         }
+
         let (info, _) = self
             .page(&url)
             .await
@@ -160,22 +149,22 @@ impl Repository {
         let mut files = Vec::new();
         for _ in 0..MAX_PAGES {
             let Some(url) = next else { break };
-            let page;
-            (page, next) = self
+            let (page, following) = self
                 .page(&url)
                 .await
                 .context(format_args!("cannot list {}", self.name))?;
-            for entry in page
-                .as_array()
-                .into_iter()
-                .flatten()
-                .filter(|entry| entry["type"] == "file")
-            {
-                files.push(remote_file(entry).ok_or_else(|| {
-                    Error::failed(format!(
+            next = following;
+
+            for entry in page.as_array().into_iter().flatten() {
+                if entry["type"] != "file" {
+                    continue;
+                }
+                let Some(file) = remote_file(entry) else {
+                    return Err(Error::failed(format!(
                         "the hub lists a file that mmbt cannot use: {entry}"
-                    ))
-                })?);
+                    )));
+                };
+                files.push(file);
             }
         }
         Ok(files)
@@ -192,53 +181,68 @@ impl Repository {
         if is_intact(&named, &file.checksum, store).await? {
             return Ok(named);
         }
-        let lock = cache()
+
+        let lock_path = cache()
             .join(".locks")
             .join(folder_name(&self.name))
             .join(format!("{}.lock", file.checksum.hex()));
-        let lock = files::open_lock(&lock)?;
+        let lock = files::open_lock(&lock_path)?;
         while !files::try_lock(&lock)? {
             tokio::time::sleep(Duration::from_millis(200)).await;
         }
+
         let blob = cache()
             .join(folder_name(&self.name))
             .join("blobs")
             .join(file.checksum.hex());
         if !is_intact(&blob, &file.checksum, store).await? {
-            console::say(format_args!(
-                "downloading {}/{} ({})",
-                self.name,
-                file.path,
-                indicatif::HumanBytes(file.size)
-            ));
-            let escaped = file
-                .path
-                .replace('%', "%25")
-                .replace('#', "%23")
-                .replace('?', "%3F");
-            let url = format!("{}/{}/resolve/{commit}/{escaped}", self.endpoint, self.name);
-            let request = || self.get(&url);
-            Download {
-                request: &request,
-                shown_as: &file.path,
-                size: file.size,
-                checksum: &file.checksum,
-                destination: &blob,
-                store,
-            }
-            .run()
-            .await?;
+            self.download(commit, file, &blob, store).await?;
         }
+
         fs_err::create_dir_all(named.parent().unwrap_or(&named))?;
         let _ = std::fs::remove_file(&named);
         let upward = "../".repeat(file.path.split('/').count() + 1);
         fs_err::os::unix::fs::symlink(format!("{upward}blobs/{}", file.checksum.hex()), &named)?;
         Ok(named)
     }
+
+    async fn download(
+        &self,
+        commit: &str,
+        file: &RemoteFile,
+        blob: &Path,
+        store: &Arc<Store>,
+    ) -> Result<()> {
+        console::say(format_args!(
+            "downloading {}/{} ({})",
+            self.name,
+            file.path,
+            indicatif::HumanBytes(file.size)
+        ));
+
+        let escaped = file
+            .path
+            .replace('%', "%25")
+            .replace('#', "%23")
+            .replace('?', "%3F");
+        let url = format!("{}/{}/resolve/{commit}/{escaped}", self.endpoint, self.name);
+        let request = || self.get(&url);
+        let download = Download {
+            request: &request,
+            shown_as: &file.path,
+            size: file.size,
+            checksum: &file.checksum,
+            destination: blob,
+            store,
+        };
+        download.run().await
+    }
 }
 
 async fn is_intact(path: &Path, checksum: &Checksum, store: &Arc<Store>) -> Result<bool> {
-    let (path, checksum, store) = (path.to_owned(), checksum.clone(), store.clone());
+    let path = path.to_owned();
+    let checksum = checksum.clone();
+    let store = store.clone();
     blocking(move || Ok(path.is_file() && checksum.matches(&path, &store.stats)?)).await
 }
 
@@ -250,7 +254,11 @@ fn remote_file(entry: &Json) -> Option<RemoteFile> {
         _ => return None,
     };
     let size = entry["lfs"]["size"].as_u64().or(entry["size"].as_u64())?;
-    crate::base::files::stays_inside(path).then(|| RemoteFile {
+    if !files::stays_inside(path) {
+        return None;
+    }
+
+    Some(RemoteFile {
         path: path.to_owned(),
         size,
         checksum,
@@ -259,17 +267,18 @@ fn remote_file(entry: &Json) -> Option<RemoteFile> {
 
 /// All the names of a split GGUF, first shard first, or else the one name.
 pub fn shards(name: &str) -> Vec<String> {
-    let split = || {
-        let (rest, total) = name.strip_suffix(".gguf")?.rsplit_once("-of-")?;
-        let (stem, number) = rest.rsplit_once('-')?;
-        let count: u32 = total.parse().ok().filter(|count| {
-            *count > 0 && total.len() == 5 && number.len() == 5 && number.parse::<u32>().is_ok()
-        })?;
-        Some(
-            (1..=count)
-                .map(|number| format!("{stem}-{number:05}-of-{total}.gguf"))
-                .collect(),
-        )
-    };
-    split().unwrap_or_else(|| vec![name.to_owned()])
+    shards_of_split(name).unwrap_or_else(|| vec![name.to_owned()])
+}
+
+/// `name` is of the form `STEM-00002-of-00003.gguf`.
+fn shards_of_split(name: &str) -> Option<Vec<String>> {
+    let (rest, total) = name.strip_suffix(".gguf")?.rsplit_once("-of-")?;
+    let (stem, number) = rest.rsplit_once('-')?;
+    let count: u32 = total.parse().ok()?;
+    if count == 0 || total.len() != 5 || number.len() != 5 || number.parse::<u32>().is_err() {
+        return None;
+    }
+
+    let names = (1..=count).map(|number| format!("{stem}-{number:05}-of-{total}.gguf"));
+    Some(names.collect())
 }

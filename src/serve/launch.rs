@@ -1,4 +1,5 @@
-//! The engines, and what it takes to start one replica. Each engine's driver makes the command line.
+//! The engines, and what it takes to start one replica. Each engine's driver makes the command
+//! line.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -51,7 +52,8 @@ pub struct Launch {
 impl Launch {
     /// For a server that is not in a container.
     pub fn variables(&self) -> BTreeMap<String, String> {
-        // CUDA counts the fastest card first unless told to count as NVML does. vLLM fails on UUIDs.
+        // CUDA counts the fastest card first unless told to count as NVML does. vLLM fails on
+        // UUIDs.
         let mut variables = BTreeMap::new();
         if !self.gpu_numbers.is_empty() {
             variables.insert(

@@ -25,17 +25,15 @@ impl Port {
 
     fn first_free(candidates: impl IntoIterator<Item = u16>) -> Result<Self> {
         for number in candidates {
-            let _claim = match UnixDatagram::bind_addr(&SocketAddr::from_abstract_name(format!(
-                "mmbt-port-{number}"
-            ))?) {
+            let address = SocketAddr::from_abstract_name(format!("mmbt-port-{number}"))?;
+            let _claim = match UnixDatagram::bind_addr(&address) {
                 Err(error) if error.kind() == std::io::ErrorKind::AddrInUse => continue,
                 claim => claim?,
             };
+
             // Without SO_REUSEADDR, which the server may not set either.
-            if tokio::net::TcpSocket::new_v4()?
-                .bind((Ipv4Addr::LOCALHOST, number).into())
-                .is_ok()
-            {
+            let socket = tokio::net::TcpSocket::new_v4()?;
+            if socket.bind((Ipv4Addr::LOCALHOST, number).into()).is_ok() {
                 return Ok(Self { number, _claim });
             }
         }
@@ -48,11 +46,8 @@ impl Port {
 fn handed_out() -> RangeInclusive<u16> {
     let setting =
         std::fs::read_to_string("/proc/sys/net/ipv4/ip_local_port_range").unwrap_or_default();
-    match setting
-        .split_whitespace()
-        .flat_map(str::parse)
-        .collect::<Vec<u16>>()[..]
-    {
+    let bounds: Vec<u16> = setting.split_whitespace().flat_map(str::parse).collect();
+    match bounds[..] {
         [first, last] => first..=last,
         _ => 32768..=60999,
     }

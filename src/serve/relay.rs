@@ -1,8 +1,9 @@
-//! Requests to a server on another machine's loopback. They are sent, and timed, by mmbt on that machine.
+//! Requests to a server on another machine's loopback. They are sent, and timed, by mmbt on that
+//! machine.
 
-use super::client::{Client, Request};
 use super::fault::Fault;
 use super::reply::Reply;
+use super::request::Request;
 use crate::base::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -28,35 +29,6 @@ pub enum Relayed {
     },
 }
 
-impl Relayed {
-    pub async fn send(self, client: &Client) -> Result<Json> {
-        match self {
-            Self::Get(url) => Ok(serde_json::to_value(client.get(&url).await)?),
-            Self::Chat {
-                messages,
-                tools,
-                sampling,
-                max_tokens,
-                silence,
-                is_streamed,
-            } => {
-                let (messages, tools, sampling, mut reply) =
-                    (&messages, tools.as_ref(), &sampling, Reply::default());
-                let request = Request {
-                    messages,
-                    tools,
-                    sampling,
-                    max_tokens,
-                    silence,
-                    deadline: None,
-                };
-                let outcome = client.exchange(&request, is_streamed, &mut reply).await;
-                Ok(serde_json::to_value((reply, outcome))?)
-            }
-        }
-    }
-}
-
 /// The error says that the other machine could not be reached.
 pub async fn pass<T: DeserializeOwned>(relay: &dyn Relay, request: Relayed) -> Result<T, Fault> {
     let answer = relay
@@ -66,7 +38,8 @@ pub async fn pass<T: DeserializeOwned>(relay: &dyn Relay, request: Relayed) -> R
     serde_json::from_value(answer).map_err(|error| Fault::Broken(error.to_string()))
 }
 
-/// For probes and benchmarks, which set no deadline. A conversation runs whole on the other machine.
+/// For probes and benchmarks, which set no deadline. A conversation runs whole on the other
+/// machine.
 pub async fn exchange(
     relay: &dyn Relay,
     request: &Request<'_, impl Serialize>,
@@ -86,7 +59,8 @@ pub async fn exchange(
         silence: request.silence,
         is_streamed,
     };
-    let outcome;
-    (*reply, outcome) = pass(relay, chat).await?;
+
+    let (relayed_reply, outcome) = pass(relay, chat).await?;
+    *reply = relayed_reply;
     outcome
 }

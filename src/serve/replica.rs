@@ -1,7 +1,7 @@
 //! One of a deployment's servers, through all its restarts.
 
 use super::client::Client;
-use super::identity::{self, Identity};
+use super::facts::{self, Identity};
 use super::traffic::Traffic;
 use crate::base::{Error, Result, console};
 use parking_lot::Mutex;
@@ -153,7 +153,8 @@ impl Replica {
         if self.context().is_some() || self.known.lock().has_asked_for_loaded_context {
             return Ok(());
         }
-        let loaded_context = identity::loaded_context(&self.client()).await?;
+
+        let loaded_context = facts::loaded_context(&self.client()).await?;
         let mut known = self.known.lock();
         known.loaded_context = loaded_context;
         known.has_asked_for_loaded_context = true;
@@ -176,10 +177,11 @@ impl Replica {
         self.state.lock().restarts
     }
 
-    /// Returns once it is ready. A server that runs already is restarted cold, which counts as no failure.
+    /// Returns once it is ready. A server that runs already is restarted cold, which counts as no
+    /// failure.
     pub async fn start(&self) -> Result<()> {
         let Some(host) = &self.host else {
-            return identity::models(&self.client()).await.map(drop);
+            return facts::models(&self.client()).await.map(drop);
         };
         let mut host = host.lock().await;
         host.stop().await;
@@ -220,6 +222,12 @@ impl Replica {
         self.state.lock().restarts_in_a_row < MAX_RESTARTS_IN_A_ROW
     }
 
+    fn count_restart(&self) {
+        let mut state = self.state.lock();
+        state.restarts += 1;
+        state.restarts_in_a_row += 1;
+    }
+
     /// After a failure: starts it again, or waits for it if it is an endpoint.
     pub(super) async fn bring_back(&self) -> Result<()> {
         self.stop().await;
@@ -232,12 +240,9 @@ impl Replica {
                 "it failed again after {MAX_RESTARTS_IN_A_ROW} recoveries{why}"
             )));
         }
-        {
-            let mut state = self.state.lock();
-            state.restarts += 1;
-            state.restarts_in_a_row += 1;
-        }
-        if self.host.is_none() {
+
+        self.count_restart();
+        if self.is_endpoint() {
             return wait_for_endpoint(&self.client()).await;
         }
         console::warn(format_args!(

@@ -22,6 +22,22 @@ pub struct Call {
 }
 
 impl Call {
+    /// One entry of a chunk's `tool_calls`, which may be a whole call or a part of one.
+    fn of_part(part: &Json) -> Self {
+        let arguments = match &part["function"]["arguments"] {
+            Json::Null => String::new(),
+            Json::String(text) => text.clone(),
+            object => object.to_string(),
+        };
+        Self {
+            id: text_of(&part["id"]),
+            name: text_of(&part["function"]["name"]),
+            arguments,
+            index: part["index"].as_u64(),
+            is_pieced: false,
+        }
+    }
+
     pub fn parsed_arguments(&self) -> Result<serde_json::Map<String, Json>, String> {
         match self.arguments.trim() {
             "" => Ok(serde_json::Map::new()),
@@ -41,7 +57,8 @@ impl Call {
         }
     }
 
-    /// Whether `other` is this call once more. Some servers send a call in fragments, and then again whole.
+    /// Whether `other` is this call once more. Some servers send a call in fragments, and then
+    /// again whole.
     fn is_repeated_by(&self, other: &Self) -> bool {
         let is_same_place =
             self.index == other.index || self.index.is_none() || other.index.is_none();
@@ -54,6 +71,30 @@ impl Call {
             && is_same_call
             && self.name == other.name
             && is_same_json(&self.arguments, &other.arguments)
+    }
+
+    /// Servers that give every call one index, or none, mark a new call only by its id or name.
+    fn is_followed_by(&self, part: &Self) -> bool {
+        let has_other_id = !part.id.is_empty() && !self.id.is_empty() && self.id != part.id;
+        let is_repeat = self.id == part.id && !part.id.is_empty() && part.arguments.is_empty();
+        !part.name.is_empty()
+            && !self.name.is_empty()
+            && (has_other_id || (self.is_whole() && !is_repeat))
+    }
+
+    /// The call as history. Broken arguments go back as `{}`, or every later request would fail.
+    fn as_history(&self) -> Json {
+        let is_sound = self
+            .parsed_arguments()
+            .is_ok_and(|arguments| !arguments.is_empty());
+        let arguments = if is_sound { &self.arguments } else { "{}" };
+        let name = if self.name.is_empty() {
+            "unnamed"
+        } else {
+            &self.name
+        };
+        let function = json!({"name": name, "arguments": arguments});
+        json!({"id": self.id, "type": "function", "function": function})
     }
 
     pub(super) fn is_whole(&self) -> bool {
@@ -218,13 +259,10 @@ impl Reply {
     /// With the cached tokens, where the server's count plainly leaves them out.
     pub fn whole_prompt_tokens(&self) -> Option<u64> {
         let counted = self.prompt_tokens?;
-        Some(
-            counted.saturating_add(
-                self.cached_tokens
-                    .filter(|cached| *cached > counted)
-                    .unwrap_or_default(),
-            ),
-        )
+        match self.cached_tokens {
+            Some(cached) if cached > counted => Some(counted.saturating_add(cached)),
+            _ => Some(counted),
+        }
     }
 
     /// The server's count, or else one token for each byte.
@@ -248,11 +286,35 @@ impl Reply {
         } else {
             &choice["message"]
         };
+
+        self.absorb_text(delta);
+        if let Some(parts) = delta["tool_calls"].as_array() {
+            for part in parts.iter().take(MAX_CALLS + 1) {
+                self.absorb_call(Call::of_part(part));
+            }
+        }
+        if let Some(reason) = choice["finish_reason"]
+            .as_str()
+            .filter(|reason| !reason.is_empty())
+        {
+            self.finish_reason = Some(reason.to_owned());
+        }
+        self.absorb_metadata(chunk);
+
+        let has_output = self.bytes > before;
+        if has_output {
+            self.chunks += 1;
+        }
+        has_output
+    }
+
+    fn absorb_text(&mut self, delta: &Json) {
         let (answer, thoughts) = split_content(&delta["content"]);
         for text in [answer, text_of(&delta["refusal"])] {
             self.count_in(&text);
             self.content += &text;
         }
+
         // Some servers send several of these, with the same text.
         let reasonings = [
             ("reasoning_content", text_of(&delta["reasoning_content"])),
@@ -266,20 +328,9 @@ impl Reply {
             self.reasoning += &text;
             field.clone_into(&mut self.reasoning_field);
         }
-        for part in delta["tool_calls"]
-            .as_array()
-            .into_iter()
-            .flatten()
-            .take(MAX_CALLS + 1)
-        {
-            self.absorb_call(part);
-        }
-        if let Some(reason) = choice["finish_reason"]
-            .as_str()
-            .filter(|reason| !reason.is_empty())
-        {
-            self.finish_reason = Some(reason.to_owned());
-        }
+    }
+
+    fn absorb_metadata(&mut self, chunk: &Json) {
         self.prompt_tokens = chunk["usage"]["prompt_tokens"]
             .as_u64()
             .or(self.prompt_tokens);
@@ -293,66 +344,45 @@ impl Reply {
         if chunk["timings"].is_object() {
             self.timings = chunk["timings"].clone();
         }
-        self.chunks += u64::from(self.bytes > before);
-        self.bytes > before
     }
 
-    fn absorb_call(&mut self, part: &Json) {
-        let (index, id, name) = (
-            part["index"].as_u64(),
-            text_of(&part["id"]),
-            text_of(&part["function"]["name"]),
-        );
-        let arguments = match &part["function"]["arguments"] {
-            Json::Null => String::new(),
-            Json::String(text) => text.clone(),
-            object => object.to_string(),
-        };
-        self.count_in(&name);
-        self.count_in(&arguments);
-        let by_id = |call: &Call| {
-            !id.is_empty() && call.id == id && (index.is_none() || call.index == index)
-        };
-        let by_index = |call: &Call| index.is_none() || call.index == index;
-        let known = self
+    /// The position of the call that `part` belongs to, unless it starts a new one.
+    fn call_continued_by(&self, part: &Call) -> Option<usize> {
+        let by_index = |call: &Call| part.index.is_none() || call.index == part.index;
+        let by_id = |call: &Call| !part.id.is_empty() && call.id == part.id && by_index(call);
+        let position = self
             .tool_calls
             .iter()
             .rposition(by_id)
-            .or_else(|| self.tool_calls.iter().rposition(by_index));
-        // Servers that give every call one index, or none, mark a new call only by its id or name.
-        let starts_another = |call: &Call| {
-            let has_other_id = !id.is_empty() && !call.id.is_empty() && call.id != id;
-            let is_repeat = call.id == id && !id.is_empty() && arguments.is_empty();
-            !name.is_empty()
-                && !call.name.is_empty()
-                && (has_other_id || (call.is_whole() && !is_repeat))
-        };
-        match known
-            .map(|position| &mut self.tool_calls[position])
-            .filter(|call| !starts_another(call))
-        {
-            Some(call) => {
-                if call.id.is_empty() {
-                    self.id_bytes += id.len();
-                    call.id = id;
-                }
-                if call.name != name {
-                    call.name += &name;
-                }
-                call.add_arguments(arguments);
-            }
-            None if id.is_empty() && name.is_empty() && arguments.is_empty() => {}
-            None => {
-                self.id_bytes += id.len();
-                self.tool_calls.push(Call {
-                    id,
-                    name,
-                    arguments,
-                    index,
-                    is_pieced: false,
-                });
-            }
+            .or_else(|| self.tool_calls.iter().rposition(by_index))?;
+        if self.tool_calls[position].is_followed_by(part) {
+            return None;
         }
+        Some(position)
+    }
+
+    fn absorb_call(&mut self, part: Call) {
+        self.count_in(&part.name);
+        self.count_in(&part.arguments);
+
+        let Some(position) = self.call_continued_by(&part) else {
+            let is_blank = part.id.is_empty() && part.name.is_empty() && part.arguments.is_empty();
+            if !is_blank {
+                self.id_bytes += part.id.len();
+                self.tool_calls.push(part);
+            }
+            return;
+        };
+
+        let call = &mut self.tool_calls[position];
+        if call.id.is_empty() {
+            self.id_bytes += part.id.len();
+            call.id = part.id;
+        }
+        if call.name != part.name {
+            call.name += &part.name;
+        }
+        call.add_arguments(part.arguments);
     }
 
     /// Drops the calls that the server sent twice, and gives every other an id of its own.
@@ -385,7 +415,7 @@ impl Reply {
         [self.as_message()].into_iter().chain(results).collect()
     }
 
-    /// The reply as history. Broken arguments go back as `{}`, or every later request would fail.
+    /// The reply as history.
     pub fn as_message(&self) -> Json {
         let mut message = json!({"role": "assistant", "content": self.content});
         if self.reasoning_field == "content" {
@@ -400,21 +430,9 @@ impl Reply {
         } else if !self.reasoning.is_empty() {
             message[&self.reasoning_field] = self.reasoning.as_str().into();
         }
-        let as_history = |call: &Call| {
-            let is_sound = call
-                .parsed_arguments()
-                .is_ok_and(|arguments| !arguments.is_empty());
-            let name = if call.name.is_empty() {
-                "unnamed"
-            } else {
-                &call.name
-            };
-            let function =
-                json!({"name": name, "arguments": if is_sound { &call.arguments } else { "{}" }});
-            json!({"id": call.id, "type": "function", "function": function})
-        };
+
         if !self.tool_calls.is_empty() {
-            message["tool_calls"] = self.tool_calls.iter().map(as_history).collect();
+            message["tool_calls"] = self.tool_calls.iter().map(Call::as_history).collect();
         }
         message
     }

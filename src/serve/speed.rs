@@ -62,19 +62,13 @@ async fn time_one(
     silence: Duration,
     began: Instant,
 ) -> Result<Timing, Fault> {
-    let fields = [
-        ("temperature", json!(0)),
-        ("ignore_eos", json!(true)),
-        ("cache_prompt", json!(false)),
-    ];
-    let sampling: Map<_, _> = fields
-        .into_iter()
-        .map(|(name, value)| (name.to_owned(), value))
-        .collect();
-    let (messages, mut reply) = (
-        [json!({"role": "user", "content": prompt})],
-        Reply::default(),
-    );
+    let sampling = Map::from_iter([
+        ("temperature".to_owned(), json!(0)),
+        ("ignore_eos".to_owned(), json!(true)),
+        ("cache_prompt".to_owned(), json!(false)),
+    ]);
+    let messages = [json!({"role": "user", "content": prompt})];
+    let mut reply = Reply::default();
     let request = Request {
         messages: &messages,
         tools: None,
@@ -83,17 +77,19 @@ async fn time_one(
         silence,
         deadline: None,
     };
+
     let sent_s = began.elapsed().as_secs_f64();
     client.chat(&request, &mut reply).await?;
+
     let uncounted =
         || Fault::Broken("the server sent no output, or no usage to count it by".to_owned());
-    let [first_token_s, last_token_s] = [reply.first_token_s, reply.last_token_s]
-        .map(|seconds| seconds.map(|seconds| round(sent_s + seconds, 4)));
+    let first_token_s = reply.first_token_s.ok_or_else(uncounted)?;
+    let last_token_s = reply.last_token_s.ok_or_else(uncounted)?;
     Ok(Timing {
         replica,
         sent_s: round(sent_s, 4),
-        first_token_s: first_token_s.ok_or_else(uncounted)?,
-        last_token_s: last_token_s.ok_or_else(uncounted)?,
+        first_token_s: round(sent_s + first_token_s, 4),
+        last_token_s: round(sent_s + last_token_s, 4),
         ended_s: round(sent_s + reply.seconds, 4),
         prompt_tokens: reply.prompt_tokens.ok_or_else(uncounted)?,
         completion_tokens: reply.completion_tokens.ok_or_else(uncounted)?,
@@ -102,7 +98,8 @@ async fn time_one(
     })
 }
 
-/// Each batch is dealt round the replicas and sent at once. Random words lead every prompt, so no cache helps.
+/// Each batch is dealt round the replicas and sent at once. Random words lead every prompt, so no
+/// cache helps.
 pub async fn measure(
     clients: &[Client],
     scale: Scale,
@@ -120,65 +117,67 @@ pub async fn measure(
         let prompts: Vec<_> = (0..load.concurrency)
             .map(|_| filler::words(words) + ASK)
             .collect();
+
         let began = Instant::now();
-        let requests =
-            clients
-                .iter()
-                .enumerate()
-                .cycle()
-                .zip(prompts)
-                .map(|((index, client), prompt)| {
-                    time_one(client, index + 1, prompt, load, silence, began)
-                });
+        let replicas = clients.iter().enumerate().cycle();
+        let requests = replicas.zip(prompts).map(|((index, client), prompt)| {
+            time_one(client, index + 1, prompt, load, silence, began)
+        });
         batches.push(futures_util::future::try_join_all(requests).await?);
     }
     Ok(batches)
 }
 
+fn rate(tokens: u64, seconds: f64) -> Option<f64> {
+    if tokens > 0 && seconds > 0.0 {
+        Some(tokens as f64 / seconds)
+    } else {
+        None
+    }
+}
+
+fn aggregate_rate(batch: &Batch) -> Option<f64> {
+    let mut tokens: u64 = 0;
+    let mut seconds: f64 = 0.0;
+    for timing in batch {
+        tokens = tokens.saturating_add(timing.completion_tokens);
+        seconds = seconds.max(timing.ended_s);
+    }
+    rate(tokens, seconds)
+}
+
+/// Absent unless every request has the figure.
+fn spread(batches: &[Batch], figure: fn(&Timing) -> Option<f64>) -> Option<Spread> {
+    let values = batches.iter().flatten().map(figure);
+    Spread::of(values.collect::<Option<_>>()?)
+}
+
+impl Timing {
+    fn prefill_rate(&self) -> Option<f64> {
+        rate(self.prompt_tokens, self.first_token_s - self.sent_s)
+    }
+
+    fn decode_rate(&self) -> Option<f64> {
+        let after_first = self.completion_tokens.saturating_sub(1);
+        rate(after_first, self.last_token_s - self.first_token_s)
+    }
+}
+
 impl Figures {
     pub fn of(batches: &[Batch]) -> Self {
-        let rate = |tokens: u64, seconds: f64| {
-            (tokens > 0 && seconds > 0.0).then(|| tokens as f64 / seconds)
-        };
-        let each = |figure: &dyn Fn(&Timing) -> Option<f64>| {
-            Spread::of(
-                batches
-                    .iter()
-                    .flatten()
-                    .map(figure)
-                    .collect::<Option<_>>()?,
-            )
-        };
-        let aggregate = |batch: &Batch| {
-            rate(
-                batch.iter().fold(0, |sum: u64, timing| {
-                    sum.saturating_add(timing.completion_tokens)
-                }),
-                batch
-                    .iter()
-                    .map(|timing| timing.ended_s)
-                    .fold(0.0, f64::max),
-            )
-        };
+        let aggregate_rates = batches.iter().map(aggregate_rate).collect::<Option<_>>();
         Self {
-            prompt_tokens: each(&|it| Some(it.prompt_tokens as f64)),
-            completion_tokens: each(&|it| Some(it.completion_tokens as f64)),
-            first_token_s: each(&|it| Some(it.first_token_s - it.sent_s)),
-            latency_s: each(&|it| Some(it.ended_s - it.sent_s)),
-            prefill_tokens_per_s: each(&|it| rate(it.prompt_tokens, it.first_token_s - it.sent_s)),
-            decode_tokens_per_s: each(&|it| {
-                rate(
-                    it.completion_tokens.saturating_sub(1),
-                    it.last_token_s - it.first_token_s,
-                )
+            prompt_tokens: spread(batches, |timing| Some(timing.prompt_tokens as f64)),
+            completion_tokens: spread(batches, |timing| Some(timing.completion_tokens as f64)),
+            first_token_s: spread(batches, |timing| Some(timing.first_token_s - timing.sent_s)),
+            latency_s: spread(batches, |timing| Some(timing.ended_s - timing.sent_s)),
+            prefill_tokens_per_s: spread(batches, Timing::prefill_rate),
+            decode_tokens_per_s: spread(batches, Timing::decode_rate),
+            aggregate_tokens_per_s: aggregate_rates.and_then(Spread::of),
+            server_prefill_tokens_per_s: spread(batches, |timing| {
+                timing.server_prefill_tokens_per_s
             }),
-            aggregate_tokens_per_s: batches
-                .iter()
-                .map(aggregate)
-                .collect::<Option<_>>()
-                .and_then(Spread::of),
-            server_prefill_tokens_per_s: each(&|it| it.server_prefill_tokens_per_s),
-            server_decode_tokens_per_s: each(&|it| it.server_decode_tokens_per_s),
+            server_decode_tokens_per_s: spread(batches, |timing| timing.server_decode_tokens_per_s),
         }
     }
 }
@@ -188,18 +187,16 @@ mod tests {
     use super::*;
 
     fn timing(first_token_s: f64, last_token_s: f64) -> Timing {
-        let (server_prefill_tokens_per_s, server_decode_tokens_per_s) = (None, None);
-        let (prompt_tokens, completion_tokens, ended_s) = (1000, 101, last_token_s);
         Timing {
             replica: 1,
             sent_s: 0.0,
             first_token_s,
             last_token_s,
-            ended_s,
-            prompt_tokens,
-            completion_tokens,
-            server_prefill_tokens_per_s,
-            server_decode_tokens_per_s,
+            ended_s: last_token_s,
+            prompt_tokens: 1000,
+            completion_tokens: 101,
+            server_prefill_tokens_per_s: None,
+            server_decode_tokens_per_s: None,
         }
     }
 

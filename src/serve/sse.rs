@@ -22,16 +22,23 @@ impl Parser {
     pub fn push(&mut self, bytes: &[u8]) -> Option<Vec<Event>> {
         let mut events = Vec::new();
         for &byte in bytes {
-            let ends_pair =
-                std::mem::replace(&mut self.after_carriage_return, byte == b'\r') && byte == b'\n';
-            match byte {
-                _ if ends_pair => {}
-                b'\n' | b'\r' => events.extend(self.end_line()),
-                _ => self.line.push(byte),
+            let ends_pair = self.after_carriage_return && byte == b'\n';
+            self.after_carriage_return = byte == b'\r';
+            if ends_pair {
+                continue;
+            }
+            if !matches!(byte, b'\n' | b'\r') {
+                self.line.push(byte);
+            } else if let Some(event) = self.end_line() {
+                events.push(event);
             }
         }
-        (self.line.len() + self.data.as_ref().map_or(0, String::len) <= MAX_EVENT_BYTES)
-            .then_some(events)
+
+        let pending_bytes = self.line.len() + self.data.as_ref().map_or(0, String::len);
+        if pending_bytes > MAX_EVENT_BYTES {
+            return None;
+        }
+        Some(events)
     }
 
     /// The last event of a stream that lacks its closing blank line.
@@ -45,6 +52,7 @@ impl Parser {
         let line = line.trim_start_matches('\u{feff}');
         let (field, value) = line.split_once(':').unwrap_or((line, ""));
         let value = value.strip_prefix(' ').unwrap_or(value);
+
         match field {
             "" if line.is_empty() => return self.dispatch(),
             "event" => self.is_error = value == "error",
@@ -52,7 +60,9 @@ impl Parser {
             "data" | "error" => {
                 self.is_error |= field == "error";
                 let data = self.data.get_or_insert_default();
-                data.extend((!data.is_empty()).then_some('\n'));
+                if !data.is_empty() {
+                    data.push('\n');
+                }
                 data.push_str(value);
             }
             _ => {}
@@ -75,7 +85,8 @@ mod tests {
 
     #[test]
     fn any_split_and_any_line_end_give_the_same_events() {
-        let stream = "\u{feff}data: caf\u{e9}\n\n: ping\n\nid: 4\nretry: 9\ndata:a\ndata: b\n\nevent: error\ndata: \u{1f600}\n\ndata: last";
+        let stream = "\u{feff}data: caf\u{e9}\n\n: ping\n\nid: 4\nretry: 9\ndata:a\ndata: b\n\n\
+            event: error\ndata: \u{1f600}\n\ndata: last";
         let expected = [
             (false, "caf\u{e9}"),
             (false, "a\nb"),

@@ -1,14 +1,16 @@
 //! The body of a chat response, read into a reply as it arrives.
 
-use super::client::CHUNKS_RECEIVED;
 use super::fault::{Fault, ServerError};
 use super::reply::{self, Call, Reply};
 use super::sse::{Event, Parser};
 use crate::base::round;
 use crate::base::text::shorten;
 use serde_json::Value as Json;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 use tokio::time::Instant;
+
+/// Chunks of output received by this process, for the progress line.
+pub static CHUNKS_RECEIVED: AtomicU64 = AtomicU64::new(0);
 
 pub const TOO_INTRICATE: &str =
     "JSON that is over the limit of 2,000,000 values or 100,000 objects";
@@ -19,11 +21,17 @@ pub fn is_too_intricate(json: &[u8]) -> bool {
     if json.len() <= MAX_OBJECTS {
         return false;
     }
-    let (mut values, mut objects, mut is_in_text, mut bytes) = (0, 0, false, json.iter());
+
+    let mut values = 0;
+    let mut objects = 0;
+    let mut is_in_text = false;
+    let mut bytes = json.iter();
     while let Some(byte) = bytes.next() {
         match byte {
             b'"' => is_in_text = !is_in_text,
-            b'\\' => drop(bytes.next()),
+            b'\\' => {
+                bytes.next();
+            }
             b',' | b'[' if !is_in_text => values += 1,
             b'{' if !is_in_text => objects += 1,
             _ => {}
@@ -32,12 +40,32 @@ pub fn is_too_intricate(json: &[u8]) -> bool {
     values > 2_000_000 || objects > MAX_OBJECTS
 }
 
+/// A body's first byte shows its format.
+enum BodyFormat {
+    Unknown,
+    Events,
+    /// Plain JSON, as far as it has come.
+    Unstreamed(Vec<u8>),
+}
+
+/// Whether a reason for the finish says that the server gave the reply up.
+fn is_abort(reason: &str) -> bool {
+    const REASONS: [&str; 6] = [
+        "abort",
+        "aborted",
+        "error",
+        "cancelled",
+        "timeout",
+        "insufficient_system_resource",
+    ];
+    REASONS.contains(&reason)
+}
+
 pub struct Stream<'a> {
     pub reply: &'a mut Reply,
     began: Instant,
     parser: Parser,
-    /// The body so far, if it is plain JSON. Unset until its first byte shows which it is.
-    unstreamed: Option<Option<Vec<u8>>>,
+    format: BodyFormat,
     pub is_done: bool,
 }
 
@@ -47,37 +75,43 @@ impl<'a> Stream<'a> {
             reply,
             began,
             parser: Parser::default(),
-            unstreamed: None,
+            format: BodyFormat::Unknown,
             is_done: false,
         }
     }
 
     /// Says whether the bytes held output.
-    pub fn push(&mut self, bytes: &[u8]) -> Result<bool, Fault> {
-        let bytes = if self.unstreamed.is_none() {
-            bytes.trim_ascii_start()
-        } else {
-            bytes
-        };
-        let Some(first) = bytes.first() else {
-            return Ok(false);
-        };
-        if let Some(body) = self
-            .unstreamed
-            .get_or_insert_with(|| (*first == b'{').then(Vec::new))
-        {
-            body.extend(bytes);
-            return if body.len() > reply::MAX_BYTES {
-                Err(Fault::Endless)
-            } else {
-                Ok(false)
+    pub fn push(&mut self, mut bytes: &[u8]) -> Result<bool, Fault> {
+        if matches!(self.format, BodyFormat::Unknown) {
+            bytes = bytes.trim_ascii_start();
+            self.format = match bytes.first() {
+                None => BodyFormat::Unknown,
+                Some(b'{') => BodyFormat::Unstreamed(Vec::new()),
+                Some(_) => BodyFormat::Events,
             };
         }
-        let too_long = || Fault::Broken("the server sent an event without an end".to_owned());
-        let events = self.parser.push(bytes).ok_or_else(too_long)?;
-        events
-            .iter()
-            .try_fold(false, |any, event| Ok(self.take(event)? || any))
+        if bytes.is_empty() {
+            return Ok(false);
+        }
+
+        if let BodyFormat::Unstreamed(body) = &mut self.format {
+            body.extend(bytes);
+            if body.len() > reply::MAX_BYTES {
+                return Err(Fault::Endless);
+            }
+            return Ok(false);
+        }
+
+        let Some(events) = self.parser.push(bytes) else {
+            return Err(Fault::Broken(
+                "the server sent an event without an end".to_owned(),
+            ));
+        };
+        let mut has_output = false;
+        for event in &events {
+            has_output |= self.take(event)?;
+        }
+        Ok(has_output)
     }
 
     fn take(&mut self, event: &Event) -> Result<bool, Fault> {
@@ -91,6 +125,7 @@ impl<'a> Stream<'a> {
         if event.is_error {
             return Err(Fault::Error(ServerError::new(None, &event.data)));
         }
+
         // Some servers leave out the blank line between events.
         let (data, is_last) = match event.data.trim_end().strip_suffix("[DONE]") {
             Some(rest) => (rest, true),
@@ -98,13 +133,12 @@ impl<'a> Stream<'a> {
         };
         let mut has_output = false;
         for chunk in serde_json::Deserializer::from_str(data).into_iter::<Json>() {
-            let garbage = |_| {
-                Fault::Broken(format!(
+            let Ok(chunk) = chunk else {
+                return Err(Fault::Broken(format!(
                     "the server sent an event that is not JSON: {}",
                     shorten(data, 200)
-                ))
+                )));
             };
-            let chunk = chunk.map_err(garbage)?;
             if !chunk["error"].is_null() || chunk["object"] == "error" {
                 return Err(Fault::Error(ServerError::new(None, &chunk.to_string())));
             }
@@ -116,6 +150,7 @@ impl<'a> Stream<'a> {
                 has_output = true;
             }
         }
+
         self.is_done |= is_last;
         if self.reply.is_endless() {
             Err(Fault::Endless)
@@ -126,39 +161,35 @@ impl<'a> Stream<'a> {
 
     /// `gives_reasons` says that this server is known to say why a reply finished.
     pub fn finish(mut self, gives_reasons: bool) -> Result<(), Fault> {
-        if let Some(Some(body)) = self.unstreamed.take() {
+        let format = std::mem::replace(&mut self.format, BodyFormat::Unknown);
+        if let BodyFormat::Unstreamed(body) = format {
             self.take(&Event {
                 is_error: false,
                 data: String::from_utf8_lossy(&body).into_owned(),
             })?;
             self.is_done = true;
         }
+
         for event in self.parser.finish() {
             // Half a last event is no loss once the reply has finished.
             let has_finish = self.reply.finish_reason.is_some();
-            self.take(&event)
-                .or_else(|fault| if has_finish { Ok(false) } else { Err(fault) })?;
+            if let Err(fault) = self.take(&event)
+                && !has_finish
+            {
+                return Err(fault);
+            }
         }
+
         let has_whole_calls =
             !self.reply.tool_calls.is_empty() && self.reply.tool_calls.iter().all(Call::is_whole);
+        // llama-cpp-python ends a reply with `[DONE]` alone when another request interrupts it.
+        let seems_whole = has_whole_calls || (!gives_reasons && !self.reply.is_empty());
         match self.reply.finish_reason.as_deref() {
-            Some(
-                reason @ ("abort"
-                | "aborted"
-                | "error"
-                | "cancelled"
-                | "timeout"
-                | "insufficient_system_resource"),
-            ) => Err(Fault::Broken(format!(
+            Some(reason) if is_abort(reason) => Err(Fault::Broken(format!(
                 "the server ended the reply with `{reason}`"
             ))),
             Some(_) => Ok(()),
-            // llama-cpp-python ends a reply with `[DONE]` alone when another request interrupts it.
-            None if self.is_done
-                && (has_whole_calls || !gives_reasons && !self.reply.is_empty()) =>
-            {
-                Ok(())
-            }
+            None if self.is_done && seems_whole => Ok(()),
             None => Err(Fault::Broken(
                 "the stream ended before the reply did".to_owned(),
             )),
@@ -171,14 +202,15 @@ impl<'a> Stream<'a> {
 pub fn read_pieces(pieces: &[&[u8]]) -> (Reply, Result<(), Fault>) {
     let mut reply = Reply::default();
     let mut stream = Stream::new(&mut reply, Instant::now());
-    let pushed = pieces.iter().try_for_each(|piece| {
-        if stream.is_done {
-            Ok(())
-        } else {
-            stream.push(piece).map(drop)
+    let mut pushed = Ok(false);
+    for piece in pieces {
+        if stream.is_done || pushed.is_err() {
+            break;
         }
-    });
-    let outcome = pushed.and_then(|()| stream.finish(false));
+        pushed = stream.push(piece);
+    }
+
+    let outcome = pushed.and_then(|_| stream.finish(false));
     reply.tidy(1);
     (reply, outcome)
 }

@@ -1,4 +1,5 @@
-//! mmbt's requests at one server: usually all at once, and alone where the server has no room for more.
+//! mmbt's requests at one server: usually all at once, and alone where the server has no room for
+//! more.
 
 use parking_lot::Mutex;
 use std::time::{Duration, Instant};
@@ -11,7 +12,7 @@ const ALL: u32 = 1 << 20;
 const ONE_AT_A_TIME: Duration = Duration::from_secs(600);
 
 pub struct Traffic {
-    room: Semaphore,
+    permits: Semaphore,
     crowded_at: Mutex<Option<Instant>>,
     told_of_a_wait: Mutex<Option<Instant>>,
 }
@@ -19,7 +20,7 @@ pub struct Traffic {
 impl Default for Traffic {
     fn default() -> Self {
         Self {
-            room: Semaphore::new(ALL as usize),
+            permits: Semaphore::new(ALL as usize),
             crowded_at: None.into(),
             told_of_a_wait: None.into(),
         }
@@ -29,15 +30,18 @@ impl Default for Traffic {
 impl Traffic {
     /// Waits for a request's turn, which lasts until the permit is dropped.
     pub async fn enter(&self, is_alone: bool) -> Option<SemaphorePermit<'_>> {
-        let is_alone = is_alone
-            || self
-                .crowded_at
-                .lock()
-                .is_some_and(|at| at.elapsed() < ONE_AT_A_TIME);
-        self.room
-            .acquire_many(if is_alone { ALL } else { 1 })
-            .await
-            .ok()
+        let count = if is_alone || self.is_crowded() {
+            ALL
+        } else {
+            1
+        };
+        self.permits.acquire_many(count).await.ok()
+    }
+
+    fn is_crowded(&self) -> bool {
+        self.crowded_at
+            .lock()
+            .is_some_and(|at| at.elapsed() < ONE_AT_A_TIME)
     }
 
     /// Returns whether this is the first time.

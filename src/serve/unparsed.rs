@@ -8,7 +8,10 @@ use std::sync::LazyLock;
 /// What opens a call in a model's own format. Only its name may follow.
 const OPENINGS: [&str; 7] = [
     // Hermes, Qwen, Granite, Phi and Nemotron; then Mistral and Llama 3
-    r#"(?:<\|?(?:tool_?calls?|function_call)\|?>|\[TOOL_CALLS\]|<\|python_tag\|>)\s*\[?\s*(?P<json>\{)"#,
+    concat!(
+        r"(?:<\|?(?:tool_?calls?|function_call)\|?>|\[TOOL_CALLS\]|<\|python_tag\|>)",
+        r"\s*\[?\s*(?P<json>\{)"
+    ),
     r"(?:<tool_call>\s*)?<function=(?P<qwen>\w+)>\s*(?:<parameter=|\{)",
     r"<tool_call>\s*(?P<glm>\w+)\s*<arg_key>",
     r"\[TOOL_CALLS\](?P<mistral>\w+)(?:\[CALL_ID\]\w*)?\[ARGS\]",
@@ -39,7 +42,10 @@ fn after_json_call<'a>(text: &'a str, tools: &Json) -> Option<&'a str> {
     let value = values.next()?.ok()?;
     let call = value.get(0).unwrap_or(&value);
     let has_arguments = call.get("arguments").or(call.get("parameters")).is_some();
-    (has_arguments && is_tool(call["name"].as_str()?, tools)).then(|| &text[values.byte_offset()..])
+    if !has_arguments || !is_tool(call["name"].as_str()?, tools) {
+        return None;
+    }
+    Some(&text[values.byte_offset()..])
 }
 
 fn holds_call(text: &str, tools: &Json) -> bool {
@@ -47,6 +53,7 @@ fn holds_call(text: &str, tools: &Json) -> bool {
     if text.starts_with(['{', '[']) && after_json_call(text, tools) == Some("") {
         return true;
     }
+
     // Llama 4 and LFM write a list of Python calls.
     let list = text
         .trim_start_matches("<|tool_call_start|>")
@@ -57,12 +64,14 @@ fn holds_call(text: &str, tools: &Json) -> bool {
     {
         return true;
     }
+
     if !text.contains(['<', '[']) {
         return false;
     }
 
     for opening in OPENING.captures_iter(text) {
-        // An example in a sentence has prose on both sides. A call starts a line, or ends the reply.
+        // An example in a sentence has prose on both sides. A call starts a line, or ends the
+        // reply.
         let before = text[..opening.get_match().start()].trim_end_matches(' ');
         let stands_alone =
             before.is_empty() || before.ends_with('\n') || text.ends_with(['>', '}', ']']);
@@ -111,9 +120,11 @@ mod tests {
             r#"[TOOL_CALLS]bash[ARGS]{"command": "ls"}"#,
             r#"<|python_tag|>{"name": "bash", "parameters": {"command": "ls"}}"#,
             r#"{"name": "bash", "parameters": {"command": "ls"}}"#,
-            "<tool_call>\n<function=bash>\n<parameter=command>ls</parameter>\n</function>\n</tool_call>",
+            "<tool_call>\n<function=bash>\n<parameter=command>ls</parameter>\n\
+             </function>\n</tool_call>",
             "<tool_call>bash\n<arg_key>command</arg_key><arg_value>ls</arg_value></tool_call>",
-            r#"<|channel|>commentary to=functions.bash <|constrain|>json<|message|>{"command": "ls"}"#,
+            "<|channel|>commentary to=functions.bash <|constrain|>json<|message|>\
+             {\"command\": \"ls\"}",
         ] {
             assert!(holds(text), "{text}");
         }

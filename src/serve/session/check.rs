@@ -1,6 +1,8 @@
-//! A reply that came without an error: whether it is this model's, to the whole prompt, and whole itself.
+//! A reply that came without an error: whether it is this model's, to the whole prompt, and whole
+//! itself.
 
-use super::{Ending, Form, ModelEnding, Session, UnscoredEnding};
+use super::conversation::{Form, Session};
+use super::ending::{Ending, ModelEnding, UnscoredEnding};
 use crate::base::{Error, Result};
 use crate::serve::reply::Reply;
 use crate::serve::{identity, unparsed};
@@ -32,17 +34,17 @@ impl Session<'_> {
             return Err(Ending::Model(ModelEnding::PromptCut, said));
         }
         self.growth.count_in(reply);
-        self.check_length(reply, allowance)?;
 
+        self.check_length(reply, allowance)?;
+        self.check_finish(reply)
+    }
+
+    /// Whether the reason for the finish is a normal one, and fits what the reply holds.
+    fn check_finish(&self, reply: &Reply) -> Result<(), Ending> {
         let unscored = |ending, said: &str| Err(Ending::Unscored(ending, said.to_owned()));
         let has_calls = !reply.tool_calls.is_empty();
-        match reply
-            .finish_reason
-            .as_deref()
-            .unwrap_or_default()
-            .to_lowercase()
-            .as_str()
-        {
+        let reason = reply.finish_reason.as_deref().unwrap_or_default();
+        match reason.to_lowercase().as_str() {
             reason if is_filter(reason) => unscored(
                 UnscoredEnding::Filtered,
                 &format!("the server ended the reply with `{reason}`"),
@@ -72,7 +74,8 @@ impl Session<'_> {
         }
     }
 
-    /// A server's parser can close a call that was cut, so the counts decide as well as the reason for the finish.
+    /// A server's parser can close a call that was cut, so the counts decide as well as the reason
+    /// for the finish.
     fn check_length(&self, reply: &Reply, allowance: Option<u64>) -> Result<(), Ending> {
         let replica = &self.settings.slot.replica;
         let held = reply
@@ -109,7 +112,8 @@ impl Session<'_> {
         Err(Ending::Model(ending, said))
     }
 
-    /// Counts raise the doubt. Then a few words are added to the prompt: a server that cuts it counts no more.
+    /// Counts raise the doubt. Then a few words are added to the prompt: a server that cuts it
+    /// counts no more.
     async fn was_prompt_cut(&self, reply: &Reply) -> Result<bool> {
         let replica = &self.settings.slot.replica;
         let Some(count) = reply.whole_prompt_tokens().filter(|count| *count > 0) else {
@@ -127,12 +131,10 @@ impl Session<'_> {
             return Ok(false);
         }
 
+        let history = self.history.padded()?;
+        let tools = Some(self.settings.tools);
         match self
-            .experiment(
-                &self.history.padded()?,
-                Some(self.settings.tools),
-                &Form::plain(Some(1)),
-            )
+            .experiment(&history, tools, &Form::plain(Some(1)))
             .await
         {
             Ok(padded) => Ok(padded

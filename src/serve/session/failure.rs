@@ -1,6 +1,8 @@
-//! A request that failed: whether to send it again, in what form, and who is to blame if none succeeds.
+//! A request that failed: whether to send it again, in what form, and who is to blame if none
+//! succeeds.
 
-use super::{Ending, Form, ModelEnding, Session, UnscoredEnding};
+use super::conversation::{Form, Session};
+use super::ending::{Ending, ModelEnding, UnscoredEnding};
 use crate::base::{Error, Result, console, privacy};
 use crate::serve::backoff::Backoff;
 use crate::serve::fault::{Fault, Meaning};
@@ -57,7 +59,7 @@ pub struct Retries {
     outage: Backoff,
 }
 
-fn model(ending: ModelEnding, fault: &Fault) -> Next {
+fn model_ending(ending: ModelEnding, fault: &Fault) -> Next {
     Next::End(Ending::Model(ending, fault.to_string()))
 }
 
@@ -72,8 +74,8 @@ fn cut(error: Error) -> Next {
     Next::End(Ending::Cut(error))
 }
 
-/// Asks the server something that any working one answers.
-async fn simple_request(session: &Session<'_>) -> Result<Result<(), Fault>> {
+/// Asks the server something that any working one answers. Returns the fault if it does not.
+async fn fault_of_simple_request(session: &Session<'_>) -> Result<Option<Fault>> {
     let history = History::of_prompt(filler::SIMPLE_PROMPT)?;
     let mut answer = session
         .experiment(&history, None, &Form::plain(Some(16)))
@@ -82,7 +84,7 @@ async fn simple_request(session: &Session<'_>) -> Result<Result<(), Fault>> {
     if answer.as_ref().is_err_and(Fault::is_refusal) {
         answer = session.experiment(&history, None, &Form::plain(None)).await;
     }
-    Ok(answer.map(drop))
+    Ok(answer.err())
 }
 
 impl Retries {
@@ -130,13 +132,14 @@ impl Retries {
     ) -> Result<Next> {
         let has_generated = reply.chunks > 0;
         Ok(match (fault, fault.meaning()) {
-            (Fault::OutOfTime, _) => model(ModelEnding::OutOfTime, fault),
-            (Fault::Endless, _) => model(ModelEnding::ReplyCut, fault),
-            (_, Meaning::MalformedCall) => model(ModelEnding::MalformedCall, fault),
-            (_, Meaning::Overflow) if !has_generated && self.form.max_tokens.take().is_some() => {
+            (Fault::OutOfTime, _) => model_ending(ModelEnding::OutOfTime, fault),
+            (Fault::Endless, _) => model_ending(ModelEnding::ReplyCut, fault),
+            (_, Meaning::MalformedCall) => model_ending(ModelEnding::MalformedCall, fault),
+            (_, Meaning::Overflow) if !has_generated && self.form.max_tokens.is_some() => {
+                self.form.max_tokens = None;
                 Next::SendAgain
             }
-            (_, Meaning::Overflow) => model(ModelEnding::ContextFull, fault),
+            (_, Meaning::Overflow) => model_ending(ModelEnding::ContextFull, fault),
             (_, Meaning::NoRoom) => self.after_no_room(session, fault, reply).await?,
             _ if session.settings.slot.has_lost_its_server().await => cut(Error::failed(fault)),
             _ if has_generated => after_output(session, fault).await?,
@@ -165,8 +168,9 @@ impl Retries {
     }
 
     async fn after_silence(&mut self, session: &Session<'_>, fault: &Fault) -> Result<Next> {
-        let is_first = !std::mem::replace(&mut self.was_silent, true);
-        if is_first && simple_request(session).await?.is_ok() {
+        let is_first = !self.was_silent;
+        self.was_silent = true;
+        if is_first && fault_of_simple_request(session).await?.is_none() {
             return Ok(Next::SendAgain);
         }
         Ok(cut(Error::server_stuck(fault)))
@@ -184,7 +188,8 @@ impl Retries {
             self.form.is_alone = true;
             return Ok(Next::SendAgain);
         }
-        if reply.chunks == 0 && self.form.max_tokens.take().is_some() {
+        if reply.chunks == 0 && self.form.max_tokens.is_some() {
+            self.form.max_tokens = None;
             return Ok(Next::SendAgain);
         }
 
@@ -194,11 +199,11 @@ impl Retries {
             .is_none_or(|context| session.growth.most(reply) >= context);
         let has_other_words_for_overflow = reply.chunks == 0
             && self
-                .oversized(session)
+                .fault_of_oversized(session)
                 .await?
-                .is_some_and(|it| it.meaning() == Meaning::Overflow);
+                .is_some_and(|other| other.meaning() == Meaning::Overflow);
         if could_overflow && !has_other_words_for_overflow {
-            return Ok(model(ModelEnding::ContextFull, fault));
+            return Ok(model_ending(ModelEnding::ContextFull, fault));
         }
         if self.outage.wait(None).await {
             return Ok(Next::SendAgain);
@@ -223,9 +228,9 @@ impl Retries {
                 Step::Repeat => {}
                 Step::Pause if fault.is_refusal() => continue,
                 Step::Pause => tokio::time::sleep(Duration::from_secs(1)).await,
-                Step::CheckServer => match simple_request(session).await? {
-                    Ok(()) => continue,
-                    Err(general) => return self.wait_out_outage(session, fault, general).await,
+                Step::CheckServer => match fault_of_simple_request(session).await? {
+                    None => continue,
+                    Some(general) => return self.wait_out_outage(session, fault, general).await,
                 },
                 Step::DropAllowance if self.form.max_tokens.is_none() => continue,
                 Step::DropAllowance => self.form.max_tokens = None,
@@ -266,9 +271,9 @@ impl Retries {
             if slot.has_lost_its_server().await || !self.outage.wait(None).await {
                 return Ok(cut(Error::server_stuck(fault)));
             }
-            match simple_request(session).await? {
-                Ok(()) => break,
-                Err(again) => general = again,
+            match fault_of_simple_request(session).await? {
+                None => break,
+                Some(again) => general = again,
             }
         }
 
@@ -280,11 +285,9 @@ impl Retries {
     }
 
     /// How the server refuses a prompt of plain words that is at least as long as this one.
-    async fn oversized(&self, session: &Session<'_>) -> Result<Option<Fault>> {
-        Ok(self
-            .try_out(session, &session.history.oversized()?)
-            .await
-            .err())
+    async fn fault_of_oversized(&self, session: &Session<'_>) -> Result<Option<Fault>> {
+        let history = session.history.oversized()?;
+        Ok(self.try_out(session, &history).await.err())
     }
 
     async fn try_out(&self, session: &Session<'_>, history: &History) -> Result<Reply, Fault> {
@@ -298,15 +301,14 @@ impl Retries {
             .await
     }
 
-    /// The size is the cause if plain words of that size fail in the same way, and a short copy does not fail.
+    /// The size is the cause if plain words of that size fail in the same way, and a short copy
+    /// does not fail.
     async fn is_too_long(&self, session: &Session<'_>, fault: &Fault) -> Result<bool> {
-        if !self
-            .oversized(session)
-            .await?
-            .is_some_and(|its_fault| its_fault.is_like(fault))
-        {
+        let oversized = self.fault_of_oversized(session).await?;
+        if !oversized.is_some_and(|other| other.is_like(fault)) {
             return Ok(false);
         }
+
         let history = self.form.single_calls.as_ref().unwrap_or(&session.history);
         Ok(self.try_out(session, &history.shortened()?).await.is_ok())
     }
@@ -323,7 +325,7 @@ impl Retries {
             None => fault.status() != Some(413),
         };
         if could_be_the_context && self.is_too_long(session, fault).await? {
-            return Ok(model(ModelEnding::ContextFull, fault));
+            return Ok(model_ending(ModelEnding::ContextFull, fault));
         }
 
         Ok(match fault {
@@ -343,8 +345,9 @@ async fn after_output(session: &Session<'_>, fault: &Fault) -> Result<Next> {
     if matches!(fault, Fault::Silent(_)) {
         return Ok(cut(Error::server_stuck(fault)));
     }
-    // Words that name no failure of the server's, from one that still works, may be about what the model wrote.
-    if fault.meaning() == Meaning::Unknown && simple_request(session).await?.is_ok() {
+    // Words that name no failure of the server's, from one that still works, may be about what the
+    // model wrote.
+    if fault.meaning() == Meaning::Unknown && fault_of_simple_request(session).await?.is_none() {
         return Ok(unexplained(fault));
     }
     Ok(cut(Error::failed(fault)))

@@ -26,7 +26,8 @@ impl Growth {
         self.new_messages += 1;
     }
 
-    /// The most tokens that the prompt and this reply could have: the last count, and one for each byte since.
+    /// The most tokens that the prompt and this reply could have: the last count, and one for each
+    /// byte since.
     pub fn most(&self, reply: &Reply) -> u64 {
         let known = self
             .counted
@@ -51,7 +52,8 @@ impl Growth {
             return false;
         }
 
-        // Some servers leave the cached tokens out of their count, and not all of them can be told apart.
+        // Some servers leave the cached tokens out of their count, and not all of them can be told
+        // apart.
         match (reply.prompt_tokens, reply.cached_tokens) {
             (Some(prompt), Some(cached)) if cached > 0 => prompt.saturating_add(cached) < before,
             _ => count < before || (SMALLEST_CONTEXT..least).contains(&count),
