@@ -1,7 +1,8 @@
-//! Reading a project's claims: those of the file that a pipeline names, and of the root's `claims.yaml`.
+//! Reading a project's claims: those of the file that a pipeline names, and of the root's
+//! `claims.yaml`.
 
-use super::matrix;
-use super::root::{Project, campaign_name};
+use super::matrix::{self, campaign_name};
+use super::root::Project;
 use crate::base::yaml::Document;
 use crate::base::{Error, Result};
 use crate::plan::claims::{Claim, Registry, Status};
@@ -20,6 +21,37 @@ fn owner_of(claim: &Claim) -> Option<&str> {
     })
 }
 
+/// What is wrong with a claim, and a hint.
+fn flaw_of(claim: &Claim) -> Option<(String, &'static str)> {
+    let id = &claim.id;
+    if id.trim().is_empty() || claim.text.trim().is_empty() {
+        return Some(("a claim needs an `id` and a `text`".to_owned(), "add them"));
+    }
+
+    if claim.status == Status::Retracted {
+        if claim.reason.is_some() {
+            return None;
+        }
+        let message = format!("the retraction of {id} has no `reason`");
+        return Some((message, "say why it no longer stands"));
+    }
+
+    if claim.evidence.is_empty() && claim.figures.is_empty() {
+        let message = format!("the claim {id} has no `evidence` or `figures`");
+        return Some((
+            message,
+            "cite a file of the campaign, such as scorecard.json",
+        ));
+    }
+    let (place, typed) = claim
+        .figures
+        .iter()
+        .find(|(_, typed)| !claim.states(typed))?;
+    let message =
+        format!("the claim {id} binds {typed} to {place}, and its text does not say {typed}");
+    Some((message, "write the figure the same way in both"))
+}
+
 /// `campaigns` are those that the file's claims may belong to.
 fn read_file(project: &Project, file: &str, campaigns: &[&String]) -> Result<Vec<(String, Claim)>> {
     let document = Document::read(&locate(&project.root, file), file)?;
@@ -31,6 +63,7 @@ fn read_file(project: &Project, file: &str, campaigns: &[&String]) -> Result<Vec
     {
         return Err(document.error_at(&["schema_version"], "this mmbt reads version 1"));
     }
+
     let retracted = registry.retracted.into_iter().map(|claim| Claim {
         status: Status::Retracted,
         ..claim
@@ -40,95 +73,64 @@ fn read_file(project: &Project, file: &str, campaigns: &[&String]) -> Result<Vec
         ("retracted", retracted.collect()),
     ];
     let mut claims = Vec::new();
-    for (list, index, mut claim) in lists.into_iter().flat_map(|(list, claims)| {
-        claims
-            .into_iter()
-            .enumerate()
-            .map(move |(index, claim)| (list, index, claim))
-    }) {
-        let fault = |message: String, hint: &str| {
-            Err(document
-                .error_at(&[list, &index.to_string()], message)
-                .hint(hint))
-        };
-        let owner = match (owner_of(&claim), campaigns) {
-            (Some(owner), _) if campaigns.iter().any(|name| *name == owner) => owner.to_owned(),
-            (None, [only]) => only.to_string(),
-            _ => {
-                return fault(
-                    format!(
-                        "the claim {} belongs to no campaign that uses this file",
-                        claim.id
-                    ),
-                    "name one with `campaign: NAME`",
-                );
+    for (list, listed) in lists {
+        for (index, mut claim) in listed.into_iter().enumerate() {
+            let error = |message: String| document.error_at(&[list, &index.to_string()], message);
+            let owner = match (owner_of(&claim), campaigns) {
+                (Some(owner), _) if campaigns.iter().any(|name| *name == owner) => owner.to_owned(),
+                (None, [only]) => only.to_string(),
+                _ => {
+                    let id = &claim.id;
+                    let message =
+                        format!("the claim {id} belongs to no campaign that uses this file");
+                    return Err(error(message).hint("name one with `campaign: NAME`"));
+                }
+            };
+            if let Some((message, hint)) = flaw_of(&claim) {
+                return Err(error(message).hint(hint));
             }
-        };
-        if claim.id.trim().is_empty() || claim.text.trim().is_empty() {
-            return fault("a claim needs an `id` and a `text`".to_owned(), "add them");
+
+            let prefix = format!("benchmarks/{owner}/");
+            claim.evidence = claim
+                .evidence
+                .iter()
+                .map(|path| path.strip_prefix(&prefix).unwrap_or(path).to_owned())
+                .collect();
+            claims.push((owner, claim));
         }
-        if claim.status == Status::Retracted && claim.reason.is_none() {
-            return fault(
-                format!("the retraction of {} has no `reason`", claim.id),
-                "say why it no longer stands",
-            );
-        }
-        if claim.status != Status::Retracted
-            && claim.evidence.is_empty()
-            && claim.figures.is_empty()
-        {
-            return fault(
-                format!("the claim {} has no `evidence` or `figures`", claim.id),
-                "cite a file of the campaign, such as scorecard.json",
-            );
-        }
-        if let Some((place, typed)) = claim
-            .figures
-            .iter()
-            .find(|(_, typed)| claim.status != Status::Retracted && !claim.states(typed))
-        {
-            return fault(
-                format!(
-                    "the claim {} binds {typed} to {place}, and its text does not say {typed}",
-                    claim.id
-                ),
-                "write the figure the same way in both",
-            );
-        }
-        let prefix = format!("benchmarks/{owner}/");
-        claim.evidence = claim
-            .evidence
-            .iter()
-            .map(|path| path.strip_prefix(&prefix).unwrap_or(path).to_owned())
-            .collect();
-        claims.push((owner, claim));
     }
     Ok(claims)
 }
 
-/// By campaign. Every pipeline is looked at, since an id must be unique in the whole project.
-pub fn of_project(project: &Project, also: &[PathBuf]) -> Result<HashMap<String, Vec<Claim>>> {
+/// Each campaign, with the file of claims that its pipeline names.
+fn claims_files(project: &Project, also: &[PathBuf]) -> Result<BTreeMap<String, Option<String>>> {
     #[derive(serde::Deserialize)]
     struct Reference {
         claims: Option<String>,
     }
-    let mut pipelines = BTreeMap::new();
+
+    let mut files = BTreeMap::new();
     for path in project.pipelines()?.iter().chain(also) {
-        match matrix::declarations(path, "") {
-            Ok(declared) => pipelines.extend(
-                declared
-                    .into_iter()
-                    .filter(|it| it.pipeline.compare.is_none())
-                    .map(|it| (it.name, it.pipeline.claims)),
-            ),
+        let Ok(declared) = matrix::declarations(path, "") else {
             // A broken pipeline is reported when it is built, and keeps no other from building.
-            Err(_) => {
-                let reference =
-                    Document::read(path, "").and_then(|document| document.parse::<Reference>());
-                pipelines.insert(campaign_name(path), reference.ok().and_then(|it| it.claims));
+            let reference =
+                Document::read(path, "").and_then(|document| document.parse::<Reference>());
+            let file = reference.ok().and_then(|reference| reference.claims);
+            files.insert(campaign_name(path), file);
+            continue;
+        };
+        for declaration in declared {
+            if declaration.pipeline.compare.is_none() {
+                files.insert(declaration.name, declaration.pipeline.claims);
             }
         }
     }
+    Ok(files)
+}
+
+/// By campaign. Every pipeline is looked at, since an id must be unique in the whole project.
+pub fn of_project(project: &Project, also: &[PathBuf]) -> Result<HashMap<String, Vec<Claim>>> {
+    let pipelines = claims_files(project, also)?;
     let mut users: BTreeMap<String, Vec<&String>> = BTreeMap::new();
     for (name, claims) in &pipelines {
         if let Some(file) = claims {
@@ -143,10 +145,12 @@ pub fn of_project(project: &Project, also: &[PathBuf]) -> Result<HashMap<String,
             .entry(ROOT_FILE.to_owned())
             .or_insert(pipelines.keys().collect());
     }
-    let (mut by_campaign, mut homes) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
+
+    let mut by_campaign = HashMap::<_, Vec<_>>::new();
+    let mut file_of_id = HashMap::new();
     for (file, campaigns) in &users {
         for (owner, claim) in read_file(project, file, campaigns)? {
-            if let Some(first) = homes.insert(claim.id.clone(), file) {
+            if let Some(first) = file_of_id.insert(claim.id.clone(), file) {
                 return Err(Error::failed(format!(
                     "the claim id {} is used twice: in {first} and in {file}",
                     claim.id

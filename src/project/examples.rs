@@ -1,8 +1,10 @@
 //! Grading folders that are no evidence: a grader's examples, or any workspace that a user names.
 
+pub use super::copy::copy_folder;
+use super::copy::lay_over;
 use super::harbor::trial::{self, Solution};
+use super::reader::Reader;
 use super::root::Project;
-use super::task::Reader;
 use crate::agent::limits::Limits;
 use crate::base::files::{self, Scratch};
 use crate::base::text::{last_lines, one_line};
@@ -10,15 +12,13 @@ use crate::base::yaml::Document;
 use crate::base::{Error, Result, blocking};
 use crate::checks::{Class, Judgement, UnpackWorkspace, Verdict};
 use crate::engine::Digest;
-use crate::engine::archive::{copy_workspace, with_git_folders};
+use crate::engine::archive::copy_workspace;
 use crate::plan::rules::Snapshots;
 use crate::plan::{Grader, Task};
 use crate::sandbox::{self, Ending, Sandbox};
 use crate::workloads::cells::harbor::HarborTask;
 use crate::workloads::cells::sandboxes::SandboxContext;
 use serde::Deserialize;
-use std::fs::Permissions;
-use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -42,7 +42,7 @@ struct Recipe {
 
 pub struct Example {
     pub name: String,
-    /// Absent for the untouched input, and for a Harbor task's solution.
+    /// Absent for the untouched input, and for the solution of a task with its own container.
     folder: Option<PathBuf>,
     pub expected: Verdict,
     recipe: Recipe,
@@ -58,79 +58,90 @@ pub struct Examiner {
     task_key: Option<Digest>,
     solution: Option<Solution>,
     snapshots: Arc<Snapshots>,
-    room: SandboxContext,
+    context: SandboxContext,
     sandbox: sandbox::Spec,
 }
 
-/// Copies what a workspace's archive would keep. Archiving changes modes, and `from` is the user's.
-pub fn copy_folder(from: &Path, to: &Path) -> Result<()> {
-    let entries = walkdir::WalkDir::new(from)
-        .min_depth(1)
-        .into_iter()
-        .collect::<Result<Vec<_>, _>>()?;
-    fs_err::create_dir_all(to)?;
-    for entry in entries {
-        let (kind, target) = (
-            entry.file_type(),
-            to.join(entry.path().strip_prefix(from).unwrap_or(entry.path())),
-        );
-        if kind.is_dir() {
-            fs_err::create_dir(target)?;
-        } else if kind.is_symlink() {
-            fs_err::os::unix::fs::symlink(fs_err::read_link(entry.path())?, target)?;
-        } else if kind.is_file() {
-            std::io::copy(
-                &mut fs_err::File::open(entry.path())?,
-                &mut fs_err::File::create(&target)?,
-            )?;
-            fs_err::set_permissions(
-                target,
-                Permissions::from_mode(entry.metadata()?.mode() & 0o777 | 0o400),
-            )?;
-        }
-    }
-    Ok(())
+fn copier_of(workspace: &Path) -> UnpackWorkspace {
+    let workspace = workspace.to_owned();
+    Arc::new(move |copy| copy_workspace(&workspace, copy))
 }
 
-/// Moves every file of `from` to the same place below `to`, where a `_git` becomes the `.git` that it stands for.
-fn lay_over(from: &Path, to: &Path) -> Result<()> {
-    for entry in walkdir::WalkDir::new(from)
-        .min_depth(1)
-        .into_iter()
-        .collect::<Result<Vec<_>, _>>()?
-    {
-        let target = to.join(with_git_folders(
-            entry.path().strip_prefix(from).unwrap_or(entry.path()),
-        ));
-        if target.is_symlink() {
-            fs_err::remove_file(&target)?;
+impl Example {
+    fn read(project: &Project, folder: PathBuf, expected: Verdict) -> Result<Self> {
+        if !folder.is_dir() {
+            let error = Error::bad_input(format!("{} is not a folder", project.shown(&folder)));
+            return Err(error.hint("an example is a folder that holds a finished workspace"));
         }
-        // Git needs this folder even when it is empty, and a clone has no empty folders.
-        if target.ends_with(".git/HEAD") {
-            fs_err::create_dir_all(target.with_file_name("refs"))?;
-        }
-        if entry.file_type().is_dir() {
-            fs_err::create_dir_all(target)?
+
+        let file = folder.join(RECIPE_FILE);
+        let recipe = if file.exists() {
+            let document = Document::read(&file, &project.shown(&file))?;
+            document.refuse_lost_values(&[])?;
+            document.parse()?
         } else {
-            fs_err::rename(entry.path(), target)?
-        }
+            Recipe::default()
+        };
+        Ok(Self {
+            name: format!("{}/{}", expected.name(), files::name_of(&folder)),
+            folder: Some(folder),
+            expected,
+            recipe,
+        })
     }
-    Ok(())
+
+    /// Fails unless the judgement is the one that this example expects.
+    fn check(&self, judgement: &Judgement, is_solution: bool) -> Result<()> {
+        let reasons = one_line(&judgement.reasons().cloned().collect::<Vec<_>>().join("; "));
+        if judgement.verdict == Verdict::Unscored {
+            let log = last_lines(&judgement.log, 10);
+            return Err(Error::failed(format!("unscored: {reasons}\n{log}")));
+        }
+
+        if judgement.verdict != self.expected {
+            if judgement.verdict == Verdict::Pass {
+                return Err(Error::failed("it should fail, and passes"));
+            }
+            let mut message = format!("it should pass, and fails: {reasons}");
+            if is_solution {
+                message += &format!("\n{}", last_lines(&judgement.log, 10));
+            }
+            return Err(Error::failed(message));
+        }
+
+        if let Some(because) = &self.recipe.because
+            && !reasons.contains(&one_line(because))
+        {
+            return Err(Error::failed(format!(
+                "it should fail because of {because:?}, and fails for: {reasons}"
+            )));
+        }
+        if let Some(class) = self.recipe.class
+            && judgement.class() != Some(class)
+        {
+            return Err(Error::failed(format!(
+                "it should be a {}, and is a {}: {reasons}",
+                class.name(),
+                judgement.class().map_or("cell of no class", Class::name)
+            )));
+        }
+        Ok(())
+    }
 }
 
 impl Examiner {
     pub fn new(project: &Project, folder: &Path, sandbox: sandbox::Spec) -> Result<Self> {
         let mut reader = Reader::new(project, Default::default());
-        let correction = folder
-            .join("correction.yaml")
-            .exists()
-            .then(|| reader.correction(folder))
-            .transpose()?;
+        let mut correction = None;
+        if folder.join("correction.yaml").exists() {
+            correction = Some(reader.correction(folder)?);
+        }
         let task_folder = correction
             .as_ref()
             .map_or(folder, |(_, task)| task)
             .to_owned();
         let task = reader.task(&task_folder, &Limits::default())?;
+
         let base_folder = task
             .builds_on
             .as_ref()
@@ -143,17 +154,16 @@ impl Examiner {
             ));
             return Err(error.hint("name a task of the same suite"));
         }
-        let (grader, task_key) = correction
-            .map_or((task.grader.clone(), None), |(correction, _)| {
-                (correction.grader.clone(), task.grader.key)
-            });
-        let solution = task
-            .harbor
-            .as_ref()
-            .map(|_| Solution::read(&mut reader, &task_folder))
-            .transpose()?
-            .flatten();
-        let room = project.room();
+
+        let (grader, task_key) = match correction {
+            Some((correction, _)) => (correction.grader.clone(), task.grader.key),
+            None => (task.grader.clone(), None),
+        };
+        let mut solution = None;
+        if task.harbor.is_some() {
+            solution = Solution::read(&mut reader, &task_folder)?;
+        }
+        let context = project.room();
         Ok(Self {
             folder: folder.to_owned(),
             base_folder,
@@ -163,27 +173,24 @@ impl Examiner {
             solution,
             snapshots: Arc::new(reader.snapshots),
             sandbox,
-            room,
+            context,
         })
     }
 
-    fn harness(&self) -> Option<HarborTask> {
+    fn container_task(&self) -> Option<HarborTask> {
         let task = self.task.harbor.as_ref()?;
         Some(HarborTask::unpublished(
             task,
             &self.snapshots,
             self.sandbox.kind,
-            self.room.temp_folder.clone(),
+            self.context.temp_folder.clone(),
         ))
     }
 
-    fn room_on(&self, foundation: Option<&Path>) -> SandboxContext {
-        let fill = |from: PathBuf| -> UnpackWorkspace {
-            Arc::new(move |copy| copy_workspace(&from, copy))
-        };
+    fn context_on(&self, foundation: Option<&Path>) -> SandboxContext {
         SandboxContext {
-            foundation: foundation.map(Path::to_owned).map(fill),
-            ..self.room.clone()
+            foundation: foundation.map(copier_of),
+            ..self.context.clone()
         }
     }
 
@@ -191,24 +198,24 @@ impl Examiner {
         if foundation.is_some() && self.base_folder.is_none() {
             return Err(Error::bad_input("this task builds on no other"));
         }
-        if let Some(harness) = self.harness() {
+        if let Some(container_task) = self.container_task() {
             return trial::grade(
-                &harness,
+                &container_task,
                 &self.snapshots.prompt(self.task.prompt),
                 &self.grader,
                 workspace,
             )
             .await;
         }
-        let (workspace, snapshots) = (workspace.to_owned(), self.snapshots.clone());
-        let fill: UnpackWorkspace = Arc::new(move |copy| copy_workspace(&workspace, copy));
-        self.room_on(foundation)
+
+        let snapshots = self.snapshots.clone();
+        self.context_on(foundation)
             .judge(
                 &self.sandbox,
                 &self.task,
                 &self.grader,
                 self.task_key,
-                fill,
+                copier_of(workspace),
                 move |tree, to| snapshots.copy_tree(tree, to),
             )
             .await
@@ -227,46 +234,26 @@ impl Examiner {
             recipe: untouched,
         }];
         if self.task.harbor.is_some() {
-            let (name, recipe) = ("solution/solve.sh".to_owned(), Recipe::default());
-            examples.extend(self.solution.is_some().then_some(Example {
-                name,
-                folder: None,
-                expected: Verdict::Pass,
-                recipe,
-            }));
+            if self.solution.is_some() {
+                examples.push(Example {
+                    name: "solution/solve.sh".to_owned(),
+                    folder: None,
+                    expected: Verdict::Pass,
+                    recipe: Recipe::default(),
+                });
+            }
             return Ok(examples);
         }
+
         for expected in [Verdict::Pass, Verdict::Fail] {
-            for folder in
-                files::visible_entries(&self.folder.join("examples").join(expected.name()))?
-            {
-                if folder
+            let parent = self.folder.join("examples").join(expected.name());
+            for folder in files::visible_entries(&parent)? {
+                if !folder
                     .file_name()
                     .is_some_and(crate::engine::litter::is_name)
                 {
-                    continue;
+                    examples.push(Example::read(project, folder, expected)?);
                 }
-                if !folder.is_dir() {
-                    return Err(Error::bad_input(format!(
-                        "{} is not a folder",
-                        project.shown(&folder)
-                    ))
-                    .hint("an example is a folder that holds a finished workspace"));
-                }
-                let file = folder.join(RECIPE_FILE);
-                let recipe = if file.exists() {
-                    let document = Document::read(&file, &project.shown(&file))?;
-                    document.refuse_lost_values(&[])?;
-                    document.parse()?
-                } else {
-                    Recipe::default()
-                };
-                examples.push(Example {
-                    name: format!("{}/{}", expected.name(), files::name_of(&folder)),
-                    folder: Some(folder),
-                    expected,
-                    recipe,
-                });
             }
         }
         Ok(examples)
@@ -281,53 +268,55 @@ impl Examiner {
         let Some(name) = &example.recipe.builds_on else {
             return Ok(None);
         };
-        let base = Self::new(
-            project,
-            self.base_folder
-                .as_ref()
-                .ok_or_else(|| Error::bad_input("this task builds on no other"))?,
-            self.sandbox.clone(),
-        )?;
+        let Some(base_folder) = &self.base_folder else {
+            return Err(Error::bad_input("this task builds on no other"));
+        };
+        let base = Self::new(project, base_folder, self.sandbox.clone())?;
+
         let examples = base.examples(project)?;
         let named = examples
             .iter()
             .find(|example| example.name == *name && example.recipe.builds_on.is_none());
-        base.make(
-            named.ok_or_else(|| {
-                Error::bad_input(format!(
-                    "the task that it builds on has no example {name} that stands alone"
-                ))
-            })?,
-            None,
-        )
+        let Some(named) = named else {
+            return Err(Error::bad_input(format!(
+                "the task that it builds on has no example {name} that stands alone"
+            )));
+        };
+        Ok(Some(base.make(named, None).await?))
+    }
+
+    /// A new workspace with the example's files, laid over the task's input if its recipe says so.
+    async fn lay_out(&self, example: &Example) -> Result<Scratch> {
+        let snapshots = self.snapshots.clone();
+        let temp_folder = self.context.temp_folder.clone();
+        let input = if example.recipe.over_input {
+            self.task.input
+        } else {
+            None
+        };
+        let folder = example.folder.clone();
+        blocking(move || {
+            let workspace = Scratch::new_in(&temp_folder)?;
+            let copy = Scratch::new_in(&temp_folder)?;
+            if let Some(input) = input {
+                snapshots.copy_tree(input, workspace.path())?;
+            }
+            if let Some(folder) = &folder {
+                copy_folder(folder, copy.path())?;
+            }
+            let _ = std::fs::remove_file(copy.path().join(RECIPE_FILE));
+            lay_over(copy.path(), workspace.path())?;
+            Ok(workspace)
+        })
         .await
-        .map(Some)
     }
 
     async fn make(&self, example: &Example, foundation: Option<&Path>) -> Result<Scratch> {
-        let (snapshots, temp_folder) = (self.snapshots.clone(), self.room.temp_folder.clone());
-        let (input, folder) = (
-            self.task.input.filter(|_| example.recipe.over_input),
-            example.folder.clone(),
-        );
-        let workspace = blocking(move || {
-            let (workspace, own) = (
-                Scratch::new_in(&temp_folder)?,
-                Scratch::new_in(&temp_folder)?,
-            );
-            input
-                .into_iter()
-                .try_for_each(|input| snapshots.copy_tree(input, workspace.path()))?;
-            folder
-                .iter()
-                .try_for_each(|folder| copy_folder(folder, own.path()))?;
-            let _ = std::fs::remove_file(own.path().join(RECIPE_FILE));
-            lay_over(own.path(), workspace.path()).map(|()| workspace)
-        })
-        .await?;
+        let workspace = self.lay_out(example).await?;
         let Some(command) = &example.recipe.run else {
             return Ok(workspace);
         };
+
         let trees = [
             ("MMBT_KEY", self.grader.key),
             ("MMBT_INPUT", self.task.input),
@@ -335,42 +324,45 @@ impl Examiner {
         ];
         let mut access = crate::workloads::cells::sandboxes::access_of(
             &self.task,
-            &self.room_on(foundation),
+            &self.context_on(foundation),
             &trees,
             |tree, to| self.snapshots.copy_tree(tree, to),
         )?;
         access
             .folders
             .push(("MMBT_EXAMPLES", self.folder.join("examples")));
+
         let mut sandbox = Sandbox::new(
             &self.sandbox,
             access,
             workspace.path(),
-            &self.room.temp_folder,
+            &self.context.temp_folder,
         )?;
         let output = sandbox.run(command, Duration::from_secs(600), 4000).await;
         sandbox.close().await;
-        match output? {
-            output if output.ending == Ending::Exited(0) => Ok(workspace),
-            output => Err(Error::failed(format!(
-                "its `run` failed: {}",
-                last_lines(&output.stderr.text(), 5)
-            ))),
+
+        let output = output?;
+        if output.ending != Ending::Exited(0) {
+            let said = last_lines(&output.stderr.text(), 5);
+            return Err(Error::failed(format!("its `run` failed: {said}")));
         }
+        Ok(workspace)
     }
 
     /// Fails unless the grader treats the example as it should.
     pub async fn test(&self, project: &Project, example: &Example) -> Result<()> {
         let foundation = self.make_foundation(project, example).await?;
         let foundation = foundation.as_ref().map(Scratch::path);
-        let solution = self
-            .solution
-            .as_ref()
-            .filter(|_| example.expected == Verdict::Pass);
-        let judgement = match self.harness() {
-            Some(harness) => {
+        let solution = if example.expected == Verdict::Pass {
+            self.solution.as_ref()
+        } else {
+            None
+        };
+
+        let judgement = match self.container_task() {
+            Some(container_task) => {
                 trial::solve(
-                    &harness,
+                    &container_task,
                     &self.task,
                     &self.snapshots.prompt(self.task.prompt),
                     &self.grader,
@@ -383,39 +375,6 @@ impl Examiner {
                     .await?
             }
         };
-        let reasons = one_line(&judgement.reasons().cloned().collect::<Vec<_>>().join("; "));
-        match &example.recipe.because {
-            _ if judgement.verdict == Verdict::Unscored => Err(Error::failed(format!(
-                "unscored: {reasons}\n{}",
-                last_lines(&judgement.log, 10)
-            ))),
-            _ if judgement.verdict == Verdict::Pass && example.expected != Verdict::Pass => {
-                Err(Error::failed("it should fail, and passes"))
-            }
-            _ if judgement.verdict != example.expected && solution.is_some() => {
-                Err(Error::failed(format!(
-                    "it should pass, and fails: {reasons}\n{}",
-                    last_lines(&judgement.log, 10)
-                )))
-            }
-            _ if judgement.verdict != example.expected => Err(Error::failed(format!(
-                "it should pass, and fails: {reasons}"
-            ))),
-            Some(because) if !reasons.contains(&one_line(because)) => Err(Error::failed(format!(
-                "it should fail because of {because:?}, and fails for: {reasons}"
-            ))),
-            _ => match example
-                .recipe
-                .class
-                .filter(|class| judgement.class() != Some(*class))
-            {
-                Some(class) => Err(Error::failed(format!(
-                    "it should be a {}, and is a {}: {reasons}",
-                    class.name(),
-                    judgement.class().map_or("cell of no class", Class::name)
-                ))),
-                None => Ok(()),
-            },
-        }
+        example.check(&judgement, solution.is_some())
     }
 }

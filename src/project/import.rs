@@ -1,13 +1,33 @@
-//! Reading an imported campaign's tables, so that a bad one is refused before anything is published.
+//! Reading an imported campaign's tables, so that a bad one is refused before anything is
+//! published.
 
-use super::task::Reader;
+use super::reader::Reader;
 use super::validate;
 use crate::base::yaml::Document;
 use crate::base::{Result, text};
-use crate::plan::import::{CELLS, CORRECTIONS, EXTENDED, Import, LICENCE, Tables, tidied};
+use crate::engine::Digest;
+use crate::plan::import::{CELLS, CORRECTIONS, EXTENDED, Import, LICENCE, Source, Tables, tidied};
 use crate::plan::paths::locate;
 use crate::plan::pipeline;
 use std::collections::BTreeMap;
+
+/// Reads the file at `path`, and adds it to `files` to be published as `name`.
+fn publish(
+    reader: &mut Reader,
+    files: &mut BTreeMap<String, Digest>,
+    name: &str,
+    path: &str,
+) -> Result<Source> {
+    let mut text = text::read(&locate(&reader.project.root, path), path)?;
+    if name != LICENCE {
+        text = tidied(name, &(text, path.to_owned()))?;
+    }
+    files.insert(
+        name.to_owned(),
+        reader.snapshots.add_bytes(name, text.clone()),
+    );
+    Ok((text, path.to_owned()))
+}
 
 pub fn read(
     reader: &mut Reader,
@@ -18,44 +38,33 @@ pub fn read(
     if !crate::plan::is_name(&typed.suite) {
         return Err(document.error_at(&["import", "suite"], crate::plan::NAME_RULE));
     }
+
     let mut files = BTreeMap::new();
-    let mut source = |name: &str, path: &String| {
-        let text = text::read(&locate(&reader.project.root, path), path)?;
-        let text = if name == LICENCE {
-            text
-        } else {
-            tidied(name, &(text, path.clone()))?
-        };
-        files.insert(
-            name.to_owned(),
-            reader.snapshots.add_bytes(name, text.clone()),
-        );
-        Ok::<_, crate::base::Error>((text, path.clone()))
-    };
-    let cells = source(CELLS, &typed.cells)?;
+    let cells = publish(reader, &mut files, CELLS, &typed.cells)?;
     let corrections = typed
         .corrections
         .as_ref()
-        .map(|path| source(CORRECTIONS, path))
+        .map(|path| publish(reader, &mut files, CORRECTIONS, path))
         .transpose()?;
     let extended = typed
         .extended
         .as_ref()
-        .map(|path| source(EXTENDED, path))
+        .map(|path| publish(reader, &mut files, EXTENDED, path))
         .transpose()?;
-    typed
-        .licence
-        .as_ref()
-        .map(|path| source(LICENCE, path))
-        .transpose()?;
+    if let Some(path) = &typed.licence {
+        publish(reader, &mut files, LICENCE, path)?;
+    }
 
     let tables = Tables::parse(&cells, corrections.as_ref(), extended.as_ref())?;
-    let n = tables
-        .cells
-        .keys()
-        .map(|(_, replicate)| u64::from(*replicate))
-        .max()
-        .filter(|_| typed.cohorts.is_empty());
+    let n = if typed.cohorts.is_empty() {
+        tables
+            .cells
+            .keys()
+            .map(|(_, replicate)| u64::from(*replicate))
+            .max()
+    } else {
+        None
+    };
     let tasks = match &typed.tasks {
         Some(tasks) => tasks.iter().map(|task| task.to_lowercase()).collect(),
         None => tables
@@ -65,6 +74,7 @@ pub fn read(
             .collect(),
     };
     let cohorts = validate::cohorts(document, &["import"], n, &typed.cohorts)?;
+
     let import = Import {
         model,
         suite: typed.suite.clone(),

@@ -1,4 +1,5 @@
-//! Keeps editors' litter out of a task, without changing a task that was measured or frozen with some in it.
+//! Keeps editors' litter out of a task, without changing a task that was measured or frozen with
+//! some in it.
 
 use crate::base::text::count;
 use crate::base::{Result, console};
@@ -50,13 +51,13 @@ pub fn report(shown: &str, removed: &[PathBuf]) {
 }
 
 /// Compares the trees of one task with those that the campaign's folder publishes for it.
-struct Earlier<'a> {
+struct EarlierTrees<'a> {
     folder: &'a Folder,
     snapshots: &'a mut Snapshots,
     prompt: String,
 }
 
-impl Earlier<'_> {
+impl EarlierTrees<'_> {
     /// Puts `then` back if it differs from `now` in litter alone.
     fn keep(&mut self, then: Option<Digest>, now: &mut Option<Digest>) -> bool {
         let Some(then) = then.filter(|then| Some(*then) != *now) else {
@@ -117,7 +118,8 @@ impl Earlier<'_> {
     }
 }
 
-/// Where the folder's plan has a tree with litter in it, that tree stays in use until its other files change.
+/// Where the folder's plan has a tree with litter in it, that tree stays in use until its other
+/// files change.
 pub fn keep_measured_trees(
     draft: &mut Plan,
     snapshots: &mut Snapshots,
@@ -145,12 +147,12 @@ pub fn keep_measured_trees(
                 continue;
             }
             let prompt = snapshots.prompt(task.prompt);
-            Earlier {
+            let mut trees = EarlierTrees {
                 folder,
                 snapshots,
                 prompt,
-            }
-            .keep_all(then, Arc::make_mut(task));
+            };
+            trees.keep_all(then, Arc::make_mut(task));
         }
     }
     Ok(())

@@ -1,9 +1,10 @@
 //! Reads one pipeline, with its lock and its rules, into a plan that lacks only its pins.
 
 use super::matrix::Declaration;
+use super::reader::Reader;
 use super::root::Project;
-use super::task::{Reader, task_names};
-use super::{comparison, validate};
+use super::task::{how_to_add_one, task_names};
+use super::{comparison, import, misnamed, steps, validate};
 use crate::base::text::{self, suggest};
 use crate::base::yaml::Document;
 use crate::base::{Error, Result, files, privacy};
@@ -16,8 +17,9 @@ use crate::plan::pins::Files;
 use crate::plan::pipeline::{Pipeline, Serve, SuiteChoice};
 use crate::plan::rules::Snapshots;
 use crate::plan::speed::{Layout, Topology};
-use crate::plan::{self, Correction, Design, Plan, Probe, Setup, Suite};
-use std::collections::BTreeMap;
+use crate::plan::{self, Correction, Design, Plan, Probe, Setup, Suite, Task};
+use std::collections::{BTreeMap, HashSet};
+use std::path::Path;
 use std::sync::Arc;
 
 pub struct Campaign {
@@ -44,19 +46,22 @@ impl Campaign {
         folder: &Arc<Folder>,
         is_frozen: bool,
     ) -> Option<Candidates> {
-        let (pipeline, design) = (&self.pipeline, &self.draft.design);
-        let (serve, setup) = pipeline.serve.clone().zip(design.setup.clone())?;
-        let candidates: Vec<_> = pipeline
+        let pipeline = &self.pipeline;
+        let design = &self.draft.design;
+        let serve = pipeline.serve.clone()?;
+        let setup = design.setup.clone()?;
+        let candidate_serves: Vec<_> = pipeline
             .topology
             .iter()
             .flat_map(|topology| &topology.candidates)
             .map(|(name, candidate)| (name, candidate.over(&serve)))
             .collect();
-        let takes_gpus = candidates
+        let takes_gpus = candidate_serves
             .iter()
             .map(|(_, serve)| serve)
             .chain([&serve])
             .any(|serve| serve.names_gpus() || serve.power_limit_w.is_some());
+
         let base = LocalCampaign {
             root: project.root.clone(),
             folder: folder.clone(),
@@ -69,23 +74,17 @@ impl Campaign {
             production: pipeline.production.clone(),
             needs_lease: takes_gpus || pipeline.production.is_some(),
         };
-        let site_of = |(name, serve): (&String, Serve)| {
-            Some((
-                name.clone(),
-                Arc::new(LocalCampaign {
-                    serve,
-                    setup: design
-                        .topology
-                        .as_ref()?
-                        .candidates
-                        .get(name)?
-                        .setup
-                        .clone(),
-                    ..base.clone()
-                }),
-            ))
-        };
-        let candidates = candidates.into_iter().map(site_of).collect::<Option<_>>()?;
+
+        let mut candidates = BTreeMap::new();
+        for (name, serve) in candidate_serves {
+            let layout = design.topology.as_ref()?.candidates.get(name)?;
+            let candidate = LocalCampaign {
+                serve,
+                setup: layout.setup.clone(),
+                ..base.clone()
+            };
+            candidates.insert(name.clone(), Arc::new(candidate));
+        }
         Some(Candidates {
             base: Arc::new(base),
             candidates,
@@ -93,15 +92,13 @@ impl Campaign {
         })
     }
 
-    pub fn load(
-        project: &Project,
-        Declaration {
+    pub fn load(project: &Project, declaration: Declaration) -> Result<Self> {
+        let Declaration {
             name,
             path,
             document,
             mut pipeline,
-        }: Declaration,
-    ) -> Result<Self> {
+        } = declaration;
         let shown = project.shown(&path);
         if !plan::is_name(&name) || name == "scorecards" {
             return Err(
@@ -112,6 +109,7 @@ impl Campaign {
 
         privacy::register_project(&project.root);
         validate::pipeline(&document, &mut pipeline)?;
+
         let lock_path = path.with_file_name(format!("{name}.lock"));
         let lock_file = Arc::new(LockFile::open(
             lock_path.clone(),
@@ -125,36 +123,30 @@ impl Campaign {
             lock,
         };
 
-        let compared = pipeline
-            .compare
-            .as_ref()
-            .map(|terms| comparison::read(&mut loader.reader, &document, terms));
-        let (compare, tables) = compared.transpose()?.unzip();
+        let mut compare = None;
+        let mut tables = None;
+        if let Some(terms) = &pipeline.compare {
+            let (declared, imported) = comparison::read(&mut loader.reader, &document, terms)?;
+            compare = Some(declared);
+            tables = imported;
+        }
         let design = Design {
             compare,
             ..loader.design()?
         };
         let corrections = loader.corrections(&design)?;
-        let recipe = pipeline
-            .model
-            .as_ref()
-            .and_then(|model| model.prepare.as_ref())
-            .filter(|_| pipeline.import.is_none());
+
+        let recipe = match &pipeline.model {
+            Some(model) if pipeline.import.is_none() => model.prepare.as_ref(),
+            _ => None,
+        };
         let prepare_inputs = loader.files(
             &["model", "prepare", "inputs"],
             recipe.map_or(&[], |recipe| &recipe.inputs),
         )?;
-        let notes = pipeline
-            .notes
-            .as_ref()
-            .map(|notes| notes_of(project, notes))
-            .transpose()
-            .map_err(|error| {
-                document
-                    .error_at(&["notes"], error)
-                    .hint("give a Markdown file's path from the project's root, or the text itself")
-            })?;
-        let steps = super::steps::read(&mut loader.reader, &document, &name, &pipeline.steps)?;
+        let notes = loader.notes()?;
+        let steps = steps::read(&mut loader.reader, &document, &name, &pipeline.steps)?;
+
         let Reader {
             snapshots,
             named_files,
@@ -162,8 +154,11 @@ impl Campaign {
         } = loader.reader;
         let mut lock = lock_file.contents();
         lock.files = named_files;
-        lock.prepared.take_if(|_| recipe.is_none());
+        if recipe.is_none() {
+            lock.prepared = None;
+        }
         drop(lock);
+
         let draft = Plan {
             format: Format::FIRST,
             campaign: name,
@@ -180,7 +175,7 @@ impl Campaign {
             snapshots,
             lock: lock_file,
             prepare_inputs,
-            tables: tables.flatten(),
+            tables,
         })
     }
 }
@@ -198,10 +193,39 @@ fn notes_of(project: &Project, typed: &str) -> Result<String> {
     Ok(format!("{}\n", notes.trim_end()))
 }
 
+/// The first task that can never run for want of the task that it builds on, and that task.
+fn first_without_base(suite: &Suite) -> Option<(&str, &str)> {
+    let runnable: HashSet<_> = suite
+        .tasks_in_order()
+        .into_iter()
+        .map(|(name, _)| name)
+        .collect();
+    for (name, task) in &suite.tasks {
+        if let Some(base) = &task.builds_on
+            && !runnable.contains(name)
+        {
+            return Some((name, &base.task));
+        }
+    }
+    None
+}
+
 impl Loader<'_> {
+    fn notes(&self) -> Result<Option<String>> {
+        let Some(typed) = &self.pipeline.notes else {
+            return Ok(None);
+        };
+        let notes = notes_of(self.reader.project, typed).map_err(|error| {
+            self.document
+                .error_at(&["notes"], error)
+                .hint("give a Markdown file's path from the project's root, or the text itself")
+        })?;
+        Ok(Some(notes))
+    }
+
     fn design(&mut self) -> Result<Design> {
         let pipeline = self.pipeline;
-        let own_policy = pipeline
+        let added_policy = pipeline
             .exclusion_policy
             .as_ref()
             .map(|policy| format!(" {}", policy.trim()))
@@ -210,19 +234,21 @@ impl Loader<'_> {
             .model
             .as_ref()
             .and_then(|model| model.name.clone().or(model.hf.clone()));
+        let operating = if pipeline.bench.is_some() && pipeline.topology.is_none() {
+            pipeline.serve.as_ref().map(Serve::operating)
+        } else {
+            None
+        };
+
         let design = Design {
             question: pipeline
                 .question
                 .as_ref()
                 .map(|question| question.trim().to_owned()),
-            exclusion_policy: format!("{}{own_policy}", plan::EXCLUSION_POLICY),
+            exclusion_policy: format!("{}{added_policy}", plan::EXCLUSION_POLICY),
             pins: None,
             compare: None,
-            operating: pipeline
-                .serve
-                .as_ref()
-                .filter(|_| pipeline.bench.is_some() && pipeline.topology.is_none())
-                .map(Serve::operating),
+            operating,
             bench: pipeline.bench.clone(),
             topology: self.topology()?,
             setup: pipeline
@@ -238,45 +264,35 @@ impl Loader<'_> {
             import: pipeline
                 .import
                 .as_ref()
-                .map(|import| {
-                    super::import::read(&mut self.reader, self.document, import, model_name)
-                })
+                .map(|typed| import::read(&mut self.reader, self.document, typed, model_name))
                 .transpose()?,
         };
-        match design.cell_count() {
-            cells if cells > plan::MAX_CELLS => Err(self
+
+        let cells = design.cell_count();
+        if cells > plan::MAX_CELLS {
+            let message = format!("{cells} cells are over the limit of {}", plan::MAX_CELLS);
+            return Err(self
                 .document
-                .error_at(
-                    &["suites"],
-                    format_args!("{cells} cells are over the limit of {}", plan::MAX_CELLS),
-                )
-                .hint("lower `n`")),
-            _ => Ok(design),
+                .error_at(&["suites"], message)
+                .hint("lower `n`"));
         }
+        Ok(design)
     }
 
     fn topology(&mut self) -> Result<Option<Topology>> {
-        let Some((topology, base)) = self
-            .pipeline
-            .topology
-            .as_ref()
-            .zip(self.pipeline.serve.as_ref())
-        else {
+        let pipeline = self.pipeline;
+        let (Some(topology), Some(base)) = (&pipeline.topology, &pipeline.serve) else {
             return Ok(None);
         };
+
         let mut candidates = BTreeMap::new();
-        for (name, serve) in topology
-            .candidates
-            .iter()
-            .map(|(name, candidate)| (name, candidate.over(base)))
-        {
-            candidates.insert(
-                name.clone(),
-                Layout {
-                    setup: self.setup(&serve)?,
-                    operating: serve.operating(),
-                },
-            );
+        for (name, candidate) in &topology.candidates {
+            let serve = candidate.over(base);
+            let layout = Layout {
+                setup: self.setup(&serve)?,
+                operating: serve.operating(),
+            };
+            candidates.insert(name.clone(), layout);
         }
         Ok(Some(Topology {
             rule: topology.rule,
@@ -285,16 +301,17 @@ impl Loader<'_> {
     }
 
     fn files(&mut self, place: &[&str], paths: &[String]) -> Result<Files> {
-        let digest_of = |(index, typed): (usize, &String)| {
-            let typed = &self.reader.published_name(typed.trim_start_matches("./"));
-            let digest = self.reader.named_and_published(typed).map_err(|error| {
+        let mut files = Files::new();
+        for (index, typed) in paths.iter().enumerate() {
+            let name = self.reader.published_name(typed.trim_start_matches("./"));
+            let digest = self.reader.named_and_published(&name).map_err(|error| {
                 self.document
                     .error_at(&[place, &[&index.to_string()]].concat(), error)
                     .hint("relative paths start at the project's root")
-            });
-            Ok((typed.to_owned(), digest?))
-        };
-        paths.iter().enumerate().map(digest_of).collect()
+            })?;
+            files.insert(name, digest);
+        }
+        Ok(files)
     }
 
     fn setup(&mut self, serve: &Serve) -> Result<Arc<Setup>> {
@@ -318,7 +335,9 @@ impl Loader<'_> {
     }
 
     fn suite(&mut self, name: &str, choice: &SuiteChoice) -> Result<Suite> {
-        let (project, document, place) = (self.reader.project, self.document, ["suites", name]);
+        let project = self.reader.project;
+        let document = self.document;
+        let place = ["suites", name];
         let cohorts = validate::cohorts(document, &place, choice.n, &choice.cohorts)?;
         let folder = if plan::is_name(name) {
             project.suite(name)?
@@ -330,18 +349,44 @@ impl Loader<'_> {
                 .error_at(&place, format_args!("unknown suite `{name}`"))
                 .hint(project.unknown_suite_hint(name))
         })?;
-        super::slips::check_names(project, &folder, &super::slips::SUITE)?;
-        let known = task_names(&folder)?;
+        misnamed::check_names(project, &folder, &misnamed::SUITE)?;
+
+        let tasks = self.tasks(name, &folder, choice)?;
+        let suite = Suite { cohorts, tasks };
+        if let Some((name, base)) = first_without_base(&suite) {
+            let message = format!(
+                "{name} builds on `{base}`, which is not among the tasks that can run before it"
+            );
+            let error = document.error_at(&place, message);
+            return Err(error.hint("add that task, or mend `builds_on` in task.yaml"));
+        }
+        if suite.tasks.is_empty() {
+            let error = document.error_at(&place, "there are no tasks to run");
+            return Err(error.hint(how_to_add_one(name)));
+        }
+        Ok(suite)
+    }
+
+    /// The tasks that the pipeline chooses from a suite's folder, or all of them.
+    fn tasks(
+        &mut self,
+        suite: &str,
+        folder: &Path,
+        choice: &SuiteChoice,
+    ) -> Result<BTreeMap<String, Arc<Task>>> {
+        let known = task_names(folder)?;
+        let known_set: HashSet<_> = known.iter().collect();
         let limits = self
             .lock
             .defaults
             .limits
             .overridden_by(&self.pipeline.limits);
+
         let mut tasks = BTreeMap::new();
         for task in choice.tasks.as_ref().unwrap_or(&known) {
-            if !known.contains(task) {
-                let error = document.error_at(
-                    &["suites", name, "tasks"],
+            if !known_set.contains(task) {
+                let error = self.document.error_at(
+                    &["suites", suite, "tasks"],
                     format_args!("the suite has no task `{task}`"),
                 );
                 return Err(error.hint(suggest(task, known.iter().map(String::as_str))));
@@ -349,43 +394,20 @@ impl Loader<'_> {
             if !plan::is_name(task) {
                 return Err(Error::bad_input(format!(
                     "{}: {}",
-                    project.shown(&folder.join(task)),
+                    self.reader.project.shown(&folder.join(task)),
                     plan::NAME_RULE
                 ))
                 .hint("rename the folder"));
             }
             tasks.insert(task.clone(), self.reader.task(&folder.join(task), &limits)?);
         }
-        let suite = Suite { cohorts, tasks };
-        let ordered = suite.tasks_in_order();
-        if let Some((name, base)) = suite
-            .tasks
-            .iter()
-            .filter(|(name, _)| !ordered.iter().any(|(placed, _)| placed == name))
-            .find_map(|(name, task)| Some((name, task.builds_on.as_ref()?)))
-        {
-            let error = document.error_at(
-                &place,
-                format_args!(
-                    "{name} builds on `{}`, which is not among the tasks that can run before it",
-                    base.task
-                ),
-            );
-            return Err(error.hint("add that task, or mend `builds_on` in task.yaml"));
-        }
-        match suite.tasks.is_empty() {
-            true => Err(document.error_at(&place, "there are no tasks to run").hint(format!(
-                "a task is a folder in rules/suites/{name}/ with prompt.md and grade.yaml, or with Harbor's task.toml"
-            ))),
-            false => Ok(suite),
-        }
+        Ok(tasks)
     }
 
     fn corrections(&mut self, design: &Design) -> Result<Vec<Arc<Correction>>> {
-        let (home, names) = (
-            self.reader.project.root.join("rules/corrections"),
-            &self.pipeline.corrections,
-        );
+        let home = self.reader.project.root.join("rules/corrections");
+        let names = &self.pipeline.corrections;
+        let mut listed = HashSet::new();
         let mut corrections = Vec::new();
         for (index, name) in names.iter().enumerate() {
             let error = |message: String| {
@@ -400,9 +422,10 @@ impl Loader<'_> {
                 return Err(error(format!("there is no rules/corrections/{name}/"))
                     .hint(suggest(name, known.iter().map(String::as_str))));
             }
-            if names[..index].contains(name) {
+            if !listed.insert(name) {
                 return Err(error(format!("`{name}` is listed twice")).hint("keep one"));
             }
+
             let (correction, _) = self.reader.correction(&home.join(name))?;
             if design.task(&correction.task).is_none() {
                 return Err(error(format!(

@@ -1,6 +1,6 @@
-//! A pipeline's file as the campaigns that it declares: itself, or with `matrix:` its arms and their comparison.
+//! A pipeline's file as the campaigns that it declares: itself, or with `matrix:` its arms and
+//! their comparison.
 
-use super::root::campaign_name;
 use crate::base::Result;
 use crate::base::yaml::{Document, Place, Shape};
 use crate::plan::compare::{MAX_ARMS, Terms};
@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 pub(super) const KEY: &str = "matrix";
 /// The axis whose values are whole sets of keys.
 pub(super) const WHOLE_ARMS: &str = "arms";
-/// They are the sweep's own.
+/// Keys that belong to the sweep, and cannot differ between its arms.
 pub(super) const FIXED: [&str; 4] = [KEY, "compare", "production", "claims"];
 /// Under these, a map of lists is an axis for each of its keys.
 pub(super) const NESTING: [&str; 4] = ["model", "serve", "sampling", "limits"];
@@ -25,11 +25,20 @@ pub struct Declaration {
     pub pipeline: Pipeline,
 }
 
+/// One value of an axis: where it stands in `matrix`, and the key that it sets.
 #[derive(Clone)]
 struct Choice {
     name: String,
     from: Place,
     to: Place,
+}
+
+pub fn campaign_name(pipeline: &Path) -> String {
+    pipeline
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }
 
 fn below(place: &[String], step: impl ToString) -> Place {
@@ -47,50 +56,46 @@ fn error_at(
     )
 }
 
+fn name_of_scalar(place: &[String], typed: &str) -> String {
+    let number = typed.parse::<f64>();
+    if number.is_ok() || ["true", "false"].contains(&typed) {
+        // Such a value says little alone, so its key goes before it.
+        let key = place
+            .iter()
+            .rfind(|step| step.parse::<usize>().is_err())
+            .and_then(|step| step.rsplit('.').next())
+            .unwrap_or_default();
+        let value = number.map_or(typed.to_owned(), |number| number.to_string());
+        return format!("{key}-{value}");
+    }
+
+    let last = typed
+        .trim_end_matches('/')
+        .rsplit('/')
+        .next()
+        .unwrap_or_default()
+        .trim_end_matches(".gguf");
+    let words = last
+        .split(|c: char| !c.is_alphanumeric() && !"._".contains(c))
+        .filter(|word| !word.is_empty());
+    words.collect::<Vec<_>>().join("-")
+}
+
 /// A name that follows from the value alone, so that adding another value renames no arm.
 fn name_of(document: &Document, place: &[String]) -> String {
-    let joined = |steps: Vec<String>| {
-        steps
-            .iter()
-            .map(|step| name_of(document, &below(place, step)))
-            .collect::<Vec<_>>()
-            .join("-")
-    };
-    match document.shape(place) {
-        Some(Shape::Scalar(typed))
-            if typed.parse::<f64>().is_ok() || ["true", "false"].contains(&typed) =>
-        {
-            let key = place
-                .iter()
-                .rfind(|step| step.parse::<usize>().is_err())
-                .and_then(|step| step.rsplit('.').next());
-            format!(
-                "{}-{}",
-                key.unwrap_or_default(),
-                typed
-                    .parse::<f64>()
-                    .map_or(typed.to_owned(), |number| number.to_string())
-            )
-        }
-        Some(Shape::Scalar(typed)) => {
-            let last = typed
-                .trim_end_matches('/')
-                .rsplit('/')
-                .next()
-                .unwrap_or_default()
-                .trim_end_matches(".gguf");
-            let words = last
-                .split(|c: char| !c.is_alphanumeric() && !"._".contains(c))
-                .filter(|word| !word.is_empty());
-            words.collect::<Vec<_>>().join("-")
-        }
-        Some(Shape::List(items)) => joined((0..items).map(|index| index.to_string()).collect()),
+    let steps: Vec<String> = match document.shape(place) {
+        Some(Shape::Scalar(typed)) => return name_of_scalar(place, typed),
+        Some(Shape::List(items)) => (0..items).map(|index| index.to_string()).collect(),
         Some(Shape::Map(mut keys)) => {
             keys.sort();
-            joined(keys.into_iter().map(str::to_owned).collect())
+            keys.into_iter().map(str::to_owned).collect()
         }
-        None => String::new(),
-    }
+        None => Vec::new(),
+    };
+    let names = steps
+        .iter()
+        .map(|step| name_of(document, &below(place, step)));
+    names.collect::<Vec<_>>().join("-")
 }
 
 fn axis(document: &Document, from: Place, to: Place) -> Result<Vec<Choice>> {
@@ -114,6 +119,7 @@ fn axis(document: &Document, from: Place, to: Place) -> Result<Vec<Choice>> {
         return Err(error_at(document, &from, "there are no values to try")
             .hint("give a list such as [0.2, 0.8], or a map from names to values"));
     }
+
     for (index, Choice { name, from: at, .. }) in choices.iter().enumerate().take(MAX_ARMS + 1) {
         if name.is_empty() || choices[..index].iter().any(|earlier| earlier.name == *name) {
             return Err(error_at(
@@ -153,17 +159,17 @@ fn axes(document: &Document) -> Result<Vec<Vec<Choice>>> {
                 .hint("such as {sampling.temperature: [0.2, 0.8]}"),
         );
     };
+
     // So that the order in which they are typed renames no arm.
     keys.sort();
     let mut axes = Vec::new();
     for key in keys {
-        let (from, to) = (
-            below(&root, key),
-            key.split('.')
-                .filter(|_| key != WHOLE_ARMS)
-                .map(str::to_owned)
-                .collect::<Place>(),
-        );
+        let from = below(&root, key);
+        let to: Place = if key == WHOLE_ARMS {
+            Vec::new()
+        } else {
+            key.split('.').map(str::to_owned).collect()
+        };
         let is_list =
             |inner: &&str| matches!(document.shape(&below(&from, inner)), Some(Shape::List(_)));
         match document.shape(&from) {
@@ -177,18 +183,31 @@ fn axes(document: &Document) -> Result<Vec<Vec<Choice>>> {
             _ => axes.push(axis(document, from, to)?),
         }
     }
+
     let arms = axes
         .iter()
         .fold(1usize, |arms, axis| arms.saturating_mul(axis.len()));
-    match (2..=MAX_ARMS).contains(&arms) {
-        true => Ok(axes),
-        false => Err(error_at(
-            document,
-            &root,
-            format_args!("a sweep has from 2 to {MAX_ARMS} arms, and this has {arms}"),
-        )
-        .hint("there is an arm for each combination of values")),
+    if !(2..=MAX_ARMS).contains(&arms) {
+        let message = format!("a sweep has from 2 to {MAX_ARMS} arms, and this has {arms}");
+        let error = error_at(document, &root, message);
+        return Err(error.hint("there is an arm for each combination of values"));
     }
+    Ok(axes)
+}
+
+/// Every way to take one choice from each axis. The last axis changes fastest.
+fn combinations(axes: &[Vec<Choice>]) -> Vec<Vec<&Choice>> {
+    let mut combinations = vec![Vec::new()];
+    for axis in axes {
+        let mut longer = Vec::new();
+        for start in &combinations {
+            for choice in axis {
+                longer.push([&start[..], &[choice]].concat());
+            }
+        }
+        combinations = longer;
+    }
+    combinations
 }
 
 /// What the sweep itself keeps of its pipeline.
@@ -201,12 +220,12 @@ struct Sweep {
 }
 
 fn arm(sweep: &str, path: &Path, base: &Document, choices: &[&Choice]) -> Result<Declaration> {
-    let own = choices
+    let suffix = choices
         .iter()
         .map(|choice| choice.name.as_str())
         .collect::<Vec<_>>()
         .join("+");
-    let (name, mut document) = (format!("{sweep}@{own}"), base.clone());
+    let name = format!("{sweep}@{suffix}");
     if !is_name(&name) {
         return Err(base
             .error_at(&[KEY], format_args!("an arm would be called `{name}`"))
@@ -214,13 +233,17 @@ fn arm(sweep: &str, path: &Path, base: &Document, choices: &[&Choice]) -> Result
                 "name the values, as in {{small: ...}}; {NAME_RULE}"
             )));
     }
-    choices
-        .iter()
-        .for_each(|choice| document.graft(&choice.from, &choice.to));
-    let (pipeline, common): (Pipeline, Sweep) = (document.parse()?, base.parse()?);
+
+    let mut document = base.clone();
+    for choice in choices {
+        document.graft(&choice.from, &choice.to);
+    }
+    let pipeline: Pipeline = document.parse()?;
+    let common: Sweep = base.parse()?;
+
     let title = pipeline.title.clone().map(|title| {
         if common.title.as_ref() == Some(&title) {
-            format!("{title}: {own}")
+            format!("{title}: {suffix}")
         } else {
             title
         }
@@ -242,9 +265,10 @@ fn arm(sweep: &str, path: &Path, base: &Document, choices: &[&Choice]) -> Result
     })
 }
 
-/// The file's own comes last.
+/// A sweep's arms come first, and then the declaration that has the file's name.
 pub fn declarations(path: &Path, shown_as: &str) -> Result<Vec<Declaration>> {
-    let (name, document) = (campaign_name(path), Document::read(path, shown_as)?);
+    let name = campaign_name(path);
+    let document = Document::read(path, shown_as)?;
     if document.shape(&[KEY.to_owned()]).is_none() {
         return Ok(vec![Declaration {
             name,
@@ -253,20 +277,13 @@ pub fn declarations(path: &Path, shown_as: &str) -> Result<Vec<Declaration>> {
             document,
         }]);
     }
+
     let axes = axes(&document)?;
-    let combinations = axes.iter().fold(vec![Vec::new()], |starts, axis| {
-        starts
-            .iter()
-            .flat_map(|start| {
-                axis.iter()
-                    .map(move |choice| [&start[..], &[choice]].concat())
-            })
-            .collect()
-    });
-    let mut declared = combinations
+    let mut declared = combinations(&axes)
         .iter()
         .map(|choices| arm(&name, path, &document, choices))
         .collect::<Result<Vec<_>>>()?;
+
     let Sweep {
         title,
         question,
@@ -274,19 +291,19 @@ pub fn declarations(path: &Path, shown_as: &str) -> Result<Vec<Declaration>> {
         compare,
     } = document.parse()?;
     let mut terms = compare.unwrap_or_default();
-    let in_full = |arm: String| {
-        if declared.iter().any(|it| it.name == format!("{name}@{arm}")) {
-            format!("{name}@{arm}")
-        } else {
-            arm
+    // `grader` may name an arm without its sweep.
+    if let Some(grader) = &mut terms.grader {
+        let in_full = format!("{name}@{grader}");
+        if declared.iter().any(|arm| arm.name == in_full) {
+            *grader = in_full;
         }
-    };
-    terms.grader = terms.grader.map(in_full);
+    }
     terms.arms = declared
         .iter()
         .map(|arm| arm.name.clone())
         .chain(terms.arms)
         .collect();
+
     let pipeline = Pipeline {
         title,
         question,

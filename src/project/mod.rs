@@ -2,12 +2,16 @@
 
 pub mod claims;
 pub mod comparison;
+mod copy;
 pub mod examples;
 pub mod harbor;
 pub mod import;
 pub mod litter;
 pub mod load;
 pub mod matrix;
+mod misnamed;
+mod reach;
+mod reader;
 pub mod rerun;
 pub mod root;
 pub mod schemas;

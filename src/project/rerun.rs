@@ -1,20 +1,22 @@
 //! Turns a published plan back into a project, in which its campaign can be measured anew.
 
+use super::harbor::{rewrite, suite};
+pub use super::reach::reach_of_grading;
 use super::root::Project;
 use super::shipped::write_file;
 use super::unmask;
 use crate::base::{Error, Result, files, yaml};
 use crate::deploy::prepare;
 use crate::engine::{Digest, Folder, archive};
+use crate::plan::harbor::Harbor;
 use crate::plan::paths::locate;
 use crate::plan::pins::Pins;
-use crate::plan::pipeline::Pipeline;
-use crate::plan::{Grader, Plan, Setup, record};
+use crate::plan::pipeline::{Pipeline, Serve};
+use crate::plan::{Grader, Plan, Setup, Task, record};
 use crate::{drivers, sandbox};
 use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
 
 /// What a plan leaves to the machine that runs it.
 #[derive(Default, clap::Args)]
@@ -28,68 +30,6 @@ pub struct Machine {
     /// The variable that holds that server's key
     #[arg(long, value_name = "NAME", requires = "endpoint")]
     api_key_env: Option<String>,
-}
-
-/// What grading a stranger's campaign would do outside a closed sandbox.
-pub fn reach_of_grading(plan: &Plan, frozen: &BTreeMap<String, Arc<Grader>>) -> Vec<String> {
-    let is_unconfined = plan
-        .design
-        .pins
-        .as_ref()
-        .is_some_and(|pins| pins.sandbox.spec.kind == sandbox::Kind::None);
-    let corrections = plan
-        .corrections
-        .iter()
-        .map(|correction| (correction.task.clone(), &correction.grader));
-    let graders = plan
-        .design
-        .tasks()
-        .map(|(id, task)| (id, &task.grader))
-        .chain(corrections)
-        .chain(frozen.iter().map(|(id, grader)| (id.clone(), grader)))
-        .filter(|_| is_unconfined);
-    let commands = graders.flat_map(|(id, grader)| {
-        grader.checks.iter().filter_map(move |check| {
-            Some(format!(
-                "{id} runs on this machine: {}",
-                check
-                    .run
-                    .as_deref()
-                    .or(check.grader.as_deref())
-                    .or(check.completion_tag.as_ref().and(Some("git")))?
-            ))
-        })
-    });
-    let mounts = plan.design.tasks().flat_map(|(id, task)| {
-        task.mounts
-            .values()
-            .filter_map(move |mount| Some(format!("{id} reads {}", mount.from.as_ref()?)))
-    });
-    let networks = plan
-        .design
-        .tasks()
-        .filter(|(_, task)| {
-            task.network
-                || task
-                    .harbor
-                    .as_ref()
-                    .is_some_and(|harbor| harbor.settings.network)
-        })
-        .map(|(id, _)| format!("{id} can use this machine's network"));
-    let images = plan.design.tasks().filter(|(_, task)| task.harbor.is_some()).map(|(id, _)| {
-        format!("{id} may pull an image or build one, with the network, and runs as root in its container")
-    });
-    let steps = plan
-        .steps
-        .iter()
-        .filter(|_| is_unconfined)
-        .map(|(name, step)| format!("the step {name} runs on this machine: {}", step.command));
-    commands
-        .chain(steps)
-        .chain(mounts)
-        .chain(networks)
-        .chain(images)
-        .collect()
 }
 
 pub struct Rerun<'a> {
@@ -115,6 +55,24 @@ fn pruned(value: Json) -> Json {
         .collect()
 }
 
+/// Whether a stranger's plan may have a file written at `path` in the new project.
+fn is_safe(path: &str) -> bool {
+    let is_reserved = ["pipelines", "benchmarks", "claims.yaml"]
+        .iter()
+        .any(|reserved| Path::new(path).starts_with(reserved));
+    files::stays_inside(path) && !path.starts_with('~') && !is_reserved
+}
+
+/// Whether `path` is safe, and leads through no link below `root`.
+fn is_free(root: &Path, path: &str) -> bool {
+    is_safe(path)
+        && !root
+            .join(path)
+            .ancestors()
+            .take_while(|step| *step != root)
+            .any(Path::is_symlink)
+}
+
 impl<'a> Rerun<'a> {
     pub fn new(
         home: &'a Project,
@@ -129,14 +87,16 @@ impl<'a> Rerun<'a> {
             ))
             .hint("leave out --rerun"));
         };
+
         let layout = crate::workloads::speed::topology::layout(plan, &folder.ledger())?;
         let setup = layout.as_ref().map_or(setup, |layout| &layout.setup);
         let local = home
             .declarations()
             .into_iter()
-            .find(|it| it.name == plan.campaign)
-            .map(|it| it.pipeline)
+            .find(|declaration| declaration.name == plan.campaign)
+            .map(|declaration| declaration.pipeline)
             .unwrap_or_default();
+
         let mut rerun = Self {
             home,
             folder,
@@ -147,12 +107,18 @@ impl<'a> Rerun<'a> {
         };
         let (model, serve) = match &machine.endpoint {
             Some(url) => {
-                let name = unmask::model_name(pins, &local)
-                    .filter(|_| !drivers::of(setup.engine).starts_server());
-                (
-                    json!({"name": name}),
-                    json!({"engine": "endpoint", "urls": [url], "api_key_env": machine.api_key_env, "context": setup.context}),
-                )
+                let name = if drivers::of(setup.engine).starts_server() {
+                    None
+                } else {
+                    unmask::model_name(pins, &local)
+                };
+                let serve = json!({
+                    "engine": "endpoint",
+                    "urls": [url],
+                    "api_key_env": machine.api_key_env,
+                    "context": setup.context,
+                });
+                (json!({"name": name}), serve)
             }
             None => {
                 let pins = unmask::pins(pins, &local)?;
@@ -163,10 +129,16 @@ impl<'a> Rerun<'a> {
                 )
             }
         };
-        rerun.reach.extend(
-            (pins.sandbox.spec.kind == sandbox::Kind::None)
-                .then(|| "sandbox: none, so the model's commands run on this machine".to_owned()),
-        );
+        if pins.sandbox.spec.kind == sandbox::Kind::None {
+            let line = "sandbox: none, so the model's commands run on this machine";
+            rerun.reach.push(line.to_owned());
+        }
+
+        let corrections: Vec<_> = plan
+            .corrections
+            .iter()
+            .map(|correction| &correction.name)
+            .collect();
         let suites: serde_json::Map<_, _> = plan
             .design
             .suites
@@ -179,32 +151,30 @@ impl<'a> Rerun<'a> {
             "serve": pruned(serve),
             "sampling": setup.sampling,
             "sandbox": sandbox::Typed(pins.sandbox.spec.clone()),
-            "limits": super::harbor::rewrite::shared_limits(plan),
+            "limits": rewrite::shared_limits(plan),
             "suites": suites,
-            "corrections": plan.corrections.iter().map(|correction| &correction.name).collect::<Vec<_>>(),
+            "corrections": corrections,
         }));
         rerun.pipeline["warmup"] = json!(setup.warmup);
         Ok(rerun)
     }
 
+    /// Where a path of the reader's pipeline leads, if anything is there.
+    fn existing_path(&self, typed: Option<&str>) -> Option<PathBuf> {
+        Some(locate(&self.home.root, typed?)).filter(|path| path.exists())
+    }
+
     fn model(&mut self, pins: &Pins, machine: &Machine, local: &Pipeline) -> Result<Json> {
         let pin = &pins.model;
-        let own_path = || {
-            Some(locate(
-                &self.home.root,
-                local.model.as_ref()?.path.as_ref()?,
-            ))
-            .filter(|path| path.exists())
+        let path = match &machine.model {
+            Some(path) => Some(std::path::absolute(path)?),
+            None => {
+                let typed = local.model.as_ref().and_then(|model| model.path.as_deref());
+                self.existing_path(typed)
+            }
         };
-        let mut model = match (
-            &pin.hf,
-            machine
-                .model
-                .as_ref()
-                .map(std::path::absolute)
-                .transpose()?
-                .or_else(own_path),
-        ) {
+
+        let mut model = match (&pin.hf, path) {
             (Some(repository), _) if machine.model.is_none() => {
                 let files: Vec<_> = pin.files.keys().map(|name| globset::escape(name)).collect();
                 json!({"hf": repository, "revision": pin.commit, "file": pin.file, "files": files})
@@ -226,6 +196,7 @@ impl<'a> Rerun<'a> {
             }
         };
         model["name"] = json!(pin.name);
+
         if let Some(prepared) = &pins.prepared {
             self.reach.push(format!(
                 "model.prepare runs {} and writes {}",
@@ -239,80 +210,86 @@ impl<'a> Rerun<'a> {
         Ok(model)
     }
 
+    fn add_reach_of_server(&mut self, pins: &Pins, setup: &Setup, local: Option<&Serve>) {
+        let reach = &mut self.reach;
+        if let Some(command) = &pins.runtime.command {
+            reach.push(format!("serve.command runs {command}"));
+        }
+        if let Some(image) = &pins.runtime.image {
+            reach.push(format!(
+                "serve.image runs {image}, on this machine's network"
+            ));
+        }
+        for (name, value) in &setup.env {
+            reach.push(format!("the server gets the variable {name}={value}"));
+        }
+
+        if let Some(local) = local {
+            for name in &local.operational_env {
+                reach.push(format!("the server gets your variable {name}"));
+            }
+            // A cluster's flags can run programs on both machines.
+            if let Some(cluster) = &local.slurm {
+                reach.push(format!("serve.slurm runs {}", cluster.shown()));
+            }
+        }
+
+        // A server's flags can write files, load code and reach other hosts.
+        if !setup.args.is_empty() {
+            reach.push(format!(
+                "the server gets the arguments {}",
+                setup.args.join(" ")
+            ));
+        }
+    }
+
     fn serve(&mut self, pins: &Pins, setup: &Setup, local: &Pipeline) -> Result<Json> {
-        let own = local
+        let local = local
             .serve
             .as_ref()
             .filter(|serve| serve.engine == setup.engine);
+        let replicas: Option<Vec<_>> = local.map(|serve| {
+            let replicas = serve.operating().replicas;
+            replicas.iter().map(|gpus| json!({"gpus": gpus})).collect()
+        });
         let mut serve = json!({
             "engine": setup.engine,
             "command": pins.runtime.command,
             "context": setup.context,
-            "slots": own.and_then(|serve| serve.slots),
+            "slots": local.and_then(|serve| serve.slots),
             "args": setup.args,
             "env": setup.env,
-            "operational_env": own.map(|serve| &serve.operational_env),
+            "operational_env": local.map(|serve| &serve.operational_env),
             "image": pins.runtime.image,
-            "replicas": own.map(|serve| serve.operating().replicas.iter().map(|gpus| json!({"gpus": gpus})).collect::<Vec<_>>()),
-            "slurm": own.and_then(|serve| serve.slurm.as_ref()),
+            "replicas": replicas,
+            "slurm": local.and_then(|serve| serve.slurm.as_ref()),
             "files": setup.files.keys().collect::<Vec<_>>(),
         });
         self.files.extend(setup.files.clone());
-        self.reach.extend(
-            pins.runtime
-                .command
-                .iter()
-                .map(|command| format!("serve.command runs {command}")),
-        );
-        self.reach.extend(
-            pins.runtime
-                .image
-                .iter()
-                .map(|image| format!("serve.image runs {image}, on this machine's network")),
-        );
-        self.reach.extend(
-            setup
-                .env
-                .iter()
-                .map(|(name, value)| format!("the server gets the variable {name}={value}")),
-        );
-        for name in own.iter().flat_map(|serve| &serve.operational_env) {
-            self.reach
-                .push(format!("the server gets your variable {name}"));
-        }
-        // Flags of `srun` can run programs on both machines.
-        let slurm = own.and_then(|serve| serve.slurm.as_ref());
-        self.reach
-            .extend(slurm.map(|slurm| format!("serve.slurm runs {}", slurm.shown())));
-        // A server's flags can write files, load code and reach other hosts.
-        self.reach.extend(
-            (!setup.args.is_empty())
-                .then(|| format!("the server gets the arguments {}", setup.args.join(" "))),
-        );
-        if let Some(binary) = own
-            .and_then(|serve| serve.binary.as_ref())
-            .map(|binary| locate(&self.home.root, binary))
-            .filter(|path| path.exists())
-        {
+        self.add_reach_of_server(pins, setup, local);
+
+        if let Some(binary) = self.existing_path(local.and_then(|serve| serve.binary.as_deref())) {
             self.reach
                 .push(format!("serve.binary runs {}", binary.display()));
             serve["binary"] = json!(binary);
         }
+
         if !drivers::of(setup.engine).starts_server() {
-            let own = own.ok_or_else(|| {
+            let local = local.ok_or_else(|| {
                 Error::bad_input("the campaign ran on a server of the author's")
                     .hint("name one of yours with --endpoint URL")
             })?;
-            let key = own
+            let key = local
                 .api_key_env
                 .as_ref()
                 .map(|name| format!(", with the key in {name}"))
                 .unwrap_or_default();
             self.reach.push(format!(
                 "requests go to {}{key}, unless --endpoint names a server of yours",
-                own.urls.join(", ")
+                local.urls.join(", ")
             ));
-            (serve["urls"], serve["api_key_env"]) = (json!(own.urls), json!(own.api_key_env));
+            serve["urls"] = json!(local.urls);
+            serve["api_key_env"] = json!(local.api_key_env);
         }
         Ok(serve)
     }
@@ -322,9 +299,24 @@ impl<'a> Rerun<'a> {
     }
 
     fn write_tree(&self, tree: Option<Digest>, path: &Path) -> Result<()> {
-        tree.filter(|_| !path.exists()).map_or(Ok(()), |tree| {
-            archive::unpack_as_kept(record::open_tree(self.folder, tree)?, path)
-        })
+        if let Some(tree) = tree
+            && !path.exists()
+        {
+            archive::unpack_as_kept(record::open_tree(self.folder, tree)?, path)?;
+        }
+        Ok(())
+    }
+
+    fn read_published(&self, digest: Digest, name: &str) -> Result<Vec<u8>> {
+        self.folder
+            .read_checked(&record::path(digest, name), digest)
+    }
+
+    fn is_published(&self, digest: Digest, name: &str) -> bool {
+        self.folder
+            .ledger()
+            .noted_digest(&record::path(digest, name))
+            .is_some()
     }
 
     fn write_grader(&self, grader: &Grader, folder: &Path, suite: &Path) -> Result<()> {
@@ -339,6 +331,46 @@ impl<'a> Rerun<'a> {
         self.write_tree(grader.lib, &suite.join("_lib"))
     }
 
+    fn write_container_task(&self, task: &Task, container: &Harbor, folder: &Path) -> Result<()> {
+        let config = rewrite::task_toml(task, container)?;
+        write_file(&folder.join("task.toml"), false, config.as_bytes())?;
+        if let Some(verifier) = &task.grader.verifier
+            && verifier.reward != Default::default()
+        {
+            let file = folder.with_file_name(suite::FILE);
+            Self::write_yaml(&file, &json!({"reward": verifier.reward}))?;
+        }
+        self.write_tree(container.image.files, &folder.join("environment"))?;
+        self.write_grader(&task.grader, folder, folder)
+    }
+
+    fn write_workspace_task(&self, task: &Task, folder: &Path) -> Result<()> {
+        let mut mounts = serde_json::Map::new();
+        for (number, (inside, mount)) in task.mounts.iter().enumerate() {
+            let source = match &mount.from {
+                Some(from) => json!(locate(&self.home.root, from)),
+                None => {
+                    let path = format!("mounts/{number}");
+                    self.write_tree(Some(mount.content), &folder.join(&path))?;
+                    json!(path)
+                }
+            };
+            mounts.insert(inside.clone(), source);
+        }
+
+        let file = json!({
+            "limits": task.limits,
+            "network": task.network,
+            "mounts": mounts,
+            "programs": task.programs,
+            "gate": task.gate,
+            "builds_on": task.builds_on,
+        });
+        Self::write_yaml(&folder.join("task.yaml"), &file)?;
+        self.write_tree(task.input, &folder.join("input"))?;
+        self.write_grader(&task.grader, folder, folder.parent().unwrap_or(folder))
+    }
+
     fn write_rules(&self, rules: &Path) -> Result<()> {
         for (id, task) in self.plan.design.tasks() {
             let folder = rules.join("suites").join(id);
@@ -346,142 +378,81 @@ impl<'a> Rerun<'a> {
                 (task.prompt_name(), Some(task.prompt)),
                 ("system.md", task.system),
             ] {
-                let read = |digest| {
-                    self.folder
-                        .read_checked(&record::path(digest, record::PROMPT_FILE), digest)
-                };
-                digest
-                    .into_iter()
-                    .try_for_each(|digest| write_file(&folder.join(name), false, &read(digest)?))?;
-            }
-            if let Some(harbor) = &task.harbor {
-                write_file(
-                    &folder.join("task.toml"),
-                    false,
-                    super::harbor::rewrite::task_toml(task, harbor)?.as_bytes(),
-                )?;
-                if let Some(verifier) = task
-                    .grader
-                    .verifier
-                    .as_ref()
-                    .filter(|it| it.reward != Default::default())
-                {
-                    let file = folder.with_file_name(super::harbor::suite::FILE);
-                    Self::write_yaml(&file, &json!({"reward": verifier.reward}))?;
+                if let Some(digest) = digest {
+                    let prompt = self.read_published(digest, record::PROMPT_FILE)?;
+                    write_file(&folder.join(name), false, &prompt)?;
                 }
-                self.write_tree(harbor.image.files, &folder.join("environment"))?;
-                self.write_grader(&task.grader, &folder, &folder)?;
-                continue;
             }
-            let mut mounts = serde_json::Map::new();
-            for (number, (inside, mount)) in task.mounts.iter().enumerate() {
-                let own = format!("mounts/{number}");
-                self.write_tree(
-                    mount.from.is_none().then_some(mount.content),
-                    &folder.join(&own),
-                )?;
-                mounts.insert(
-                    inside.clone(),
-                    mount
-                        .from
-                        .as_ref()
-                        .map_or(json!(own), |from| json!(locate(&self.home.root, from))),
-                );
+            match &task.harbor {
+                Some(container) => self.write_container_task(task, container, &folder)?,
+                None => self.write_workspace_task(task, &folder)?,
             }
-            Self::write_yaml(
-                &folder.join("task.yaml"),
-                &json!({"limits": task.limits, "network": task.network, "mounts": mounts, "programs": task.programs, "gate": task.gate, "builds_on": task.builds_on}),
-            )?;
-            self.write_tree(task.input, &folder.join("input"))?;
-            self.write_grader(&task.grader, &folder, folder.parent().unwrap_or(&folder))?;
         }
+
         for correction in &self.plan.corrections {
             let folder = rules.join("corrections").join(&correction.name);
             Self::write_yaml(
                 &folder.join("correction.yaml"),
                 &json!({"task": correction.task, "reason": correction.reason}),
             )?;
+            let suite = correction.task.split('/').next().unwrap_or_default();
             self.write_grader(
                 &correction.grader,
                 &folder,
-                &rules
-                    .join("suites")
-                    .join(correction.task.split('/').next().unwrap_or_default()),
+                &rules.join("suites").join(suite),
             )?;
         }
         Ok(())
     }
 
     fn write_files(&self, root: &Path) -> Result<()> {
-        let is_noted = |digest, name| {
-            self.folder
-                .ledger()
-                .noted_digest(&record::path(digest, name))
-                .is_some()
-        };
-        let is_safe = |path: &str| {
-            files::stays_inside(path)
-                && !path.starts_with('~')
-                && !["pipelines", "benchmarks", "claims.yaml"]
-                    .iter()
-                    .any(|own| Path::new(path).starts_with(own))
-        };
-        // Trees come last, since only they can hold a link that a later file could be written through.
-        for (path, digest) in self
-            .files
-            .iter()
-            .filter(|(path, digest)| is_safe(path) && is_noted(*digest, record::OTHER_FILE))
-        {
-            write_file(
-                &root.join(path),
-                true,
-                &self
-                    .folder
-                    .read_checked(&record::path(*digest, record::OTHER_FILE), *digest)?,
-            )?;
+        for (path, digest) in &self.files {
+            if is_safe(path) && self.is_published(*digest, record::OTHER_FILE) {
+                let bytes = self.read_published(*digest, record::OTHER_FILE)?;
+                write_file(&root.join(path), true, &bytes)?;
+            }
         }
+
+        // Trees come last, since only they can hold a link that a later file could be written
+        // through.
         self.write_rules(&root.join("rules"))?;
-        let is_free = |path: &str| {
-            is_safe(path)
-                && !root
-                    .join(path)
-                    .ancestors()
-                    .take_while(|step| *step != root)
-                    .any(Path::is_symlink)
-        };
-        for (path, digest) in self
-            .files
-            .iter()
-            .filter(|(path, digest)| is_free(path) && is_noted(*digest, record::TREE_FILE))
-        {
-            self.write_tree(Some(*digest), &root.join(path))?;
+        for (path, digest) in &self.files {
+            if is_free(root, path) && self.is_published(*digest, record::TREE_FILE) {
+                self.write_tree(Some(*digest), &root.join(path))?;
+            }
         }
-        // What was too large to publish, and scripts that a command names, may be in the reader's clone.
+        self.link_to_clone(root)
+    }
+
+    /// What was too large to publish, and scripts that a command names, may be in the reader's
+    /// clone.
+    fn link_to_clone(&self, root: &Path) -> Result<()> {
         let words = self.pipeline["serve"]["command"]
             .as_str()
             .and_then(shlex::split)
             .unwrap_or_default();
+        let named = words.iter().map(|word| word.trim_start_matches("./"));
         for path in self
             .files
             .iter()
             .map(|(path, _)| path.as_str())
-            .chain(words.iter().map(|word| word.trim_start_matches("./")))
+            .chain(named)
         {
-            let (there, here) = (self.home.root.join(path), root.join(path));
-            if is_free(path) && there.is_file() && !here.exists() {
-                fs_err::create_dir_all(here.parent().unwrap_or(root))?;
-                fs_err::os::unix::fs::symlink(there, here)?;
+            let original = self.home.root.join(path);
+            let link = root.join(path);
+            if is_free(root, path) && original.is_file() && !link.exists() {
+                fs_err::create_dir_all(link.parent().unwrap_or(root))?;
+                fs_err::os::unix::fs::symlink(original, link)?;
             }
         }
         Ok(())
     }
 
-    /// Writes the project. One that an earlier `--rerun` of this plan left is kept, so that it can go on.
+    /// Writes the project. One that an earlier `--rerun` of this plan left is kept, so that it can
+    /// go on.
     pub fn write(&self, root: &Path) -> Result<()> {
-        let (marker, origin) = (
-            root.join("reproduces"),
-            Digest::of_json(self.plan).to_string(),
-        );
+        let marker = root.join("reproduces");
+        let origin = Digest::of_json(self.plan).to_string();
         match files::read_if_present(&marker)? {
             Some(found) if found == origin.as_bytes() => {}
             None if files::visible_entries(root)?.is_empty() => {

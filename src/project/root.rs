@@ -1,6 +1,6 @@
 //! A project's folder: where things are, and who may write.
 
-use super::matrix::{self, Declaration};
+use super::matrix::{self, Declaration, campaign_name};
 use super::shipped;
 use crate::base::files::{self, Scratch};
 use crate::base::text::suggest;
@@ -9,6 +9,7 @@ use crate::engine::store::Store;
 use crate::engine::{Folder, ledger};
 use crate::workloads::cells::sandboxes::SandboxContext;
 use parking_lot::Mutex;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -28,14 +29,6 @@ pub fn is_pipeline(path: &Path) -> bool {
         .is_some_and(|ending| ending == "yaml" || ending == "yml")
 }
 
-pub fn campaign_name(pipeline: &Path) -> String {
-    pipeline
-        .file_stem()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
-}
-
 impl Project {
     pub fn at(root: PathBuf) -> Self {
         Self {
@@ -52,25 +45,22 @@ impl Project {
 
     pub fn root_from_here() -> Result<PathBuf> {
         let here = std::env::current_dir()?;
-        let absent = || {
-            Error::bad_input("there is no project here: no folder from here upward has pipelines/")
-        };
         let root = here
             .ancestors()
             .find(|folder| folder.join("pipelines").is_dir());
-        root.map(Path::to_owned)
-            .ok_or_else(|| absent().hint("make one with `mmbt init`, or name one with -C DIR"))
+        root.map(Path::to_owned).ok_or_else(|| {
+            Error::bad_input("there is no project here: no folder from here upward has pipelines/")
+                .hint("make one with `mmbt init`, or name one with -C DIR")
+        })
     }
 
     /// For verbs that need no pipelines. Without any project, the current folder stands in.
     pub fn find_loosely() -> Result<Self> {
         let here = std::env::current_dir()?;
-        let is_root = |folder: &&Path| {
-            folder.join("pipelines").is_dir() || folder.join("benchmarks").is_dir()
-        };
-        Ok(Self::at(
-            here.ancestors().find(is_root).unwrap_or(&here).to_owned(),
-        ))
+        let root = here
+            .ancestors()
+            .find(|folder| folder.join("pipelines").is_dir() || folder.join("benchmarks").is_dir());
+        Ok(Self::at(root.unwrap_or(&here).to_owned()))
     }
 
     /// Waits until no other process writes to the project.
@@ -147,21 +137,17 @@ impl Project {
         }
         let pipelines = self.pipelines()?;
         let names: Vec<_> = pipelines.iter().map(|path| campaign_name(path)).collect();
-        let unknown = || {
+        // An arm is called `SWEEP@VALUES`, and is declared in its sweep's file.
+        let sweeps = name.match_indices('@').map(|(at, _)| &name[..at]);
+        for wanted in std::iter::once(name).chain(sweeps) {
+            if let Some(index) = names.iter().position(|known| known == wanted) {
+                return Ok(pipelines[index].clone());
+            }
+        }
+        Err(
             Error::bad_input(format!("there is no campaign `{name}` in pipelines/"))
-                .hint(suggest(name, names.iter().map(String::as_str)))
-        };
-        let called = |name: &str| {
-            pipelines
-                .iter()
-                .find(|path| campaign_name(path) == name)
-                .cloned()
-        };
-        let of_sweep = || {
-            name.match_indices('@')
-                .find_map(|(at, _)| called(&name[..at]))
-        };
-        called(name).or_else(of_sweep).ok_or_else(unknown)
+                .hint(suggest(name, names.iter().map(String::as_str))),
+        )
     }
 
     /// What the file of a campaign, an arm or a path declares, and the name that was meant.
@@ -173,16 +159,17 @@ impl Project {
         } else {
             typed.to_owned()
         };
-        match declared.iter().any(|it| it.name == name) {
-            true => Ok((declared, name)),
-            false => Err(
-                Error::bad_input(format!("{} has no arm `{name}`", self.shown(&path)))
-                    .hint(suggest(&name, declared.iter().map(|it| it.name.as_str()))),
-            ),
+
+        if !declared.iter().any(|declaration| declaration.name == name) {
+            let known = declared.iter().map(|declaration| declaration.name.as_str());
+            let error = Error::bad_input(format!("{} has no arm `{name}`", self.shown(&path)));
+            return Err(error.hint(suggest(&name, known)));
         }
+        Ok((declared, name))
     }
 
-    /// Those of every pipeline that can be read. A broken one is reported when it is built, and hinders no other.
+    /// Those of every pipeline that can be read. A broken one is reported when it is built, and
+    /// hinders no other.
     pub fn declarations(&self) -> Vec<Declaration> {
         self.pipelines()
             .iter()
@@ -195,14 +182,14 @@ impl Project {
     /// A campaign's folder. A writer first enters what a crash or a merge left out of the ledger.
     pub fn folder(&self, name: &str) -> Result<Arc<Folder>> {
         let folder = Folder::open(self.root.join("benchmarks").join(name), self.store.clone())?;
-        self.max_in_git()?
-            .into_iter()
-            .try_for_each(|limit| folder.refuse_leftovers(limit))?;
-        let recovered = if self.writes() {
-            folder.recover()?
-        } else {
-            Vec::new()
-        };
+        if let Some(limit) = self.max_in_git()? {
+            folder.refuse_leftovers(limit)?;
+        }
+        if !self.writes() {
+            return Ok(Arc::new(folder));
+        }
+
+        let recovered = folder.recover()?;
         for attempt in &recovered {
             match attempt.exclusion() {
                 Some(reason) => console::say(format_args!(
@@ -215,11 +202,10 @@ impl Project {
                 )),
             }
         }
-        if self.writes() {
-            let has_new_attempts = recovered.iter().any(|attempt| attempt.entered_late);
-            crate::plan::decisions::adopt_after_merge(&folder, has_new_attempts)?;
-            crate::stages::lease::adopt_restorations(&folder)?;
-        }
+
+        let has_new_attempts = recovered.iter().any(|attempt| attempt.entered_late);
+        crate::plan::decisions::adopt_after_merge(&folder, has_new_attempts)?;
+        crate::stages::lease::adopt_restorations(&folder)?;
         Ok(Arc::new(folder))
     }
 
@@ -228,7 +214,8 @@ impl Project {
         Ok(crate::remote::settings::Settings::read(&self.root)?.max_in_git)
     }
 
-    /// The folders that were named; or else all that are published, or the current one if it is a campaign's.
+    /// The folders that were named; or else all that are published, or the current one if it is a
+    /// campaign's.
     pub fn published_among(&self, names: &[String]) -> Result<Vec<PathBuf>> {
         let mut paths = names
             .iter()
@@ -236,10 +223,9 @@ impl Project {
             .collect::<Result<Vec<_>>>()?;
         if names.is_empty() {
             paths = self.published()?;
-            paths.extend(
-                (paths.is_empty() && self.root.join(ledger::FILE).exists())
-                    .then(|| self.root.clone()),
-            );
+            if paths.is_empty() && self.root.join(ledger::FILE).exists() {
+                paths.push(self.root.clone());
+            }
         }
         paths.sort();
         paths.dedup();
@@ -257,28 +243,23 @@ impl Project {
     /// A published campaign, by its name or by its folder's path.
     pub fn published_one(&self, name: &str) -> Result<PathBuf> {
         let published = self.published()?;
-        let by_path = || {
-            Some(Path::new(name))
-                .filter(|path| {
-                    path.join(ledger::FILE).exists() || (name.contains('/') && path.is_dir())
-                })?
-                .canonicalize()
-                .ok()
+        if let Some(path) = published.iter().find(|path| files::name_of(path) == name) {
+            return Ok(path.clone());
+        }
+
+        let path = Path::new(name);
+        let is_folder = path.join(ledger::FILE).exists() || (name.contains('/') && path.is_dir());
+        if is_folder && let Ok(path) = path.canonicalize() {
+            return Ok(path);
+        }
+
+        let names: Vec<_> = published.iter().map(|path| files::name_of(path)).collect();
+        let hint = if names.is_empty() {
+            "build it first".to_owned()
+        } else {
+            suggest(name, names.iter().map(String::as_str))
         };
-        published
-            .iter()
-            .find(|path| files::name_of(path) == name)
-            .cloned()
-            .or_else(by_path)
-            .ok_or_else(|| {
-                let names: Vec<_> = published.iter().map(|path| files::name_of(path)).collect();
-                let hint = if names.is_empty() {
-                    "build it first".to_owned()
-                } else {
-                    suggest(name, names.iter().map(String::as_str))
-                };
-                Error::bad_input(format!("there is no campaign `{name}` in benchmarks/")).hint(hint)
-            })
+        Err(Error::bad_input(format!("there is no campaign `{name}` in benchmarks/")).hint(hint))
     }
 
     pub fn own_suites(&self) -> Result<Vec<String>> {
@@ -290,7 +271,8 @@ impl Project {
             .collect())
     }
 
-    /// A suite's folder. A shipped one is copied into the project at first use, and is the user's from then on.
+    /// A suite's folder. A shipped one is copied into the project at first use, and is the user's
+    /// from then on.
     pub fn suite(&self, name: &str) -> Result<Option<PathBuf>> {
         let mut suites = self.root.join("rules/suites");
         if !suites.join(name).is_dir() && shipped::suites().contains(name) {
@@ -300,9 +282,10 @@ impl Project {
                     "copying the shipped suite to rules/suites/{name}; it is yours from now on"
                 ));
             } else {
-                let scratch = borrowed
-                    .take()
-                    .map_or_else(|| Scratch::new_in(&self.temp_folder()), Ok)?;
+                let scratch = match borrowed.take() {
+                    Some(scratch) => scratch,
+                    None => Scratch::new_in(&self.temp_folder())?,
+                };
                 suites = borrowed.insert(scratch).path().join("rules/suites");
             }
             if !suites.join(name).is_dir() {
@@ -313,13 +296,12 @@ impl Project {
     }
 
     pub fn unknown_suite_hint(&self, name: &str) -> String {
-        let own = self.own_suites().unwrap_or_default();
-        suggest(
-            name,
-            own.iter()
-                .map(String::as_str)
-                .chain(shipped::suites())
-                .collect::<std::collections::BTreeSet<_>>(),
-        )
+        let in_project = self.own_suites().unwrap_or_default();
+        let known: BTreeSet<_> = in_project
+            .iter()
+            .map(String::as_str)
+            .chain(shipped::suites())
+            .collect();
+        suggest(name, known)
     }
 }

@@ -1,18 +1,15 @@
 //! Reading a task's folder, or a correction's.
 
-use super::root::Project;
-use super::{harbor, litter, slips, validate};
+pub use super::reader::Reader;
+use super::{harbor, misnamed, validate};
 use crate::agent::limits::Limits;
 use crate::base::yaml::Document;
-use crate::base::{Context, Error, Result, files, privacy, text};
+use crate::base::{Context, Error, Result, files, text};
 use crate::checks::Check;
 use crate::engine::Digest;
 use crate::engine::litter::is_name as is_litter;
-use crate::engine::tree::Tree;
 use crate::plan::paths::locate;
-use crate::plan::pins::Files;
-use crate::plan::rules::Snapshots;
-use crate::plan::{BuildsOn, Correction, Grader, Mount, RuleFile, Task, host_folder, record};
+use crate::plan::{BuildsOn, Correction, Grader, Mount, Task, record};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -21,9 +18,6 @@ use std::sync::Arc;
 
 /// A suite's folder of code that its graders share.
 const LIB: &str = "_lib";
-
-/// Files that a pipeline names are published up to this size, so that a stranger can run it.
-const MAX_PUBLISHED_BYTES: u64 = 1 << 20;
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -65,16 +59,6 @@ pub(super) struct CorrectionFile {
     reason: String,
 }
 
-/// Reads rules, and gathers the files that must be published with them.
-pub struct Reader<'a> {
-    pub project: &'a Project,
-    pub snapshots: Snapshots,
-    /// What the lock knows of files that may be absent here.
-    remembered: Files,
-    /// The files that the rules name by path.
-    pub named_files: Files,
-}
-
 pub fn task_names(suite: &Path) -> Result<Vec<String>> {
     let folders = files::visible_entries(suite)?
         .into_iter()
@@ -85,12 +69,22 @@ pub fn task_names(suite: &Path) -> Result<Vec<String>> {
         .collect())
 }
 
+/// The hint for a suite without tasks.
+pub(super) fn how_to_add_one(suite: &str) -> String {
+    format!(
+        "a task is a folder in rules/suites/{suite}/ with prompt.md and grade.yaml, or with \
+         Harbor's task.toml"
+    )
+}
+
 /// Resolves `.` and `..` by the letter, since the path need not exist here.
 fn tidy(path: &Path) -> PathBuf {
     let mut tidy = PathBuf::new();
     for part in path.components() {
         match part {
-            Component::ParentDir => drop(tidy.pop()),
+            Component::ParentDir => {
+                tidy.pop();
+            }
             part => tidy.push(part),
         }
     }
@@ -99,13 +93,12 @@ fn tidy(path: &Path) -> PathBuf {
 
 fn refuse_flaws(document: &Document, list: &str, checks: &[Check]) -> Result<()> {
     document.refuse_lost_values(&[list])?;
-    let flawed = checks
-        .iter()
-        .enumerate()
-        .find_map(|(index, check)| Some((index, check.validation_error()?)));
-    flawed.map_or(Ok(()), |(index, flaw)| {
-        Err(document.error_at(&[list, &index.to_string()], flaw))
-    })
+    for (index, check) in checks.iter().enumerate() {
+        if let Some(flaw) = check.validation_error() {
+            return Err(document.error_at(&[list, &index.to_string()], flaw));
+        }
+    }
+    Ok(())
 }
 
 fn check_mount_point(inside: &str) -> Result<()> {
@@ -113,158 +106,85 @@ fn check_mount_point(inside: &str) -> Result<()> {
     let is_plain = Path::new(inside).is_absolute()
         && tidy(Path::new(inside)).as_os_str() == inside
         && inside != "/";
-    match is_plain
-        && !taken
-            .iter()
-            .any(|taken| Path::new(inside).starts_with(taken))
-    {
-        true => Ok(()),
-        false => Err(Error::bad_input(format!(
+    let is_taken = taken
+        .iter()
+        .any(|taken| Path::new(inside).starts_with(taken));
+    if !is_plain || is_taken {
+        return Err(Error::bad_input(format!(
             "a mount needs a plain absolute path inside the sandbox, outside {}",
             taken.join(", ")
-        ))),
+        )));
     }
+    Ok(())
 }
 
-fn check_foundation(
+fn check_builds_on(
     document: &Document,
     base: &BuildsOn,
     mounts: &BTreeMap<String, String>,
 ) -> Result<()> {
     let error = |key, message: String| document.error_at(&["builds_on", key], message);
     check_mount_point(&base.at).map_err(|cause| error("at", cause.message))?;
-    let overlaps = |inside: &&String| {
-        Path::new(inside).starts_with(&base.at) || Path::new(&base.at).starts_with(inside)
-    };
-    if let Some(inside) = mounts.keys().find(overlaps) {
-        return Err(error(
-            "at",
-            format!("{} overlaps the mount {inside}", base.at),
-        ));
+
+    for inside in mounts.keys() {
+        if Path::new(inside).starts_with(&base.at) || Path::new(&base.at).starts_with(inside) {
+            return Err(error(
+                "at",
+                format!("{} overlaps the mount {inside}", base.at),
+            ));
+        }
     }
-    match base
-        .needs
-        .iter()
-        .any(|name| name.split('/').any(|part| part.is_empty() || part == ".."))
-    {
-        true => Err(error(
-            "needs",
-            format!(
-                "`needs` names files from the root of {}'s workspace",
-                base.task
-            ),
-        )),
-        false => Ok(()),
+
+    let mut parts = base.needs.iter().flat_map(|name| name.split('/'));
+    if parts.any(|part| part.is_empty() || part == "..") {
+        let message = format!(
+            "`needs` names files from the root of {}'s workspace",
+            base.task
+        );
+        return Err(error("needs", message));
     }
+    Ok(())
 }
 
-impl<'a> Reader<'a> {
-    pub fn new(project: &'a Project, remembered: Files) -> Self {
-        Self {
-            project,
-            snapshots: Snapshots::default(),
-            remembered,
-            named_files: Files::new(),
-        }
+fn real_path(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// Whether a model that could read `mounted` would see how it is graded. All paths are real ones.
+fn reveals_a_key(mounted: &Path, rules: &Path, task_folder: &Path) -> bool {
+    let is_published = ["benchmarks", "cache/tmp"]
+        .iter()
+        .any(|name| mounted.starts_with(rules.with_file_name(name)));
+    if is_published || rules.starts_with(mounted) || task_folder.starts_with(mounted) {
+        return true;
     }
 
-    fn document(&self, path: &Path) -> Result<Document> {
-        Document::read(path, &self.project.shown(path))
-    }
+    let Ok(within_rules) = mounted
+        .strip_prefix(rules)
+        .or(mounted.strip_prefix(task_folder))
+    else {
+        return false;
+    };
+    let holds_a_task = walkdir::WalkDir::new(mounted)
+        .max_depth(3)
+        .into_iter()
+        .flatten()
+        .any(|entry| entry.file_name() == "grade.yaml" || harbor::is_task(entry.path()));
+    let is_in_secret_folder = within_rules.components().any(|part| {
+        ["key", "examples", LIB]
+            .iter()
+            .any(|name| part.as_os_str() == *name)
+    });
+    holds_a_task || is_in_secret_folder || mounted.ancestors().any(harbor::is_secret_folder)
+}
 
-    pub(super) fn tree(&mut self, folder: PathBuf) -> Result<Option<Digest>> {
-        if !folder.exists() {
+impl Reader<'_> {
+    fn optional_text(&mut self, path: PathBuf) -> Result<Option<Digest>> {
+        if !path.exists() {
             return Ok(None);
         }
-        if !folder.is_dir() {
-            return Err(Error::bad_input(format!(
-                "{} must be a folder",
-                self.project.shown(&folder)
-            ))
-            .hint("move the file into a folder of that name"));
-        }
-        let mut tree =
-            Tree::scan(&folder, &self.project.store.stats).map_err(Error::into_bad_input)?;
-        litter::remove_from(&mut tree, &folder, &self.project.shown(&folder));
-        Ok(self.snapshots.add_tree(folder, tree))
-    }
-
-    /// The name under which a file is pinned and published: `~/...` if it is in the home folder.
-    /// One that the lock has already stays, since keys may hold it.
-    pub fn published_name(&self, path: &str) -> String {
-        if self.remembered.contains_key(path) || !path.starts_with('/') {
-            return path.to_owned();
-        }
-        if let Some(name) = privacy::from_home(path) {
-            return name;
-        }
-
-        // In a clone, the path is in the author's home folder and not in this one.
-        let is_this_file = |name: &&String| name.starts_with("~/") && path.ends_with(&name[1..]);
-        match self.remembered.keys().find(is_this_file) {
-            Some(name) if !Path::new(path).exists() => name.clone(),
-            _ => path.to_owned(),
-        }
-    }
-
-    /// The digest of a file or folder that rules name by its path. A clone may lack it, and still regrade.
-    pub fn named(&mut self, typed: &str) -> Result<Digest> {
-        let path = locate(&self.project.root, typed);
-        let digest = match self.remembered.get(typed) {
-            Some(remembered) if !path.exists() => *remembered,
-            _ if !path.exists() => return Err(Error::bad_input(format!("{typed} does not exist"))),
-            pinned => {
-                let content =
-                    host_folder::content_of(&path, pinned.copied(), &self.project.store.stats)?;
-                litter::report(typed, &content.litter);
-                content.digest
-            }
-        };
-        self.named_files.insert(typed.to_owned(), digest);
-        Ok(digest)
-    }
-
-    /// Like `named`, and publishes the file too if it is small.
-    pub fn named_and_published(&mut self, typed: &str) -> Result<Digest> {
-        let (digest, path) = (self.named(typed)?, locate(&self.project.root, typed));
-        let sizes = walkdir::WalkDir::new(&path)
-            .into_iter()
-            .flatten()
-            .filter_map(|entry| Some(entry.path().metadata().ok()?.len()));
-        match path.exists() && sizes.sum::<u64>() <= MAX_PUBLISHED_BYTES {
-            true if path.is_dir() => drop(self.tree(path)?),
-            true => drop(
-                self.snapshots
-                    .add_bytes(record::OTHER_FILE, fs_err::read(path)?),
-            ),
-            false => {}
-        }
-        Ok(digest)
-    }
-
-    /// A file or folder of the project that is published whole.
-    pub fn published(&mut self, typed: &str) -> Result<RuleFile> {
-        let path = self.project.root.join(typed);
-        crate::engine::look::watch(&path);
-        let content = match path.is_dir() {
-            true => self.tree(path.clone())?,
-            false => files::read_if_present(&path)?
-                .map(|bytes| self.snapshots.add_bytes(record::OTHER_FILE, bytes)),
-        };
-        Ok(RuleFile {
-            content: content.ok_or_else(|| {
-                Error::bad_input(format!("{typed} does not exist, or holds no files"))
-            })?,
-            is_folder: path.is_dir(),
-        })
-    }
-
-    fn optional_text(&mut self, path: PathBuf) -> Result<Option<Digest>> {
-        let text = path
-            .exists()
-            .then(|| text::read(&path, &self.project.shown(&path)))
-            .transpose()?;
-        Ok(text.map(|text| self.snapshots.add_bytes(record::PROMPT_FILE, text)))
+        let text = text::read(&path, &self.project.shown(&path))?;
+        Ok(Some(self.snapshots.add_bytes(record::PROMPT_FILE, text)))
     }
 
     fn grader(&mut self, folder: &Path, suite: &Path) -> Result<Arc<Grader>> {
@@ -277,6 +197,7 @@ impl<'a> Reader<'a> {
         }
         refuse_flaws(&document, "shipped", &shipped)?;
         refuse_flaws(&document, "checks", &checks)?;
+
         let checks: Vec<_> = shipped
             .into_iter()
             .map(|check| Check {
@@ -301,50 +222,30 @@ impl<'a> Reader<'a> {
     fn mount(&mut self, folder: &Path, inside: &str, typed: &str) -> Result<Mount> {
         check_mount_point(inside)?;
         let path = tidy(&locate(folder, typed));
-        let real = path.canonicalize().unwrap_or(path.clone());
-        let [suites, own] = [self.project.root.join("rules"), folder.to_owned()]
-            .map(|path| path.canonicalize().unwrap_or(path));
+        let real = real_path(&path);
+        let real_rules = real_path(&self.project.root.join("rules"));
+        let real_task = real_path(folder);
+
         // By the real path, so that a link in mounts/ meets the same tests as any other folder.
         if path.starts_with(folder.join("mounts"))
-            && real.starts_with(own.join("mounts"))
+            && real.starts_with(real_task.join("mounts"))
             && path.is_dir()
         {
-            let empty = || Error::bad_input(format!("{typed} holds no files"));
+            let Some(content) = self.tree(path)? else {
+                return Err(Error::bad_input(format!("{typed} holds no files")));
+            };
             return Ok(Mount {
                 from: None,
-                content: self.tree(path)?.ok_or_else(empty)?,
+                content,
             });
         }
-        let is_secret = |part: Component| {
-            ["key", "examples", LIB]
-                .iter()
-                .any(|name| part.as_os_str() == *name)
-        };
-        let within_rules = real.strip_prefix(&suites).or(real.strip_prefix(&own)).ok();
-        let holds_a_key = within_rules.is_some()
-            && walkdir::WalkDir::new(&real)
-                .max_depth(3)
-                .into_iter()
-                .flatten()
-                .any(|entry| entry.file_name() == "grade.yaml" || harbor::is_task(entry.path()));
-        let is_harbors = |folder: &Path| {
-            (folder.ends_with("tests") || folder.ends_with("solution"))
-                && folder.parent().is_some_and(harbor::is_task)
-        };
-        let is_published = ["benchmarks", "cache/tmp"]
-            .iter()
-            .any(|name| real.starts_with(suites.with_file_name(name)));
-        if suites.starts_with(&real)
-            || own.starts_with(&real)
-            || holds_a_key
-            || (within_rules.is_some() && real.ancestors().any(is_harbors))
-            || is_published
-            || within_rules.is_some_and(|rest| rest.components().any(is_secret))
-        {
+
+        if reveals_a_key(&real, &real_rules, &real_task) {
             return Err(Error::bad_input(format!(
                 "mounting {typed} would show the model a grader's key"
             )));
         }
+
         let from = path
             .strip_prefix(&self.project.root)
             .unwrap_or(&path)
@@ -357,12 +258,46 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// The task's `task.yaml`, which is optional, and the mounts that it names.
+    fn task_file(&mut self, folder: &Path) -> Result<(TaskFile, BTreeMap<String, Mount>)> {
+        let path = folder.join("task.yaml");
+        if !path.exists() {
+            return Ok(Default::default());
+        }
+        let document = self.document(&path)?;
+        let mut file: TaskFile = document.parse()?;
+        validate::limits(&document, &file.limits)?;
+        refuse_flaws(&document, "gate", &file.gate)?;
+        if let Some(base) = &file.builds_on {
+            check_builds_on(&document, base, &file.mounts)?;
+        }
+
+        if file.gate.iter().any(|check| check.completion_tag.is_some()) {
+            file.programs.push("git".to_owned());
+        }
+        file.programs.sort();
+        file.programs.dedup();
+
+        let mut mounts = BTreeMap::new();
+        for (inside, typed) in &file.mounts {
+            let mount = self.mount(folder, inside, typed).map_err(|error| {
+                document.error_at(&["mounts", inside], error).hint(
+                    "write `/path/inside: path/on/host`; a relative one starts at the task's \
+                     folder",
+                )
+            })?;
+            mounts.insert(inside.clone(), mount);
+        }
+        Ok((file, mounts))
+    }
+
     pub fn task(&mut self, folder: &Path, limits: &Limits) -> Result<Arc<Task>> {
         if harbor::is_task(folder) {
-            slips::check_names(self.project, folder, &slips::HARBOR_TASK)?;
+            misnamed::check_names(self.project, folder, &harbor::NAMES)?;
             return self.harbor_task(folder, limits);
         }
-        slips::check_names(self.project, folder, &slips::TASK)?;
+
+        misnamed::check_names(self.project, folder, &misnamed::TASK)?;
         let prompt_file = self.project.shown(&folder.join("prompt.md"));
         let prompt = text::read(&folder.join("prompt.md"), &prompt_file)?;
         if prompt.trim().is_empty() {
@@ -370,35 +305,8 @@ impl<'a> Reader<'a> {
                 Error::bad_input(format!("{prompt_file} is empty")).hint("write the task there")
             );
         }
-        let (mut file, mut mounts) = (TaskFile::default(), BTreeMap::new());
-        if folder.join("task.yaml").exists() {
-            let document = self.document(&folder.join("task.yaml"))?;
-            file = document.parse()?;
-            validate::limits(&document, &file.limits)?;
-            refuse_flaws(&document, "gate", &file.gate)?;
-            file.builds_on
-                .iter()
-                .try_for_each(|base| check_foundation(&document, base, &file.mounts))?;
-            file.programs.extend(
-                file.gate
-                    .iter()
-                    .filter(|check| check.completion_tag.is_some())
-                    .map(|_| "git".to_owned()),
-            );
-            for (inside, typed) in &file.mounts {
-                let mount = self
-                    .mount(folder, inside, typed)
-                    .map_err(|error| document.error_at(&["mounts", inside], error));
-                mounts.insert(
-                    inside.clone(),
-                    mount.map_err(|error| {
-                        error.hint("write `/path/inside: path/on/host`; a relative one starts at the task's folder")
-                    })?,
-                );
-            }
-        }
-        file.programs.sort();
-        file.programs.dedup();
+
+        let (file, mounts) = self.task_file(folder)?;
         Ok(Arc::new(Task {
             prompt: self.snapshots.add_bytes(record::PROMPT_FILE, prompt),
             system: self.optional_text(folder.join("system.md"))?,
@@ -417,7 +325,7 @@ impl<'a> Reader<'a> {
 
     /// The correction, and the folder of its task.
     pub fn correction(&mut self, folder: &Path) -> Result<(Arc<Correction>, PathBuf)> {
-        slips::check_names(self.project, folder, &slips::CORRECTION)?;
+        misnamed::check_names(self.project, folder, &misnamed::CORRECTION)?;
         let document = self.document(&folder.join("correction.yaml"))?;
         let CorrectionFile { task, reason } = document.parse()?;
         if reason.trim().is_empty() {
@@ -425,6 +333,7 @@ impl<'a> Reader<'a> {
                 .error_at(&["reason"], "a correction needs a reason")
                 .hint("say what the grader got wrong"));
         }
+
         let (suite, name) = task.split_once('/').unwrap_or_default();
         let suite = if crate::plan::is_name(suite) && crate::plan::is_name(name) {
             self.project.suite(suite)?
@@ -436,20 +345,21 @@ impl<'a> Reader<'a> {
                 .error_at(&["task"], format_args!("there is no task `{task}`"))
                 .hint("write it as SUITE/TASK"));
         };
+
         let task_folder = suite.join(name);
-        let grader = match harbor::is_task(&task_folder) {
-            true => self.harbor_grader(folder, &task_folder),
-            false => self.grader(folder, &suite),
+        let grader = if harbor::is_task(&task_folder) {
+            self.harbor_grader(folder, &task_folder)
+        } else {
+            self.grader(folder, &suite)
         };
         let grader = grader.context(format_args!("the correction {}", files::name_of(folder)))?;
-        Ok((
-            Arc::new(Correction {
-                name: files::name_of(folder),
-                task,
-                reason: reason.trim().to_owned(),
-                grader,
-            }),
-            task_folder,
-        ))
+
+        let correction = Correction {
+            name: files::name_of(folder),
+            task,
+            reason: reason.trim().to_owned(),
+            grader,
+        };
+        Ok((Arc::new(correction), task_folder))
     }
 }

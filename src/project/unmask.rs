@@ -11,13 +11,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-/// `own` are the values that the reader's pipeline of the same name has for this key.
+/// `local_values` are the values that the reader's pipeline of the same name has for this key.
 fn fill_in<T: Serialize + DeserializeOwned + Clone>(
     key: &str,
     published: &T,
-    own: &[&T],
+    local_values: &[&T],
 ) -> Result<T> {
-    for value in own {
+    for value in local_values {
         let mut masked = json!(value);
         privacy::mask_strings(&mut masked, mask_setting);
         if masked == json!(published) {
@@ -30,7 +30,7 @@ fn fill_in<T: Serialize + DeserializeOwned + Clone>(
     if !privacy::holds_a_mask(&filled.to_string()) {
         return Ok(serde_json::from_value(filled)?);
     }
-    match own.first() {
+    match local_values.first() {
         Some(value) => Ok(T::clone(value)),
         None => Err(Error::bad_input(format!(
             "`{key}` names a machine of the author's: {}",
@@ -47,11 +47,11 @@ pub fn model_name(pins: &Pins, local: &Pipeline) -> Option<String> {
     if !pins.as_typed.contains_key(MODEL_NAME) {
         return pins.model.name.clone();
     }
-    let own = local.model.as_ref().and_then(|model| model.name.clone());
-    if !drivers::of(pins.runtime.engine).starts_server() {
-        own
+    let local_name = local.model.as_ref().and_then(|model| model.name.clone());
+    if drivers::of(pins.runtime.engine).starts_server() {
+        local_name.or(pins.model.name.clone())
     } else {
-        own.or(pins.model.name.clone())
+        local_name
     }
 }
 
@@ -60,16 +60,16 @@ pub fn pins(published: &Pins, local: &Pipeline) -> Result<Pins> {
     pins.model.name = model_name(published, local);
 
     if published.as_typed.contains_key(RUNTIME) {
-        let own = local.serve.as_ref();
+        let serve = local.serve.as_ref();
         if let Some(command) = &mut pins.runtime.command {
-            let own = own.and_then(|serve| Some(serve.command.as_ref()?.trim().to_owned()));
-            *command = fill_in("serve.command", command, own.as_ref().as_slice())?;
+            let typed = serve.and_then(|serve| Some(serve.command.as_ref()?.trim().to_owned()));
+            *command = fill_in("serve.command", command, typed.as_ref().as_slice())?;
         }
         if let Some(image) = &mut pins.runtime.image {
             *image = fill_in(
                 "serve.image",
                 image,
-                own.and_then(|serve| serve.image.as_ref()).as_slice(),
+                serve.and_then(|serve| serve.image.as_ref()).as_slice(),
             )?;
         }
     }
@@ -77,44 +77,44 @@ pub fn pins(published: &Pins, local: &Pipeline) -> Result<Pins> {
     if let Some(prepared) = &mut pins.prepared
         && published.as_typed.contains_key(PREPARED)
     {
-        let own = local
+        let recipe = local
             .model
             .as_ref()
             .and_then(|model| model.prepare.as_ref());
-        prepared.recipe = fill_in("model.prepare", &prepared.recipe, own.as_slice())?;
+        prepared.recipe = fill_in("model.prepare", &prepared.recipe, recipe.as_slice())?;
     }
     Ok(pins)
 }
 
 pub fn setup(published: &Setup, local: &Pipeline) -> Result<Setup> {
-    let mut own = Vec::new();
+    let mut serves = Vec::new();
     if let Some(base) = &local.serve {
-        own.push(base.clone());
+        serves.push(base.clone());
         for candidate in local
             .topology
             .iter()
             .flat_map(|topology| topology.candidates.values())
         {
-            own.push(candidate.over(base));
+            serves.push(candidate.over(base));
         }
     }
 
     let mut setup = published.clone();
     if published.as_typed.contains_key(ARGS) {
-        let own: Vec<_> = own
+        let local_values: Vec<_> = serves
             .iter()
             .map(|serve| &serve.args)
             .filter(|args| !args.is_empty())
             .collect();
-        setup.args = fill_in(ARGS, &published.args, &own)?;
+        setup.args = fill_in(ARGS, &published.args, &local_values)?;
     }
     if published.as_typed.contains_key(ENV) {
-        let own: Vec<_> = own
+        let local_values: Vec<_> = serves
             .iter()
             .map(|serve| &serve.env)
             .filter(|env| !env.is_empty())
             .collect();
-        setup.env = fill_in(ENV, &published.env, &own)?;
+        setup.env = fill_in(ENV, &published.env, &local_values)?;
     }
     Ok(setup)
 }

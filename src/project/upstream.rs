@@ -1,6 +1,7 @@
-//! Turns a checkout of the MMBT repository into suites that run its prompts, inputs and graders unchanged.
+//! Turns a checkout of the MMBT repository into suites that run its prompts, inputs and graders
+//! unchanged.
 
-use super::examples::copy_folder;
+use super::copy::copy_folder;
 use super::shipped::{self, write_file};
 use crate::agent::limits;
 use crate::base::files::{self, Scratch};
@@ -15,16 +16,24 @@ const HISTORIES: [&str; 2] = ["_starter_git_history", "_agent_git_history"];
 
 /// What differs from the original harness, whatever the checkout.
 const DIFFERENCES: [&str; 10] = [
-    "The sandbox is the pipeline's. For the original's programs, build tooling/Dockerfile as bench-sandbox:latest and set `sandbox: {docker: bench-sandbox:latest}`.",
-    "The sandbox has no Docker socket and no GPU, and only /workspace and /tmp are writable, so pip installs only below those.",
-    "`bash` takes no `workdir` or `timeout_s`, and gives the first and last 20 KB of both streams together; `read_file` gives a file's first 90 KB. The tools' descriptions are mmbt's.",
+    "The sandbox is the pipeline's. For the original's programs, build tooling/Dockerfile as \
+     bench-sandbox:latest and set `sandbox: {docker: bench-sandbox:latest}`.",
+    "The sandbox has no Docker socket and no GPU, and only /workspace and /tmp are writable, so \
+     pip installs only below those.",
+    "`bash` takes no `workdir` or `timeout_s`, and gives the first and last 20 KB of both \
+     streams together; `read_file` gives a file's first 90 KB. The tools' descriptions are \
+     mmbt's.",
     "Each replicate has its own seed, the base plus its number; the original sends 42 every time.",
-    "Replies are streamed, with no `max_tokens` unless a limit is set, and time out on silence, not after 3,600 s.",
-    "A loop ends at the thirtieth like call, not at the next five-minute check, and the cell is still graded.",
+    "Replies are streamed, with no `max_tokens` unless a limit is set, and time out on silence, \
+     not after 3,600 s.",
+    "A loop ends at the thirtieth like call, not at the next five-minute check, and the cell is \
+     still graded.",
     "The test for a stuck run counts .git/objects as part of the workspace.",
     "The graders of phase 1 get the starter as the model saw it, with its history as .git.",
-    "A fault of the server's is excluded and tried again; the original counts it against the model.",
-    "A grader that crashes or says GRADER_FAILED gives `unscored`, and STRUCTURAL_PASS gives `pass`.",
+    "A fault of the server's is excluded and tried again; the original counts it against the \
+     model.",
+    "A grader that crashes or says GRADER_FAILED gives `unscored`, and STRUCTURAL_PASS gives \
+     `pass`.",
 ];
 
 /// How a family's grader is called.
@@ -42,7 +51,9 @@ enum Convention {
 }
 
 /// Name, prompt, stem and convention.
-const FAMILIES: [(&str, &str, &str, Convention); 12] = [
+type Family = (&'static str, &'static str, &'static str, Convention);
+
+const FAMILIES: [Family; 12] = [
     (
         "p1_bugfix",
         "task_code_adoption.md",
@@ -127,7 +138,7 @@ pub struct Report {
 }
 
 /// One family's files, by their path from `tooling/`.
-struct Parts {
+struct FamilyFiles {
     prompt: String,
     input: Option<String>,
     system: Option<String>,
@@ -142,75 +153,90 @@ struct Checkout {
 }
 
 impl Checkout {
+    fn open(dir: &Path, network: bool) -> Result<Self> {
+        for tooling in [dir.join("tooling"), dir.to_owned()] {
+            if tooling.join("tasks").is_dir() && tooling.join("graders").is_dir() {
+                return Ok(Self { tooling, network });
+            }
+        }
+        let message = format!(
+            "{} has no tooling/tasks/ and tooling/graders/",
+            dir.display()
+        );
+        let hint = "name the top of a checkout of MMBT-Messy-Model-Bench-Tests";
+        Err(Error::bad_input(message).hint(hint))
+    }
+
     /// An empty folder, such as a submodule that was never fetched, does not count.
     fn has(&self, path: &str) -> bool {
         let path = self.tooling.join(path);
         path.is_file() || std::fs::read_dir(path).is_ok_and(|mut entries| entries.next().is_some())
     }
 
+    /// The first of the places where a checkout may keep a grader's key.
+    fn key_path(&self, file: &str, is_v2: bool) -> String {
+        if is_v2 {
+            for folder in [
+                "graders/v2/ground_truth",
+                "graders/v2",
+                "graders/ground_truth/v2",
+            ] {
+                let path = format!("{folder}/{file}");
+                if self.has(&path) {
+                    return path;
+                }
+            }
+        }
+        format!("graders/ground_truth/{file}")
+    }
+
+    /// The module that the grader of phase 1 imports. A second version may use the first's.
+    fn code_grader_path(&self, version: &str) -> String {
+        let versioned = format!("graders/{version}code_task_grader.py");
+        let first = "graders/code_task_grader.py";
+        if !self.has(&versioned) && self.has(first) {
+            return first.to_owned();
+        }
+        versioned
+    }
+
     /// A second version's prompt and grader are a pair, so one is used only with the other.
-    fn parts(
-        &self,
-        (name, prompt, stem, convention): (&str, &str, &str, Convention),
-        wants_v2: bool,
-    ) -> Parts {
+    fn files_of(&self, family: Family, wants_v2: bool) -> FamilyFiles {
+        let (name, prompt, stem, convention) = family;
         let is_v2 = wants_v2
             && self.has(&format!("tasks/v2/{prompt}"))
             && self.has(&format!("graders/v2/{stem}_grade.py"));
         let version = if is_v2 { "v2/" } else { "" };
-        let (prompt, grader) = (
-            format!("tasks/{version}{prompt}"),
-            format!("graders/{version}{stem}_grade.py"),
-        );
-        let key_named = |file: String| {
-            let places = [
-                "graders/v2/ground_truth",
-                "graders/v2",
-                "graders/ground_truth/v2",
-            ]
-            .map(|folder| format!("{folder}/{file}"));
-            places
-                .into_iter()
-                .find(|path| is_v2 && self.has(path))
-                .unwrap_or(format!("graders/ground_truth/{file}"))
+        let prompt = format!("tasks/{version}{prompt}");
+        let grader = format!("graders/{version}{stem}_grade.py");
+
+        let input = match convention {
+            Convention::PhaseOne(_) => Some("inputs/code-task-starter".to_owned()),
+            Convention::Rubric => None,
+            _ => Some(format!("inputs/{stem}")),
         };
-        let own_input = Some(format!("inputs/{stem}"));
-        let (input, extra, arguments) = match convention {
+        let (extra, arguments) = match convention {
             Convention::PhaseOne(word) => {
-                let sibling = [
-                    format!("graders/{version}code_task_grader.py"),
-                    "graders/code_task_grader.py".to_owned(),
-                ];
-                let sibling = sibling
-                    .iter()
-                    .find(|path| self.has(path))
-                    .unwrap_or(&sibling[0])
-                    .clone();
-                (
-                    Some("inputs/code-task-starter".to_owned()),
-                    (word != "refactor").then_some(sibling),
-                    format!("{word} \"$PWD\" {INPUT_INSIDE}"),
-                )
+                let module = if word == "refactor" {
+                    None
+                } else {
+                    Some(self.code_grader_path(version))
+                };
+                (module, format!("{word} \"$PWD\" {INPUT_INSIDE}"))
             }
-            Convention::WorkspaceOnly => (own_input, None, "\"$PWD\"".to_owned()),
+            Convention::WorkspaceOnly => (None, "\"$PWD\"".to_owned()),
             Convention::KeyInInput(file) => (
-                own_input,
                 Some(format!("inputs/{stem}/{file}")),
                 format!("\"$PWD\" {INPUT_INSIDE}/{file}"),
             ),
             Convention::Key | Convention::Rubric => {
                 let is_rubric = matches!(convention, Convention::Rubric);
-                let key = key_named(format!(
-                    "{stem}{}.json",
-                    if is_rubric { "_rubric" } else { "" }
-                ));
-                (
-                    own_input.filter(|_| !is_rubric),
-                    Some(key.clone()),
-                    format!("\"$PWD\" $MMBT_LIB/{key}"),
-                )
+                let suffix = if is_rubric { "_rubric" } else { "" };
+                let key = self.key_path(&format!("{stem}{suffix}.json"), is_v2);
+                (Some(key.clone()), format!("\"$PWD\" $MMBT_LIB/{key}"))
             }
         };
+
         let system = Some(format!("prompts/{name}_system.md"))
             .filter(|path| name == "p1_testwrite" && self.has(path));
         let needed = [prompt.clone(), grader.clone()]
@@ -218,7 +244,7 @@ impl Checkout {
             .chain(input.clone())
             .chain(extra)
             .collect();
-        Parts {
+        FamilyFiles {
             prompt,
             input,
             system,
@@ -227,21 +253,58 @@ impl Checkout {
         }
     }
 
-    fn write_task(&self, parts: &Parts, folder: &Path) -> Result<()> {
+    /// Writes each family whose files the checkout has, and reports the others.
+    fn write_suite(
+        &self,
+        suites: &Path,
+        suite: &str,
+        wants_v2: bool,
+        report: &mut Report,
+    ) -> Result<()> {
+        for family in FAMILIES {
+            let parts = self.files_of(family, wants_v2);
+            let id = format!("{suite}/{}", family.0);
+            let missing: Vec<_> = parts
+                .needed
+                .iter()
+                .filter(|path| !self.has(path))
+                .map(|path| format!("tooling/{path}"))
+                .collect();
+            if !missing.is_empty() {
+                report.lacking.push((id, missing));
+                continue;
+            }
+
+            self.write_task(&parts, &suites.join(&id))?;
+            if wants_v2 && !parts.prompt.contains("v2/") {
+                report
+                    .differences
+                    .push(format!("{id} has no second version, and is the first."));
+            }
+            report.tasks.push(id);
+        }
+        Ok(())
+    }
+
+    fn write_task(&self, parts: &FamilyFiles, folder: &Path) -> Result<()> {
         for (name, source) in [
             ("prompt.md", Some(&parts.prompt)),
             ("system.md", parts.system.as_ref()),
         ] {
-            source.iter().try_for_each(|source| {
-                write_file(
-                    &folder.join(name),
-                    false,
-                    &fs_err::read(self.tooling.join(source))?,
-                )
-            })?;
+            if let Some(source) = source {
+                let prompt = fs_err::read(self.tooling.join(source))?;
+                write_file(&folder.join(name), false, &prompt)?;
+            }
         }
         write_empty_repository(&folder.join("input").join(GIT_FOLDER))?;
-        let limits = json!({"turns": 10_000, "wall_s": limits::MAX, "command_s": 300, "repeats": 30, "idle_turns": if parts.system.is_some() { 250 } else { 500 }});
+
+        let limits = json!({
+            "turns": 10_000,
+            "wall_s": limits::MAX,
+            "command_s": 300,
+            "repeats": 30,
+            "idle_turns": if parts.system.is_some() { 250 } else { 500 },
+        });
         let mut task =
             json!({"programs": ["git", "python3"], "network": self.network, "limits": limits});
         if parts.system.is_some() {
@@ -266,7 +329,9 @@ impl Checkout {
             false,
             yaml::to_string(&task)?.as_bytes(),
         )?;
-        let check = json!({"grader": format!("python3 -B $MMBT_LIB/call_grader.py {}", parts.call), "timeout_s": 1800});
+
+        let grader = format!("python3 -B $MMBT_LIB/call_grader.py {}", parts.call);
+        let check = json!({"grader": grader, "timeout_s": 1800});
         write_file(
             &folder.join("grade.yaml"),
             false,
@@ -275,97 +340,80 @@ impl Checkout {
     }
 }
 
+/// Returns the object's id.
+fn write_git_object(git: &Path, kind: &str, body: &str) -> Result<String> {
+    use sha1::Digest as _;
+    let object = format!("{kind} {}\0{body}", body.len());
+    let id = hex::encode(sha1::Sha1::digest(&object));
+
+    let mut packed = flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::none());
+    std::io::Write::write_all(&mut packed, object.as_bytes())?;
+    let path = git.join("objects").join(&id[..2]).join(&id[2..]);
+    write_file(&path, false, &packed.finish()?)?;
+    Ok(id)
+}
+
 /// A repository with one empty commit, the same bytes on every machine.
 fn write_empty_repository(git: &Path) -> Result<()> {
-    use sha1::Digest as _;
-    let write_object = |kind: &str, body: &str| -> Result<String> {
-        let object = format!("{kind} {}\0{body}", body.len());
-        let (id, mut packed) = (
-            hex::encode(sha1::Sha1::digest(&object)),
-            flate2::write::ZlibEncoder::new(Vec::new(), flate2::Compression::none()),
-        );
-        std::io::Write::write_all(&mut packed, object.as_bytes())?;
-        write_file(
-            &git.join("objects").join(&id[..2]).join(&id[2..]),
-            false,
-            &packed.finish()?,
-        )
-        .map(|()| id)
-    };
     let person = "agent <agent@sandbox.invalid> 0 +0000";
-    let commit = write_object(
-        "commit",
-        &format!(
-            "tree {}\nauthor {person}\ncommitter {person}\n\nStart\n",
-            write_object("tree", "")?
-        ),
-    )?;
-    let config = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n[user]\n\tname = agent\n\temail = agent@sandbox.invalid\n";
+    let tree = write_git_object(git, "tree", "")?;
+    let body = format!("tree {tree}\nauthor {person}\ncommitter {person}\n\nStart\n");
+    let commit = write_git_object(git, "commit", &body)?;
+
+    let config = "[core]\n\trepositoryformatversion = 0\n\tfilemode = true\n\
+                  [user]\n\tname = agent\n\temail = agent@sandbox.invalid\n";
     let files = [
         ("HEAD", "ref: refs/heads/main\n"),
         ("config", config),
         ("refs/heads/main", &format!("{commit}\n")),
     ];
-    files
-        .iter()
-        .try_for_each(|(name, content)| write_file(&git.join(name), false, content.as_bytes()))
+    for (name, content) in files {
+        write_file(&git.join(name), false, content.as_bytes())?;
+    }
+    Ok(())
+}
+
+impl Report {
+    /// The text of `DIFFERENCES.md`.
+    fn page(&self) -> String {
+        let mut page = "# Differences from the original harness\n\n".to_owned();
+        for difference in &self.differences {
+            page += &format!("- {difference}\n");
+        }
+        for (id, paths) in &self.lacking {
+            page += &format!(
+                "- {id} is left out: the checkout lacks {}.\n",
+                paths.join(", ")
+            );
+        }
+        page
+    }
 }
 
 /// Writes the suite `name`, and `NAME-v2` too if the checkout has second versions.
 pub fn import(dir: &Path, suites: &Path, name: &str, network: bool) -> Result<Report> {
-    let tooling = [dir.join("tooling"), dir.to_owned()]
-        .into_iter()
-        .find(|folder| folder.join("tasks").is_dir() && folder.join("graders").is_dir());
-    let absent = || {
-        Error::bad_input(format!(
-            "{} has no tooling/tasks/ and tooling/graders/",
-            dir.display()
-        ))
-        .hint("name the top of a checkout of MMBT-Messy-Model-Bench-Tests")
+    let checkout = Checkout::open(dir, network)?;
+    let mut versions = vec![(name.to_owned(), false)];
+    if checkout.has("tasks/v2") && checkout.has("graders/v2") {
+        versions.push((format!("{name}-v2"), true));
+    }
+
+    let mut report = Report {
+        differences: DIFFERENCES.map(str::to_owned).into(),
+        ..Report::default()
     };
-    let checkout = Checkout {
-        tooling: tooling.ok_or_else(absent)?,
-        network,
-    };
-    let versions = [(name.to_owned(), false)].into_iter().chain(
-        (checkout.has("tasks/v2") && checkout.has("graders/v2"))
-            .then(|| (format!("{name}-v2"), true)),
-    );
-    let (staged, mut report) = (
-        Scratch::new_in(suites.parent().unwrap_or(suites))?,
-        Report::default(),
-    );
-    report.differences = DIFFERENCES.map(str::to_owned).into();
-    report.differences.extend((!network).then(|| {
-        "There is no network; the original's is open, and p2_ci and p3_market need it.".to_owned()
-    }));
+    if !network {
+        let line = "There is no network; the original's is open, and p2_ci and p3_market need it.";
+        report.differences.push(line.to_owned());
+    }
+
+    let staged = Scratch::new_in(suites.parent().unwrap_or(suites))?;
     for (suite, wants_v2) in versions {
         if suites.join(&suite).exists() {
             return Err(Error::bad_input(format!("rules/suites/{suite} exists"))
                 .hint("remove it, or choose another name with --suite"));
         }
-        for family in FAMILIES {
-            let (parts, id) = (
-                checkout.parts(family, wants_v2),
-                format!("{suite}/{}", family.0),
-            );
-            let missing: Vec<_> = parts
-                .needed
-                .iter()
-                .filter(|path| !checkout.has(path))
-                .map(|path| format!("tooling/{path}"))
-                .collect();
-            if !missing.is_empty() {
-                report.lacking.push((id, missing));
-                continue;
-            }
-            checkout.write_task(&parts, &staged.path().join(&id))?;
-            report.differences.extend(
-                (wants_v2 && !parts.prompt.contains("v2/"))
-                    .then(|| format!("{id} has no second version, and is the first.")),
-            );
-            report.tasks.push(id);
-        }
+        checkout.write_suite(staged.path(), &suite, wants_v2, &mut report)?;
     }
     if report.tasks.is_empty() {
         let lacks: String = report
@@ -378,33 +426,17 @@ pub fn import(dir: &Path, suites: &Path, name: &str, network: bool) -> Result<Re
             dir.display()
         )));
     }
-    let differences = report
-        .differences
-        .iter()
-        .map(|difference| format!("- {difference}\n"));
-    let lacking = report.lacking.iter().map(|(id, paths)| {
-        format!(
-            "- {id} is left out: the checkout lacks {}.\n",
-            paths.join(", ")
-        )
-    });
-    let listed: String = differences.chain(lacking).collect();
+
+    let page = report.page();
     fs_err::create_dir_all(suites)?;
     for suite in files::visible_entries(staged.path())? {
         copy_folder(
             &checkout.tooling.join("graders"),
             &suite.join("_lib/graders"),
         )?;
-        write_file(
-            &suite.join("_lib/call_grader.py"),
-            false,
-            shipped::template("call_grader.py").as_bytes(),
-        )?;
-        write_file(
-            &suite.join("DIFFERENCES.md"),
-            false,
-            format!("# Differences from the original harness\n\n{listed}").as_bytes(),
-        )?;
+        let caller = shipped::template("call_grader.py");
+        write_file(&suite.join("_lib/call_grader.py"), false, caller.as_bytes())?;
+        write_file(&suite.join("DIFFERENCES.md"), false, page.as_bytes())?;
         fs_err::rename(&suite, suites.join(files::name_of(&suite)))?;
     }
     Ok(report)

@@ -5,7 +5,8 @@ pub mod rewrite;
 pub mod suite;
 pub mod trial;
 
-use super::task::Reader;
+use super::misnamed::Names;
+use super::reader::Reader;
 use crate::agent::limits::{Limit, Limits};
 use crate::base::{Error, Result, text};
 use crate::checks::{Check, reward};
@@ -20,6 +21,11 @@ use std::sync::Arc;
 
 const DEFAULT_BUILD_TIMEOUT_S: u32 = 600;
 
+pub(super) const NAMES: Names = Names {
+    binding: &["instruction.md", "task.toml", "environment/", "tests/"],
+    others: &["solution/"],
+};
+
 pub fn is_task(folder: &Path) -> bool {
     !folder.join("prompt.md").exists()
         && [config::FILE, INSTRUCTION]
@@ -27,16 +33,24 @@ pub fn is_task(folder: &Path) -> bool {
             .any(|name| folder.join(name).exists())
 }
 
-/// Leading comments that mark a benchmark's data, and the blank lines after them, are not for the model.
+/// A task's tests or its solution, which no model may see.
+pub(super) fn is_secret_folder(folder: &Path) -> bool {
+    (folder.ends_with("tests") || folder.ends_with("solution"))
+        && folder.parent().is_some_and(is_task)
+}
+
+fn is_canary(line: &str) -> bool {
+    let line = line.trim().to_lowercase();
+    line.contains("canary")
+        && (line.starts_with('#') || (line.starts_with("<!--") && line.ends_with("-->")))
+}
+
+/// Leading comments that mark a benchmark's data, and the blank lines after them, are not for the
+/// model.
 fn without_canary(instruction: &str) -> String {
-    let is_canary = |line: &&str| {
-        let line = line.trim().to_lowercase();
-        line.contains("canary")
-            && (line.starts_with('#') || (line.starts_with("<!--") && line.ends_with("-->")))
-    };
     instruction
         .split('\n')
-        .skip_while(is_canary)
+        .skip_while(|line| is_canary(line))
         .skip_while(|line| line.trim().is_empty())
         .collect::<Vec<_>>()
         .join("\n")
@@ -61,6 +75,7 @@ impl Reader<'_> {
         if !folder.join(script).is_file() {
             return Ok(None);
         }
+
         let real = folder.canonicalize()?;
         let entries = walkdir::WalkDir::new(folder).min_depth(1).into_iter();
         for entry in entries
@@ -90,7 +105,8 @@ impl Reader<'_> {
         folder: &Path,
         task_folder: &Path,
     ) -> Result<Arc<Grader>> {
-        let (config, tests) = (self.harbor_config(task_folder)?, folder.join("tests"));
+        let config = self.harbor_config(task_folder)?;
+        let tests = folder.join("tests");
         let missing = Error::bad_input(format!(
             "{} is missing",
             self.project.shown(&tests.join("test.sh"))
@@ -114,13 +130,16 @@ impl Reader<'_> {
         }))
     }
 
-    /// As in Harbor, `docker_image` wins over a Dockerfile, and files without one go into the working folder.
+    /// As in Harbor, `docker_image` wins over a Dockerfile, and files without one go into the
+    /// working folder.
     fn recipe(&mut self, folder: &Path, config: &Config) -> Result<Recipe> {
-        let (environment, docker_image) = (folder.join("environment"), config.docker_image()?);
+        let environment = folder.join("environment");
+        let docker_image = config.docker_image()?;
         let compose = environment.join("docker-compose.yaml");
         if compose.exists() {
             return Err(self.refuse_file(&compose, "Docker Compose"));
         }
+
         let dockerfile = environment.join("Dockerfile");
         let files = match (&docker_image, dockerfile.is_file()) {
             (Some(_), true) => None,
@@ -135,10 +154,13 @@ impl Reader<'_> {
             }
             _ => self.tree(environment)?,
         };
-        let copy_to = config
-            .settings()?
-            .workdir
-            .filter(|_| docker_image.is_some() && files.is_some());
+
+        let workdir = config.settings()?.workdir;
+        let copy_to = if docker_image.is_some() && files.is_some() {
+            workdir
+        } else {
+            None
+        };
         Ok(Recipe {
             docker_image,
             files,
@@ -149,11 +171,13 @@ impl Reader<'_> {
     pub(super) fn harbor_task(&mut self, folder: &Path, limits: &Limits) -> Result<Arc<Task>> {
         let config = self.harbor_config(folder)?;
         config.refuse_unsupported()?;
+
         let shown = self.project.shown(&folder.join(INSTRUCTION));
         let prompt = without_canary(&text::read(&folder.join(INSTRUCTION), &shown)?);
         if prompt.is_empty() {
             return Err(Error::bad_input(format!("{shown} is empty")).hint("write the task there"));
         }
+
         let wall_s = config
             .seconds("agent.timeout_sec")?
             .map(|seconds| (Limit::WallS, seconds.into()));
