@@ -1,21 +1,24 @@
-//! Copies an arm's scorecard into a comparison's folder, with the files that tie it to the arm's seal.
+//! Copies an arm's scorecard into a comparison's folder, with the files that tie it to the arm's
+//! seal.
 //!
 //! So a comparison is made, and verified, from its own folder alone.
 
 use super::{audit, scorecard};
 use crate::base::{Context, Error, Result, blocking, files};
 use crate::compare::arm::Arm;
-use crate::engine::derive::{Derive, Derived};
+use crate::engine::derive::{Derive, Derived, Index};
 use crate::engine::folder::pretty_json;
 use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{self, Seal};
-use crate::engine::{Digest, Folder, Inputs, Job, Stamp, Values, seal};
+use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values, seal};
 use crate::plan::{Plan, record};
-use crate::results::scorecard::{FILE as SCORECARD, Scorecard};
+use crate::results::scorecard::{CellScore, FILE as SCORECARD, Scorecard};
+use parking_lot::Mutex;
+use std::collections::{BTreeMap, HashMap};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 pub const STAGE: Stage = Stage::new("arm", 1, Kind::Derive);
 pub const ROOT: &str = "arms/";
@@ -23,6 +26,7 @@ pub const RECORD_FILE: &str = "arm.json";
 pub const SEAL_INPUT: &str = "seal";
 /// The last line of the arm's ledger.
 const SEAL_FILE: &str = "seal.json";
+const MAX_SEAL_BYTES: u64 = 1024;
 
 pub fn node(arm: &str) -> String {
     format!("arm/{arm}")
@@ -34,20 +38,15 @@ pub fn path(arm: &str, file: &str) -> String {
 
 /// The last line of a folder's ledger, if it is as short as a seal.
 pub fn last_line(folder: &Path) -> Result<Vec<u8>> {
-    let (mut ledger, mut end) = (
-        files::open_regular(&folder.join(ledger::FILE))
-            .context(folder.join(ledger::FILE).display())?,
-        Vec::new(),
-    );
-    ledger.seek(SeekFrom::Start(
-        ledger.metadata()?.len().saturating_sub(1024),
-    ))?;
-    ledger.take(1024).read_to_end(&mut end)?;
-    Ok(end
-        .split_inclusive(|byte| *byte == b'\n')
-        .next_back()
-        .unwrap_or_default()
-        .to_vec())
+    let file = folder.join(ledger::FILE);
+    let mut ledger = files::open_regular(&file).context(file.display())?;
+    let start = ledger.metadata()?.len().saturating_sub(MAX_SEAL_BYTES);
+    ledger.seek(SeekFrom::Start(start))?;
+
+    let mut end = Vec::new();
+    ledger.take(MAX_SEAL_BYTES).read_to_end(&mut end)?;
+    let line = end.split_inclusive(|byte| *byte == b'\n').next_back();
+    Ok(line.unwrap_or_default().to_vec())
 }
 
 /// An arm's results, each file known to be the one that its seal covers.
@@ -57,80 +56,87 @@ pub struct Sealed {
     pub card: Scorecard,
     /// The audit's. They name each result's receipt.
     pub audited: Inputs,
+    /// Positions in the scorecard's cells, by suite and task. Only a regrade needs them.
+    cells_by_task: OnceLock<HashMap<(String, String), Vec<usize>>>,
 }
 
-type Copies = Vec<(&'static str, Vec<u8>)>;
+/// By their names in the copy's folder.
+type CopiedFiles = Vec<(&'static str, Vec<u8>)>;
 
+fn parse_seal(line: &[u8], digest: Digest) -> Option<Seal> {
+    if Digest::of(line) != digest {
+        return None;
+    }
+    let mut line: serde_json::Value = serde_json::from_slice(line).ok()?;
+    serde_json::from_value(line["event"]["seal"].take()).ok()
+}
+
+fn read_covered(from: &Path, file: &str, expected: Option<Digest>) -> Result<Vec<u8>> {
+    match files::read_if_present(&from.join(file))? {
+        Some(bytes) if Some(Digest::of(&bytes)) == expected => Ok(bytes),
+        _ => Err(Error::failed(format!(
+            "its seal covers no {file} like the one that is there"
+        ))),
+    }
+}
+
+fn read_output(from: &Path, index: &Index, node: &str, file: &str) -> Result<Vec<u8>> {
+    let expected = index.get(node).and_then(|record| record.files.get(file));
+    read_covered(from, file, expected.copied())
+}
+
+fn plan_digest(card: &Scorecard) -> Result<Digest> {
+    for (name, digest) in card.stamp.inputs.iter() {
+        if name == record::path(digest, record::PLAN_FILE) {
+            return Ok(digest);
+        }
+    }
+    Err(Error::failed("its scorecard names no plan"))
+}
+
+/// Follows the digests from a seal to its index, the scorecard and the audit, and the plan.
 fn follow_chain(
     from: &Path,
     seal_line: Vec<u8>,
     seal: Digest,
     plan_path: fn(Digest) -> String,
-) -> Result<(Sealed, Copies)> {
-    let sealed = serde_json::from_slice::<serde_json::Value>(&seal_line)
-        .and_then(|mut line| serde_json::from_value::<Seal>(line["event"]["seal"].take()));
-    let sealed = sealed
-        .ok()
-        .filter(|_| Digest::of(&seal_line) == seal)
+) -> Result<(Sealed, CopiedFiles)> {
+    let sealed = parse_seal(&seal_line, seal)
         .ok_or_else(|| Error::failed(format!("it does not end with the seal {seal}")))?;
     let index = seal::read_index(from, sealed).context(seal::INDEX)?;
-    let read = |file: &str, expected: Option<Digest>| {
-        let bytes = files::read_if_present(&from.join(file))?
-            .filter(|bytes| Some(Digest::of(bytes)) == expected);
-        bytes.ok_or_else(|| {
-            Error::failed(format!(
-                "its seal covers no {file} like the one that is there"
-            ))
-        })
-    };
-    let output = |node: &str, file: &str| {
-        read(
-            file,
-            index
-                .get(node)
-                .and_then(|record| record.files.get(file).copied()),
-        )
-    };
-    let (card_bytes, audit_bytes) = (
-        output(scorecard::NODE, SCORECARD)?,
-        output(audit::NODE, audit::FILE)?,
-    );
+    let card_bytes = read_output(from, &index, scorecard::NODE, SCORECARD)?;
+    let audit_bytes = read_output(from, &index, audit::NODE, audit::FILE)?;
     let card: Scorecard = serde_json::from_slice(&card_bytes).context(SCORECARD)?;
-    let plan = card
-        .stamp
-        .inputs
-        .iter()
-        .find(|(name, digest)| *name == record::path(*digest, record::PLAN_FILE));
-    let plan_bytes = plan
-        .ok_or_else(|| Error::failed("its scorecard names no plan"))
-        .and_then(|(_, digest)| read(&plan_path(digest), Some(digest)))?;
+
+    let digest = plan_digest(&card)?;
+    let plan_bytes = read_covered(from, &plan_path(digest), Some(digest))?;
     let plan: Plan = serde_json::from_slice(&plan_bytes).context(record::PLAN_FILE)?;
-    plan.validation_error()
-        .map_or(Ok(()), |flaw| Err(Error::failed(flaw)))?;
-    let audited = serde_json::from_slice::<Stamp>(&audit_bytes)
-        .context(audit::FILE)?
-        .inputs;
+    if let Some(message) = plan.validation_error() {
+        return Err(Error::failed(message));
+    }
+    let audit_stamp: Stamp = serde_json::from_slice(&audit_bytes).context(audit::FILE)?;
+
+    let index_bytes = read_covered(from, seal::INDEX, Some(sealed.outputs))?;
     let copies = vec![
         (SEAL_FILE, seal_line),
-        (seal::INDEX, read(seal::INDEX, Some(sealed.outputs))?),
+        (seal::INDEX, index_bytes),
         (SCORECARD, card_bytes),
         (audit::FILE, audit_bytes),
         (record::PLAN_FILE, plan_bytes),
     ];
-    Ok((
-        Sealed {
-            seal,
-            plan,
-            card,
-            audited,
-        },
-        copies,
-    ))
+    let arm = Sealed {
+        seal,
+        plan,
+        card,
+        audited: audit_stamp.inputs,
+        cells_by_task: OnceLock::new(),
+    };
+    Ok((arm, copies))
 }
 
 impl Sealed {
     /// From the arm's own folder.
-    pub fn original(folder: &Folder, seal: Digest) -> Result<(Self, Copies)> {
+    pub fn original(folder: &Folder, seal: Digest) -> Result<(Self, CopiedFiles)> {
         follow_chain(&folder.path, last_line(&folder.path)?, seal, |digest| {
             record::path(digest, record::PLAN_FILE)
         })
@@ -138,7 +144,7 @@ impl Sealed {
     }
 
     /// From a comparison's folder. `record` is the digest of the copy's own record.
-    pub fn copied(folder: &Folder, arm: &str, record: Digest) -> Result<(Self, Copies)> {
+    pub fn copied(folder: &Folder, arm: &str, record: Digest) -> Result<(Self, CopiedFiles)> {
         let stamp: Stamp = folder.read_json(&path(arm, RECORD_FILE), record)?;
         let seal = stamp.inputs.get(SEAL_INPUT).ok_or_else(|| {
             Error::failed(format!(
@@ -156,26 +162,71 @@ impl Sealed {
     pub fn arm(&self, name: &str) -> Arm {
         Arm::sealed(name, &self.plan, &self.card, self.seal)
     }
+
+    /// In the scorecard's order.
+    pub fn cells_of(&self, suite: &str, task: &str) -> Vec<&CellScore> {
+        let by_task = self.cells_by_task.get_or_init(|| {
+            let mut by_task = HashMap::<_, Vec<_>>::new();
+            for (position, cell) in self.card.cells.iter().enumerate() {
+                let key = (cell.suite.to_string(), cell.task.to_string());
+                by_task.entry(key).or_default().push(position);
+            }
+            by_task
+        });
+        let Some(positions) = by_task.get(&(suite.to_owned(), task.to_owned())) else {
+            return Vec::new();
+        };
+        positions
+            .iter()
+            .map(|position| &self.card.cells[*position])
+            .collect()
+    }
 }
 
-pub fn render(arm: &str, copies: Copies, stamp: &Stamp) -> Result<Derived> {
-    #[derive(serde::Serialize)]
-    struct File<'a> {
-        format: Format<1>,
-        arm: &'a str,
-        #[serde(flatten)]
-        stamp: &'a Stamp,
+/// The arms that are campaigns, by name.
+pub type Copies = BTreeMap<String, Arc<Sealed>>;
+
+/// The copies of a comparison's arms, each read once in a build.
+pub struct ArmCopies {
+    pub folder: Arc<Folder>,
+    pub nodes: BTreeMap<String, NodeId>,
+    pub read: Mutex<Copies>,
+}
+
+impl ArmCopies {
+    pub fn sealed(&self, arm: &str, values: &Values) -> Result<Arc<Sealed>> {
+        let mut read = self.read.lock();
+        if !read.contains_key(arm) {
+            let record = self
+                .nodes
+                .get(arm)
+                .and_then(|node| values.get(*node))
+                .ok_or_else(|| Error::failed(format!("{arm} was not copied")))?;
+            let (sealed, _) = Sealed::copied(&self.folder, arm, record.digest)?;
+            read.insert(arm.to_owned(), Arc::new(sealed));
+        }
+        Ok(read[arm].clone())
     }
-    let files = copies.into_iter().chain([(
-        RECORD_FILE,
-        pretty_json(&File {
-            format: Format::FIRST,
-            arm,
-            stamp,
-        })?,
-    )]);
+}
+
+#[derive(serde::Serialize)]
+struct ArmFile<'a> {
+    format: Format<1>,
+    arm: &'a str,
+    #[serde(flatten)]
+    stamp: &'a Stamp,
+}
+
+pub fn render(arm: &str, mut copies: CopiedFiles, stamp: &Stamp) -> Result<Derived> {
+    let record = ArmFile {
+        format: Format::FIRST,
+        arm,
+        stamp,
+    };
+    copies.push((RECORD_FILE, pretty_json(&record)?));
     Ok(Derived {
-        files: files
+        files: copies
+            .into_iter()
             .map(|(name, bytes)| (path(arm, name), bytes))
             .collect(),
         ..Derived::default()
@@ -187,7 +238,8 @@ pub type Vetting = fn(&Path) -> Result<()>;
 
 pub struct CopyArm {
     pub arm: Arc<Folder>,
-    /// For an arm without a pipeline here, whose seal comes by no edge and which this build has not checked.
+    /// For an arm without a pipeline here, whose seal comes by no edge and which this build has not
+    /// checked.
     pub vetting: Option<Vetting>,
 }
 
@@ -204,14 +256,15 @@ impl Derive for CopyArm {
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
         let stamp = job.stamp.clone();
         blocking(move || {
-            self.vetting
-                .iter()
-                .try_for_each(|vet| vet(&self.arm.path))?;
+            if let Some(vet) = self.vetting {
+                vet(&self.arm.path)?;
+            }
             let seal = stamp
                 .inputs
                 .get(SEAL_INPUT)
                 .ok_or_else(|| Error::failed(format!("{} has no seal", self.arm.name)))?;
-            render(&self.arm.name, Sealed::original(&self.arm, seal)?.1, &stamp)
+            let (_, copies) = Sealed::original(&self.arm, seal)?;
+            render(&self.arm.name, copies, &stamp)
         })
         .await
     }

@@ -35,25 +35,23 @@ struct AuditFile<'a> {
     stamp: &'a Stamp,
 }
 
-/// All but the receipts. Graders are left out, so that editing one does not reread every transcript.
+/// All but the receipts.
+/// Graders are left out, so that editing one does not reread every transcript.
 pub fn inputs_of(plan: &Plan, folder: &Folder) -> Inputs {
     let design = &plan.design;
-    let tasks: BTreeMap<_, _> = design
-        .tasks()
-        .map(|(id, task)| {
-            (
-                id,
-                (
-                    task.prompt,
-                    task.system,
-                    task.input,
-                    task.environment(),
-                    task.optional_run_inputs(),
-                    &task.limits,
-                ),
-            )
-        })
-        .collect();
+    let mut tasks = BTreeMap::new();
+    for (id, task) in design.tasks() {
+        let run_inputs = (
+            task.prompt,
+            task.system,
+            task.input,
+            task.environment(),
+            task.optional_run_inputs(),
+            &task.limits,
+        );
+        tasks.insert(id, run_inputs);
+    }
+
     let cohorts: Vec<_> = design.suites.values().map(|suite| &suite.cohorts).collect();
     let measured = (
         &plan.campaign,
@@ -89,12 +87,13 @@ fn faults_of_record(folder: &Folder) -> Result<Vec<String>> {
         }
     }
     drop(ledger);
-    faults.extend(folder.unaccounted_evidence()?.iter().map(|path| {
-        format!(
+
+    for path in folder.unaccounted_evidence()?.iter() {
+        faults.push(format!(
             "{} is not accounted for: no attempt made it; move it out of the folder",
             folder.shown(path)
-        )
-    }));
+        ));
+    }
     Ok(faults)
 }
 
@@ -120,21 +119,22 @@ pub fn examine(
     }
 
     let ledger = folder.ledger();
-    let runs = || {
-        ledger
-            .attempts()
-            .iter()
-            .filter(|attempt| attempt.node.starts_with("run/"))
-    };
+    let mut attempts = 0;
+    let mut excluded_attempts = 0;
+    for attempt in ledger.attempts() {
+        if attempt.node.starts_with("run/") {
+            attempts += 1;
+            excluded_attempts += usize::from(attempt.exclusion().is_some());
+        }
+    }
+
     let audit = AuditFile {
         format: Format::FIRST,
         campaign: &plan.campaign,
         cells: findings.cells,
         pending_cells: findings.pending_cells,
-        attempts: runs().count(),
-        excluded_attempts: runs()
-            .filter(|attempt| attempt.exclusion().is_some())
-            .count(),
+        attempts,
+        excluded_attempts,
         identical_replicates: findings.identical_replicates,
         stamp,
     };
@@ -169,9 +169,11 @@ impl Derive for Audit {
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
-        let (plan, stamp) = (job.values.output(self.plan)?, job.stamp.clone());
+        let plan = job.values.output(self.plan)?;
+        let stamp = job.stamp.clone();
         blocking(move || {
-            // First, so that the list of all evidence and that of all cells are not in memory together.
+            // First, so that the list of all evidence and that of all cells are not in memory
+            // together.
             self.folder.look_at_evidence();
             let workloads = workloads::read(&self.folder, &plan)?;
             examine(&self.folder, &plan, &workloads, &stamp)

@@ -1,4 +1,5 @@
-//! Gathers, for the report, what some replicates of one task left: either their runs or their grades.
+//! Gathers, for the report, what some replicates of one task left: either their runs or their
+//! grades.
 //!
 //! The two are kept apart so that editing a grader rereads no transcript.
 
@@ -40,7 +41,8 @@ impl<'a> Place<'a> {
     pub fn of(part: Part, name: &'a str) -> Option<Self> {
         let mut steps = name.rsplit('/');
         let earlier = steps.next()?.parse::<u32>().ok()?.checked_sub(1)?;
-        let (task, suite) = (steps.next()?, steps.next()?);
+        let task = steps.next()?;
+        let suite = steps.next()?;
         Some(Self {
             part,
             suite,
@@ -56,7 +58,8 @@ pub struct Bundle {
     part: Part,
     /// The task's starting files, which each receipt names too.
     input: Option<Digest>,
-    is_harbor: bool,
+    /// Its runs keep a container's change, and no workspace.
+    has_own_container: bool,
 }
 
 #[derive(Serialize)]
@@ -76,20 +79,19 @@ pub fn planned(plan: &Plan) -> Vec<(Place<'_>, Bundle)> {
             for first_replicate in (1..=chosen.n()).step_by(REPLICATES as usize) {
                 for (part, word) in [(Part::Runs, "runs"), (Part::Grades, "grades")] {
                     let name = format!("{word}/{suite}/{task}/{first_replicate}");
-                    bundles.push((
-                        Place {
-                            part,
-                            suite,
-                            task,
-                            first_replicate,
-                        },
-                        Bundle {
-                            name,
-                            part,
-                            input: rules.input,
-                            is_harbor: rules.harbor.is_some(),
-                        },
-                    ));
+                    let place = Place {
+                        part,
+                        suite,
+                        task,
+                        first_replicate,
+                    };
+                    let bundle = Bundle {
+                        name,
+                        part,
+                        input: rules.input,
+                        has_own_container: rules.harbor.is_some(),
+                    };
+                    bundles.push((place, bundle));
                 }
             }
         }
@@ -109,6 +111,7 @@ fn run_of(folder: &Folder, receipt: &str, start: Option<&Start>) -> Result<Run> 
             folder.shown(receipt)
         ))
     })?;
+
     let lines = folder.open_checked(
         &attempt.path_of(transcript::FILE),
         attempt.digest_of(transcript::FILE)?,
@@ -117,7 +120,14 @@ fn run_of(folder: &Folder, receipt: &str, start: Option<&Start>) -> Result<Run> 
         &attempt.path_of(WORKSPACE_FILE),
         attempt.digest_of(WORKSPACE_FILE)?,
     )?;
-    let shown = |name: &str| folder.shown(&attempt.path_of(name));
+
+    let transcript =
+        excerpt::of(lines).context(folder.shown(&attempt.path_of(transcript::FILE)))?;
+    let workspace = match start {
+        Some(start) => listing::of(tar, start),
+        None => listing::of_change(tar),
+    };
+    let workspace = workspace.context(folder.shown(&attempt.path_of(WORKSPACE_FILE)))?;
     Ok(Run {
         node: attempt.node.clone(),
         attempt: attempt.folder.clone(),
@@ -127,12 +137,8 @@ fn run_of(folder: &Folder, receipt: &str, start: Option<&Start>) -> Result<Run> 
             .as_ref()
             .map(|ending| ending.files.clone())
             .unwrap_or_default(),
-        transcript: excerpt::of(lines).context(shown(transcript::FILE))?,
-        workspace: match start {
-            Some(start) => listing::of(tar, start),
-            None => listing::of_change(tar),
-        }
-        .context(shown(WORKSPACE_FILE))?,
+        transcript,
+        workspace,
     })
 }
 
@@ -166,7 +172,11 @@ impl Bundle {
                     .input
                     .map(|input| archive::tree_of(record::open_tree(folder, input)?))
                     .transpose()?;
-                let start = (!self.is_harbor).then(|| tree.map(Start::from).unwrap_or_default());
+                let start = if self.has_own_container {
+                    None
+                } else {
+                    Some(tree.map(Start::from).unwrap_or_default())
+                };
                 bundle::script(
                     stamp,
                     inputs.map(|(receipt, _)| run_of(folder, receipt, start.as_ref())),

@@ -8,7 +8,7 @@ use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{self, Event, Note};
 use crate::engine::{Digest, Folder, Inputs, Job, Output, Stamp, Values, seal};
 use crate::plan::Plan;
-use crate::plan::claims::NOTE;
+use crate::plan::claims::{Claim, NOTE};
 use crate::report::markdown;
 use crate::results::scorecard;
 use std::collections::BTreeSet;
@@ -19,18 +19,25 @@ pub const NODE: &str = "claims";
 pub const FILE: &str = "claims.json";
 pub const MARKDOWN_FILE: &str = "claims.md";
 
+#[derive(serde::Serialize)]
+struct ClaimsFile<'a> {
+    format: Format<1>,
+    campaign: &'a str,
+    evidence: &'a serde_json::Value,
+    claims: &'a [Claim],
+    #[serde(flatten)]
+    stamp: &'a Stamp,
+}
+
 pub fn published_ids(folder: &Folder) -> Result<BTreeSet<String>> {
     let ledger = folder.ledger();
-    let lists = ledger
-        .notes()
-        .iter()
-        .filter(|entered| entered.note.kind == NOTE)
-        .map(|entered| entered.data::<Vec<String>>());
-    Ok(lists
-        .collect::<Result<Vec<_>>>()?
-        .into_iter()
-        .flatten()
-        .collect())
+    let mut ids = BTreeSet::new();
+    for entry in ledger.notes() {
+        if entry.note.kind == NOTE {
+            ids.extend(entry.data::<Vec<String>>()?);
+        }
+    }
+    Ok(ids)
 }
 
 pub fn note_new_ids(folder: &Folder, plan: &Plan) -> Result<()> {
@@ -50,6 +57,26 @@ pub fn note_new_ids(folder: &Folder, plan: &Plan) -> Result<()> {
     Ok(())
 }
 
+/// Every file that the folder has once it is sealed.
+fn published_paths(folder: &Folder, index: &Index) -> BTreeSet<String> {
+    let mut paths: BTreeSet<_> = folder.ledger().files().into_keys().collect();
+    for record in index.values() {
+        paths.extend(record.files.keys().cloned());
+    }
+    paths.extend([ledger::FILE, seal::SUMS, seal::INDEX].map(str::to_owned));
+    paths
+}
+
+fn is_file_or_folder(paths: &BTreeSet<String>, path: &str) -> bool {
+    let path = path.trim_end_matches('/');
+    if paths.contains(path) {
+        return true;
+    }
+    let prefix = format!("{path}/");
+    let next = paths.range(prefix.clone()..).next();
+    next.is_some_and(|found| found.starts_with(&prefix))
+}
+
 pub fn check(
     folder: &Folder,
     plan: &Plan,
@@ -58,46 +85,23 @@ pub fn check(
     stamp: &Stamp,
 ) -> Result<Derived> {
     let card: serde_json::Value = folder.read_json(scorecard::FILE, card)?;
-    let mut paths: BTreeSet<_> = folder.ledger().files().into_keys().collect();
-    paths.extend(
-        index
-            .values()
-            .flat_map(|record| record.files.keys().cloned())
-            .chain([ledger::FILE, seal::SUMS, seal::INDEX].map(str::to_owned)),
-    );
-    let exists = |path: &str| {
-        let (path, below) = (
-            path.trim_end_matches('/'),
-            format!("{}/", path.trim_end_matches('/')),
-        );
-        paths.contains(path)
-            || paths
-                .range(below.clone()..)
-                .next()
-                .is_some_and(|found| found.starts_with(&below))
-    };
-    let mut faults: Vec<_> = plan
-        .claims
-        .iter()
-        .flat_map(|claim| claim.faults(&card, exists))
-        .collect();
-    let gone = published_ids(folder)?
-        .into_iter()
-        .filter(|id| !plan.claims.iter().any(|claim| claim.id == *id));
-    faults.extend(gone.map(|id| format!("the claim {id} was published and is gone")));
+    let paths = published_paths(folder, index);
+
+    let mut faults = Vec::new();
+    for claim in &plan.claims {
+        faults.extend(claim.faults(&card, |path| is_file_or_folder(&paths, path)));
+    }
+    let ids: BTreeSet<_> = plan.claims.iter().map(|claim| &claim.id).collect();
+    for id in published_ids(folder)? {
+        if !ids.contains(&id) {
+            faults.push(format!("the claim {id} was published and is gone"));
+        }
+    }
     if !faults.is_empty() {
         return Err(Error::failed(faults.join("\n"))
             .hint("correct the claim, or move it under `retracted:` with a reason"));
     }
-    #[derive(serde::Serialize)]
-    struct ClaimsFile<'a> {
-        format: Format<1>,
-        campaign: &'a str,
-        evidence: &'a serde_json::Value,
-        claims: &'a [crate::plan::claims::Claim],
-        #[serde(flatten)]
-        stamp: &'a Stamp,
-    }
+
     let file = ClaimsFile {
         format: Format::FIRST,
         campaign: &plan.campaign,
@@ -134,19 +138,15 @@ impl Derive for Claims {
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
-        let (plan, stamp) = (job.values.output(self.plan)?, job.stamp.clone());
+        let plan = job.values.output(self.plan)?;
+        let stamp = job.stamp.clone();
         let card = stamp
             .inputs
             .get(scorecard::FILE)
             .ok_or_else(|| Error::failed("there is no scorecard"))?;
         blocking(move || {
-            check(
-                &self.folder,
-                &plan,
-                &self.folder.current_outputs(),
-                card,
-                &stamp,
-            )
+            let index = self.folder.current_outputs();
+            check(&self.folder, &plan, &index, card, &stamp)
         })
         .await
     }

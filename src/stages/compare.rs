@@ -1,6 +1,7 @@
 //! Makes a declared comparison from the copies in its folder. `verify` makes it with the same code.
 
-use super::arm::Sealed;
+pub use super::arm::{ArmCopies, Copies};
+
 use super::regrade::{self, RegradeFile};
 use super::scorecard;
 use crate::base::{Error, Result, blocking};
@@ -9,46 +10,17 @@ use crate::compare::arm::Arm;
 use crate::engine::derive::{Derive, Derived};
 use crate::engine::folder::pretty_json;
 use crate::engine::graph::{Kind, Stage};
-use crate::engine::{Folder, Inputs, Job, NodeId, Output, Stamp, Values};
+use crate::engine::{Digest, Folder, Inputs, Job, Output, Stamp, Values};
 use crate::plan::compare::{ARMS_TABLE, Declared, FAMILIES_TABLE};
 use crate::plan::{Plan, record};
 use crate::report::findings;
 use crate::results::comparison::{Comparison, FILE};
-use parking_lot::Mutex;
-use std::collections::BTreeMap;
+use crate::results::scorecard::Preregistration;
 use std::sync::Arc;
 
 pub const STAGE: Stage = Stage::new("compare", 1, Kind::Derive);
 pub const NODE: &str = "compare";
 pub const MARKDOWN_FILE: &str = "comparison.md";
-
-/// The arms that are campaigns, by name.
-pub type Copies = BTreeMap<String, Arc<Sealed>>;
-
-/// The copies of a comparison's arms, each read once in a build.
-pub struct ArmCopies {
-    pub folder: Arc<Folder>,
-    pub nodes: BTreeMap<String, NodeId>,
-    pub read: Mutex<Copies>,
-}
-
-impl ArmCopies {
-    pub fn sealed(&self, arm: &str, values: &Values) -> Result<Arc<Sealed>> {
-        let mut read = self.read.lock();
-        if !read.contains_key(arm) {
-            let record = self
-                .nodes
-                .get(arm)
-                .and_then(|node| values.get(*node))
-                .ok_or_else(|| Error::failed(format!("{arm} was not copied")))?;
-            read.insert(
-                arm.to_owned(),
-                Arc::new(Sealed::copied(&self.folder, arm, record.digest)?.0),
-            );
-        }
-        Ok(read[arm].clone())
-    }
-}
 
 pub fn plans_of(copies: &Copies) -> Vec<(&String, &Plan)> {
     copies
@@ -57,32 +29,41 @@ pub fn plans_of(copies: &Copies) -> Vec<(&String, &Plan)> {
         .collect()
 }
 
+/// A table's text, and its path as it is shown.
+fn read_table(folder: &Folder, name: &str, digest: Digest) -> Result<(String, String)> {
+    let file = record::path(digest, name);
+    let bytes = folder.read_checked(&file, digest)?;
+    Ok((
+        String::from_utf8_lossy(&bytes).into_owned(),
+        folder.shown(&file),
+    ))
+}
+
 fn imported_arms(folder: &Folder, declared: &Declared) -> Result<Vec<Arm>> {
-    let source = |name: &str| {
-        let digest = *declared.files.get(name)?;
-        let file = record::path(digest, name);
-        Some(folder.read_checked(&file, digest).map(|bytes| {
-            (
-                String::from_utf8_lossy(&bytes).into_owned(),
-                folder.shown(&file),
-            )
-        }))
+    let Some(arms) = declared.files.get(ARMS_TABLE) else {
+        return Ok(Vec::new());
     };
-    match source(ARMS_TABLE).zip(source(FAMILIES_TABLE)) {
-        Some((arms, families)) => compare::table::read(&arms?, &families?),
-        None => Ok(Vec::new()),
-    }
+    let Some(families) = declared.files.get(FAMILIES_TABLE) else {
+        return Ok(Vec::new());
+    };
+    compare::table::read(
+        &read_table(folder, ARMS_TABLE, *arms)?,
+        &read_table(folder, FAMILIES_TABLE, *families)?,
+    )
 }
 
 /// Puts the arms in their declared order. Of two with one name, the first is taken.
 pub fn in_order(declared: &Declared, mut found: Vec<Arm>) -> Result<Vec<Arm>> {
-    let take = |name: &String| {
-        let index = found.iter().position(|arm| arm.row.name == *name);
-        index
-            .map(|index| found.remove(index))
-            .ok_or_else(|| Error::failed(format!("the comparison lacks its arm {name}")))
-    };
-    declared.terms.arms.iter().map(take).collect()
+    let mut arms = Vec::new();
+    for name in &declared.terms.arms {
+        let Some(index) = found.iter().position(|arm| arm.row.name == *name) else {
+            return Err(Error::failed(format!(
+                "the comparison lacks its arm {name}"
+            )));
+        };
+        arms.push(found.remove(index));
+    }
+    Ok(arms)
 }
 
 /// All but the plan, the copies and the regrades, which come by edges.
@@ -101,18 +82,17 @@ pub fn compute(folder: &Folder, plan: &Plan, copies: &Copies, stamp: Stamp) -> R
         .map(|(name, sealed)| sealed.arm(name))
         .chain(imported_arms(folder, declared)?);
     let mut arms = in_order(declared, found.collect())?;
-    for errand in regrade::jobs(&declared.terms, &plans_of(copies))? {
+
+    for job in regrade::jobs(&declared.terms, &plans_of(copies))? {
+        let file = job.file();
         let digest = stamp
             .inputs
-            .get(&errand.file())
-            .ok_or_else(|| Error::failed(format!("{} was not made", errand.file())))?;
-        errand.apply(
-            &mut arms,
-            &folder
-                .read_json::<RegradeFile>(&errand.file(), digest)?
-                .cells,
-        );
+            .get(&file)
+            .ok_or_else(|| Error::failed(format!("{file} was not made")))?;
+        let regraded: RegradeFile = folder.read_json(&file, digest)?;
+        job.apply(&mut arms, &regraded.cells);
     }
+
     Ok(Comparison {
         title: plan.title.clone(),
         question: plan.design.question.clone(),
@@ -122,20 +102,19 @@ pub fn compute(folder: &Folder, plan: &Plan, copies: &Copies, stamp: Stamp) -> R
     })
 }
 
-fn preregistration(folder: &Folder) -> Result<crate::results::scorecard::Preregistration> {
+fn preregistration(folder: &Folder) -> Result<Preregistration> {
     // Its own ledger has no attempts, so `freeze` and `amend` note whether the arms had any.
     let commitments = record::commitments(&folder.ledger());
-    let informed = commitments
-        .iter()
-        .map(|entered| Ok(entered.data::<record::PlanNote>()?.arms_had_results))
-        .collect::<Result<Vec<_>>>()?;
+    let mut had_results = Vec::new();
+    for entry in &commitments {
+        had_results.push(entry.data::<record::PlanNote>()?.arms_had_results);
+    }
+
     let mut record = scorecard::preregistration(folder)?;
-    record.before_first_attempt &= informed.first() == Some(&false);
-    record
-        .amendments
-        .iter_mut()
-        .zip(informed.iter().skip(1))
-        .for_each(|(amendment, informed)| amendment.results_existed = *informed);
+    record.before_first_attempt &= had_results.first() == Some(&false);
+    for (amendment, existed) in record.amendments.iter_mut().zip(had_results.iter().skip(1)) {
+        amendment.results_existed = *existed;
+    }
     Ok(record)
 }
 
@@ -147,11 +126,9 @@ pub fn render(comparison: &Comparison, plan: &Plan) -> Result<Derived> {
             findings::for_markdown(comparison, plan).into_bytes(),
         ),
     ];
-    files.extend(
-        plan.notes
-            .clone()
-            .map(|notes| (scorecard::NOTES_FILE.to_owned(), notes.into_bytes())),
-    );
+    if let Some(notes) = &plan.notes {
+        files.push((scorecard::NOTES_FILE.to_owned(), notes.clone().into_bytes()));
+    }
     Ok(Derived {
         files,
         ..Derived::default()
@@ -174,19 +151,16 @@ impl Derive for Compare {
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
-        let (plan, stamp, values) = (
-            job.values.output(self.plan)?,
-            job.stamp.clone(),
-            job.values.clone(),
-        );
+        let plan = job.values.output(self.plan)?;
+        let stamp = job.stamp.clone();
+        let values = job.values.clone();
         blocking(move || {
-            let copies = self
-                .roster
-                .nodes
-                .keys()
-                .map(|arm| Ok((arm.clone(), self.roster.sealed(arm, &values)?)))
-                .collect::<Result<_>>()?;
-            render(&compute(&self.roster.folder, &plan, &copies, stamp)?, &plan)
+            let mut copies = Copies::new();
+            for arm in self.roster.nodes.keys() {
+                copies.insert(arm.clone(), self.roster.sealed(arm, &values)?);
+            }
+            let comparison = compute(&self.roster.folder, &plan, &copies, stamp)?;
+            render(&comparison, &plan)
         })
         .await
     }

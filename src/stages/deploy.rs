@@ -1,6 +1,6 @@
 //! The lease on a campaign's servers, and the node that gives it back.
 
-use crate::base::{Result, blocking};
+use crate::base::{Error, Result, blocking};
 use crate::cluster;
 use crate::deploy::NODE;
 use crate::deploy::campaign::Candidates;
@@ -22,8 +22,8 @@ pub const UNDEPLOY: Stage = Stage::new("undeploy", 1, Kind::Lease);
 
 /// A deployment on the record. It is ended however far it got.
 pub struct Opened {
-    draft: AttemptWriter,
-    live: Arc<RunningDeployment>,
+    writer: AttemptWriter,
+    running: Arc<RunningDeployment>,
     started: Result<Vec<Json>>,
 }
 
@@ -47,33 +47,33 @@ impl Work for Deploy {
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
-        let (site, ready) = (
-            self.sites.settled(&job.values)?.clone(),
-            job.values.output(self.preflight)?,
-        );
+        let campaign = self.sites.settled(&job.values)?.clone();
+        let preflight = job.values.output(self.preflight)?;
         if let Some(winner) = self.sites.winner(&job.values) {
-            topology::note_choice(&site.folder, &ready.pins, winner)?;
+            topology::note_choice(&campaign.folder, &preflight.pins, winner)?;
         }
-        let draft = AttemptWriter::begin(&site.folder, NODE, &job.stamp)?;
-        let platform = cluster::platform_for(&site.serve);
-        let live = RunningDeployment::new(
-            site,
-            ready,
+
+        let writer = AttemptWriter::begin(&campaign.folder, NODE, &job.stamp)?;
+        let platform = cluster::platform_for(&campaign.serve);
+        let running = RunningDeployment::new(
+            campaign,
+            preflight,
             platform,
-            draft.name.clone(),
+            writer.name.clone(),
             self.capacity.clone(),
         )?;
         *self.record.lock() = Some(Opened {
-            draft,
-            live: live.clone(),
-            started: Err(crate::base::Error::interrupted()),
+            writer,
+            running: running.clone(),
+            started: Err(Error::interrupted()),
         });
-        let started = job.unless_interrupted(live.start()).await;
-        self.record
-            .lock()
-            .iter_mut()
-            .for_each(|opened| opened.started = started.clone());
-        started.map(|_| no_content().with_detail(live))
+
+        let started = job.unless_interrupted(running.start()).await;
+        if let Some(opened) = self.record.lock().as_mut() {
+            opened.started = started.clone();
+        }
+        started?;
+        Ok(no_content().with_detail(running))
     }
 }
 
@@ -81,25 +81,27 @@ impl Work for Deploy {
 impl Work for Undeploy {
     async fn make(self: Arc<Self>, _: Job) -> Result<Value> {
         let Some(Opened {
-            draft,
-            live,
+            writer,
+            running,
             started,
         }) = self.record.lock().take()
         else {
             return Ok(no_content());
         };
-        let stopped = live.stop().await;
-        let restarts: u32 = live
+
+        let stopped = running.stop().await;
+        let restarts: u32 = running
             .deployment
             .replicas()
             .iter()
             .map(|replica| replica.restarts())
             .sum();
-        let (circumstances, failure) = (
-            live.circumstances(started.as_deref().unwrap_or_default()),
-            started.err().map(|error| error.first_line()),
-        );
-        blocking(move || draft.end(&json!({"restarts": restarts}), circumstances, failure)).await?;
-        stopped.map(|()| no_content())
+        let circumstances = running.circumstances(started.as_deref().unwrap_or_default());
+        let failure = started.err().map(|error| error.first_line());
+        blocking(move || writer.end(&json!({"restarts": restarts}), circumstances, failure))
+            .await?;
+
+        stopped?;
+        Ok(no_content())
     }
 }

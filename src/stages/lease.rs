@@ -1,4 +1,5 @@
-//! Takes production and the GPUs for all the campaigns of a build that share them, and gives them back.
+//! Takes production and the GPUs for all the campaigns of a build that share them, and gives them
+//! back.
 
 use crate::base::process::Identity;
 use crate::base::{Result, console};
@@ -10,8 +11,10 @@ use crate::engine::ledger::{Event, Ledger, Note};
 use crate::engine::{Folder, Job, Output, Value, Work};
 use crate::machine::guardian::Guardian;
 use crate::machine::journal::{Order, Restoration};
+use crate::machine::production::Production;
 use crate::plan::paths::locate;
 use serde::{Deserialize, Serialize};
+use std::collections::HashMap;
 use std::sync::Arc;
 
 pub const STAGE: Stage = Stage::new("lease", 1, Kind::Lease);
@@ -29,51 +32,58 @@ pub struct Taken {
 
 /// Each lease in a ledger, with every attempt at ending it.
 pub fn history(ledger: &Ledger) -> Result<Vec<(Taken, Vec<Restoration>)>> {
-    let of_kind = |kind| {
-        ledger
-            .notes()
-            .iter()
-            .filter(move |entered| entered.note.kind == kind)
-    };
-    let restorations = of_kind(RESTORED)
-        .map(|entered| entered.data())
-        .collect::<Result<Vec<Restoration>>>()?;
-    let with_endings = |taken: Taken| {
-        let own = restorations
-            .iter()
-            .filter(|restoration| restoration.lease == taken.lease)
-            .cloned()
-            .collect();
-        (taken, own)
-    };
-    of_kind(TAKEN)
-        .map(|entered| entered.data().map(with_endings))
-        .collect()
+    let mut by_lease = HashMap::<_, Vec<_>>::new();
+    for entry in ledger.notes() {
+        if entry.note.kind == RESTORED {
+            let restoration: Restoration = entry.data()?;
+            let lease = restoration.lease.clone();
+            by_lease.entry(lease).or_default().push(restoration);
+        }
+    }
+
+    let mut leases = Vec::new();
+    for entry in ledger.notes() {
+        if entry.note.kind == TAKEN {
+            let taken: Taken = entry.data()?;
+            let restorations = by_lease.get(&taken.lease).cloned().unwrap_or_default();
+            leases.push((taken, restorations));
+        }
+    }
+    Ok(leases)
+}
+
+fn is_ended(restorations: &[Restoration]) -> bool {
+    restorations.last().is_some_and(|last| last.ok)
 }
 
 /// Whether the ledger knows of each of its leases that the machine was put back.
 pub fn are_all_ended(ledger: &Ledger) -> bool {
-    history(ledger).is_ok_and(|leases| {
-        leases
-            .iter()
-            .all(|(_, known)| known.last().is_some_and(|last| last.ok))
-    })
+    history(ledger).is_ok_and(|leases| leases.iter().all(|(_, known)| is_ended(known)))
 }
 
 /// Enters in the ledger how its leases ended, as far as this machine's state folder knows.
 pub fn adopt_restorations(folder: &Folder) -> Result<()> {
     let leases = history(&folder.ledger())?;
-    for (taken, known) in leases
-        .iter()
-        .filter(|(_, known)| !known.last().is_some_and(|last| last.ok))
-    {
-        if let Some(found) =
-            Restoration::read(&taken.lease)?.filter(|found| known.last() != Some(found))
+    for (taken, known) in &leases {
+        if !is_ended(known)
+            && let Some(found) = Restoration::read(&taken.lease)?
+            && known.last() != Some(&found)
         {
             folder.append(Event::Note(Note::new(RESTORED, &found)?))?;
         }
     }
     Ok(())
+}
+
+/// The campaign's production, with `~/` expanded in the paths of its files.
+fn production_of(campaign: &LocalCampaign) -> Option<Production> {
+    let mut production = campaign.production.clone()?;
+    for file in &mut production.files {
+        if file.starts_with("~/") {
+            *file = locate(&campaign.root, file).display().to_string();
+        }
+    }
+    Some(production)
 }
 
 pub struct Lease {
@@ -92,28 +102,23 @@ impl Work for Take {
             .0
             .campaigns
             .iter()
-            .filter_map(|(site, preflight)| Some((site, job.values.output(*preflight).ok()?)))
+            .filter_map(|(campaign, preflight)| {
+                Some((campaign, job.values.output(*preflight).ok()?))
+            })
             .collect();
-        let Some((site, _)) = users.first() else {
+        let Some((campaign, _)) = users.first() else {
             return Ok(no_content());
         };
-        let mut production = site.production.clone();
-        for file in production
-            .iter_mut()
-            .flat_map(|it| &mut it.files)
-            .filter(|file| file.starts_with("~/"))
-        {
-            *file = locate(&site.root, file).display().to_string();
-        }
+
         let order = Order {
             id: format!("{:016x}", fastrand::u64(..)),
             owner: Identity::of(std::process::id()),
-            project: site.root.clone(),
+            project: campaign.root.clone(),
             path_variable: std::env::var("PATH").unwrap_or_default(),
-            production,
+            production: production_of(campaign),
             gpus: users
                 .iter()
-                .flat_map(|(_, ready)| &ready.gpus)
+                .flat_map(|(_, preflight)| &preflight.gpus)
                 .map(|gpu| gpu.uuid.clone())
                 .collect(),
         };
@@ -124,11 +129,13 @@ impl Work for Take {
                 stops_production: order.production.is_some(),
             },
         )?;
-        let put_on_record = || {
-            users
-                .iter()
-                .try_for_each(|(site, _)| site.folder.append(Event::Note(note.clone())).map(drop))
+        let put_on_record = || -> Result<()> {
+            for (campaign, _) in &users {
+                campaign.folder.append(Event::Note(note.clone()))?;
+            }
+            Ok(())
         };
+
         let mut held = self.0.guardian.lock().await;
         let guardian = held.insert(Guardian::start(&order).await?);
         job.unless_interrupted(guardian.take(put_on_record)).await?;
@@ -143,10 +150,12 @@ impl Work for Restore {
             return Ok(no_content());
         };
         let outcome = guardian.give_back().await;
-        for (site, _) in &self.0.campaigns {
-            // The machine's state matters more than the record of it, which the next build can take in.
-            adopt_restorations(&site.folder).unwrap_or_else(console::warn);
+        for (campaign, _) in &self.0.campaigns {
+            // The machine's state matters more than the record of it, which the next build can take
+            // in.
+            adopt_restorations(&campaign.folder).unwrap_or_else(console::warn);
         }
-        outcome.map(|()| no_content())
+        outcome?;
+        Ok(no_content())
     }
 }

@@ -1,4 +1,5 @@
-//! One file for each stage of a campaign that all workloads share. `docs/architecture.md` has the picture.
+//! One file for each stage of a campaign that all workloads share.
+//! `docs/architecture.md` has the picture.
 
 pub mod arm;
 pub mod audit;

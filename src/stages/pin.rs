@@ -2,19 +2,21 @@
 
 pub use crate::deploy::pins::STAGE;
 
-use crate::base::{Result, blocking, console, container};
+use crate::base::{Error, Result, blocking, console, container};
 use crate::deploy::campaign::LocalCampaign;
+use crate::deploy::running::with_endpoint_hint;
 use crate::deploy::{runtime, weights};
 use crate::engine::{Digest, Job, Recall, Stamp, Value, Values, Work};
 use crate::plan::lock::Pinned;
 use crate::plan::paths::locate;
 use crate::plan::pins::{ModelPin, RuntimePin, SandboxPin};
+use crate::sandbox;
 use crate::serve::client::Client;
 use crate::serve::identity::{self, Identity};
-use crate::{drivers, sandbox};
 use std::sync::Arc;
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Part {
     Model,
     Runtime,
@@ -25,11 +27,7 @@ impl Part {
     pub const ALL: [Self; 3] = [Self::Model, Self::Runtime, Self::Sandbox];
 
     pub fn name(self) -> &'static str {
-        match self {
-            Self::Model => "model",
-            Self::Runtime => "runtime",
-            Self::Sandbox => "sandbox",
-        }
+        self.into()
     }
 }
 
@@ -49,9 +47,17 @@ impl Pin {
             sandbox,
             ..
         } = &*self.site;
-        let patterns = (!model.files.is_empty()).then(|| model.files.join(" "));
-        let is_asked =
-            (!drivers::of(serve.engine).starts_server()).then(|| "the endpoint".to_owned());
+        let patterns = if model.files.is_empty() {
+            None
+        } else {
+            Some(model.files.join(" "))
+        };
+        let told_by = if self.site.driver().starts_server() {
+            None
+        } else {
+            Some("the endpoint".to_owned())
+        };
+
         let words = match self.part {
             Part::Model => vec![
                 ("hf", model.hf.clone()),
@@ -60,7 +66,7 @@ impl Pin {
                 ("files", patterns),
                 ("path", model.path.clone()),
                 ("name", self.name_that_picks()),
-                ("told by", is_asked),
+                ("told by", told_by),
             ],
             Part::Runtime => vec![
                 ("engine", Some(serve.engine.name().to_owned())),
@@ -73,7 +79,7 @@ impl Pin {
                         .as_ref()
                         .map(|command| command.trim().to_owned()),
                 ),
-                ("serving", is_asked.and(model.name.clone())),
+                ("serving", told_by.and(model.name.clone())),
             ],
             Part::Sandbox => vec![("sandbox", Some(sandbox.to_string()))],
         };
@@ -84,13 +90,13 @@ impl Pin {
             .join(", ")
     }
 
-    /// Where mmbt gives a server its weights, a name is only a label. Other servers may choose their model by it.
+    /// Where mmbt gives a server its weights, a name is only a label.
+    /// Other servers may choose their model by it.
     fn name_that_picks(&self) -> Option<String> {
-        self.site
-            .model
-            .name
-            .clone()
-            .filter(|_| !self.site.driver().loads_weights())
+        if self.site.driver().loads_weights() {
+            return None;
+        }
+        self.site.model.name.clone()
     }
 
     /// The source that the lock holds for this part, and its pin.
@@ -130,16 +136,19 @@ impl Pin {
             return;
         };
         let path = locate(&self.site.root, typed);
-        if path.exists() {
-            let departure = weights::departure(&path, &pin.files, &self.site.folder.store.stats);
-            if let Some(how) = departure.unwrap_or_else(|error| Some(error.message)) {
-                console::warn(
-                    self.site
-                        .differs_from_pin("model", format_args!("in {typed}, {how}"))
-                        .with_hint(),
-                );
-            }
+        if !path.exists() {
+            return;
         }
+
+        let how = match weights::departure(&path, &pin.files, &self.site.folder.store.stats) {
+            Ok(None) => return,
+            Ok(Some(how)) => how,
+            Err(error) => error.message,
+        };
+        let error = self
+            .site
+            .differs_from_pin("model", format_args!("in {typed}, {how}"));
+        console::warn(error.with_hint());
     }
 
     async fn ask_endpoint(&self) -> Result<Option<Identity>> {
@@ -149,7 +158,7 @@ impl Pin {
         let client = Client::new(url, self.site.api_key()?)?;
         let identity = identity::ask(&client, self.site.model.name.as_deref())
             .await
-            .map_err(crate::deploy::running::with_endpoint_hint)?;
+            .map_err(with_endpoint_hint)?;
         let lock = self.site.lock.contents();
         if let Some(pinned) = &lock.model {
             identity.confirm_complete(&pinned.pin.told)?;
@@ -160,47 +169,60 @@ impl Pin {
         Ok(Some(identity))
     }
 
+    async fn pin_model(&self) -> Result<ModelPin> {
+        let campaign = &self.site;
+        let mut pin = ModelPin {
+            name: self.name_that_picks(),
+            ..weights::pin(campaign).await?
+        };
+        if let Some(identity) = self.ask_endpoint().await? {
+            pin.name = Some(identity.name);
+            pin.told = identity.model;
+        }
+        if !campaign.driver().starts_server() && campaign.model.prepare.is_none() {
+            pin = pin.for_lock(campaign.model.name.is_some());
+        }
+        Ok(pin)
+    }
+
+    async fn pin_runtime(&self) -> Result<RuntimePin> {
+        let identity = self.ask_endpoint().await?;
+        let told = identity
+            .map(|identity| identity.runtime)
+            .unwrap_or_default();
+        let campaign = self.site.clone();
+        let pin = blocking(move || runtime::pin(&campaign)).await?;
+        Ok(RuntimePin { told, ..pin })
+    }
+
+    async fn pin_sandbox(&self) -> Result<SandboxPin> {
+        let mut spec = self.site.sandbox.clone();
+        blocking(move || {
+            if let Some(settings) = &mut spec.container {
+                settings.image = container::pin(spec.kind.name(), &settings.image)?;
+            }
+            Ok(SandboxPin {
+                spec,
+                policy: sandbox::POLICY,
+            })
+        })
+        .await
+    }
+
     async fn pin_anew(&self) -> Result<()> {
-        let (site, source) = (self.site.clone(), self.source());
+        let source = self.source();
         match self.part {
             Part::Model => {
-                let mut pin = ModelPin {
-                    name: self.name_that_picks(),
-                    ..weights::pin(&site).await?
-                };
-                if let Some(identity) = self.ask_endpoint().await? {
-                    (pin.name, pin.told) = (Some(identity.name), identity.model);
-                }
-                if !site.driver().starts_server() && site.model.prepare.is_none() {
-                    pin = pin.for_lock(site.model.name.is_some());
-                }
-                site.lock.contents().model = Some(Pinned { source, pin });
+                let pin = self.pin_model().await?;
+                self.site.lock.contents().model = Some(Pinned { source, pin });
             }
             Part::Runtime => {
-                let told = self
-                    .ask_endpoint()
-                    .await?
-                    .map(|identity| identity.runtime)
-                    .unwrap_or_default();
-                let pin = RuntimePin {
-                    told,
-                    ..blocking(move || runtime::pin(&site)).await?
-                };
+                let pin = self.pin_runtime().await?;
                 self.site.lock.contents().runtime = Some(Pinned { source, pin });
             }
             Part::Sandbox => {
-                let mut spec = site.sandbox.clone();
-                let spec = blocking(move || {
-                    if let Some(its) = &mut spec.container {
-                        its.image = container::pin(spec.kind.name(), &its.image)?;
-                    }
-                    Ok(spec)
-                });
-                let pin = SandboxPin {
-                    spec: spec.await?,
-                    policy: sandbox::POLICY,
-                };
-                site.lock.contents().sandbox = Some(Pinned { source, pin });
+                let pin = self.pin_sandbox().await?;
+                self.site.lock.contents().sandbox = Some(Pinned { source, pin });
             }
         }
         self.site.save_lock()
@@ -225,6 +247,19 @@ impl Work for Pin {
         job.unless_interrupted(self.pin_anew()).await?;
         self.locked()
             .map(|(_, value)| value)
-            .ok_or_else(|| crate::base::Error::failed("the pin was not kept"))
+            .ok_or_else(|| Error::failed("the pin was not kept"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Part;
+    use clap::ValueEnum;
+
+    #[test]
+    fn a_part_is_named_as_on_the_command_line() {
+        for part in Part::ALL {
+            assert_eq!(part.name(), part.to_possible_value().unwrap().get_name());
+        }
     }
 }

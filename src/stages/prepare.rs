@@ -23,49 +23,37 @@ pub struct Prepare {
 
 impl Prepare {
     fn value(&self, prepared: PreparedPin, values: &Values) -> Result<Value> {
-        Ok(
-            Value::new(values.output(self.model)?.digest(Some(&prepared)))
-                .with_detail(Arc::new(prepared)),
-        )
+        let digest = values.output(self.model)?.digest(Some(&prepared));
+        Ok(Value::new(digest).with_detail(Arc::new(prepared)))
     }
 }
 
 #[async_trait::async_trait]
 impl Work for Prepare {
     fn inputs(&self, _: &Values) -> Result<Inputs> {
-        let command =
-            Inputs::default().with("prepare.command", Digest::of(self.recipe.command.trim()));
-        Ok(self
-            .input_files
-            .iter()
-            .fold(command, |inputs, (path, digest)| {
-                inputs.with(format!("prepare.inputs {path}"), *digest)
-            }))
+        let command = Digest::of(self.recipe.command.trim());
+        let mut inputs = Inputs::default().with("prepare.command", command);
+        for (path, digest) in &self.input_files {
+            inputs.insert(format!("prepare.inputs {path}"), *digest);
+        }
+        Ok(inputs)
     }
 
     fn recall(&self, stamp: &Stamp, values: &Values) -> Result<Recall> {
-        let locked = self
-            .site
-            .lock
-            .contents()
-            .prepared
-            .clone()
-            .filter(|_| !self.anew);
-        let Some(locked) = locked else {
-            return Ok(Recall::Stale("not prepared yet".to_owned()));
+        let locked = self.site.lock.contents().prepared.clone();
+        let locked = match locked {
+            Some(locked) if !self.anew => locked,
+            _ => return Ok(Recall::Stale("not prepared yet".to_owned())),
         };
-        match stamp.inputs.changes_since(&locked.made_from) {
-            Some(changes) => Ok(Recall::Stale(changes)),
-            None => self
-                .value(
-                    PreparedPin {
-                        recipe: self.recipe.clone(),
-                        ..locked
-                    },
-                    values,
-                )
-                .map(Recall::Fresh),
+        if let Some(changes) = stamp.inputs.changes_since(&locked.made_from) {
+            return Ok(Recall::Stale(changes));
         }
+
+        let prepared = PreparedPin {
+            recipe: self.recipe.clone(),
+            ..locked
+        };
+        Ok(Recall::Fresh(self.value(prepared, values)?))
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
@@ -78,6 +66,7 @@ impl Work for Prepare {
         prepared.files = job
             .unless_interrupted(execute(&self.site, &model, &prepared))
             .await?;
+
         self.site.lock.contents().prepared = Some(prepared.clone());
         self.site.save_lock()?;
         self.value(prepared, &job.values)

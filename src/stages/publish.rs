@@ -9,7 +9,7 @@ use crate::deploy::pins::PinNodes;
 use crate::engine::folder::pretty_json;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::kept_out::{IGNORE_FILE, IGNORE_NOTHING};
-use crate::engine::ledger::{Event, Files};
+use crate::engine::ledger::{Event, Files, Note};
 use crate::engine::{Digest, Folder, Job, Recall, Stamp, Value, Values, Work};
 use crate::plan::lock::LockFile;
 use crate::plan::record::{self, PlanNote};
@@ -20,7 +20,8 @@ use std::sync::Arc;
 
 pub const STAGE: Stage = Stage::new("plan", 1, Kind::Derive);
 
-/// They keep git from rewriting line ends in the folder, and from leaving out files by the user's own rules.
+/// They keep git from rewriting line ends in the folder, and from leaving out files by the user's
+/// own rules.
 const GIT_FILES: [(&str, &str); 2] = [
     (".gitattributes", "* -text -filter -ident\n"),
     (IGNORE_FILE, IGNORE_NOTHING),
@@ -40,11 +41,10 @@ pub struct Publish {
 impl Publish {
     fn plan(&self, values: &Values) -> Result<(Arc<Plan>, Vec<u8>)> {
         let mut plan = Plan::clone(&self.draft);
-        plan.design.pins = self
-            .pins
-            .as_ref()
-            .map(|(nodes, _)| nodes.resolve(values))
-            .transpose()?;
+        plan.design.pins = match &self.pins {
+            Some((nodes, _)) => Some(nodes.resolve(values)?),
+            None => None,
+        };
         plan.design.mask();
         let bytes = pretty_json(&plan)?;
         Ok((Arc::new(plan), bytes))
@@ -55,86 +55,89 @@ impl Publish {
         if drift.is_empty() || self.accepts_drift {
             return Ok(());
         }
-        let mut lines: String = drift
-            .iter()
-            .take(SHOWN_DIFFERENCES)
-            .map(|line| format!("\n  {line}"))
-            .collect();
-        lines.extend(
-            (drift.len() > SHOWN_DIFFERENCES)
-                .then(|| format!("\n  and {} more", drift.len() - SHOWN_DIFFERENCES)),
-        );
-        Err(Error::failed(format!("the plan has drifted since it was frozen:{lines}")).hint(format!(
-            "undo that, add a correction instead, or put it on record with `mmbt amend {} --reason ...`",
+
+        let mut message = "the plan has drifted since it was frozen:".to_owned();
+        for line in drift.iter().take(SHOWN_DIFFERENCES) {
+            message += &format!("\n  {line}");
+        }
+        if drift.len() > SHOWN_DIFFERENCES {
+            message += &format!("\n  and {} more", drift.len() - SHOWN_DIFFERENCES);
+        }
+        Err(Error::failed(message).hint(format!(
+            "undo that, add a correction instead, or put it on record with \
+             `mmbt amend {} --reason ...`",
             self.folder.name
         )))
     }
 
-    /// The digest of a rule file that is in place, as the ledger names it.
-    fn intact(&self, path: &str) -> Option<Digest> {
+    /// Whether a rule file is in place, as the ledger names it.
+    fn is_intact(&self, path: &str) -> bool {
         let noted = self.folder.ledger().noted_digest(path);
-        noted.filter(|noted| self.folder.digest_on_disk(path) == Some(*noted))
+        noted.is_some() && self.folder.digest_on_disk(path) == noted
+    }
+
+    /// Names the first places in which the plan differs from the `latest` published one.
+    fn what_changed(&self, plan: &Plan, latest: Option<Digest>) -> Result<String> {
+        let mut lines = Vec::new();
+        if let Some(latest) = latest
+            && let Ok(earlier) = record::read_plan(&self.folder, latest)
+        {
+            let earlier = serde_json::to_value(earlier)?;
+            diff::compare("", &earlier, &serde_json::to_value(plan)?, &mut lines);
+        }
+
+        let places: Vec<_> = lines
+            .iter()
+            .filter_map(|line| line.trim_start_matches("design.").split(": ").next())
+            .take(4)
+            .collect();
+        if places.is_empty() {
+            return Ok("not published yet".to_owned());
+        }
+        Ok(format!("{} changed", places.join(", ")))
     }
 
     fn why_stale(&self, plan: &Plan, digest: Digest) -> Result<Option<String>> {
         let latest = record::latest(&self.folder.ledger())?;
         if latest != Some(digest) {
-            let mut lines = Vec::new();
-            if let Some(earlier) =
-                latest.and_then(|latest| record::read_plan(&self.folder, latest).ok())
-            {
-                diff::compare(
-                    "",
-                    &serde_json::to_value(earlier)?,
-                    &serde_json::to_value(plan)?,
-                    &mut lines,
-                );
-            }
-            let places: Vec<_> = lines
-                .iter()
-                .filter_map(|line| line.trim_start_matches("design.").split(": ").next())
-                .take(4)
-                .collect();
-            return Ok(Some(if places.is_empty() {
-                "not published yet".to_owned()
-            } else {
-                format!("{} changed", places.join(", "))
-            }));
+            return Ok(Some(self.what_changed(plan, latest)?));
         }
+
+        let unsaved = match &self.pins {
+            Some((_, lock)) if !lock.is_saved() => Some(format!("{} is out of date", lock.shown)),
+            _ => None,
+        };
         let plan_path = record::path(digest, record::PLAN_FILE);
-        let mut paths = self
+        let paths = self
             .snapshots
             .files
             .keys()
             .map(String::as_str)
             .chain(GIT_FILES.map(|(name, _)| name))
             .chain([plan_path.as_str()]);
-        let unsaved = self
-            .pins
-            .as_ref()
-            .filter(|(_, lock)| !lock.is_saved())
-            .map(|(_, lock)| format!("{} is out of date", lock.shown));
-        Ok(paths
-            .find(|path| self.intact(path).is_none())
-            .map(|path| format!("{path} was edited or is missing"))
-            .or(unsaved))
+        for path in paths {
+            if !self.is_intact(path) {
+                return Ok(Some(format!("{path} was edited or is missing")));
+            }
+        }
+        Ok(unsaved)
     }
 
     fn publish(&self, plan_bytes: Vec<u8>) -> Result<()> {
         let digest = Digest::of(&plan_bytes);
-        let mut own: BTreeMap<_, _> = GIT_FILES
+        let mut generated: BTreeMap<_, _> = GIT_FILES
             .map(|(name, text)| (name.to_owned(), Source::Bytes(text.into())))
             .into();
-        own.insert(
+        generated.insert(
             record::path(digest, record::PLAN_FILE),
             Source::Bytes(plan_bytes),
         );
+
         let mut new = Files::new();
-        for (path, source) in own
-            .iter()
-            .chain(&self.snapshots.files)
-            .filter(|(path, _)| self.intact(path).is_none())
-        {
+        for (path, source) in generated.iter().chain(&self.snapshots.files) {
+            if self.is_intact(path) {
+                continue;
+            }
             let file = self.folder.locate(path)?;
             files::write_with(&file, Durability::Synced, |file| source.write_to(file))?;
             let written = self.folder.store.stats.digest(&file)?;
@@ -142,16 +145,17 @@ impl Publish {
                 new.insert(path.clone(), written);
             }
         }
+
         let latest = record::latest(&self.folder.ledger())?;
         if !new.is_empty() || latest != Some(digest) {
             let note = PlanNote::of(digest).as_note(record::PLAN)?;
             self.folder
-                .append(Event::Note(crate::engine::ledger::Note {
-                    files: new,
-                    ..note
-                }))?;
+                .append(Event::Note(Note { files: new, ..note }))?;
         }
-        self.pins.iter().try_for_each(|(_, lock)| lock.save())
+        if let Some((_, lock)) = &self.pins {
+            lock.save()?;
+        }
+        Ok(())
     }
 }
 
@@ -177,9 +181,11 @@ impl Work for Publish {
         if committed.is_some_and(|committed| committed.plan != digest) {
             self.refuse_drift(&plan)?;
         }
-        Ok(self
-            .why_stale(&plan, digest)?
-            .map_or_else(|| Recall::Fresh(value_of(plan, digest)), Recall::Stale))
+
+        Ok(match self.why_stale(&plan, digest)? {
+            Some(why) => Recall::Stale(why),
+            None => Recall::Fresh(value_of(plan, digest)),
+        })
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {

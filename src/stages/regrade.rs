@@ -1,7 +1,7 @@
-//! Grades one arm's cells of one task with another arm's grader, so that a comparison has one yardstick.
+//! Grades one arm's cells of one task with another arm's grader, so that a comparison has one
+//! yardstick.
 
-use super::arm::Sealed;
-use super::compare::ArmCopies;
+use super::arm::{ArmCopies, Sealed};
 use crate::base::{Error, Result};
 use crate::checks::{Judgement, Verdict};
 use crate::compare::arm::{Arm, deciding_grader};
@@ -11,7 +11,7 @@ use crate::engine::folder::pretty_json;
 use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Digest, Folder, Inputs, Job, Stamp, Values};
-use crate::plan::compare::{ScoreKind, Terms};
+use crate::plan::compare::Terms;
 use crate::plan::{Cell, Plan};
 use crate::results::scorecard::{CellScore, Evidence};
 use crate::sandbox;
@@ -20,6 +20,7 @@ use crate::workloads::cells::mended;
 use crate::workloads::cells::sandboxes::SandboxContext;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
 use std::sync::Arc;
 
 pub const STAGE: Stage = Stage::new("regrade", 2, Kind::Derive);
@@ -52,6 +53,20 @@ pub struct RegradeJob {
     grader: Digest,
 }
 
+fn confirm_all_measured(terms: &Terms, arms: &[Arm]) -> Result<()> {
+    for name in &terms.arms {
+        let is_measured = arms
+            .iter()
+            .any(|arm| arm.row.name == *name && arm.row.evidence == Evidence::Measured);
+        if !is_measured {
+            let message =
+                format!("{name} is imported, so it has no workspaces or graders to regrade with");
+            return Err(Error::bad_input(message).hint("leave out `grader`, or that arm"));
+        }
+    }
+    Ok(())
+}
+
 /// `plans` are those of the arms that are campaigns.
 pub fn jobs(terms: &Terms, plans: &[(&String, &Plan)]) -> Result<Vec<RegradeJob>> {
     let Some(reference) = &terms.grader else {
@@ -61,49 +76,49 @@ pub fn jobs(terms: &Terms, plans: &[(&String, &Plan)]) -> Result<Vec<RegradeJob>
         .iter()
         .map(|(name, plan)| Arm::planned(name, plan, Default::default()))
         .collect();
-    let is_measured = |name: &&String| {
-        arms.iter()
-            .any(|arm| arm.row.name == **name && arm.row.evidence == Evidence::Measured)
+    confirm_all_measured(terms, &arms)?;
+    let Some(position) = plans.iter().position(|(name, _)| *name == reference) else {
+        return Ok(Vec::new());
     };
-    if let Some(name) = terms.arms.iter().find(|name| !is_measured(name)) {
-        return Err(Error::bad_input(format!(
-            "{name} is imported, so it has no workspaces or graders to regrade with"
-        ))
-        .hint("leave out `grader`, or that arm"));
-    }
-    let (kind, mut jobs): (ScoreKind, _) = (crate::compare::regrading_kind(terms), Vec::new());
-    let Some(((_, plan), grading_arm)) = plans
-        .iter()
-        .zip(&arms)
-        .find(|((name, _), _)| *name == reference)
-    else {
-        return Ok(jobs);
-    };
+    let (_, plan) = plans[position];
+    let grading_arm = &arms[position];
+    let kind = crate::compare::regrading_kind(terms);
+    let chosen_tasks: HashSet<_> = terms.tasks.iter().collect();
+
+    let mut jobs = Vec::new();
     for (arm, (suite, families)) in arms
         .iter()
         .flat_map(|arm| arm.suites.iter().map(move |suite| (arm, suite)))
     {
-        let Some((own_suite, own)) = crate::compare::suite_of(&arms, grading_arm, suite) else {
+        let Some((grading_suite, grading_families)) =
+            crate::compare::suite_of(&arms, grading_arm, suite)
+        else {
             continue;
         };
-        let is_chosen = |task: &String| {
-            (terms.tasks.is_empty() || terms.tasks.contains(task))
-                && terms
-                    .suite
-                    .as_ref()
-                    .is_none_or(|it| it == suite || it == own_suite)
-        };
-        for (name, family) in families.iter().filter(|(name, _)| is_chosen(name)) {
-            let id = format!("{own_suite}/{name}");
-            let needs_it = own.get(name).is_some_and(|own| {
-                own.task == family.task && own.grader(kind) != family.grader(kind)
-            });
-            let Some(task) = plan.design.task(&id).filter(|_| needs_it) else {
+        if let Some(chosen) = &terms.suite
+            && chosen != suite
+            && chosen != grading_suite
+        {
+            continue;
+        }
+
+        for (name, family) in families.iter() {
+            let is_chosen = chosen_tasks.is_empty() || chosen_tasks.contains(name);
+            let needs_regrading = is_chosen
+                && grading_families.get(name).is_some_and(|other| {
+                    other.task == family.task && other.grader(kind) != family.grader(kind)
+                });
+            if !needs_regrading {
+                continue;
+            }
+            let id = format!("{grading_suite}/{name}");
+            let Some(task) = plan.design.task(&id) else {
                 continue;
             };
+
             let (correction, grader) = deciding_grader(plan, &id, task, kind);
             let cell = Cell {
-                suite: own_suite.as_str().into(),
+                suite: grading_suite.as_str().into(),
                 task_name: name.as_str().into(),
                 replicate: 1,
                 task: task.clone(),
@@ -149,37 +164,29 @@ impl RegradeJob {
 
     /// With their attempts.
     pub fn cells<'a>(&self, arm: &'a Sealed) -> Vec<(&'a CellScore, &'a String)> {
-        let own =
-            arm.card.cells.iter().filter(|cell| {
-                cell.suite == self.suite && *cell.task == *self.grading.cell.task_name
-            });
-        own.filter_map(|cell| Some((cell, cell.provenance.attempt.as_ref()?)))
+        arm.cells_of(&self.suite, &self.grading.cell.task_name)
+            .into_iter()
+            .filter_map(|cell| Some((cell, cell.provenance.attempt.as_ref()?)))
             .collect()
     }
 
     pub fn inputs(&self, arm: &Sealed, grading_arm: &Sealed) -> Inputs {
-        let sandbox = grading_arm
-            .plan
-            .design
-            .pins
-            .as_ref()
-            .filter(|_| self.grading.grader.runs_programs());
+        let sandbox = match &grading_arm.plan.design.pins {
+            Some(pins) if self.grading.grader.runs_programs() => {
+                Some(Digest::of_json(&pins.sandbox))
+            }
+            _ => None,
+        };
         let mut inputs = Inputs::default()
             .with("grader", self.grader)
             .with_setting("programs", &self.grading.cell.task.programs)
-            .with_some(
-                grade::SANDBOX_INPUT,
-                sandbox.map(|pins| Digest::of_json(&pins.sandbox)),
-            );
-        for receipt in self
-            .cells(arm)
-            .into_iter()
-            .map(|(_, attempt)| format!("{attempt}/{RECEIPT}"))
-        {
-            arm.audited
-                .get(&receipt)
-                .into_iter()
-                .for_each(|digest| inputs.insert(receipt.clone(), digest));
+            .with_some(grade::SANDBOX_INPUT, sandbox);
+
+        for (_, attempt) in self.cells(arm) {
+            let receipt = format!("{attempt}/{RECEIPT}");
+            if let Some(digest) = arm.audited.get(&receipt) {
+                inputs.insert(receipt, digest);
+            }
         }
         inputs
     }
@@ -189,49 +196,56 @@ impl RegradeJob {
         &self,
         arm: &Sealed,
         folders: [&Arc<Folder>; 2],
-        room: &SandboxContext,
+        context: &SandboxContext,
         sandbox: &sandbox::Spec,
     ) -> Result<Vec<Regraded>> {
-        let judge = async |replicate: u32, name: String| {
-            let attempt =
-                folders[0].ledger().attempt(&name).cloned().ok_or_else(|| {
-                    Error::failed(format!("the ledger of {} lacks {name}", self.arm))
-                })?;
-            let cell = Cell {
-                suite: self.suite.as_str().into(),
-                replicate,
-                ..self.grading.cell.clone()
-            };
-            let judgement = Grading {
-                cell,
-                ..self.grading.clone()
-            }
-            .judge_under(folders[1], folders[0], &attempt, room, sandbox)
-            .await?;
-            Ok::<_, Error>(Regraded {
-                attempt: name,
-                judgement,
-            })
-        };
-        let judging: Vec<_> = self
-            .cells(arm)
-            .into_iter()
-            .map(|(cell, attempt)| judge(cell.replicate, attempt.clone()))
-            .collect();
+        let mut judging = Vec::new();
+        for (cell, attempt) in self.cells(arm) {
+            judging.push(self.judge(cell.replicate, attempt, folders, context, sandbox));
+        }
         stream::iter(judging)
             .buffered(crate::base::processors())
             .try_collect()
             .await
     }
 
+    async fn judge(
+        &self,
+        replicate: u32,
+        attempt_name: &str,
+        [evidence, rules]: [&Arc<Folder>; 2],
+        context: &SandboxContext,
+        sandbox: &sandbox::Spec,
+    ) -> Result<Regraded> {
+        let attempt = evidence.ledger().attempt(attempt_name).cloned();
+        let attempt = attempt.ok_or_else(|| {
+            Error::failed(format!("the ledger of {} lacks {attempt_name}", self.arm))
+        })?;
+
+        let cell = Cell {
+            suite: self.suite.as_str().into(),
+            replicate,
+            ..self.grading.cell.clone()
+        };
+        let grading = Grading {
+            cell,
+            ..self.grading.clone()
+        };
+        let judgement = grading
+            .judge_under(rules, evidence, &attempt, context, sandbox)
+            .await?;
+        Ok(Regraded {
+            attempt: attempt_name.to_owned(),
+            judgement,
+        })
+    }
+
     /// Makes the new verdicts the ones that count for the task.
     pub fn apply(&self, arms: &mut [Arm], cells: &[Regraded]) {
-        let arm = arms.iter_mut().find(|arm| arm.row.name == self.arm);
-        if let Some(family) = arm.and_then(|arm| {
-            arm.suites
-                .get_mut(&self.suite)?
-                .get_mut(&*self.grading.cell.task_name)
-        }) {
+        if let Some(arm) = arms.iter_mut().find(|arm| arm.row.name == self.arm)
+            && let Some(suite) = arm.suites.get_mut(&self.suite)
+            && let Some(family) = suite.get_mut(&*self.grading.cell.task_name)
+        {
             family.regrade(
                 self.grader,
                 cells.iter().map(|cell| cell.judgement.verdict).collect(),
@@ -242,16 +256,8 @@ impl RegradeJob {
 
 /// The verdicts in brief, so that a grader which gives others for the same cells is found out.
 pub fn tag_of(cells: &[Regraded]) -> String {
-    format!(
-        "verdicts {}",
-        Digest::of_json(
-            &cells
-                .iter()
-                .map(|cell| cell.judgement.verdict)
-                .collect::<Vec<_>>()
-        )
-        .short()
-    )
+    let verdicts: Vec<_> = cells.iter().map(|cell| cell.judgement.verdict).collect();
+    format!("verdicts {}", Digest::of_json(&verdicts).short())
 }
 
 pub struct Regrade {
@@ -330,6 +336,7 @@ impl Derive for Regrade {
             ))
             .await?;
         self.report_mended(&job.stamp, &cells)?;
+
         let unscored = cells
             .iter()
             .find(|cell| cell.judgement.verdict == Verdict::Unscored);

@@ -88,10 +88,9 @@ fn sources<'a>(
             .push((attempt.path_of(RECEIPT), attempt.digest_of(RECEIPT)?));
         if let Ok(digest) = attempt.digest_of(telemetry::FILE) {
             let file = attempt.path_of(telemetry::FILE);
-            sources.power.extend(
-                power::draws(row, folder.open_checked(&file, digest)?)
-                    .context(folder.shown(&file))?,
-            );
+            let samples = folder.open_checked(&file, digest)?;
+            let draws = power::draws(row, samples).context(folder.shown(&file))?;
+            sources.power.extend(draws);
         }
     }
     Ok(sources)
@@ -100,7 +99,6 @@ fn sources<'a>(
 pub struct Render {
     pub folder: Arc<Folder>,
     pub plan: Output<Plan>,
-    /// The scorecard, or the comparison.
     /// Absent for a comparison.
     pub scorecard: Option<Output<Scorecard>>,
 }
@@ -120,15 +118,16 @@ impl Derive for Render {
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
-        let (plan, stamp) = (job.values.output(self.plan)?, job.stamp.clone());
+        let plan = job.values.output(self.plan)?;
+        let stamp = job.stamp.clone();
         let digest = stamp.inputs.get(Subject::source(&plan).1);
         let just_made = self.scorecard.and_then(|node| job.values.output(node).ok());
         blocking(move || {
-            match just_made {
+            let subject = match just_made {
                 Some(card) => Subject::Campaign(card),
                 None => Subject::read(&self.folder, &plan, digest)?,
-            }
-            .render(&self.folder, &plan, &stamp)
+            };
+            subject.render(&self.folder, &plan, &stamp)
         })
         .await
     }

@@ -10,7 +10,8 @@ use std::sync::Arc;
 
 pub const STAGE: Stage = Stage::new("seal", 1, Kind::Derive);
 
-/// What mmbt removes when nothing names it: derived outputs, and rules that a cut build left unnamed.
+/// What mmbt removes when nothing names it: derived outputs, and rules that a cut build left
+/// unnamed.
 const REMAKEABLE: &[&str] = &[
     super::arm::ROOT,
     super::regrade::ROOT,
@@ -69,8 +70,12 @@ impl Work for Seal {
                 "other evidence is to be kept out of git".to_owned(),
             ));
         }
+
         let why = self.folder.why_unsealed(self.folder.survey(REMAKEABLE)?)?;
-        Ok(why.map_or_else(|| Recall::Fresh(self.value()), Recall::Stale))
+        Ok(match why {
+            Some(why) => Recall::Stale(why),
+            None => Recall::Fresh(self.value()),
+        })
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {

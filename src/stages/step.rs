@@ -75,16 +75,17 @@ fn campaign_files<'a>(step: &'a Step, folder: &Folder, index: &Index) -> Vec<(&'
             .flat_map(|record| record.files.clone())
             .filter(|(path, _)| is_readable(path)),
     );
-    let below = |input: &'a String| {
-        (
-            input.as_str(),
-            all.iter()
-                .filter(|(path, _)| Path::new(path).starts_with(input))
-                .map(|(path, digest)| (path.clone(), *digest))
-                .collect(),
-        )
-    };
-    step.reads.iter().map(below).collect()
+
+    let mut by_input = Vec::new();
+    for input in &step.reads {
+        let files = all
+            .iter()
+            .filter(|(path, _)| Path::new(path).starts_with(input))
+            .map(|(path, digest)| (path.clone(), *digest))
+            .collect();
+        by_input.push((input.as_str(), files));
+    }
+    by_input
 }
 
 /// All but the sandbox's pin.
@@ -92,44 +93,51 @@ pub fn inputs_of(step: &Step, folder: &Folder, index: &Index) -> Inputs {
     let mut inputs = Inputs::default()
         .with("command", Digest::of(&step.command))
         .with("outputs", Digest::of_json(&step.outputs));
-    step.files
-        .iter()
-        .for_each(|(path, rule)| inputs.insert(format!("inputs {path}"), rule.content));
-    campaign_files(step, folder, index)
-        .iter()
-        .for_each(|(input, files)| {
-            inputs.insert(format!("inputs {input}"), Digest::of_json(files))
-        });
+    for (path, rule) in &step.files {
+        inputs.insert(format!("inputs {path}"), rule.content);
+    }
+    for (input, files) in campaign_files(step, folder, index) {
+        inputs.insert(format!("inputs {input}"), Digest::of_json(&files));
+    }
     inputs
 }
 
 fn lay_out(step: &Step, folder: &Folder, index: &Index, root: &Path) -> Result<()> {
     let workspace = Workspace::open(root)?;
-    for (file, digest) in campaign_files(step, folder, index)
-        .into_iter()
-        .flat_map(|(_, files)| files)
-    {
-        std::io::copy(
-            &mut folder.open_checked(&file, digest)?,
-            &mut workspace.create(Path::new(&file))?,
-        )?;
+    for (_, files) in campaign_files(step, folder, index) {
+        for (file, digest) in files {
+            let mut original = folder.open_checked(&file, digest)?;
+            std::io::copy(&mut original, &mut workspace.create(Path::new(&file))?)?;
+        }
     }
+
     for (file, rule) in step.files.iter().filter(|(_, rule)| !rule.is_folder) {
         let mut copy = workspace.create(Path::new(file))?;
-        std::io::copy(
-            &mut folder.open_checked(
-                &record::path(rule.content, record::OTHER_FILE),
-                rule.content,
-            )?,
-            &mut copy,
-        )?;
+        let published = record::path(rule.content, record::OTHER_FILE);
+        let mut original = folder.open_checked(&published, rule.content)?;
+        std::io::copy(&mut original, &mut copy)?;
         copy.set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o755))?;
     }
+
     // No input lies within another, so no link in one tree can redirect the next.
-    step.files
-        .iter()
-        .filter(|(_, rule)| rule.is_folder)
-        .try_for_each(|(path, rule)| record::unpack_tree(folder, rule.content, &root.join(path)))
+    for (path, rule) in step.files.iter().filter(|(_, rule)| rule.is_folder) {
+        record::unpack_tree(folder, rule.content, &root.join(path))?;
+    }
+    Ok(())
+}
+
+fn read_output(root: &Path, name: &str) -> Result<Vec<u8>> {
+    let workspace = Workspace::open(root)?;
+    let file = workspace.read(Path::new(name))?;
+    let mut bytes = Vec::new();
+    file.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes)?;
+    if bytes.len() as u64 > MAX_OUTPUT_BYTES {
+        return Err(Error::failed(format!(
+            "it is over the limit of {} MiB",
+            MAX_OUTPUT_BYTES >> 20
+        )));
+    }
+    Ok(bytes)
 }
 
 /// The outputs by their names, and what the command printed.
@@ -137,21 +145,22 @@ pub async fn execute(
     step: &Arc<Step>,
     folder: &Arc<Folder>,
     index: Index,
-    room: &SandboxContext,
+    context: &SandboxContext,
     spec: &sandbox::Spec,
 ) -> Result<(Vec<(String, Vec<u8>)>, String)> {
-    let root = Scratch::new_in(&room.temp_folder)?;
-    let (own_step, own_folder, path) = (step.clone(), folder.clone(), root.path().to_owned());
-    blocking(move || lay_out(&own_step, &own_folder, &index, &path)).await?;
-    let mut sandbox = Sandbox::new(
-        spec,
-        Access {
-            hidden: vec![room.root.clone()],
-            ..Access::default()
-        },
-        root.path(),
-        &room.temp_folder,
-    )?;
+    let root = Scratch::new_in(&context.temp_folder)?;
+    {
+        let step = step.clone();
+        let folder = folder.clone();
+        let path = root.path().to_owned();
+        blocking(move || lay_out(&step, &folder, &index, &path)).await?;
+    }
+
+    let access = Access {
+        hidden: vec![context.root.clone()],
+        ..Access::default()
+    };
+    let mut sandbox = Sandbox::new(spec, access, root.path(), &context.temp_folder)?;
     let output = sandbox
         .run(
             &format!("exec 2>&1; {}", step.command),
@@ -160,32 +169,22 @@ pub async fn execute(
         )
         .await;
     sandbox.close().await;
-    let (ending, printed) = output.map(|output| (output.ending, output.stdout.text()))?;
-    if ending != Ending::Exited(0) {
+
+    let output = output?;
+    let printed = output.stdout.text();
+    if output.ending != Ending::Exited(0) {
         return Err(Error::failed(format!(
             "the command {}:\n{}",
-            ending.describe(step.timeout_s),
+            output.ending.describe(step.timeout_s),
             last_lines(&printed, 20)
         )));
     }
-    let read = |name: &String| {
-        let mut bytes = Vec::new();
-        Workspace::open(root.path())?
-            .read(Path::new(name))
-            .and_then(|file| file.take(MAX_OUTPUT_BYTES + 1).read_to_end(&mut bytes))?;
-        match bytes.len() as u64 > MAX_OUTPUT_BYTES {
-            true => Err(Error::failed(format!(
-                "it is over the limit of {} MiB",
-                MAX_OUTPUT_BYTES >> 20
-            ))),
-            false => Ok((name.clone(), bytes)),
-        }
-    };
-    let outputs = step
-        .outputs
-        .iter()
-        .map(|name| read(name).context(format_args!("its output {name}")))
-        .collect::<Result<_>>()?;
+
+    let mut outputs = Vec::new();
+    for name in &step.outputs {
+        let bytes = read_output(root.path(), name).context(format_args!("its output {name}"))?;
+        outputs.push((name.clone(), bytes));
+    }
     Ok((outputs, printed))
 }
 
@@ -217,13 +216,11 @@ impl Derive for Run {
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
-        let spec = self
-            .sandbox
-            .map(|node| job.values.output(node))
-            .transpose()?
-            .map(|pin| pin.spec.clone())
-            .unwrap_or_default();
-        let (made, printed) = job
+        let spec = match self.sandbox {
+            Some(node) => job.values.output(node)?.spec.clone(),
+            None => sandbox::Spec::default(),
+        };
+        let (mut made, printed) = job
             .unless_interrupted(execute(
                 &self.step,
                 &self.folder,
@@ -232,24 +229,24 @@ impl Derive for Run {
                 &spec,
             ))
             .await?;
+
         let outputs = made
             .iter()
             .map(|(name, bytes)| (name.clone(), Digest::of(bytes)))
             .collect();
-        let record = (
-            RECORD_FILE.to_owned(),
-            pretty_json(&StepFile {
-                format: Format::FIRST,
-                outputs,
-                stamp: job.stamp.clone(),
-            })?,
-        );
+        let record = StepFile {
+            format: Format::FIRST,
+            outputs,
+            stamp: job.stamp.clone(),
+        };
+        made.push((RECORD_FILE.to_owned(), pretty_json(&record)?));
         let printed = privacy::mask(&printed);
-        let log = (!printed.is_empty()).then(|| (LOG_FILE.to_owned(), printed.into_bytes()));
+        if !printed.is_empty() {
+            made.push((LOG_FILE.to_owned(), printed.into_bytes()));
+        }
+
         let files = made
             .into_iter()
-            .chain([record])
-            .chain(log)
             .map(|(name, bytes)| (path(&self.name, &name), bytes))
             .collect();
         Ok(Derived {

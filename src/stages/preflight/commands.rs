@@ -25,6 +25,13 @@ fn is_plain(word: &str) -> bool {
             .all(|c| c.is_alphanumeric() || " ./_-+".contains(c))
 }
 
+/// Whether a word comes before the program: an assignment or a wrapper.
+fn is_lead_in(word: &str) -> bool {
+    let is_assignment =
+        word.contains('=') && !word.starts_with("PATH=") && !word.contains(['$', '`', ';']);
+    is_assignment || WRAPPERS.contains(&word)
+}
+
 fn confirm_syntax(command: &str) -> Result<()> {
     let parsed = Command::new("/bin/sh")
         .args(["-n", "-c", command])
@@ -48,18 +55,14 @@ fn is_known_to_the_shell(name: &str, root: &Path, path_variable: &OsStr) -> Resu
     Ok(shell.stdin(Stdio::null()).output()?.status.success())
 }
 
-/// Fails if the shell cannot read the command, or the program or script that it starts with is not there.
+/// Fails if the shell cannot read the command, or the program or script that it starts with is not
+/// there.
 pub fn confirm(command: &str, root: &Path, path_variable: &OsStr) -> Result<()> {
     confirm_syntax(command)?;
 
     let first_line = command.trim_start().lines().next().unwrap_or_default();
     let words = shlex::split(first_line).unwrap_or_default();
-    let is_lead_in = |word: &&String| {
-        let is_assignment =
-            word.contains('=') && !word.starts_with("PATH=") && !word.contains(['$', '`', ';']);
-        is_assignment || WRAPPERS.contains(&word.as_str())
-    };
-    let mut words = words.iter().skip_while(is_lead_in);
+    let mut words = words.iter().skip_while(|word| is_lead_in(word));
     // After `||` comes what to do when it fails, and `name ()` defines a function.
     let may_fail = command.contains("||") || first_line.contains("()");
     let Some(program) = words.next().filter(|word| is_plain(word) && !may_fail) else {
@@ -77,9 +80,9 @@ pub fn confirm(command: &str, root: &Path, path_variable: &OsStr) -> Result<()> 
         )));
     }
 
-    if let Some(script) = words
-        .next()
-        .filter(|word| is_interpreter(program) && is_plain(word))
+    if let Some(script) = words.next()
+        && is_interpreter(program)
+        && is_plain(script)
         && !locate(root, script).exists()
     {
         return Err(Error::failed(format!("the script {script} does not exist")));

@@ -25,11 +25,14 @@ async fn possible_names(client: &Client, pin: &ModelPin) -> Result<Vec<String>> 
 }
 
 /// The pin as the server told it.
-pub async fn unmasked(site: &LocalCampaign, pin: ModelPin) -> Result<ModelPin> {
-    let Some(url) = site.serve.urls.first().filter(|_| !pin.as_typed.is_empty()) else {
+pub async fn unmasked(campaign: &LocalCampaign, pin: ModelPin) -> Result<ModelPin> {
+    if pin.as_typed.is_empty() {
+        return Ok(pin);
+    }
+    let Some(url) = campaign.serve.urls.first() else {
         return Ok(pin);
     };
-    let client = Client::new(url, site.api_key()?)?;
+    let client = Client::new(url, campaign.api_key()?)?;
 
     let mut how = format!("{} is not listed", pin.label());
     for name in possible_names(&client, &pin).await? {
@@ -50,5 +53,5 @@ pub async fn unmasked(site: &LocalCampaign, pin: ModelPin) -> Result<ModelPin> {
         how = first_difference(&pin.told, &found.masked().told)
             .unwrap_or("it lies in another folder".to_owned());
     }
-    Err(site.differs_from_pin("model", format_args!("at {}, {how}", client.base)))
+    Err(campaign.differs_from_pin("model", format_args!("at {}, {how}", client.base)))
 }

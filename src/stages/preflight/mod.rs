@@ -38,14 +38,14 @@ impl Work for Preflight {
         plan.design.pins = Some(pins);
 
         self.site.api_key()?;
-        for site in self.candidates.iter().chain([&self.site]) {
-            cluster::platform_for(&site.serve).confirm_present()?;
+        for campaign in self.candidates.iter().chain([&self.site]) {
+            cluster::platform_for(&campaign.serve).confirm_present()?;
         }
         let checked = workloads::preflight::check(&self.site, &self.candidates, plan.into());
-        let ready = job.unless_interrupted(checked).await?;
-        let ready = Arc::new(PreflightResult {
+        let checked = job.unless_interrupted(checked).await?;
+        let preflight = Arc::new(PreflightResult {
             variables: variables::confirm(&self.site)?,
-            ..ready
+            ..checked
         });
 
         let ways = if self.candidates.is_empty() {
@@ -53,8 +53,8 @@ impl Work for Preflight {
         } else {
             &self.candidates
         };
-        job.unless_interrupted(production::confirm(&self.site, ways, &ready))
+        job.unless_interrupted(production::confirm(&self.site, ways, &preflight))
             .await?;
-        Ok(no_content().with_detail(ready))
+        Ok(no_content().with_detail(preflight))
     }
 }

@@ -1,4 +1,5 @@
-//! Checks that are worth their time only where a later failure would have stopped production for nothing.
+//! Checks that are worth their time only where a later failure would have stopped production for
+//! nothing.
 
 use super::commands;
 use crate::base::keeper::{self, KeeperOptions};
@@ -20,7 +21,7 @@ use std::time::Duration;
 /// A program that takes longer to print its version is given the benefit of the doubt.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-fn confirm_own_commands(production: &Production, root: &Path) -> Result<()> {
+fn confirm_production_commands(production: &Production, root: &Path) -> Result<()> {
     let path_variable = std::env::var_os("PATH").unwrap_or_default();
     commands::confirm(&production.stop, root, &path_variable).context("production.stop")?;
     commands::confirm(&production.start, root, &path_variable).context("production.start")?;
@@ -41,7 +42,7 @@ fn confirm_own_commands(production: &Production, root: &Path) -> Result<()> {
     Ok(())
 }
 
-fn start_of(program: &str) -> Result<Vec<u8>> {
+fn first_bytes(program: &str) -> Result<Vec<u8>> {
     let mut start = Vec::new();
     fs_err::File::open(program)?
         .take(256)
@@ -51,7 +52,7 @@ fn start_of(program: &str) -> Result<Vec<u8>> {
 
 /// A virtual environment that was moved or deleted leaves its scripts without one.
 fn confirm_interpreter(script: &str) -> Result<()> {
-    let start = String::from_utf8_lossy(&start_of(script)?).into_owned();
+    let start = String::from_utf8_lossy(&first_bytes(script)?).into_owned();
     let first_line = start
         .strip_prefix("#!")
         .and_then(|rest| rest.split('\n').next())
@@ -68,12 +69,12 @@ fn confirm_interpreter(script: &str) -> Result<()> {
 }
 
 /// llama-server reads its flags in order, and leaves at `--version` before it loads a model.
-async fn confirm_flags(site: &LocalCampaign, program: &str) -> Result<()> {
+async fn confirm_flags(campaign: &LocalCampaign, program: &str) -> Result<()> {
     // A script may do anything on the way.
-    if !start_of(program)?.starts_with(b"\x7fELF") {
+    if !first_bytes(program)?.starts_with(b"\x7fELF") {
         return Ok(());
     }
-    let serve = &site.serve;
+    let serve = &campaign.serve;
     let mut command = keeper::command(program, &KeeperOptions::default());
     command
         .env_clear()
@@ -83,7 +84,7 @@ async fn confirm_flags(site: &LocalCampaign, program: &str) -> Result<()> {
         .args(&serve.args)
         .args(&serve.operational_args)
         .arg("--version")
-        .current_dir(&site.root);
+        .current_dir(&campaign.root);
     command
         .stdin(Stdio::null())
         .stdout(Stdio::null())
@@ -106,15 +107,18 @@ async fn confirm_flags(site: &LocalCampaign, program: &str) -> Result<()> {
     )))
 }
 
-async fn confirm_server(site: &Arc<LocalCampaign>, ready: &Arc<PreflightResult>) -> Result<()> {
-    let serve = &site.serve;
+async fn confirm_server(
+    campaign: &Arc<LocalCampaign>,
+    preflight: &Arc<PreflightResult>,
+) -> Result<()> {
+    let serve = &campaign.serve;
     if !drivers::of(serve.engine).starts_server() {
-        return RunningDeployment::confirm_endpoints(site, ready).await;
+        return RunningDeployment::confirm_endpoints(campaign, preflight).await;
     }
     // The server's command need exist only on the nodes.
     let platform = cluster::platform_for(serve);
     if platform.has_a_queue() {
-        return platform.confirm_accepted(&site.root).await;
+        return platform.confirm_accepted(&campaign.root).await;
     }
     Port::claim()?;
 
@@ -125,36 +129,40 @@ async fn confirm_server(site: &Arc<LocalCampaign>, ready: &Arc<PreflightResult>)
             .map(Into::into)
             .or(std::env::var_os("PATH"))
             .unwrap_or_default();
-        let root = site.root.clone();
+        let root = campaign.root.clone();
         return blocking(move || commands::confirm(&command, &root, &path_variable))
             .await
             .context("serve.command");
     }
-    let Some(program) = ready.program.as_ref().filter(|_| serve.image.is_none()) else {
+
+    if serve.image.is_some() {
+        return Ok(());
+    }
+    let Some(program) = &preflight.program else {
         return Ok(());
     };
     confirm_interpreter(program)?;
-    if site.driver().checks_flags_with_version() {
-        confirm_flags(site, program).await?;
+    if campaign.driver().checks_flags_with_version() {
+        confirm_flags(campaign, program).await?;
     }
     Ok(())
 }
 
 /// `ways` are the ways of serving, of which one must work.
 pub async fn confirm(
-    site: &Arc<LocalCampaign>,
+    campaign: &Arc<LocalCampaign>,
     ways: &[Arc<LocalCampaign>],
-    ready: &Arc<PreflightResult>,
+    preflight: &Arc<PreflightResult>,
 ) -> Result<()> {
-    let Some(production) = site.production.clone() else {
+    let Some(production) = campaign.production.clone() else {
         return Ok(());
     };
-    let root = site.root.clone();
-    let mut outcome = blocking(move || confirm_own_commands(&production, &root)).await;
+    let root = campaign.root.clone();
+    let mut outcome = blocking(move || confirm_production_commands(&production, &root)).await;
 
     if outcome.is_ok() {
         for way in ways {
-            outcome = confirm_server(way, ready).await;
+            outcome = confirm_server(way, preflight).await;
             if outcome.is_ok() {
                 break;
             }

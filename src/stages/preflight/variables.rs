@@ -1,6 +1,7 @@
 //! The variables that `serve.command` reads by name.
 //!
-//! No key holds them, so the ledger does: each must stay as it was when the first cell ran under that command.
+//! No key holds them, so the ledger does: each must stay as it was when the first cell ran under
+//! that command.
 
 use crate::base::{Error, Result, console};
 use crate::deploy::campaign::LocalCampaign;
@@ -42,8 +43,8 @@ fn names_in(command: &str) -> Vec<&str> {
     names
 }
 
-fn is_declared(site: &LocalCampaign, name: &str) -> bool {
-    let serve = &site.serve;
+fn is_declared(campaign: &LocalCampaign, name: &str) -> bool {
+    let serve = &campaign.serve;
     serve.env.contains_key(name)
         || serve
             .operational_env
@@ -52,19 +53,16 @@ fn is_declared(site: &LocalCampaign, name: &str) -> bool {
             .any(|declared| declared == name)
 }
 
-/// The last record for this command, and whether a result depends on it.
-fn on_record(ledger: &Ledger, command: Digest) -> Result<Option<(Variables, bool)>> {
-    let mut found = None;
+/// The values under which this command last gave a result, if it has given one.
+fn values_in_use(ledger: &Ledger, command: Digest) -> Result<Option<Variables>> {
     let mut next_line = usize::MAX;
-    for entered in ledger
-        .notes()
-        .iter()
-        .rev()
-        .filter(|entered| entered.note.kind == NOTE)
-    {
-        let variables: Variables = entered.data()?;
-        let lines = entered.line..next_line;
-        next_line = entered.line;
+    for entry in ledger.notes().iter().rev() {
+        if entry.note.kind != NOTE {
+            continue;
+        }
+        let variables: Variables = entry.data()?;
+        let lines = entry.line..next_line;
+        next_line = entry.line;
         if variables.command != command {
             continue;
         }
@@ -74,27 +72,26 @@ fn on_record(ledger: &Ledger, command: Digest) -> Result<Option<(Variables, bool
             .iter()
             .filter(|attempt| lines.contains(&attempt.begun_at_line));
         if attempts.any(|attempt| attempt.node.starts_with("run/") && attempt.is_valid()) {
-            return Ok(Some((variables, true)));
+            return Ok(Some(variables));
         }
-        found.get_or_insert((variables, false));
     }
-    Ok(found)
+    Ok(None)
 }
 
 fn ways_out(name: &str) -> String {
     format!(
-        "set {name} in `serve.env` if it can change an answer, which measures the cells again, and list it in \
-         `serve.operational_env` if it cannot"
+        "set {name} in `serve.env` if it can change an answer, which measures the cells again, \
+         and list it in `serve.operational_env` if it cannot"
     )
 }
 
 /// Those that the server gets because its command names them.
-fn named_by_command(site: &LocalCampaign) -> Result<Vec<String>> {
-    let Some(command) = &site.serve.command else {
+fn named_by_command(campaign: &LocalCampaign) -> Result<Vec<String>> {
+    let Some(command) = &campaign.serve.command else {
         return Ok(Vec::new());
     };
     let mut names = names_in(command);
-    names.retain(|name| !is_declared(site, name));
+    names.retain(|name| !is_declared(campaign, name));
     names.retain(|name| {
         !environment::is_harmless(name, &std::env::var_os(name).unwrap_or_default())
     });
@@ -113,9 +110,9 @@ fn named_by_command(site: &LocalCampaign) -> Result<Vec<String>> {
         }
     }
 
-    let recorded = on_record(&site.folder.ledger(), now.command)?;
-    let Some((then, true)) = recorded else {
-        site.folder.append(Event::Note(Note {
+    let recorded = values_in_use(&campaign.folder.ledger(), now.command)?;
+    let Some(earlier) = recorded else {
+        campaign.folder.append(Event::Note(Note {
             routine: true,
             ..Note::new(NOTE, &now)?
         }))?;
@@ -123,12 +120,12 @@ fn named_by_command(site: &LocalCampaign) -> Result<Vec<String>> {
     };
 
     for name in names {
-        match (then.values.get(name), now.values.get(name)) {
+        match (earlier.values.get(name), now.values.get(name)) {
             (None, Some(_)) => console::warn(format_args!(
                 "the server does not get {name}, since the finished cells ran without it; {}",
                 ways_out(name)
             )),
-            (Some(then), now) if now != Some(then) => {
+            (Some(earlier), now) if now != Some(earlier) => {
                 let message = format!(
                     "`serve.command` reads {name}, which was otherwise when the finished cells ran"
                 );
@@ -138,19 +135,20 @@ fn named_by_command(site: &LocalCampaign) -> Result<Vec<String>> {
             _ => {}
         }
     }
-    Ok(then.values.into_keys().collect())
+    Ok(earlier.values.into_keys().collect())
 }
 
-/// The variables that the server gets beyond those that every server does. Warns of settings that it does not get.
-pub fn confirm(site: &LocalCampaign) -> Result<Vec<String>> {
-    if !site.driver().starts_server() {
+/// The variables that the server gets beyond those that every server does.
+/// Warns of settings that it does not get.
+pub fn confirm(campaign: &LocalCampaign) -> Result<Vec<String>> {
+    if !campaign.driver().starts_server() {
         return Ok(Vec::new());
     }
-    let named = named_by_command(site)?;
+    let named = named_by_command(campaign)?;
 
-    let in_command = names_in(site.serve.command.as_deref().unwrap_or_default());
+    let in_command = names_in(campaign.serve.command.as_deref().unwrap_or_default());
     let mut withheld = environment::withheld_settings();
-    withheld.retain(|name| !is_declared(site, name) && !in_command.contains(&name.as_str()));
+    withheld.retain(|name| !is_declared(campaign, name) && !in_command.contains(&name.as_str()));
     if !withheld.is_empty() {
         console::warn(format_args!(
             "the server does not get {} from your environment; {}",

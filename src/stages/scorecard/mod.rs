@@ -8,7 +8,7 @@ use crate::engine::derive::{Derive, Derived};
 use crate::engine::folder::pretty_json;
 use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
-use crate::engine::ledger::Attempt;
+use crate::engine::ledger::{Ledger, NoteEntry};
 use crate::engine::{Folder, Inputs, Job, Output, Stamp, Values};
 use crate::plan::Plan;
 use crate::plan::record::{self, PlanNote};
@@ -16,6 +16,7 @@ use crate::report::markdown;
 use crate::results::scorecard::*;
 use crate::workloads;
 use crate::workloads::cells::grade::{Grades, read_grade};
+use crate::workloads::speed::topology;
 use crate::workloads::workload::Measurements;
 use std::sync::Arc;
 
@@ -24,36 +25,36 @@ pub const NODE: &str = "scorecard";
 pub const MARKDOWN_FILE: &str = "scorecard.md";
 pub const NOTES_FILE: &str = "notes.md";
 
+fn amendment(ledger: &Ledger, entry: &NoteEntry) -> Result<Amendment> {
+    let note: PlanNote = entry.data()?;
+    Ok(Amendment {
+        digest: record::printed_digest(entry).unwrap_or(entry.digest),
+        reason: note.reason.unwrap_or_default(),
+        changes: note.changes,
+        results_existed: record::results_before(ledger, entry.line) > 0,
+    })
+}
+
 pub fn preregistration(folder: &Folder) -> Result<Preregistration> {
     let ledger = folder.ledger();
     let commitments = record::commitments(&ledger);
     let Some((freeze, amendments)) = commitments.split_first() else {
         return Ok(Preregistration::default());
     };
-    let amendment = |entered: &crate::engine::ledger::NoteEntry| {
-        let PlanNote {
-            reason, changes, ..
-        } = entered.data()?;
-        let results_existed = record::results_before(&ledger, entered.line) > 0;
-        let digest = record::printed_digest(entered).unwrap_or(entered.digest);
-        Ok(Amendment {
-            digest,
-            reason: reason.unwrap_or_default(),
-            changes,
-            results_existed,
-        })
-    };
+
     // An adopted attempt may be older than its place in the ledger.
-    let may_precede =
-        |attempt: &Arc<Attempt>| attempt.begun_at_line < freeze.line || attempt.entered_late;
+    let a_run_may_precede = ledger.attempts().iter().any(|attempt| {
+        attempt.node.starts_with("run/")
+            && (attempt.begun_at_line < freeze.line || attempt.entered_late)
+    });
     Ok(Preregistration {
         frozen: true,
-        before_first_attempt: !ledger
-            .attempts()
-            .iter()
-            .any(|attempt| attempt.node.starts_with("run/") && may_precede(attempt)),
+        before_first_attempt: !a_run_may_precede,
         digest: record::printed_digest(freeze),
-        amendments: amendments.iter().map(amendment).collect::<Result<_>>()?,
+        amendments: amendments
+            .iter()
+            .map(|entry| amendment(&ledger, entry))
+            .collect::<Result<_>>()?,
     })
 }
 
@@ -64,11 +65,13 @@ pub fn count_up(
     stamp: Stamp,
     grades: &Grades,
 ) -> Result<Scorecard> {
-    let (design, import) = (&plan.design, plan.design.import.as_ref());
+    let design = &plan.design;
+    let import = design.import.as_ref();
     let preregistration = preregistration(folder)?;
-    let setup = crate::workloads::speed::topology::layout(plan, &folder.ledger())?
+    let setup = topology::layout(plan, &folder.ledger())?
         .map(|layout| layout.setup)
         .or(design.setup.clone());
+
     let mut card = Scorecard {
         format: Format::FIRST,
         campaign: plan.campaign.clone(),
@@ -99,6 +102,7 @@ pub fn count_up(
         cells: Vec::new(),
         stamp,
     };
+
     other_attempts::add_to(&mut card, folder, workloads)?;
     for measurements in workloads {
         measurements.score(&mut card, grades)?;
@@ -114,11 +118,9 @@ pub fn render(card: &Scorecard, plan: &Plan) -> Result<Derived> {
             markdown::scorecard(card, plan).into_bytes(),
         ),
     ];
-    files.extend(
-        plan.notes
-            .clone()
-            .map(|notes| (NOTES_FILE.to_owned(), notes.into_bytes())),
-    );
+    if let Some(notes) = &plan.notes {
+        files.push((NOTES_FILE.to_owned(), notes.clone().into_bytes()));
+    }
     Ok(Derived {
         files,
         ..Derived::default()
@@ -136,12 +138,13 @@ pub fn of(
     values: &Values,
     node: Output<Scorecard>,
 ) -> Result<Option<Arc<Scorecard>>> {
-    let read = |value: &crate::engine::Value| {
-        values
-            .output(node)
-            .or_else(|_| folder.read_json(FILE, value.digest))
+    let Some(value) = values.get(node.id()) else {
+        return Ok(None);
     };
-    values.get(node.id()).map(read).transpose()
+    match values.output(node) {
+        Ok(card) => Ok(Some(card)),
+        Err(_) => folder.read_json(FILE, value.digest).map(Some),
+    }
 }
 
 pub struct Count {
@@ -160,7 +163,8 @@ impl Derive for Count {
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
-        let (plan, stamp) = (job.values.output(self.plan)?, job.stamp.clone());
+        let plan = job.values.output(self.plan)?;
+        let stamp = job.stamp.clone();
         blocking(move || {
             let index = self.folder.current_outputs();
             let workloads = workloads::read(&self.folder, &plan)?;
@@ -169,7 +173,9 @@ impl Derive for Count {
             })?;
             drop((workloads, index));
             memory::give_back_freed();
-            render(&card, &plan).map(|derived| Derived {
+
+            let derived = render(&card, &plan)?;
+            Ok(Derived {
                 detail: Some(Arc::new(card)),
                 ..derived
             })

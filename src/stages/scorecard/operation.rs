@@ -9,13 +9,12 @@ use crate::stages::lease;
 /// The deployments and the restores.
 pub fn of(ledger: &Ledger) -> Result<Operation> {
     let mut operation = Operation::default();
-    let described = ledger
-        .notes()
-        .iter()
-        .filter(|entered| entered.note.kind == running::NOTE);
-    operation.deployments = described
-        .map(|entered| entered.data())
-        .collect::<Result<_>>()?;
+    for entry in ledger.notes() {
+        if entry.note.kind == running::NOTE {
+            operation.deployments.push(entry.data()?);
+        }
+    }
+
     for (taken, tries) in lease::history(ledger)? {
         operation.restores.push(Restore {
             lease: taken.lease,
