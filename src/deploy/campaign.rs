@@ -31,7 +31,7 @@ pub struct LocalCampaign {
     pub needs_lease: bool,
 }
 
-/// A campaign's site, or with `topology` one for each candidate.
+/// A campaign as it is served, or with `topology` one for each candidate.
 pub struct Candidates {
     pub base: Arc<LocalCampaign>,
     pub candidates: BTreeMap<String, Arc<LocalCampaign>>,
@@ -45,13 +45,13 @@ impl Candidates {
 
     /// The one on which the suites run.
     pub fn settled(&self, values: &Values) -> Result<&Arc<LocalCampaign>> {
-        let site = if self.select.is_some() {
+        let campaign = if self.select.is_some() {
             self.winner(values)
                 .and_then(|winner| self.candidates.get(winner))
         } else {
             Some(&self.base)
         };
-        site.ok_or_else(|| Error::failed("no topology is selected yet"))
+        campaign.ok_or_else(|| Error::failed("no topology is selected yet"))
     }
 }
 
@@ -79,15 +79,12 @@ impl LocalCampaign {
         let Some(name) = &self.serve.api_key_env else {
             return Ok(None);
         };
-        let unset = || {
-            Error::failed(format!(
-                "the variable {name}, which `serve.api_key_env` names, is not set"
-            ))
-            .hint("export it")
+        let Some(key) = crate::base::secrets::from_env(name) else {
+            let message =
+                format!("the variable {name}, which `serve.api_key_env` names, is not set");
+            return Err(Error::failed(message).hint("export it"));
         };
-        crate::base::secrets::from_env(name)
-            .map(Some)
-            .ok_or_else(unset)
+        Ok(Some(key))
     }
 
     pub fn differs_from_pin(&self, part: &str, how: impl std::fmt::Display) -> Error {

@@ -1,4 +1,5 @@
-//! The context that a campaign's cells have had. No key holds it unless the pipeline sets it, and cells must not mix.
+//! The context that a campaign's cells have had.
+//! No key holds it unless the pipeline sets it, and cells must not mix.
 
 use super::campaign::LocalCampaign;
 use crate::agent::Facts;
@@ -49,15 +50,15 @@ pub fn a_run_of_each_deployment(folder: &Folder) -> Vec<Arc<Attempt>> {
 }
 
 /// What each slot had in the latest runs on this model, runtime and flags.
-pub fn held(site: &LocalCampaign, pins: &Pins) -> Result<Option<u64>> {
+pub fn held(campaign: &LocalCampaign, pins: &Pins) -> Result<Option<u64>> {
     // mmbt passes this one to the server itself, and every key holds it.
-    if site.serve.context.is_some() && site.driver().starts_server() {
+    if campaign.serve.context.is_some() && campaign.driver().starts_server() {
         return Ok(None);
     }
 
-    let server = site.setup.inputs().merged(&pins.inputs());
-    for run in a_run_of_each_deployment(&site.folder) {
-        let inputs = site.folder.receipt(&run)?.stamp.inputs;
+    let server = campaign.setup.inputs().merged(&pins.inputs());
+    for run in a_run_of_each_deployment(&campaign.folder) {
+        let inputs = campaign.folder.receipt(&run)?.stamp.inputs;
         let has_all = server
             .iter()
             .all(|(name, digest)| inputs.get(name) == Some(digest));
@@ -66,7 +67,7 @@ pub fn held(site: &LocalCampaign, pins: &Pins) -> Result<Option<u64>> {
             .any(|(name, _)| name.starts_with("serve.") && server.get(name).is_none());
         if has_all
             && !has_more
-            && let Some(context) = of_run(&site.folder, &run)?
+            && let Some(context) = of_run(&campaign.folder, &run)?
         {
             return Ok(Some(context));
         }

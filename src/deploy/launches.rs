@@ -2,92 +2,94 @@
 
 use super::campaign::LocalCampaign;
 use super::runtime;
-use crate::drivers;
+
 use crate::machine::gpu::{self, Gpu};
 use crate::plan::paths::locate;
 use crate::serve::hub;
 use crate::serve::launch::Launch;
 use std::path::PathBuf;
 
+/// The GPUs as `identify` calls them, or as the pipeline does if they cannot be seen.
+fn gpu_names(named: &[String], found: &[Gpu], identify: fn(&Gpu) -> String) -> Vec<String> {
+    if found.is_empty() {
+        return named.to_vec();
+    }
+    found.iter().map(identify).collect()
+}
+
 /// One for each replica that mmbt starts.
 pub fn launches(
-    site: &LocalCampaign,
+    campaign: &LocalCampaign,
     program: Option<String>,
     weights: Option<PathBuf>,
 ) -> Vec<Launch> {
-    let serve = &site.serve;
-    let launch = |named: Vec<String>| {
-        let cards = gpu::named(&named).unwrap_or_default();
-        let by = |identify: fn(&Gpu) -> String| {
-            if cards.is_empty() {
-                named.clone()
-            } else {
-                cards.iter().map(identify).collect()
-            }
-        };
-        Launch {
+    if !campaign.driver().starts_server() {
+        return Vec::new();
+    }
+    let serve = &campaign.serve;
+    let program = program.or(serve.command.clone()).unwrap_or_default();
+    let model_path = weights.unwrap_or_default().display().to_string();
+
+    let mut launches = Vec::new();
+    for named in serve.operating().replicas {
+        let found = gpu::named(&named).unwrap_or_default();
+        launches.push(Launch {
             engine: serve.engine,
-            program: program
-                .clone()
-                .or(serve.command.clone())
-                .unwrap_or_default(),
+            program: program.clone(),
             is_image: serve.image.is_some(),
-            model_path: weights
-                .as_ref()
-                .map(|path| path.display().to_string())
-                .unwrap_or_default(),
-            model_name: site.model.name.clone().unwrap_or(site.folder.name.clone()),
+            model_path: model_path.clone(),
+            model_name: campaign
+                .model
+                .name
+                .clone()
+                .unwrap_or(campaign.folder.name.clone()),
             context: serve.context,
             slots: serve.slots(),
             arguments: [&serve.args[..], &serve.operational_args].concat(),
             environment: serve.env.clone(),
-            gpu_numbers: by(|gpu| gpu.index.to_string()),
-            gpu_uuids: by(|gpu| gpu.uuid.clone()),
-            files: site
+            gpu_numbers: gpu_names(&named, &found, |gpu| gpu.index.to_string()),
+            gpu_uuids: gpu_names(&named, &found, |gpu| gpu.uuid.clone()),
+            files: campaign
                 .setup
                 .files
                 .keys()
-                .map(|path| locate(&site.root, path))
+                .map(|path| locate(&campaign.root, path))
                 .collect(),
-            folder: site.root.clone(),
+            folder: campaign.root.clone(),
             patience: serve.startup(),
-        }
-    };
-    serve
-        .operating()
-        .replicas
-        .into_iter()
-        .filter(|_| drivers::of(serve.engine).starts_server())
-        .map(launch)
-        .collect()
+        });
+    }
+    launches
+}
+
+/// Where the weights will be, whether or not they are there yet.
+fn foreseen_weights(campaign: &LocalCampaign) -> Option<PathBuf> {
+    let model = &campaign.model;
+    if let Some(recipe) = &model.prepare {
+        return Some(locate(&campaign.root, &recipe.output));
+    }
+    if let Some(path) = &model.path {
+        return Some(locate(&campaign.root, path));
+    }
+
+    let name = model.hf.as_ref()?;
+    let pinned = campaign.lock.contents().model.clone();
+    let commit = pinned
+        .and_then(|pinned| pinned.pin.commit)
+        .or(model.revision.clone());
+    let snapshot = hub::snapshot(name, commit.as_deref().unwrap_or("{commit}"));
+    Some(match &model.file {
+        Some(file) => snapshot.join(file),
+        None => snapshot,
+    })
 }
 
 /// The servers' command lines, as far as they can be told with no weights, binary or GPU present.
-pub fn foreseen_command_lines(site: &LocalCampaign) -> Vec<String> {
-    let (model, lock) = (&site.model, site.lock.contents().clone());
-    let commit = lock
-        .model
-        .and_then(|pinned| pinned.pin.commit)
-        .or(model.revision.clone());
-    let snapshot = model
-        .hf
-        .as_ref()
-        .map(|name| hub::snapshot(name, commit.as_deref().unwrap_or("{commit}")));
-    let local = model
-        .prepare
-        .as_ref()
-        .map(|recipe| &recipe.output)
-        .or(model.path.as_ref())
-        .map(|path| locate(&site.root, path));
-    let weights = local.or(snapshot.map(|folder| {
-        model
-            .file
-            .iter()
-            .fold(folder, |folder, file| folder.join(file))
-    }));
-    let launches = launches(site, runtime::foreseen_program(site), weights);
+pub fn foreseen_command_lines(campaign: &LocalCampaign) -> Vec<String> {
+    let weights = foreseen_weights(campaign);
+    let launches = launches(campaign, runtime::foreseen_program(campaign), weights);
     launches
         .iter()
-        .map(|launch| site.driver().shown(launch))
+        .map(|launch| campaign.driver().shown(launch))
         .collect()
 }

@@ -2,7 +2,7 @@
 
 use super::campaign::LocalCampaign;
 use super::{gpus, prepare, runtime, weights};
-use crate::base::{Context, Error, Result, blocking};
+use crate::base::{Context, Error, Result, blocking, console};
 use crate::machine::gpu::{self, Gpu};
 use crate::plan::Plan;
 use crate::plan::paths::{confirm_content, confirm_mounts};
@@ -26,14 +26,18 @@ pub struct PreflightResult {
     pub variables: Vec<String>,
 }
 
-fn checked_gpus(site: &LocalCampaign) -> Result<Vec<Gpu>> {
-    let gpus = gpus::distinct(&gpus::gpus_of(site)?);
-    if let Some(why) = gpu::absence().filter(|_| site.serve.names_gpus()) {
-        crate::base::console::warn(format_args!(
-            "`replicas` names GPUs, and none can be seen, so they are neither checked nor sampled ({why})"
+fn checked_gpus(campaign: &LocalCampaign) -> Result<Vec<Gpu>> {
+    let gpus = gpus::distinct(&gpus::gpus_of(campaign)?);
+    if let Some(why) = gpu::absence()
+        && campaign.serve.names_gpus()
+    {
+        console::warn(format_args!(
+            "`replicas` names GPUs, and none can be seen, so they are neither checked nor \
+             sampled ({why})"
         ));
     }
-    let Some(watts) = site.serve.power_limit_w else {
+
+    let Some(watts) = campaign.serve.power_limit_w else {
         return Ok(gpus);
     };
     if gpus.is_empty() {
@@ -43,18 +47,22 @@ fn checked_gpus(site: &LocalCampaign) -> Result<Vec<Gpu>> {
         ));
         return Err(error.hint("remove it, or install NVIDIA's driver"));
     }
-    gpus.iter()
-        .try_for_each(|gpu| gpu.check_power_limit(watts))
-        .map(|()| gpus)
+    for gpu in &gpus {
+        gpu.check_power_limit(watts)?;
+    }
+    Ok(gpus)
 }
 
 /// A candidate that this machine cannot serve is only rejected, by its trial, so long as another
 /// can be served.
-fn gpus_to_hold(site: &LocalCampaign, candidates: &[Arc<LocalCampaign>]) -> Result<Vec<Gpu>> {
+fn gpus_to_hold(campaign: &LocalCampaign, candidates: &[Arc<LocalCampaign>]) -> Result<Vec<Gpu>> {
     if candidates.is_empty() {
-        return checked_gpus(site);
+        return checked_gpus(campaign);
     }
-    let checked: Vec<_> = candidates.iter().map(|site| checked_gpus(site)).collect();
+    let checked: Vec<_> = candidates
+        .iter()
+        .map(|campaign| checked_gpus(campaign))
+        .collect();
     if checked.iter().all(Result::is_err) {
         return checked[0].clone().context("no candidate can be served");
     }
@@ -63,36 +71,39 @@ fn gpus_to_hold(site: &LocalCampaign, candidates: &[Arc<LocalCampaign>]) -> Resu
 
 /// The executable or image, once it and the plan's other files are known to be the pinned ones.
 fn obtain_program(
-    site: &LocalCampaign,
+    campaign: &LocalCampaign,
     plan: &Plan,
     runtime: &RuntimePin,
 ) -> Result<Option<String>> {
-    let stats = &site.folder.store.stats;
-    for (path, digest) in &site.setup.files {
-        confirm_content(&site.root, path, *digest, stats)?;
+    let stats = &campaign.folder.store.stats;
+    for (path, digest) in &campaign.setup.files {
+        confirm_content(&campaign.root, path, *digest, stats)?;
     }
     for (_, task) in plan.design.tasks() {
-        confirm_mounts(task, &site.root, stats)?;
+        confirm_mounts(task, &campaign.root, stats)?;
     }
-    runtime::obtain(site, runtime)
+    runtime::obtain(campaign, runtime)
 }
 
-async fn obtain_weights(site: &Arc<LocalCampaign>, pins: &Pins) -> Result<Option<PathBuf>> {
+async fn obtain_weights(campaign: &Arc<LocalCampaign>, pins: &Pins) -> Result<Option<PathBuf>> {
     let (found, files) = match &pins.prepared {
         Some(prepared) => (
-            Some(prepare::obtain(site, &pins.model, prepared).await?),
+            Some(prepare::obtain(campaign, &pins.model, prepared).await?),
             &prepared.files,
         ),
-        None => (weights::obtain(site, &pins.model).await?, &pins.model.files),
+        None => (
+            weights::obtain(campaign, &pins.model).await?,
+            &pins.model.files,
+        ),
     };
     found
-        .map(|path| site.driver().model_path(path, files))
+        .map(|path| campaign.driver().model_path(path, files))
         .transpose()
 }
 
 /// `programs` are the versions of those that tasks declare.
 pub async fn check(
-    site: &Arc<LocalCampaign>,
+    campaign: &Arc<LocalCampaign>,
     candidates: &[Arc<LocalCampaign>],
     plan: Arc<Plan>,
     programs: BTreeMap<String, String>,
@@ -102,14 +113,14 @@ pub async fn check(
         .pins
         .clone()
         .ok_or_else(|| Error::failed("the plan has no pins"))?;
-    let gpus = gpus_to_hold(site, candidates)?;
+    let gpus = gpus_to_hold(campaign, candidates)?;
     let program = {
-        let site = site.clone();
+        let campaign = campaign.clone();
         let plan = plan.clone();
         let runtime = pins.runtime.clone();
-        blocking(move || obtain_program(&site, &plan, &runtime)).await?
+        blocking(move || obtain_program(&campaign, &plan, &runtime)).await?
     };
-    let weights = obtain_weights(site, &pins).await?;
+    let weights = obtain_weights(campaign, &pins).await?;
 
     Ok(PreflightResult {
         plan,

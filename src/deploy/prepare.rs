@@ -8,8 +8,8 @@ use crate::engine::Digest;
 use crate::plan::paths::{confirm_content, locate};
 use crate::plan::pins::{Files, ModelPin, PreparedPin};
 use crate::sandbox::Captured;
-use std::path::PathBuf;
-use std::process::Stdio;
+use std::path::{Path, PathBuf};
+use std::process::{ExitStatus, Stdio};
 use std::sync::Arc;
 use tokio::io::AsyncReadExt;
 
@@ -21,26 +21,32 @@ pub fn input_files(prepared: &PreparedPin) -> impl Iterator<Item = (&str, Digest
         .filter_map(|(name, digest)| Some((name.strip_prefix("prepare.inputs ")?, digest)))
 }
 
-/// Where the pinned output is, once its bytes are known to be right. It is made again if it is not there.
+/// How the files at `output` depart from the pinned output, if they do.
+async fn departure(
+    campaign: &LocalCampaign,
+    output: &Path,
+    pinned: &Files,
+) -> Result<Option<String>> {
+    let output = output.to_owned();
+    let pinned = pinned.clone();
+    let store = campaign.folder.store.clone();
+    blocking(move || weights::departure(&output, &pinned, &store.stats)).await
+}
+
+/// Where the pinned output is, once its bytes are known to be right.
+/// It is made again if it is not there.
 pub async fn obtain(
-    site: &Arc<LocalCampaign>,
+    campaign: &Arc<LocalCampaign>,
     model: &ModelPin,
     prepared: &PreparedPin,
 ) -> Result<PathBuf> {
-    let output = locate(&site.root, &prepared.recipe.output);
-    let departure = || {
-        let (output, pinned, store) = (
-            output.clone(),
-            prepared.files.clone(),
-            site.folder.store.clone(),
-        );
-        blocking(move || weights::departure(&output, &pinned, &store.stats))
-    };
-    if !matches!(departure().await, Ok(None)) {
-        execute(site, model, prepared).await?;
+    let output = locate(&campaign.root, &prepared.recipe.output);
+    let before = departure(campaign, &output, &prepared.files).await;
+    if !matches!(before, Ok(None)) {
+        execute(campaign, model, prepared).await?;
     }
-    match departure().await? {
-        Some(how) => Err(site.differs_from_pin(
+    match departure(campaign, &output, &prepared.files).await? {
+        Some(how) => Err(campaign.differs_from_pin(
             "model",
             format_args!("`model.prepare` now gives other bytes: {how}"),
         )),
@@ -48,54 +54,64 @@ pub async fn obtain(
     }
 }
 
-pub async fn execute(
-    site: &Arc<LocalCampaign>,
-    model: &ModelPin,
-    prepared: &PreparedPin,
-) -> Result<Files> {
-    let source = weights::obtain(site, model).await?.unwrap_or_default();
-    let output = locate(&site.root, &prepared.recipe.output);
-    let store = site.folder.store.clone();
-    input_files(prepared)
-        .try_for_each(|(path, digest)| confirm_content(&site.root, path, digest, &store.stats))?;
-    fs_err::create_dir_all(output.parent().unwrap_or(&site.root))?;
-    if output.is_file() {
-        fs_err::remove_file(&output)?;
-    }
-    console::say(format_args!("preparing {}", prepared.recipe.output));
-    let [source_word, output_word] =
-        [&source, &output].map(|path| shell_word(&path.to_string_lossy()));
-    let text = prepared
-        .recipe
-        .command
-        .replace("{model}", &source_word)
-        .replace("{output}", &output_word);
+/// Runs a shell command on this machine, and returns how it ended and what it printed.
+async fn run_shell(text: &str, root: &Path) -> Result<(ExitStatus, Captured)> {
     let mut command = keeper::command("sh", &Default::default());
     command
         .args(["-c", &format!("exec 2>&1; {text}")])
-        .current_dir(&site.root)
+        .current_dir(root)
         .stdin(Stdio::null())
         .stdout(Stdio::piped());
     let mut child = tokio::process::Command::from(command).spawn()?;
-    let (mut printed, mut buffer) = (Captured::new(16 << 10), vec![0; 8 << 10]);
+
+    let mut printed = Captured::new(16 << 10);
+    let mut buffer = vec![0; 8 << 10];
     if let Some(mut stdout) = child.stdout.take() {
         while let length @ 1.. = stdout.read(&mut buffer).await? {
             printed.push(&buffer[..length]);
         }
     }
-    let status = child.wait().await?;
-    let failure = |what: String| {
-        Error::failed(format!(
-            "`model.prepare` {what}; the end of its output:\n{}",
-            last_lines(&printed.text(), 20)
-        ))
-    };
-    match (status.success(), output.exists()) {
-        (true, true) => Ok(blocking(move || weights::pin_path(&output, &store.stats))
-            .await?
-            .files),
-        (true, false) => Err(failure(format!("did not make {}", prepared.recipe.output))
-            .hint("have the command write to {output}")),
-        (false, _) => Err(failure(format!("failed ({status})"))),
+    Ok((child.wait().await?, printed))
+}
+
+fn failure(what: &str, printed: &Captured) -> Error {
+    Error::failed(format!(
+        "`model.prepare` {what}; the end of its output:\n{}",
+        last_lines(&printed.text(), 20)
+    ))
+}
+
+pub async fn execute(
+    campaign: &Arc<LocalCampaign>,
+    model: &ModelPin,
+    prepared: &PreparedPin,
+) -> Result<Files> {
+    let source = weights::obtain(campaign, model).await?.unwrap_or_default();
+    let output = locate(&campaign.root, &prepared.recipe.output);
+    let store = campaign.folder.store.clone();
+    for (path, digest) in input_files(prepared) {
+        confirm_content(&campaign.root, path, digest, &store.stats)?;
     }
+    fs_err::create_dir_all(output.parent().unwrap_or(&campaign.root))?;
+    if output.is_file() {
+        fs_err::remove_file(&output)?;
+    }
+
+    console::say(format_args!("preparing {}", prepared.recipe.output));
+    let text = prepared
+        .recipe
+        .command
+        .replace("{model}", &shell_word(&source.to_string_lossy()))
+        .replace("{output}", &shell_word(&output.to_string_lossy()));
+    let (status, printed) = run_shell(&text, &campaign.root).await?;
+    if !status.success() {
+        return Err(failure(&format!("failed ({status})"), &printed));
+    }
+    if !output.exists() {
+        let what = format!("did not make {}", prepared.recipe.output);
+        return Err(failure(&what, &printed).hint("have the command write to {output}"));
+    }
+
+    let pin = blocking(move || weights::pin_path(&output, &store.stats)).await?;
+    Ok(pin.files)
 }

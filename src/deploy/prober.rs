@@ -33,10 +33,10 @@ pub fn inputs_of(setup: &Setup) -> Inputs {
 impl Prober {
     /// Whether a server that has failed a cell can no longer answer anything as the pinned model.
     pub async fn is_unfit(&self, replica: &Replica) -> bool {
-        let mut interview = ProbeSession::new(&self.live.site, replica);
-        interview.patience = Duration::ZERO;
-        interview.chat(0).await.is_err()
-            || interview.confirm_author().await.is_err()
+        let mut session = ProbeSession::new(&self.live.site, replica);
+        session.patience = Duration::ZERO;
+        session.chat(0).await.is_err()
+            || session.confirm_author().await.is_err()
             || self.live.confirm(replica).await.is_err()
     }
 
@@ -58,69 +58,69 @@ impl Prober {
     async fn run_probes(
         &self,
         replica: &Replica,
-        interview: &ProbeSession<'_>,
+        session: &ProbeSession<'_>,
         is_first: bool,
     ) -> Result<()> {
         let probes = &self.live.site.setup.warmup;
         for probe in probes.iter().filter(|probe| **probe != Probe::Restart) {
-            interview.probe(*probe).await?;
+            session.probe(*probe).await?;
             replica.learn_context().await?;
             self.live.deployment.confirm_context(replica)?;
         }
+
         if is_first && probes.contains(&Probe::Restart) {
             let began = std::time::Instant::now();
             replica
                 .start()
                 .await
                 .map_err(|error| probes::failure(Probe::Restart, &error.first_line()))?;
-            interview.exchanges.lock().push(
-                json!({"probe": Probe::Restart, "seconds": crate::base::round(began.elapsed().as_secs_f64(), 3)}),
-            );
+            let seconds = crate::base::round(began.elapsed().as_secs_f64(), 3);
+            let exchange = json!({"probe": Probe::Restart, "seconds": seconds});
+            session.exchanges.lock().push(exchange);
+
             self.live.confirm(replica).await?;
             for probe in probes
                 .iter()
                 .filter(|probe| **probe != Probe::Restart || probes.len() == 1)
             {
-                interview
+                session
                     .probe(*probe)
                     .await
                     .map_err(|error| probes::failure(Probe::Restart, &error.message))?;
             }
         }
-        match replica.has_exited().await {
-            true => Err(Error::failed(
+
+        if replica.has_exited().await {
+            return Err(Error::failed(
                 "the server has ended, so another program may have answered on its port",
-            )),
-            false => Ok(()),
+            ));
         }
+        Ok(())
     }
 
     async fn probe(&self, replica: &Arc<Replica>, is_first: bool) -> Result<()> {
-        let site = &self.live.site;
-        let draft = AttemptWriter::begin(
-            &site.folder,
-            NODE,
-            &STAGE.stamp(inputs_of(&site.setup).merged(&self.live.ready.pins.inputs())),
-        )?;
-        let interview = ProbeSession::new(site, replica);
-        let probed =
-            unless_interrupted(&self.cancel, self.run_probes(replica, &interview, is_first));
+        let campaign = &self.live.site;
+        let inputs = inputs_of(&campaign.setup).merged(&self.live.ready.pins.inputs());
+        let writer = AttemptWriter::begin(&campaign.folder, NODE, &STAGE.stamp(inputs))?;
+
+        let session = ProbeSession::new(campaign, replica);
+        let probed = unless_interrupted(&self.cancel, self.run_probes(replica, &session, is_first));
         let outcome = unless_interrupted(&self.live.deployment.stopping, probed)
             .await
             .flatten()
             .flatten();
-        let (exchanges, failure) = (
-            interview.exchanges.into_inner(),
-            outcome.as_ref().err().map(Error::first_line),
-        );
-        let facts = json!({"probes": site.setup.warmup});
+
+        let exchanges = session.exchanges.into_inner();
+        let failure = outcome.as_ref().err().map(Error::first_line);
+        let facts = json!({"probes": campaign.setup.warmup});
         let circumstances =
             json!({"deployment": self.live.deployment.name, "replica": replica.number});
         let attempt = blocking(move || {
-            draft.write_json("probes.json", &json!({"format": 1, "exchanges": exchanges}))?;
-            draft.end(&facts, circumstances, failure)
+            writer.write_json("probes.json", &json!({"format": 1, "exchanges": exchanges}))?;
+            writer.end(&facts, circumstances, failure)
         });
         replica.set_probed_by(&attempt.await?.folder);
+
         match outcome {
             Err(error) if !error.is_interrupt() => Err(Error {
                 message: format!("{}{}", error.message, replica.log_tail().await),

@@ -13,6 +13,7 @@ use crate::serve::replica::Replica;
 use crate::serve::reply::Reply;
 use parking_lot::Mutex;
 use serde_json::{Value as Json, json};
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 /// Room for a reasoning model to think, and an end to one that rambles.
@@ -25,7 +26,7 @@ const TOOLS_PROMPT: &str = "Use write_file with path \"out.txt\" and content \"b
 
 /// Requests to one server, kept with their raw replies.
 pub struct ProbeSession<'a> {
-    site: &'a LocalCampaign,
+    campaign: &'a LocalCampaign,
     replica: &'a Replica,
     /// How long a busy server is waited for.
     pub patience: Duration,
@@ -34,8 +35,12 @@ pub struct ProbeSession<'a> {
     pub exchanges: Mutex<Vec<Json>>,
 }
 
-/// The inner error says what was wrong with an answer that did come.
-type Answered = Result<Result<(), String>, Fault>;
+/// What a probe makes of an answer that did come.
+pub enum Answer {
+    Right,
+    /// With what was wrong.
+    Wrong(String),
+}
 
 fn user(text: &str) -> Vec<Json> {
     vec![json!({"role": "user", "content": text})]
@@ -46,36 +51,26 @@ fn marker() -> String {
 }
 
 fn said(reply: &Reply) -> String {
-    let calls = reply
-        .tool_calls
-        .iter()
-        .map(|call| format!(" {}({})", call.name, call.arguments));
-    format!(
-        "it said: {}",
-        shorten(
-            &one_line(&(reply.content.clone() + &calls.collect::<String>())),
-            200
-        )
-    )
-}
-
-fn unless(holds: bool, fault: impl FnOnce() -> String) -> Answered {
-    Ok(if holds { Ok(()) } else { Err(fault()) })
+    let mut text = reply.content.clone();
+    for call in &reply.tool_calls {
+        text += &format!(" {}({})", call.name, call.arguments);
+    }
+    format!("it said: {}", shorten(&one_line(&text), 200))
 }
 
 impl<'a> ProbeSession<'a> {
-    pub fn new(site: &'a LocalCampaign, replica: &'a Replica) -> Self {
+    pub fn new(campaign: &'a LocalCampaign, replica: &'a Replica) -> Self {
         Self {
-            site,
+            campaign,
             replica,
-            patience: site.serve.silence(),
+            patience: campaign.serve.silence(),
             author: Mutex::default(),
             exchanges: Mutex::default(),
         }
     }
 
     fn context(&self) -> Option<u64> {
-        self.replica.context().or(self.site.serve.context)
+        self.replica.context().or(self.campaign.serve.context)
     }
 
     pub async fn confirm_author(&self) -> Result<()> {
@@ -85,15 +80,22 @@ impl<'a> ProbeSession<'a> {
 
     /// The first try is greedy; later ones sample as the campaign does.
     async fn ask(&self, probe: Probe, messages: &[Json], number: u32) -> Result<Reply, Fault> {
-        let mut sampling = self.site.setup.sampling.fields(number);
-        sampling.extend((number == 0).then(|| ("temperature".to_owned(), 0.into())));
-        let tools = (probe == Probe::Tools).then(|| &*tools::DEFINITIONS);
-        let (share, silence) = if probe == Probe::Recall {
-            (12, self.site.serve.silence())
+        let mut sampling = self.campaign.setup.sampling.fields(number);
+        if number == 0 {
+            sampling.insert("temperature".to_owned(), 0.into());
+        }
+        let tools = if probe == Probe::Tools {
+            Some(&*tools::DEFINITIONS)
         } else {
-            (2, self.site.serve.silence().min(MAX_SILENCE))
+            None
+        };
+        let (share, silence) = if probe == Probe::Recall {
+            (12, self.campaign.serve.silence())
+        } else {
+            (2, self.campaign.serve.silence().min(MAX_SILENCE))
         };
         let max_tokens = Some(MAX_TOKENS.min(self.context().unwrap_or(u64::MAX) / share));
+
         let mut reply = Reply::default();
         let request = Request {
             messages,
@@ -108,25 +110,31 @@ impl<'a> ProbeSession<'a> {
             .client()
             .exchange_when_free(&request, true, self.patience, &mut reply)
             .await;
+
         self.author.lock().clone_from(&reply.model);
         let fault = outcome.as_ref().err().map(Fault::to_string);
-        self.exchanges
-            .lock()
-            .push(json!({"probe": probe, "messages": messages, "sampling": sampling, "reply": reply, "fault": fault}));
+        self.exchanges.lock().push(json!({
+            "probe": probe,
+            "messages": messages,
+            "sampling": sampling,
+            "reply": reply,
+            "fault": fault,
+        }));
         outcome.map(|()| reply)
     }
 
-    pub async fn chat(&self, number: u32) -> Answered {
+    pub async fn chat(&self, number: u32) -> Result<Answer, Fault> {
         let reply = self
             .ask(Probe::Chat, &user(filler::SIMPLE_PROMPT), number)
             .await?;
         let is_thinking = reply.is_cut() && !reply.reasoning.trim().is_empty();
-        unless(is_thinking || !reply.content.trim().is_empty(), || {
-            "the answer was empty".to_owned()
-        })
+        if !is_thinking && reply.content.trim().is_empty() {
+            return Ok(Answer::Wrong("the answer was empty".to_owned()));
+        }
+        Ok(Answer::Right)
     }
 
-    async fn tools(&self, number: u32) -> Answered {
+    async fn tools(&self, number: u32) -> Result<Answer, Fault> {
         let mut messages = user(TOOLS_PROMPT);
         let reply = self.ask(Probe::Tools, &messages, number).await?;
         if reply.is_cut()
@@ -135,63 +143,68 @@ impl<'a> ProbeSession<'a> {
                 .iter()
                 .any(|call| tools::Action::of(call).is_ok())
         {
-            return Ok(Err(format!(
+            return Ok(Answer::Wrong(format!(
                 "the model made no usable tool call; {}",
                 said(&reply)
             )));
         }
+
         messages.extend(reply.with_results("wrote 6 bytes to out.txt"));
-        unless(
-            !self.ask(Probe::Tools, &messages, number).await?.is_empty(),
-            || "the model did not reply to the tool's result".to_owned(),
-        )
+        if self.ask(Probe::Tools, &messages, number).await?.is_empty() {
+            return Ok(Answer::Wrong(
+                "the model did not reply to the tool's result".to_owned(),
+            ));
+        }
+        Ok(Answer::Right)
     }
 
-    async fn recall(&self, number: u32) -> Answered {
+    async fn recall(&self, number: u32) -> Result<Answer, Fault> {
         /// The markers' sentences and the question, generously.
-        const OWN_TOKENS: u64 = 80;
+        const QUESTION_TOKENS: u64 = 80;
         let Some(context) = self.context() else {
-            return Ok(Err(
+            return Ok(Answer::Wrong(
                 "the server does not tell its context; set `serve.context`".to_owned(),
             ));
         };
-        let half = Scale::of(&self.replica.client(), self.site.serve.silence())
-            .await?
-            .words_for((context / 10 * 9).saturating_sub(OWN_TOKENS))
-            / 2;
-        let [start, middle, end] = [marker(), marker(), marker()];
+
+        let scale = Scale::of(&self.replica.client(), self.campaign.serve.silence()).await?;
+        let half = scale.words_for((context / 10 * 9).saturating_sub(QUESTION_TOKENS)) / 2;
+        let start = marker();
+        let middle = marker();
+        let end = marker();
         let prompt = format!(
-            "The first code is {start}.\n{}\nThe second code is {middle}.\n{}\nThe third code is {end}.\n\nWhat are the first, second and third codes?",
+            "The first code is {start}.\n{}\nThe second code is {middle}.\n{}\n\
+             The third code is {end}.\n\nWhat are the first, second and third codes?",
             filler::words(half),
             filler::words(half)
         );
         let reply = self.ask(Probe::Recall, &user(&prompt), number).await?;
-        let (held, places) = (
-            reply.prompt_tokens.unwrap_or_default(),
-            [("start", start), ("middle", middle), ("end", end)],
-        );
+
+        let held = reply.prompt_tokens.unwrap_or_default();
+        let places = [("start", start), ("middle", middle), ("end", end)];
         let lost: Vec<_> = places
             .iter()
             .filter(|(_, code)| !reply.content.contains(code))
             .map(|(place, _)| *place)
             .collect();
         if held < context / 10 * 8 {
-            return Ok(Err(format!(
+            return Ok(Answer::Wrong(format!(
                 "the server took in only {held} tokens of a prompt that nearly fills {context}"
             )));
         }
-        unless(lost.is_empty(), || {
-            format!(
+        if !lost.is_empty() {
+            return Ok(Answer::Wrong(format!(
                 "in {held} tokens the model lost the marker at the {}; {}",
                 lost.join(" and the "),
                 said(&reply)
-            )
-        })
+            )));
+        }
+        Ok(Answer::Right)
     }
 
     /// Every slot at once: each must answer, and none with another's marker.
-    async fn concurrency(&self, number: u32) -> Answered {
-        let markers: std::collections::BTreeSet<_> = (0..self.site.serve.slots().max(2))
+    async fn concurrency(&self, number: u32) -> Result<Answer, Fault> {
+        let markers: BTreeSet<_> = (0..self.campaign.serve.slots().max(2))
             .map(|_| marker())
             .collect();
         let prompts: Vec<_> = markers
@@ -208,22 +221,21 @@ impl<'a> ProbeSession<'a> {
                 .map(|prompt| self.ask(Probe::Concurrency, prompt, number)),
         )
         .await?;
-        let is_mixed = |own: &String, reply: &Reply| {
-            markers
+
+        for (marker, reply) in markers.iter().zip(&replies) {
+            let is_mixed = markers
                 .iter()
-                .any(|other| other != own && reply.content.contains(other))
-        };
-        let wrong = markers
-            .iter()
-            .zip(&replies)
-            .find(|(own, reply)| !reply.content.contains(*own) || is_mixed(own, reply));
-        Ok(wrong.map_or(Ok(()), |(own, reply)| {
-            Err(format!(
-                "of {} requests at once, one did not get back its own marker {own} alone; {}",
-                markers.len(),
-                said(reply)
-            ))
-        }))
+                .any(|other| other != marker && reply.content.contains(other));
+            if is_mixed || !reply.content.contains(marker) {
+                return Ok(Answer::Wrong(format!(
+                    "of {} requests at once, one did not get back its own marker {marker} \
+                     alone; {}",
+                    markers.len(),
+                    said(reply)
+                )));
+            }
+        }
+        Ok(Answer::Right)
     }
 
     /// `restart` is no question, so it is the caller's.
@@ -238,8 +250,8 @@ impl<'a> ProbeSession<'a> {
             };
             self.confirm_author().await?;
             cause = match answered {
-                Ok(Ok(())) => return Ok(()),
-                Ok(Err(cause)) => cause,
+                Ok(Answer::Right) => return Ok(()),
+                Ok(Answer::Wrong(cause)) => cause,
                 // Both have been waited for already.
                 Err(fault)
                     if matches!(fault, Fault::Silent(_)) || fault.meaning() == Meaning::Busy =>
@@ -247,7 +259,8 @@ impl<'a> ProbeSession<'a> {
                     return Err(failure(probe, &fault.to_string()));
                 }
                 Err(fault) => {
-                    tokio::time::sleep(Duration::from_secs((number + 1 < TRIES).into())).await;
+                    let pause_s = if number + 1 < TRIES { 1 } else { 0 };
+                    tokio::time::sleep(Duration::from_secs(pause_s)).await;
                     fault.to_string()
                 }
             };
@@ -263,7 +276,8 @@ pub fn failure(probe: Probe, cause: &str) -> Error {
     ));
     match probe {
         Probe::Tools => error.hint(
-            "the chat template may drop tools. Give llama.cpp one that lists them (--chat-template-file), or vLLM --enable-auto-tool-choice and --tool-call-parser",
+            "the chat template may drop tools. Give llama.cpp one that lists them \
+             (--chat-template-file), or vLLM --enable-auto-tool-choice and --tool-call-parser",
         ),
         _ => error,
     }

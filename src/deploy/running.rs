@@ -54,55 +54,51 @@ pub fn with_endpoint_hint(error: Error) -> Error {
     error.hint(hint)
 }
 
-/// Without `serve.context`, llama.cpp divides the model's context among however many slots there are.
-fn holding(site: Arc<LocalCampaign>, held: Option<u64>) -> Arc<LocalCampaign> {
-    if held.is_none() || !site.driver().loads_weights() {
-        return site;
+/// Without `serve.context`, llama.cpp divides the model's context among however many slots there
+/// are.
+fn with_held_context(campaign: Arc<LocalCampaign>, held: Option<u64>) -> Arc<LocalCampaign> {
+    if held.is_none() || !campaign.driver().loads_weights() {
+        return campaign;
     }
-    let mut site = Arc::unwrap_or_clone(site);
-    site.serve.context = held;
-    Arc::new(site)
+    let mut campaign = Arc::unwrap_or_clone(campaign);
+    campaign.serve.context = held;
+    Arc::new(campaign)
 }
 
 fn cpu_name() -> Option<String> {
     let info = std::fs::read_to_string("/proc/cpuinfo").ok()?;
-    Some(
-        info.lines()
-            .find(|line| line.starts_with("model name"))?
-            .split_once(':')?
-            .1
-            .trim()
-            .to_owned(),
-    )
+    let line = info.lines().find(|line| line.starts_with("model name"))?;
+    let (_, name) = line.split_once(':')?;
+    Some(name.trim().to_owned())
 }
 
 impl RunningDeployment {
     /// Starts nothing yet. `name` is the attempt that holds its logs.
     pub fn new(
-        site: Arc<LocalCampaign>,
-        ready: Arc<PreflightResult>,
+        campaign: Arc<LocalCampaign>,
+        preflight: Arc<PreflightResult>,
         platform: Arc<dyn Platform>,
         name: String,
         capacity: Arc<AtomicUsize>,
     ) -> Result<Arc<Self>> {
         let context = Context {
-            asked: site.serve.context,
-            held: context::held(&site, &ready.pins)?,
+            asked: campaign.serve.context,
+            held: context::held(&campaign, &preflight.pins)?,
         };
-        let site = holding(site, context.held);
-        let gpus = gpus_of(&site)?;
+        let campaign = with_held_context(campaign, context.held);
+        let gpus = gpus_of(&campaign)?;
         let telemetry = Telemetry::start(
             distinct(&gpus),
-            site.serve.power_limit_w,
-            site.driver().starts_server(),
+            campaign.serve.power_limit_w,
+            campaign.driver().starts_server(),
         );
-        let deployment = Deployment::new(name, site.serve.slots(), gpus.len(), capacity);
+        let deployment = Deployment::new(name, campaign.serve.slots(), gpus.len(), capacity);
         deployment.set_context(context);
-        let storing = Semaphore::new(site.serve.slots() as usize * gpus.len());
+        let storing = Semaphore::new(campaign.serve.slots() as usize * gpus.len());
         Ok(Arc::new(Self {
             platform,
-            site,
-            ready,
+            site: campaign,
+            ready: preflight,
             deployment,
             gpus,
             occupied: Mutex::default(),
@@ -112,7 +108,8 @@ impl RunningDeployment {
         }))
     }
 
-    /// Bounds the finished cells whose evidence is not yet safe, where the disk is slower than the model.
+    /// Bounds the finished cells whose evidence is not yet safe, where the disk is slower than the
+    /// model.
     pub async fn room_to_store(&self) -> Option<SemaphorePermit<'_>> {
         self.storing.acquire().await.ok()
     }
@@ -138,24 +135,22 @@ impl RunningDeployment {
 
     /// Holds each endpoint against the pins, and changes nothing on this machine.
     pub async fn confirm_endpoints(
-        site: &Arc<LocalCampaign>,
-        ready: &Arc<PreflightResult>,
+        campaign: &Arc<LocalCampaign>,
+        preflight: &Arc<PreflightResult>,
     ) -> Result<()> {
-        let live = Self::new(
-            site.clone(),
-            ready.clone(),
+        let running = Self::new(
+            campaign.clone(),
+            preflight.clone(),
             Arc::new(ThisMachine),
             String::new(),
             Arc::default(),
         )?;
-        for (number, url) in (1..).zip(&site.serve.urls) {
-            live.deployment.add(Replica::at_endpoint(
-                number,
-                Client::new(url, site.api_key()?)?,
-            ));
+        for (number, url) in (1..).zip(&campaign.serve.urls) {
+            let client = Client::new(url, campaign.api_key()?)?;
+            running.deployment.add(Replica::at_endpoint(number, client));
         }
-        for replica in live.deployment.replicas() {
-            live.bring_up(replica).await?;
+        for replica in running.deployment.replicas() {
+            running.bring_up(replica).await?;
         }
         Ok(())
     }
@@ -169,16 +164,14 @@ impl RunningDeployment {
     pub fn circumstances(&self, told: &[Json]) -> Json {
         let mut commands = Vec::new();
         for launch in self.launches() {
-            commands.push(
-                self.platform
-                    .published_command(self.site.driver().shown(&launch)),
-            );
+            let line = self.site.driver().shown(&launch);
+            commands.push(self.platform.published_command(line));
         }
         let mut replicas = json!(told);
         privacy::mask_fields(&mut replicas, &["name", "root"], privacy::mask_model_name);
 
         let slots = self.site.serve.slots();
-        let gpus = self.gpus(None).0;
+        let (gpus, _) = self.gpus(None);
         let mut circumstances =
             json!({"slots": slots, "commands": commands, "replicas": replicas, "gpus": gpus});
         if let Some(jobs) = self.platform.all_jobs() {
@@ -188,48 +181,45 @@ impl RunningDeployment {
     }
 
     pub async fn start_here(&self, log_of: impl Fn(usize) -> Option<PathBuf>) -> Result<Vec<Json>> {
-        let (site, api_key) = (&self.site, self.site.api_key()?);
-        if let Some(watts) = site.serve.power_limit_w {
-            distinct(&self.gpus)
-                .iter()
-                .try_for_each(|gpu| gpu.hold_power_limit(watts * 1000))?;
+        let campaign = &self.site;
+        let api_key = campaign.api_key()?;
+        if let Some(watts) = campaign.serve.power_limit_w {
+            for gpu in distinct(&self.gpus) {
+                gpu.hold_power_limit(watts * 1000)?;
+            }
         }
-        for (number, url) in (1..).zip(&site.serve.urls) {
-            self.deployment.add(Replica::at_endpoint(
-                number,
-                Client::new(url, api_key.clone())?,
-            ));
+
+        for (number, url) in (1..).zip(&campaign.serve.urls) {
+            let client = Client::new(url, api_key.clone())?;
+            self.deployment.add(Replica::at_endpoint(number, client));
         }
-        let presence = site.needs_lease.then(journal::presence).transpose()?;
+        let presence = if campaign.needs_lease {
+            Some(journal::presence()?)
+        } else {
+            None
+        };
         for (number, launch) in (1..).zip(self.launches()) {
-            let (api_key, log, presence) = (api_key.clone(), log_of(number), presence.clone());
-            let variables = self.inherited_variables();
             let server = Managed {
                 launch,
-                api_key,
-                variables,
-                log,
-                presence,
+                api_key: api_key.clone(),
+                variables: self.inherited_variables(),
+                log: log_of(number),
+                presence: presence.clone(),
                 latest: None,
             };
             self.deployment.add(Replica::hosted(number, server)?);
         }
-        futures_util::future::try_join_all(
-            self.deployment
-                .replicas()
-                .into_iter()
-                .map(|it| self.bring_up(it)),
-        )
-        .await
+
+        let replicas = self.deployment.replicas().into_iter();
+        futures_util::future::try_join_all(replicas.map(|replica| self.bring_up(replica))).await
     }
 
     pub fn description(&self) -> Result<Description> {
-        let gpus = gpu::named(
-            &distinct(&self.gpus)
-                .into_iter()
-                .map(|gpu| gpu.uuid)
-                .collect::<Vec<_>>(),
-        )?;
+        let uuids: Vec<_> = distinct(&self.gpus)
+            .into_iter()
+            .map(|gpu| gpu.uuid)
+            .collect();
+        let gpus = gpu::named(&uuids)?;
         Ok(Description {
             attempt: self.deployment.name.clone(),
             operating: self.site.serve.operating(),
@@ -256,15 +246,20 @@ impl RunningDeployment {
 
     /// Asks a ready server what it serves, and holds that against the pins and the pipeline.
     pub async fn confirm(&self, replica: &Replica) -> Result<Json> {
-        let (site, pins, client) = (&self.site, &self.ready.pins, replica.client());
-        *self.occupied.lock() = self.telemetry.claim_processes(site.serve.image.is_some());
+        let campaign = &self.site;
+        let pins = &self.ready.pins;
+        let client = replica.client();
+        *self.occupied.lock() = self
+            .telemetry
+            .claim_processes(campaign.serve.image.is_some());
+
         let told = match identity::ask(&client, pins.model.name.as_deref()).await {
             Ok(told) => told,
-            Err(error) if !site.driver().starts_server() => return Err(error),
+            Err(error) if !campaign.driver().starts_server() => return Err(error),
             // A server that mmbt started need only answer `/v1/models`, with anything.
             Err(_) => return Ok(Json::Null),
         };
-        if !site.driver().starts_server() {
+        if !campaign.driver().starts_server() {
             for (part, pinned, found) in [
                 ("model", &pins.model.told, &told.model),
                 ("runtime", &pins.runtime.told, &told.runtime),
@@ -272,11 +267,12 @@ impl RunningDeployment {
                 told.confirm_complete(pinned)?;
                 if let Some(how) = first_difference(pinned, found) {
                     return Err(
-                        site.differs_from_pin(part, format_args!("at {}, {how}", client.base))
+                        campaign.differs_from_pin(part, format_args!("at {}, {how}", client.base))
                     );
                 }
             }
         }
+
         let record = json!({"name": told.name, "model": told.model, "runtime": told.runtime});
         replica.set_identity(told);
         self.deployment.confirm_context(replica)?;
@@ -285,20 +281,19 @@ impl RunningDeployment {
 
     /// The GPUs of one replica or of all, and whether the server is known to run on them.
     pub fn gpus(&self, replica: Option<usize>) -> (Vec<Gpu>, bool) {
-        let (occupied, are_named) = (self.occupied.lock(), self.site.serve.names_gpus());
-        let mut gpus = replica.map_or_else(
-            || distinct(&self.gpus),
-            |number| self.gpus[number - 1].clone(),
-        );
+        let occupied = self.occupied.lock();
+        let are_named = self.site.serve.names_gpus();
+        let mut gpus = match replica {
+            Some(number) => self.gpus[number - 1].clone(),
+            None => distinct(&self.gpus),
+        };
         gpus.retain(|gpu| are_named || occupied.is_empty() || occupied.contains(&gpu.index));
-        gpus.iter_mut().for_each(|gpu| {
-            gpu.power_limit_w = self
-                .site
-                .serve
-                .power_limit_w
-                .map(f64::from)
-                .or(gpu.power_limit_w)
-        });
+
+        if let Some(watts) = self.site.serve.power_limit_w {
+            for gpu in &mut gpus {
+                gpu.power_limit_w = Some(f64::from(watts));
+            }
+        }
         (gpus, are_named || !occupied.is_empty())
     }
 
@@ -310,16 +305,17 @@ impl RunningDeployment {
         )
     }
 
-    /// Keeps a meter's samples as evidence. A power limit that did not hold ends the whole deployment.
+    /// Keeps a meter's samples as evidence.
+    /// A power limit that did not hold ends the whole deployment.
     pub fn read_meter(
         &self,
         meter: Option<Meter>,
-        draft: &AttemptWriter,
+        writer: &AttemptWriter,
     ) -> Result<Option<Energy>> {
         let Some(metered) = meter.and_then(Meter::finish) else {
             return Ok(None);
         };
-        fs_err::write(draft.path(telemetry::FILE), metered.csv)?;
+        fs_err::write(writer.path(telemetry::FILE), metered.csv)?;
         let Some(breach) = metered.breach else {
             return Ok(Some(metered.energy));
         };
@@ -327,7 +323,8 @@ impl RunningDeployment {
         Err(Error::failed(breach))
     }
 
-    /// The guardian puts power limits back too, but the next deployment must not inherit this one's.
+    /// The guardian puts power limits back too, but the next deployment must not inherit this
+    /// one's.
     pub async fn stop(&self) -> Result<()> {
         self.deployment.stop().await;
         let changed = if self.site.serve.power_limit_w.is_some() {
@@ -336,11 +333,12 @@ impl RunningDeployment {
             Vec::new()
         };
         blocking(move || {
-            changed.iter().try_for_each(|gpu| {
-                gpu.power_limit_w.map_or(Ok(()), |watts| {
-                    gpu.hold_power_limit((watts * 1000.0).round() as u32)
-                })
-            })
+            for gpu in &changed {
+                if let Some(watts) = gpu.power_limit_w {
+                    gpu.hold_power_limit((watts * 1000.0).round() as u32)?;
+                }
+            }
+            Ok(())
         })
         .await
     }
@@ -406,7 +404,7 @@ pub trait WholeMeter: Send {
     async fn read(
         self: Box<Self>,
         deployment: &RunningDeployment,
-        draft: &AttemptWriter,
+        writer: &AttemptWriter,
     ) -> Result<Option<Energy>>;
 }
 
@@ -439,8 +437,8 @@ impl WholeMeter for Option<Meter> {
     async fn read(
         self: Box<Self>,
         deployment: &RunningDeployment,
-        draft: &AttemptWriter,
+        writer: &AttemptWriter,
     ) -> Result<Option<Energy>> {
-        deployment.read_meter(*self, draft)
+        deployment.read_meter(*self, writer)
     }
 }

@@ -37,43 +37,46 @@ pub struct Server {
     log: Log,
 }
 
+fn removal_script(container_name: &str) -> String {
+    let removal = container::removal(container::installed(), container_name);
+    let late_removal = container::late_removal(container::installed(), container_name);
+    format!("{removal}; {late_removal}")
+}
+
 impl Server {
-    fn start(
-        Managed {
-            launch,
-            api_key,
-            variables,
-            log,
-            presence,
-            ..
-        }: &Managed,
-    ) -> Result<Self> {
-        let _port = Port::claim()?;
-        let port = _port.number;
-        let mut client = Client::new(&format!("http://127.0.0.1:{port}/v1"), api_key.clone())?;
+    fn start(managed: &Managed) -> Result<Self> {
+        let launch = &managed.launch;
+        let claim = Port::claim()?;
+        let port = claim.number;
+        let mut client = Client::new(
+            &format!("http://127.0.0.1:{port}/v1"),
+            managed.api_key.clone(),
+        )?;
         client.model.clone_from(&launch.model_name);
+
         let name = container::new_name();
         let line = drivers::of(launch.engine).command_line(launch, &port.to_string(), &name);
-        let cleanup = launch.is_image.then(|| {
-            [container::removal, container::late_removal]
-                .map(|remove| remove(container::installed(), &name))
-                .join("; ")
-        });
-        let duties = KeeperOptions {
+        let cleanup = if launch.is_image {
+            Some(removal_script(&name))
+        } else {
+            None
+        };
+        let options = KeeperOptions {
             grace: GRACE,
-            presence: presence.clone(),
+            presence: managed.presence.clone(),
             cleanup,
             ..KeeperOptions::default()
         };
-        let mut command = keeper::command(&line[0], &duties);
+        let mut command = keeper::command(&line[0], &options);
         // A container inherits nothing, and its variables are on the command line.
         if !launch.is_image {
             command
                 .env_clear()
-                .envs(environment::inherited(variables))
+                .envs(environment::inherited(&managed.variables))
                 .envs(launch.variables());
         }
-        let (log, writer) = Log::open(log.as_deref())?;
+
+        let (log, writer) = Log::open(managed.log.as_deref())?;
         command
             .args(&line[1..])
             .current_dir(&launch.folder)
@@ -83,7 +86,7 @@ impl Server {
         Ok(Self {
             keeper: tokio::process::Command::from(command).spawn()?,
             client,
-            _port,
+            _port: claim,
             log,
         })
     }
@@ -104,11 +107,9 @@ impl Server {
                     );
                 }
                 Err(_) => {
-                    tokio::time::sleep(
-                        (began.elapsed() / 10)
-                            .clamp(Duration::from_millis(10), Duration::from_millis(500)),
-                    )
-                    .await
+                    let pause = (began.elapsed() / 10)
+                        .clamp(Duration::from_millis(10), Duration::from_millis(500));
+                    tokio::time::sleep(pause).await;
                 }
             }
         };

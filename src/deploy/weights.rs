@@ -8,6 +8,7 @@ use crate::plan::paths::locate;
 use crate::plan::pins::{Files, ModelPin, first_difference};
 use crate::serve::hub::{self, RemoteFile, Repository, shards};
 use rayon::prelude::*;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -28,6 +29,7 @@ pub fn pin_path(path: &Path, stats: &StatCache) -> Result<ModelPin> {
             ..ModelPin::default()
         });
     }
+
     let walk = walkdir::WalkDir::new(path)
         .follow_links(true)
         .min_depth(1)
@@ -37,23 +39,20 @@ pub fn pin_path(path: &Path, stats: &StatCache) -> Result<ModelPin> {
     {
         let entry = entry?;
         let name = entry.path().strip_prefix(path).unwrap_or(entry.path());
-        names.extend(
-            entry
-                .file_type()
-                .is_file()
-                .then(|| name.to_string_lossy().into_owned()),
-        );
+        if entry.file_type().is_file() {
+            names.push(name.to_string_lossy().into_owned());
+        }
     }
-    match names.is_empty() {
-        true => Err(Error::failed(format!(
+    if names.is_empty() {
+        return Err(Error::failed(format!(
             "the folder {} holds no files",
             path.display()
-        ))),
-        false => Ok(ModelPin {
-            files: hash(path, names, stats)?,
-            ..ModelPin::default()
-        }),
+        )));
     }
+    Ok(ModelPin {
+        files: hash(path, names, stats)?,
+        ..ModelPin::default()
+    })
 }
 
 /// How the files at `path` depart from pinned ones, if they do. A single file may have any name.
@@ -66,32 +65,50 @@ pub fn departure(path: &Path, pinned: &Files, stats: &StatCache) -> Result<Optio
     })
 }
 
-fn choose(site: &LocalCampaign, listed: Vec<RemoteFile>) -> Result<Vec<RemoteFile>> {
-    let absent = |name: &str| {
-        let hint = suggest(name, listed.iter().map(|file| file.path.as_str()));
-        Error::failed(format!(
-            "{} has no file `{name}`",
-            site.model.hf.as_deref().unwrap_or_default()
-        ))
-        .hint(hint)
-    };
-    let mut chosen = Vec::new();
-    for name in site.model.file.as_deref().map(shards).unwrap_or_default() {
-        chosen.push(
-            listed
-                .iter()
-                .find(|file| file.path == name)
-                .ok_or_else(|| absent(&name))?
-                .clone(),
-        );
+fn no_such_file(campaign: &LocalCampaign, name: &str, listed: &[RemoteFile]) -> Error {
+    let repository = campaign.model.hf.as_deref().unwrap_or_default();
+    let hint = suggest(name, listed.iter().map(|file| file.path.as_str()));
+    Error::failed(format!("{repository} has no file `{name}`")).hint(hint)
+}
+
+/// All but the hidden files, for a pipeline that names none.
+fn whole_repository(mut listed: Vec<RemoteFile>) -> Result<Vec<RemoteFile>> {
+    listed.retain(|file| !file.path.starts_with('.'));
+    let ggufs: Vec<_> = listed
+        .iter()
+        .map(|file| file.path.as_str())
+        .filter(|path| path.ends_with(".gguf") && shards(path)[0] == *path)
+        .collect();
+    if ggufs.len() > 1 {
+        let hint = format!("choose one with `model.file`: {}", ggufs.join(", "));
+        return Err(Error::failed("the repository has several GGUF models").hint(hint));
     }
-    for pattern in &site.model.files {
+    Ok(listed)
+}
+
+fn choose(campaign: &LocalCampaign, listed: Vec<RemoteFile>) -> Result<Vec<RemoteFile>> {
+    let mut chosen = Vec::new();
+    for name in campaign
+        .model
+        .file
+        .as_deref()
+        .map(shards)
+        .unwrap_or_default()
+    {
+        let Some(file) = listed.iter().find(|file| file.path == name) else {
+            return Err(no_such_file(campaign, &name, &listed));
+        };
+        chosen.push(file.clone());
+    }
+
+    for pattern in &campaign.model.files {
         let glob = globset::GlobBuilder::new(pattern)
             .literal_separator(true)
             .build()
             .map_err(Error::bad_input)
             .context("model.files")?;
-        let (matcher, before) = (glob.compile_matcher(), chosen.len());
+        let matcher = glob.compile_matcher();
+        let before = chosen.len();
         chosen.extend(
             listed
                 .iter()
@@ -99,59 +116,44 @@ fn choose(site: &LocalCampaign, listed: Vec<RemoteFile>) -> Result<Vec<RemoteFil
                 .cloned(),
         );
         if chosen.len() == before {
-            return Err(absent(pattern));
+            return Err(no_such_file(campaign, pattern, &listed));
         }
     }
+
     if chosen.is_empty() {
-        chosen.extend(
-            listed
-                .iter()
-                .filter(|file| !file.path.starts_with('.'))
-                .cloned(),
-        );
-        let ggufs: Vec<_> = chosen
-            .iter()
-            .filter(|file| file.path.ends_with(".gguf") && shards(&file.path)[0] == file.path)
-            .collect();
-        if ggufs.len() > 1 {
-            let names: Vec<_> = ggufs.iter().map(|file| file.path.as_str()).collect();
-            return Err(
-                Error::failed("the repository has several GGUF models").hint(format!(
-                    "choose one with `model.file`: {}",
-                    names.join(", ")
-                )),
-            );
-        }
+        return whole_repository(listed);
     }
     Ok(chosen)
 }
 
 /// Pins the weights that the pipeline names, downloading them if need be.
-pub async fn pin(site: &Arc<LocalCampaign>) -> Result<ModelPin> {
-    let store = site.folder.store.clone();
-    if let Some(typed) = &site.model.path {
-        let path = locate(&site.root, typed);
+pub async fn pin(campaign: &Arc<LocalCampaign>) -> Result<ModelPin> {
+    let store = campaign.folder.store.clone();
+    if let Some(typed) = &campaign.model.path {
+        let path = locate(&campaign.root, typed);
         if !path.exists() {
             return Err(Error::failed(format!("model.path: {typed} does not exist"))
                 .hint("relative paths start at the project's root"));
         }
         return blocking(move || pin_path(&path, &store.stats)).await;
     }
-    let Some(name) = &site.model.hf else {
+
+    let Some(name) = &campaign.model.hf else {
         return Ok(ModelPin::default());
     };
     let repository = Repository::new(name)?;
-    let commit = repository.commit_of(site.model.revision.as_deref()).await?;
-    let chosen = choose(site, repository.files(&commit).await?)?;
+    let commit = repository
+        .commit_of(campaign.model.revision.as_deref())
+        .await?;
+    let chosen = choose(campaign, repository.files(&commit).await?)?;
     for file in &chosen {
         repository.fetch(&commit, file, &store).await?;
     }
-    let (snapshot, names) = (
-        hub::snapshot(name, &commit),
-        chosen.into_iter().map(|file| file.path).collect(),
-    );
+
+    let snapshot = hub::snapshot(name, &commit);
+    let names = chosen.into_iter().map(|file| file.path).collect();
     let files = blocking(move || hash(&snapshot, names, &store.stats)).await?;
-    let file = site
+    let file = campaign
         .model
         .file
         .as_deref()
@@ -165,64 +167,74 @@ pub async fn pin(site: &Arc<LocalCampaign>) -> Result<ModelPin> {
     })
 }
 
-/// Where the pinned weights are, once their bytes are known to be right. A hub is asked only for what is missing.
-pub async fn obtain(site: &Arc<LocalCampaign>, pin: &ModelPin) -> Result<Option<PathBuf>> {
-    let (store, pinned) = (site.folder.store.clone(), pin.files.clone());
-    if let Some(typed) = &site.model.path {
-        let path = locate(&site.root, typed);
-        let served = if path.is_dir() {
-            path.clone()
-        } else {
-            path.with_file_name(&shards(&files::name_of(&path))[0])
-        };
-        let checked = blocking(move || departure(&path, &pinned, &store.stats)).await;
-        return match checked.map_err(|error| {
-            error.hint(format!(
-                "put the pinned weights at {typed}, or change `model.path`"
-            ))
-        })? {
-            Some(how) => Err(site.differs_from_pin("model", format_args!("in {typed}, {how}"))),
-            None => Ok(Some(served)),
-        };
+/// The file or folder to serve, for weights at `model.path`.
+async fn confirm_local(campaign: &LocalCampaign, typed: &str, pin: &ModelPin) -> Result<PathBuf> {
+    let path = locate(&campaign.root, typed);
+    let served = if path.is_dir() {
+        path.clone()
+    } else {
+        path.with_file_name(&shards(&files::name_of(&path))[0])
+    };
+
+    let store = campaign.folder.store.clone();
+    let pinned = pin.files.clone();
+    match blocking(move || departure(&path, &pinned, &store.stats)).await {
+        Ok(None) => Ok(served),
+        Ok(Some(how)) => Err(campaign.differs_from_pin("model", format_args!("in {typed}, {how}"))),
+        Err(error) => Err(error.hint(format!(
+            "put the pinned weights at {typed}, or change `model.path`"
+        ))),
     }
-    let (Some(name), Some(commit)) = (&pin.hf, &pin.commit) else {
+}
+
+/// The pinned files that a hub's snapshot lacks, or has with other bytes.
+async fn missing_files(
+    campaign: &LocalCampaign,
+    snapshot: &Path,
+    pin: &ModelPin,
+) -> Result<BTreeSet<String>> {
+    let snapshot = snapshot.to_owned();
+    let store = campaign.folder.store.clone();
+    let pinned = pin.files.clone();
+    blocking(move || {
+        let differing = pinned.into_par_iter().filter(|(name, digest)| {
+            store.stats.digest(&snapshot.join(name)).ok() != Some(*digest)
+        });
+        Ok(differing.map(|(name, _)| name).collect())
+    })
+    .await
+}
+
+/// Where the pinned weights are, once their bytes are known to be right.
+/// A hub is asked only for what is missing.
+pub async fn obtain(campaign: &Arc<LocalCampaign>, pin: &ModelPin) -> Result<Option<PathBuf>> {
+    if let Some(typed) = &campaign.model.path {
+        return Ok(Some(confirm_local(campaign, typed, pin).await?));
+    }
+    let Some((name, commit)) = pin.hf.as_ref().zip(pin.commit.as_ref()) else {
         return Ok(None);
     };
+
     let snapshot = hub::snapshot(name, commit);
-    let wanting = || {
-        let (snapshot, store, pinned) = (snapshot.clone(), store.clone(), pinned.clone());
-        let differs = move |(name, digest): &(String, _)| {
-            store.stats.digest(&snapshot.join(name)).ok() != Some(*digest)
-        };
-        blocking(move || {
-            Ok(pinned
-                .into_par_iter()
-                .filter(differs)
-                .map(|(name, _)| name)
-                .collect::<Vec<_>>())
-        })
-    };
-    let wanted = wanting().await?;
-    if !wanted.is_empty() {
+    let missing = missing_files(campaign, &snapshot, pin).await?;
+    if !missing.is_empty() {
         let repository = Repository::new(name)?;
-        for file in repository
-            .files(commit)
-            .await?
-            .iter()
-            .filter(|file| wanted.contains(&file.path))
-        {
-            repository.fetch(commit, file, &store).await?;
+        for file in repository.files(commit).await? {
+            if missing.contains(&file.path) {
+                repository
+                    .fetch(commit, &file, &campaign.folder.store)
+                    .await?;
+            }
         }
-        if let Some(file) = wanting().await?.first() {
-            return Err(site.differs_from_pin(
+        if let Some(file) = missing_files(campaign, &snapshot, pin).await?.first() {
+            return Err(campaign.differs_from_pin(
                 "model",
                 format_args!("the hub has other bytes for {file}, or none"),
             ));
         }
     }
-    Ok(Some(
-        pin.file
-            .as_ref()
-            .map_or(snapshot.clone(), |file| snapshot.join(file)),
-    ))
+    Ok(Some(match &pin.file {
+        Some(file) => snapshot.join(file),
+        None => snapshot,
+    }))
 }
