@@ -1,5 +1,5 @@
-//! The images in which `reproduce` grades Harbor tasks. A build seldom gives the same id twice, so a reader
-//! who lacks the pinned one gets what the published recipe gives here, and is told so.
+//! The images in which `reproduce` grades Harbor tasks. A build seldom gives the same id twice, so
+//! a reader who lacks the pinned one gets what the published recipe gives here, and is told so.
 
 use super::Sound;
 use crate::base::{Context, Result};
@@ -18,28 +18,30 @@ pub struct StandIn {
 pub async fn stand_ins(
     Sound { folder, plan, .. }: &Sound,
     tasks: &BTreeSet<String>,
-    room: &SandboxContext,
+    context: &SandboxContext,
     sandbox: Kind,
 ) -> Result<BTreeMap<String, StandIn>> {
     let mut stand_ins = BTreeMap::new();
-    for (id, &pinned) in plan
-        .design
-        .pins
-        .iter()
-        .flat_map(|pins| &pins.images)
-        .filter(|(id, _)| tasks.contains(*id))
-    {
+    let Some(pins) = &plan.design.pins else {
+        return Ok(stand_ins);
+    };
+    for (id, &pinned) in &pins.images {
+        if !tasks.contains(id) {
+            continue;
+        }
         let Some(task) = plan.design.task(id).and_then(|task| task.harbor.as_ref()) else {
             continue;
         };
-        let harness = HarborTask::published(task, folder, sandbox, room.temp_folder.clone());
-        if !harness.maker().has(pinned).await? {
-            let made = harness
+        let harbor_task = HarborTask::published(task, folder, sandbox, context.temp_folder.clone());
+        if !harbor_task.maker().has(pinned).await? {
+            let made = harbor_task
                 .maker()
                 .make(false)
                 .await
                 .context(format_args!("the image of {id}"))?;
-            stand_ins.extend((made != pinned).then(|| (id.clone(), StandIn { pinned, made })));
+            if made != pinned {
+                stand_ins.insert(id.clone(), StandIn { pinned, made });
+            }
         }
     }
     Ok(stand_ins)

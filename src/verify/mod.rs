@@ -1,14 +1,19 @@
 //! Checks a published campaign from its folder alone. Nothing in the folder is executed or trusted.
 
 mod bytes;
+mod campaign;
 mod comparison;
+mod departure;
 mod derivation;
+mod faults;
 mod images;
 mod pages;
 mod partial;
 mod private;
 mod publication;
 pub mod reproduce;
+mod rules;
+mod walk;
 
 use crate::base::{Error, Result, files};
 use crate::engine::derive::Index;
@@ -67,12 +72,18 @@ fn check(path: &Path, expected: Option<Digest>, partial: bool) -> (Report, Optio
         campaign: crate::base::text::one_line(&files::name_of(path)),
         ..Report::default()
     };
-    let sound = examine(path, expected, partial, &mut report).unwrap_or_else(|error| {
-        report.problems.push(error.with_hint());
-        None
-    });
+    let sound = match examine(path, expected, partial, &mut report) {
+        Ok(sound) => sound,
+        Err(error) => {
+            report.problems.push(error.with_hint());
+            None
+        }
+    };
+
     report.ok = report.problems.is_empty();
-    let sound = sound.filter(|_| report.ok);
+    if !report.ok {
+        return (report, None);
+    }
     (report, sound)
 }
 
@@ -87,31 +98,40 @@ fn examine(
         path.to_owned(),
         Arc::new(Store::empty(std::env::temp_dir())),
     )?);
-    let census = Arc::new(bytes::SealedFiles::of(&folder)?);
-    folder.read_through(census.clone());
+    let sealed_files = Arc::new(bytes::SealedFiles::of(&folder)?);
+    folder.read_through(sealed_files.clone());
     // The other checks must know what to do without.
     if partial {
-        census.conclude(&folder, census.list(&folder)?, true, report);
+        sealed_files.conclude(&folder, sealed_files.list(&folder)?, true, report);
     }
+
     let mut followed = Report {
         seal: folder.ledger().head(),
-        files: census.covered,
+        files: sealed_files.covered,
         ..report.clone()
     };
     let (plan, faults) = rayon::join(
         || follow_edges(&folder, expected, &mut followed),
-        || (!partial).then(|| census.list(&folder)),
+        || {
+            if partial {
+                Ok(Vec::new())
+            } else {
+                sealed_files.list(&folder)
+            }
+        },
     );
-    if let Some(faults) = faults {
-        census.conclude(&folder, faults?, false, report);
+    if !partial {
+        sealed_files.conclude(&folder, faults?, false, report);
     }
     // Whatever else was found in a folder with wrong bytes only follows from them.
     if !report.problems.is_empty() {
         return Ok(None);
     }
+
     *report = followed;
-    let (plan, index) = (plan?, folder.sealed_outputs().clone());
-    report.warnings.extend(census.warnings(&folder));
+    let plan = plan?;
+    let index = folder.sealed_outputs().clone();
+    report.warnings.extend(sealed_files.warnings(&folder));
     Ok(Some(Sound {
         folder,
         plan,
@@ -120,9 +140,12 @@ fn examine(
 }
 
 fn follow_edges(folder: &Folder, expected: Option<Digest>, report: &mut Report) -> Result<Plan> {
-    if let Some(expected) = expected {
-        report.notes.extend(tie_to(folder, expected)?);
+    if let Some(expected) = expected
+        && let Some(note) = tie_to(folder, expected)?
+    {
+        report.notes.push(note);
     }
+
     let latest = record::latest(&folder.ledger())?
         .ok_or_else(|| Error::failed("the ledger names no plan"))?;
     let plan = record::read_plan(folder, latest)?;
@@ -131,21 +154,24 @@ fn follow_edges(folder: &Folder, expected: Option<Digest>, report: &mut Report) 
         (_, Some(_)) => "imported",
         _ => "measured",
     });
-    report.notes.extend(
-        (plan.campaign != folder.name)
-            .then(|| format!("it was sealed under the name {}", plan.campaign)),
-    );
+    if plan.campaign != folder.name {
+        let note = format!("it was sealed under the name {}", plan.campaign);
+        report.notes.push(note);
+    }
     report.claims = plan.claims.iter().map(|claim| claim.id.clone()).collect();
-    derivation::check(folder, &plan, latest, folder.sealed_outputs(), report).map(|()| plan)
+
+    derivation::check(folder, &plan, latest, folder.sealed_outputs(), report)?;
+    Ok(plan)
 }
 
-/// Holds the campaign against a digest that the reader got elsewhere, and says what that leaves open.
+/// Holds the campaign against a digest that the reader got elsewhere, and says what that leaves
+/// open.
 fn tie_to(folder: &Folder, expected: Digest) -> Result<Option<String>> {
     let ledger = folder.ledger();
     if let Some(found) = ledger
         .notes()
         .iter()
-        .find(|entered| record::printed_digest(entered) == Some(expected))
+        .find(|entry| record::printed_digest(entry) == Some(expected))
     {
         // What followed a second freeze of the same plan may stand before it in the ledger.
         let line = if found.note.kind == record::SAME_FREEZE {
@@ -156,16 +182,19 @@ fn tie_to(folder: &Folder, expected: Digest) -> Result<Option<String>> {
         let later = ledger
             .notes()
             .iter()
-            .filter(|entered| entered.note.kind == record::AMEND && entered.line > line);
+            .filter(|entry| entry.note.kind == record::AMEND && entry.line > line);
         let later = crate::base::text::count(later.count(), "amendment");
         return Ok(Some(format!(
-            "the expected digest is a freeze's or an amendment's: it binds only the plan, not the results ({later} since)"
+            "the expected digest is a freeze's or an amendment's: it binds only the plan, not \
+             the results ({later} since)"
         )));
     }
+
     match ledger.head() {
         Some(head) if head == expected => Ok(None),
         Some(head) if ledger.has_seal(expected) => Err(Error::failed(format!(
-            "the expected digest is an earlier seal: the campaign has changed since, and its seal is now {head}"
+            "the expected digest is an earlier seal: the campaign has changed since, and its \
+             seal is now {head}"
         ))),
         head => Err(Error::failed(format!(
             "the seal is {}, not the expected {expected}",

@@ -1,6 +1,7 @@
 //! Makes `report.html` and its bundles again, and compares them with the sealed ones.
 
-use crate::base::{Error, Result};
+use super::faults;
+use crate::base::Result;
 use crate::engine::derive::{Derived, Index, OutputRecord};
 use crate::engine::evidence::RECEIPT;
 use crate::engine::{Folder, Inputs, Stamp};
@@ -19,75 +20,64 @@ fn is_older(folder: &Folder, record: &OutputRecord, expected: &Stamp) -> Result<
     if record.key == expected.key {
         return Ok(false);
     }
-    let shown = folder.shown(html::FILE);
-    let page = record
-        .files
-        .get(html::FILE)
-        .map(|digest| folder.read_checked(html::FILE, *digest))
-        .transpose()?;
-    let found = page
-        .and_then(|page| stamp_in(&page))
-        .filter(|found| found.is_consistent() && found.key == record.key);
-    let found = found.ok_or_else(|| {
-        Error::failed(format!(
-            "the key of {shown} does not follow from its inputs"
-        ))
-    })?;
+
+    let Some(digest) = record.files.get(html::FILE) else {
+        return Err(faults::wrong_key(folder, html::FILE));
+    };
+    let found = match stamp_in(&folder.read_checked(html::FILE, *digest)?) {
+        Some(found) if found.is_consistent() && found.key == record.key => found,
+        _ => return Err(faults::wrong_key(folder, html::FILE)),
+    };
     if found.stage_version > expected.stage_version {
-        return Err(Error::failed(format!("{shown} was made by a newer mmbt"))
-            .hint("verify it with that one"));
+        return Err(faults::from_newer_mmbt(folder, html::FILE));
     }
+
     // An older version may have had further inputs.
-    let is_of_these = expected
+    let has_expected_inputs = expected
         .inputs
         .iter()
         .all(|(name, digest)| found.inputs.get(name) == Some(digest));
-    if found.stage_version < expected.stage_version && is_of_these {
+    if found.stage_version < expected.stage_version && has_expected_inputs {
         return Ok(true);
     }
     let changes = expected
         .changes_since(&found)
         .unwrap_or("it is of another stage".to_owned());
-    Err(Error::failed(format!(
-        "{shown} was not made from the published inputs: {changes}"
-    )))
+    Err(faults::from_other_inputs(folder, html::FILE, &changes))
 }
 
 fn compare(folder: &Folder, record: &OutputRecord, stamp: &Stamp, made: Derived) -> Result<()> {
     let made: BTreeMap<_, _> = made.files.into_iter().collect();
-    // The sealed file has been hashed already, and reading it again is quicker than hashing its twin.
+    // The sealed file has been hashed already, and reading it again is quicker than hashing its
+    // twin.
     let sealed = |path: &str| folder.read_checked(path, *record.files.get(path)?).ok();
-    let differs = |path: &&String| {
-        record.key != stamp.key || sealed(path).is_none_or(|bytes| made.get(*path) != Some(&bytes))
-    };
-    match record.files.keys().chain(made.keys()).find(differs) {
-        Some(path) => Err(Error::failed(format!(
-            "{} is not what its inputs give",
-            folder.shown(path)
-        ))),
-        None => Ok(()),
+    for path in record.files.keys().chain(made.keys()) {
+        if record.key != stamp.key
+            || sealed(path).is_none_or(|bytes| made.get(path) != Some(&bytes))
+        {
+            return Err(faults::wrong_content(folder, path));
+        }
     }
+    Ok(())
 }
 
 /// The nodes that made nothing but a report's files.
 fn nodes_in(index: &Index) -> Vec<String> {
-    let is_reports = |record: &OutputRecord| {
-        record
-            .files
-            .keys()
-            .all(|path| path == html::FILE || path.starts_with(FOLDER))
-    };
-    index
-        .values()
-        .filter(|record| is_reports(record))
-        .map(|record| record.node.clone())
-        .collect()
+    let mut nodes = Vec::new();
+    for record in index.values() {
+        let mut paths = record.files.keys();
+        if paths.all(|path| path == html::FILE || path.starts_with(FOLDER)) {
+            nodes.push(record.node.clone());
+        }
+    }
+    nodes
 }
 
-/// Returns the report's nodes. Adds to `uncompared` what an older mmbt rendered, and to `unchecked` what
-/// cannot be made again without absent evidence.
+/// Returns the report's nodes. Adds to `uncompared` what an older mmbt rendered, and to `unchecked`
+/// what cannot be made again without absent evidence.
 ///
-/// The scorecard or the comparison is checked already. A folder from before there were reports has none.
+/// The scorecard or the comparison is checked already. A folder from before there were reports has
+/// none.
 pub fn check(
     folder: &Folder,
     plan: &Plan,
@@ -111,6 +101,7 @@ pub fn check(
         uncompared.extend([html::FILE, FOLDER].map(str::to_owned));
         return Ok(nodes_in(index));
     }
+
     let speed = if let Subject::Campaign(card) = &subject {
         &card.operation.speed[..]
     } else {
@@ -119,54 +110,52 @@ pub fn check(
     let lacks_samples = speed
         .iter()
         .any(|row| folder.may_lack(&format!("{}/{}", row.attempt, telemetry::FILE)));
-    unchecked.extend(
-        record
-            .files
-            .keys()
-            .filter(|_| lacks_samples)
-            .map(|file| shows_absent(file)),
-    );
+    if lacks_samples {
+        unchecked.extend(record.files.keys().map(|file| shows_absent(file)));
+    }
+
     let (page, bundles) = rayon::join(
         || {
             if lacks_samples {
-                Ok(())
-            } else {
-                compare(
-                    folder,
-                    record,
-                    &stamp,
-                    subject.render(folder, plan, &stamp)?,
-                )
+                return Ok(());
             }
+            let made = subject.render(folder, plan, &stamp)?;
+            compare(folder, record, &stamp, made)
         },
-        || {
-            if let Subject::Campaign(card) = &subject {
-                bundles(folder, plan, index, card)
-            } else {
-                Ok(Vec::new())
-            }
+        || match &subject {
+            Subject::Campaign(card) => check_bundles(folder, plan, index, card),
+            _ => Ok(Vec::new()),
         },
     );
-    let bundles = page.and(bundles)?;
-    unchecked.extend(bundles.iter().filter_map(|(_, gap)| gap.clone()));
-    Ok(bundles
-        .into_iter()
-        .map(|(node, _)| node)
-        .chain([report::NODE.to_owned()])
-        .collect())
+    page?;
+
+    let mut nodes = Vec::new();
+    for bundle in bundles? {
+        nodes.push(bundle.node);
+        if let Some(gap) = bundle.unchecked {
+            unchecked.push(gap);
+        }
+    }
+    nodes.push(report::NODE.to_owned());
+    Ok(nodes)
 }
 
 fn shows_absent(file: &str) -> String {
     format!("that {file} shows what the evidence holds")
 }
 
-/// Each one's node, and what was left unchecked of it.
-fn bundles(
+struct CheckedBundle {
+    node: String,
+    /// What could not be checked without absent evidence.
+    unchecked: Option<String>,
+}
+
+fn check_bundles(
     folder: &Folder,
     plan: &Plan,
     index: &Index,
     card: &Scorecard,
-) -> Result<Vec<(String, Option<String>)>> {
+) -> Result<Vec<CheckedBundle>> {
     let mut inputs = HashMap::<_, Inputs>::new();
     for (file, digest) in card.stamp.inputs.iter() {
         if let Some(place) = file
@@ -179,6 +168,7 @@ fn bundles(
                 .insert(file.to_owned(), digest);
         }
     }
+
     let result_of = |name: &String| folder.ledger().attempt(name).cloned();
     let results: Vec<_> = card
         .cells
@@ -193,29 +183,41 @@ fn bundles(
                 .insert(attempt.path_of(RECEIPT), attempt.digest_of(RECEIPT)?);
         }
     }
-    let check_bundle = |(place, bundle): &(Place, bundle::Bundle)| {
-        let (node, stamp) = (
-            bundle.node(),
-            bundle::STAGE.stamp(inputs.get(place).cloned().unwrap_or_default()),
-        );
-        let absent = || {
-            Error::failed(format!(
-                "{} is not among the sealed outputs",
-                folder.shown(&bundle.file())
-            ))
-        };
-        let record = index.get(&node).ok_or_else(absent)?;
-        if !bundle.shows_forgone(folder, &stamp) {
-            return compare(folder, record, &stamp, bundle.make(folder, &stamp)?)
-                .map(|()| (node, None));
-        }
-        match record.key == stamp.key && record.files.keys().eq([&bundle.file()]) {
-            true => Ok((node, Some(shows_absent(&bundle.file())))),
-            false => Err(Error::failed(format!(
-                "{} is not what its inputs give",
-                folder.shown(&bundle.file())
-            ))),
-        }
+
+    bundle::planned(plan)
+        .par_iter()
+        .map(|(place, bundle)| {
+            let inputs = inputs.get(place).cloned().unwrap_or_default();
+            check_bundle(folder, index, bundle, inputs)
+        })
+        .collect()
+}
+
+fn check_bundle(
+    folder: &Folder,
+    index: &Index,
+    bundle: &bundle::Bundle,
+    inputs: Inputs,
+) -> Result<CheckedBundle> {
+    let node = bundle.node();
+    let stamp = bundle::STAGE.stamp(inputs);
+    let Some(record) = index.get(&node) else {
+        return Err(faults::not_sealed(folder, &bundle.file()));
     };
-    bundle::planned(plan).par_iter().map(check_bundle).collect()
+    if !bundle.shows_forgone(folder, &stamp) {
+        compare(folder, record, &stamp, bundle.make(folder, &stamp)?)?;
+        return Ok(CheckedBundle {
+            node,
+            unchecked: None,
+        });
+    }
+
+    let file = bundle.file();
+    if record.key != stamp.key || !record.files.keys().eq([&file]) {
+        return Err(faults::wrong_content(folder, &file));
+    }
+    Ok(CheckedBundle {
+        node,
+        unchecked: Some(shows_absent(&file)),
+    })
 }

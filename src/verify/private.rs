@@ -1,7 +1,8 @@
 //! Looks for home paths, hosts' names and private addresses in a sealed folder.
 //!
-//! A seal cannot be undone, so only what an mmbt that masks them wrote is held to this. A task may well be about
-//! addresses or home folders, so its files, and what a model made of them, are searched only for the reader's own home.
+//! A seal cannot be undone, so only what an mmbt that masks them wrote is held to this. A task may
+//! well be about addresses or home folders, so its files, and what a model made of them, are
+//! searched only for the reader's own home.
 
 use crate::base::privacy;
 use crate::engine::evidence::{CIRCUMSTANCES_KEPT_WHOLE, RECEIPT};
@@ -42,7 +43,7 @@ fn read(folder: &Folder, path: &str) -> String {
     String::from_utf8_lossy(&bytes.unwrap_or_default()).into_owned()
 }
 
-fn is_held_to_it(folder: &Folder, path: &str) -> bool {
+fn was_written_masked(folder: &Folder, path: &str) -> bool {
     let ledger = folder.ledger();
     if is_evidence(path) {
         let attempt = path
@@ -50,20 +51,21 @@ fn is_held_to_it(folder: &Folder, path: &str) -> bool {
             .and_then(|(attempt, _)| ledger.attempt(attempt));
         return attempt.is_some_and(|attempt| attempt.is_masked);
     }
-    if let Some(entered) = ledger
+    if let Some(entry) = ledger
         .notes()
         .iter()
-        .find(|entered| entered.note.files.contains_key(path))
+        .find(|entry| entry.note.files.contains_key(path))
     {
-        return entered.is_masked;
+        return entry.is_masked;
     }
     if path == ledger::FILE {
         return true;
     }
-    // A derived file repeats its inputs. Those of a comparison are other campaigns, which are checked themselves.
+    // A derived file repeats its inputs. Those of a comparison are other campaigns, which are
+    // checked themselves.
     !ledger.attempts().is_empty()
         && ledger.attempts().iter().all(|attempt| attempt.is_masked)
-        && ledger.notes().iter().all(|entered| entered.is_masked)
+        && ledger.notes().iter().all(|entry| entry.is_masked)
 }
 
 fn masked_lines(folder: &Folder) -> String {
@@ -127,13 +129,13 @@ fn members(object: &Json) -> impl Iterator<Item = &Json> {
 /// A later plan, receipt or amendment may have to repeat what these have made public.
 fn unmasked_plans(folder: &Folder) -> String {
     let mut plans = String::new();
-    for entered in folder
+    for entry in folder
         .ledger()
         .notes()
         .iter()
-        .filter(|entered| !entered.is_masked)
+        .filter(|entry| !entry.is_masked)
     {
-        for path in entered.note.files.keys().filter(|path| is_plan(path)) {
+        for path in entry.note.files.keys().filter(|path| is_plan(path)) {
             plans += &read(folder, path);
         }
     }
@@ -142,16 +144,12 @@ fn unmasked_plans(folder: &Folder) -> String {
 
 /// What a suspect file holds that it should not.
 pub fn kinds_in(folder: &Folder, path: &str) -> BTreeSet<&'static str> {
-    if !is_held_to_it(folder, path) {
+    if !was_written_masked(folder, path) {
         return BTreeSet::new();
     }
     if !tells_of_the_machine(path) {
         // A task that was published before may name the folder, and so each new attempt at it does.
-        let is_all_masked = folder
-            .ledger()
-            .notes()
-            .iter()
-            .all(|entered| entered.is_masked);
+        let is_all_masked = folder.ledger().notes().iter().all(|entry| entry.is_masked);
         return if is_all_masked {
             BTreeSet::from(["a home path"])
         } else {

@@ -1,4 +1,5 @@
-//! What would go wrong on a git host: broken links, files that are too large, credentials, and what is private.
+//! What would go wrong on a git host: broken links, files that are too large, credentials, and what
+//! is private.
 
 use super::private;
 use crate::engine::Folder;
@@ -6,7 +7,7 @@ use crate::engine::ledger::Files;
 use flate2::bufread::GzDecoder;
 use regex::bytes::Regex;
 use std::io::{BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 /// GitHub warns from 50 MiB, and refuses a push from 100 MiB.
@@ -47,7 +48,7 @@ static LINK: LazyLock<Option<Regex>> = LazyLock::new(|| {
     Regex::new(r"(?m)(?:[^\\]\]\(|^ {0,3}\[[^\]^]+\]: +)(?:<([^>\n]+)>|([^)\s]+))").ok()
 });
 
-pub struct Sealed<'a> {
+pub struct SealedFolder<'a> {
     pub folder: &'a Folder,
     pub is_sealed: &'a dyn Fn(&str) -> bool,
     pub kept_out: &'a Files,
@@ -62,37 +63,34 @@ pub struct Scan {
 }
 
 /// What is wrong with one file, each completing "FILE ...".
-pub fn check(sealed: &Sealed, path: &str, size: u64, scan: Scan) -> Vec<String> {
+pub fn check(sealed: &SealedFolder, path: &str, size: u64, scan: Scan) -> Vec<String> {
     let mut warnings = Vec::new();
-    warnings.extend(
-        (size > LARGE_BYTES && !sealed.kept_out.contains_key(path)).then(|| {
-            let way_out = if crate::engine::intact::is_evidence(path) {
-                "; set `max_in_git` in remote.yaml"
-            } else {
-                ""
-            };
-            format!(
-                "has {} MiB; git hosts warn from 50 MiB and refuse 100 MiB{way_out}",
-                size >> 20
-            )
-        }),
-    );
-    warnings.extend(
-        scan.credential
-            .map(|kind| format!("holds what looks like {kind}")),
-    );
+    if size > LARGE_BYTES && !sealed.kept_out.contains_key(path) {
+        let advice = if crate::engine::intact::is_evidence(path) {
+            "; set `max_in_git` in remote.yaml"
+        } else {
+            ""
+        };
+        warnings.push(format!(
+            "has {} MiB; git hosts warn from 50 MiB and refuse 100 MiB{advice}",
+            size >> 20
+        ));
+    }
+
+    if let Some(kind) = scan.credential {
+        warnings.push(format!("holds what looks like {kind}"));
+    }
     if scan.may_be_private {
         for kind in private::kinds_in(sealed.folder, path) {
             warnings.push(format!("holds what looks like {kind}"));
         }
     }
+
     // Prompts are Markdown too, but their links are the task's.
     if path.ends_with(".md") && !path.contains('/') {
-        warnings.extend(
-            broken_links(sealed, &sealed.folder.path.join(path))
-                .into_iter()
-                .map(|target| format!("links to {target}, which is not there")),
-        );
+        for target in broken_links(sealed, &sealed.folder.path.join(path)) {
+            warnings.push(format!("links to {target}, which is not there"));
+        }
     }
     warnings
 }
@@ -149,33 +147,40 @@ fn scan_stream(path: &str, content: impl Read, size_hint: u64) -> Scan {
     found
 }
 
-fn broken_links(sealed: &Sealed, page: &Path) -> Vec<String> {
-    // A sealed file that is absent is reported as such.
-    let is_sealed = |path: &Path| {
-        path.strip_prefix(&sealed.folder.path)
-            .ok()
-            .and_then(Path::to_str)
-            .is_some_and(sealed.is_sealed)
-    };
+fn broken_links(sealed: &SealedFolder, page: &Path) -> Vec<String> {
     let text = String::from_utf8_lossy(&std::fs::read(page).unwrap_or_default()).into_owned();
     let outside_code: String = text.split('`').step_by(2).collect();
-    let base = reqwest::Url::from_file_path(page).ok();
-    let is_broken = |target: &String| {
-        let local = base
-            .as_ref()
-            .and_then(|base| base.join(target).ok())
-            .filter(|url| url.scheme() == "file");
-        local
-            .and_then(|url| url.to_file_path().ok())
-            .is_some_and(|path| !path.exists() && !is_sealed(&path))
+    let Some(link) = LINK.as_ref() else {
+        return Vec::new();
     };
-    let links = LINK
-        .iter()
-        .flat_map(|link| link.captures_iter(outside_code.as_bytes()));
-    links
-        .filter_map(|found| {
-            Some(String::from_utf8_lossy(found.get(1).or(found.get(2))?.as_bytes()).into_owned())
-        })
-        .filter(is_broken)
-        .collect()
+
+    let mut broken = Vec::new();
+    for found in link.captures_iter(outside_code.as_bytes()) {
+        let Some(target) = found.get(1).or(found.get(2)) else {
+            continue;
+        };
+        let target = String::from_utf8_lossy(target.as_bytes());
+        // A sealed file that is absent is reported as such.
+        if let Some(path) = linked_file(page, &target)
+            && !path.exists()
+            && !is_sealed(sealed, &path)
+        {
+            broken.push(target.into_owned());
+        }
+    }
+    broken
+}
+
+/// The file that a link on `page` leads to, unless it leads off the machine.
+fn linked_file(page: &Path, target: &str) -> Option<PathBuf> {
+    let url = reqwest::Url::from_file_path(page).ok()?.join(target).ok()?;
+    if url.scheme() != "file" {
+        return None;
+    }
+    url.to_file_path().ok()
+}
+
+fn is_sealed(sealed: &SealedFolder, path: &Path) -> bool {
+    let within = path.strip_prefix(&sealed.folder.path).ok();
+    within.and_then(Path::to_str).is_some_and(sealed.is_sealed)
 }

@@ -1,10 +1,12 @@
 //! Derives a verified campaign again, or compares it with one that was measured anew.
 
 use super::Sound;
+use super::images::{self, StandIn};
 use crate::base::{Error, Result};
+use crate::checks::Judgement;
 use crate::engine::ledger::Attempt;
 use crate::engine::{Digest, Folder};
-use crate::plan::{diff, record};
+use crate::plan::{Plan, diff, record};
 use crate::results::scorecard::{self as card, CellScore, Scorecard, Tested};
 use crate::sandbox::{self, Access};
 use crate::stages::{scorecard, step};
@@ -26,7 +28,7 @@ pub struct Comparison {
     pub compared: Vec<Pair>,
     /// Cells that an earlier `--rerun` into the same folder had measured.
     pub from_earlier_rerun: usize,
-    /// Grades of Harbor tasks that were read from the evidence, since their tests met processes that are gone.
+    /// Grades that were read from the evidence, since their tests met processes that are gone.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub tested_live: Vec<String>,
     pub differing_figures: Vec<String>,
@@ -85,30 +87,36 @@ impl Sound {
             .index
             .get(scorecard::NODE)
             .and_then(|record| record.files.get(card::FILE));
-        self.folder.read_json(
-            card::FILE,
-            *digest
-                .ok_or_else(|| Error::failed(format!("{} has no results yet", self.folder.name)))?,
-        )
+        let Some(digest) = digest else {
+            let name = &self.folder.name;
+            return Err(Error::failed(format!("{name} has no results yet")));
+        };
+        self.folder.read_json(card::FILE, *digest)
     }
 }
 
 /// The counts that a verdict can change, by suite and cohort.
 fn figures_of(card: &Scorecard) -> Json {
-    let cohorts = card
-        .suites
-        .iter()
-        .flat_map(|(suite, score)| score.cohorts.iter().map(move |cohort| (suite, cohort)));
-    let figures = |score: &card::Score| json!({"raw": score.raw, "corrected": score.corrected, "unscored": score.unscored, "frozen": score.frozen});
-    cohorts
-        .map(|(suite, cohort)| (format!("{suite} n={}", cohort.n), figures(&cohort.overall)))
-        .collect()
+    let mut figures = serde_json::Map::new();
+    for (suite, score) in &card.suites {
+        for cohort in &score.cohorts {
+            let overall = &cohort.overall;
+            let counts = json!({
+                "raw": overall.raw,
+                "corrected": overall.corrected,
+                "unscored": overall.unscored,
+                "frozen": overall.frozen,
+            });
+            figures.insert(format!("{suite} n={}", cohort.n), counts);
+        }
+    }
+    Json::Object(figures)
 }
 
 async fn differing_programs(
     folder: &Folder,
     attempts: &[&Attempt],
-    room: &SandboxContext,
+    context: &SandboxContext,
     spec: &sandbox::Spec,
 ) -> Result<Vec<String>> {
     let mut then = BTreeSet::new();
@@ -121,6 +129,7 @@ async fn differing_programs(
     if then.is_empty() {
         return Ok(Vec::new());
     }
+
     let names: Vec<_> = then.iter().map(|(name, _)| name.clone()).collect();
     // Always confined: the names are a stranger's, and each is run.
     let confined = if spec.kind == sandbox::Kind::None {
@@ -128,42 +137,149 @@ async fn differing_programs(
     } else {
         spec.clone()
     };
-    let Ok(now) = sandbox::try_out(&confined, Access::default(), &names, &room.temp_folder).await
+    let Ok(now) =
+        sandbox::try_out(&confined, Access::default(), &names, &context.temp_folder).await
     else {
         return Ok(vec![
             "the versions of programs were not compared, since the sandbox does not start"
                 .to_owned(),
         ]);
     };
-    let differing = then
-        .iter()
-        .filter(|(name, version)| now[name].as_ref() != Some(version));
-    Ok(differing
-        .map(|(name, version)| {
-            format!(
-                "{name}: {version} -> {}",
-                now[name].as_deref().unwrap_or("missing")
-            )
-        })
-        .collect())
+
+    let mut lines = Vec::new();
+    for (name, version) in &then {
+        if now[name].as_ref() != Some(version) {
+            let found = now[name].as_deref().unwrap_or("missing");
+            lines.push(format!("{name}: {version} -> {found}"));
+        }
+    }
+    Ok(lines)
 }
 
-/// Runs the published graders on the published workspaces. Nothing is written to the folder.
-pub async fn regrade(
-    sound: &Sound,
-    room: &SandboxContext,
+fn differing_sandboxes(
+    plan: &Plan,
     spec: &sandbox::Spec,
-) -> Result<Comparison> {
+    stand_ins: &BTreeMap<String, StandIn>,
+) -> Vec<String> {
+    let mut lines = Vec::new();
+    if let Some(pins) = &plan.design.pins {
+        let pinned = &pins.sandbox;
+        if pinned.spec != *spec {
+            lines.push(format!("sandbox: {} -> {spec}", pinned.spec));
+        }
+        if pinned.policy != sandbox::POLICY {
+            lines.push(format!(
+                "sandbox policy: {} -> {}",
+                pinned.policy,
+                sandbox::POLICY
+            ));
+        }
+    }
+    for (id, StandIn { pinned, made }) in stand_ins {
+        lines.push(format!("the image of {id}: {pinned} -> {made}"));
+    }
+    lines
+}
+
+/// The verdict, followed by each check's if there are several.
+fn verdicts_of_checks(judgement: &Judgement) -> String {
+    let verdicts: Vec<_> = judgement
+        .checks
+        .iter()
+        .map(|finding| finding.verdict.name())
+        .collect();
+    if verdicts.len() > 1 {
+        format!("{} ({})", judgement.verdict.name(), verdicts.join(", "))
+    } else {
+        verdicts.concat()
+    }
+}
+
+fn compare_grade(sound: &Sound, grading: &Grading, judgement: &Judgement) -> Result<Pair> {
+    let sealed = read_grade(&sound.folder, &sound.index, grading)?;
+    let mut pair = Pair::new(
+        grading.node(),
+        verdicts_of_checks(&sealed.judgement),
+        verdicts_of_checks(judgement),
+    );
+
+    let blames_machine = judgement
+        .checks
+        .iter()
+        .any(|finding| finding.blames_machine);
+    let is_older = sealed.stamp.stage_version < grading.stage().version;
+    pair.mended = !pair.agrees && !blames_machine && is_older;
+    Ok(pair)
+}
+
+/// Runs each step again, and compares the digests of its outputs.
+async fn compare_steps(sound: &Sound, context: &SandboxContext, spec: &sandbox::Spec) -> Vec<Pair> {
     let Sound {
         folder,
         plan,
         index,
     } = sound;
+    let mut compared = Vec::new();
+    for (name, planned) in &plan.steps {
+        let made = step::execute(planned, folder, index.clone(), context, spec).await;
+        for output in &planned.outputs {
+            let file = step::path(name, output);
+            let sealed = index
+                .get(&step::node(name))
+                .and_then(|record| record.files.get(&file))
+                .map(Digest::to_string)
+                .unwrap_or_default();
+            let now = match &made {
+                Ok((outputs, _)) => outputs
+                    .iter()
+                    .find(|(made, _)| made == output)
+                    .map(|(_, bytes)| Digest::of(bytes).to_string())
+                    .unwrap_or_default(),
+                Err(error) => error.first_line(),
+            };
+            compared.push(Pair::new(file, sealed, now));
+        }
+    }
+    compared
+}
+
+/// The scorecard, with the new judgements in place of the sealed ones.
+fn recount(
+    sound: &Sound,
+    published: &Scorecard,
+    judged: &[(Judgement, Grading)],
+) -> Result<Scorecard> {
+    let Sound {
+        folder,
+        plan,
+        index,
+    } = sound;
+    let by_node: HashMap<_, _> = judged
+        .iter()
+        .map(|(judgement, grading)| (grading.node(), judgement))
+        .collect();
+    let regraded = |grading: &Grading, _: &Attempt| -> Result<GradeFile> {
+        let mut grade = read_grade(folder, index, grading)?;
+        if let Some(&judgement) = by_node.get(&grading.node()) {
+            grade.judgement = judgement.clone();
+        }
+        Ok(grade)
+    };
+
+    let workloads = workloads::read(folder, plan)?;
+    scorecard::count_up(folder, plan, &workloads, published.stamp.clone(), &regraded)
+}
+
+/// Runs the published graders on the published workspaces. Nothing is written to the folder.
+pub async fn regrade(
+    sound: &Sound,
+    context: &SandboxContext,
+    spec: &sandbox::Spec,
+) -> Result<Comparison> {
+    let Sound { folder, plan, .. } = sound;
     let published = sound.scorecard()?;
-    let (planned, frozen) = (
-        run::planned(plan, &folder.ledger())?,
-        record::frozen_graders(folder, plan)?,
-    );
+    let planned = run::planned(plan, &folder.ledger())?;
+    let frozen = record::frozen_graders(folder, plan)?;
     let results: Vec<_> = planned
         .iter()
         .filter_map(|planned| Some((&planned.cell, &*planned.result.as_ref()?.0)))
@@ -173,14 +289,14 @@ pub async fn regrade(
             .into_iter()
             .map(|grading| (grading, *attempt))
     });
+
     let measured = results.iter().map(|(cell, _)| cell.task_id()).collect();
-    let stand_ins = &super::images::stand_ins(sound, &measured, room, spec.kind).await?;
+    let stand_ins = &images::stand_ins(sound, &measured, context, spec.kind).await?;
     let judged = stream::iter(gradings).map(|(grading, attempt)| async move {
-        let spec = kinds::of(&grading.cell.task).sandbox(
-            stand_ins.get(&grading.cell.task_id()).map(|it| it.made),
-            spec,
-        );
-        Ok::<_, Error>((grading.judge(folder, attempt, room, &spec).await?, grading))
+        let stand_in = stand_ins.get(&grading.cell.task_id());
+        let spec = kinds::of(&grading.cell.task).sandbox(stand_in.map(|image| image.made), spec);
+        let judgement = grading.judge(folder, attempt, context, &spec).await?;
+        Ok::<_, Error>((judgement, grading))
     });
     let judged: Vec<_> = judged
         .buffered(crate::base::processors())
@@ -189,110 +305,24 @@ pub async fn regrade(
 
     let mut compared = Vec::new();
     for (judgement, grading) in &judged {
-        let sealed = read_grade(folder, index, grading)?;
-        let each_check = |judgement: &crate::checks::Judgement| {
-            let verdicts: Vec<_> = judgement
-                .checks
-                .iter()
-                .map(|finding| finding.verdict.name())
-                .collect();
-            if verdicts.len() > 1 {
-                format!("{} ({})", judgement.verdict.name(), verdicts.join(", "))
-            } else {
-                verdicts.concat()
-            }
-        };
-        let mut pair = Pair::new(
-            grading.node(),
-            each_check(&sealed.judgement),
-            each_check(judgement),
-        );
-        let blames_machine = judgement
-            .checks
-            .iter()
-            .any(|finding| finding.blames_machine);
-        pair.mended =
-            !pair.agrees && !blames_machine && sealed.stamp.stage_version < grading.stage().version;
-        compared.push(pair);
+        compared.push(compare_grade(sound, grading, judgement)?);
     }
-    for (name, its) in &plan.steps {
-        let made = step::execute(its, folder, index.clone(), room, spec).await;
-        for output in &its.outputs {
-            let file = step::path(name, output);
-            let sealed = index
-                .get(&step::node(name))
-                .and_then(|record| record.files.get(&file))
-                .map(Digest::to_string)
-                .unwrap_or_default();
-            let now = made.as_ref().map(|(outputs, _)| {
-                outputs
-                    .iter()
-                    .filter(|(made, _)| made == output)
-                    .take(1)
-                    .map(|(_, bytes)| Digest::of(bytes).to_string())
-                    .collect()
-            });
-            compared.push(Pair::new(
-                file,
-                sealed,
-                now.unwrap_or_else(|error| error.first_line()),
-            ));
+    compared.extend(compare_steps(sound, context, spec).await);
+    let recounted = recount(sound, &published, &judged)?;
+
+    let attempts: Vec<_> = results.iter().map(|(_, attempt)| *attempt).collect();
+    let mut environment = differing_programs(folder, &attempts, context, spec).await?;
+    environment.extend(differing_sandboxes(plan, spec, stand_ins));
+
+    let figures = [&published, &recounted].map(figures_of);
+    let mut comparison = Comparison::new(sound, compared, figures, environment);
+    for (judgement, grading) in &judged {
+        let tested = kinds::of(&grading.cell.task).tested(&grading.grader, judgement);
+        if tested == Some(Tested::Live) {
+            comparison.tested_live.push(grading.node());
         }
     }
-    let by_node: HashMap<_, _> = judged
-        .iter()
-        .map(|(judgement, grading)| (grading.node(), judgement))
-        .collect();
-    let regraded = |grading: &Grading, _: &Attempt| {
-        let sealed = read_grade(folder, index, grading)?;
-        Ok(GradeFile {
-            judgement: by_node
-                .get(&grading.node())
-                .map_or(sealed.judgement, |judgement| (*judgement).clone()),
-            ..sealed
-        })
-    };
-    let recounted = scorecard::count_up(
-        folder,
-        plan,
-        &workloads::read(folder, plan)?,
-        published.stamp.clone(),
-        &regraded,
-    )?;
-    let attempts: Vec<_> = results.iter().map(|(_, attempt)| *attempt).collect();
-    let mut environment = differing_programs(folder, &attempts, room, spec).await?;
-    let pinned = plan
-        .design
-        .pins
-        .as_ref()
-        .map(|pins| &pins.sandbox.spec)
-        .filter(|pinned| *pinned != spec);
-    environment.extend(pinned.map(|pinned| format!("sandbox: {pinned} -> {spec}")));
-    let policy = plan
-        .design
-        .pins
-        .as_ref()
-        .map(|pins| pins.sandbox.policy)
-        .filter(|policy| *policy != sandbox::POLICY);
-    environment
-        .extend(policy.map(|policy| format!("sandbox policy: {policy} -> {}", sandbox::POLICY)));
-    environment.extend(
-        stand_ins
-            .iter()
-            .map(|(id, it)| format!("the image of {id}: {} -> {}", it.pinned, it.made)),
-    );
-    let live = judged.iter().filter(|(judgement, grading)| {
-        kinds::of(&grading.cell.task).tested(&grading.grader, judgement) == Some(Tested::Live)
-    });
-    Ok(Comparison {
-        tested_live: live.map(|(_, grading)| grading.node()).collect(),
-        ..Comparison::new(
-            sound,
-            compared,
-            [&published, &recounted].map(figures_of),
-            environment,
-        )
-    })
+    Ok(comparison)
 }
 
 fn differing_pins(published: &Scorecard, rerun: &Scorecard) -> Vec<String> {
@@ -306,50 +336,52 @@ fn differing_pins(published: &Scorecard, rerun: &Scorecard) -> Vec<String> {
     }
 
     let mut lines = Vec::new();
-    let [then, now] = [then, now].map(|(pins, setup)| json!({"pins": pins, "setup": setup}));
+    let then = json!({"pins": then.0, "setup": then.1});
+    let now = json!({"pins": now.0, "setup": now.1});
     diff::compare("", &then, &now, &mut lines);
     lines
 }
 
+fn verdicts_of_cell(cell: &CellScore) -> String {
+    if cell.raw == cell.corrected {
+        return cell.raw.name().to_owned();
+    }
+    format!(
+        "{}, corrected to {}",
+        cell.raw.name(),
+        cell.corrected.name()
+    )
+}
+
 pub fn compare_with_rerun(sound: &Sound, rerun: &Scorecard) -> Result<Comparison> {
     let published = sound.scorecard()?;
-    let verdicts = |cell: &CellScore| match cell.raw == cell.corrected {
-        true => cell.raw.name().to_owned(),
-        false => format!(
-            "{}, corrected to {}",
-            cell.raw.name(),
-            cell.corrected.name()
-        ),
-    };
     let again: HashMap<_, _> = rerun
         .cells
         .iter()
-        .map(|cell| (cell.id(), verdicts(cell)))
+        .map(|cell| (cell.id(), verdicts_of_cell(cell)))
         .collect();
-    let pair = |cell: &CellScore| {
-        Pair::new(
+    let mut compared = Vec::new();
+    for cell in &published.cells {
+        let reproduced = again.get(&cell.id()).map_or("not measured", String::as_str);
+        compared.push(Pair::new(
             cell.id(),
-            verdicts(cell),
-            again
-                .get(&cell.id())
-                .cloned()
-                .unwrap_or("not measured".to_owned()),
-        )
-    };
-    let pins = differing_pins(&published, rerun);
-    let [mut then, mut now] = [&published, rerun].map(figures_of);
+            verdicts_of_cell(cell),
+            reproduced.to_owned(),
+        ));
+    }
+
+    let mut then = figures_of(&published);
+    let mut now = figures_of(rerun);
     // A rerun has no freeze of its own, and may finish cohorts that the author left pending.
-    now.as_object_mut()
-        .into_iter()
-        .for_each(|cohorts| cohorts.retain(|name, _| !then[name].is_null()));
-    then.as_object_mut()
-        .into_iter()
-        .flat_map(|cohorts| cohorts.values_mut())
-        .for_each(|figures| figures["frozen"] = Json::Null);
-    Ok(Comparison::new(
-        sound,
-        published.cells.iter().map(pair).collect(),
-        [then, now],
-        pins,
-    ))
+    if let Some(cohorts) = now.as_object_mut() {
+        cohorts.retain(|name, _| !then[name].is_null());
+    }
+    if let Some(cohorts) = then.as_object_mut() {
+        for figures in cohorts.values_mut() {
+            figures["frozen"] = Json::Null;
+        }
+    }
+
+    let pins = differing_pins(&published, rerun);
+    Ok(Comparison::new(sound, compared, [then, now], pins))
 }
