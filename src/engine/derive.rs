@@ -1,13 +1,13 @@
 //! Derive nodes: their outputs are published, cached by key, and made again when edited or lost.
 
-use super::digests::Digests;
 use super::store::Slot;
 use super::{Digest, Folder, Inputs, Job, Key, Recall, Stamp, Value, Values, Work};
 use crate::base::files::{self, Durability};
 use crate::base::{Error, Result, blocking, console};
 use serde::{Deserialize, Serialize};
-use std::collections::BTreeMap;
 use std::sync::Arc;
+
+pub use super::output_record::{Index, OutputRecord};
 
 /// What a derive node made.
 #[derive(Default, Serialize, Deserialize)]
@@ -17,24 +17,11 @@ pub struct Derived {
     pub tag: Option<String>,
     /// Why the result is only good until the next build, which tries again.
     pub problem: Option<String>,
-    /// The main file as it was before it was written, which spares the nodes after this one parsing it.
+    /// The main file as it was before it was written, which spares the nodes after this one parsing
+    /// it.
     #[serde(skip)]
     pub detail: Option<Arc<dyn std::any::Any + Send + Sync>>,
 }
-
-/// One line of the index of derived outputs.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct OutputRecord {
-    pub node: String,
-    pub key: Key,
-    pub files: Digests,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub tag: Option<String>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub problem: Option<String>,
-}
-
-pub type Index = BTreeMap<String, Arc<OutputRecord>>;
 
 /// How a node treats a result of its own that has a problem.
 #[derive(Clone, Copy, PartialEq)]
@@ -64,12 +51,14 @@ pub trait Derive: Send + Sync + 'static {
         false
     }
 
-    /// Whether its outputs are worth a copy in the cache. Others are made again faster than they are copied.
+    /// Whether its outputs are worth a copy in the cache. Others are made again faster than they
+    /// are copied.
     fn is_costly(&self) -> bool {
         self.can_flake()
     }
 
-    /// Whether the sealed output is stale by its stage's version alone, and may stand where it cannot be made again.
+    /// Whether the sealed output is stale by its stage's version alone, and may stand where it
+    /// cannot be made again.
     fn is_upgrade(&self, _earlier: &Stamp, _now: &Stamp) -> bool {
         false
     }
@@ -94,9 +83,10 @@ impl<D: Derive> Cached<D> {
     }
 
     fn slot(&self, key: Key) -> Option<Slot> {
-        self.derive
-            .is_costly()
-            .then(|| self.folder.store.slot(&self.folder.name, &self.node, key))
+        if !self.derive.is_costly() {
+            return None;
+        }
+        Some(self.folder.store.slot(&self.folder.name, &self.node, key))
     }
 
     fn record(&self, key: Key, derived: &Derived) -> Arc<OutputRecord> {
@@ -119,10 +109,30 @@ impl<D: Derive> Cached<D> {
     }
 
     fn first_mismatch<'r>(&self, record: &'r OutputRecord) -> Option<&'r String> {
-        let differs = |(path, digest): &(&String, &Digest)| {
-            self.folder.digest_on_disk(path) != Some(**digest)
-        };
-        record.files.iter().find(differs).map(|(path, _)| path)
+        for (path, digest) in record.files.iter() {
+            if self.folder.digest_on_disk(path) != Some(*digest) {
+                return Some(path);
+            }
+        }
+        None
+    }
+
+    /// Whether the output is settled, and all its files are on disk as recorded.
+    fn is_usable(&self, record: &OutputRecord) -> bool {
+        self.is_settled(&record.problem) && self.first_mismatch(record).is_none()
+    }
+
+    /// An output made since the last seal, by a build that was cut or that had a narrower target.
+    fn unsealed(&self, key: Key, slot: Option<Slot>) -> Option<Arc<OutputRecord>> {
+        if let Some(slot) = slot {
+            let derived = self.folder.store.get(slot)?;
+            return Some(self.record(key, &derived));
+        }
+        self.folder
+            .unsealed_outputs()
+            .get(&self.node)
+            .filter(|record| record.key == key)
+            .cloned()
     }
 
     fn sealed(&self, key: Key) -> Option<&Arc<OutputRecord>> {
@@ -138,16 +148,17 @@ impl<D: Derive> Cached<D> {
             .files
             .get(&main)
             .ok_or_else(|| Error::failed(format!("{main} was not made")))?;
-        let problem = record
-            .problem
-            .as_deref()
-            .filter(|_| self.derive.on_problem() == OnProblem::Fail);
+        let problem = match self.derive.on_problem() {
+            OnProblem::Fail => record.problem.as_deref(),
+            OnProblem::Accept => None,
+        };
         let value = Value {
             file: Some(main.into()),
             tag: record.tag.as_deref().map(Arc::from),
             problem: problem.map(Arc::from),
             ..Value::new(digest)
         };
+
         if self.derive.can_flake() && record.problem.is_none() {
             self.folder.tags.remember(record.key, record.tag.as_deref());
         }
@@ -166,6 +177,7 @@ impl<D: Derive> Cached<D> {
         if let Some(changes) = earlier.and_then(|earlier| stamp.changes_since(&earlier)) {
             return changes;
         }
+
         match (known.and_then(|record| self.first_mismatch(record)), known) {
             (Some(path), _) if self.folder.path.join(path).exists() => format!("{path} was edited"),
             (Some(path), _) => format!("{path} is missing"),
@@ -175,10 +187,11 @@ impl<D: Derive> Cached<D> {
         }
     }
 
-    /// The whole and settled output that an earlier version of the stage sealed for the same inputs.
+    /// The whole and settled output that an earlier version of the stage sealed for the same
+    /// inputs.
     fn sealed_before_upgrade(&self, stamp: &Stamp) -> Option<Arc<OutputRecord>> {
         let record = self.folder.sealed_outputs().get(&self.node)?;
-        if !self.is_settled(&record.problem) || self.first_mismatch(record).is_some() {
+        if !self.is_usable(record) {
             return None;
         }
         let main = self.derive.main_file();
@@ -187,9 +200,10 @@ impl<D: Derive> Cached<D> {
             .read_checked(&main, *record.files.get(&main)?)
             .ok()?;
         let earlier = self.derive.stamp_in(&bytes)?;
-        self.derive
-            .is_upgrade(&earlier, stamp)
-            .then(|| record.clone())
+        if !self.derive.is_upgrade(&earlier, stamp) {
+            return None;
+        }
+        Some(record.clone())
     }
 
     /// An upgrade must not fail a build that an earlier mmbt found up to date.
@@ -213,28 +227,46 @@ impl<D: Derive> Cached<D> {
         let sealed = self
             .sealed(record.key)
             .filter(|sealed| sealed.problem.is_none());
-        let on_record = || self.folder.tags.sealed(&self.folder.ledger(), record.key);
-        match sealed
+        let before = sealed
             .and_then(|sealed| sealed.tag.clone())
-            .or_else(on_record)
-            .as_ref()
-            .zip(record.tag.as_ref())
-        {
-            Some((before, now)) if before != now => {
-                let file = self.folder.shown(&self.derive.main_file());
-                let (what, way_out) = match &record.problem {
-                    Some(problem) => (problem.as_str(), "mend that"),
-                    None => ("the grader is flaky", "mend the grader"),
-                };
-                Err(Error::failed(format!(
-                    "{file} was sealed as `{before}`, and the same inputs now give `{now}`: {what}"
-                ))
-                .hint(format!(
-                    "nothing was replaced; put the file back from git, or {way_out}"
-                )))
-            }
-            _ => Ok(()),
+            .or_else(|| self.folder.tags.sealed(&self.folder.ledger(), record.key));
+        let (Some(before), Some(now)) = (&before, &record.tag) else {
+            return Ok(());
+        };
+        if before == now {
+            return Ok(());
         }
+
+        let file = self.folder.shown(&self.derive.main_file());
+        let (what, remedy) = match &record.problem {
+            Some(problem) => (problem.as_str(), "mend that"),
+            None => ("the grader is flaky", "mend the grader"),
+        };
+        let message = format!(
+            "{file} was sealed as `{before}`, and the same inputs now give `{now}`: {what}"
+        );
+        let hint = format!("nothing was replaced; put the file back from git, or {remedy}");
+        Err(Error::failed(message).hint(hint))
+    }
+
+    /// Writes what was derived to the cache and to the folder.
+    fn publish(&self, key: Key, slot: Option<Slot>, derived: Derived) -> Result<Value> {
+        let record = self.record(key, &derived);
+        self.refuse_if_flaky(&record)?;
+
+        if let Some(slot) = slot {
+            self.folder.store.put(slot, &derived)?;
+        }
+        for (path, bytes) in &derived.files {
+            let recorded = record.files.get(path).copied();
+            let digest = recorded.unwrap_or_else(|| Digest::of(bytes));
+            self.folder
+                .write(path, bytes, digest, Durability::Remakeable)?;
+        }
+        Ok(Value {
+            detail: derived.detail,
+            ..self.resolve(record)?
+        })
     }
 }
 
@@ -245,43 +277,30 @@ impl<D: Derive> Work for Cached<D> {
     }
 
     fn recall(&self, stamp: &Stamp, _: &Values) -> Result<Recall> {
+        // Asking for the slot marks it as in use, so that comes before any return.
         let slot = self.slot(stamp.key);
-        let is_good = |record: &&Arc<OutputRecord>| {
-            self.is_settled(&record.problem) && self.first_mismatch(record).is_none()
-        };
         let sealed = self.sealed(stamp.key);
-        if let Some(record) = sealed.filter(is_good) {
-            return self.resolve(record.clone()).map(Recall::Fresh);
-        }
-        // Made since the last seal, by a build that was cut or that had a narrower target.
-        let cached = match slot {
-            Some(slot) => self
-                .folder
-                .store
-                .get(slot)
-                .map(|derived| self.record(stamp.key, &derived)),
-            None => self
-                .folder
-                .unsealed_outputs()
-                .get(&self.node)
-                .filter(|record| record.key == stamp.key)
-                .cloned(),
-        };
-        if let Some(record) = cached
-            .as_ref()
-            .filter(is_good)
-            .filter(|record| self.refuse_if_flaky(record).is_ok())
+        if let Some(record) = sealed
+            && self.is_usable(record)
         {
             return self.resolve(record.clone()).map(Recall::Fresh);
         }
-        Ok(Recall::Stale(self.why_stale(
-            stamp,
-            sealed.or(cached.as_ref()).map(Arc::as_ref),
-        )))
+
+        let unsealed = self.unsealed(stamp.key, slot);
+        if let Some(record) = &unsealed
+            && self.is_usable(record)
+            && self.refuse_if_flaky(record).is_ok()
+        {
+            return self.resolve(record.clone()).map(Recall::Fresh);
+        }
+
+        let known = sealed.or(unsealed.as_ref()).map(Arc::as_ref);
+        Ok(Recall::Stale(self.why_stale(stamp, known)))
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
-        let (key, slot) = (job.stamp.key, self.slot(job.stamp.key));
+        let key = job.stamp.key;
+        let slot = self.slot(key);
         let cached = slot
             .and_then(|slot| self.folder.store.get::<Derived>(slot))
             .filter(|derived| self.is_settled(&derived.problem));
@@ -292,27 +311,13 @@ impl<D: Derive> Work for Cached<D> {
                 Err(error) => return self.keep_sealed_or_fail(&job.stamp, error),
             },
         };
-        // A problem that an upgrade brings to light fails the next build, and not the one that reports it.
+
+        // A problem that an upgrade brings to light fails the next build, and not the one that
+        // reports it.
         let is_excused =
             derived.problem.is_some() && self.sealed_before_upgrade(&job.stamp).is_some();
         blocking(move || {
-            let record = self.record(key, &derived);
-            self.refuse_if_flaky(&record)?;
-            slot.into_iter()
-                .try_for_each(|slot| self.folder.store.put(slot, &derived))?;
-            for (path, bytes) in &derived.files {
-                let digest = record
-                    .files
-                    .get(path)
-                    .copied()
-                    .unwrap_or_else(|| Digest::of(bytes));
-                self.folder
-                    .write(path, bytes, digest, Durability::Remakeable)?;
-            }
-            let mut value = Value {
-                detail: derived.detail,
-                ..self.resolve(record)?
-            };
+            let mut value = self.publish(key, slot, derived)?;
             if is_excused {
                 value.problem = None;
             }

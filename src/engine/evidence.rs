@@ -3,7 +3,7 @@
 //! The receipt is written last and names the other files, so an attempt that has one is complete
 //! and can be adopted even if the ledger never heard of its end.
 
-use super::folder::pretty_json;
+use super::folder::{EVIDENCE_ROOT, pretty_json};
 use super::format::Format;
 use super::ledger::{Attempt, Ending, Event, Files, Invalidation};
 use super::{Digest, Folder, Recall, Stamp, Value};
@@ -14,7 +14,7 @@ use serde_json::Value as Json;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-pub const ROOT: &str = "evidence";
+pub const ROOT: &str = EVIDENCE_ROOT;
 pub const RECEIPT: &str = "receipt.json";
 
 /// They are read back, or tell of the task. All other circumstances are masked.
@@ -103,6 +103,7 @@ impl AttemptWriter {
         let (_, line) = ledger.append(begin)?;
         drop(ledger);
         line.sync()?;
+
         // Synced with its files, when no slot waits for that.
         fs_err::create_dir_all(folder.path.join(&name))?;
         Ok(Self {
@@ -151,6 +152,7 @@ impl AttemptWriter {
             &pretty_json(&receipt)?,
             Durability::Synced,
         )?;
+
         let mut files = receipt.files.clone();
         files.insert(
             RECEIPT.to_owned(),
@@ -162,10 +164,10 @@ impl AttemptWriter {
 }
 
 fn ending(receipt: &Receipt, files: Files, adopted: bool) -> Result<Ending> {
-    let facts = Some(&receipt.facts)
-        .filter(|facts| !facts.is_null())
-        .map(serde_json::value::to_raw_value)
-        .transpose()?;
+    let facts = match &receipt.facts {
+        Json::Null => None,
+        facts => Some(serde_json::value::to_raw_value(facts)?),
+    };
     Ok(Ending {
         files: files.into(),
         facts,
@@ -190,10 +192,10 @@ impl Folder {
 
     pub fn recall_observation(&self, node: &str, stamp: &Stamp) -> Result<Recall> {
         let result = self.ledger().result_at(node, stamp.key).cloned();
-        result.map_or_else(
-            || Ok(Recall::Stale(self.why_unobserved(node, stamp))),
-            |attempt| value_of(&attempt).map(Recall::Fresh),
-        )
+        match result {
+            Some(attempt) => Ok(Recall::Fresh(value_of(&attempt)?)),
+            None => Ok(Recall::Stale(self.why_unobserved(node, stamp))),
+        }
     }
 
     /// Why no attempt at `node` will do, when none under this key is valid.
@@ -204,12 +206,12 @@ impl Folder {
             .rev()
             .find(|attempt| attempt.key == stamp.key);
         if let Some(attempt) = under_key {
-            return attempt
-                .exclusion()
-                .map_or("an attempt has not ended".to_owned(), |why| {
-                    format!("its last attempt was excluded: {why}")
-                });
+            return match attempt.exclusion() {
+                Some(why) => format!("its last attempt was excluded: {why}"),
+                None => "an attempt has not ended".to_owned(),
+            };
         }
+
         let earlier = ledger
             .attempts_at(node)
             .rev()
@@ -232,13 +234,16 @@ impl Folder {
                 listed.insert(name, self.store.stats.digest(&path)?);
             }
         }
+
         let parents = folder
             .ancestors()
             .skip(1)
             .take_while(|parent| parent.starts_with(&self.path));
-        parents
-            .filter(|parent| parent.is_dir())
-            .try_for_each(files::sync_folder)?;
+        for parent in parents {
+            if parent.is_dir() {
+                files::sync_folder(parent)?;
+            }
+        }
         Ok(listed)
     }
 
@@ -275,16 +280,18 @@ impl Folder {
         self.append(Event::Invalidate {
             attempt: attempt.folder.clone(),
             invalidation,
-        })
-        .map(drop)
+        })?;
+        Ok(())
     }
 
-    /// Brings the ledger up to date with the disk after a crash or a merge. Returns what it entered.
+    /// Brings the ledger up to date with the disk after a crash or a merge. Returns what it
+    /// entered.
     pub fn recover(&self) -> Result<Vec<Arc<Attempt>>> {
         if self.ledger().is_torn() {
             self.ledger.write().open_for_writing()?;
         }
         self.exclude_misnamed()?;
+
         for name in self.unknown_attempts()? {
             let receipt = self.intact_receipt(&name, &self.sync_and_list(&name)?);
             let node = name[ROOT.len() + 1..]
@@ -299,6 +306,7 @@ impl Folder {
                 late: true,
             })?;
         }
+
         let open: Vec<_> = self
             .ledger()
             .attempts()
@@ -306,37 +314,35 @@ impl Folder {
             .filter(|attempt| attempt.ending.is_none())
             .cloned()
             .collect();
-        let close = |attempt: Arc<Attempt>| {
-            let files = self.sync_and_list(&attempt.folder)?;
-            let outcome = match self
-                .intact_receipt(&attempt.folder, &files)
-                .filter(|receipt| receipt.stamp.key == attempt.key)
-            {
-                Some(receipt) => ending(
-                    &receipt,
-                    files.into_iter().chain(receipt.files.clone()).collect(),
-                    true,
-                )?,
-                None => Ending {
-                    files: files.into(),
-                    facts: None,
-                    excluded: Some(
-                        if attempt.entered_late {
-                            "it was found on disk without an intact receipt"
-                        } else {
-                            "mmbt was killed during the attempt"
-                        }
-                        .to_owned(),
-                    ),
-                    adopted: false,
-                },
-            };
-            self.enter_end(&attempt.folder, outcome)
-        };
-        open.into_iter().map(close).collect()
+        open.iter().map(|attempt| self.close(attempt)).collect()
     }
 
-    /// mmbt 0.1.0 masked a key even in an attempt's name, so that its ledger names a folder which never was.
+    /// Ends an open attempt: adopts it if its receipt is intact, and excludes it otherwise.
+    fn close(&self, attempt: &Attempt) -> Result<Arc<Attempt>> {
+        let mut files = self.sync_and_list(&attempt.folder)?;
+        if let Some(receipt) = self.intact_receipt(&attempt.folder, &files)
+            && receipt.stamp.key == attempt.key
+        {
+            files.extend(receipt.files.clone());
+            return self.enter_end(&attempt.folder, ending(&receipt, files, true)?);
+        }
+
+        let reason = if attempt.entered_late {
+            "it was found on disk without an intact receipt"
+        } else {
+            "mmbt was killed during the attempt"
+        };
+        let outcome = Ending {
+            files: files.into(),
+            facts: None,
+            excluded: Some(reason.to_owned()),
+            adopted: false,
+        };
+        self.enter_end(&attempt.folder, outcome)
+    }
+
+    /// mmbt 0.1.0 masked a key even in an attempt's name, so that its ledger names a folder which
+    /// never was.
     fn exclude_misnamed(&self) -> Result<()> {
         let mut misnamed = Vec::new();
         for attempt in self
@@ -366,7 +372,10 @@ impl Folder {
         let is_sound = receipt.attempt == attempt
             && receipt.stamp.is_consistent()
             && !receipt.files.contains_key(RECEIPT);
-        (is_sound && names_all).then_some(receipt)
+        if !is_sound || !names_all {
+            return None;
+        }
+        Some(receipt)
     }
 
     /// Attempts' folders that the ledger lacks, in the order in which they were made.
@@ -375,12 +384,15 @@ impl Folder {
         if !root.is_dir() || self.evidence_is_known_intact() {
             return Ok(Vec::new());
         }
+
         let ledger = self.ledger();
         let mut unknown = Vec::new();
         let mut walk = walkdir::WalkDir::new(root).into_iter();
         while let Some(entry) = walk.next().transpose()? {
-            let Some(ordinal) = ordinal_of(entry.path()).filter(|_| entry.file_type().is_dir())
-            else {
+            if !entry.file_type().is_dir() {
+                continue;
+            }
+            let Some(ordinal) = ordinal_of(entry.path()) else {
                 continue;
             };
             let name = entry
@@ -404,7 +416,10 @@ impl Folder {
 
 fn ordinal_of(folder: &Path) -> Option<u32> {
     let (ordinal, random) = folder.file_name()?.to_str()?.split_once('-')?;
-    (random.len() == 8 && u32::from_str_radix(random, 16).is_ok()).then(|| ordinal.parse().ok())?
+    if random.len() != 8 || u32::from_str_radix(random, 16).is_err() {
+        return None;
+    }
+    ordinal.parse().ok()
 }
 
 /// Stands in where a node's value has no content of its own.

@@ -2,12 +2,12 @@
 
 pub(super) mod findings;
 
-use super::derive::Index;
+use super::Digest;
 use super::ledger::{self, Ledger};
+use super::output_record::Index;
 use super::seal::index::read_index;
 use super::store::Store;
 use super::tags::Tags;
-use super::{Digest, evidence};
 use crate::base::text::shell_word;
 use crate::base::{Context, Error, Result, files};
 use findings::Findings;
@@ -19,6 +19,9 @@ use std::collections::BTreeSet;
 use std::io::{BufRead, BufReader, Cursor, Read, Seek};
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
+
+/// The subfolder that holds every attempt.
+pub const EVIDENCE_ROOT: &str = "evidence";
 
 /// Sees each file that is read from a folder, so that a check of them all need not read it again.
 pub trait Inspector: Send + Sync {
@@ -245,7 +248,7 @@ impl Folder {
 
 /// Whether a path, which starts at a campaign's folder, lies among its evidence.
 pub fn is_evidence(path: &str) -> bool {
-    path.strip_prefix(evidence::ROOT)
+    path.strip_prefix(EVIDENCE_ROOT)
         .is_some_and(|rest| rest.starts_with('/'))
 }
 

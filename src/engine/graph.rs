@@ -217,7 +217,8 @@ impl Job {
         let _ = self.leavers.send(self.node);
     }
 
-    /// For a wait before a measurement begins. It is abandoned when the build is asked to stop, too.
+    /// For a wait before a measurement begins. It is abandoned when the build is asked to stop,
+    /// too.
     pub async fn once_there<T>(&self, wait: impl Future<Output = Result<T>>) -> Result<T> {
         self.unless_interrupted(crate::base::unless_interrupted(&self.drain, wait))
             .await?
@@ -264,16 +265,19 @@ impl Graph {
     pub fn add(&mut self, node: Node, sources: impl IntoIterator<Item = (NodeId, Edge)>) -> NodeId {
         let added = self.nodes.add_node(node);
         for (source, edge) in sources {
-            let place = self
-                .edges
-                .iter()
-                .position(|known| *known == edge)
-                .unwrap_or(self.edges.len());
-            self.edges
-                .extend((place == self.edges.len()).then_some(edge));
-            self.nodes.add_edge(source, added, place as u32);
+            let weight = self.weight_of(edge);
+            self.nodes.add_edge(source, added, weight);
         }
         added
+    }
+
+    /// The edge's place in `edges`. That list holds each kind once, so it does not grow with nodes.
+    fn weight_of(&mut self, edge: Edge) -> u32 {
+        if let Some(place) = self.edges.iter().position(|known| *known == edge) {
+            return place as u32;
+        }
+        self.edges.push(edge);
+        self.edges.len() as u32 - 1
     }
 
     /// Like `add`, for a node whose value carries a `T`.
@@ -285,7 +289,8 @@ impl Graph {
         Output(self.add(node, sources), PhantomData)
     }
 
-    /// Adds the node that gives `lease` back. Every node that needs the lease must be there already.
+    /// Adds the node that gives `lease` back. Every node that needs the lease must be there
+    /// already.
     pub fn add_release(&mut self, lease: NodeId, node: Node) -> NodeId {
         let users: Vec<_> = self.nodes.neighbors(lease).collect();
         let leases = users
@@ -293,13 +298,12 @@ impl Graph {
             .filter(|user| self.nodes[**user].stage.kind == Kind::Lease);
         let their_releases: Vec<_> = leases.filter_map(|user| self.release_of(*user)).collect();
         let sources = [lease].into_iter().chain(users).chain(their_releases);
-        self.add(
-            Node {
-                when: When::Releasing(lease),
-                ..node
-            },
-            sources.map(|source| (source, Edge::After)),
-        )
+
+        let release = Node {
+            when: When::Releasing(lease),
+            ..node
+        };
+        self.add(release, sources.map(|source| (source, Edge::After)))
     }
 
     pub(super) fn release_of(&self, lease: NodeId) -> Option<NodeId> {
@@ -336,16 +340,20 @@ impl Graph {
         let mut wanted = vec![false; self.nodes.node_count()];
         let mut unvisited = targets.to_vec();
         while let Some(node) = unvisited.pop() {
-            if !std::mem::replace(&mut wanted[node.index()], true) {
-                let edges = self.nodes.edges_directed(node, Incoming);
-                unvisited.extend(
-                    edges
-                        .filter(|edge| self.edge(*edge) != Edge::After)
-                        .map(|edge| edge.source()),
-                );
-                if self.nodes[node].stage.kind == Kind::Lease {
-                    unvisited.extend(self.release_of(node));
+            if wanted[node.index()] {
+                continue;
+            }
+            wanted[node.index()] = true;
+
+            for edge in self.nodes.edges_directed(node, Incoming) {
+                if self.edge(edge) != Edge::After {
+                    unvisited.push(edge.source());
                 }
+            }
+            if self.nodes[node].stage.kind == Kind::Lease
+                && let Some(release) = self.release_of(node)
+            {
+                unvisited.push(release);
             }
         }
         wanted

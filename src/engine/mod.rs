@@ -19,6 +19,7 @@ pub mod litter;
 pub mod look;
 pub mod nodes;
 pub mod outcome;
+mod output_record;
 pub mod scheduler;
 pub mod seal;
 pub mod stat_cache;

@@ -78,14 +78,8 @@ fn stamp(graph: &Graph, values: &Values, id: NodeId) -> Result<Stamp> {
         match (edge, values.get(source)) {
             (Edge::Keyed(Some(name)), Some(value)) => inputs.insert(name, value.digest),
             (Edge::Keyed(None), Some(value)) => {
-                inputs.insert(
-                    value
-                        .file
-                        .as_deref()
-                        .unwrap_or(&graph.node(source).id)
-                        .to_owned(),
-                    value.digest,
-                );
+                let name = value.file.as_deref().unwrap_or(&graph.node(source).id);
+                inputs.insert(name.to_owned(), value.digest);
             }
             _ => {}
         }
@@ -93,9 +87,27 @@ fn stamp(graph: &Graph, values: &Values, id: NodeId) -> Result<Stamp> {
     Ok(node.stage.stamp(inputs))
 }
 
+/// What the search for a node's result found.
+struct Recalled {
+    recall: Recall,
+    /// Kept only to explain it.
+    stamp: Option<Box<Stamp>>,
+}
+
+fn recall(graph: &Graph, values: &Values, mode: Mode, id: NodeId) -> Result<Recalled> {
+    let stamp = stamp(graph, values, id)?;
+    let recall = graph.node(id).work.recall(&stamp, values)?;
+    let stamp = match mode {
+        Mode::Explain => Some(Box::new(stamp)),
+        _ => None,
+    };
+    Ok(Recalled { recall, stamp })
+}
+
 /// What is only made for others is abandoned by a drain, since none of them would start.
 async fn make(work: Arc<dyn Work>, job: Job, abandon: Option<CancellationToken>) -> Result<Value> {
-    let (cancel, abandon) = (job.cancel.clone(), abandon.unwrap_or_default());
+    let cancel = job.cancel.clone();
+    let abandon = abandon.unwrap_or_default();
     let mut making = work.make(job);
     if let Some(made) = abandon.run_until_cancelled(&mut making).await {
         return made;
@@ -161,7 +173,8 @@ impl<'a> Pass<'a> {
             })
             .collect();
         for edge in graph.nodes.edge_references() {
-            let (source, target) = (edge.source().index(), edge.target().index());
+            let source = edge.source().index();
+            let target = edge.target().index();
             if states[source].wanted && states[target].wanted {
                 match graph.edge(edge) {
                     Edge::OrderOnly => states[source].users += 1,
@@ -169,9 +182,10 @@ impl<'a> Pass<'a> {
                 }
             }
         }
-        targets
-            .iter()
-            .for_each(|target| states[target.index()].asked_for = true);
+        for target in targets {
+            states[target.index()].asked_for = true;
+        }
+
         Self {
             agenda: graph
                 .ids()
@@ -202,22 +216,20 @@ impl<'a> Pass<'a> {
 
     fn settle(&mut self) {
         while !self.agenda.is_empty() {
-            let (wave, graph, values) = (self.next_wave(), self.graph, &self.values);
-            let keeps_stamps = self.control.mode == Mode::Explain;
-            let recall = |id: &NodeId| {
-                let stamp = stamp(graph, values, *id)?;
-                Ok((
-                    graph.node(*id).work.recall(&stamp, values)?,
-                    keeps_stamps.then(|| Box::new(stamp)),
-                ))
+            let wave = self.next_wave();
+            let graph = self.graph;
+            let values = &self.values;
+            let mode = self.control.mode;
+            let look_up = |id: &NodeId| recall(graph, values, mode, *id);
+            let recalled: Vec<_> = if wave.len() < MIN_SHARED_WAVE {
+                wave.iter().map(look_up).collect()
+            } else {
+                wave.par_iter().map(look_up).collect()
             };
-            let recalled: Vec<_> = match wave.len() {
-                ..MIN_SHARED_WAVE => wave.iter().map(recall).collect(),
-                _ => wave.par_iter().map(recall).collect(),
-            };
-            wave.into_iter()
-                .zip(recalled)
-                .for_each(|(id, recalled)| self.conclude(id, recalled));
+
+            for (id, recalled) in wave.into_iter().zip(recalled) {
+                self.conclude(id, recalled);
+            }
         }
     }
 
@@ -234,7 +246,9 @@ impl<'a> Pass<'a> {
             let on_demand = self.graph.node(node).when == When::Needed;
             if !on_demand || state.asked_for {
                 state.examined = true;
-                wave.extend(self.examine(node));
+                if !self.decide_by_sources(node) {
+                    wave.push(node);
+                }
             } else if state.users == 0 {
                 state.examined = true;
                 self.end(node, Outcome::new(Status::Fresh, "not needed"), None);
@@ -243,40 +257,43 @@ impl<'a> Pass<'a> {
         wave
     }
 
-    /// Gives the node back, unless its sources alone decide what becomes of it.
-    fn examine(&mut self, id: NodeId) -> Option<NodeId> {
+    /// Deals with a node whose result need not be looked for, and says whether it did.
+    fn decide_by_sources(&mut self, id: NodeId) -> bool {
         let node = self.graph.node(id);
         if let When::Releasing(lease) = node.when {
-            let is_out =
+            let is_taken =
                 self.states[lease.index()].started || self.status(lease) == Some(Status::Stale);
-            match is_out {
-                true => self.found_stale(id, format!("gives back {}", self.graph.node(lease).id)),
-                false => self.end(id, Outcome::new(Status::Fresh, "not needed"), None),
+            if is_taken {
+                self.found_stale(id, format!("gives back {}", self.graph.node(lease).id));
+            } else {
+                self.end(id, Outcome::new(Status::Fresh, "not needed"), None);
             }
-            return None;
+            return true;
         }
         if self.control.cancel.is_cancelled() {
             self.end(id, Outcome::failed(Error::interrupted()), None);
-            return None;
+            return true;
         }
+
         for (source, edge) in self.graph.sources(id) {
-            let lacking =
-                matches!(edge, Edge::Keyed(_) | Edge::Informs) && self.values.get(source).is_none();
+            let needs_value = matches!(edge, Edge::Keyed(_) | Edge::Informs);
+            if !needs_value || self.values.get(source).is_some() {
+                continue;
+            }
             match self.status(source) {
-                _ if !lacking => continue,
                 Some(Status::Pending) if node.partial => continue,
                 Some(Status::Stale) => {
                     self.found_stale(id, format!("waits for {}", self.graph.node(source).id))
                 }
                 _ => self.end_for_lack_of(id, source),
             }
-            return None;
+            return true;
         }
-        Some(id)
+        false
     }
 
-    fn conclude(&mut self, id: NodeId, recalled: Result<(Recall, Option<Box<Stamp>>)>) {
-        let (recall, stamp) = match recalled {
+    fn conclude(&mut self, id: NodeId, recalled: Result<Recalled>) {
+        let Recalled { recall, stamp } = match recalled {
             Ok(recalled) => recalled,
             Err(error) => return self.end(id, Outcome::failed(error), None),
         };
@@ -300,7 +317,9 @@ impl<'a> Pass<'a> {
     }
 
     fn ask_for(&mut self, node: NodeId) {
-        if !std::mem::replace(&mut self.states[node.index()].asked_for, true) {
+        let state = &mut self.states[node.index()];
+        if !state.asked_for {
+            state.asked_for = true;
             self.agenda.push_back(node);
         }
     }
@@ -314,9 +333,9 @@ impl<'a> Pass<'a> {
                 None,
             );
         } else if self.only_plans() {
-            self.order_only_sources(id)
-                .into_iter()
-                .for_each(|source| self.ask_for(source));
+            for source in self.order_only_sources(id) {
+                self.ask_for(source);
+            }
             self.end(id, Outcome::new(Status::Stale, reason), None);
         } else if self.control.mode == Mode::NoMeasure && node.stage.kind != Kind::Derive {
             let refusal = Error::failed(format!("it would have to be measured ({reason})"));
@@ -381,17 +400,20 @@ impl<'a> Pass<'a> {
                     .pools
                     .get(pool)
                     .map_or(usize::MAX, |size| size.load(Ordering::Relaxed));
-                let (used, alone) = (self.pools[pool].used, self.graph.node(id).alone);
+                let used = self.pools[pool].used;
+                let alone = self.graph.node(id).alone;
                 let refusal = self.refusal(id);
                 if refusal.is_none() && (used >= capacity || (alone && used > 0)) {
                     break;
                 }
                 self.pools[pool].queue.pop();
-                // Computed again, not kept, since thousands of nodes may be queued for days.
-                match refusal.map_or_else(
-                    || stamp(self.graph, &self.values, id).map_err(Outcome::failed),
-                    Err,
-                ) {
+
+                let cleared = match refusal {
+                    Some(outcome) => Err(outcome),
+                    // Computed again, not kept, since thousands of nodes may be queued for days.
+                    None => stamp(self.graph, &self.values, id).map_err(Outcome::failed),
+                };
+                match cleared {
                     Ok(stamp) => {
                         self.pools[pool].used = if alone { usize::MAX } else { used + 1 };
                         self.start(id, stamp);
@@ -412,9 +434,10 @@ impl<'a> Pass<'a> {
             None
         } else if self.control.cancel.is_cancelled() {
             Some(Outcome::failed(Error::interrupted()))
+        } else if self.control.drain.is_cancelled() && node.stage.kind != Kind::Derive {
+            Some(Outcome::new(Status::Pending, DRAINED))
         } else {
-            let drained = self.control.drain.is_cancelled() && node.stage.kind != Kind::Derive;
-            drained.then(|| Outcome::new(Status::Pending, DRAINED))
+            None
         }
     }
 
@@ -422,30 +445,34 @@ impl<'a> Pass<'a> {
         let node = self.graph.node(id);
         self.states[id.index()].started = true;
         self.observer.started(node);
-        let (values, cancel) = (self.values.clone(), self.control.cancel.child_token());
+
         let job = Job {
             stamp,
-            values,
-            cancel,
+            values: self.values.clone(),
+            cancel: self.control.cancel.child_token(),
             drain: self.control.drain.clone(),
             node: id,
             leavers: self.leavers.clone(),
         };
-        let abandon = (node.when == When::Needed).then(|| self.control.drain.clone());
-        self.tasks.insert(
-            self.running
-                .spawn(make(node.work.clone(), job, abandon))
-                .id(),
-            id,
-        );
+        let abandon = match node.when {
+            When::Needed => Some(self.control.drain.clone()),
+            _ => None,
+        };
+        let task = self.running.spawn(make(node.work.clone(), job, abandon));
+        self.tasks.insert(task.id(), id);
     }
 
     fn leave_pool(&mut self, id: NodeId) {
-        if !std::mem::replace(&mut self.states[id.index()].left_pool, true) {
-            let (pool, alone) = (self.pool_of(id), self.graph.node(id).alone);
-            let used = &mut self.pools[pool].used;
-            *used = if alone { 0 } else { used.saturating_sub(1) };
+        let state = &mut self.states[id.index()];
+        if state.left_pool {
+            return;
         }
+        state.left_pool = true;
+
+        let pool = self.pool_of(id);
+        let alone = self.graph.node(id).alone;
+        let used = &mut self.pools[pool].used;
+        *used = if alone { 0 } else { used.saturating_sub(1) };
     }
 
     fn complete(&mut self, task: tokio::task::Id, made: Result<Value>) {
@@ -453,25 +480,21 @@ impl<'a> Pass<'a> {
             return;
         };
         let node = self.graph.node(id);
-        let holder = match node.when {
-            When::Releasing(lease) => Some(lease),
-            _ => (node.stage.kind != Kind::Lease).then_some(id),
-        };
-        holder
-            .into_iter()
-            .for_each(|holder| self.leave_pool(holder));
+        // A lease keeps its place until it is released.
+        if let When::Releasing(lease) = node.when {
+            self.leave_pool(lease);
+        } else if node.stage.kind != Kind::Lease {
+            self.leave_pool(id);
+        }
+
         let reason = self.states[id.index()].stale.take().unwrap_or_default();
         match made {
             Ok(value) => {
-                let problem = value
-                    .problem
-                    .as_deref()
-                    .map(|problem| Outcome::failed(Error::failed(problem)));
-                self.end(
-                    id,
-                    problem.unwrap_or(Outcome::new(Status::Built, reason)),
-                    Some(value),
-                );
+                let outcome = match value.problem.as_deref() {
+                    Some(problem) => Outcome::failed(Error::failed(problem)),
+                    None => Outcome::new(Status::Built, reason),
+                };
+                self.end(id, outcome, Some(value));
             }
             Err(error) if error.is_interrupt() && !self.control.cancel.is_cancelled() => {
                 self.end(id, Outcome::new(Status::Pending, DRAINED), None)
@@ -483,28 +506,30 @@ impl<'a> Pass<'a> {
     fn end(&mut self, id: NodeId, outcome: Outcome, value: Option<Value>) {
         self.observer
             .ended(self.graph.node(id), &outcome, value.as_ref());
-        value
-            .into_iter()
-            .for_each(|value| self.values.set(id, value));
+        if let Some(value) = value {
+            self.values.set(id, value);
+        }
         self.states[id.index()].outcome = Some(outcome);
-        for edge in self
-            .graph
-            .nodes
-            .edges(id)
-            .filter(|edge| self.graph.edge(*edge) != Edge::OrderOnly)
-        {
+
+        for edge in self.graph.nodes.edges(id) {
             let dependent = &mut self.states[edge.target().index()];
-            if dependent.wanted {
-                dependent.unresolved -= 1;
-                self.agenda
-                    .extend((dependent.unresolved == 0).then_some(edge.target()));
+            if self.graph.edge(edge) == Edge::OrderOnly || !dependent.wanted {
+                continue;
+            }
+            dependent.unresolved -= 1;
+            if dependent.unresolved == 0 {
+                self.agenda.push_back(edge.target());
             }
         }
+
         for source in self.order_only_sources(id) {
             let needed = &mut self.states[source.index()];
             needed.users -= 1;
-            self.agenda.extend((needed.users == 0).then_some(source));
+            if needed.users == 0 {
+                self.agenda.push_back(source);
+            }
         }
+
         for waiter in std::mem::take(&mut self.states[id.index()].waiters) {
             self.advance(waiter);
         }

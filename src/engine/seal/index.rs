@@ -1,10 +1,10 @@
 //! `outputs.jsonl`: the index of a folder's derived outputs, one node on each line.
 
 use crate::base::{Error, Result, files, json};
-use crate::engine::derive::{Index, OutputRecord};
 use crate::engine::digest::Digest;
 use crate::engine::format::Format;
 use crate::engine::ledger::Seal;
+use crate::engine::output_record::{Index, OutputRecord};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use std::path::Path;
