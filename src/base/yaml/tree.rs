@@ -2,6 +2,7 @@
 
 use serde::de::{self, Deserialize, DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_yaml::{Deserializer, Value};
+use std::collections::HashSet;
 use std::fmt;
 
 /// Aliases can make a small file into a huge tree.
@@ -25,27 +26,29 @@ pub struct Fault {
 fn refuse_deep_brackets(text: &str) -> Result<(), Fault> {
     const MAX_OPEN: usize = 1000;
     let mut open = 0usize;
-    for (line, byte) in text
-        .lines()
-        .enumerate()
-        .flat_map(|(index, line)| line.bytes().map(move |byte| (index + 1, byte)))
-    {
-        open = (open + usize::from(b"[{".contains(&byte)))
-            .saturating_sub(b"]}".contains(&byte).into());
-        if open > MAX_OPEN {
-            let message =
-                format!("recursion limit exceeded: more than {MAX_OPEN} brackets are open");
-            return Err(Fault {
-                line: Some(line),
-                message,
-                hint: Some("nest less deeply"),
-            });
+    for (index, line) in text.lines().enumerate() {
+        for byte in line.bytes() {
+            match byte {
+                b'[' | b'{' => open += 1,
+                b']' | b'}' => open = open.saturating_sub(1),
+                _ => {}
+            }
+            if open > MAX_OPEN {
+                let message =
+                    format!("recursion limit exceeded: more than {MAX_OPEN} brackets are open");
+                return Err(Fault {
+                    line: Some(index + 1),
+                    message,
+                    hint: Some("nest less deeply"),
+                });
+            }
         }
     }
     Ok(())
 }
 
-/// The parser holds a whole document before anything can count it, so count the marks that start a value.
+/// The parser holds a whole document before anything can count it, so count the marks that start a
+/// value.
 fn refuse_many_marks(text: &str) -> Result<(), Fault> {
     let is_mark =
         |pair: &&[u8]| b",[{?".contains(&pair[0]) || (b"-:".contains(&pair[0]) && pair[1] <= b' ');
@@ -62,35 +65,44 @@ fn refuse_many_marks(text: &str) -> Result<(), Fault> {
 pub fn parse(text: &str) -> Result<Node, Fault> {
     refuse_deep_brackets(text)?;
     refuse_many_marks(text)?;
-    let read = || {
-        let longest_number = text
-            .split(|c: char| !c.is_ascii_hexdigit())
-            .map(str::len)
-            .max()
-            .unwrap_or_default();
-        let mut budget = Budget {
-            left: MAX_NODES,
-            per_number: cost_of(longest_number),
-        };
-        Deserializer::from_str(text)
-            .try_for_each(|counted| Counter(&mut budget).deserialize(counted))?;
-        let mut root = None;
-        // The parser tells a scalar's type or its spelling, but not both, so it reads twice.
-        for (first, second) in Deserializer::from_str(text).zip(Deserializer::from_str(text)) {
-            let shape = Value::deserialize(first)?;
-            if !shape.is_null()
-                && root
-                    .replace(Spelling(&shape).deserialize(second)?)
-                    .is_some()
-            {
-                return Err(de::Error::custom(
-                    "the file holds more than one YAML document",
-                ));
-            }
-        }
-        Ok(root.unwrap_or(Node::Map(Vec::new())))
+    refuse_expansion(text).map_err(|error| explain(text, &error))?;
+    read_tree(text).map_err(|error| explain(text, &error))
+}
+
+/// Also refuses duplicate keys.
+fn refuse_expansion(text: &str) -> serde_yaml::Result<()> {
+    let longest_number = text
+        .split(|c: char| !c.is_ascii_hexdigit())
+        .map(str::len)
+        .max()
+        .unwrap_or_default();
+    let mut budget = Budget {
+        left: MAX_NODES,
+        per_number: cost_of(longest_number),
     };
-    read().map_err(|error| explain(text, &error))
+    for document in Deserializer::from_str(text) {
+        Counter(&mut budget).deserialize(document)?;
+    }
+    Ok(())
+}
+
+fn read_tree(text: &str) -> serde_yaml::Result<Node> {
+    let mut root = None;
+    // The parser tells a scalar's type or its spelling, but not both, so it reads twice.
+    for (first, second) in Deserializer::from_str(text).zip(Deserializer::from_str(text)) {
+        let shape = Value::deserialize(first)?;
+        if shape.is_null() {
+            continue;
+        }
+        let node = Spelling(&shape).deserialize(second)?;
+        if root.is_some() {
+            return Err(de::Error::custom(
+                "the file holds more than one YAML document",
+            ));
+        }
+        root = Some(node);
+    }
+    Ok(root.unwrap_or(Node::Map(Vec::new())))
 }
 
 fn explain(text: &str, error: &serde_yaml::Error) -> Fault {
@@ -100,32 +112,35 @@ fn explain(text: &str, error: &serde_yaml::Error) -> Fault {
         .and_then(|line| text.lines().nth(line - 1))
         .unwrap_or_default();
     let indent = &source[..source.len() - source.trim_start().len()];
+
     // After a key it looks like a space, and the parser trips only on the next line.
     let no_break = text
         .lines()
         .position(|line| line.contains(":\u{a0}"))
         .map(|index| index + 1)
         .filter(|at| Some(*at) <= line);
-    let line = no_break.or(line);
-    let (message, hint) = if no_break.is_some() {
-        (
-            "a no-break space follows a colon".to_owned(),
-            Some("type an ordinary space there"),
-        )
-    } else if indent.contains('\t') {
-        (
-            "a tab is used for indentation".to_owned(),
-            Some("indent with spaces"),
-        )
-    } else if message.contains("duplicate key") {
-        (message, Some("keep one of the two"))
+    if no_break.is_some() {
+        return Fault {
+            line: no_break,
+            message: "a no-break space follows a colon".to_owned(),
+            hint: Some("type an ordinary space there"),
+        };
+    }
+    if indent.contains('\t') {
+        return Fault {
+            line,
+            message: "a tab is used for indentation".to_owned(),
+            hint: Some("indent with spaces"),
+        };
+    }
+
+    // The parser's errors differ only in their words.
+    let hint = if message.contains("duplicate key") {
+        Some("keep one of the two")
     } else if message.contains("mapping values are not allowed") {
-        (
-            message,
-            Some("check the indentation, and quote a value that holds `: `"),
-        )
+        Some("check the indentation, and quote a value that holds `: `")
     } else {
-        (message, None)
+        None
     };
     Fault {
         line,
@@ -140,11 +155,10 @@ pub fn line_of(text: &str, path: &[&str]) -> Option<usize> {
     let error = Seeker(path)
         .deserialize(Deserializer::from_str(text).next()?)
         .err()?;
-    error
-        .to_string()
-        .contains(FOUND)
-        .then(|| error.location())?
-        .map(|location| location.line())
+    if !error.to_string().contains(FOUND) {
+        return None;
+    }
+    Some(error.location()?.line())
 }
 
 const FOUND: &str = "the place that was sought";
@@ -168,7 +182,10 @@ impl<F: FnOnce(&str) -> Option<String>> Visitor<'_> for Key<F> {
     }
 
     fn visit_str<E: de::Error>(self, key: &str) -> Result<String, E> {
-        self.0(key).map_or(Ok(key.to_owned()), |objection| Err(E::custom(objection)))
+        match self.0(key) {
+            Some(objection) => Err(E::custom(objection)),
+            None => Ok(key.to_owned()),
+        }
     }
 }
 
@@ -202,11 +219,18 @@ impl<'de> Visitor<'de> for Seeker<'_> {
         let [step, rest @ ..] = self.0 else {
             return Err(de::Error::custom(FOUND));
         };
-        let is_end = |key: &str| (key == *step && rest.is_empty()).then(|| FOUND.to_owned());
+        let is_end = |key: &str| {
+            if key == *step && rest.is_empty() {
+                Some(FOUND.to_owned())
+            } else {
+                None
+            }
+        };
         while let Some(key) = map.next_key_seed(Key(is_end))? {
-            match key == *step {
-                true => map.next_value_seed(Seeker(rest))?,
-                false => map.next_value::<IgnoredAny>().map(drop)?,
+            if key == *step {
+                map.next_value_seed(Seeker(rest))?;
+            } else {
+                map.next_value::<IgnoredAny>()?;
             }
         }
         Ok(())
@@ -246,6 +270,13 @@ impl Counter<'_> {
     }
 }
 
+fn object_if_seen(seen: &mut HashSet<String>, key: &str) -> Option<String> {
+    if seen.insert(key.to_owned()) {
+        return None;
+    }
+    Some(format!("duplicate key `{key}`"))
+}
+
 macro_rules! counts_as_a_number {
     ($($method:ident($($kind:ty)?)),*) => {$(
         fn $method<E: de::Error>(mut self $(, _: $kind)?) -> Result<(), E> {
@@ -280,11 +311,8 @@ impl<'de> Visitor<'de> for Counter<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<(), A::Error> {
-        let mut seen = std::collections::HashSet::new();
-        let repeated = |key: &str| format!("duplicate key `{key}`");
-        while let Some(key) = map.next_key_seed(Key(|key: &str| {
-            (!seen.insert(key.to_owned())).then(|| repeated(key))
-        }))? {
+        let mut seen = HashSet::new();
+        while let Some(key) = map.next_key_seed(Key(|key: &str| object_if_seen(&mut seen, key)))? {
             self.spend(cost_of(key.len()))?;
             map.next_value_seed(Counter(self.0))?;
         }
@@ -319,13 +347,16 @@ impl<'de> Visitor<'de> for Spelling<'_> {
     fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Node, A::Error> {
         let mut items = Vec::new();
         for shape in self.0.as_sequence().into_iter().flatten() {
-            items.extend(list.next_element_seed(Spelling(shape))?);
+            if let Some(item) = list.next_element_seed(Spelling(shape))? {
+                items.push(item);
+            }
         }
         Ok(Node::List(items))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Node, A::Error> {
-        let (mut entries, mut merged) = (Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut merged = Vec::new();
         for (_, shape) in self.0.as_mapping().into_iter().flatten() {
             let key: String = map.next_key()?.unwrap_or_default();
             match (key.as_str(), map.next_value_seed(Spelling(shape))?) {
@@ -334,17 +365,17 @@ impl<'de> Visitor<'de> for Spelling<'_> {
                 (_, node) => entries.push((key, node)),
             }
         }
-        let mut known: std::collections::HashSet<_> =
-            entries.iter().map(|(key, _)| key.clone()).collect();
+
+        let mut known: HashSet<_> = entries.iter().map(|(key, _)| key.clone()).collect();
         for source in merged {
             let Node::Map(source) = source else {
                 return Err(de::Error::custom("`<<` takes a map or a list of maps"));
             };
-            entries.extend(
-                source
-                    .into_iter()
-                    .filter(|(key, _)| known.insert(key.clone())),
-            );
+            for (key, node) in source {
+                if known.insert(key.clone()) {
+                    entries.push((key, node));
+                }
+            }
         }
         Ok(Node::Map(entries))
     }
