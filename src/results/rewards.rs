@@ -1,7 +1,6 @@
 //! Numeric scores of cells, and their means.
 
 use crate::base::round;
-use crate::results::scorecard::CellScore;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -43,8 +42,7 @@ impl Numeric {
 }
 
 impl Means {
-    pub fn of(cells: &[&CellScore]) -> Self {
-        let numerics = cells.iter().map(|cell| &cell.numeric);
+    pub fn of<'a>(numerics: impl Iterator<Item = &'a Numeric>) -> Self {
         let scored: Vec<_> = numerics
             .filter(|cell| cell.score.is_some() || cell.rewards.is_some())
             .collect();

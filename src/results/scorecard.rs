@@ -452,7 +452,7 @@ impl Score {
             structural: count(|cell| cell.structural),
             unscored: count(|cell| cell.corrected == Verdict::Unscored),
             raw_unscored: count(|cell| cell.raw == Verdict::Unscored),
-            means: Means::of(cells),
+            means: Means::of(cells.iter().map(|cell| &cell.numeric)),
             completed,
             finishes,
             shipped: Share::of(cells.iter().map(|cell| cell.shipped)),
