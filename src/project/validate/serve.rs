@@ -1,16 +1,18 @@
 //! `serve`, and the keys about the machine: `production`, `bench` and `topology`.
 
-use super::{base_url, in_range, refuse_secrets, require};
+use super::require::{in_range, refuse_secrets, require};
+use super::url::base_url;
 use crate::agent::limits;
 use crate::base::yaml::Document;
 use crate::base::{Error, Result, privacy, secrets};
-use crate::drivers;
+use crate::drivers::{self, Driver};
 use crate::machine::production::Production;
 use crate::plan::pipeline::{Pipeline, Serve};
 use crate::plan::replicas;
 use crate::plan::replicas::Replicas;
 use crate::plan::{NAME_RULE, Probe, is_name};
 use crate::serve::speed::Load;
+use std::collections::HashSet;
 
 const MAX_SLOTS: u64 = 4096;
 const MAX_CONTEXT: u64 = 1 << 28;
@@ -19,6 +21,22 @@ const MAX_REPEATS: u64 = 1000;
 
 fn is_variable(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
+fn is_gpu(typed: &str) -> bool {
+    let is_uuid =
+        typed.starts_with("GPU-") && typed.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    is_uuid || typed.parse::<u32>().is_ok()
+}
+
+fn are_distinct<'a>(mut names: impl Iterator<Item = &'a String>) -> bool {
+    let mut seen = HashSet::new();
+    names.all(|name| seen.insert(name))
+}
+
+fn is_told_port(serve: &Serve, command: &str) -> bool {
+    let mut arguments = serve.args.iter().chain(&serve.operational_args);
+    command.contains("{port}") || arguments.any(|argument| argument.contains("{port}"))
 }
 
 fn url_at(document: &Document, path: &[&str], typed: &str) -> Result<String> {
@@ -51,6 +69,7 @@ fn engine_keys(document: &Document, place: &[&str], serve: &Serve) -> Result<()>
             is_managed,
         ),
     ];
+
     for (key, is_set, belongs) in keys {
         let message = format!("the engine `{}` does not use `{key}`", engine.name());
         require(
@@ -76,17 +95,12 @@ fn engine_keys(document: &Document, place: &[&str], serve: &Serve) -> Result<()>
         "`binary` and `image` both name the server",
         "keep one",
     )?;
-    let has_port = |command| {
-        serve
-            .args
-            .iter()
-            .chain(&serve.operational_args)
-            .chain([command])
-            .any(|text| text.contains("{port}"))
-    };
     require(
         document,
-        serve.command.as_ref().is_none_or(has_port),
+        serve
+            .command
+            .as_ref()
+            .is_none_or(|command| is_told_port(serve, command)),
         &["serve", "command"],
         "the command is not told its port",
         "put {port} where the port goes",
@@ -111,6 +125,7 @@ fn arguments(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
         "it lists the names of variables, and no values",
         "export each variable, and give only its name here",
     )?;
+
     for (name, value) in &serve.env {
         let path = [place, &["env", name]].concat();
         require(
@@ -129,29 +144,42 @@ fn arguments(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
         )?;
         refuse_secrets(document, &path, &[format!("{name}={value}")])?;
     }
+    refuse_reserved_flags(document, place, serve)
+}
+
+/// What a pipeline uses in place of `flag`, if mmbt sets that flag itself.
+fn replacement_for(driver: &dyn Driver, flag: &str) -> Option<&'static str> {
+    let with_dashes = flag.replace('_', "-");
+    for (spellings, replacement) in driver.own_flags() {
+        if spellings.contains(&with_dashes.as_str()) {
+            return Some(replacement);
+        }
+    }
+    match flag {
+        "--port" | "--host" => Some("nothing: mmbt picks a free port on loopback"),
+        _ => None,
+    }
+}
+
+fn refuse_reserved_flags(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
+    let driver = drivers::of(serve.engine);
+    if !driver.loads_weights() {
+        return Ok(());
+    }
+
     for (key, arguments) in [
         ("args", &serve.args),
         ("operational_args", &serve.operational_args),
     ] {
-        for flag in arguments
-            .iter()
-            .filter(|_| drivers::of(serve.engine).loads_weights())
-            .filter_map(|argument| argument.split('=').next())
-        {
-            let own_flags = drivers::of(serve.engine).own_flags();
-            let own = own_flags
-                .iter()
-                .find(|(flags, _)| flags.contains(&flag.replace('_', "-").as_str()));
-            let instead = own.map(|(.., instead)| *instead).or(["--port", "--host"]
-                .contains(&flag)
-                .then_some("nothing: mmbt picks a free port on loopback"));
-            if let Some(instead) = instead {
+        for argument in arguments {
+            let flag = argument.split('=').next().unwrap_or(argument);
+            if let Some(replacement) = replacement_for(driver, flag) {
                 return Err(document
                     .error_at(
                         &[place, &[key]].concat(),
                         format_args!("mmbt sets {flag} itself"),
                     )
-                    .hint(format!("in its place, use {instead}")));
+                    .hint(format!("in its place, use {replacement}")));
             }
         }
     }
@@ -178,24 +206,18 @@ fn replicas(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
         "a replica without `gpus` would use the others'",
         "name every replica's GPUs, or none",
     )?;
+
     for gpus in replicas.iter().map(|replica| &replica.gpus) {
-        let is_gpu = |typed: &String| {
-            typed.parse::<u32>().is_ok()
-                || (typed.starts_with("GPU-")
-                    && typed.chars().all(|c| c.is_ascii_alphanumeric() || c == '-'))
-        };
         require(
             document,
-            gpus.iter().all(is_gpu),
+            gpus.iter().all(|gpu| is_gpu(gpu)),
             &path,
             "a GPU is named by its number or its UUID",
             "`mmbt doctor` lists both",
         )?;
         require(
             document,
-            gpus.iter()
-                .enumerate()
-                .all(|(index, gpu)| !gpus[..index].contains(gpu)),
+            are_distinct(gpus.iter()),
             &path,
             "a replica names a GPU twice",
             "keep one",
@@ -206,26 +228,35 @@ fn replicas(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
 
 /// `place` is `serve`, or a candidate that overrides it.
 fn serve(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
-    secrets::in_arguments(&serve.operational_args)
-        .iter()
-        .for_each(|(_, value)| secrets::register(value));
+    for (_, value) in &secrets::in_arguments(&serve.operational_args) {
+        secrets::register(value);
+    }
     engine_keys(document, place, serve)?;
     super::slurm::all(document, place, serve)?;
+
     let numbers = [
         ("slots", serve.slots, MAX_SLOTS),
         ("power_limit_w", serve.power_limit_w, MAX_WATTS),
         ("startup_s", serve.startup_s, limits::MAX),
         ("silence_s", serve.silence_s, limits::MAX),
     ];
-    let numbers = numbers
-        .map(|(key, value, most)| (key, value.map(u64::from), most))
-        .into_iter()
-        .chain([("context", serve.context, MAX_CONTEXT)]);
-    numbers.into_iter().try_for_each(|(key, value, most)| {
-        in_range(document, &[place, &[key]].concat(), value, most)
-    })?;
-    let needs_gpus = serve.image.is_some() && serve.power_limit_w.is_some()
-        || !drivers::of(serve.engine).starts_server() && serve.power_limit_w.is_some();
+    for (key, value, most) in numbers {
+        in_range(
+            document,
+            &[place, &[key]].concat(),
+            value.map(u64::from),
+            most,
+        )?;
+    }
+    in_range(
+        document,
+        &[place, &["context"]].concat(),
+        serve.context,
+        MAX_CONTEXT,
+    )?;
+
+    let needs_gpus = serve.power_limit_w.is_some()
+        && (serve.image.is_some() || !drivers::of(serve.engine).starts_server());
     require(
         document,
         serve.names_gpus() || !needs_gpus,
@@ -247,22 +278,23 @@ fn production(document: &Document, production: &mut Production) -> Result<()> {
             "give a shell command",
         )?;
     }
+
     for (list, checks) in [
         ("checks", &mut production.checks),
         ("fallback_checks", &mut production.fallback_checks),
     ] {
         for (index, check) in checks.iter_mut().enumerate() {
             let path = ["production", list, &index.to_string()];
-            if let Some(flaw) = check.validation_error() {
-                return Err(document.error_at(&path, flaw));
+            if let Some(message) = check.validation_error() {
+                return Err(document.error_at(&path, message));
             }
-            check.http.iter().try_for_each(|url| {
-                url_at(document, &path, url.split('?').next().unwrap_or(url)).map(drop)
-            })?;
-            for url in [&mut check.serves, &mut check.tool_call]
-                .into_iter()
-                .flatten()
-            {
+            if let Some(url) = &check.http {
+                url_at(document, &path, url.split('?').next().unwrap_or(url))?;
+            }
+            if let Some(url) = &mut check.serves {
+                *url = url_at(document, &path, url)?;
+            }
+            if let Some(url) = &mut check.tool_call {
                 *url = url_at(document, &path, url)?;
             }
         }
@@ -270,16 +302,17 @@ fn production(document: &Document, production: &mut Production) -> Result<()> {
     Ok(())
 }
 
-fn load(document: &Document, path: &[&str], load: Load, context: Option<u64>) -> Result<()> {
+fn load_sizes(document: &Document, path: &[&str], load: Load, context: Option<u64>) -> Result<()> {
     let numbers = [
         (load.prompt_tokens, MAX_CONTEXT),
         (load.output_tokens, MAX_CONTEXT),
         (load.concurrency, MAX_SLOTS),
         (load.repeats, MAX_REPEATS),
     ];
-    numbers
-        .into_iter()
-        .try_for_each(|(value, most)| in_range(document, path, Some(value.into()), most))?;
+    for (value, most) in numbers {
+        in_range(document, path, Some(value.into()), most)?;
+    }
+
     let tokens = u64::from(load.prompt_tokens) + u64::from(load.output_tokens);
     let message = format!(
         "{} prompt and {} output tokens do not fit in `serve.context`",
@@ -294,30 +327,32 @@ fn load(document: &Document, path: &[&str], load: Load, context: Option<u64>) ->
     )
 }
 
-fn speed(document: &Document, pipeline: &Pipeline, base: &Serve) -> Result<()> {
-    if let Some(loads) = pipeline.bench.as_ref().map(|bench| bench.loads()) {
-        require(
-            document,
-            !loads.is_empty(),
-            &["bench"],
-            "it measures nothing",
-            "give `prompt_tokens`, `concurrency` or both",
-        )?;
-        let is_distinct = loads
-            .iter()
-            .enumerate()
-            .all(|(index, (node, _))| loads[..index].iter().all(|(other, _)| other != node));
-        require(
-            document,
-            is_distinct,
-            &["bench"],
-            "a size or level is listed twice",
-            "keep one; `repeats` repeats",
-        )?;
-        loads
-            .iter()
-            .try_for_each(|(_, it)| load(document, &["bench"], *it, base.context))?;
+fn bench(document: &Document, pipeline: &Pipeline, base: &Serve) -> Result<()> {
+    let Some(bench) = &pipeline.bench else {
+        return Ok(());
+    };
+    let loads = bench.loads();
+    require(
+        document,
+        !loads.is_empty(),
+        &["bench"],
+        "it measures nothing",
+        "give `prompt_tokens`, `concurrency` or both",
+    )?;
+    require(
+        document,
+        are_distinct(loads.iter().map(|(node, _)| node)),
+        &["bench"],
+        "a size or level is listed twice",
+        "keep one; `repeats` repeats",
+    )?;
+    for (_, load) in loads {
+        load_sizes(document, &["bench"], load, base.context)?;
     }
+    Ok(())
+}
+
+fn topology(document: &Document, pipeline: &Pipeline, base: &Serve) -> Result<()> {
     let Some(topology) = &pipeline.topology else {
         return Ok(());
     };
@@ -342,11 +377,10 @@ fn speed(document: &Document, pipeline: &Pipeline, base: &Serve) -> Result<()> {
         "it is a share, from 0 to under 1",
         "for 10%, write 0.1",
     )?;
-    topology
-        .rule
-        .loads()
-        .into_iter()
-        .try_for_each(|it| load(document, &["topology", "rule"], it, base.context))?;
+
+    for load in topology.rule.loads() {
+        load_sizes(document, &["topology", "rule"], load, base.context)?;
+    }
     for (name, candidate) in &topology.candidates {
         let place = ["topology", "candidates", name];
         require(document, is_name(name), &place, NAME_RULE, "rename it")?;
@@ -356,10 +390,10 @@ fn speed(document: &Document, pipeline: &Pipeline, base: &Serve) -> Result<()> {
 }
 
 pub fn all(document: &Document, pipeline: &mut Pipeline) -> Result<()> {
-    pipeline
-        .production
-        .iter_mut()
-        .try_for_each(|it| production(document, it))?;
+    if let Some(settings) = &mut pipeline.production {
+        production(document, settings)?;
+    }
+
     let Some(base) = &mut pipeline.serve else {
         return Ok(());
     };
@@ -377,8 +411,10 @@ pub fn all(document: &Document, pipeline: &mut Pipeline) -> Result<()> {
     if let Some(name) = &base.api_key_env {
         secrets::from_env(name);
     }
+
     let base = base.clone();
     serve(document, &["serve"], &base)?;
+
     let restarts = pipeline
         .warmup
         .iter()
@@ -391,5 +427,6 @@ pub fn all(document: &Document, pipeline: &mut Pipeline) -> Result<()> {
         "mmbt cannot restart an endpoint",
         "leave out `restart`",
     )?;
-    speed(document, pipeline, &base)
+    bench(document, pipeline, &base)?;
+    topology(document, pipeline, &base)
 }

@@ -1,6 +1,6 @@
 //! `serve.slurm`.
 
-use super::{in_range, refuse_secrets, require};
+use super::require::{in_range, refuse_secrets, require};
 use crate::agent::limits;
 use crate::base::Result;
 use crate::base::yaml::Document;
@@ -11,7 +11,7 @@ const MAX_CPUS: u64 = 4096;
 const MIN_SILENCE_S: u32 = 5;
 
 /// Flags of `srun` that would change what mmbt relies on, with what to do instead.
-const OWN_FLAGS: [(&[&str], &str); 9] = [
+const RESERVED_FLAGS: [(&[&str], &str); 9] = [
     (&["-p", "--partition"], "use `partition`"),
     (&["-t", "--time"], "use `time`"),
     (&["-c", "--cpus-per-task"], "use `cpus`"),
@@ -45,7 +45,8 @@ const OWN_FLAGS: [(&[&str], &str); 9] = [
             "--unbuffered",
             "--pty",
         ],
-        "remove it: mmbt speaks to a job through its input and output, and keeps its log as evidence",
+        "remove it: mmbt speaks to a job through its input and output, and keeps its log as \
+         evidence",
     ),
     (&["--test-only", "--multi-prog", ":"], "remove it"),
 ];
@@ -112,6 +113,7 @@ pub fn all(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
         "a node that is only busy would count as lost",
         "use 5 or more",
     )?;
+
     for (key, value, most) in [
         ("cpus", slurm.cpus, MAX_CPUS),
         ("lost_after_s", slurm.lost_after_s, limits::MAX),
@@ -123,28 +125,38 @@ pub fn all(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
             most,
         )?;
     }
-    let path = [place, &["slurm", "args"]].concat();
-    refuse_secrets(document, &path, &slurm.args)?;
-    for argument in &slurm.args {
-        let is_long = argument.starts_with("--");
-        let flag = if is_long {
-            argument.split('=').next()
-        } else {
-            argument.get(..2)
-        }
-        .unwrap_or(argument);
-        if let Some((_, instead)) = OWN_FLAGS.iter().find(|(flags, _)| flags.contains(&flag)) {
+    arguments(document, &[place, &["slurm", "args"]].concat(), &slurm.args)
+}
+
+/// `--mem` of `--mem=64G`, and `-c` of `-c4`.
+fn flag_of(argument: &str) -> &str {
+    if argument.starts_with("--") {
+        argument.split('=').next().unwrap_or(argument)
+    } else {
+        argument.get(..2).unwrap_or(argument)
+    }
+}
+
+fn arguments(document: &Document, path: &[&str], arguments: &[String]) -> Result<()> {
+    refuse_secrets(document, path, arguments)?;
+    for argument in arguments {
+        let flag = flag_of(argument);
+        if let Some((_, instead)) = RESERVED_FLAGS
+            .iter()
+            .find(|(flags, _)| flags.contains(&flag))
+        {
             return Err(document
-                .error_at(&path, format_args!("{flag} is not for a pipeline to set"))
+                .error_at(path, format_args!("{flag} is not for a pipeline to set"))
                 .hint(instead));
         }
+
         // `srun` would take the first word that is no flag for the program to run.
         let is_one_flag = argument.starts_with('-') && argument != "--" && !flag.contains(' ');
         let message = format!("`{argument}` is not one flag");
         require(
             document,
             is_one_flag,
-            &path,
+            path,
             &message,
             "join each flag to its value, as in --mem=64G",
         )?;
