@@ -1,4 +1,5 @@
-//! `task.toml`, read as Harbor reads it. What mmbt cannot honour is refused by name, and unknown keys are passed over.
+//! `task.toml`, read as Harbor reads it. What mmbt cannot honour is refused by name, and unknown
+//! keys are passed over.
 
 use crate::base::{Error, Result, text};
 use crate::sandbox::environment::{Actor, Settings};
@@ -34,6 +35,17 @@ fn is_empty(value: &Value) -> bool {
     value.as_array().is_some_and(Vec::is_empty)
         || value.as_integer() == Some(0)
         || value.as_str() == Some("")
+}
+
+fn single_line(value: &Value) -> Option<String> {
+    value
+        .as_str()
+        .filter(|text| !text.contains(char::is_control))
+        .map(str::to_owned)
+}
+
+fn is_host_variable(name: &str) -> bool {
+    !name.is_empty() && !name.contains([':', '}'])
 }
 
 /// A size such as `2G`, in megabytes.
@@ -72,13 +84,16 @@ impl Config {
 
     pub fn error_at(&self, key: &str, message: impl std::fmt::Display) -> Error {
         let root = DeTable::parse(&self.text).map(|table| DeValue::Table(table.into_inner()));
-        let (mut value, mut start) = (root.as_ref().ok(), 0);
+
+        // The line is that of the longest start of `key` that the file has.
+        let mut value = root.as_ref().ok();
+        let mut start = 0;
         for step in key.split('.') {
-            let found = value.and_then(|value| value.get(step));
-            (value, start) = (
-                found.map(|it| it.get_ref()),
-                found.map_or(start, |it| it.span().start),
-            );
+            let Some(found) = value.and_then(|value| value.get(step)) else {
+                break;
+            };
+            value = Some(found.get_ref());
+            start = found.span().start;
         }
         Error::bad_input(format!(
             "{}:{}: {}: {message}",
@@ -99,22 +114,18 @@ impl Config {
         expected: &str,
         read: impl Fn(&Value) -> Option<T>,
     ) -> Result<Option<T>> {
-        let wrong = || self.error_at(key, format_args!("this must be {expected}"));
-        self.get(key)
-            .map(|value| read(value).ok_or_else(wrong))
-            .transpose()
+        let Some(value) = self.get(key) else {
+            return Ok(None);
+        };
+        match read(value) {
+            Some(typed) => Ok(Some(typed)),
+            None => Err(self.error_at(key, format_args!("this must be {expected}"))),
+        }
     }
 
     fn word(&self, key: &str) -> Result<Option<String>> {
-        let read = |value: &Value| {
-            value
-                .as_str()
-                .filter(|text| !text.contains(char::is_control))
-                .map(str::to_owned)
-        };
-        Ok(self
-            .typed(key, "one line of text in quotes", read)?
-            .filter(|text| !text.is_empty()))
+        let word = self.typed(key, "one line of text in quotes", single_line)?;
+        Ok(word.filter(|text| !text.is_empty()))
     }
 
     fn number(&self, key: &str) -> Result<Option<f64>> {
@@ -134,40 +145,52 @@ impl Config {
 
     fn user(&self, table: &str) -> Result<Option<String>> {
         let key = format!("{table}.user");
-        self.get(&key)
-            .and_then(Value::as_integer)
-            .map_or_else(|| self.word(&key), |id| Ok(Some(id.to_string())))
+        match self.get(&key).and_then(Value::as_integer) {
+            Some(id) => Ok(Some(id.to_string())),
+            None => self.word(&key),
+        }
     }
 
-    /// The host's variables never enter a task, so `${NAME:-DEFAULT}` is its default.
     pub fn env(&self, table: &str) -> Result<BTreeMap<String, String>> {
         let key = format!("{table}.env");
         let variables = self
             .typed(&key, "a table", |value| value.as_table().cloned())?
             .unwrap_or_default();
-        let resolve = |(name, value): (String, Value)| {
+
+        let mut env = BTreeMap::new();
+        for (name, value) in variables {
             let key = format!("{key}.{name}");
             let is_named = !name.is_empty() && !name.contains(['=', '\0']);
-            let value = value
-                .as_str()
-                .filter(|value| is_named && !value.contains('\0'));
-            let value =
-                value.ok_or_else(|| self.error_at(&key, "a variable is NAME = \"text\""))?;
-            let template = value
-                .strip_prefix("${")
-                .and_then(|rest| rest.strip_suffix('}'));
-            let is_name = |name: &str| !name.is_empty() && !name.contains([':', '}']);
-            match template.map(|inner| (inner, inner.split_once(":-"))) {
-                Some((_, Some((host, default)))) if is_name(host) => Ok((name, default.to_owned())),
-                Some((host, _)) if is_name(host) => Err(self
-                    .error_at(&key, "mmbt does not support variables of the host, which no pin would cover")
-                    .hint(
-                        "write the value there, unless it is a secret, since it is published; or leave the task out",
-                    )),
-                _ => Ok((name, value.to_owned())),
-            }
+            let value = match value.as_str() {
+                Some(value) if is_named && !value.contains('\0') => value,
+                _ => return Err(self.error_at(&key, "a variable is NAME = \"text\"")),
+            };
+            env.insert(name, self.expand(&key, value)?.to_owned());
+        }
+        Ok(env)
+    }
+
+    /// The host's variables never enter a task, so `${NAME:-DEFAULT}` is its default.
+    fn expand<'a>(&self, key: &str, value: &'a str) -> Result<&'a str> {
+        let Some(template) = value
+            .strip_prefix("${")
+            .and_then(|rest| rest.strip_suffix('}'))
+        else {
+            return Ok(value);
         };
-        variables.into_iter().map(resolve).collect()
+        if let Some((name, default)) = template.split_once(":-")
+            && is_host_variable(name)
+        {
+            return Ok(default);
+        }
+        if is_host_variable(template) {
+            let message = "mmbt does not support variables of the host, which no pin would cover";
+            return Err(self.error_at(key, message).hint(
+                "write the value there, unless it is a secret, since it is published; \
+                 or leave the task out",
+            ));
+        }
+        Ok(value)
     }
 
     fn network_of(&self, table: &str) -> Result<Option<bool>> {
@@ -191,7 +214,10 @@ impl Config {
         )?;
         let network = self.network_of("environment")?.or(allowed).unwrap_or(true);
         for phase in ["agent", "verifier"] {
-            if self.network_of(phase)?.is_some_and(|own| own != network) {
+            if self
+                .network_of(phase)?
+                .is_some_and(|of_phase| of_phase != network)
+            {
                 return Err(self.unsupported(
                     &format!("{phase}.network_mode"),
                     "a network other than the environment's",
@@ -204,10 +230,9 @@ impl Config {
     fn memory_mb(&self) -> Result<Option<u64>> {
         let size =
             |value: &Value| megabytes(value.as_str()?).filter(|size| (1.0..=1e9).contains(size));
-        match (
-            self.number("environment.memory_mb")?,
-            self.typed("environment.memory", "a size such as \"2G\"", size)?,
-        ) {
+        let new = self.number("environment.memory_mb")?;
+        let old = self.typed("environment.memory", "a size such as \"2G\"", size)?;
+        match (new, old) {
             (Some(new), Some(old)) if new != old => Err(self
                 .error_at("environment.memory", "it is not what `memory_mb` says")
                 .hint("keep one of them")),
@@ -220,12 +245,14 @@ impl Config {
             self.typed(table, "a table", |value| value.as_table().map(drop))?;
         }
         self.network()?;
+
         if let Some((key, what)) = UNSUPPORTED
             .iter()
-            .find(|(key, _)| self.get(key).is_some_and(|it| !is_empty(it)))
+            .find(|(key, _)| self.get(key).is_some_and(|value| !is_empty(value)))
         {
             return Err(self.unsupported(key, what));
         }
+
         for (key, usual) in [
             ("environment.os", "linux"),
             ("verifier.environment_mode", "shared"),

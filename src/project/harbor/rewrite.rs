@@ -7,7 +7,7 @@ use crate::plan::{Plan, Task};
 use serde_json::{Value as Json, json};
 
 /// TOML has no null.
-fn set_only(table: Json) -> Json {
+fn without_nulls(table: Json) -> Json {
     table
         .as_object()
         .into_iter()
@@ -17,7 +17,7 @@ fn set_only(table: Json) -> Json {
         .collect()
 }
 
-/// Those that only the pipeline can give to Harbor tasks, and so are the same for all of them.
+/// The limits that only the pipeline can give to Harbor tasks, so that all have the same.
 pub fn shared_limits(plan: &Plan) -> Option<&Limits> {
     plan.design
         .tasks()
@@ -25,20 +25,26 @@ pub fn shared_limits(plan: &Plan) -> Option<&Limits> {
         .map(|(_, task)| &task.limits)
 }
 
-pub fn task_toml(
-    task: &Task,
-    Harbor {
+pub fn task_toml(task: &Task, harbor: &Harbor) -> Result<String> {
+    let Harbor {
         image,
         build_timeout_s,
         settings,
-    }: &Harbor,
-) -> Result<String> {
+    } = harbor;
     let verifier = task.grader.verifier.clone().unwrap_or_default().actor;
     let timeout_s = task.grader.checks.first().and_then(|check| check.timeout_s);
+
     let tables = json!({
-        "agent": set_only(json!({"timeout_sec": task.limits.get(Limit::WallS), "user": settings.user})),
-        "verifier": set_only(json!({"timeout_sec": timeout_s, "user": verifier.user, "env": verifier.env})),
-        "environment": set_only(json!({
+        "agent": without_nulls(json!({
+            "timeout_sec": task.limits.get(Limit::WallS),
+            "user": settings.user,
+        })),
+        "verifier": without_nulls(json!({
+            "timeout_sec": timeout_s,
+            "user": verifier.user,
+            "env": verifier.env,
+        })),
+        "environment": without_nulls(json!({
             "build_timeout_sec": build_timeout_s,
             "docker_image": image.docker_image,
             "workdir": settings.workdir,

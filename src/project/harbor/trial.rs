@@ -1,5 +1,6 @@
-//! Trying a Harbor task with no model: on its solution, untouched, or on a folder that a user names.
+//! Trying a Harbor task with no model: on its solution, untouched, or on a user's folder.
 
+use crate::agent::limits::Limit;
 use crate::base::files::Scratch;
 use crate::base::text::last_lines;
 use crate::base::{Result, blocking};
@@ -36,20 +37,19 @@ impl Solution {
         Ok(Some(Self { files, env }))
     }
 
-    /// What there is to say of it, should the tests fail. As in Harbor, its exit status decides nothing.
+    /// Returns how the script failed, if it did, to be shown should the tests fail too. As in
+    /// Harbor, its exit status decides nothing.
     async fn run(
         &self,
-        harness: &HarborTask,
+        harbor_task: &HarborTask,
         task: &Task,
         environment: &Environment,
     ) -> Result<Option<String>> {
-        let folder = harness.scripts(self.files, "solve.sh").await?;
+        let folder = harbor_task.scripts(self.files, "solve.sh").await?;
         environment.upload(folder.path(), "/solution").await?;
         environment.chore("chmod +x /solution/solve.sh").await?;
-        let seconds = task
-            .limits
-            .get(crate::agent::limits::Limit::WallS)
-            .unwrap_or(SOLUTION_TIMEOUT_S);
+
+        let seconds = task.limits.get(Limit::WallS).unwrap_or(SOLUTION_TIMEOUT_S);
         let actor = Actor {
             env: self.env.clone(),
             ..environment.agent()
@@ -62,93 +62,85 @@ impl Solution {
                 8000,
             )
             .await?;
-        let (how, said) = (
-            output.ending.describe(seconds as u32),
-            last_lines(&output.stdout.text(), 5),
-        );
-        Ok(
-            (output.ending != Ending::Exited(0))
-                .then(|| format!("solution/solve.sh {how}: {said}")),
-        )
+
+        if output.ending == Ending::Exited(0) {
+            return Ok(None);
+        }
+        let ending = output.ending.describe(seconds as u32);
+        let printed = last_lines(&output.stdout.text(), 5);
+        Ok(Some(format!("solution/solve.sh {ending}: {printed}")))
     }
 }
 
 /// Goes the way of a cell, archive and all, so that a pass shows that such cells can be graded.
 pub async fn solve(
-    harness: &HarborTask,
+    harbor_task: &HarborTask,
     task: &Task,
     instruction: &str,
     grader: &Grader,
     solution: Option<&Solution>,
 ) -> Result<Judgement> {
-    let (image, scratch) = (
-        harness.maker().make(false).await?,
-        Scratch::new_in(&harness.temp_folder)?,
-    );
-    let (environment, file) = (harness.start(image).await?, scratch.path().join("change"));
+    let image = harbor_task.maker().make(false).await?;
+    let scratch = Scratch::new_in(&harbor_task.temp_folder)?;
+    let environment = harbor_task.start(image).await?;
+    let file = scratch.path().join("change");
+
     let worked = async {
-        let mishap = match solution {
-            Some(solution) => solution.run(harness, task, &environment).await?,
+        let script_failure = match solution {
+            Some(solution) => solution.run(harbor_task, task, &environment).await?,
             None => None,
         };
-        let lacking = harness.archive(&environment, &file).await?;
-        let live = if lacking.is_empty() {
+        let lacking = harbor_task.archive(&environment, &file).await?;
+        let tested_live = if lacking.is_empty() {
             None
         } else {
-            Some(harness.test_live(&environment, grader, &lacking).await)
+            Some(harbor_task.test_live(&environment, grader, &lacking).await)
         };
-        Ok((mishap, live))
+        Ok((script_failure, tested_live))
     };
     let worked: Result<_> = worked.await;
     environment.close().await;
-    let (mishap, live) = worked?;
+    let (script_failure, tested_live) = worked?;
+
     let archive: change::Open = Arc::new(move || Ok(Box::new(fs_err::File::open(&file)?)));
-    let mut judgement = harness
-        .judge(
-            &Subject {
-                image,
-                grader,
-                instruction,
-            },
-            archive,
-            live,
-        )
-        .await?;
-    if let Some(finding) = judgement
-        .checks
-        .first_mut()
-        .filter(|finding| finding.verdict != Verdict::Pass)
+    let subject = Subject {
+        image,
+        grader,
+        instruction,
+    };
+    let mut judgement = harbor_task.judge(&subject, archive, tested_live).await?;
+    if let Some(script_failure) = script_failure
+        && let Some(finding) = judgement.checks.first_mut()
+        && finding.verdict != Verdict::Pass
     {
-        finding.reasons.extend(mishap);
+        finding.reasons.push(script_failure);
     }
     Ok(judgement)
 }
 
 /// Lays `workspace` over the working folder of a new container, and runs the tests there.
 pub async fn grade(
-    harness: &HarborTask,
+    harbor_task: &HarborTask,
     instruction: &str,
     grader: &Grader,
     workspace: &Path,
 ) -> Result<Judgement> {
-    let (workspace, copy) = (workspace.to_owned(), Scratch::new_in(&harness.temp_folder)?);
+    let workspace = workspace.to_owned();
+    let copy = Scratch::new_in(&harbor_task.temp_folder)?;
     let copy = blocking(move || copy_folder(&workspace, copy.path()).map(|()| copy)).await?;
-    let image = harness.maker().make(false).await?;
-    let environment = harness.start(image).await?;
+
+    let image = harbor_task.maker().make(false).await?;
+    let environment = harbor_task.start(image).await?;
     let judged = async {
         environment
             .upload(copy.path(), environment.workdir())
             .await?;
-        harness
-            .test_and_attribute(
-                &Subject {
-                    image,
-                    grader,
-                    instruction,
-                },
-                &environment,
-            )
-            .await
+        let subject = Subject {
+            image,
+            grader,
+            instruction,
+        };
+        harbor_task.test_and_attribute(&subject, &environment).await
     };
     let judged = judged.await;
     environment.close().await;
