@@ -64,7 +64,10 @@ impl CampaignNodes {
 
     /// The nodes that settle what is served, and how.
     pub fn settling_nodes(&self) -> Vec<NodeId> {
-        let selections = self.launchers.iter().filter_map(|(_, sites)| sites.select);
+        let selections = self
+            .launchers
+            .iter()
+            .filter_map(|(_, candidates)| candidates.select);
         self.pins().into_iter().chain(selections).collect()
     }
 }
@@ -90,7 +93,7 @@ impl CampaignBuilder {
 
 #[derive(Clone)]
 struct Measured {
-    site: Arc<LocalCampaign>,
+    base: Arc<LocalCampaign>,
     candidates: BTreeMap<String, Arc<LocalCampaign>>,
     pins: PinNodes,
     /// The pin of each task's own image, by `SUITE/TASK`.
@@ -183,7 +186,7 @@ impl Builder<'_> {
         let folder = self.project.folder(&campaign.draft.campaign)?;
         let is_frozen =
             !record::commitments(&folder.ledger()).is_empty() && self.options.repin.is_empty();
-        let sites = campaign.sites(self.project, &folder, is_frozen);
+        let candidates = campaign.sites(self.project, &folder, is_frozen);
         let Campaign {
             mut draft,
             mut snapshots,
@@ -197,17 +200,17 @@ impl Builder<'_> {
 
         let mut images = ImagePins::default();
         let mut pins = None;
-        if let Some(sites) = &sites {
+        if let Some(candidates) = &candidates {
             let anew = self.options.repin.contains(&Part::Sandbox);
             images = add_image_pins(
                 self.graph,
                 self.processors,
-                &sites.base,
+                &candidates.base,
                 &draft,
                 &snapshots,
                 anew,
             );
-            pins = Some(self.add_pins(&sites.base, prepare_inputs, &images));
+            pins = Some(self.add_pins(&candidates.base, prepare_inputs, &images));
         }
 
         let publish = publish::Publish {
@@ -223,11 +226,11 @@ impl Builder<'_> {
         );
 
         let mut measured = None;
-        if let Some((sites, pins)) = sites.zip(pins) {
-            let preflight = self.add_preflight(&sites, &draft, pins, plan);
+        if let Some((candidates, pins)) = candidates.zip(pins) {
+            let preflight = self.add_preflight(&candidates, &draft, pins, plan);
             measured = Some(Measured {
-                site: sites.base,
-                candidates: sites.candidates,
+                base: candidates.base,
+                candidates: candidates.candidates,
                 pins,
                 images: images.each,
                 preflight,
@@ -245,37 +248,37 @@ impl Builder<'_> {
         })
     }
 
-    fn add_pin<T>(&mut self, site: &Arc<LocalCampaign>, part: Part) -> Output<T> {
+    fn add_pin<T>(&mut self, local: &Arc<LocalCampaign>, part: Part) -> Output<T> {
         let work = Pin {
-            site: site.clone(),
+            site: local.clone(),
             part,
             anew: self.options.repin.contains(&part),
         };
         let name = format!("pin/{}", part.name());
         self.graph
-            .add_output(node(&site.folder, &name, pin::STAGE, work), [])
+            .add_output(node(&local.folder, &name, pin::STAGE, work), [])
     }
 
     fn add_pins(
         &mut self,
-        site: &Arc<LocalCampaign>,
+        local: &Arc<LocalCampaign>,
         input_files: Files,
         images: &ImagePins,
     ) -> PinNodes {
-        let model = self.add_pin(site, Part::Model);
-        let runtime = self.add_pin(site, Part::Runtime);
-        let sandbox = self.add_pin(site, Part::Sandbox);
+        let model = self.add_pin(local, Part::Model);
+        let runtime = self.add_pin(local, Part::Runtime);
+        let sandbox = self.add_pin(local, Part::Sandbox);
 
         let mut prepared = None;
-        if let Some(recipe) = site.model.prepare.clone() {
+        if let Some(recipe) = local.model.prepare.clone() {
             let work = prepare::Prepare {
-                site: site.clone(),
+                site: local.clone(),
                 recipe,
                 input_files,
                 model,
                 anew: self.options.repin.contains(&Part::Model),
             };
-            let prepare = node(&site.folder, "prepare", prepare::STAGE, work);
+            let prepare = node(&local.folder, "prepare", prepare::STAGE, work);
             prepared = Some(
                 self.graph
                     .add_output(prepare, [(model.id(), Keyed(Some("model")))]),
@@ -292,18 +295,18 @@ impl Builder<'_> {
 
     fn add_preflight(
         &mut self,
-        sites: &Candidates,
+        candidates: &Candidates,
         draft: &Arc<Plan>,
         pins: PinNodes,
         plan: Output<Plan>,
     ) -> Output<PreflightResult> {
         let work = preflight::Preflight {
-            site: sites.base.clone(),
-            candidates: sites.candidates.values().cloned().collect(),
+            site: candidates.base.clone(),
+            candidates: candidates.candidates.values().cloned().collect(),
             draft: draft.clone(),
             pins,
         };
-        let preflight = node(&sites.base.folder, "preflight", preflight::STAGE, work);
+        let preflight = node(&candidates.base.folder, "preflight", preflight::STAGE, work);
         let mut sources = pins.keyed();
         sources.push((plan.id(), OrderOnly));
         self.graph.add_output(preflight.on_demand(), sources)
@@ -318,17 +321,17 @@ impl Builder<'_> {
         let mut waiting: Vec<_> = campaigns
             .iter_mut()
             .filter_map(|campaign| campaign.measured.as_mut())
-            .filter(|measured| measured.site.needs_lease)
+            .filter(|measured| measured.base.needs_lease)
             .collect();
         let mut leases = Vec::new();
-        while let Some(first) = waiting.first().map(|measured| measured.site.clone()) {
+        while let Some(first) = waiting.first().map(|measured| measured.base.clone()) {
             let users: Vec<_> = waiting
-                .extract_if(.., |measured| measured.site.production == first.production)
+                .extract_if(.., |measured| measured.base.production == first.production)
                 .collect();
             let lease = Arc::new(lease::Lease {
                 campaigns: users
                     .iter()
-                    .map(|user| (user.site.clone(), user.preflight))
+                    .map(|user| (user.base.clone(), user.preflight))
                     .collect(),
                 guardian: None.into(),
             });
@@ -378,9 +381,9 @@ impl Builder<'_> {
         let sources = [measured.pins.keyed(), measured.before_serving()].concat();
 
         let mut trials = Vec::new();
-        for (candidate, site) in &measured.candidates {
+        for (candidate, local) in &measured.candidates {
             let work = topology::Trial {
-                site: site.clone(),
+                site: local.clone(),
                 candidate: candidate.clone(),
                 rule: topology.rule,
                 preflight: measured.preflight,
@@ -396,7 +399,7 @@ impl Builder<'_> {
                 .graph
                 .add(trial.in_pool(self.deployments), sources.clone());
             let only_this = Candidates {
-                base: site.clone(),
+                base: local.clone(),
                 candidates: BTreeMap::new(),
                 select: None,
             };
@@ -427,8 +430,8 @@ impl Builder<'_> {
         };
         let select = self.add_topology(campaign, &measured);
         let folder = &campaign.folder;
-        let sites = Arc::new(Candidates {
-            base: measured.site.clone(),
+        let candidates = Arc::new(Candidates {
+            base: measured.base.clone(),
             candidates: measured.candidates.clone(),
             select,
         });
@@ -438,7 +441,7 @@ impl Builder<'_> {
         let capacity = Arc::new(AtomicUsize::new(1));
         let slots = self.graph.add_pool(capacity.clone());
         let work = deploy::Deploy {
-            sites: sites.clone(),
+            sites: candidates.clone(),
             preflight: measured.preflight,
             record: record.clone(),
             capacity,
@@ -451,11 +454,11 @@ impl Builder<'_> {
             deploy.in_pool(self.deployments),
             [sources.clone(), measured.before_serving()].concat(),
         );
-        campaign.launchers.push((deploy.id(), sites.clone()));
+        campaign.launchers.push((deploy.id(), candidates.clone()));
         sources.push((deploy.id(), OrderOnly));
 
         let work = warmup::Warmup {
-            sites: sites.clone(),
+            sites: candidates.clone(),
             deploy,
         };
         let warmup = unless_excluded(node(folder, prober::NODE, prober::STAGE, work), folder);
@@ -463,7 +466,7 @@ impl Builder<'_> {
         sources.push((warmup.id(), OrderOnly));
 
         let served = Served {
-            sites,
+            sites: candidates,
             draft: &campaign.draft,
             plan: campaign.plan,
             pins: measured.pins,

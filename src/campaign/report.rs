@@ -39,55 +39,47 @@ pub fn add(graph: &mut Graph, processors: PoolId, campaign: Reported) -> NodeId 
         .enumerate()
         .map(|(number, (place, _))| (*place, number))
         .collect();
+
     let mut sources = vec![vec![(plan.id(), OrderOnly)]; bundles.len()];
     for id in results.concat() {
-        let Node {
-            id: name, stage, ..
-        } = graph.node(id);
-        let parts = [
-            (run::STAGE, Part::Runs),
-            (grade::STAGE, Part::Grades),
-            (grade::CORRECT, Part::Grades),
-        ];
-        let part = parts
-            .into_iter()
-            .find(|(known, _)| known.name == stage.name);
-        if let Some(number) =
-            part.and_then(|(_, part)| numbers.get(&Place::of(part, name)?).copied())
+        if let Some(place) = place_of(graph.node(id))
+            && let Some(&number) = numbers.get(&place)
         {
             sources[number].push((id, Keyed(None)));
         }
     }
+
     let mut needs = vec![(plan.id(), Keyed(None)), (scorecard.id(), Keyed(None))];
-    needs.extend(
-        outputs
-            .iter()
-            .filter(|output| **output != scorecard.id())
-            .map(|output| (*output, Informs)),
-    );
+    for &output in outputs {
+        if output != scorecard.id() {
+            needs.push((output, Informs));
+        }
+    }
     for ((_, bundle), sources) in bundles.into_iter().zip(sources) {
-        let gather = derive(
-            folder,
-            &bundle.node(),
-            bundle::STAGE,
-            Gather {
-                folder: folder.clone(),
-                bundle,
-            },
-        );
-        needs.push((
-            graph.add(
-                Node {
-                    partial: true,
-                    ..gather
-                }
-                .in_pool(processors),
-                sources,
-            ),
-            Informs,
-        ));
+        let name = bundle.node();
+        let work = Gather {
+            folder: folder.clone(),
+            bundle,
+        };
+        let mut gather = derive(folder, &name, bundle::STAGE, work);
+        gather.partial = true;
+        let gather = graph.add(gather.in_pool(processors), sources);
+        needs.push((gather, Informs));
     }
     graph.add(page(folder, plan, Some(scorecard)), needs)
+}
+
+/// Which bundle shows a node's result, if the node is a run or a grade.
+fn place_of(node: &Node) -> Option<Place<'_>> {
+    let parts = [
+        (run::STAGE, Part::Runs),
+        (grade::STAGE, Part::Grades),
+        (grade::CORRECT, Part::Grades),
+    ];
+    let (_, part) = parts
+        .into_iter()
+        .find(|(stage, _)| stage.name == node.stage.name)?;
+    Place::of(part, &node.id)
 }
 
 /// Its keyed sources are the plan, and the scorecard or the comparison.
@@ -96,14 +88,10 @@ pub fn page(
     plan: Output<Plan>,
     scorecard: Option<Output<Scorecard>>,
 ) -> Node {
-    derive(
-        folder,
-        report::NODE,
-        report::STAGE,
-        report::Render {
-            folder: folder.clone(),
-            plan,
-            scorecard,
-        },
-    )
+    let work = report::Render {
+        folder: folder.clone(),
+        plan,
+        scorecard,
+    };
+    derive(folder, report::NODE, report::STAGE, work)
 }

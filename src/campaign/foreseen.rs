@@ -1,0 +1,96 @@
+//! A campaign as the arm of a comparison, before its cells are measured.
+
+use super::nodes::CampaignNodes;
+use crate::base::Result;
+use crate::compare::arm::Arm;
+use crate::compare::settings;
+use crate::deploy::campaign::LocalCampaign;
+use crate::engine::{Digest, Values};
+use crate::plan::Plan;
+use crate::plan::pins::Pins;
+use crate::results::comparison::{Setting, Settings};
+use crate::stages::pin::{Part, Pin};
+use crate::stages::scorecard::operation;
+use crate::workloads::cells::run;
+use crate::workloads::cells::score::count_cells;
+use std::sync::Arc;
+
+/// Before there are pins, the pipeline's words stand for them.
+fn words_for_pin(local: &Arc<LocalCampaign>, part: Part) -> Setting {
+    let recipe = if part == Part::Model {
+        local.model.prepare.as_ref()
+    } else {
+        None
+    };
+    let pin = Pin {
+        site: local.clone(),
+        part,
+        anew: false,
+    };
+    let shown = pin.source();
+    Setting {
+        digest: Digest::of_json(&(&shown, recipe)),
+        shown,
+    }
+}
+
+/// Cells that are measured keep the deployments that served them. The others will get today's.
+fn settings_of(
+    campaign: &CampaignNodes,
+    local: &Arc<LocalCampaign>,
+    pins: Option<Pins>,
+    values: &Values,
+) -> Result<Settings> {
+    let mut plan = Plan::clone(&campaign.draft);
+    plan.design.pins = campaign
+        .pin_nodes
+        .and_then(|pins| pins.resolve(values).ok());
+    let ledger = campaign.folder.ledger();
+    let planned = run::planned(&plan, &ledger)?;
+    let mut operation = operation::of(&ledger)?;
+    count_cells(&mut operation, &ledger, &planned);
+
+    let mut operating = Vec::new();
+    for deployment in operation.deployments {
+        if deployment.cells > 0 {
+            operating.push(deployment.operating);
+        }
+    }
+    let is_measured = !planned.is_empty() && planned.iter().all(|cell| cell.result.is_some());
+    if !is_measured {
+        operating.push(local.serve.operating());
+    }
+
+    let pinned = match &pins {
+        Some(pins) => settings::of_pins(pins),
+        None => Part::ALL.map(|part| words_for_pin(local, part)),
+    };
+    let mut settings = settings::of_setup(pinned, &local.setup);
+    settings.extend(settings::of_several(
+        operating.iter().map(settings::of_operating),
+    ));
+    Ok(settings)
+}
+
+/// Pins can be compared only with pins, so they are used only if `all_are_pinned`.
+pub fn arm(campaign: &CampaignNodes, all_are_pinned: bool, values: &Values) -> Result<Arm> {
+    let pins = match campaign.pin_nodes {
+        Some(pins) if all_are_pinned => Some(pins.resolve(values)?),
+        _ => None,
+    };
+
+    // Until a topology is selected, how the arm is served is unknown.
+    let settled = campaign
+        .launchers
+        .last()
+        .and_then(|(_, candidates)| candidates.settled(values).ok());
+    let settings = match settled {
+        Some(local) => settings_of(campaign, local, pins, values)?,
+        None => Settings::default(),
+    };
+    Ok(Arm::planned(
+        &campaign.folder.name,
+        &campaign.draft,
+        settings,
+    ))
+}
