@@ -46,9 +46,14 @@ pub struct Meters(Vec<Arc<JobConnection>>);
 
 impl Meters {
     pub async fn start(clients: &[Client]) -> Result<Self> {
-        let posts: Vec<_> = clients.iter().filter_map(JobConnection::of).collect();
-        try_join_all(posts.iter().map(|post| post.ask::<()>(Request::StartMeter))).await?;
-        Ok(Self(posts))
+        let connections: Vec<_> = clients.iter().filter_map(JobConnection::of).collect();
+        try_join_all(
+            connections
+                .iter()
+                .map(|connection| connection.ask::<()>(Request::StartMeter)),
+        )
+        .await?;
+        Ok(Self(connections))
     }
 }
 
@@ -57,26 +62,27 @@ impl WholeMeter for Meters {
     async fn read(
         self: Box<Self>,
         _: &RunningDeployment,
-        draft: &AttemptWriter,
+        writer: &AttemptWriter,
     ) -> Result<Option<Energy>> {
-        let read = try_join_all(
+        let readings = try_join_all(
             self.0
                 .iter()
-                .map(|post| post.ask::<Option<Metered>>(Request::ReadMeter)),
+                .map(|connection| connection.ask::<Option<Metered>>(Request::ReadMeter)),
         )
         .await?;
-        for (number, metered) in (1..).zip(&read) {
+        for (number, metered) in (1..).zip(&readings) {
             // Two nodes' GPUs can have the same number.
-            let file = if read.len() == 1 {
+            let file = if readings.len() == 1 {
                 telemetry::FILE.to_owned()
             } else {
                 format!("telemetry-{number}.csv")
             };
-            metered
-                .iter()
-                .try_for_each(|metered| fs_err::write(draft.path(&file), &metered.csv))?;
+            if let Some(metered) = metered {
+                fs_err::write(writer.path(&file), &metered.csv)?;
+            }
         }
-        let energies: Option<Vec<_>> = read
+
+        let energies: Option<Vec<_>> = readings
             .into_iter()
             .map(|metered| Some(metered?.energy))
             .collect();

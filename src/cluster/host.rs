@@ -17,100 +17,112 @@ use std::sync::Arc;
 /// The jobs of one deployment so far.
 #[derive(Default)]
 pub struct Jobs {
-    pub jobs: Mutex<Vec<Arc<Job>>>,
+    pub submitted: Mutex<Vec<Arc<Job>>>,
     /// Of those whose server came up.
     pub descriptions: Mutex<Vec<Description>>,
 }
 
 pub struct SlurmHost {
-    pub cluster: Arc<Jobs>,
-    pub site: Arc<LocalCampaign>,
-    pub ready: Arc<PreflightResult>,
+    pub jobs: Arc<Jobs>,
+    pub campaign: Arc<LocalCampaign>,
+    pub preflight: Arc<PreflightResult>,
     pub settings: Settings,
     pub deployment: String,
     pub number: usize,
     pub job: Option<Arc<Job>>,
     /// Of that job, once its server has come up.
-    pub machine: Option<Arc<JobConnection>>,
+    pub connection: Option<Arc<JobConnection>>,
 }
 
 impl SlurmHost {
-    fn post(&self) -> Option<Arc<JobConnection>> {
-        self.machine.clone().filter(|post| !post.job.has_ended())
+    fn connection(&self) -> Option<Arc<JobConnection>> {
+        self.connection
+            .clone()
+            .filter(|connection| !connection.job.has_ended())
     }
 
     async fn open_a_job(&mut self) -> Result<Arc<JobConnection>> {
         self.release().await;
-        let (site, number) = (&self.site, self.number);
-        let log = site
+
+        let campaign = &self.campaign;
+        let number = self.number;
+        let log = campaign
             .folder
             .path
             .join(&self.deployment)
             .join(format!("server-{number}.log"));
-        let label = format!("{} replica {number}", site.folder.name);
-        let job = self
-            .job
-            .insert(Job::submit(
-                &self.settings,
-                label,
-                &site.root,
-                &log,
-                &CHUNKS_RECEIVED,
-            )?)
-            .clone();
-        self.cluster.jobs.lock().push(job.clone());
+        let label = format!("{} replica {number}", campaign.folder.name);
+        let job = Job::submit(
+            &self.settings,
+            label,
+            &campaign.root,
+            &log,
+            &CHUNKS_RECEIVED,
+        )?;
+        self.job = Some(job.clone());
+        self.jobs.submitted.lock().push(job.clone());
         let place = job.place().await?.clone();
-        let mut serve = site.serve.clone();
-        serve.operational_env.extend(self.ready.variables.clone());
-        let brief = OpenRequest {
-            root: site.root.clone(),
-            published: site.folder.path.clone(),
-            lock_shown: site.lock.shown.clone(),
-            model: site.model.clone(),
+
+        let mut serve = campaign.serve.clone();
+        serve
+            .operational_env
+            .extend(self.preflight.variables.clone());
+        let request = OpenRequest {
+            root: campaign.root.clone(),
+            published: campaign.folder.path.clone(),
+            lock_shown: campaign.lock.shown.clone(),
+            model: campaign.model.clone(),
             serve,
-            setup: site.setup.clone(),
-            plan: self.ready.plan.clone(),
+            setup: campaign.setup.clone(),
+            plan: self.preflight.plan.clone(),
         };
         let opened = job
-            .ask(&Request::Open(brief.into()), &Default::default())
+            .ask(&Request::Open(request.into()), &Default::default())
             .await;
-        let found = opened.map_err(|error| Error {
+        let described = opened.map_err(|error| Error {
             message: format!("on {}: {error}", place.node),
             ..error
         })?;
+
         let description = Description {
             attempt: self.deployment.clone(),
-            operating: site.serve.operating(),
+            operating: campaign.serve.operating(),
             job: Some(Place {
                 node: privacy::mask(&place.node),
                 ..place
             }),
-            ..found
+            ..described
         };
-        site.folder
+        campaign
+            .folder
             .append(Event::Note(Note::new(running::NOTE, &description)?))?;
-        self.cluster.descriptions.lock().push(description.clone());
-        Ok(self
-            .machine
-            .insert(Arc::new(JobConnection { job, description }))
-            .clone())
+        self.jobs.descriptions.lock().push(description.clone());
+
+        let connection = Arc::new(JobConnection { job, description });
+        self.connection = Some(connection.clone());
+        Ok(connection)
     }
 }
 
 #[async_trait::async_trait]
 impl Host for SlurmHost {
     async fn start(&mut self) -> Result<Client> {
-        let post = match self.post() {
-            Some(post) => post.ask(Request::StartServer).await.map(|()| post)?,
+        let connection = match self.connection() {
+            Some(connection) => {
+                connection.ask::<()>(Request::StartServer).await?;
+                connection
+            }
             None => self.open_a_job().await?,
         };
-        let (base, model): (String, String) = post.ask(Request::Address).await?;
-        Client::relayed(&base, model, post)
+        let (base, model): (String, String) = connection.ask(Request::Address).await?;
+        Client::relayed(&base, model, connection)
     }
 
     async fn has_exited(&mut self) -> bool {
-        let Some(post) = self.post() else { return true };
-        post.ask(Request::HasExited).await.unwrap_or(true)
+        let Some(connection) = self.connection() else {
+            return true;
+        };
+        connection.ask(Request::HasExited).await.unwrap_or(true)
     }
 
     fn log_tail(&self) -> String {
@@ -122,13 +134,13 @@ impl Host for SlurmHost {
 
     /// The job is kept, so that a restart does not go to the back of the queue.
     async fn stop(&mut self) {
-        if let Some(post) = self.post() {
-            let _: Result<()> = post.ask(Request::StopServer).await;
+        if let Some(connection) = self.connection() {
+            let _: Result<()> = connection.ask(Request::StopServer).await;
         }
     }
 
     async fn release(&mut self) {
-        self.machine = None;
+        self.connection = None;
         if let Some(job) = &self.job {
             job.give_back().await;
         }

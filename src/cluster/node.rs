@@ -36,7 +36,7 @@ const PUBLISHED: &str = "published";
 
 struct Node {
     private: Scratch,
-    live: OnceLock<Arc<RunningDeployment>>,
+    running: OnceLock<Arc<RunningDeployment>>,
     meter: Mutex<Option<Meter>>,
     /// By the submitter's name for an attempt: its node of the graph, and the conversation.
     unstored: Mutex<HashMap<String, (String, attempt::UnstoredAttempt)>>,
@@ -49,19 +49,19 @@ fn out_of_turn() -> Error {
 }
 
 impl Node {
-    fn live(&self) -> Result<&Arc<RunningDeployment>> {
-        self.live.get().ok_or_else(out_of_turn)
+    fn running(&self) -> Result<&Arc<RunningDeployment>> {
+        self.running.get().ok_or_else(out_of_turn)
     }
 
     fn replica(&self) -> Result<Arc<Replica>> {
-        self.live()?
+        self.running()?
             .deployment
             .replicas()
             .pop()
             .ok_or_else(out_of_turn)
     }
 
-    fn site(&self, brief: OpenRequest, stats: StatCache) -> Result<LocalCampaign> {
+    fn local_campaign(&self, request: OpenRequest, stats: StatCache) -> Result<LocalCampaign> {
         let OpenRequest {
             root,
             published,
@@ -70,12 +70,13 @@ impl Node {
             mut serve,
             setup,
             ..
-        } = brief;
+        } = request;
         let rules = published.join("rules");
         fs_err::read_dir(&rules).map_err(|error| {
             Error::from(error)
                 .hint("keep the project on a file system that the nodes see at the same path")
         })?;
+
         let path = self
             .private
             .path()
@@ -87,14 +88,16 @@ impl Node {
         let mut store = Store::empty(self.private.path().join("cache"));
         store.stats = stats;
 
-        secrets::in_arguments(&serve.operational_args)
-            .iter()
-            .for_each(|(_, value)| secrets::register(value));
-        let allotted = std::env::var_os("CUDA_VISIBLE_DEVICES")
-            .map(|_| gpu::visible())
-            .unwrap_or_default();
-        let gpus = allotted.into_iter().map(|gpu| gpu.uuid).collect();
-        (serve.slurm, serve.replicas) = (None, Some(Replicas(vec![replicas::Replica { gpus }])));
+        for (_, value) in &secrets::in_arguments(&serve.operational_args) {
+            secrets::register(value);
+        }
+        let mut gpus = Vec::new();
+        if std::env::var_os("CUDA_VISIBLE_DEVICES").is_some() {
+            gpus = gpu::visible().into_iter().map(|gpu| gpu.uuid).collect();
+        }
+        serve.slurm = None;
+        serve.replicas = Some(Replicas(vec![replicas::Replica { gpus }]));
+
         Ok(LocalCampaign {
             root,
             folder: Folder::open(path, store.into())?.into(),
@@ -109,64 +112,64 @@ impl Node {
         })
     }
 
-    async fn open(&self, brief: OpenRequest) -> Result<Json> {
-        // Each machine numbers the devices in its own way, and must not read the weights for every job.
-        let (known, plan) = (
-            brief.root.join("cache/nodes").join(worker::node_name()),
-            brief.plan.clone(),
-        );
-        let site = Arc::new(self.site(brief, StatCache::load(&known))?);
-        site.api_key()?;
-        let ready = preflight::check(&site, &[], plan).await?;
-        let _ = site.folder.store.stats.save(&known);
-        let live = RunningDeployment::new(
-            site,
-            ready.into(),
+    async fn open(&self, request: OpenRequest) -> Result<Json> {
+        // Each machine numbers its devices in its own way, so each keeps its own stat cache. It
+        // saves reading the weights again for every job.
+        let stats_file = request.root.join("cache/nodes").join(worker::node_name());
+        let plan = request.plan.clone();
+        let campaign = Arc::new(self.local_campaign(request, StatCache::load(&stats_file))?);
+        campaign.api_key()?;
+        let checked = preflight::check(&campaign, &[], plan).await?;
+        let _ = campaign.folder.store.stats.save(&stats_file);
+
+        let running = RunningDeployment::new(
+            campaign,
+            checked.into(),
             Arc::new(ThisMachine),
             String::new(),
             Arc::default(),
         )?;
-        let live = self.live.get_or_init(|| live);
-        live.start_here(|_| None).await?;
-        Ok(json!(live.description()?))
+        let running = self.running.get_or_init(|| running);
+        running.start_here(|_| None).await?;
+        Ok(json!(running.description()?))
     }
 
     async fn converse(
         &self,
         name: String,
-        errand: CellRequest,
-        enough: &CancellationToken,
+        request: CellRequest,
+        cancel: &CancellationToken,
     ) -> Result<bool> {
-        let (
-            live,
-            CellRequest {
-                cell,
-                stamp,
-                foundation,
-            },
-        ) = (self.live()?, errand);
-        let slot = unless_interrupted(enough, live.deployment.slot(None)).await??;
+        let running = self.running()?;
+        let CellRequest {
+            cell,
+            stamp,
+            foundation,
+        } = request;
+        let slot = unless_interrupted(cancel, running.deployment.slot(None)).await??;
         let foundation = foundation.map(|(file, digest)| {
-            gate::workspace_in(&live.site.folder, format!("{PUBLISHED}/{file}"), digest)
+            gate::workspace_in(&running.site.folder, format!("{PUBLISHED}/{file}"), digest)
         });
-        let over = attempt::begin(live, &cell, &stamp, foundation)
+
+        let unstored = attempt::begin(running, &cell, &stamp, foundation)
             .await?
-            .converse(live, &slot, enough)
+            .converse(running, &slot, cancel)
             .await;
-        let was_cut = over.was_cut();
-        self.unstored.lock().insert(name, (cell.run_node(), over));
+        let was_cut = unstored.was_cut();
+        self.unstored
+            .lock()
+            .insert(name, (cell.run_node(), unstored));
         Ok(was_cut)
     }
 
-    async fn store(&self, name: String, enough: &CancellationToken) -> Result<CellResponse> {
-        let (folder, (node, over)) = (
-            &self.live()?.site.folder,
-            self.unstored.lock().remove(&name).ok_or_else(out_of_turn)?,
-        );
-        let outcome = match Box::new(over).store(enough).await? {
+    async fn store(&self, name: String, cancel: &CancellationToken) -> Result<CellResponse> {
+        let folder = &self.running()?.site.folder;
+        let (node, unstored) = self.unstored.lock().remove(&name).ok_or_else(out_of_turn)?;
+        let outcome = match Box::new(unstored).store(cancel).await? {
             Stored::Valid(attempt) => attempt.facts(),
             Stored::Excluded(error) => Err(error),
         };
+
         // The submitter makes one attempt at a cell at a time.
         let attempt = folder
             .ledger()
@@ -191,12 +194,13 @@ impl Node {
             .cloned()
             .ok_or_else(out_of_turn)?;
         let path = self
-            .live()?
+            .running()?
             .site
             .folder
             .locate(&format!("{attempt}/{file}"))?;
         blocking(move || {
-            let (mut file, mut piece) = (fs_err::File::open(path)?, Vec::new());
+            let mut file = fs_err::File::open(path)?;
+            let mut piece = Vec::new();
             file.seek(std::io::SeekFrom::Start(offset))?;
             file.take(PIECE).read_to_end(&mut piece)?;
             Ok(BASE64_STANDARD.encode(piece))
@@ -207,32 +211,36 @@ impl Node {
 
 #[async_trait::async_trait]
 impl Service for Node {
-    async fn answer(self: Arc<Self>, request: Json, enough: CancellationToken) -> Result<Json> {
+    async fn answer(self: Arc<Self>, request: Json, cancel: CancellationToken) -> Result<Json> {
         Ok(match serde_json::from_value(request)? {
-            Request::Open(brief) => self.open(*brief).await?,
+            Request::Open(request) => self.open(*request).await?,
             Request::StopServer => json!(self.replica()?.stop().await),
             Request::StartServer => {
                 self.replica()?.start().await?;
-                json!(self.live()?.confirm(&*self.replica()?).await.map(drop)?)
+                self.running()?.confirm(&*self.replica()?).await?;
+                Json::Null
             }
-            Request::Address => self
-                .replica()
-                .map(|replica| replica.client())
-                .map(|it| json!([it.base, it.model]))?,
+            Request::Address => {
+                let client = self.replica()?.client();
+                json!([client.base, client.model])
+            }
             Request::HasExited => json!(self.replica()?.has_exited().await),
             Request::Relayed(request) => {
-                unless_interrupted(&enough, request.send(&self.replica()?.client())).await??
+                unless_interrupted(&cancel, request.send(&self.replica()?.client())).await??
             }
-            Request::Converse(name, errand) => json!(self.converse(name, *errand, &enough).await?),
-            Request::Store(name) => json!(self.store(name, &enough).await?),
+            Request::Converse(name, request) => {
+                json!(self.converse(name, *request, &cancel).await?)
+            }
+            Request::Store(name) => json!(self.store(name, &cancel).await?),
             Request::Fetch(name, file, offset) => self.fetch(&name, &file, offset).await?.into(),
             Request::Discard(name) => {
                 let attempt = self.stored.lock().remove(&name).ok_or_else(out_of_turn)?;
-                let path = self.live()?.site.folder.locate(&attempt)?;
-                json!(blocking(move || files::remove_tree(&path)).await?)
+                let path = self.running()?.site.folder.locate(&attempt)?;
+                blocking(move || files::remove_tree(&path)).await?;
+                Json::Null
             }
             Request::StartMeter => {
-                *self.meter.lock() = self.live()?.meter(None);
+                *self.meter.lock() = self.running()?.meter(None);
                 Json::Null
             }
             Request::ReadMeter => json!(self.meter.lock().take().and_then(Meter::finish)),
@@ -241,31 +249,33 @@ impl Service for Node {
 
     async fn close(&self) {
         self.unstored.lock().clear();
-        if let Some(live) = self.live.get() {
-            let _ = live.stop().await;
+        if let Some(running) = self.running.get() {
+            let _ = running.stop().await;
         }
         let _ = files::remove_tree(self.private.path());
     }
 }
 
+fn serve(patience: &str) -> Result<u8> {
+    let patience = Duration::from_secs(patience.parse().map_err(Error::bad_input)?);
+    process::allow_many_files();
+    crate::base::memory::keep_tight();
+
+    let node = Node {
+        private: Scratch::new_in(&std::env::temp_dir()).context("the node's temporary folder")?,
+        running: OnceLock::new(),
+        meter: Mutex::default(),
+        unstored: Mutex::default(),
+        stored: Mutex::default(),
+    };
+
+    let runtime = tokio::runtime::Runtime::new()?;
+    let status = runtime.block_on(worker::serve(node.into(), patience, &CHUNKS_RECEIVED));
+    runtime.shutdown_background();
+    status
+}
+
 /// The worker's `main`. `patience` is the seconds of silence after which it gives up its submitter.
 pub fn main(patience: &str) -> u8 {
-    let serve = || {
-        let patience = Duration::from_secs(patience.parse().map_err(Error::bad_input)?);
-        process::allow_many_files();
-        crate::base::memory::keep_tight();
-        let node = Node {
-            private: Scratch::new_in(&std::env::temp_dir())
-                .context("the node's temporary folder")?,
-            live: OnceLock::new(),
-            meter: Mutex::default(),
-            unstored: Mutex::default(),
-            stored: Mutex::default(),
-        };
-        let runtime = tokio::runtime::Runtime::new()?;
-        let status = runtime.block_on(worker::serve(node.into(), patience, &CHUNKS_RECEIVED));
-        runtime.shutdown_background();
-        status
-    };
-    serve().inspect_err(console::error).unwrap_or(1)
+    serve(patience).inspect_err(console::error).unwrap_or(1)
 }

@@ -33,18 +33,18 @@ impl Cluster {
 
 #[async_trait::async_trait]
 impl Platform for Cluster {
-    /// It submits nothing yet, and no replica tells anything: each starts when its turn comes.
+    /// It submits nothing yet, and no replica has a description: each starts in its turn.
     async fn start(self: Arc<Self>, running: &RunningDeployment) -> Result<Vec<Json>> {
         for number in 1..=running.site.serve.operating().replicas.len() {
             let host = SlurmHost {
-                cluster: self.jobs.clone(),
-                site: running.site.clone(),
-                ready: running.ready.clone(),
+                jobs: self.jobs.clone(),
+                campaign: running.site.clone(),
+                preflight: running.ready.clone(),
                 settings: self.settings.clone(),
                 deployment: running.deployment.name.clone(),
                 number,
                 job: None,
-                machine: None,
+                connection: None,
             };
             running.deployment.add(Replica::hosted(number, host)?);
         }
@@ -115,7 +115,11 @@ impl Platform for Cluster {
     }
 
     fn eviction(&self) -> Option<Error> {
-        self.jobs.jobs.lock().iter().find_map(|job| job.eviction())
+        self.jobs
+            .submitted
+            .lock()
+            .iter()
+            .find_map(|job| job.eviction())
     }
 }
 

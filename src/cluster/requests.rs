@@ -25,7 +25,7 @@ pub enum Request {
     Relayed(Relayed),
     /// Whether the conversation was cut.
     Converse(String, Box<CellRequest>),
-    /// An `CellResponse`.
+    /// A `CellResponse`.
     Store(String),
     /// The piece of a stored file that starts at this offset, in base64.
     Fetch(String, String, u64),

@@ -1,7 +1,7 @@
-//! An attempt at a cell on a job's node: the submitter puts it on the record, and fetches its evidence.
+//! An attempt at a cell on a job's node. The submitter records it, and fetches its evidence.
 
 use super::connection::JobConnection;
-use super::requests::{CellRequest, CellResponse, Request};
+use super::requests::{CellRequest, CellResponse, PIECE, Request};
 use crate::agent::Facts;
 use crate::base::{Error, Result, blocking, files};
 use crate::deploy::campaign::LocalCampaign;
@@ -22,12 +22,19 @@ use tokio_util::sync::CancellationToken;
 
 /// The model has had its last word, and the evidence is still on the node.
 pub struct AttemptOnNode {
-    site: Arc<LocalCampaign>,
-    post: Arc<JobConnection>,
-    draft: AttemptWriter,
+    campaign: Arc<LocalCampaign>,
+    connection: Arc<JobConnection>,
+    writer: AttemptWriter,
     /// Whether the conversation was cut, unless the node did not say.
     was_cut: Result<bool>,
     circumstances: Json,
+}
+
+/// How the fetching of a file ended, unless this machine failed.
+enum Transfer {
+    Complete,
+    /// By a fault of the node or of the connection, which excludes the attempt.
+    Failed(Error),
 }
 
 pub struct JobRunner;
@@ -40,19 +47,27 @@ impl Runner for JobRunner {
 
     async fn run(
         &self,
-        live: &RunningDeployment,
+        running: &RunningDeployment,
         slot: &Slot,
         order: CellOrder<'_>,
     ) -> Result<Box<dyn Unstored>> {
         let connection = JobConnection::of(&slot.client)
             .ok_or_else(|| Error::failed("the replica has no job"))?;
-        Ok(Box::new(converse(connection, live, slot, order).await?))
+        Ok(Box::new(converse(connection, running, slot, order).await?))
     }
 }
 
+/// An attempt's workspace, by its path in the published folder.
+fn workspace_of(attempt: Arc<Attempt>) -> Result<(String, Digest)> {
+    Ok((
+        attempt.path_of(WORKSPACE_FILE),
+        attempt.digest_of(WORKSPACE_FILE)?,
+    ))
+}
+
 async fn converse(
-    post: Arc<JobConnection>,
-    live: &RunningDeployment,
+    connection: Arc<JobConnection>,
+    running: &RunningDeployment,
     slot: &Slot,
     order: CellOrder<'_>,
 ) -> Result<AttemptOnNode> {
@@ -62,124 +77,130 @@ async fn converse(
         foundation,
         cancel,
     } = order;
-    let workspace = |base: Arc<Attempt>| {
-        Ok::<_, Error>((
-            base.path_of(WORKSPACE_FILE),
-            base.digest_of(WORKSPACE_FILE)?,
-        ))
-    };
-    let errand = CellRequest {
+    let request = CellRequest {
         cell: cell.clone(),
         stamp: stamp.clone(),
-        foundation: foundation.map(workspace).transpose()?,
+        foundation: foundation.map(workspace_of).transpose()?,
     };
-    let (folder, node, stamp) = (live.site.folder.clone(), cell.run_node(), stamp.clone());
-    let draft = blocking(move || AttemptWriter::begin(&folder, &node, &stamp)).await?;
-    let was_cut = post
+
+    let folder = running.site.folder.clone();
+    let node = cell.run_node();
+    let stamp = stamp.clone();
+    let writer = blocking(move || AttemptWriter::begin(&folder, &node, &stamp)).await?;
+    let was_cut = connection
         .job
         .ask(
-            &Request::Converse(draft.name.clone(), errand.into()),
+            &Request::Converse(writer.name.clone(), request.into()),
             cancel,
         )
         .await;
-    let mut circumstances = post.description.machine();
-    circumstances["deployment"] = json!(live.deployment.name);
+
+    let mut circumstances = connection.description.machine();
+    circumstances["deployment"] = json!(running.deployment.name);
     circumstances["warmup"] = json!(slot.probed_by);
     circumstances["replica"] = json!(slot.replica.number);
     Ok(AttemptOnNode {
-        site: live.site.clone(),
-        post,
-        draft,
+        campaign: running.site.clone(),
+        connection,
+        writer,
         was_cut,
         circumstances,
     })
 }
 
 impl AttemptOnNode {
-    /// The inner error is the node's or the line's, and the outer one this machine's.
-    async fn fetch(&self, name: &str, digest: Digest) -> Result<Result<()>> {
+    async fn fetch_piece(&self, name: &str, offset: u64) -> Result<Vec<u8>> {
+        let request = Request::Fetch(self.writer.name.clone(), name.to_owned(), offset);
+        let text: String = self.connection.ask(request).await?;
+        BASE64_STANDARD.decode(text).map_err(Error::failed)
+    }
+
+    async fn fetch(&self, name: &str, digest: Digest) -> Result<Transfer> {
         if name.contains('/') || !files::stays_inside(name) {
-            return Ok(Err(Error::failed(format!(
-                "the node sent a file called `{name}`"
-            ))));
+            let fault = Error::failed(format!("the node sent a file called `{name}`"));
+            return Ok(Transfer::Failed(fault));
         }
+
         // What is left under this name is no part of the attempt.
-        let partial = self.draft.path(files::TEMP_PREFIX);
-        let (mut file, mut offset) = (fs_err::File::create(&partial)?, 0);
+        let partial = self.writer.path(files::TEMP_PREFIX);
+        let mut file = fs_err::File::create(&partial)?;
+        let mut offset = 0;
         loop {
-            let asked = self
-                .post
-                .ask::<String>(Request::Fetch(
-                    self.draft.name.clone(),
-                    name.to_owned(),
-                    offset,
-                ))
-                .await;
-            let piece =
-                match asked.and_then(|text| BASE64_STANDARD.decode(text).map_err(Error::failed)) {
-                    Ok(piece) => piece,
-                    Err(fault) => return Ok(Err(fault)),
-                };
+            let piece = match self.fetch_piece(name, offset).await {
+                Ok(piece) => piece,
+                Err(fault) => return Ok(Transfer::Failed(fault)),
+            };
             let length = piece.len() as u64;
-            file = blocking(move || Ok(file.write_all(&piece).map(|()| file)?)).await?;
+            file = blocking(move || {
+                file.write_all(&piece)?;
+                Ok(file)
+            })
+            .await?;
             offset += length;
-            if length < super::requests::PIECE {
+            if length < PIECE {
                 break;
             }
         }
-        let (store, path, name) = (
-            self.site.folder.store.clone(),
-            self.draft.path(name),
-            name.to_owned(),
-        );
-        blocking(move || match store.stats.digest(&partial)? == digest {
-            true => Ok(Ok(fs_err::rename(partial, path)?)),
-            false => Ok(Err(Error::failed(format!(
-                "{name} was damaged on its way from the node"
-            )))),
+
+        let store = self.campaign.folder.store.clone();
+        let path = self.writer.path(name);
+        let name = name.to_owned();
+        blocking(move || {
+            if store.stats.digest(&partial)? != digest {
+                let fault = Error::failed(format!("{name} was damaged on its way from the node"));
+                return Ok(Transfer::Failed(fault));
+            }
+            fs_err::rename(partial, path)?;
+            Ok(Transfer::Complete)
         })
         .await
     }
 
-    async fn collect(&mut self, cancel: &CancellationToken) -> Result<Result<Facts>> {
-        let name = self.draft.name.clone();
-        let told = match self.was_cut.clone() {
-            Ok(_) => {
-                self.post
-                    .job
-                    .ask(&Request::Store(name.clone()), cancel)
-                    .await
-            }
-            Err(fault) => Err(fault),
-        };
-        let CellResponse {
-            mut outcome,
-            mut circumstances,
-            files,
-        } = match told {
-            Ok(account) => account,
-            Err(fault) => return Ok(Err(fault)),
-        };
-        for (file, digest) in files.iter().filter(|(file, _)| *file != RECEIPT) {
-            let fetched = self.fetch(file, *digest).await?;
-            outcome = outcome.and_then(|facts| fetched.map(|()| facts));
+    async fn store_on_node(&self, cancel: &CancellationToken) -> Result<CellResponse> {
+        if let Err(fault) = &self.was_cut {
+            return Err(fault.clone());
         }
-        let post = self.post.clone();
-        tokio::spawn(async move { post.ask::<()>(Request::Discard(name)).await });
-        if let (Some(theirs), Some(ours)) = (
-            circumstances.as_object_mut(),
-            self.circumstances.as_object_mut(),
-        ) {
+        let request = Request::Store(self.writer.name.clone());
+        self.connection.job.ask(&request, cancel).await
+    }
+
+    /// Fetches the evidence. The first failed transfer replaces an outcome that was good.
+    async fn fetch_all(&self, mut response: CellResponse) -> Result<CellResponse> {
+        for (file, digest) in response.files.iter().filter(|(file, _)| *file != RECEIPT) {
+            let transfer = self.fetch(file, *digest).await?;
+            if let Transfer::Failed(fault) = transfer
+                && response.outcome.is_ok()
+            {
+                response.outcome = Err(fault);
+            }
+        }
+
+        let connection = self.connection.clone();
+        let discard = Request::Discard(self.writer.name.clone());
+        tokio::spawn(async move { connection.ask::<()>(discard).await });
+        Ok(response)
+    }
+
+    /// Adds what only the submitter knows to the node's circumstances, and to its outcome.
+    fn complete(&mut self, response: CellResponse) -> Result<Facts> {
+        let CellResponse {
+            outcome,
+            mut circumstances,
+            ..
+        } = response;
+        if let Some(theirs) = circumstances.as_object_mut()
+            && let Some(ours) = self.circumstances.as_object_mut()
+        {
             theirs.append(ours);
             std::mem::swap(theirs, ours);
         }
         let job = self
-            .post
+            .connection
             .description
             .job
             .as_ref()
             .map(|place| place.id.clone());
-        Ok(outcome.map(|facts| Facts { job, ..facts }))
+        outcome.map(|facts| Facts { job, ..facts })
     }
 }
 
@@ -190,7 +211,13 @@ impl Unstored for AttemptOnNode {
     }
 
     async fn store(mut self: Box<Self>, cancel: &CancellationToken) -> Result<Stored> {
-        let outcome = self.collect(cancel).await?;
-        blocking(move || Stored::end(self.draft, outcome, self.circumstances)).await
+        let outcome = match self.store_on_node(cancel).await {
+            Ok(response) => {
+                let response = self.fetch_all(response).await?;
+                self.complete(response)
+            }
+            Err(fault) => Err(fault),
+        };
+        blocking(move || Stored::end(self.writer, outcome, self.circumstances)).await
     }
 }
