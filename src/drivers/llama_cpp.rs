@@ -14,7 +14,7 @@ use std::process::Command;
 const EXECUTABLE: &str = "llama-server";
 
 /// The libraries that llama.cpp is built from. The system's own (libc, CUDA) are no part of it.
-const OWN_LIBRARIES: [&str; 3] = ["libllama", "libggml", "libmtmd"];
+const LIBRARIES: [&str; 3] = ["libllama", "libggml", "libmtmd"];
 
 pub struct LlamaCpp;
 
@@ -72,9 +72,9 @@ impl Driver for LlamaCpp {
     }
 }
 
-fn is_own(path: &Path) -> bool {
+fn is_llama_library(path: &Path) -> bool {
     let name = files::name_of(path);
-    name.contains(".so") && OWN_LIBRARIES.iter().any(|start| name.starts_with(start))
+    name.contains(".so") && LIBRARIES.iter().any(|start| name.starts_with(start))
 }
 
 fn llama_libraries(executable: &Path) -> Result<BTreeSet<PathBuf>> {
@@ -90,7 +90,8 @@ fn llama_libraries(executable: &Path) -> Result<BTreeSet<PathBuf>> {
             line.split_once(" => ")?.1.rsplit_once(" (")?.0,
         ))
     });
-    let mut libraries: BTreeSet<_> = linked.filter(|path| is_own(path)).collect();
+    let mut libraries: BTreeSet<_> = linked.filter(|path| is_llama_library(path)).collect();
+
     // ggml loads its backends at run time, from beside itself or the executable.
     let folders: BTreeSet<_> = libraries
         .iter()
@@ -100,9 +101,9 @@ fn llama_libraries(executable: &Path) -> Result<BTreeSet<PathBuf>> {
         .collect();
     for folder in folders {
         libraries.extend(
-            files::visible_entries(&folder)?
-                .into_iter()
-                .filter(|path| files::name_of(path).starts_with("libggml-") && is_own(path)),
+            files::visible_entries(&folder)?.into_iter().filter(|path| {
+                files::name_of(path).starts_with("libggml-") && is_llama_library(path)
+            }),
         );
     }
     Ok(libraries
@@ -113,11 +114,14 @@ fn llama_libraries(executable: &Path) -> Result<BTreeSet<PathBuf>> {
 
 /// llama.cpp takes a file, so a folder must hold just one model.
 fn gguf_in(path: PathBuf, files: &Files) -> Result<PathBuf> {
+    if !path.is_dir() {
+        return Ok(path);
+    }
+
     let is_model = |name: &&String| {
         name.ends_with(".gguf") && shards(name)[0] == **name && !name.contains("mmproj")
     };
     match files.keys().filter(is_model).collect::<Vec<_>>()[..] {
-        _ if !path.is_dir() => Ok(path),
         [only] => Ok(path.join(only)),
         ref found => Err(Error::failed(format!(
             "llama.cpp needs one GGUF model, and {} has {}",

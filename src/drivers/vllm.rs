@@ -1,4 +1,4 @@
-//! vLLM, as an executable or in a container. The executable is pinned by the package that it imports.
+//! vLLM, as an executable or in a container. The executable is pinned by the package it imports.
 
 use super::driver::{Driver, OwnFlag, words};
 use crate::base::{Result, container};
@@ -99,16 +99,17 @@ fn vllm_package(script: &Path) -> Option<PathBuf> {
         .take(1000)
         .read_to_end(&mut start)
         .ok()?;
-    let line = String::from_utf8_lossy(&start)
+    let interpreter = String::from_utf8_lossy(&start)
         .lines()
         .next()?
         .strip_prefix("#!")?
         .trim()
         .to_owned();
-    let words: Vec<_> = line
-        .split_whitespace()
-        .filter(|_| line.contains("python"))
-        .collect();
+    if !interpreter.contains("python") {
+        return None;
+    }
+
+    let words: Vec<_> = interpreter.split_whitespace().collect();
     let find =
         "import importlib.util as u; print(u.find_spec('vllm').submodule_search_locations[0])";
     let output = Command::new(words.first()?)
@@ -117,8 +118,10 @@ fn vllm_package(script: &Path) -> Option<PathBuf> {
         .current_dir(script.parent()?)
         .output()
         .ok()?;
-    Some(PathBuf::from(
-        String::from_utf8(output.stdout).ok()?.trim_end(),
-    ))
-    .filter(|path| path.is_dir())
+    let package = PathBuf::from(String::from_utf8(output.stdout).ok()?.trim_end());
+    if package.is_dir() {
+        Some(package)
+    } else {
+        None
+    }
 }
