@@ -1,13 +1,13 @@
 //! `check` and `grade`: trying rules out, with no model and nothing published.
 
+use super::invocation::{Invocation, Status};
 use super::show::render_judgement;
-use super::{Invocation, Status};
 use crate::base::text::count;
 use crate::base::{Error, Result, console, files};
 use crate::campaign::assembly::{Assembly, Options};
 use crate::checks::Verdict;
 use crate::plan::pipeline::Pipeline;
-use crate::project::examples::Examiner;
+use crate::project::examples::{Examiner, Example};
 use crate::project::root::{Project, is_pipeline};
 use crate::project::task::task_names;
 use crate::project::{harbor, matrix};
@@ -20,7 +20,8 @@ use std::path::{Path, PathBuf};
 /// Validate pipelines, and test graders on their examples and on untouched input
 #[derive(clap::Args)]
 pub struct CheckArguments {
-    /// Campaigns, pipelines' paths, SUITE, SUITE/TASK, corrections, or their folders; by default all
+    /// Campaigns, pipelines' paths, SUITE, SUITE/TASK, corrections, or their folders; by default
+    /// all
     subjects: Vec<String>,
     /// bubblewrap, none, docker:IMAGE or podman:IMAGE; by default as in the project's pipelines
     #[arg(long)]
@@ -44,12 +45,13 @@ pub struct GradeArguments {
 
 /// The campaigns of a file that run tasks.
 fn measuring(path: &Path) -> impl Iterator<Item = Pipeline> + use<> {
-    let declared =
-        matrix::declarations(path, "").map(|all| all.into_iter().map(|it| it.pipeline).collect());
-    declared
-        .unwrap_or(vec![Pipeline::default()])
+    let pipelines = match matrix::declarations(path, "") {
+        Ok(all) => all.into_iter().map(|declared| declared.pipeline).collect(),
+        Err(_) => vec![Pipeline::default()],
+    };
+    pipelines
         .into_iter()
-        .filter(|it| it.import.is_none() && it.compare.is_none())
+        .filter(|pipeline| pipeline.import.is_none() && pipeline.compare.is_none())
 }
 
 /// The flag's, or the one that all the project's measured campaigns agree on, or bubblewrap.
@@ -58,15 +60,12 @@ fn sandbox_of(project: &Project, flag: Option<sandbox::Typed>) -> Result<sandbox
         .pipelines()?
         .iter()
         .flat_map(|path| measuring(path))
-        .map(|it| it.sandbox)
+        .map(|pipeline| pipeline.sandbox)
         .collect();
-    Ok(flag
-        .or(chosen
-            .first()
-            .filter(|first| chosen.iter().all(|other| other == *first))
-            .cloned())
-        .unwrap_or_default()
-        .0)
+    let agreed = chosen
+        .first()
+        .filter(|first| chosen.iter().all(|other| other == *first));
+    Ok(flag.or(agreed.cloned()).unwrap_or_default().0)
 }
 
 #[derive(Default)]
@@ -78,11 +77,8 @@ struct Subjects {
 
 impl Subjects {
     fn add_folder(&mut self, folder: PathBuf) -> Result<()> {
-        if ["grade.yaml", "prompt.md", "correction.yaml"]
-            .iter()
-            .any(|name| folder.join(name).exists())
-            || harbor::is_task(&folder)
-        {
+        let markers = ["grade.yaml", "prompt.md", "correction.yaml"];
+        if markers.iter().any(|name| folder.join(name).exists()) || harbor::is_task(&folder) {
             self.graders.insert(folder);
         } else {
             self.graders
@@ -96,21 +92,17 @@ impl Subjects {
         for pipeline in measuring(&path) {
             for (name, choice) in &pipeline.suites {
                 let folder = project.suite(name)?.unwrap_or_default();
-                self.graders.extend(
-                    choice
-                        .tasks
-                        .clone()
-                        .map_or_else(|| task_names(&folder), Ok)?
-                        .iter()
-                        .map(|task| folder.join(task)),
-                );
+                let tasks = match &choice.tasks {
+                    Some(tasks) => tasks.clone(),
+                    None => task_names(&folder)?,
+                };
+                self.graders
+                    .extend(tasks.iter().map(|task| folder.join(task)));
             }
-            self.graders.extend(
-                pipeline
-                    .corrections
-                    .iter()
-                    .map(|name| project.root.join("rules/corrections").join(name)),
-            );
+            for name in &pipeline.corrections {
+                self.graders
+                    .insert(project.root.join("rules/corrections").join(name));
+            }
         }
         self.pipelines.insert(path);
         Ok(())
@@ -124,16 +116,16 @@ impl Subjects {
             .filter_entry(|entry| !files::name_of(entry.path()).starts_with('.'))
             .flatten()
             .map(walkdir::DirEntry::into_path);
-        // A claims file may lie beside the data of an imported campaign.
-        for path in
-            found.filter(|path| is_pipeline(path) && !files::name_of(path).ends_with("claims.yaml"))
-        {
-            self.add_pipeline(project, path)?;
+        for path in found {
+            // A claims file may lie beside the data of an imported campaign.
+            if is_pipeline(&path) && !files::name_of(&path).ends_with("claims.yaml") {
+                self.add_pipeline(project, path)?;
+            }
         }
-        project
-            .own_suites()?
-            .iter()
-            .try_for_each(|name| self.add_folder(project.root.join("rules/suites").join(name)))?;
+
+        for name in project.own_suites()? {
+            self.add_folder(project.root.join("rules/suites").join(name))?;
+        }
         self.add_folder(project.root.join("rules/corrections"))
     }
 
@@ -142,22 +134,24 @@ impl Subjects {
             .trim_end_matches('/')
             .split_once('/')
             .unwrap_or((typed, ""));
-        let in_suite = if crate::plan::is_name(suite) {
-            project.suite(suite)?.map(|suite| suite.join(task))
-        } else {
-            None
+        let mut candidates = Vec::new();
+        if crate::plan::is_name(suite)
+            && let Some(suite) = project.suite(suite)?
+        {
+            candidates.push(suite.join(task));
+        }
+        candidates.push(project.root.join("rules/corrections").join(typed));
+        if let Ok(path) = std::path::absolute(typed) {
+            candidates.push(path);
+        }
+
+        let error = match project.pipeline(typed) {
+            Ok(path) => return self.add_pipeline(project, path),
+            Err(error) => error,
         };
-        match (
-            project.pipeline(typed),
-            in_suite
-                .into_iter()
-                .chain([project.root.join("rules/corrections").join(typed)])
-                .chain(std::path::absolute(typed))
-                .find(|folder| folder.is_dir()),
-        ) {
-            (Ok(path), _) => self.add_pipeline(project, path),
-            (_, Some(folder)) => self.add_folder(folder.components().collect()),
-            (Err(error), None) => Err(Error {
+        match candidates.iter().find(|folder| folder.is_dir()) {
+            Some(folder) => self.add_folder(folder.components().collect()),
+            None => Err(Error {
                 message: format!("`{typed}` is no campaign, suite, task, correction or folder"),
                 ..error
             }),
@@ -165,109 +159,136 @@ impl Subjects {
     }
 }
 
-pub async fn check(invocation: &Invocation, arguments: CheckArguments) -> Result<Status> {
-    let (project, mut subjects) = (Project::find()?, Subjects::default());
-    arguments
-        .subjects
-        .iter()
-        .try_for_each(|typed| subjects.add(&project, typed))?;
-    if arguments.subjects.is_empty() {
-        subjects.add_all(&project)?;
+/// How a grader did on one of its examples.
+struct Test<'a> {
+    grader: &'a str,
+    example: &'a Example,
+    error: Option<Error>,
+}
+
+impl Test<'_> {
+    fn json(&self) -> serde_json::Value {
+        json!({
+            "grader": self.grader,
+            "example": self.example.name,
+            "expected": self.example.expected,
+            "ok": self.error.is_none(),
+            "problem": self.error.as_ref().map(Error::with_hint),
+        })
     }
-    let sandbox = sandbox_of(&project, arguments.sandbox)?;
+}
+
+/// For the tests of one grader, of which there is at least one.
+fn grader_line(tests: &[Test]) -> String {
+    let grader = tests[0].grader;
+    if tests.iter().any(|test| test.error.is_some()) {
+        return format!("FAIL  {grader}\n");
+    }
+
+    let expecting = |verdict| {
+        tests
+            .iter()
+            .filter(|test| test.example.expected == verdict)
+            .count()
+    };
+    format!(
+        "ok    {grader}: untouched input fails; {} pass and {} fail as they should\n",
+        expecting(Verdict::Pass),
+        expecting(Verdict::Fail) - 1
+    )
+}
+
+pub async fn check(invocation: &Invocation, arguments: CheckArguments) -> Result<Status> {
+    let project = &Project::find()?;
+    let mut subjects = Subjects::default();
+    for typed in &arguments.subjects {
+        subjects.add(project, typed)?;
+    }
+    if arguments.subjects.is_empty() {
+        subjects.add_all(project)?;
+    }
+
+    let sandbox = sandbox_of(project, arguments.sandbox)?;
     let mut graders = Vec::new();
     for folder in &subjects.graders {
-        let examiner = Examiner::new(&project, folder, sandbox.clone())?;
-        graders.push((
-            project.shown(folder),
-            examiner.examples(&project)?,
-            examiner,
-        ));
+        let examiner = Examiner::new(project, folder, sandbox.clone())?;
+        graders.push((project.shown(folder), examiner.examples(project)?, examiner));
     }
-    let project = &project;
-    let tests = graders.iter().flat_map(|(shown, examples, examiner)| {
-        examples
-            .iter()
-            .map(move |example| (shown, example, examiner))
-    });
-    let outcomes = stream::iter(tests).map(|(shown, example, examiner)| async move {
-        (shown, example, examiner.test(project, example).await.err())
-    });
-    let outcomes: Vec<_> = outcomes.buffered(crate::base::processors()).collect().await;
 
-    let mut text = String::new();
-    for outcomes in outcomes.chunk_by(|a, b| a.0 == b.0) {
-        let expecting = |verdict| {
-            outcomes
-                .iter()
-                .filter(|(_, example, _)| example.expected == verdict)
-                .count()
-        };
-        match outcomes.iter().all(|(_, _, error)| error.is_none()) {
-            true => {
-                text += &format!(
-                    "ok    {}: untouched input fails; {} pass and {} fail as they should\n",
-                    outcomes[0].0,
-                    expecting(Verdict::Pass),
-                    expecting(Verdict::Fail) - 1
-                )
-            }
-            false => text += &format!("FAIL  {}\n", outcomes[0].0),
+    let mut pending = Vec::new();
+    for (grader, examples, examiner) in &graders {
+        for example in examples {
+            pending.push((grader, example, examiner));
         }
-        for (shown, example, error) in outcomes
-            .iter()
-            .filter_map(|(shown, example, error)| Some((shown, example, error.as_ref()?)))
-        {
+    }
+    let running = stream::iter(pending).map(|(grader, example, examiner)| async move {
+        let error = examiner.test(project, example).await.err();
+        Test {
+            grader,
+            example,
+            error,
+        }
+    });
+    let tests: Vec<_> = running.buffered(crate::base::processors()).collect().await;
+
+    let mut failures = 0;
+    for test in &tests {
+        if let Some(error) = &test.error {
+            failures += 1;
             console::error(&Error {
-                message: format!("{shown}, {}: {error}", example.name),
+                message: format!("{}, {}: {error}", test.grader, test.example.name),
                 ..error.clone()
             });
         }
     }
-    let failures = outcomes
-        .iter()
-        .filter(|(_, _, error)| error.is_some())
-        .count();
-    let examples = outcomes.iter().map(|(shown, example, error)| json!({"grader": shown, "example": example.name, "expected": example.expected, "ok": error.is_none(), "problem": error.as_ref().map(Error::with_hint)}));
+
+    let examples: Vec<_> = tests.iter().map(Test::json).collect();
     let pipelines: Vec<_> = subjects
         .pipelines
         .iter()
         .map(|path| project.shown(path))
         .collect();
-    invocation.answer(
-        &json!({"ok": failures == 0, "pipelines": pipelines, "examples": examples.collect::<Vec<_>>()}),
-        || {
-            text + &format!(
-                "{} valid; {} tested, {failures} wrong",
-                count(pipelines.len(), "pipeline"),
-                count(outcomes.len(), "example")
-            )
-        },
-    );
+    let document = json!({"ok": failures == 0, "pipelines": pipelines, "examples": examples});
+    invocation.answer(&document, || {
+        let by_grader = tests.chunk_by(|a, b| a.grader == b.grader);
+        let lines: String = by_grader.map(grader_line).collect();
+        format!(
+            "{lines}{} valid; {} tested, {failures} wrong",
+            count(pipelines.len(), "pipeline"),
+            count(tests.len(), "example")
+        )
+    });
     Ok((failures > 0).into())
 }
 
-pub async fn grade(invocation: &Invocation, arguments: GradeArguments) -> Result<Status> {
-    let project = Project::find_loosely()?;
-    let existing = |path: &Path| match path.canonicalize() {
+fn existing_folder(path: &Path) -> Result<PathBuf> {
+    match path.canonicalize() {
         Ok(path) if path.is_dir() => Ok(path),
         _ => Err(
             Error::bad_input(format!("{} is not a folder", path.display()))
                 .hint("give a task's folder, and then the folder to grade"),
         ),
-    };
-    let (task, workspace) = (
-        existing(&arguments.task_dir)?,
-        existing(&arguments.workspace)?,
-    );
-    let foundation = arguments.builds_on.as_deref().map(existing).transpose()?;
+    }
+}
+
+pub async fn grade(invocation: &Invocation, arguments: GradeArguments) -> Result<Status> {
+    let project = Project::find_loosely()?;
+    let task = existing_folder(&arguments.task_dir)?;
+    let workspace = existing_folder(&arguments.workspace)?;
+    let builds_on = arguments
+        .builds_on
+        .as_deref()
+        .map(existing_folder)
+        .transpose()?;
+
     let judged = async {
-        Examiner::new(&project, &task, sandbox_of(&project, arguments.sandbox)?)?
-            .grade(&workspace, foundation.as_deref())
-            .await
+        let sandbox = sandbox_of(&project, arguments.sandbox)?;
+        let examiner = Examiner::new(&project, &task, sandbox)?;
+        examiner.grade(&workspace, builds_on.as_deref()).await
     };
     // Status 1 means `fail`, so no trouble of mmbt's own may end in it.
     let judgement = judged.await.map_err(Error::into_bad_input)?;
+
     invocation.answer(&judgement, || {
         format!(
             "{}\n{}",

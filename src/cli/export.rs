@@ -1,6 +1,6 @@
 //! `export`: a published folder in another tool's format.
 
-use super::{Invocation, Status};
+use super::invocation::{Invocation, Status};
 use crate::base::{Error, Result, blocking};
 use crate::export::destination::Destination;
 use crate::export::{self, Export, Format, Options, Source};
@@ -30,42 +30,46 @@ fn deliver(
     arguments: &Arguments,
     as_json: bool,
 ) -> Result<Option<Vec<PathBuf>>> {
-    match arguments
-        .output
-        .as_ref()
-        .filter(|path| path.as_os_str() != "-")
+    if let Some(path) = &arguments.output
+        && path.as_os_str() != "-"
     {
-        Some(path) => to.write(export, path).map(Some),
-        None if as_json => to.print_json(export, arguments.format).map(|()| None),
-        None => to.print(export).map(|()| None),
+        return to.write(export, path).map(Some);
     }
+
+    if as_json {
+        to.print_json(export, arguments.format)?;
+    } else {
+        to.print(export)?;
+    }
+    Ok(None)
 }
 
 pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
     arguments.options.check(arguments.format)?;
-    let (project, as_json, format) = (Project::find_loosely()?, invocation.json, arguments.format);
+    let project = Project::find_loosely()?;
+    let as_json = invocation.json;
+    let format = arguments.format;
     let path = project.published_one(&arguments.name)?;
     let destination = Destination {
         published: project.root.join("benchmarks"),
         cancel: invocation.cancel.clone(),
     };
+
     let work = blocking(move || {
         let (report, sound) = verify::campaign(&path, None);
         super::verify::complain(&report);
-        let source = Source::read(sound.ok_or_else(|| {
-            Error::failed(format!(
-                "{} does not verify, so nothing was exported",
-                report.campaign
-            ))
-            .hint("build it again, or put back the files named above")
-        })?)?;
-        deliver(
-            &export::of(&source, format, &arguments.options)?,
-            &destination,
-            &arguments,
-            as_json,
-        )
+        let Some(sound) = sound else {
+            let name = &report.campaign;
+            return Err(
+                Error::failed(format!("{name} does not verify, so nothing was exported"))
+                    .hint("build it again, or put back the files named above"),
+            );
+        };
+        let source = Source::read(sound)?;
+        let export = export::of(&source, format, &arguments.options)?;
+        deliver(&export, &destination, &arguments, as_json)
     });
+
     if let Some(written) = invocation.unless_interrupted(work).await? {
         let names: Vec<_> = written.iter().map(|path| path.to_string_lossy()).collect();
         let document = serde_json::json!({"format": format.name(), "written": names});

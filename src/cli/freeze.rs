@@ -1,8 +1,9 @@
 //! `freeze` and `amend`: a plan, and each change to it, put on the record.
 
-use super::compare::PredictedLabels;
+use super::build;
+use super::invocation::{Invocation, Status};
+use super::labels::PredictedLabels;
 use super::record::reason;
-use super::{Invocation, Status, build};
 use crate::base::text::count;
 use crate::base::{Error, Result, secrets};
 use crate::campaign::assembly::{Assembly, Options, Published};
@@ -61,20 +62,20 @@ fn put_on_record(
     note: PlanNote,
     results_existed: bool,
 ) -> Result<Commitment> {
-    let (folder, kind) = (
-        subject.folder,
-        if note.reason.is_some() {
-            record::AMEND
-        } else {
-            record::FREEZE
-        },
-    );
+    let folder = subject.folder;
+    let kind = if note.reason.is_some() {
+        record::AMEND
+    } else {
+        record::FREEZE
+    };
     let digest = folder.append(Event::Note(note.as_note(kind)?))?;
     crate::plan::decisions::copy_new(folder)?;
+
     // A plan without results is a whole folder already, fit to commit as a preregistration.
     if folder.ledger().attempts().is_empty() && folder.sealed_outputs().is_empty() {
         crate::stages::seal::seal(folder)?;
     }
+
     let plan = values
         .get(subject.plan.id())
         .and_then(|published| published.file.clone());
@@ -87,151 +88,160 @@ fn put_on_record(
     })
 }
 
+/// The error for freezing what is frozen, or amending what is not.
+fn wrong_verb(assembly: &Assembly, typed: &str) -> Error {
+    match assembly.published().last().as_ref().and_then(freeze_of) {
+        Some(digest) => Error::bad_input(format!("{typed} is frozen already, as {digest}")).hint(
+            format!("change its plan with `mmbt amend {typed} --reason ...`"),
+        ),
+        None => Error::bad_input(format!(
+            "{typed} is not frozen, so its plan can simply be edited"
+        ))
+        .hint(format!("fix it with `mmbt freeze {typed}`")),
+    }
+}
+
+/// Builds the assembly's targets, which are plans.
+async fn make_plans(
+    invocation: &Invocation,
+    project: &Project,
+    assembly: &Assembly,
+) -> Result<Values> {
+    let (outcomes, _) = build::make(invocation, project, assembly, Mode::Build).await;
+    let values = outcomes.values;
+    if assembly
+        .targets
+        .iter()
+        .all(|plan| values.get(*plan).is_some())
+    {
+        Ok(values)
+    } else if invocation.cancel.is_cancelled() {
+        Err(Error::interrupted())
+    } else {
+        Err(Error::failed("nothing was put on record"))
+    }
+}
+
+fn results_of(subject: &Published) -> usize {
+    record::results_before(&subject.folder.ledger(), usize::MAX)
+}
+
+/// Whether a comparison has more arms than there are campaigns still to be measured.
+fn some_arm_has_results(assembly: &Assembly) -> bool {
+    let mut unmeasured = 0;
+    for campaign in &assembly.campaigns {
+        let ledger = campaign.folder.ledger();
+        let has_run = ledger
+            .attempts()
+            .iter()
+            .any(|attempt| attempt.node.starts_with("run/"));
+        if campaign.pin_nodes.is_some() && !has_run {
+            unmeasured += 1;
+        }
+    }
+    assembly
+        .comparisons
+        .iter()
+        .any(|comparison| comparison.declared.terms.arms.len() > unmeasured)
+}
+
 /// With a reason it is an amendment, and without one the freeze.
 async fn commit(invocation: &Invocation, typed: &str, reason: Option<String>) -> Result<Status> {
     let project = Project::find()?.into_writer(&invocation.cancel).await?;
     let name = project.declared(typed)?.1;
-    let mut assembly = Assembly::new(
-        &project,
-        &[typed.to_owned()],
-        &Options {
-            accepts_drift: true,
-            ..Options::default()
-        },
-    )?;
-    let is_due = |subject: &Published| freeze_of(subject).is_some() == reason.is_some();
+    let options = Options {
+        accepts_drift: true,
+        ..Options::default()
+    };
+    let mut assembly = Assembly::new(&project, &[typed.to_owned()], &options)?;
+
+    let is_amendment = reason.is_some();
+    let is_due = |subject: &Published| freeze_of(subject).is_some() == is_amendment;
     assembly.targets = assembly
         .published()
         .filter(is_due)
         .map(|subject| subject.plan.id())
         .collect();
     if assembly.targets.is_empty() {
-        return Err(
-            match assembly.published().last().as_ref().and_then(freeze_of) {
-                Some(digest) => Error::bad_input(format!("{typed} is frozen already, as {digest}"))
-                    .hint(format!(
-                        "change its plan with `mmbt amend {typed} --reason ...`"
-                    )),
-                None => Error::bad_input(format!(
-                    "{typed} is not frozen, so its plan can simply be edited"
-                ))
-                .hint(format!("fix it with `mmbt freeze {typed}`")),
-            },
-        );
+        return Err(wrong_verb(&assembly, typed));
     }
-    let values = build::make(invocation, &project, &assembly, Mode::Build)
-        .await
-        .0
-        .values;
-    if assembly
-        .targets
-        .iter()
-        .any(|plan| values.get(*plan).is_none())
-    {
-        return Err(if invocation.cancel.is_cancelled() {
-            Error::interrupted()
-        } else {
-            Error::failed("nothing was put on record")
-        });
-    }
-    let results_of =
-        |subject: &Published| record::results_before(&subject.folder.ledger(), usize::MAX);
-    let results: usize = assembly
+    let values = make_plans(invocation, &project, &assembly).await?;
+
+    let results = assembly
         .published()
         .map(|subject| results_of(&subject))
         .sum();
-    let unmeasured = assembly.campaigns.iter().filter(|placed| {
-        placed.pin_nodes.is_some()
-            && placed
-                .folder
-                .ledger()
-                .attempts()
-                .iter()
-                .all(|it| !it.node.starts_with("run/"))
-    });
-    let arms_had_results = assembly
-        .comparisons
-        .iter()
-        .any(|it| it.declared.terms.arms.len() > unmeasured.clone().count());
+    let some_arm_has_results = some_arm_has_results(&assembly);
     let mut made = Vec::new();
     for subject in assembly.published().filter(is_due) {
         let Some(published) = values.get(subject.plan.id()) else {
             continue;
         };
         let changes = record::drift(subject.folder, &*values.output(subject.plan)?)?;
-        if reason.is_none() || subject.folder.name == name || !changes.is_empty() {
-            let arms_had_results = arms_had_results && subject.scorecard.is_none();
-            let reason = reason
-                .as_deref()
-                .map(|reason| secrets::redact(reason).into_owned());
-            let note = PlanNote {
-                reason,
-                changes,
-                arms_had_results,
-                ..PlanNote::of(published.digest)
-            };
-            made.push(put_on_record(
-                &subject,
-                &values,
-                note,
-                arms_had_results || results_of(&subject) > 0,
-            )?);
+        if is_amendment && subject.folder.name != name && changes.is_empty() {
+            continue;
         }
+
+        let arms_had_results = some_arm_has_results && subject.scorecard.is_none();
+        let reason = reason
+            .as_deref()
+            .map(|reason| secrets::redact(reason).into_owned());
+        let note = PlanNote {
+            reason,
+            changes,
+            arms_had_results,
+            ..PlanNote::of(published.digest)
+        };
+        let results_existed = arms_had_results || results_of(&subject) > 0;
+        made.push(put_on_record(&subject, &values, note, results_existed)?);
     }
     build::refresh_index(&project);
-    assembly.targets = assembly
-        .campaigns
-        .iter()
-        .flat_map(|placed| placed.settling_nodes())
-        .collect();
-    let settled = assembly
-        .run(&invocation.control(Mode::Plan), &mut ())
-        .await
-        .values;
-    let outlook = PredictedLabels::of(&assembly, &settled)?
-        .with_others(invocation, &project, &assembly)
-        .await;
-    let (own, arms): (Vec<_>, Vec<_>) = made
-        .iter()
-        .partition(|commitment| commitment.campaign == name);
-    let mut document = own
-        .first()
-        .map_or(json!({"campaign": name}), |own| json!(own));
-    (document["arms"], document["comparisons"]) = (json!(arms), json!(outlook.json()));
-    invocation.answer(&document, || {
-        let mut text = String::new();
-        for Commitment {
-            campaign,
-            digest,
-            changes,
-            ..
-        } in &made
-        {
-            text.extend(changes.iter().map(|change| format!("  {change}\n")));
-            text += &format!(
-                "{campaign} is {} as {digest}\n",
-                if reason.is_some() {
-                    "amended"
-                } else {
-                    "frozen"
-                }
-            );
-        }
-        text + &outlook.text()
-            + &match results {
-                0 => format!(
-                    "Publish {} before you measure.",
-                    if made.len() > 1 {
-                        "those digests"
-                    } else {
-                        "that digest"
-                    }
-                ),
-                _ => format!(
-                    "The scorecard will say that {} existed by now. Build to bring it up to date.",
-                    count(results, "result")
-                ),
-            }
+
+    let labels = PredictedLabels::settle(invocation, &mut assembly).await?;
+    let labels = labels.with_others(invocation, &project, &assembly).await;
+    invocation.answer(&document(&name, &made, &labels), || {
+        render(&made, is_amendment) + &labels.text() + &next_step(made.len(), results)
     });
     Ok(0)
+}
+
+fn document(name: &str, made: &[Commitment], labels: &PredictedLabels) -> serde_json::Value {
+    let (named, arms): (Vec<_>, Vec<_>) = made
+        .iter()
+        .partition(|commitment| commitment.campaign == name);
+    let mut document = match named.first() {
+        Some(commitment) => json!(commitment),
+        None => json!({"campaign": name}),
+    };
+    document["arms"] = json!(arms);
+    document["comparisons"] = json!(labels.json());
+    document
+}
+
+fn render(made: &[Commitment], is_amendment: bool) -> String {
+    let state = if is_amendment { "amended" } else { "frozen" };
+    let mut text = String::new();
+    for commitment in made {
+        for change in &commitment.changes {
+            text += &format!("  {change}\n");
+        }
+        text += &format!(
+            "{} is {state} as {}\n",
+            commitment.campaign, commitment.digest
+        );
+    }
+    text
+}
+
+fn next_step(digests: usize, results: usize) -> String {
+    if results > 0 {
+        format!(
+            "The scorecard will say that {} existed by now. Build to bring it up to date.",
+            count(results, "result")
+        )
+    } else if digests > 1 {
+        "Publish those digests before you measure.".to_owned()
+    } else {
+        "Publish that digest before you measure.".to_owned()
+    }
 }

@@ -1,6 +1,6 @@
 //! `gc`: frees the cache. Evidence and weights are never touched.
 
-use super::{Invocation, Status};
+use super::invocation::{Invocation, Status};
 use crate::base::Result;
 use crate::base::text::count;
 use crate::campaign::assembly::{Assembly, Options};

@@ -1,12 +1,13 @@
 //! `graph`: the nodes that targets need, for Graphviz or Mermaid.
 
-use super::{Invocation, Status};
+use super::invocation::{Invocation, Status};
 use crate::base::Result;
 use crate::campaign::assembly::{Assembly, Options};
 use crate::engine::Kind;
 use crate::engine::graph::Edge;
 use crate::project::root::Project;
 use serde::Serialize;
+use serde_json::json;
 use std::collections::{BTreeSet, HashMap};
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -29,10 +30,18 @@ pub struct Arguments {
 }
 
 #[derive(Serialize)]
-struct Box {
+struct Vertex {
     id: String,
     stage: &'static str,
     kind: Kind,
+}
+
+/// Between two vertices, by their numbers.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Arrow {
+    from: usize,
+    to: usize,
+    keyed: bool,
 }
 
 pub fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
@@ -40,8 +49,11 @@ pub fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
     let Assembly { graph, targets, .. } =
         Assembly::new(&project, &arguments.targets, &Options::default())?;
     let wanted = graph.closure(&targets);
-    let (mut boxes, mut by_label, mut by_node, mut edges) =
-        (Vec::new(), HashMap::new(), HashMap::new(), BTreeSet::new());
+
+    let mut vertices = Vec::new();
+    let mut by_label = HashMap::new();
+    let mut by_node = HashMap::new();
+    let mut edges = BTreeSet::new();
     for id in graph.ids().filter(|id| wanted[id.index()]) {
         let node = graph.node(id);
         let label = if arguments.stages {
@@ -50,42 +62,43 @@ pub fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
             &node.id
         };
         let number = *by_label.entry(label).or_insert_with(|| {
-            boxes.push(Box {
+            vertices.push(Vertex {
                 id: label.to_owned(),
                 stage: node.stage.name,
                 kind: node.stage.kind,
             });
-            boxes.len() - 1
+            vertices.len() - 1
         });
         by_node.insert(id, number);
-        edges.extend(graph.sources(id).iter().filter_map(|(source, edge)| {
-            Some((
-                *by_node.get(source)?,
-                number,
-                matches!(edge, Edge::Keyed(_)),
-            ))
-        }));
+
+        for (source, edge) in graph.sources(id) {
+            if let Some(&from) = by_node.get(&source) {
+                let keyed = matches!(edge, Edge::Keyed(_));
+                edges.insert(Arrow {
+                    from,
+                    to: number,
+                    keyed,
+                });
+            }
+        }
     }
-    let listed: Vec<_> = edges
-        .iter()
-        .map(|(from, to, keyed)| serde_json::json!({"from": boxes[*from].id, "to": boxes[*to].id, "keyed": keyed}))
-        .collect();
-    let draw = if arguments.format == Format::Dot {
-        dot
-    } else {
-        mermaid
-    };
-    invocation.answer(
-        &serde_json::json!({"nodes": boxes, "edges": listed}),
-        || draw(&boxes, &edges),
-    );
+
+    let mut listed = Vec::new();
+    for &Arrow { from, to, keyed } in &edges {
+        listed.push(json!({"from": vertices[from].id, "to": vertices[to].id, "keyed": keyed}));
+    }
+    let document = json!({"nodes": vertices, "edges": listed});
+    invocation.answer(&document, || match arguments.format {
+        Format::Dot => dot(&vertices, &edges),
+        Format::Mermaid => mermaid(&vertices, &edges),
+    });
     Ok(0)
 }
 
-fn dot(boxes: &[Box], edges: &BTreeSet<(usize, usize, bool)>) -> String {
+fn dot(vertices: &[Vertex], edges: &BTreeSet<Arrow>) -> String {
     let mut text = "digraph mmbt {\n  rankdir=LR;\n".to_owned();
-    let name = |number: usize| format!("\"{}\"", boxes[number].id.replace('"', "\\\""));
-    for (number, node) in boxes.iter().enumerate() {
+    let name = |number: usize| format!("\"{}\"", vertices[number].id.replace('"', "\\\""));
+    for (number, node) in vertices.iter().enumerate() {
         let shape = match node.kind {
             Kind::Derive => "box",
             Kind::Observe => "ellipse",
@@ -93,40 +106,39 @@ fn dot(boxes: &[Box], edges: &BTreeSet<(usize, usize, bool)>) -> String {
         };
         text += &format!("  {} [shape={shape}];\n", name(number));
     }
-    text.extend(edges.iter().map(|(from, to, keyed)| {
-        format!(
-            "  {} -> {}{};\n",
-            name(*from),
-            name(*to),
-            if *keyed { "" } else { " [style=dashed]" }
-        )
-    }));
+    for &Arrow { from, to, keyed } in edges {
+        let style = if keyed { "" } else { " [style=dashed]" };
+        text += &format!("  {} -> {}{style};\n", name(from), name(to));
+    }
     text + "}"
 }
 
-fn mermaid(boxes: &[Box], edges: &BTreeSet<(usize, usize, bool)>) -> String {
+fn mermaid(vertices: &[Vertex], edges: &BTreeSet<Arrow>) -> String {
     let mut text = "flowchart LR\n".to_owned();
-    for (number, node) in boxes.iter().enumerate() {
+    for (number, node) in vertices.iter().enumerate() {
         let (open, close) = match node.kind {
             Kind::Derive => ("[", "]"),
             Kind::Observe => ("([", "])"),
             Kind::Lease => ("{{", "}}"),
         };
-        let label: String = node
-            .id
-            .chars()
-            .map(|c| {
-                if "\"#<>&`".contains(c) {
-                    format!("#{};", c as u32)
-                } else {
-                    c.into()
-                }
-            })
-            .collect();
+        let label = escape_for_mermaid(&node.id);
         text += &format!("  n{number}{open}\"{label}\"{close}\n");
     }
-    text.extend(edges.iter().map(|(from, to, keyed)| {
-        format!("  n{from} {} n{to}\n", if *keyed { "-->" } else { "-.->" })
-    }));
+    for &Arrow { from, to, keyed } in edges {
+        let line = if keyed { "-->" } else { "-.->" };
+        text += &format!("  n{from} {line} n{to}\n");
+    }
     text
+}
+
+fn escape_for_mermaid(label: &str) -> String {
+    let mut escaped = String::new();
+    for character in label.chars() {
+        if "\"#<>&`".contains(character) {
+            escaped += &format!("#{};", character as u32);
+        } else {
+            escaped.push(character);
+        }
+    }
+    escaped
 }

@@ -1,6 +1,6 @@
 //! `init`: a working project. It never overwrites a file.
 
-use super::{Invocation, Status};
+use super::invocation::{Invocation, Status};
 use crate::base::text::shell_word;
 use crate::base::{Error, Result, console, secrets};
 use crate::project::root::Project;
@@ -33,12 +33,8 @@ pub struct Arguments {
 }
 
 async fn first_model(url: &str, arguments: &Arguments) -> Result<Option<String>> {
-    let models = Client::new(
-        url,
-        arguments.api_key_env.as_deref().and_then(secrets::from_env),
-    )?
-    .models()
-    .await?;
+    let key = arguments.api_key_env.as_deref().and_then(secrets::from_env);
+    let models = Client::new(url, key)?.models().await?;
     let names = identity::listed_names(&models);
     if let [first, others @ ..] = &names[..]
         && !others.is_empty()
@@ -52,35 +48,39 @@ async fn first_model(url: &str, arguments: &Arguments) -> Result<Option<String>>
 }
 
 async fn endpoint_pipeline(typed: &str, arguments: &Arguments) -> Result<String> {
-    let url = validate::base_url(&if typed.contains("://") {
-        typed.to_owned()
+    let url = if typed.contains("://") {
+        validate::base_url(typed)?
     } else {
-        format!("http://{typed}")
-    })?;
+        validate::base_url(&format!("http://{typed}"))?
+    };
     let name = match &arguments.model {
         Some(name) => Some(name.clone()),
         None => first_model(&url, arguments).await.unwrap_or_else(|error| {
             console::warn(format_args!(
-                "{url} does not answer yet ({error}); if it will serve several models, set `model.name`"
+                "{url} does not answer yet ({error}); \
+                 if it will serve several models, set `model.name`"
             ));
             None
         }),
     };
+
     // JSON is YAML too, and keeps any name as text.
-    let model = name.map_or("{}".to_owned(), |name| format!("{{name: {}}}", json!(name)));
-    let key = arguments
-        .api_key_env
-        .as_ref()
-        .map_or("# api_key_env: MY_SERVER_KEY".to_owned(), |name| {
-            format!("api_key_env: {}", json!(name))
-        });
+    let model = match name {
+        Some(name) => format!("{{name: {}}}", json!(name)),
+        None => "{}".to_owned(),
+    };
+    let key = match &arguments.api_key_env {
+        Some(name) => format!("api_key_env: {}", json!(name)),
+        None => "# api_key_env: MY_SERVER_KEY".to_owned(),
+    };
     Ok(shipped::template("endpoint.yaml")
         .replace("@URL@", &json!(url).to_string())
         .replace("@KEY@", &key)
         .replace("@MODEL@", &model))
 }
 
-/// What the workflow says for a part of mmbt's source. One that this copy does not know is left to the repository.
+/// What the workflow says for a part of mmbt's source. One that this copy does not know is left to
+/// the repository.
 fn source_part(known: &str, variable: &str, what: &str) -> String {
     let is_plain = known
         .chars()
@@ -89,7 +89,8 @@ fn source_part(known: &str, variable: &str, what: &str) -> String {
         return known.to_owned();
     }
     console::warn(format_args!(
-        "this mmbt does not know {what}; give it as the variable {variable} in your repository's Actions settings"
+        "this mmbt does not know {what}; \
+         give it as the variable {variable} in your repository's Actions settings"
     ));
     format!("${{{{ vars.{variable} }}}}")
 }
@@ -110,10 +111,56 @@ fn workflow() -> String {
         .replace("@COMMIT@", &commit)
 }
 
+struct NewFile {
+    path: &'static str,
+    executable: bool,
+    bytes: Vec<u8>,
+}
+
+impl NewFile {
+    fn plain(path: &'static str, bytes: impl Into<Vec<u8>>) -> Self {
+        Self {
+            path,
+            executable: false,
+            bytes: bytes.into(),
+        }
+    }
+}
+
+async fn project_files(invocation: &Invocation, arguments: &Arguments) -> Result<Vec<NewFile>> {
+    let mut files = vec![
+        NewFile::plain(".gitattributes", shipped::template("gitattributes")),
+        NewFile::plain("cache/.gitignore", crate::engine::store::IGNORE_ALL),
+    ];
+    if let Some(url) = &arguments.endpoint {
+        let pipeline = invocation
+            .unless_interrupted(endpoint_pipeline(url, arguments))
+            .await?;
+        files.push(NewFile::plain(PIPELINE, pipeline));
+    } else {
+        for (path, executable, bytes) in shipped::below("templates/local") {
+            files.push(NewFile {
+                path,
+                executable,
+                bytes: bytes.to_vec(),
+            });
+        }
+    }
+    Ok(files)
+}
+
+fn copy_smoke_suite(project: &Project) -> Result<()> {
+    shipped::copy_suite("smoke", &project.root.join("rules/suites"))?;
+    let suite = project.root.join("rules/suites/smoke");
+    for name in task::task_names(&suite)? {
+        schemas::link_task(&project.root, &suite.join(name))?;
+    }
+    Ok(())
+}
+
 pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
-    let project = Project::at(std::path::absolute(
-        arguments.dir.clone().unwrap_or(".".into()),
-    )?);
+    let dir = arguments.dir.clone().unwrap_or(".".into());
+    let project = Project::at(std::path::absolute(dir)?);
     if project.root.exists() && !project.root.is_dir() {
         return Err(
             Error::bad_input(format!("{} is a file", project.root.display())).hint("name a folder"),
@@ -126,52 +173,27 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
                 .hint("edit its pipelines/, or name another folder"),
         );
     }
-    let mut files: Vec<(&str, bool, Vec<u8>)> = Vec::new();
+
+    let mut files = Vec::new();
     if !exists {
-        files.push((
-            ".gitattributes",
-            false,
-            shipped::template("gitattributes").into(),
-        ));
-        files.push((
-            "cache/.gitignore",
-            false,
-            crate::engine::store::IGNORE_ALL.into(),
-        ));
-        match &arguments.endpoint {
-            Some(url) => files.push((
-                PIPELINE,
-                false,
-                invocation
-                    .unless_interrupted(endpoint_pipeline(url, &arguments))
-                    .await?
-                    .into(),
-            )),
-            None => files.extend(
-                shipped::below("templates/local")
-                    .map(|(path, executable, bytes)| (path, executable, bytes.to_vec())),
-            ),
-        }
+        files = project_files(invocation, &arguments).await?;
     }
     if arguments.ci {
-        files.push((WORKFLOW, false, workflow().into()));
+        files.push(NewFile::plain(WORKFLOW, workflow()));
     }
 
     let mut written = Vec::new();
     if !exists && !project.root.join("rules/suites/smoke").exists() {
-        shipped::copy_suite("smoke", &project.root.join("rules/suites"))?;
-        let suite = project.root.join("rules/suites/smoke");
-        task::task_names(&suite)?
-            .iter()
-            .try_for_each(|name| schemas::link_task(&project.root, &suite.join(name)))?;
+        copy_smoke_suite(&project)?;
         written.push("rules/suites/smoke/");
     }
-    for (path, executable, bytes) in &files {
-        if project.root.join(path).exists() {
-            console::say(format_args!("{path} exists, and is left as it is"));
+    for file in &files {
+        let path = project.root.join(file.path);
+        if path.exists() {
+            console::say(format_args!("{} exists, and is left as it is", file.path));
         } else {
-            shipped::write_file(&project.root.join(path), *executable, bytes)?;
-            written.push(path);
+            shipped::write_file(&path, file.executable, &file.bytes)?;
+            written.push(file.path);
         }
     }
     if written.contains(&PIPELINE) {
@@ -183,17 +205,17 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
         schemas::write_missing(&project.root)?
     };
     written.extend(schemas.iter().map(String::as_str));
+
     invocation.answer(&json!({"root": project.root, "written": written}), || {
-        let place = arguments
-            .dir
-            .as_ref()
-            .map(|dir| format!(" -C {}", shell_word(&dir.to_string_lossy())))
-            .unwrap_or_default();
-        written
+        let lines: String = written
             .iter()
             .map(|path| format!("wrote {path}\n"))
-            .collect::<String>()
-            + &format!("Next: mmbt{place} build")
+            .collect();
+        let flag = match &arguments.dir {
+            Some(dir) => format!(" -C {}", shell_word(&dir.to_string_lossy())),
+            None => String::new(),
+        };
+        format!("{lines}Next: mmbt{flag} build")
     });
     Ok(0)
 }

@@ -1,6 +1,7 @@
 //! `restore` and `doctor`: verbs about the machine, which need no project.
 
-use super::{Invocation, Status, watch};
+use super::invocation::{Invocation, Status};
+use super::watch;
 use crate::base::{Error, Result, process};
 use crate::machine::gpu;
 use crate::machine::journal::{self, Journal};
@@ -23,25 +24,23 @@ pub struct RestoreArguments {
     forget: bool,
 }
 
+fn in_use() -> Error {
+    Error::failed("a running build has the machine")
+        .hint("end it with `mmbt stop` in its project; it restores the machine itself")
+}
+
 pub async fn restore(invocation: &Invocation, arguments: RestoreArguments) -> Result<Status> {
-    let in_use = || {
-        Error::failed("a running build has the machine")
-            .hint("end it with `mmbt stop` in its project; it restores the machine itself")
-    };
     let outcome = if arguments.forget {
         let _lock = journal::try_lock_machine()?.ok_or_else(in_use)?;
-        Journal::close().map(|()| "no lease is open now; nothing was restored")?
+        Journal::close()?;
+        "no lease is open now; nothing was restored"
     } else {
-        match restore::finish_open_lease(
-            if arguments.checks_only {
-                Effort::ChecksOnly
-            } else {
-                Effort::Full
-            },
-            &invocation.cancel,
-        )
-        .await?
-        {
+        let effort = if arguments.checks_only {
+            Effort::ChecksOnly
+        } else {
+            Effort::Full
+        };
+        match restore::finish_open_lease(effort, &invocation.cancel).await? {
             Found::Nothing => "no lease is open, so there is nothing to restore",
             Found::Restored => "the machine is back as it was",
             Found::InUse(journal) => {
@@ -87,97 +86,86 @@ fn free_space(path: &Path) -> Result<String, String> {
     ))
 }
 
+fn on_path(name: &str) -> Result<String, String> {
+    let path = process::find_on_path(name).ok_or("not on PATH")?;
+    Ok(path.display().to_string())
+}
+
+async fn try_sandbox(project: &Project) -> Result<String, String> {
+    let spec = sandbox::Spec::default();
+    match sandbox::try_out(&spec, Access::default(), &[], &project.temp_folder()).await {
+        Ok(_) => Ok("starts".to_owned()),
+        Err(error) => Err(error.with_hint()),
+    }
+}
+
+fn container_version(engine: &'static str) -> Result<String, String> {
+    on_path(engine)?;
+    crate::base::container::version(engine).map_err(|error| error.message)
+}
+
+fn gpu_finding(gpu: gpu::Gpu) -> Finding {
+    let processes = gpu.read().processes;
+    let facts = [
+        gpu.name,
+        Some(gpu.uuid),
+        gpu.memory_mib.map(|size| format!("{size} MiB")),
+        gpu.driver.map(|driver| format!("driver {driver}")),
+        gpu.power_limit_w.map(|watts| format!("limit {watts} W")),
+        processes.map(|processes| format!("{} running", processes.len())),
+    ];
+    let known: Vec<_> = facts.into_iter().flatten().collect();
+    finding("GPU", &gpu.index.to_string(), Ok(known.join(", ")))
+}
+
+fn render(finding: &Finding) -> String {
+    let mark = if finding.available { "ok" } else { "no" };
+    let detail = crate::base::text::one_line(&finding.detail);
+    format!(
+        "{mark:3} {:10} {:12} {detail}\n",
+        finding.topic, finding.name
+    )
+}
+
 pub async fn doctor(invocation: &Invocation) -> Result<Status> {
     let project = Project::find_loosely()?;
-    let on_path = |name| {
-        process::find_on_path(name)
-            .map(|path| path.display().to_string())
-            .ok_or("not on PATH".to_owned())
-    };
-    let mut findings =
-        Vec::from(["llama-server", "vllm"].map(|name| finding("server", name, on_path(name))));
-    let tried = sandbox::try_out(
-        &sandbox::Spec::default(),
-        Access::default(),
-        &[],
-        &project.temp_folder(),
-    )
-    .await;
+    let mut findings = Vec::new();
+    for server in ["llama-server", "vllm"] {
+        findings.push(finding("server", server, on_path(server)));
+    }
     findings.push(finding(
         "sandbox",
         "bubblewrap",
-        tried
-            .map(|_| "starts".to_owned())
-            .map_err(|error| error.with_hint()),
+        try_sandbox(&project).await,
     ));
-    findings.extend(["docker", "podman"].map(|engine| {
-        finding(
-            "containers",
-            engine,
-            on_path(engine).and_then(|_| {
-                crate::base::container::version(engine).map_err(|error| error.message)
-            }),
-        )
-    }));
+    for engine in ["docker", "podman"] {
+        findings.push(finding("containers", engine, container_version(engine)));
+    }
     findings.push(finding("cluster", "slurm", on_path("srun")));
-    for gpu in gpu::all() {
-        let limit = gpu.power_limit_w.map(|watts| format!("limit {watts} W"));
-        let busy = gpu
-            .read()
-            .processes
-            .map(|processes| format!("{} running", processes.len()));
-        let facts = [
-            gpu.name,
-            Some(gpu.uuid),
-            gpu.memory_mib.map(|size| format!("{size} MiB")),
-            gpu.driver.map(|driver| format!("driver {driver}")),
-            limit,
-            busy,
-        ];
-        findings.push(finding(
-            "GPU",
-            &gpu.index.to_string(),
-            Ok(facts.into_iter().flatten().collect::<Vec<_>>().join(", ")),
-        ));
-    }
+
+    findings.extend(gpu::all().into_iter().map(gpu_finding));
     if gpu::all().is_empty() {
-        findings.push(finding(
-            "GPU",
-            "NVIDIA",
-            Err(format!(
-                "none, so nothing is sampled ({})",
-                gpu::absence().unwrap_or("NVML lists none")
-            )),
-        ));
+        let why = gpu::absence().unwrap_or("NVML lists none");
+        let detail = format!("none, so nothing is sampled ({why})");
+        findings.push(finding("GPU", "NVIDIA", Err(detail)));
     }
-    findings.extend(
-        [
-            ("project", project.root.clone()),
-            ("hub cache", hub::cache()),
-        ]
-        .map(|(name, path)| finding("disk", name, free_space(&path))),
-    );
-    let lease = watch::lease_line()?;
-    let needs_restoring = lease.as_ref().is_some_and(|(_, is_orphaned)| *is_orphaned);
-    findings.push(finding(
-        "lease",
-        "machine",
-        lease.map_or(Ok("none is open".to_owned()), |(line, _)| Err(line)),
-    ));
-    invocation.answer(
-        &json!({"findings": findings, "gpus": gpu::all(), "needs_restoring": needs_restoring}),
-        || {
-            let line = |it: &Finding| {
-                format!(
-                    "{:3} {:10} {:12} {}\n",
-                    if it.available { "ok" } else { "no" },
-                    it.topic,
-                    it.name,
-                    crate::base::text::one_line(&it.detail)
-                )
-            };
-            findings.iter().map(line).collect()
-        },
-    );
+
+    findings.push(finding("disk", "project", free_space(&project.root)));
+    findings.push(finding("disk", "hub cache", free_space(&hub::cache())));
+
+    let lease = watch::open_lease()?;
+    let needs_restoring = lease.as_ref().is_some_and(|lease| lease.is_orphaned);
+    let outcome = match lease {
+        Some(lease) => Err(lease.line),
+        None => Ok("none is open".to_owned()),
+    };
+    findings.push(finding("lease", "machine", outcome));
+
+    let document = json!({
+        "findings": findings,
+        "gpus": gpu::all(),
+        "needs_restoring": needs_restoring,
+    });
+    invocation.answer(&document, || findings.iter().map(render).collect());
     Ok(needs_restoring.into())
 }

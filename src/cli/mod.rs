@@ -8,8 +8,11 @@ mod freeze;
 mod gc;
 mod graph;
 mod init;
+mod invocation;
+mod labels;
 mod machine;
 mod pin;
+mod plan;
 mod progress;
 mod record;
 #[cfg(test)]
@@ -18,29 +21,29 @@ mod remote;
 mod reproduce;
 mod review;
 mod schema;
+mod selection;
 mod shortcut;
 mod show;
+mod summary;
 mod tasks;
+mod trust;
 mod verify;
 mod watch;
 mod why;
 
 use crate::base::{Error, Result, console, keeper};
 use crate::checks::document;
-use crate::engine::scheduler::{Control, Mode};
 use crate::machine::guardian;
 use clap::{CommandFactory, Parser, Subcommand};
+use invocation::{Invocation, Status};
 use std::path::PathBuf;
 use std::process::ExitCode;
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
 /// A build tool for benchmark campaigns on self-hosted language models
 #[derive(Parser)]
 #[command(name = "mmbt", version, max_term_width = 100)]
-#[command(
-    after_help = "Exit status: 0 done, 1 a node or a check failed, 2 bad usage or a bad input file, 130 interrupted."
-)]
+#[command(after_help = "Exit status: 0 done, 1 a node or a check failed, \
+                  2 bad usage or a bad input file, 130 interrupted.")]
 struct Arguments {
     /// Run as if started in DIR
     #[arg(short = 'C', value_name = "DIR", global = true)]
@@ -56,7 +59,7 @@ struct Arguments {
 enum Verb {
     Init(init::Arguments),
     Build(build::BuildArguments),
-    Plan(build::PlanArguments),
+    Plan(plan::PlanArguments),
     Why(why::Arguments),
     Graph(graph::Arguments),
     Show(show::Arguments),
@@ -93,89 +96,21 @@ enum Verb {
     },
 }
 
-/// What every verb is given.
-struct Invocation {
-    json: bool,
-    cancel: CancellationToken,
-    /// `mmbt stop` was typed.
-    drain: CancellationToken,
-}
-
-impl Invocation {
-    fn control(&self, mode: Mode) -> Control {
-        Control {
-            mode,
-            cancel: self.cancel.clone(),
-            drain: self.drain.clone(),
-        }
-    }
-
-    /// Prints the verb's result in the form that was asked for.
-    fn answer(&self, document: &impl serde::Serialize, text: impl FnOnce() -> String) {
-        if self.json {
-            console::json(document)
-        } else {
-            console::result(text().trim_end())
-        }
-    }
-
-    /// For work that holds no lease, and so can simply be dropped.
-    async fn unless_interrupted<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
-        crate::base::unless_interrupted(&self.cancel, work).await?
-    }
-}
-
-/// A verb's exit status.
-type Status = u8;
-
-fn heed_signals(Invocation { cancel, drain, .. }: &Invocation) -> Result<()> {
-    let (mut stops, drain) = (signal(SignalKind::user_defined1())?, drain.clone());
-    tokio::spawn(async move {
-        stops.recv().await;
-        console::say("stopping after the cells in flight");
-        drain.cancel();
-    });
-    // Under `nohup` a hang-up is ignored, and must stay so.
-    let is_ignored = |kind: &SignalKind| {
-        // SAFETY: with a null new action, `sigaction` only reads the current one into a zeroed struct.
-        unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(kind.as_raw_value(), std::ptr::null(), &mut action) == 0
-                && action.sa_sigaction == libc::SIG_IGN
-        }
-    };
-    for kind in [SignalKind::interrupt(), SignalKind::terminate()]
-        .into_iter()
-        .chain(Some(SignalKind::hangup()).filter(|kind| !is_ignored(kind)))
-    {
-        let (mut signals, cancel) = (signal(kind)?, cancel.clone());
-        tokio::spawn(async move {
-            while signals.recv().await.is_some() {
-                console::say("interrupted; cleaning up");
-                cancel.cancel();
-            }
-        });
-    }
-    Ok(())
-}
-
 async fn dispatch(arguments: Arguments) -> Result<Status> {
-    let invocation = Invocation {
-        json: arguments.json,
-        cancel: CancellationToken::new(),
-        drain: CancellationToken::new(),
-    };
+    let invocation = Invocation::new(arguments.json);
     // A verb that only reads has nothing to clean up, and is left to die of a signal at once.
-    if !matches!(
+    let only_reads = matches!(
         arguments.verb,
         Verb::Plan(_) | Verb::Why(_) | Verb::Graph(_) | Verb::Show(_) | Verb::Verify(_)
-    ) {
-        heed_signals(&invocation)?;
+    );
+    if !only_reads {
+        invocation.heed_signals()?;
     }
+
     match arguments.verb {
         Verb::Init(arguments) => init::run(&invocation, arguments).await,
-        Verb::Build(arguments) => build::build(&invocation, arguments).await,
-        Verb::Plan(arguments) => build::plan(&invocation, arguments).await,
+        Verb::Build(arguments) => build::run(&invocation, arguments).await,
+        Verb::Plan(arguments) => plan::run(&invocation, arguments).await,
         Verb::Why(arguments) => why::run(&invocation, arguments).await,
         Verb::Graph(arguments) => graph::run(&invocation, arguments),
         Verb::Show(arguments) => show::run(&invocation, arguments),
@@ -239,12 +174,12 @@ fn run(arguments: Arguments) -> Result<Status> {
             .map_err(|error| Error::bad_input(format!("-C {}: {error}", directory.display())))?;
     }
     if let Verb::Build(build) = &arguments.verb
-        && build
-            .request(arguments.json)
-            .is_some_and(|request| shortcut::take(&request))
+        && let Some(request) = build.request(arguments.json)
+        && shortcut::take(&request)
     {
         return Ok(0);
     }
+
     crate::base::process::allow_many_files();
     crate::base::memory::keep_tight();
     let runtime = tokio::runtime::Runtime::new()?;
@@ -256,32 +191,26 @@ fn run(arguments: Arguments) -> Result<Status> {
 
 pub fn main() -> ExitCode {
     let words: Vec<_> = std::env::args_os().collect();
-    match words.get(1).and_then(|verb| verb.to_str()) {
+    let word = |index: usize| words.get(index).and_then(|word| word.to_str());
+    // The hidden verbs, by which mmbt starts itself as a helper process.
+    match word(1) {
         Some(keeper::VERB) => return keeper::main(&words[2..]).into(),
-        Some(document::VERB) => {
-            return document::main(
-                words
-                    .get(2)
-                    .and_then(|kind| kind.to_str())
-                    .unwrap_or_default(),
-            )
-            .into();
-        }
+        Some(document::VERB) => return document::main(word(2).unwrap_or_default()).into(),
         Some(crate::slurm::VERB) => {
-            return crate::cluster::node::main(
-                words.get(2).and_then(|it| it.to_str()).unwrap_or_default(),
-            )
-            .into();
+            return crate::cluster::node::main(word(2).unwrap_or_default()).into();
         }
         Some(guardian::VERB) => return guardian::main().into(),
         _ => {}
     }
+
     let arguments = Arguments::parse_from(words);
     let json = arguments.json;
     let status = run(arguments).unwrap_or_else(|error| {
         console::error(&error);
         if json {
-            console::json(&serde_json::json!({"error": crate::base::secrets::redact(&error.with_hint()), "nodes": []}));
+            let message = error.with_hint();
+            let redacted = crate::base::secrets::redact(&message);
+            console::json(&serde_json::json!({"error": redacted, "nodes": []}));
         }
         error.exit_status()
     });

@@ -1,6 +1,8 @@
 //! `pin`: moves pins on purpose, and says what that costs.
 
-use super::{Invocation, Status, build};
+use super::build;
+use super::invocation::{Invocation, Status};
+use super::summary::superseded;
 use crate::base::Result;
 use crate::base::text::count;
 use crate::campaign::assembly::{Assembly, Options};
@@ -22,49 +24,50 @@ pub struct Arguments {
     part: Option<Part>,
 }
 
-struct Standing {
+struct PinState {
     pins: BTreeMap<String, Digest>,
     superseded: usize,
     has_drifted: bool,
 }
 
-async fn standing(
+async fn pin_state(
     invocation: &Invocation,
     project: &Project,
     targets: &[String],
-) -> Result<Standing> {
+) -> Result<PinState> {
     let mut assembly = Assembly::new(project, targets, &Options::default())?;
     assembly.targets = assembly
         .campaigns
         .iter()
-        .map(|placed| placed.scorecard.id())
+        .map(|campaign| campaign.scorecard.id())
         .collect();
     let outcomes = assembly.run(&invocation.control(Mode::Plan), &mut ()).await;
-    let nodes = assembly.graph.ids().filter(|node| {
-        [pin::STAGE.name, prepare::STAGE.name].contains(&assembly.graph.node(*node).stage.name)
+
+    let mut pins = BTreeMap::new();
+    for id in assembly.graph.ids() {
+        let node = assembly.graph.node(id);
+        if [pin::STAGE.name, prepare::STAGE.name].contains(&node.stage.name)
+            && let Some(value) = outcomes.values.get(id)
+        {
+            pins.insert(node.id.clone(), value.digest);
+        }
+    }
+    let has_drifted = assembly.campaigns.iter().any(|campaign| {
+        let plan = outcomes.get(campaign.plan.id());
+        plan.is_some_and(|plan| plan.status == outcome::Status::Failed)
     });
-    Ok(Standing {
-        pins: nodes
-            .filter_map(|node| {
-                Some((
-                    assembly.graph.node(node).id.clone(),
-                    outcomes.values.get(node)?.digest,
-                ))
-            })
-            .collect(),
-        superseded: build::superseded(&assembly, &outcomes).0,
-        has_drifted: assembly.campaigns.iter().any(|placed| {
-            outcomes
-                .get(placed.plan.id())
-                .is_some_and(|it| it.status == outcome::Status::Failed)
-        }),
+    Ok(PinState {
+        pins,
+        superseded: superseded(&assembly, &outcomes).cells,
+        has_drifted,
     })
 }
 
 pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
     let project = Project::find()?.into_writer(&invocation.cancel).await?;
     let targets = Vec::from_iter(arguments.name);
-    let before = standing(invocation, &project, &targets).await?;
+    let before = pin_state(invocation, &project, &targets).await?;
+
     let options = Options {
         repin: arguments.part.map_or(Part::ALL.to_vec(), |part| vec![part]),
         ..Options::default()
@@ -73,35 +76,34 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
     assembly.targets = assembly
         .campaigns
         .iter()
-        .flat_map(|placed| placed.pins())
+        .flat_map(|campaign| campaign.pins())
         .collect();
     let (_, status) = build::make(invocation, &project, &assembly, Mode::Build).await;
-    let after = standing(invocation, &project, &targets).await?;
+    let after = pin_state(invocation, &project, &targets).await?;
 
     let pins: Vec<_> = after
         .pins
         .iter()
         .map(|(id, now)| json!({"id": id, "before": before.pins.get(id), "now": now}))
         .collect();
-    invocation.answer(
-        &json!({"pins": pins, "stale_cells": after.superseded}),
-        || {
-            let line = |(id, now): (&String, &Digest)| match before.pins.get(id) {
-                Some(old) if old == now => format!("{id} stays at {now}\n"),
-                Some(old) => format!("{id} moved from {old} to {now}\n"),
-                None => format!("{id} is {now}\n"),
-            };
-            let drift = if after.has_drifted {
-                "\nThe plan is frozen: `mmbt amend` must put this on record before the next build."
-            } else {
-                ""
-            };
-            format!(
-                "{}{} now stale.{drift}",
-                after.pins.iter().map(line).collect::<String>(),
-                count(after.superseded, "measured cell")
-            )
-        },
-    );
+    let document = json!({"pins": pins, "stale_cells": after.superseded});
+    invocation.answer(&document, || render(&before, &after));
     Ok(status)
+}
+
+fn render(before: &PinState, after: &PinState) -> String {
+    let mut text = String::new();
+    for (id, now) in &after.pins {
+        text += &match before.pins.get(id) {
+            Some(old) if old == now => format!("{id} stays at {now}\n"),
+            Some(old) => format!("{id} moved from {old} to {now}\n"),
+            None => format!("{id} is {now}\n"),
+        };
+    }
+
+    text += &format!("{} now stale.", count(after.superseded, "measured cell"));
+    if after.has_drifted {
+        text += "\nThe plan is frozen: `mmbt amend` must put this on record before the next build.";
+    }
+    text
 }

@@ -1,4 +1,5 @@
-//! What a build says while it runs: a live line on a terminal, plain lines anywhere, and its bulletin.
+//! What a build says while it runs: a live line on a terminal, plain lines anywhere, and its status
+//! file.
 
 use super::watch::BuildStatus;
 use crate::base::process::Identity;
@@ -35,7 +36,7 @@ fn now() -> Mark {
 #[derive(Default)]
 struct Tally {
     status: BuildStatus,
-    /// Where the bulletin is posted, until the build has ended.
+    /// Where the status is posted, until the build has ended.
     path: Option<PathBuf>,
     /// When the first cell started.
     began: Option<Mark>,
@@ -57,7 +58,9 @@ impl Tally {
                 (now().1 - chunks) as f64 / then.elapsed().as_secs_f64().max(0.001)
             );
         }
-        if let Some((began, _)) = self.began.filter(|_| (1..cells).contains(&done)) {
+        if let Some((began, _)) = self.began
+            && (1..cells).contains(&done)
+        {
             line += &format!(
                 ", {} left",
                 HumanDuration(began.elapsed().mul_f64((cells - done) as f64 / done as f64))
@@ -73,7 +76,9 @@ impl Tally {
     fn show(&mut self, since: Option<Mark>) {
         self.status.pending = crate::slurm::queue::pending();
         self.status.progress = self.line(since);
-        self.path.iter().for_each(|path| self.status.post(path));
+        if let Some(path) = &self.path {
+            self.status.post(path);
+        }
         if let Some(bar) = &self.bar {
             bar.set_length(self.status.cells as u64);
             bar.set_position(self.status.done as u64);
@@ -104,6 +109,7 @@ impl Progress {
             ..Tally::default()
         }));
         tally.lock().show(None);
+
         let watched = Arc::downgrade(&tally);
         tokio::spawn(async move {
             let mut recent = VecDeque::from([now()]);
@@ -130,11 +136,9 @@ impl Progress {
         tally.status.exit_status = Some(exit_status);
         tally.show(None);
         tally.path = None;
-        tally
-            .bar
-            .take()
-            .iter()
-            .for_each(ProgressBar::finish_and_clear);
+        if let Some(bar) = tally.bar.take() {
+            bar.finish_and_clear();
+        }
     }
 
     fn report_error(&mut self, node: &Node, error: &Error) {
@@ -174,16 +178,21 @@ impl Observer for Progress {
         if let Some(error) = &outcome.error {
             self.report_error(node, error);
         }
-        let (tag, mut tally) = (value.and_then(|value| value.tag.clone()), self.tally.lock());
+
+        let tag = value.and_then(|value| value.tag.clone());
+        let mut tally = self.tally.lock();
         tally.status.working_on.retain(|id| *id != node.id);
         if node.stage.name == run::STAGE.name
             && matches!(outcome.status, Status::Built | Status::Failed)
         {
             tally.status.done += 1;
-            self.ungraded
-                .extend(tag.map(|finish| (node.id.replacen(":run/", ":grade/", 1), finish)));
+            if let Some(finish) = tag {
+                let grade_node = node.id.replacen(":run/", ":grade/", 1);
+                self.ungraded.insert(grade_node, finish);
+            }
         } else if node.stage.name == grade::STAGE.name
-            && let Some((finish, verdict)) = self.ungraded.remove(&node.id).zip(tag)
+            && let Some(finish) = self.ungraded.remove(&node.id)
+            && let Some(verdict) = tag
         {
             tally.status.passes += usize::from(&*verdict == "pass");
             let standing = if console::is_live() {

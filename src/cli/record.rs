@@ -1,6 +1,7 @@
 //! `invalidate`: an author's decision to exclude a measurement, put on the record.
 
-use super::{Invocation, Status, show};
+use super::invocation::{Invocation, Status};
+use super::show;
 use crate::base::text::{count, suggest};
 use crate::base::{Error, Result};
 use crate::engine::Folder;
@@ -26,52 +27,49 @@ pub struct InvalidateArguments {
     /// Exclude instead each of its attempts whose evidence is gone for good, and cannot be pulled
     #[arg(long)]
     lost: bool,
-    /// Exclude instead every result that a build names as possibly coming from a fault of an earlier mmbt
+    /// Exclude instead every result that a build names as possibly coming from a fault of an
+    /// earlier mmbt
     #[arg(long, conflicts_with_all = ["subject", "lost"])]
     doubtful: bool,
 }
 
 pub fn reason(typed: &str) -> Result<String, &'static str> {
     if typed.trim().is_empty() {
-        Err("a reason cannot be empty")
-    } else {
-        Ok(typed.trim().to_owned())
+        return Err("a reason cannot be empty");
     }
+    Ok(typed.trim().to_owned())
 }
 
 /// The attempt that counts for a node, and the verdict that the author could have seen for it.
 fn standing_attempt(folder: &Folder, node: &str) -> Result<Option<(Arc<Attempt>, Option<String>)>> {
     if !node.starts_with("run/") {
-        return Ok(folder
-            .ledger()
-            .attempts_at(node)
-            .rfind(|attempt| attempt.is_valid())
-            .map(|attempt| (attempt.clone(), None)));
+        let ledger = folder.ledger();
+        let attempt = ledger.attempts_at(node).rfind(|attempt| attempt.is_valid());
+        return Ok(attempt.map(|attempt| (attempt.clone(), None)));
     }
     let Some((attempt, grades)) = show::result_with_grades(folder, node)? else {
         return Ok(None);
     };
+
     // Deleting a grade does not make it unknown: a seal since the attempt shows that there was one.
     let was_sealed = folder.ledger().is_sealed_after(attempt.begun_at_line);
-    let known = grades
-        .iter()
-        .rev()
-        .filter(|(grading, _)| !matches!(grading.role, Role::Frozen))
-        .find_map(|(grading, grade)| {
-            let sealed = || {
-                folder
-                    .sealed_outputs()
-                    .get(&grading.node())
-                    .filter(|_| was_sealed)?
-                    .tag
-                    .clone()
-            };
-            grade
-                .as_ref()
-                .map(|grade| grade.judgement.verdict.name().to_owned())
-                .or_else(sealed)
-        });
-    Ok(Some((attempt, known)))
+    for (grading, grade) in grades.iter().rev() {
+        if matches!(grading.role, Role::Frozen) {
+            continue;
+        }
+        if let Some(grade) = grade {
+            let verdict = grade.judgement.verdict.name().to_owned();
+            return Ok(Some((attempt, Some(verdict))));
+        }
+        if was_sealed && let Some(verdict) = sealed_verdict(folder, grading) {
+            return Ok(Some((attempt, Some(verdict))));
+        }
+    }
+    Ok(Some((attempt, None)))
+}
+
+fn sealed_verdict(folder: &Folder, grading: &Grading) -> Option<String> {
+    folder.sealed_outputs().get(&grading.node())?.tag.clone()
 }
 
 /// Superseded and excluded attempts too, since no build can seal a folder that lacks their files.
@@ -94,38 +92,33 @@ fn give_up_lost(
                 .hint("name the cell whose file a build reports as missing"),
         );
     }
+
     let standing = standing_attempt(folder, node)?;
     for attempt in &lost {
         // This line takes the place of any earlier exclusion, so it repeats what that one said.
-        let reason = attempt.exclusion().map_or(reason.to_owned(), |earlier| {
-            format!("{earlier}; later: {reason}")
-        });
-        let now = standing
-            .as_ref()
-            .filter(|(it, _)| it.folder == attempt.folder)
-            .map(|(_, verdict)| verdict);
-        let known_verdict = now.or(attempt
-            .invalidation
-            .as_ref()
-            .map(|earlier| &earlier.known_verdict));
-        folder.invalidate(attempt, &reason, known_verdict.cloned().flatten())?;
+        let reason = match attempt.exclusion() {
+            Some(earlier) => format!("{earlier}; later: {reason}"),
+            None => reason.to_owned(),
+        };
+        let known_verdict = match (&standing, &attempt.invalidation) {
+            (Some((result, verdict)), _) if result.folder == attempt.folder => verdict.clone(),
+            (_, Some(earlier)) => earlier.known_verdict.clone(),
+            (_, None) => None,
+        };
+        folder.invalidate(attempt, &reason, known_verdict)?;
     }
     decisions::copy_new(folder)?;
+
     let attempts: Vec<_> = lost.iter().map(|attempt| &attempt.folder).collect();
-    invocation.answer(
-        &json!({"campaign": folder.name, "node": node, "attempts": attempts}),
-        || {
-            attempts
-                .iter()
-                .map(|it| {
-                    format!(
-                        "{} is excluded, with its loss on the record.\n",
-                        folder.shown(it)
-                    )
-                })
-                .collect()
-        },
-    );
+    let document = json!({"campaign": folder.name, "node": node, "attempts": attempts});
+    invocation.answer(&document, || {
+        let mut text = String::new();
+        for attempt in &attempts {
+            let shown = folder.shown(attempt);
+            text += &format!("{shown} is excluded, with its loss on the record.\n");
+        }
+        text
+    });
     Ok(0)
 }
 
@@ -140,9 +133,8 @@ fn exclude_doubtful(invocation: &Invocation, folder: &Folder, reason: &str) -> R
     let mut attempts = Vec::new();
     for (cause, cells) in doubts::of(folder, &plan)? {
         for (cell, attempt) in cells {
-            let last_word = Grading::all_of(&cell, &plan, &Default::default()).pop();
-            let verdict = last_word
-                .and_then(|grading| folder.sealed_outputs().get(&grading.node())?.tag.clone());
+            let last_grading = Grading::all_of(&cell, &plan, &Default::default()).pop();
+            let verdict = last_grading.and_then(|grading| sealed_verdict(folder, &grading));
             folder.invalidate(
                 &attempt,
                 &format!("{reason}; it may be that {cause}"),
@@ -165,12 +157,30 @@ fn exclude_doubtful(invocation: &Invocation, folder: &Folder, reason: &str) -> R
     Ok(0)
 }
 
+fn no_result(folder: &Folder, node: &str, typed: &str) -> Error {
+    let ledger = folder.ledger();
+    let hint = if ledger.attempts_at(node).next().is_some() {
+        "build to measure it".to_owned()
+    } else {
+        let valid = ledger
+            .attempts()
+            .iter()
+            .filter(|attempt| attempt.is_valid());
+        suggest(
+            typed,
+            valid.map(|attempt| attempt.node.trim_start_matches("run/")),
+        )
+    };
+    Error::bad_input(format!("{} has no result at {typed}", folder.name)).hint(hint)
+}
+
 pub async fn invalidate(invocation: &Invocation, arguments: InvalidateArguments) -> Result<Status> {
     let project = Project::find()?.into_writer(&invocation.cancel).await?;
     let folder = project.folder(&project.declared(&arguments.name)?.1)?;
     let Some(subject) = &arguments.subject else {
         return exclude_doubtful(invocation, &folder, &arguments.reason);
     };
+
     let typed = subject
         .strip_prefix(&format!("{}:", folder.name))
         .unwrap_or(subject);
@@ -183,35 +193,27 @@ pub async fn invalidate(invocation: &Invocation, arguments: InvalidateArguments)
     if arguments.lost {
         return give_up_lost(invocation, &folder, &node, &arguments.reason);
     }
+
     let Some((attempt, known_verdict)) = standing_attempt(&folder, &node)? else {
-        let ledger = folder.ledger();
-        let others = ledger
-            .attempts()
-            .iter()
-            .filter(|attempt| attempt.is_valid())
-            .map(|attempt| attempt.node.trim_start_matches("run/"));
-        let hint = if ledger.attempts_at(&node).next().is_some() {
-            "build to measure it".to_owned()
-        } else {
-            suggest(typed, others)
-        };
-        return Err(
-            Error::bad_input(format!("{} has no result at {typed}", folder.name)).hint(hint),
-        );
+        return Err(no_result(&folder, &node, typed));
     };
     // Whatever is absent now leaves the seal for good.
     folder.confirm_pulled(Some(&attempt))?;
     folder.invalidate(&attempt, &arguments.reason, known_verdict.clone())?;
     decisions::copy_new(&folder)?;
-    invocation.answer(
-        &json!({"campaign": folder.name, "node": node, "attempt": attempt.folder, "known_verdict": known_verdict}),
-        || {
-            let known = known_verdict
-                .as_ref()
-                .map(|verdict| format!(" The record says that its grade was known: {verdict}."))
-                .unwrap_or_default();
-            format!("{} is excluded, and kept.{known}\nBuild to measure it again.", folder.shown(&attempt.folder))
-        },
-    );
+
+    let document = json!({
+        "campaign": folder.name,
+        "node": node,
+        "attempt": attempt.folder,
+        "known_verdict": known_verdict,
+    });
+    invocation.answer(&document, || {
+        let mut text = format!("{} is excluded, and kept.", folder.shown(&attempt.folder));
+        if let Some(verdict) = &known_verdict {
+            text += &format!(" The record says that its grade was known: {verdict}.");
+        }
+        text + "\nBuild to measure it again."
+    });
     Ok(0)
 }

@@ -26,6 +26,12 @@ fn verbs(command: &Command) -> Vec<&Command> {
         .collect()
 }
 
+fn name(verb: &Command) -> &str {
+    verb.get_bin_name()
+        .unwrap_or_default()
+        .trim_start_matches("mmbt ")
+}
+
 fn about(command: &Command) -> String {
     command
         .get_about()
@@ -42,22 +48,22 @@ fn row(command: &Command, argument: &Arg) -> String {
         let values: Vec<_> = argument
             .get_possible_values()
             .iter()
-            .map(|it| format!("`{}`", it.get_name()))
+            .map(|value| format!("`{}`", value.get_name()))
             .collect();
-        help.extend((!values.is_empty()).then(|| format!(". One of {}", values.join(", "))));
-        help.extend(
-            argument
-                .get_default_values()
-                .first()
-                .map(|value| format!(" [default: {}]", value.display())),
-        );
+        if !values.is_empty() {
+            help += &format!(". One of {}", values.join(", "));
+        }
+        if let Some(value) = argument.get_default_values().first() {
+            help += &format!(" [default: {}]", value.display());
+        }
     }
-    let short = argument
-        .get_short()
-        .filter(|_| argument.get_long().is_some())
-        .map(|short| format!("-{short}, "));
-    let [name, help] =
-        [format!("{}{argument}", short.unwrap_or_default()), help].map(|it| it.replace('|', "\\|"));
+
+    let name = match (argument.get_short(), argument.get_long()) {
+        (Some(short), Some(_)) => format!("-{short}, {argument}"),
+        _ => argument.to_string(),
+    };
+    let name = name.replace('|', "\\|");
+    let help = help.replace('|', "\\|");
     format!("| `{name}` | {help} |\n")
 }
 
@@ -78,14 +84,9 @@ fn page() -> String {
     root.build();
     let mut page = format!(
         "# Command reference\n\n<!-- Generated from the help text by `{REGENERATE}`. -->\n\n\
-         [Commands](commands.md) explains targets, exit statuses and JSON.\n\n| Command | Does |\n|---|---|\n"
+         [Commands](commands.md) explains targets, exit statuses and JSON.\n\n\
+         | Command | Does |\n|---|---|\n"
     );
-    let name = |verb: &Command| {
-        verb.get_bin_name()
-            .unwrap_or_default()
-            .trim_start_matches("mmbt ")
-            .to_owned()
-    };
     for verb in verbs(&root) {
         let _ = writeln!(
             page,
@@ -102,13 +103,13 @@ fn page() -> String {
     );
     for verb in verbs(&root) {
         let usage = verb.clone().render_usage().to_string();
-        let own = table(verb, |argument| {
+        let arguments = table(verb, |argument| {
             !argument.is_global_set() && argument.get_id() != "help"
         });
         let usage = usage.trim_start_matches("Usage: ");
         let _ = write!(
             page,
-            "\n## {}\n\n{}.\n\n```\n{usage}\n```\n{own}",
+            "\n## {}\n\n{}.\n\n```\n{usage}\n```\n{arguments}",
             name(verb),
             about(verb)
         );

@@ -1,10 +1,10 @@
 //! `push` and `pull`: evidence to and from a remote. Both work during a build.
 
-use super::{Invocation, Status};
+use super::invocation::{Invocation, Status};
 use crate::base::text::count;
 use crate::base::{Error, Result, console, files};
 use crate::engine::Folder;
-use crate::plan::record;
+use crate::plan::{Plan, record};
 use crate::project::root::Project;
 use crate::remote::evidence::{self, Inventory};
 use crate::remote::location::Location;
@@ -18,9 +18,11 @@ const SHOWN_PROBLEMS: usize = 20;
 
 #[derive(clap::Args)]
 struct Selection {
-    /// Campaigns, or their folders' paths; a comparison stands for its arms. By default all under benchmarks/
+    /// Campaigns, or their folders' paths; a comparison stands for its arms. By default all under
+    /// benchmarks/
     names: Vec<String>,
-    /// A folder, s3://BUCKET/PREFIX or, to pull, https://HOST/PATH; by default the one in remote.yaml
+    /// A folder, s3://BUCKET/PREFIX or, to pull, https://HOST/PATH; by default the one in
+    /// remote.yaml
     #[arg(long)]
     remote: Option<String>,
     /// The pinned images of sandboxes and Harbor tasks too
@@ -53,47 +55,58 @@ fn cache_of(project: &Project) -> PathBuf {
     let is_project = ["pipelines", "benchmarks"]
         .iter()
         .any(|name| project.root.join(name).is_dir());
-    let given = std::env::var_os("XDG_CACHE_HOME")
-        .map(PathBuf::from)
-        .filter(|path| path.is_absolute());
-    match is_project {
-        true => project.root.join("cache"),
-        false => given
-            .unwrap_or_else(|| std::env::home_dir().unwrap_or("/".into()).join(".cache"))
-            .join("mmbt"),
+    if is_project {
+        return project.root.join("cache");
     }
+
+    let user_cache = match std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from) {
+        Some(path) if path.is_absolute() => path,
+        _ => std::env::home_dir().unwrap_or("/".into()).join(".cache"),
+    };
+    user_cache.join("mmbt")
+}
+
+/// The folders of a comparison's arms, which lie beside it. A campaign has none.
+fn arms_beside(folder: &Folder, path: &Path, plan: &Plan) -> Vec<PathBuf> {
+    let Some(declared) = &plan.design.compare else {
+        return Vec::new();
+    };
+
+    let mut arms = Vec::new();
+    for arm in declared.campaigns() {
+        let beside = path.with_file_name(arm);
+        if files::name_of(&beside) == *arm && beside.is_dir() {
+            arms.push(beside);
+        } else {
+            console::warn(format_args!(
+                "{arm}, an arm of {}, is not beside it",
+                folder.name
+            ));
+        }
+    }
+    arms
 }
 
 impl Selection {
     fn folders(&self, project: &Project) -> Result<Vec<Folder>> {
-        let (mut wanted, mut folders) = (project.published_among(&self.names)?, BTreeMap::new());
+        let mut wanted = project.published_among(&self.names)?;
         if wanted.is_empty() {
             return Err(Error::failed("benchmarks/ holds no campaign")
                 .hint("build one, or give a campaign's folder"));
         }
+
+        let mut folders = BTreeMap::new();
         while let Some(path) = wanted.pop() {
             if folders.contains_key(&path) {
                 continue;
             }
             let folder = Folder::open(path.clone(), project.store.clone())?;
-            let latest = record::latest(&folder.ledger())?.filter(|_| !self.names.is_empty());
-            let plan = latest
-                .map(|plan| record::read_plan(&folder, plan))
-                .transpose()?;
-            for arm in plan
-                .iter()
-                .flat_map(|plan| &plan.design.compare)
-                .flat_map(|declared| declared.campaigns())
+            let latest = record::latest(&folder.ledger())?;
+            if let Some(digest) = latest
+                && !self.names.is_empty()
             {
-                match Some(path.with_file_name(arm))
-                    .filter(|beside| files::name_of(beside) == *arm && beside.is_dir())
-                {
-                    Some(beside) => wanted.push(beside),
-                    None => console::warn(format_args!(
-                        "{arm}, an arm of {}, is not beside it",
-                        folder.name
-                    )),
-                }
+                let plan = record::read_plan(&folder, digest)?;
+                wanted.extend(arms_beside(&folder, &path, &plan));
             }
             folders.insert(path, folder);
         }
@@ -111,11 +124,8 @@ impl Selection {
     }
 
     async fn open(&self, project: &Project, location: Location) -> Result<Remote> {
-        Remote::open(
-            location,
-            Transfers::open(&cache_of(project)).await?,
-            self.instance_role,
-        )
+        let transfers = Transfers::open(&cache_of(project)).await?;
+        Remote::open(location, transfers, self.instance_role)
     }
 }
 
@@ -126,7 +136,8 @@ fn no_remote(key: &str) -> Error {
     ))
 }
 
-/// Only the last step of the path is made: more than that is more likely a disk that is not mounted.
+/// Only the last step of the path is made: more than that is more likely a disk that is not
+/// mounted.
 fn prepare_folder(project: &Project, path: &Path) -> Result<()> {
     let beside = || Some(path.parent()?.canonicalize().ok()?.join(path.file_name()?));
     let real = path.canonicalize().ok().or_else(beside).ok_or_else(|| {
@@ -136,81 +147,83 @@ fn prepare_folder(project: &Project, path: &Path) -> Result<()> {
         ))
         .hint("check the path, and that its disk is mounted")
     })?;
-    let is_within = |name: &&str| {
-        project
-            .root
-            .join(name)
-            .canonicalize()
-            .is_ok_and(|own| real.starts_with(own))
-    };
-    match ["benchmarks", "cache"].into_iter().find(is_within) {
-        Some(name) => Err(Error::bad_input(format!(
-            "the remote {} is inside {name}/",
-            path.display()
-        ))
-        .hint("name a folder that mmbt does not manage")),
-        None if real.exists() => Ok(()),
-        None => files::create_folders_synced(&real),
+
+    for name in ["benchmarks", "cache"] {
+        if let Ok(managed) = project.root.join(name).canonicalize()
+            && real.starts_with(managed)
+        {
+            let message = format!("the remote {} is inside {name}/", path.display());
+            return Err(Error::bad_input(message).hint("name a folder that mmbt does not manage"));
+        }
     }
+
+    if !real.exists() {
+        files::create_folders_synced(&real)?;
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy)]
+enum Direction {
+    Push,
+    Pull,
+}
+
+fn render(remote: &str, tally: &Tally, direction: Direction) -> String {
+    let (verb, preposition) = match direction {
+        Direction::Push => ("pushed", "to"),
+        Direction::Pull => ("pulled", "from"),
+    };
+    let mut text = String::new();
+    for id in &tally.images {
+        text += &format!("{verb} the image {id}\n");
+    }
+
+    let objects = count(tally.copied, "object");
+    let bytes = indicatif::HumanBytes(tally.copied_bytes);
+    text += &format!(
+        "{verb} {objects} ({bytes}) {preposition} {remote}; {} already there",
+        tally.already_there
+    );
+    if !tally.problems.is_empty() {
+        text += &format!("; {} failed", tally.problems.len());
+    }
+    text
 }
 
 fn report(
     invocation: &Invocation,
-    remote: Option<String>,
+    remote: Option<&Location>,
     mut tally: Tally,
-    [verb, way]: [&str; 2],
+    direction: Direction,
 ) -> Status {
-    tally.problems.sort();
-    tally
-        .problems
-        .iter()
-        .take(SHOWN_PROBLEMS)
-        .for_each(|problem| console::error(&Error::failed(problem)));
-    if tally.problems.len() > SHOWN_PROBLEMS {
-        console::say(format_args!(
-            "and {} more; --json lists all",
-            tally.problems.len() - SHOWN_PROBLEMS
-        ));
-    }
     #[derive(serde::Serialize)]
     struct Document<'a> {
         ok: bool,
-        remote: &'a Option<String>,
+        remote: Option<String>,
         #[serde(flatten)]
         tally: &'a Tally,
     }
-    let ok = tally.problems.is_empty();
-    invocation.answer(
-        &Document {
-            ok,
-            remote: &remote,
-            tally: &tally,
-        },
-        || {
-            let Some(remote) = &remote else {
-                return "nothing is missing".to_owned();
-            };
-            let images: String = tally
-                .images
-                .iter()
-                .map(|id| format!("{verb} the image {id}\n"))
-                .collect();
-            let failed = if ok {
-                String::new()
-            } else {
-                format!("; {} failed", tally.problems.len())
-            };
-            let (objects, bytes) = (
-                count(tally.copied, "object"),
-                indicatif::HumanBytes(tally.copied_bytes),
-            );
-            format!(
-                "{images}{verb} {objects} ({bytes}) {way} {remote}; {} already there{failed}",
-                tally.already_there
-            )
-        },
-    );
-    (!ok).into()
+
+    tally.problems.sort();
+    for problem in tally.problems.iter().take(SHOWN_PROBLEMS) {
+        console::error(&Error::failed(problem));
+    }
+    if tally.problems.len() > SHOWN_PROBLEMS {
+        let unshown = tally.problems.len() - SHOWN_PROBLEMS;
+        console::say(format_args!("and {unshown} more; --json lists all"));
+    }
+
+    let document = Document {
+        ok: tally.problems.is_empty(),
+        remote: remote.map(Location::to_string),
+        tally: &tally,
+    };
+    invocation.answer(&document, || match &document.remote {
+        Some(remote) => render(remote, &tally, direction),
+        None => "nothing is missing".to_owned(),
+    });
+    (!document.ok).into()
 }
 
 pub async fn push(
@@ -218,7 +231,8 @@ pub async fn push(
     PushArguments { selection, check }: PushArguments,
 ) -> Result<Status> {
     let project = Project::find_loosely()?;
-    let (settings, folders) = (Settings::read(&project.root)?, selection.folders(&project)?);
+    let settings = Settings::read(&project.root)?;
+    let folders = selection.folders(&project)?;
     let location = selection
         .typed_remote()?
         .or(settings.url)
@@ -233,7 +247,9 @@ pub async fn push(
             );
         }
     }
-    let (inventory, mut tally) = (Inventory::of(&folders)?, Tally::default());
+
+    let inventory = Inventory::of(&folders)?;
+    let mut tally = Tally::default();
     let remote = selection.open(&project, location.clone()).await?;
     remote.push(&inventory, check, &mut tally).await?;
     if selection.images {
@@ -242,12 +258,7 @@ pub async fn push(
             .await?;
     }
     drop(remote);
-    Ok(report(
-        invocation,
-        Some(location.to_string()),
-        tally,
-        ["pushed", "to"],
-    ))
+    Ok(report(invocation, Some(&location), tally, Direction::Push))
 }
 
 pub async fn pull(
@@ -255,42 +266,39 @@ pub async fn pull(
     PullArguments { selection }: PullArguments,
 ) -> Result<Status> {
     let project = Project::find_loosely()?;
-    let (settings, folders) = (Settings::read(&project.root)?, selection.folders(&project)?);
+    let settings = Settings::read(&project.root)?;
+    let folders = selection.folders(&project)?;
     let location = selection
         .typed_remote()?
         .or(settings.public_url)
         .or(settings.url);
-    let (mut absent, mut absent_images) = (Inventory::of(&folders)?, Vec::new());
+
+    let mut absent = Inventory::of(&folders)?;
     let mut tally = Tally {
         already_there: absent.keep_absent(),
         ..Tally::default()
     };
-    for image in if selection.images {
-        images::of(&folders)?
-    } else {
-        Vec::new()
-    } {
-        if image.is_here()? {
-            tally.already_there += 1
-        } else {
-            absent_images.push(image)
+    let mut absent_images = Vec::new();
+    if selection.images {
+        for image in images::of(&folders)? {
+            if image.is_here()? {
+                tally.already_there += 1;
+            } else {
+                absent_images.push(image);
+            }
         }
     }
     // So a workflow can always pull first, whether or not its project has a remote.
     if absent.is_empty() && absent_images.is_empty() {
-        return Ok(report(invocation, None, tally, ["pulled", "from"]));
+        return Ok(report(invocation, None, tally, Direction::Pull));
     }
+
     let location = location.ok_or_else(|| no_remote("public_url"))?;
     let remote = selection.open(&project, location.clone()).await?;
     remote.pull(&absent, &mut tally).await?;
     remote.pull_images(&absent_images, &mut tally).await?;
     drop(remote);
-    Ok(report(
-        invocation,
-        Some(location.to_string()),
-        tally,
-        ["pulled", "from"],
-    ))
+    Ok(report(invocation, Some(&location), tally, Direction::Pull))
 }
 
 /// After a build. One that ends without a seal must leave nothing large for `git add` either.
@@ -298,15 +306,16 @@ pub fn guard_large_evidence<'a>(
     project: &Project,
     folders: impl Iterator<Item = &'a Folder>,
 ) -> Result<()> {
-    let (settings, folders) = (Settings::read(&project.root)?, Vec::from_iter(folders));
-    for folder in folders
-        .iter()
-        .filter(|folder| !folder.ledger().ends_with_seal())
-    {
-        folder.keep_out(settings.max_in_git)?;
+    let settings = Settings::read(&project.root)?;
+    let folders = Vec::from_iter(folders);
+    for folder in &folders {
+        if !folder.ledger().ends_with_seal() {
+            folder.keep_out(settings.max_in_git)?;
+        }
     }
-    evidence::at_risk(folders.into_iter(), &settings, &cache_of(project))?
-        .iter()
-        .for_each(console::warn);
+
+    for warning in evidence::at_risk(folders.into_iter(), &settings, &cache_of(project))? {
+        console::warn(warning);
+    }
     Ok(())
 }

@@ -1,14 +1,18 @@
 //! `reproduce`: a published campaign derived again from its evidence, or measured anew.
 
-use super::{Invocation, Status, build};
+use super::build;
+use super::invocation::{Invocation, Status};
+use super::trust::ask_for_trust;
 use crate::base::text::count;
 use crate::base::{Error, Result, console};
 use crate::campaign::assembly::{Assembly, Options};
 use crate::engine::outcome;
 use crate::engine::scheduler::Mode;
+use crate::plan::compare::Terms;
 use crate::project::rerun::{self, Machine, Rerun};
 use crate::project::root::Project;
-use crate::verify::reproduce::{self, Comparison};
+use crate::stages::scorecard;
+use crate::verify::reproduce::{self, Comparison, Pair};
 use crate::verify::{self, Sound};
 use crate::workloads::cells::run;
 use crate::workloads::cells::sandboxes::SandboxContext;
@@ -35,23 +39,6 @@ pub struct Arguments {
     machine: Machine,
 }
 
-pub fn ask_for_trust(reach: &[String], is_trusted: bool) -> Result<()> {
-    let listed: String = reach.iter().map(|line| format!("\n  {line}")).collect();
-    match (reach.is_empty(), is_trusted) {
-        (true, _) => {}
-        (false, true) => console::say(format_args!(
-            "trusting the campaign to reach outside the sandbox:{listed}"
-        )),
-        (false, false) => {
-            return Err(Error::bad_input(format!(
-                "the campaign reaches outside the sandbox:{listed}"
-            ))
-            .hint("nothing was run; if you accept that, add --trust"));
-        }
-    }
-    Ok(())
-}
-
 async fn measure_again(
     invocation: &Invocation,
     home: &Project,
@@ -60,94 +47,120 @@ async fn measure_again(
 ) -> Result<Comparison> {
     let rerun = Rerun::new(home, &sound.folder, &sound.plan, &arguments.machine)?;
     ask_for_trust(&rerun.reach, arguments.trust)?;
-    let root = std::path::absolute(
-        arguments
-            .out
-            .clone()
-            .unwrap_or(home.root.join("reproductions").join(&sound.folder.name)),
-    )?;
+
+    let root = match &arguments.out {
+        Some(out) => out.clone(),
+        None => home.root.join("reproductions").join(&sound.folder.name),
+    };
+    let root = std::path::absolute(root)?;
     rerun.write(&root)?;
     let shown = home.shown(&root);
     console::say(format_args!("building {shown}"));
     let project = Project::at(root).into_writer(&invocation.cancel).await?;
     let assembly = Assembly::new(&project, &[], &Options::default())?;
     let (outcomes, _) = build::make(invocation, &project, &assembly, Mode::Build).await;
-    match assembly
-        .campaigns
-        .first()
-        .map(|placed| {
-            crate::stages::scorecard::of(&placed.folder, &outcomes.values, placed.scorecard)
-        })
-        .transpose()?
-        .flatten()
-    {
-        Some(card) => {
-            let kept = outcomes.iter(&assembly.graph).filter(|(node, outcome)| {
-                node.stage.name == run::STAGE.name && outcome.status == outcome::Status::Fresh
-            });
-            let comparison = Comparison {
-                from_earlier_rerun: kept.count(),
-                ..reproduce::compare_with_rerun(sound, &card)?
-            };
-            if comparison.from_earlier_rerun > 0 {
-                console::warn(format_args!(
-                    "{shown} held an earlier rerun, which is kept; to measure anew, choose another folder with --out"
-                ));
-            }
-            Ok(comparison)
+
+    let card = match assembly.campaigns.first() {
+        Some(campaign) => scorecard::of(&campaign.folder, &outcomes.values, campaign.scorecard)?,
+        None => None,
+    };
+    let Some(card) = card else {
+        if invocation.cancel.is_cancelled() {
+            return Err(Error::interrupted());
         }
-        None if invocation.cancel.is_cancelled() => Err(Error::interrupted()),
-        None => Err(Error::failed("the rerun did not finish")
-            .hint("its finished cells are kept; run the same command to go on")),
+        return Err(Error::failed("the rerun did not finish")
+            .hint("its finished cells are kept; run the same command to go on"));
+    };
+
+    let kept = outcomes.iter(&assembly.graph).filter(|(node, outcome)| {
+        node.stage.name == run::STAGE.name && outcome.status == outcome::Status::Fresh
+    });
+    let comparison = Comparison {
+        from_earlier_rerun: kept.count(),
+        ..reproduce::compare_with_rerun(sound, &card)?
+    };
+    if comparison.from_earlier_rerun > 0 {
+        console::warn(format_args!(
+            "{shown} held an earlier rerun, which is kept; \
+             to measure anew, choose another folder with --out"
+        ));
     }
+    Ok(comparison)
+}
+
+async fn grade_again(
+    invocation: &Invocation,
+    home: &Project,
+    sound: &Sound,
+    arguments: &Arguments,
+) -> Result<Comparison> {
+    let frozen = crate::plan::record::frozen_graders(&sound.folder, &sound.plan)?;
+    let reach = rerun::reach_of_grading(&sound.plan, &frozen);
+    ask_for_trust(&reach, arguments.trust)?;
+
+    let spec = match (&arguments.sandbox, &sound.plan.design.pins) {
+        (Some(typed), _) => typed.0.clone(),
+        (None, Some(pins)) => pins.sandbox.spec.clone(),
+        (None, None) => Default::default(),
+    };
+    if let Some(container) = &spec.container {
+        let hint = "get that image, as `mmbt pull --images` does, \
+                    or grade in another sandbox with --sandbox";
+        crate::base::container::obtain(spec.kind.name(), &container.image)
+            .map_err(|error| error.hint(hint))?;
+    }
+
+    let context = SandboxContext {
+        store: sound.folder.store.clone(),
+        ..home.room()
+    };
+    invocation
+        .unless_interrupted(reproduce::regrade(sound, &context, &spec))
+        .await
+}
+
+fn render_pair(pair: &Pair) -> String {
+    if pair.agrees {
+        return format!("agrees   {}: {}\n", pair.id, pair.published);
+    }
+
+    let mut line = format!(
+        "DIFFERS  {}: published {}, now {}",
+        pair.id, pair.published, pair.reproduced
+    );
+    if pair.mended {
+        line += "; mmbt's grading was mended since, and `mmbt build` grades it again";
+    }
+    line + "\n"
 }
 
 fn render(comparison: &Comparison, is_rerun: bool) -> String {
+    let what = if is_rerun { "pins" } else { "environment" };
+    let unit = if is_rerun { "cell" } else { "grade" };
+
     let mut text = String::new();
-    for pair in comparison
-        .compared
-        .iter()
-        .filter(|pair| is_rerun || !pair.agrees)
-    {
-        text += &match pair.agrees {
-            true => format!("agrees   {}: {}\n", pair.id, pair.published),
-            false if pair.mended => format!(
-                "DIFFERS  {}: published {}, now {}; mmbt's grading was mended since, and `mmbt build` grades it again\n",
-                pair.id, pair.published, pair.reproduced
-            ),
-            false => format!(
-                "DIFFERS  {}: published {}, now {}\n",
-                pair.id, pair.published, pair.reproduced
-            ),
-        };
+    for pair in &comparison.compared {
+        if is_rerun || !pair.agrees {
+            text += &render_pair(pair);
+        }
     }
-    text.extend(
-        comparison
-            .differing_figures
-            .iter()
-            .map(|figure| format!("DIFFERS  {figure}\n")),
-    );
-    let (what, unit) = if is_rerun {
-        ("pins", "cell")
-    } else {
-        ("environment", "grade")
-    };
-    text.extend(
-        comparison
-            .differing_environment
-            .iter()
-            .map(|difference| format!("other {what}: {difference}\n")),
-    );
-    let kept = comparison.from_earlier_rerun;
-    text.extend((kept > 0).then(|| {
-        format!(
-            "{} from an earlier rerun, and not measured now\n",
-            count(kept, "cell")
-        )
-    }));
-    text.extend(comparison.tested_live.iter().map(|id| {
-        format!("not run again  {id}: its tests met processes that no archive holds, so only --rerun can test it\n")
-    }));
+    for figure in &comparison.differing_figures {
+        text += &format!("DIFFERS  {figure}\n");
+    }
+    for difference in &comparison.differing_environment {
+        text += &format!("other {what}: {difference}\n");
+    }
+    if comparison.from_earlier_rerun > 0 {
+        let cells = count(comparison.from_earlier_rerun, "cell");
+        text += &format!("{cells} from an earlier rerun, and not measured now\n");
+    }
+    for id in &comparison.tested_live {
+        text += &format!(
+            "not run again  {id}: its tests met processes that no archive holds, \
+             so only --rerun can test it\n"
+        );
+    }
+
     let agreeing = comparison
         .compared
         .iter()
@@ -158,16 +171,24 @@ fn render(comparison: &Comparison, is_rerun: bool) -> String {
     } else {
         "the figures differ"
     };
-    let surroundings = if comparison.differing_environment.is_empty() {
-        format!("; no difference in the {what} was found")
-    } else {
-        String::new()
-    };
-    text + &format!(
-        "{}: {agreeing} of {} agree; {figures}{surroundings}",
+    text += &format!(
+        "{}: {agreeing} of {} agree; {figures}",
         comparison.campaign,
         count(comparison.compared.len(), unit)
-    )
+    );
+    if comparison.differing_environment.is_empty() {
+        text += &format!("; no difference in the {what} was found");
+    }
+    text
+}
+
+fn comparison_has_no_evidence(name: &str, terms: &Terms) -> Error {
+    let mut hint = format!("reproduce its arms ({})", terms.arms.join(", "));
+    if let Some(arm) = &terms.grader {
+        hint += &format!(", and grade them again with `mmbt compare ARM... --grader {arm}`");
+    }
+    let message = format!("{name} is a comparison: it verifies, and has no evidence of its own");
+    Error::bad_input(message).hint(hint)
 }
 
 pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
@@ -181,69 +202,27 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
         ))
     })?;
     if let Some(declared) = &sound.plan.design.compare {
-        let regrade =
-            declared.terms.grader.as_ref().map(|arm| {
-                format!(", and grade them again with `mmbt compare ARM... --grader {arm}`")
-            });
-        return Err(Error::bad_input(format!(
-            "{} is a comparison: it verifies, and has no evidence of its own",
-            report.campaign
-        ))
-        .hint(format!(
-            "reproduce its arms ({}){}",
-            declared.terms.arms.join(", "),
-            regrade.unwrap_or_default()
-        )));
+        return Err(comparison_has_no_evidence(
+            &report.campaign,
+            &declared.terms,
+        ));
     }
     sound.scorecard()?;
+
     let comparison = if arguments.rerun {
         measure_again(invocation, &home, &sound, &arguments).await?
     } else {
-        ask_for_trust(
-            &rerun::reach_of_grading(
-                &sound.plan,
-                &crate::plan::record::frozen_graders(&sound.folder, &sound.plan)?,
-            ),
-            arguments.trust,
-        )?;
-        let pinned = sound
-            .plan
-            .design
-            .pins
-            .as_ref()
-            .map(|pins| pins.sandbox.spec.clone());
-        let spec = arguments
-            .sandbox
-            .clone()
-            .map(|typed| typed.0)
-            .or(pinned)
-            .unwrap_or_default();
-        spec.container.iter().try_for_each(|its| {
-            crate::base::container::obtain(spec.kind.name(), &its.image).map_err(|error| {
-                error.hint("get that image, as `mmbt pull --images` does, or grade in another sandbox with --sandbox")
-            })
-        })?;
-        let room = SandboxContext {
-            store: sound.folder.store.clone(),
-            ..home.room()
-        };
-        invocation
-            .unless_interrupted(reproduce::regrade(&sound, &room, &spec))
-            .await?
+        grade_again(invocation, &home, &sound, &arguments).await?
     };
+
     invocation.answer(&comparison, || {
-        match sound
-            .plan
-            .design
-            .import
-            .as_ref()
-            .filter(|_| comparison.compared.is_empty())
-        {
-            Some(_) => format!(
+        if sound.plan.design.import.is_some() && comparison.compared.is_empty() {
+            format!(
                 "{}: imported, so there is nothing to grade; its figures follow from its tables",
                 comparison.campaign
-            ),
-            None => render(&comparison, arguments.rerun),
+            )
+        } else {
+            render(&comparison, arguments.rerun)
         }
     });
     Ok((!comparison.ok).into())

@@ -1,6 +1,7 @@
 //! `review`: puts a person's verdict on a cell on record.
 
-use super::{Invocation, Status, record, show};
+use super::invocation::{Invocation, Status};
+use super::{record, show};
 use crate::base::{Error, Result, files};
 use crate::checks::Verdict;
 use crate::engine::ledger::{Event, Note};
@@ -30,14 +31,17 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
     let project = Project::find()?.into_writer(&invocation.cancel).await?;
     let (found, node) = show::find(&project, &arguments.cell.join(":"))?;
     let folder = project.folder(&files::name_of(&found.path))?;
-    let result = show::result_with_grades(&folder, &node)?
-        .and_then(|(attempt, grades)| Some((attempt, grades.into_iter().next()?.0.cell)));
-    let (attempt, cell) = result.ok_or_else(|| {
+    let no_result = || {
         Error::bad_input(format!("{}:{node} has no result to review", folder.name))
             .hint("build first")
-    })?;
+    };
+    let (attempt, grades) = show::result_with_grades(&folder, &node)?.ok_or_else(no_result)?;
+    let (grading, _) = grades.into_iter().next().ok_or_else(no_result)?;
+    let cell = grading.cell;
+
     let workspace = attempt.digest_of(run::WORKSPACE_FILE)?;
     folder.open_checked(&attempt.path_of(run::WORKSPACE_FILE), workspace)?;
+
     let verdict = if arguments.verdict == "pass" {
         Verdict::Pass
     } else {
@@ -53,9 +57,11 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
     };
     folder.append(Event::Note(Note::new(review::NOTE, &review)?))?;
     decisions::copy_new(&folder)?;
+
     invocation.answer(&review, || {
         format!(
-            "recorded `{}` for {cell}, on the workspace {workspace}\nBuild to put it on the scorecard.",
+            "recorded `{}` for {cell}, on the workspace {workspace}\n\
+             Build to put it on the scorecard.",
             verdict.name()
         )
     });

@@ -1,6 +1,6 @@
 //! `schema`: the JSON Schemas of the files that users type.
 
-use super::{Invocation, Status};
+use super::invocation::{Invocation, Status};
 use crate::base::{Result, console};
 use crate::project::root::Project;
 use crate::project::schemas::{self, Kind};
@@ -18,10 +18,13 @@ pub struct Arguments {
 }
 
 pub fn run(invocation: &Invocation, Arguments { kind, write }: Arguments) -> Result<Status> {
-    if let Some(kind) = kind.filter(|_| !write) {
+    if let Some(kind) = kind
+        && !write
+    {
         console::json(&kind.schema());
         return Ok(0);
     }
+
     let kinds = kind
         .as_ref()
         .map_or(Kind::value_variants(), std::slice::from_ref);

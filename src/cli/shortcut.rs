@@ -1,5 +1,7 @@
-//! A build with nothing to do, answered without a graph: from what the last one printed, and how its files looked.
+//! A build with nothing to do, answered without a graph: from what the last one printed, and how
+//! its files looked.
 
+use super::summary::UP_TO_DATE;
 use super::watch::{self, BuildStatus};
 use crate::base::process::Identity;
 use crate::base::{console, files};
@@ -13,8 +15,6 @@ use crate::stages::lease;
 use serde::{Deserialize, Serialize};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-
-pub const UP_TO_DATE: &str = "everything is up to date";
 
 #[derive(Serialize, Deserialize)]
 struct Shortcut {
@@ -43,63 +43,71 @@ fn question(root: &Path, request: &str) -> Option<String> {
     ))
 }
 
+/// What the last build printed, if nothing has changed since. It is posted as a build that ended.
+fn repeat_last_build(request: &str) -> Option<String> {
+    let root = Project::root_from_here().ok()?;
+    let shortcut: Shortcut = store::read_checked(&path_in(&root))?;
+    let lock = std::fs::File::open(root.join("pipelines")).ok()?;
+    let is_idle = files::try_lock(&lock).ok()? && Journal::read().ok()?.is_none();
+    if !is_idle || question(&root, request)? != shortcut.question || !shortcut.look.holds() {
+        return None;
+    }
+
+    let status = BuildStatus {
+        process: Identity::of(std::process::id()),
+        since: crate::base::now(),
+        exit_status: Some(0),
+        ..BuildStatus::default()
+    };
+    status.post(&watch::status_path(&root));
+    Some(shortcut.stdout)
+}
+
 /// Says whether it has answered. `request` stands for the build's arguments.
 pub fn take(request: &str) -> bool {
-    let answer = || {
-        let root = Project::root_from_here().ok()?;
-        let shortcut: Shortcut = store::read_checked(&path_in(&root))?;
-        let lock = std::fs::File::open(root.join("pipelines")).ok()?;
-        let is_idle = files::try_lock(&lock).ok()? && Journal::read().ok()?.is_none();
-        if !(is_idle && question(&root, request)? == shortcut.question && shortcut.look.holds()) {
-            return None;
-        }
-        let status = BuildStatus {
-            process: Identity::of(std::process::id()),
-            since: crate::base::now(),
-            exit_status: Some(0),
-            ..BuildStatus::default()
-        };
-        status.post(&watch::status_path(&root));
-        Some(shortcut.stdout)
+    let Some(stdout) = repeat_last_build(request) else {
+        return false;
     };
-    answer()
-        .inspect(|stdout| {
-            console::say(UP_TO_DATE);
-            console::verbatim(stdout);
-        })
-        .is_some()
+    console::say(UP_TO_DATE);
+    console::verbatim(&stdout);
+    true
 }
 
 /// What a build looks at before it reads anything.
 pub struct ShortcutRecorder {
-    /// The top of each published folder, since the index page and comparisons read those that are not built too.
+    request: String,
+    /// The top of each published folder, since the index page and comparisons also read the
+    /// folders that are not built.
     published: Vec<(PathBuf, Option<StatSnapshot>)>,
 }
 
+fn snapshot_of_top(folder: &Path) -> Option<StatSnapshot> {
+    let snapshots = [
+        StatSnapshot::before_reading(folder, 1),
+        StatSnapshot::before_reading(&folder.join(index::SUMMARY_FILE), 1),
+    ];
+    snapshots.into_iter().collect()
+}
+
 impl ShortcutRecorder {
-    pub fn post(project: &Project) -> Self {
+    pub fn start(project: &Project, request: String) -> Self {
         look::start_watching();
-        [
+        for name in [
             "pipelines",
             "rules",
             "claims.yaml",
             "remote.yaml",
             "remote.yml",
-        ]
-        .iter()
-        .for_each(|name| look::watch(&project.root.join(name)));
-        let folders = project.published().unwrap_or_default().into_iter();
-        let look = |folder: &Path| {
-            [folder, &folder.join(index::SUMMARY_FILE)]
-                .map(|it| StatSnapshot::before_reading(it, 1))
-                .into_iter()
-                .collect()
-        };
-        Self {
-            published: folders
-                .map(|folder| (folder.clone(), look(&folder)))
-                .collect(),
+        ] {
+            look::watch(&project.root.join(name));
         }
+
+        let mut published = Vec::new();
+        for folder in project.published().unwrap_or_default() {
+            let snapshot = snapshot_of_top(&folder);
+            published.push((folder, snapshot));
+        }
+        Self { request, published }
     }
 
     /// For a build that has left nothing to do. `stdout` is what the next one would print.
@@ -107,39 +115,42 @@ impl ShortcutRecorder {
         self,
         project: &Project,
         assembly: &Assembly,
-        request: &str,
         stdout: String,
     ) -> Option<()> {
-        let own: Vec<_> = assembly.published().map(|it| it.folder).collect();
+        let built: Vec<_> = assembly
+            .published()
+            .map(|published| published.folder)
+            .collect();
         // The next build would have to say it again, or to ask the state folder how a lease ended.
         if console::has_warned()
-            || !own
+            || !built
                 .iter()
                 .all(|folder| lease::are_all_ended(&folder.ledger()))
         {
             return None;
         }
-        let others = self
-            .published
-            .into_iter()
-            .filter(|(path, _)| own.iter().all(|folder| folder.path != *path));
-        let looks = [
+
+        let of_project = [
             look::watched(),
             StatSnapshot::before_reading(&project.root.join("benchmarks"), 1),
-        ]
-        .into_iter();
-        let look = looks
-            .chain(others.map(|(_, look)| look))
-            .chain(own.iter().map(|folder| folder.look()))
+        ];
+        let of_others = self
+            .published
+            .into_iter()
+            .filter(|(path, _)| built.iter().all(|folder| folder.path != *path))
+            .map(|(_, snapshot)| snapshot);
+        let of_built = built.iter().map(|folder| folder.look());
+        let look = of_project
+            .into_iter()
+            .chain(of_others)
+            .chain(of_built)
             .collect::<Option<_>>()?;
-        store::write_checked(
-            &path_in(&project.root),
-            &Shortcut {
-                question: question(&project.root, request)?,
-                look,
-                stdout,
-            },
-        )
-        .ok()
+
+        let shortcut = Shortcut {
+            question: question(&project.root, &self.request)?,
+            look,
+            stdout,
+        };
+        store::write_checked(&path_in(&project.root), &shortcut).ok()
     }
 }

@@ -1,6 +1,6 @@
 //! `show`: a cell's transcript and its grades, from the published folder.
 
-use super::{Invocation, Status};
+use super::invocation::{Invocation, Status};
 use crate::agent::transcript::{self, Entry, Line};
 use crate::base::text::{last_lines, suggest};
 use crate::base::{Context, Error, Result, files};
@@ -13,7 +13,6 @@ use crate::project::root::Project;
 use crate::workloads::cells::grade::{GradeFile, Grading};
 use crate::workloads::cells::run;
 use std::collections::BTreeSet;
-use std::fmt::Write;
 use std::sync::Arc;
 
 /// Show a cell's transcript, and why each check failed
@@ -27,22 +26,31 @@ pub struct Arguments {
     attempt: Option<usize>,
 }
 
+/// The folder that has attempts at the cell, and the cell's node.
 pub fn find(project: &Project, typed: &str) -> Result<(Folder, String)> {
-    let (campaign, rest) = typed
-        .split_once(':')
-        .map_or((None, typed), |(campaign, rest)| (Some(campaign), rest));
+    let (campaign, rest) = match typed.split_once(':') {
+        Some((campaign, rest)) => (Some(campaign), rest),
+        None => (None, typed),
+    };
     let steps: Vec<_> = rest.trim_matches('/').split('/').collect();
     let (before, cell) = steps.split_at(steps.len().saturating_sub(3));
-    let node = format!("run/{}", cell.join("/"));
-    let named = campaign
-        .map(|name| project.published_one(name))
-        .transpose()?
-        .or_else(|| project.published_one(before.first()?).ok());
-    let paths = named.map_or_else(|| project.published(), |path| Ok(vec![path]))?;
+    let cell = cell.join("/");
+    let node = format!("run/{cell}");
+
+    let paths = if let Some(name) = campaign {
+        vec![project.published_one(name)?]
+    } else if let Some(name) = before.first()
+        && let Ok(path) = project.published_one(name)
+    {
+        vec![path]
+    } else {
+        project.published()?
+    };
     let folders = paths
         .into_iter()
         .map(|path| Folder::open(path, project.store.clone()))
         .collect::<Result<Vec<_>>>()?;
+
     let (mut having, lacking): (Vec<_>, Vec<_>) = folders
         .into_iter()
         .partition(|folder| folder.ledger().attempts_at(&node).next().is_some());
@@ -52,23 +60,25 @@ pub fn find(project: &Project, typed: &str) -> Result<(Folder, String)> {
             Error::bad_input(format!("several campaigns have the cell {rest}"))
                 .hint(format!("name one, as in {}:{rest}", folder.name)),
         ),
-        None => {
-            let cells_of = |folder: &Folder| {
-                folder
-                    .ledger()
-                    .attempts()
-                    .iter()
-                    .filter_map(|it| Some(it.node.strip_prefix("run/")?.to_owned()))
-                    .collect::<Vec<_>>()
-            };
-            let known: BTreeSet<_> = lacking.iter().flat_map(cells_of).collect();
-            let hint = if known.is_empty() {
-                "build first".to_owned()
-            } else {
-                suggest(&cell.join("/"), known.iter().map(String::as_str))
-            };
-            Err(Error::bad_input(format!("there is no attempt at {typed}")).hint(hint))
+        None => Err(Error::bad_input(format!("there is no attempt at {typed}"))
+            .hint(suggest_cell(&cell, &lacking))),
+    }
+}
+
+fn suggest_cell(typed: &str, folders: &[Folder]) -> String {
+    let mut known = BTreeSet::new();
+    for folder in folders {
+        for attempt in folder.ledger().attempts() {
+            if let Some(cell) = attempt.node.strip_prefix("run/") {
+                known.insert(cell.to_owned());
+            }
         }
+    }
+
+    if known.is_empty() {
+        "build first".to_owned()
+    } else {
+        suggest(typed, known.iter().map(String::as_str))
     }
 }
 
@@ -76,35 +86,51 @@ type Grades = Vec<(Grading, Option<GradeFile>)>;
 
 /// A cell's result under the plan that was last built, and the grades on disk that are of it.
 pub fn result_with_grades(folder: &Folder, node: &str) -> Result<Option<(Arc<Attempt>, Grades)>> {
-    let latest = record::latest(&folder.ledger())?;
-    let Some(plan) = latest
-        .map(|digest| record::read_plan(folder, digest))
-        .transpose()?
-    else {
+    let Some(latest) = record::latest(&folder.ledger())? else {
         return Ok(None);
     };
+    let plan = record::read_plan(folder, latest)?;
     let planned = run::planned(&plan, &folder.ledger())?
         .into_iter()
         .find(|planned| planned.cell.run_node() == node);
-    let Some((cell, (attempt, _))) =
-        planned.and_then(|planned| Some((planned.cell, planned.result?)))
-    else {
+    let Some(planned) = planned else {
         return Ok(None);
     };
-    let with_grade = |grading: Grading| {
-        let bytes = files::read_if_present(&folder.path.join(grading.file("json")))
-            .ok()
-            .flatten();
-        let grade = bytes
-            .and_then(|bytes| serde_json::from_slice::<GradeFile>(&bytes).ok())
-            .filter(|grade| grade.attempt == attempt.folder);
-        (grading, grade)
+    let Some((attempt, _)) = planned.result else {
+        return Ok(None);
     };
-    let grades = Grading::all_of(&cell, &plan, &record::frozen_graders(folder, &plan)?)
-        .into_iter()
-        .map(with_grade)
-        .collect();
+
+    let frozen = record::frozen_graders(folder, &plan)?;
+    let mut grades = Vec::new();
+    for grading in Grading::all_of(&planned.cell, &plan, &frozen) {
+        let grade = read_grade(folder, &grading).filter(|grade| grade.attempt == attempt.folder);
+        grades.push((grading, grade));
+    }
     Ok(Some((attempt, grades)))
+}
+
+/// A grading's file, if it can be read.
+fn read_grading_file(folder: &Folder, grading: &Grading, extension: &str) -> Option<Vec<u8>> {
+    files::read_if_present(&folder.path.join(grading.file(extension))).ok()?
+}
+
+fn read_grade(folder: &Folder, grading: &Grading) -> Option<GradeFile> {
+    serde_json::from_slice(&read_grading_file(folder, grading, "json")?).ok()
+}
+
+/// The judgement of each grade on disk, with its log, by its node.
+fn judgements(folder: &Folder, grades: Grades) -> Vec<(String, Judgement)> {
+    let mut judgements = Vec::new();
+    for (grading, grade) in grades {
+        let Some(grade) = grade else { continue };
+        let log = read_grading_file(folder, &grading, "log").unwrap_or_default();
+        let judgement = Judgement {
+            log: String::from_utf8_lossy(&log).into_owned(),
+            ..grade.judgement
+        };
+        judgements.push((grading.node(), judgement));
+    }
+    judgements
 }
 
 fn read_transcript(folder: &Folder, attempt: &Attempt) -> Result<Vec<Line>> {
@@ -148,19 +174,13 @@ fn render_line(line: &Line) -> String {
                 reply.seconds,
                 if reply.is_cut() { ", cut" } else { "" }
             );
-            text.extend(
-                reply
-                    .reasoning
-                    .lines()
-                    .map(|line| format!("  (thinks) {line}\n")),
-            );
+            for thought in reply.reasoning.lines() {
+                text += &format!("  (thinks) {thought}\n");
+            }
             text += &indented(&reply.content);
-            text.extend(
-                reply
-                    .tool_calls
-                    .iter()
-                    .map(|call| indented(&format!("calls {} {}", call.name, call.arguments))),
-            );
+            for call in &reply.tool_calls {
+                text += &indented(&format!("calls {} {}", call.name, call.arguments));
+            }
             text
         }
         Entry::Tool {
@@ -192,29 +212,21 @@ fn render_line(line: &Line) -> String {
 pub fn render_judgement(judgement: &Judgement) -> String {
     let mut text = String::new();
     for finding in &judgement.checks {
-        let _ = writeln!(
-            text,
-            "  {:8} {}",
-            finding.verdict.name(),
-            serde_json::to_string(&finding.check).unwrap_or_default()
-        );
-        text.extend(
-            finding
-                .reasons
-                .iter()
-                .map(|reason| indented(&indented(reason))),
-        );
+        let check = serde_json::to_string(&finding.check).unwrap_or_default();
+        text += &format!("  {:8} {check}\n", finding.verdict.name());
+        for reason in &finding.reasons {
+            text += &indented(&indented(reason));
+        }
     }
-    let class = judgement
-        .class()
-        .filter(|_| judgement.checks.iter().any(|finding| finding.check.shipped));
-    text.extend(class.map(|class| format!("  class: {}\n", class.name())));
+
+    if let Some(class) = judgement.class()
+        && judgement.checks.iter().any(|finding| finding.check.shipped)
+    {
+        text += &format!("  class: {}\n", class.name());
+    }
     if judgement.verdict != Verdict::Pass && !judgement.log.is_empty() {
-        let _ = write!(
-            text,
-            "  what its programs printed:\n{}",
-            indented(&indented(&last_lines(&judgement.log, 30)))
-        );
+        text += "  what its programs printed:\n";
+        text += &indented(&indented(&last_lines(&judgement.log, 30)));
     }
     text
 }
@@ -222,42 +234,30 @@ pub fn render_judgement(judgement: &Judgement) -> String {
 pub fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
     let (folder, node) = find(&Project::find_loosely()?, &arguments.cell.join(":"))?;
     let attempts: Vec<_> = folder.ledger().attempts_at(&node).cloned().collect();
-    let (result, grades) = result_with_grades(&folder, &node)?
-        .map_or((None, Vec::new()), |(attempt, grades)| {
-            (Some(attempt.folder.clone()), grades)
-        });
+    let (result, grades) = match result_with_grades(&folder, &node)? {
+        Some((attempt, grades)) => (Some(attempt.folder.clone()), grades),
+        None => (None, Vec::new()),
+    };
+
+    let result_number = attempts
+        .iter()
+        .position(|attempt| Some(&attempt.folder) == result.as_ref())
+        .map(|index| index + 1);
     let number = arguments
         .attempt
-        .or(attempts
-            .iter()
-            .position(|attempt| Some(&attempt.folder) == result.as_ref())
-            .map(|index| index + 1))
+        .or(result_number)
         .unwrap_or(attempts.len());
-    let attempt = attempts.get(number.wrapping_sub(1)).ok_or_else(|| {
-        Error::bad_input(format!(
-            "--attempt: the cell has attempts 1 to {}",
-            attempts.len()
-        ))
-    })?;
-    let is_result = Some(&attempt.folder) == result.as_ref();
-    let with_log = |(grading, grade): (Grading, Option<GradeFile>)| {
-        let log = files::read_if_present(&folder.path.join(grading.file("log")))
-            .ok()
-            .flatten()
-            .unwrap_or_default();
-        Some((
-            grading.node(),
-            Judgement {
-                log: String::from_utf8_lossy(&log).into_owned(),
-                ..grade?.judgement
-            },
-        ))
+    let Some(attempt) = attempts.get(number.wrapping_sub(1)) else {
+        let message = format!("--attempt: the cell has attempts 1 to {}", attempts.len());
+        return Err(Error::bad_input(message));
     };
-    let grades: Vec<_> = grades
-        .into_iter()
-        .filter(|_| is_result)
-        .filter_map(with_log)
-        .collect();
+
+    let is_result = Some(&attempt.folder) == result.as_ref();
+    let judgements = if is_result {
+        judgements(&folder, grades)
+    } else {
+        Vec::new()
+    };
     let lines = read_transcript(&folder, attempt)?;
     let standing = match attempt.exclusion() {
         Some(reason) => format!("excluded: {reason}"),
@@ -265,11 +265,19 @@ pub fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
         None if attempt.ending.is_none() => "not ended".to_owned(),
         None => "superseded".to_owned(),
     };
-    let by_node: serde_json::Map<_, _> = grades
+
+    let by_node: serde_json::Map<_, _> = judgements
         .iter()
         .map(|(node, judgement)| (node.clone(), serde_json::json!(judgement)))
         .collect();
-    let document = serde_json::json!({"campaign": folder.name, "node": node, "attempt": attempt.folder, "standing": standing, "transcript": lines, "grades": by_node});
+    let document = serde_json::json!({
+        "campaign": folder.name,
+        "node": node,
+        "attempt": attempt.folder,
+        "standing": standing,
+        "transcript": lines,
+        "grades": by_node,
+    });
     invocation.answer(&document, || {
         let mut text = format!(
             "{}:{node}, attempt {number} of {}, {standing}\n{}\n",
@@ -278,13 +286,10 @@ pub fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
             folder.shown(&attempt.folder)
         );
         text.extend(lines.iter().map(render_line));
-        text.extend(grades.iter().map(|(node, judgement)| {
-            format!(
-                "\n{node}: {}\n{}",
-                judgement.verdict.name(),
-                render_judgement(judgement)
-            )
-        }));
+        for (node, judgement) in &judgements {
+            text += &format!("\n{node}: {}\n", judgement.verdict.name());
+            text += &render_judgement(judgement);
+        }
         text
     });
     Ok(0)

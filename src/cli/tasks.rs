@@ -1,6 +1,6 @@
 //! `new` and `import`: verbs that write tasks into a project.
 
-use super::{Invocation, Status};
+use super::invocation::{Invocation, Status};
 use crate::base::text::{count, shell_word};
 use crate::base::{Error, Result};
 use crate::plan::{NAME_RULE, is_name};
@@ -45,40 +45,37 @@ pub fn new(invocation: &Invocation, New::Task { id }: New) -> Result<Status> {
         Error::bad_input(format!("`{id}` is not SUITE/TASK"))
             .hint(format!("{NAME_RULE}; a task's does not start with `_`"))
     })?;
+
     let suites = project.root.join("rules/suites");
-    let is_shipped = !suites.join(suite).exists() && shipped::suites().contains(suite);
+    let is_shipped_suite = !suites.join(suite).exists() && shipped::suites().contains(suite);
     let folder = suites.join(suite).join(task);
-    let ships_it = shipped::below(&format!("rules/suites/{suite}"))
+    let is_shipped_task = shipped::below(&format!("rules/suites/{suite}"))
         .any(|(path, ..)| Path::new(path).starts_with(task));
-    if folder.symlink_metadata().is_ok() || (is_shipped && ships_it) {
+    if folder.symlink_metadata().is_ok() || (is_shipped_suite && is_shipped_task) {
         return Err(Error::bad_input(format!("{suite}/{task} exists")).hint("choose another name"));
     }
+
     let mut text = String::new();
-    // A project's suite replaces the shipped one of its name, so it must start with all of that one's tasks.
-    if is_shipped {
+    // A project's suite replaces the shipped one of its name, so it must start with all of that
+    // one's tasks.
+    if is_shipped_suite {
         shipped::copy_suite(suite, &suites)?;
         text =
             format!("copied the shipped suite to rules/suites/{suite}/, which now replaces it\n");
     }
-    shipped::below("templates/task").try_for_each(|(path, executable, bytes)| {
-        shipped::write_file(&folder.join(path), executable, bytes)
-    })?;
+    for (path, executable, bytes) in shipped::below("templates/task") {
+        shipped::write_file(&folder.join(path), executable, bytes)?;
+    }
     schemas::link_task(&project.root, &folder)?;
-    text.extend(
-        schemas::write_missing(&project.root)?
-            .iter()
-            .map(|path| format!("wrote {path}\n")),
-    );
-    invocation.answer(
-        &serde_json::json!({"task": id, "folder": project.shown(&folder)}),
-        || {
-            format!(
-                "{text}wrote {}/\nEdit it, and test its grader with: mmbt check {}",
-                project.shown(&folder),
-                shell_word(&id)
-            )
-        },
-    );
+    for path in schemas::write_missing(&project.root)? {
+        text += &format!("wrote {path}\n");
+    }
+
+    let shown = project.shown(&folder);
+    invocation.answer(&serde_json::json!({"task": id, "folder": shown}), || {
+        let id = shell_word(&id);
+        format!("{text}wrote {shown}/\nEdit it, and test its grader with: mmbt check {id}")
+    });
     Ok(0)
 }
 
@@ -93,32 +90,28 @@ pub fn import(
     if !is_name(&suite) {
         return Err(Error::bad_input(format!("--suite: {NAME_RULE}")));
     }
-    let report = upstream::import(
-        &dir,
-        &Project::find()?.root.join("rules/suites"),
-        &suite,
-        !no_network,
-    )?;
+    let suites = Project::find()?.root.join("rules/suites");
+    let report = upstream::import(&dir, &suites, &suite, !no_network)?;
+
     invocation.answer(&report, || {
         let mut text = format!(
             "wrote {} under rules/suites/: {}\n",
             count(report.tasks.len(), "task"),
             report.tasks.join(", ")
         );
-        text.extend(report.lacking.iter().map(|(id, paths)| {
-            format!("left out {id}: the checkout lacks {}\n", paths.join(", "))
-        }));
+        for (id, paths) in &report.lacking {
+            text += &format!("left out {id}: the checkout lacks {}\n", paths.join(", "));
+        }
         text += if no_network {
             "\n"
         } else {
             "\nAs in the original, these tasks can use this machine's network.\n"
         };
         text += "What still differs from the original harness:\n";
-        text + &report
-            .differences
-            .iter()
-            .map(|difference| format!("- {difference}\n"))
-            .collect::<String>()
+        for difference in &report.differences {
+            text += &format!("- {difference}\n");
+        }
+        text
     });
     Ok(0)
 }

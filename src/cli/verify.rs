@@ -1,6 +1,6 @@
 //! `verify`: checks published campaigns offline.
 
-use super::{Invocation, Status};
+use super::invocation::{Invocation, Status};
 use crate::base::text::{count, one_line};
 use crate::base::{Error, Result, console};
 use crate::engine::Digest;
@@ -19,7 +19,8 @@ pub struct Arguments {
     /// A seal's digest, or a freeze's, that you got from somewhere else
     #[arg(long, value_name = "DIGEST", value_parser = digest)]
     expect: Option<Digest>,
-    /// Fail on warnings too: broken links, large files, credentials, home paths and private addresses
+    /// Fail on warnings too: broken links, large files, credentials, home paths and private
+    /// addresses
     #[arg(long)]
     strict: bool,
     /// Do without evidence that has not been pulled, and list what could not be checked
@@ -33,14 +34,12 @@ fn digest(typed: &str) -> Result<Digest, &'static str> {
 }
 
 pub fn complain(report: &Report) {
-    report.warnings.iter().for_each(console::warn);
-    report
-        .problems
-        .iter()
-        .take(SHOWN_PROBLEMS)
-        .for_each(|problem| {
-            console::error(&Error::failed(format!("{}: {problem}", report.campaign)))
-        });
+    for warning in &report.warnings {
+        console::warn(warning);
+    }
+    for problem in report.problems.iter().take(SHOWN_PROBLEMS) {
+        console::error(&Error::failed(format!("{}: {problem}", report.campaign)));
+    }
     if report.problems.len() > SHOWN_PROBLEMS {
         console::say(format_args!(
             "and {} more; --json lists all",
@@ -50,47 +49,40 @@ pub fn complain(report: &Report) {
 }
 
 fn render(report: &Report) -> String {
-    let (Some(seal), Some(evidence), true) = (report.seal, report.evidence, report.ok) else {
-        return format!("FAIL  {}\n", report.campaign);
+    let (seal, evidence) = match (report.seal, report.evidence) {
+        (Some(seal), Some(evidence)) if report.ok => (seal, evidence),
+        _ => return format!("FAIL  {}\n", report.campaign),
     };
-    let counts = [
-        count(report.files, "file"),
-        if report.arms.is_empty() {
-            count(report.cells, &format!("{evidence} cell"))
-        } else {
-            format!("a comparison of {} arms", report.arms.len())
-        },
-        count(report.claims.len(), "claim"),
-    ];
-    let notes: String = report
-        .notes
-        .iter()
-        .map(|note| format!("      {note}\n"))
-        .collect();
-    let absent = report
-        .absent
-        .iter()
-        .map(|file| format!("      absent: {}\n", one_line(file)));
-    let gaps: String = absent
-        .chain(
-            report
-                .unchecked
-                .iter()
-                .map(|it| format!("      not checked: {}\n", one_line(it))),
-        )
-        .collect();
-    let (word, without) = match report.absent.len() {
-        0 => ("ok  ", String::new()),
-        absent => (
-            "part",
-            format!("; checked without {}", count(absent, "evidence file")),
-        ),
+
+    let word = if report.absent.is_empty() {
+        "ok  "
+    } else {
+        "part"
     };
-    format!(
-        "{word}  {}: {}{without}\n      sealed as {seal}\n{notes}{gaps}",
-        report.campaign,
-        counts.join(", ")
-    )
+    let files = count(report.files, "file");
+    let contents = if report.arms.is_empty() {
+        count(report.cells, &format!("{evidence} cell"))
+    } else {
+        format!("a comparison of {} arms", report.arms.len())
+    };
+    let claims = count(report.claims.len(), "claim");
+    let mut text = format!("{word}  {}: {files}, {contents}, {claims}", report.campaign);
+    if !report.absent.is_empty() {
+        let absent = count(report.absent.len(), "evidence file");
+        text += &format!("; checked without {absent}");
+    }
+
+    text += &format!("\n      sealed as {seal}\n");
+    for note in &report.notes {
+        text += &format!("      {note}\n");
+    }
+    for file in &report.absent {
+        text += &format!("      absent: {}\n", one_line(file));
+    }
+    for gap in &report.unchecked {
+        text += &format!("      not checked: {}\n", one_line(gap));
+    }
+    text
 }
 
 pub fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
@@ -108,22 +100,28 @@ pub fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
                 .hint("name the campaign"),
         );
     }
-    let check = |path| match arguments.partial {
-        true => verify::in_part(path, arguments.expect),
-        false => verify::campaign(path, arguments.expect).0,
-    };
-    let mut reports: Vec<_> = paths.iter().map(|path| check(path.as_path())).collect();
-    let mut homes = HashMap::new();
+
+    let mut reports = Vec::new();
+    for path in &paths {
+        if arguments.partial {
+            reports.push(verify::in_part(path, arguments.expect));
+        } else {
+            reports.push(verify::campaign(path, arguments.expect).0);
+        }
+    }
+
+    let mut campaign_of_claim = HashMap::new();
     for report in &mut reports {
         for id in &report.claims {
-            let first = homes.insert(id.clone(), report.campaign.clone());
-            report.problems.extend(
-                first.map(|first| format!("the claim id {id} is used twice: here and in {first}")),
-            );
+            if let Some(first) = campaign_of_claim.insert(id.clone(), report.campaign.clone()) {
+                let problem = format!("the claim id {id} is used twice: here and in {first}");
+                report.problems.push(problem);
+            }
         }
         report.ok = report.problems.is_empty() && (report.warnings.is_empty() || !arguments.strict);
         complain(report);
     }
+
     let is_index_stale =
         arguments.names.is_empty() && index::is_out_of_date(&project.published()?)?;
     if is_index_stale {
@@ -132,6 +130,7 @@ pub fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
             index::FILE
         ));
     }
+
     let ok = reports.iter().all(|report| report.ok) && !(is_index_stale && arguments.strict);
     invocation.answer(
         &serde_json::json!({"ok": ok, "campaigns": reports, "index_out_of_date": is_index_stale}),

@@ -1,6 +1,6 @@
 //! A build as other terminals see it: `status`, `stop`, and `build --detach`.
 
-use super::{Invocation, Status};
+use super::invocation::{Invocation, Status};
 use crate::base::files::{self, Durability};
 use crate::base::process::{self, Identity};
 use crate::base::{Error, Result};
@@ -8,6 +8,7 @@ use crate::machine::journal::Journal;
 use crate::project::root::Project;
 use nix::sys::signal::Signal;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
@@ -56,10 +57,11 @@ impl BuildStatus {
         serde_json::from_slice(&files::read_if_present(&status_path(&project.root)).ok()??).ok()
     }
 
-    /// A build goes on without its bulletin.
+    /// A build goes on even if this cannot be written.
     pub fn post(&self, path: &Path) {
-        let _ = serde_json::to_vec(self)
-            .map(|bytes| files::write(path, &bytes, Durability::Remakeable));
+        if let Ok(bytes) = serde_json::to_vec(self) {
+            let _ = files::write(path, &bytes, Durability::Remakeable);
+        }
     }
 
     fn running_process(&self) -> Option<Identity> {
@@ -68,106 +70,115 @@ impl BuildStatus {
     }
 }
 
-/// What the state folder says of the machine, and whether that needs someone's attention.
-pub fn lease_line() -> Result<Option<(String, bool)>> {
-    Ok(Journal::read()?.map(|journal| {
-        let taken = if journal.order.production.is_some() {
-            "production is stopped"
-        } else {
-            "the GPUs are taken"
-        };
-        let line = format!(
-            "{taken} since {}, by a build in {}",
-            journal.since,
-            journal.order.project.display()
-        );
-        if journal.is_owned() {
-            (line, false)
-        } else {
-            (
-                format!("{line} that is gone; `mmbt restore` finishes the job"),
-                true,
-            )
-        }
-    }))
+/// What the state folder says of the machine.
+pub struct OpenLease {
+    pub line: String,
+    /// Its build is gone, so it needs someone's attention.
+    pub is_orphaned: bool,
+}
+
+pub fn open_lease() -> Result<Option<OpenLease>> {
+    let Some(journal) = Journal::read()? else {
+        return Ok(None);
+    };
+
+    let taken = if journal.order.production.is_some() {
+        "production is stopped"
+    } else {
+        "the GPUs are taken"
+    };
+    let mut line = format!(
+        "{taken} since {}, by a build in {}",
+        journal.since,
+        journal.order.project.display()
+    );
+    let is_orphaned = !journal.is_owned();
+    if is_orphaned {
+        line += " that is gone; `mmbt restore` finishes the job";
+    }
+    Ok(Some(OpenLease { line, is_orphaned }))
+}
+
+fn render_running(build: &BuildStatus) -> String {
+    let state = if build.stopping {
+        "stopping"
+    } else {
+        "running"
+    };
+    let pid = build.process.map_or(0, |process| process.pid);
+    let nodes = crate::base::text::shorten(&build.working_on.join(", "), 400);
+    format!(
+        "a build is {state} since {}, as process {pid}\n{}\nin hand: {nodes}\n",
+        build.since, build.progress
+    )
+}
+
+fn render_ended(build: &BuildStatus) -> String {
+    let end = match build.exit_status {
+        Some(status) => format!("ended with status {status}"),
+        None => "was killed".to_owned(),
+    };
+    format!(
+        "no build is running; the last began at {} and {end}, at {}/{} cells\n",
+        build.since, build.done, build.cells
+    )
 }
 
 pub fn status(invocation: &Invocation) -> Result<Status> {
     let project = Project::find()?;
-    let (status, lease) = (
-        BuildStatus::read(&project),
-        lease_line()?.map(|(line, _)| line),
-    );
+    let status = BuildStatus::read(&project);
+    let lease = open_lease()?.map(|lease| lease.line);
     let is_running = status
         .as_ref()
         .and_then(BuildStatus::running_process)
         .is_some();
-    invocation.answer(
-        &serde_json::json!({"running": is_running, "build": status, "lease": lease}),
-        || {
-            let mut text = match &status {
-                Some(build) if is_running => {
-                    let (state, pid) = (
-                        if build.stopping {
-                            "stopping"
-                        } else {
-                            "running"
-                        },
-                        build.process.map_or(0, |process| process.pid),
-                    );
-                    let nodes = crate::base::text::shorten(&build.working_on.join(", "), 400);
-                    format!(
-                        "a build is {state} since {}, as process {pid}\n{}\nin hand: {nodes}\n",
-                        build.since, build.progress
-                    )
-                }
-                Some(build) => {
-                    let end = build.exit_status.map_or("was killed".to_owned(), |status| {
-                        format!("ended with status {status}")
-                    });
-                    format!(
-                        "no build is running; the last began at {} and {end}, at {}/{} cells\n",
-                        build.since, build.done, build.cells
-                    )
-                }
-                None => "no build is running\n".to_owned(),
-            };
-            text.extend(
-                log_path(&project)
-                    .exists()
-                    .then_some("the last detached build's output is in cache/build.log\n"),
-            );
-            text + lease.as_deref().unwrap_or_default()
-        },
-    );
+
+    let document = json!({"running": is_running, "build": status, "lease": lease});
+    invocation.answer(&document, || {
+        let mut text = match &status {
+            Some(build) if is_running => render_running(build),
+            Some(build) => render_ended(build),
+            None => "no build is running\n".to_owned(),
+        };
+        if log_path(&project).exists() {
+            text += "the last detached build's output is in cache/build.log\n";
+        }
+        text + lease.as_deref().unwrap_or_default()
+    });
     Ok(0)
 }
 
 pub async fn stop(invocation: &Invocation, arguments: StopArguments) -> Result<Status> {
     let build = BuildStatus::read(&Project::find()?).and_then(|status| status.running_process());
-    build.iter().for_each(|build| {
-        process::signal(
-            build.pid,
-            if arguments.now {
-                Signal::SIGTERM
-            } else {
-                Signal::SIGUSR1
-            },
-        )
-    });
-    while arguments.wait && build.is_some_and(Identity::is_alive) {
-        tokio::time::sleep(POLL).await;
-    }
-    invocation.answer(&serde_json::json!({"stopped": build.is_some()}), || {
-        match (build, arguments.wait, arguments.now) {
-            (None, ..) => "no build is running",
-            (_, true, _) => "the build has ended",
-            (_, _, true) => "the build ends now, and restores the machine",
-            _ => "the build ends after the cells in flight, and then restores the machine; `mmbt status` shows when",
+    if let Some(build) = build {
+        let signal = if arguments.now {
+            Signal::SIGTERM
+        } else {
+            Signal::SIGUSR1
+        };
+        process::signal(build.pid, signal);
+        while arguments.wait && build.is_alive() {
+            tokio::time::sleep(POLL).await;
         }
-        .to_owned()
-    });
+    }
+
+    let text = if build.is_none() {
+        "no build is running"
+    } else if arguments.wait {
+        "the build has ended"
+    } else if arguments.now {
+        "the build ends now, and restores the machine"
+    } else {
+        "the build ends after the cells in flight, and then restores the machine; \
+         `mmbt status` shows when"
+    };
+    invocation.answer(&json!({"stopped": build.is_some()}), || text.to_owned());
     Ok(0)
+}
+
+fn has_posted(project: &Project, pid: u32) -> bool {
+    let process = BuildStatus::read(project).and_then(|status| status.process);
+    process.is_some_and(|process| process.pid == pid)
 }
 
 /// Starts `mmbt` with these arguments in a session of its own, out of reach of a logout's hang-up.
@@ -183,6 +194,7 @@ pub async fn detach(
         ))
         .hint("watch it with `mmbt status`, or end it with `mmbt stop`"));
     }
+
     fs_err::create_dir_all(project.root.join("cache"))?;
     let log = fs_err::File::create(log_path(project))?.into_file();
     let mut command = process::this_program();
@@ -193,19 +205,23 @@ pub async fn detach(
         .stderr(log);
     process::in_own_session(&mut command);
     let mut child = command.spawn()?;
-    // So that a `status` or `stop` typed next finds it. One that waits for another's lock is not waited for.
+
+    // So that a `status` or `stop` typed next finds it. One that waits for another's lock is not
+    // waited for.
     for _ in 0..100 {
-        if child.try_wait()?.is_some()
-            || BuildStatus::read(project)
-                .and_then(|status| status.process)
-                .is_some_and(|process| process.pid == child.id())
-        {
+        if child.try_wait()?.is_some() || has_posted(project, child.id()) {
             break;
         }
         tokio::time::sleep(POLL).await;
     }
-    invocation.answer(&serde_json::json!({"pid": child.id(), "log": log_path(project), "nodes": []}), || {
-        format!("building as process {}; its output goes to cache/build.log\nWatch it with `mmbt status`, and end it with `mmbt stop`.", child.id())
+
+    let pid = child.id();
+    let document = json!({"pid": pid, "log": log_path(project), "nodes": []});
+    invocation.answer(&document, || {
+        format!(
+            "building as process {pid}; its output goes to cache/build.log\n\
+             Watch it with `mmbt status`, and end it with `mmbt stop`."
+        )
     });
     Ok(0)
 }

@@ -1,6 +1,6 @@
 //! `why`: the inputs behind a node or a published file, and whether it is stale.
 
-use super::{Invocation, Status};
+use super::invocation::{Invocation, Status};
 use crate::base::{Error, Result};
 use crate::campaign::assembly::{Assembly, Options};
 use crate::engine::graph::Edge;
@@ -10,6 +10,7 @@ use crate::engine::{Folder, Inputs, Key, NodeId, ledger, seal};
 use crate::project::root::Project;
 use serde::Serialize;
 use std::path::Path;
+use std::sync::Arc;
 
 /// Show the inputs behind a node or a published file, and why it is stale if it is
 #[derive(clap::Args)]
@@ -49,47 +50,49 @@ fn published_file(project: &Project, subject: &str) -> Option<(String, String)> 
         .map(|(campaign, file)| (campaign.to_owned(), file.to_owned()))
 }
 
-fn maker_of(folder: &Folder, file: &str) -> Result<String> {
-    let attempt = Path::new(file)
+/// The attempt whose folder holds `file`.
+fn attempt_of(folder: &Folder, file: &str) -> Option<Arc<ledger::Attempt>> {
+    Path::new(file)
         .ancestors()
-        .find_map(|path| Some(folder.ledger().attempt(path.to_str()?)?.node.clone()));
-    let noted = || {
-        folder
-            .ledger()
-            .noted_digest(file)
-            .map(|_| "plan".to_owned())
-    };
-    let sealing = [ledger::FILE, seal::SUMS, seal::INDEX]
-        .contains(&file)
-        .then(|| "seal".to_owned());
-    let derived = || {
-        folder
-            .sealed_outputs()
-            .values()
-            .chain(folder.current_outputs().values())
-            .find(|record| record.files.get(file).is_some())
-            .map(|record| record.node.clone())
-    };
-    attempt
-        .or(sealing)
-        .or_else(noted)
-        .or_else(derived)
-        .ok_or_else(|| {
-            Error::bad_input(format!("no node makes {}", folder.shown(file))).hint("build first")
-        })
+        .find_map(|path| folder.ledger().attempt(path.to_str()?).cloned())
+}
+
+/// The node that made a published file.
+fn maker_of(folder: &Folder, file: &str) -> Result<String> {
+    if let Some(attempt) = attempt_of(folder, file) {
+        return Ok(attempt.node.clone());
+    }
+    if [ledger::FILE, seal::SUMS, seal::INDEX].contains(&file) {
+        return Ok("seal".to_owned());
+    }
+    if folder.ledger().noted_digest(file).is_some() {
+        return Ok("plan".to_owned());
+    }
+
+    let current = folder.current_outputs();
+    for record in folder.sealed_outputs().values().chain(current.values()) {
+        if record.files.get(file).is_some() {
+            return Ok(record.node.clone());
+        }
+    }
+    Err(Error::bad_input(format!("no node makes {}", folder.shown(file))).hint("build first"))
 }
 
 fn explain(assembly: &Assembly, outcomes: &Outcomes, id: NodeId) -> Option<Explanation> {
-    let (node, outcome) = (assembly.graph.node(id), outcomes.get(id)?);
-    let sources = |keyed: bool| {
-        let sources =
-            assembly.graph.sources(id).into_iter().filter(|(_, edge)| {
-                *edge != Edge::After && matches!(edge, Edge::Keyed(_)) == keyed
-            });
-        sources
-            .map(|(source, _)| assembly.graph.node(source).id.clone())
-            .collect()
-    };
+    let node = assembly.graph.node(id);
+    let outcome = outcomes.get(id)?;
+
+    let mut made_from = Vec::new();
+    let mut needs = Vec::new();
+    for (source, edge) in assembly.graph.sources(id) {
+        let source = &assembly.graph.node(source).id;
+        if matches!(edge, Edge::Keyed(_)) {
+            made_from.push(source.clone());
+        } else if edge != Edge::After {
+            needs.push(source.clone());
+        }
+    }
+
     Some(Explanation {
         id: node.id.clone(),
         stage: node.stage.name.to_owned(),
@@ -105,122 +108,124 @@ fn explain(assembly: &Assembly, outcomes: &Outcomes, id: NodeId) -> Option<Expla
             .values
             .get(id)
             .and_then(|value| value.file.as_deref().map(str::to_owned)),
-        made_from: sources(true),
-        needs: sources(false),
+        made_from,
+        needs,
     })
 }
 
 /// Evidence is explained by its own receipt, which may be older than today's plan.
 fn explain_evidence(folder: &Folder, file: &str, explanation: &mut Explanation) {
-    let attempt = Path::new(file)
-        .ancestors()
-        .find_map(|path| folder.ledger().attempt(path.to_str()?).cloned());
-    let Some((receipt, attempt)) =
-        attempt.and_then(|attempt| Some((folder.receipt(&attempt).ok()?, attempt)))
-    else {
+    let Some(attempt) = attempt_of(folder, file) else {
         return;
     };
-    if !explanation
-        .output
-        .as_ref()
-        .is_some_and(|output| output.starts_with(&attempt.folder))
+    let Ok(receipt) = folder.receipt(&attempt) else {
+        return;
+    };
+    if let Some(output) = &explanation.output
+        && output.starts_with(&attempt.folder)
     {
-        let changes = explanation
-            .key
-            .and(explanation.inputs.changes_since(&receipt.stamp.inputs));
-        let why = attempt
-            .exclusion()
-            .map(|reason| format!("this attempt is excluded: {reason}"))
-            .or(changes.map(|changes| format!("since this attempt, {changes}")));
-        explanation.reason = why.unwrap_or(std::mem::take(&mut explanation.reason));
-        (explanation.key, explanation.inputs) = (Some(receipt.stamp.key), receipt.stamp.inputs);
+        return;
     }
+
+    if let Some(reason) = attempt.exclusion() {
+        explanation.reason = format!("this attempt is excluded: {reason}");
+    } else if explanation.key.is_some()
+        && let Some(changes) = explanation.inputs.changes_since(&receipt.stamp.inputs)
+    {
+        explanation.reason = format!("since this attempt, {changes}");
+    }
+    explanation.key = Some(receipt.stamp.key);
+    explanation.inputs = receipt.stamp.inputs;
+}
+
+fn explain_file(
+    assembly: &Assembly,
+    outcomes: &Outcomes,
+    folder: &Folder,
+    file: &str,
+) -> Result<Explanation> {
+    let id = format!("{}:{}", folder.name, maker_of(folder, file)?);
+    let node = assembly
+        .graph
+        .ids()
+        .find(|node| assembly.graph.node(*node).id == id);
+    let Some(mut explanation) = node.and_then(|node| explain(assembly, outcomes, node)) else {
+        let message = format!("{id} made {file}, and is no longer in the plan");
+        return Err(Error::failed(message));
+    };
+    explain_evidence(folder, file, &mut explanation);
+    Ok(explanation)
+}
+
+fn explain_targets(assembly: &Assembly, outcomes: &Outcomes, typed: &str) -> Vec<Explanation> {
+    let mut explanations = Vec::new();
+    for &target in &assembly.targets {
+        // For a whole campaign, the scorecard says more than the seal.
+        let node = match assembly
+            .published()
+            .find(|published| published.seal == target)
+        {
+            Some(published) if !typed.contains(':') => published.result,
+            _ => target,
+        };
+        if let Some(explanation) = explain(assembly, outcomes, node) {
+            explanations.push(explanation);
+        }
+    }
+    explanations
 }
 
 fn render(explanation: &Explanation) -> String {
-    let Explanation {
-        id,
-        status,
-        reason,
-        inputs,
-        ..
-    } = explanation;
-    let mut text = format!("{id} is {status}: {reason}\n");
-    text.extend(
-        explanation
-            .output
-            .iter()
-            .map(|output| format!("  output     {output}\n")),
+    let mut text = format!(
+        "{} is {}: {}\n",
+        explanation.id, explanation.status, explanation.reason
     );
-    text.extend(
-        explanation
-            .key
-            .iter()
-            .map(|key| format!("  key        {key}\n")),
-    );
+    if let Some(output) = &explanation.output {
+        text += &format!("  output     {output}\n");
+    }
+    if let Some(key) = &explanation.key {
+        text += &format!("  key        {key}\n");
+    }
     for (label, nodes) in [
         ("made from", &explanation.made_from),
         ("needs", &explanation.needs),
     ] {
-        text.extend((!nodes.is_empty()).then(|| {
-            format!(
-                "  {label:10} {}\n",
-                crate::base::text::shorten(&nodes.join(", "), 300)
-            )
-        }));
+        if !nodes.is_empty() {
+            let nodes = crate::base::text::shorten(&nodes.join(", "), 300);
+            text += &format!("  {label:10} {nodes}\n");
+        }
     }
-    text.extend(
-        inputs
-            .iter()
-            .map(|(name, digest)| format!("  input      {digest}  {name}\n")),
-    );
+    for (name, digest) in explanation.inputs.iter() {
+        text += &format!("  input      {digest}  {name}\n");
+    }
     text
 }
 
 pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
     let project = Project::find()?;
     let file = published_file(&project, &arguments.subject);
-    let target = file
-        .as_ref()
-        .map_or(&arguments.subject, |(campaign, _)| campaign);
+    let target = match &file {
+        Some((campaign, _)) => campaign,
+        None => &arguments.subject,
+    };
     let assembly = Assembly::new(&project, std::slice::from_ref(target), &Options::default())?;
     let outcomes = assembly
         .run(&invocation.control(Mode::Explain), &mut ())
         .await;
-    // For a whole campaign, the scorecard says more than the seal.
-    let telling = |node: &NodeId| {
-        assembly
-            .published()
-            .find(|it| it.seal == *node && !target.contains(':'))
-            .map_or(*node, |it| it.result)
+
+    let published = assembly
+        .published()
+        .find(|published| published.folder.name == *target);
+    let explanations = match (&file, published) {
+        (Some((_, file)), Some(published)) => {
+            vec![explain_file(&assembly, &outcomes, published.folder, file)?]
+        }
+        _ => explain_targets(&assembly, &outcomes, target),
     };
-    let mut explanations: Vec<_> = assembly
-        .targets
-        .iter()
-        .filter_map(|node| explain(&assembly, &outcomes, telling(node)))
-        .collect();
-    if let Some(((campaign, file), placed)) = file
-        .as_ref()
-        .zip(assembly.published().find(|it| it.folder.name == *target))
-    {
-        let id = format!("{campaign}:{}", maker_of(placed.folder, file)?);
-        let node = assembly
-            .graph
-            .ids()
-            .find(|node| assembly.graph.node(*node).id == id);
-        let gone = || Error::failed(format!("{id} made {file}, and is no longer in the plan"));
-        let mut explanation = node
-            .and_then(|node| explain(&assembly, &outcomes, node))
-            .ok_or_else(gone)?;
-        explain_evidence(placed.folder, file, &mut explanation);
-        explanations = vec![explanation];
-    }
+
     invocation.answer(&serde_json::json!({"nodes": explanations}), || {
-        explanations
-            .iter()
-            .map(render)
-            .collect::<Vec<_>>()
-            .join("\n")
+        let texts: Vec<_> = explanations.iter().map(render).collect();
+        texts.join("\n")
     });
     Ok(0)
 }
