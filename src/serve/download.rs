@@ -113,9 +113,10 @@ impl Download<'_> {
     pub async fn run(&self) -> Result<()> {
         let partial = self.destination.with_extension("incomplete");
         let mut file = files::open_lock(&partial)?;
-        let mut may_start_over = file.metadata()?.len() > 0;
-        loop {
-            may_start_over |= self
+        let mut was_resumed = file.metadata()?.len() > 0;
+        // The fault may lie in a part that was resumed, so such a download starts over once.
+        for _ in 0..2 {
+            was_resumed |= self
                 .fill(&mut file)
                 .await
                 .context(format_args!("cannot download {}", self.shown_as))?;
@@ -135,11 +136,9 @@ impl Download<'_> {
             }
 
             file.set_len(0)?;
-            // The fault may lie in the part that was resumed, so a whole download gets one chance.
-            if !may_start_over || self.fill(&mut file).await? {
+            if !was_resumed {
                 break;
             }
-            may_start_over = false;
         }
 
         fs_err::remove_file(&partial)?;
