@@ -48,7 +48,7 @@ fn check_outputs(project: &Project, campaigns: &[Campaign]) -> Result<()> {
             continue;
         };
 
-        let name = &campaign.draft.campaign;
+        let name = &campaign.unpinned_plan.campaign;
         let source = (
             &model.hf,
             &model.revision,
@@ -75,7 +75,7 @@ fn check_outputs(project: &Project, campaigns: &[Campaign]) -> Result<()> {
 fn check_parts(campaigns: &[Campaign], options: &Options) -> Result<()> {
     let suites: Vec<_> = campaigns
         .iter()
-        .flat_map(|campaign| &campaign.draft.design.suites)
+        .flat_map(|campaign| &campaign.unpinned_plan.design.suites)
         .collect();
     for name in &options.suites {
         if !suites.iter().any(|(known, _)| *known == name) {
@@ -114,7 +114,7 @@ impl Assembly {
         let mut graph = Graph::default();
         let (declared, loaded): (Vec<_>, Vec<_>) = loaded
             .into_iter()
-            .partition(|campaign| campaign.draft.design.compare.is_some());
+            .partition(|campaign| campaign.unpinned_plan.design.compare.is_some());
         let (campaigns, processors) = nodes::add_all(&mut graph, project, loaded, options)?;
         let mut comparisons = Vec::new();
         for comparison in declared {

@@ -119,7 +119,7 @@ impl<'a> Catalogue<'a> {
             };
             paths.push(declaration.path.clone());
             let campaign = Campaign::load(self.project, declaration)?;
-            if let Some(comparison) = &campaign.draft.design.compare {
+            if let Some(comparison) = &campaign.unpinned_plan.design.compare {
                 for arm in comparison.campaigns() {
                     self.add_arm(arm)?;
                     wanted.push(arm.clone());
@@ -131,7 +131,7 @@ impl<'a> Catalogue<'a> {
         paths.dedup();
         let mut claims = claims::of_project(self.project, &paths)?;
         for (name, campaign) in &mut loaded {
-            campaign.draft.claims = claims.remove(name).unwrap_or_default();
+            campaign.unpinned_plan.claims = claims.remove(name).unwrap_or_default();
         }
         Ok(loaded.into_values().collect())
     }

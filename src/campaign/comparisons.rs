@@ -14,7 +14,7 @@ use crate::project::load::Campaign;
 use crate::project::rerun::reach_of_grading;
 use crate::project::root::Project;
 use crate::results::comparison::Comparison;
-use crate::stages::arm::{self, CopyArm, Sealed};
+use crate::stages::arm::{self, CopyArm, SealedArm};
 use crate::stages::compare::{self, ArmCopies, Compare};
 use crate::stages::{publish, regrade, seal};
 use std::collections::BTreeMap;
@@ -83,7 +83,7 @@ impl Builder<'_> {
             .find(|campaign| campaign.folder.name == name);
         let is_guest = campaign.is_none();
         let (folder, plan) = match campaign {
-            Some(campaign) => (campaign.folder.clone(), campaign.draft.clone()),
+            Some(campaign) => (campaign.folder.clone(), campaign.unpinned_plan.clone()),
             None => guest(self.project, name).context(&self.folder.name)?,
         };
 
@@ -147,11 +147,11 @@ impl Builder<'_> {
 
             let name = job.node();
             let work = regrade::Regrade {
-                roster: copies.clone(),
-                errand: job,
+                copies: copies.clone(),
+                job,
                 folder: self.folder.clone(),
                 folders: [arm.folder.clone(), grading_arm.folder.clone()],
-                room: self.project.room(),
+                sandbox_context: self.project.sandbox_context(),
             };
             let regrade = derive(self.folder, &name, regrade::STAGE, work).in_pool(pool);
             let sources = edges([arm.copy, grading_arm.copy], Informs);
@@ -186,20 +186,20 @@ pub fn add(
     accepts_drift: bool,
 ) -> Result<ComparisonNodes> {
     let Campaign {
-        draft,
+        unpinned_plan,
         snapshots,
         tables,
         ..
     } = comparison;
-    let declared = draft
+    let declared = unpinned_plan
         .design
         .compare
         .clone()
         .ok_or_else(|| Error::failed("the plan declares no comparison"))?;
-    let folder = project.folder(&draft.campaign)?;
+    let folder = project.folder(&unpinned_plan.campaign)?;
     let publish = publish::Publish {
         folder: folder.clone(),
-        draft: Arc::new(draft),
+        unpinned_plan: Arc::new(unpinned_plan),
         snapshots: Arc::new(snapshots),
         pins: None,
         accepts_drift,
@@ -233,10 +233,7 @@ pub fn add(
     let mut sources = vec![plan.id()];
     sources.extend(copies.nodes.values());
     sources.extend(builder.add_regrades(&declared.terms, &arms, &copies, pool)?);
-    let work = Compare {
-        roster: copies,
-        plan,
-    };
+    let work = Compare { copies, plan };
     let compare = derive(&folder, compare::NODE, compare::STAGE, work);
     let compare = builder.graph.add(compare, edges(sources, Keyed(None)));
     let seal = builder.add_ending(compare);
@@ -272,11 +269,11 @@ impl ComparisonNodes {
         let mut plans = Vec::new();
         for campaign in built_here {
             found.push(foreseen::arm(campaign, are_pinned, values)?);
-            plans.push((&campaign.folder.name, campaign.draft.clone()));
+            plans.push((&campaign.folder.name, campaign.unpinned_plan.clone()));
         }
         for guest in &self.guests {
             let (sealed, _) =
-                Sealed::original(guest, guest.ledger().head().unwrap_or(Digest([0; 32])))?;
+                SealedArm::original(guest, guest.ledger().head().unwrap_or(Digest([0; 32])))?;
             found.push(sealed.arm(&guest.name));
             plans.push((&guest.name, Arc::new(sealed.plan)));
         }

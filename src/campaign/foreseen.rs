@@ -23,7 +23,7 @@ fn words_for_pin(local: &Arc<LocalCampaign>, part: Part) -> Setting {
         None
     };
     let pin = Pin {
-        site: local.clone(),
+        campaign: local.clone(),
         part,
         anew: false,
     };
@@ -41,7 +41,7 @@ fn settings_of(
     pins: Option<Pins>,
     values: &Values,
 ) -> Result<Settings> {
-    let mut plan = Plan::clone(&campaign.draft);
+    let mut plan = Plan::clone(&campaign.unpinned_plan);
     plan.design.pins = campaign
         .pin_nodes
         .and_then(|pins| pins.resolve(values).ok());
@@ -90,7 +90,7 @@ pub fn arm(campaign: &CampaignNodes, all_are_pinned: bool, values: &Values) -> R
     };
     Ok(Arm::planned(
         &campaign.folder.name,
-        &campaign.draft,
+        &campaign.unpinned_plan,
         settings,
     ))
 }

@@ -44,7 +44,7 @@ pub struct Options {
 /// A campaign in a graph.
 pub struct CampaignNodes {
     pub folder: Arc<Folder>,
-    pub draft: Arc<Plan>,
+    pub unpinned_plan: Arc<Plan>,
     pub pin_nodes: Option<PinNodes>,
     pub plan: Output<Plan>,
     /// The nodes that start servers, each with what it would start. A deployment's may wait for a
@@ -75,7 +75,7 @@ impl CampaignNodes {
 /// A campaign while its nodes are added.
 struct CampaignBuilder {
     folder: Arc<Folder>,
-    draft: Arc<Plan>,
+    unpinned_plan: Arc<Plan>,
     plan: Output<Plan>,
     /// Absent for an imported campaign.
     measured: Option<Measured>,
@@ -183,19 +183,19 @@ pub fn add_all(
 impl Builder<'_> {
     /// The pins, the plan and the preflight.
     fn add_beginning(&mut self, campaign: Campaign) -> Result<CampaignBuilder> {
-        let folder = self.project.folder(&campaign.draft.campaign)?;
+        let folder = self.project.folder(&campaign.unpinned_plan.campaign)?;
         let is_frozen =
             !record::commitments(&folder.ledger()).is_empty() && self.options.repin.is_empty();
-        let candidates = campaign.sites(self.project, &folder, is_frozen);
+        let candidates = campaign.candidates(self.project, &folder, is_frozen);
         let Campaign {
-            mut draft,
+            mut unpinned_plan,
             mut snapshots,
             lock,
             prepare_inputs,
             ..
         } = campaign;
-        litter::keep_measured_trees(&mut draft, &mut snapshots, &folder)?;
-        let draft = Arc::new(draft);
+        litter::keep_measured_trees(&mut unpinned_plan, &mut snapshots, &folder)?;
+        let unpinned_plan = Arc::new(unpinned_plan);
         let snapshots = Arc::new(snapshots);
 
         let mut images = ImagePins::default();
@@ -206,7 +206,7 @@ impl Builder<'_> {
                 self.graph,
                 self.processors,
                 &candidates.base,
-                &draft,
+                &unpinned_plan,
                 &snapshots,
                 anew,
             );
@@ -215,7 +215,7 @@ impl Builder<'_> {
 
         let publish = publish::Publish {
             folder: folder.clone(),
-            draft: draft.clone(),
+            unpinned_plan: unpinned_plan.clone(),
             snapshots,
             pins: pins.map(|pins| (pins, lock)),
             accepts_drift: self.options.accepts_drift,
@@ -227,7 +227,7 @@ impl Builder<'_> {
 
         let mut measured = None;
         if let Some((candidates, pins)) = candidates.zip(pins) {
-            let preflight = self.add_preflight(&candidates, &draft, pins, plan);
+            let preflight = self.add_preflight(&candidates, &unpinned_plan, pins, plan);
             measured = Some(Measured {
                 base: candidates.base,
                 candidates: candidates.candidates,
@@ -239,7 +239,7 @@ impl Builder<'_> {
         }
         Ok(CampaignBuilder {
             folder,
-            draft,
+            unpinned_plan,
             plan,
             measured,
             added: AddedNodes::default(),
@@ -250,7 +250,7 @@ impl Builder<'_> {
 
     fn add_pin<T>(&mut self, local: &Arc<LocalCampaign>, part: Part) -> Output<T> {
         let work = Pin {
-            site: local.clone(),
+            campaign: local.clone(),
             part,
             anew: self.options.repin.contains(&part),
         };
@@ -272,7 +272,7 @@ impl Builder<'_> {
         let mut prepared = None;
         if let Some(recipe) = local.model.prepare.clone() {
             let work = prepare::Prepare {
-                site: local.clone(),
+                campaign: local.clone(),
                 recipe,
                 input_files,
                 model,
@@ -296,14 +296,14 @@ impl Builder<'_> {
     fn add_preflight(
         &mut self,
         candidates: &Candidates,
-        draft: &Arc<Plan>,
+        unpinned_plan: &Arc<Plan>,
         pins: PinNodes,
         plan: Output<Plan>,
     ) -> Output<PreflightResult> {
         let work = preflight::Preflight {
-            site: candidates.base.clone(),
+            campaign: candidates.base.clone(),
             candidates: candidates.candidates.values().cloned().collect(),
-            draft: draft.clone(),
+            unpinned_plan: unpinned_plan.clone(),
             pins,
         };
         let preflight = node(&candidates.base.folder, "preflight", preflight::STAGE, work);
@@ -376,14 +376,14 @@ impl Builder<'_> {
         campaign: &mut CampaignBuilder,
         measured: &Measured,
     ) -> Option<NodeId> {
-        let topology = campaign.draft.design.topology.clone()?;
+        let topology = campaign.unpinned_plan.design.topology.clone()?;
         let folder = &campaign.folder;
         let sources = [measured.pins.keyed(), measured.before_serving()].concat();
 
         let mut trials = Vec::new();
         for (candidate, local) in &measured.candidates {
             let work = topology::Trial {
-                site: local.clone(),
+                campaign: local.clone(),
                 candidate: candidate.clone(),
                 rule: topology.rule,
                 preflight: measured.preflight,
@@ -441,7 +441,7 @@ impl Builder<'_> {
         let capacity = Arc::new(AtomicUsize::new(1));
         let slots = self.graph.add_pool(capacity.clone());
         let work = deploy::Deploy {
-            sites: candidates.clone(),
+            candidates: candidates.clone(),
             preflight: measured.preflight,
             record: record.clone(),
             capacity,
@@ -458,7 +458,7 @@ impl Builder<'_> {
         sources.push((deploy.id(), OrderOnly));
 
         let work = warmup::Warmup {
-            sites: candidates.clone(),
+            candidates: candidates.clone(),
             deploy,
         };
         let warmup = unless_excluded(node(folder, prober::NODE, prober::STAGE, work), folder);
@@ -466,8 +466,8 @@ impl Builder<'_> {
         sources.push((warmup.id(), OrderOnly));
 
         let served = Served {
-            sites: candidates,
-            draft: &campaign.draft,
+            candidates,
+            unpinned_plan: &campaign.unpinned_plan,
             plan: campaign.plan,
             pins: measured.pins,
             images: &measured.images,
@@ -507,7 +507,7 @@ impl Builder<'_> {
 
         let work = audit::Audit {
             folder: folder.clone(),
-            draft: campaign.draft.clone(),
+            unpinned_plan: campaign.unpinned_plan.clone(),
             pins,
             plan,
         };
@@ -550,7 +550,7 @@ impl Builder<'_> {
     ) -> Vec<NodeId> {
         let sandbox = pins.map(|pins| pins.sandbox);
         let mut steps = BTreeMap::new();
-        for (name, step) in in_order(&campaign.draft.steps, |step| step.earlier_steps()) {
+        for (name, step) in in_order(&campaign.unpinned_plan.steps, |step| step.earlier_steps()) {
             let earlier = step
                 .earlier_steps()
                 .into_iter()
@@ -562,7 +562,7 @@ impl Builder<'_> {
 
             let work = step::Run {
                 folder: campaign.folder.clone(),
-                room: self.project.room(),
+                sandbox_context: self.project.sandbox_context(),
                 name: name.clone(),
                 step: step.clone(),
                 sandbox,
@@ -583,7 +583,7 @@ impl Builder<'_> {
         let steps = self.add_steps(&campaign, pins, scorecard.id());
         let CampaignBuilder {
             folder,
-            draft,
+            unpinned_plan,
             plan,
             added,
             launchers,
@@ -592,7 +592,7 @@ impl Builder<'_> {
 
         let mut outputs = steps.clone();
         outputs.push(scorecard.id());
-        if !draft.claims.is_empty() || !claims::published_ids(&folder)?.is_empty() {
+        if !unpinned_plan.claims.is_empty() || !claims::published_ids(&folder)?.is_empty() {
             let work = claims::Claims {
                 folder: folder.clone(),
                 plan,
@@ -610,7 +610,7 @@ impl Builder<'_> {
 
         let reported = Reported {
             folder: &folder,
-            draft: &draft,
+            unpinned_plan: &unpinned_plan,
             plan,
             scorecard,
             results: [&added.observations, &added.counted],
@@ -629,7 +629,7 @@ impl Builder<'_> {
         );
         Ok(CampaignNodes {
             folder,
-            draft,
+            unpinned_plan,
             pin_nodes: pins,
             plan,
             launchers,

@@ -6,7 +6,7 @@ use crate::engine::nodes::derive;
 use crate::engine::{Folder, Graph, Node, NodeId, Output};
 use crate::plan::Plan;
 use crate::results::scorecard::Scorecard;
-use crate::stages::bundle::{self, Gather, Part, Place};
+use crate::stages::bundle::{self, BundlePlace, Gather, Part};
 use crate::stages::report;
 use crate::workloads::cells::{grade, run};
 use std::collections::HashMap;
@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 pub struct Reported<'a> {
     pub folder: &'a Arc<Folder>,
-    pub draft: &'a Plan,
+    pub unpinned_plan: &'a Plan,
     pub plan: Output<Plan>,
     pub scorecard: Output<Scorecard>,
     /// The runs and the grades are among these.
@@ -27,13 +27,13 @@ pub struct Reported<'a> {
 pub fn add(graph: &mut Graph, processors: PoolId, campaign: Reported) -> NodeId {
     let Reported {
         folder,
-        draft,
+        unpinned_plan,
         plan,
         scorecard,
         results,
         outputs,
     } = campaign;
-    let bundles = bundle::planned(draft);
+    let bundles = bundle::planned(unpinned_plan);
     let numbers: HashMap<_, _> = bundles
         .iter()
         .enumerate()
@@ -70,7 +70,7 @@ pub fn add(graph: &mut Graph, processors: PoolId, campaign: Reported) -> NodeId 
 }
 
 /// Which bundle shows a node's result, if the node is a run or a grade.
-fn place_of(node: &Node) -> Option<Place<'_>> {
+fn place_of(node: &Node) -> Option<BundlePlace<'_>> {
     let parts = [
         (run::STAGE, Part::Runs),
         (grade::STAGE, Part::Grades),
@@ -79,7 +79,7 @@ fn place_of(node: &Node) -> Option<Place<'_>> {
     let (_, part) = parts
         .into_iter()
         .find(|(stage, _)| stage.name == node.stage.name)?;
-    Place::of(part, &node.id)
+    BundlePlace::of(part, &node.id)
 }
 
 /// Its keyed sources are the plan, and the scorecard or the comparison.

@@ -123,7 +123,7 @@ impl Subjects {
             }
         }
 
-        for name in project.own_suites()? {
+        for name in project.local_suites()? {
             self.add_folder(project.root.join("rules/suites").join(name))?;
         }
         self.add_folder(project.root.join("rules/corrections"))

@@ -9,7 +9,7 @@ use crate::project::rerun;
 use crate::project::root::Project;
 use crate::report::findings;
 use crate::results::comparison::{Comparison, FILE};
-use crate::stages::arm::Sealed;
+use crate::stages::arm::SealedArm;
 use crate::stages::compare::{self, Copies};
 use crate::stages::regrade;
 use crate::verify::{self, Sound};
@@ -75,7 +75,7 @@ async fn of_campaigns(
         let sound = verified_arm(project, typed)?;
         let head = sound.folder.ledger().head();
         let head = head.ok_or_else(|| Error::failed("there is no seal"))?;
-        let (sealed, _) = Sealed::original(&sound.folder, head)?;
+        let (sealed, _) = SealedArm::original(&sound.folder, head)?;
         inputs.insert(format!("seal of {typed}"), sealed.seal);
         copies.insert(typed.clone(), Arc::new(sealed));
         sounds.push(sound);
@@ -109,7 +109,7 @@ async fn of_campaigns(
                 .run(
                     &copies[&job.arm],
                     [&sound.folder, &grading_arm.folder],
-                    &project.room(),
+                    &project.sandbox_context(),
                     &sandbox,
                 )
                 .await?;

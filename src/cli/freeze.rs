@@ -10,6 +10,7 @@ use crate::campaign::assembly::{Assembly, Options, Published};
 use crate::engine::ledger::Event;
 use crate::engine::scheduler::Mode;
 use crate::engine::{Digest, Values};
+use crate::plan::is_run;
 use crate::plan::record::{self, PlanNote};
 use crate::project::root::Project;
 use serde::Serialize;
@@ -134,7 +135,7 @@ fn some_arm_has_results(assembly: &Assembly) -> bool {
         let has_run = ledger
             .attempts()
             .iter()
-            .any(|attempt| attempt.node.starts_with("run/"));
+            .any(|attempt| is_run(&attempt.node));
         if campaign.pin_nodes.is_some() && !has_run {
             unmeasured += 1;
         }

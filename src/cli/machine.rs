@@ -130,7 +130,7 @@ fn render(finding: &Finding) -> String {
 pub async fn doctor(invocation: &Invocation) -> Result<Status> {
     let project = Project::find_loosely()?;
     let mut findings = Vec::new();
-    for server in ["llama-server", "vllm"] {
+    for server in crate::drivers::executable_names() {
         findings.push(finding("server", server, on_path(server)));
     }
     findings.push(finding(

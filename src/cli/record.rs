@@ -6,6 +6,7 @@ use crate::base::text::{count, suggest};
 use crate::base::{Error, Result};
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
+use crate::plan::is_run;
 use crate::plan::{decisions, record};
 use crate::project::root::Project;
 use crate::workloads::cells::doubts;
@@ -42,7 +43,7 @@ pub fn reason(typed: &str) -> Result<String, &'static str> {
 
 /// The attempt that counts for a node, and the verdict that the author could have seen for it.
 fn standing_attempt(folder: &Folder, node: &str) -> Result<Option<(Arc<Attempt>, Option<String>)>> {
-    if !node.starts_with("run/") {
+    if !is_run(node) {
         let ledger = folder.ledger();
         let attempt = ledger.attempts_at(node).rfind(|attempt| attempt.is_valid());
         return Ok(attempt.map(|attempt| (attempt.clone(), None)));

@@ -112,7 +112,7 @@ async fn grade_again(
 
     let context = SandboxContext {
         store: sound.folder.store.clone(),
-        ..home.room()
+        ..home.sandbox_context()
     };
     invocation
         .unless_interrupted(reproduce::regrade(sound, &context, &spec))

@@ -148,7 +148,11 @@ impl Node {
         } = request;
         let slot = unless_interrupted(cancel, running.deployment.slot(None)).await??;
         let foundation = foundation.map(|(file, digest)| {
-            gate::workspace_in(&running.site.folder, format!("{PUBLISHED}/{file}"), digest)
+            gate::workspace_in(
+                &running.campaign.folder,
+                format!("{PUBLISHED}/{file}"),
+                digest,
+            )
         });
 
         let unstored = attempt::begin(running, &cell, &stamp, foundation)
@@ -163,7 +167,7 @@ impl Node {
     }
 
     async fn store(&self, name: String, cancel: &CancellationToken) -> Result<CellResponse> {
-        let folder = &self.running()?.site.folder;
+        let folder = &self.running()?.campaign.folder;
         let (node, unstored) = self.unstored.lock().remove(&name).ok_or_else(out_of_turn)?;
         let outcome = match Box::new(unstored).store(cancel).await? {
             Stored::Valid(attempt) => attempt.facts(),
@@ -195,7 +199,7 @@ impl Node {
             .ok_or_else(out_of_turn)?;
         let path = self
             .running()?
-            .site
+            .campaign
             .folder
             .locate(&format!("{attempt}/{file}"))?;
         blocking(move || {
@@ -235,7 +239,7 @@ impl Service for Node {
             Request::Fetch(name, file, offset) => self.fetch(&name, &file, offset).await?.into(),
             Request::Discard(name) => {
                 let attempt = self.stored.lock().remove(&name).ok_or_else(out_of_turn)?;
-                let path = self.running()?.site.folder.locate(&attempt)?;
+                let path = self.running()?.campaign.folder.locate(&attempt)?;
                 blocking(move || files::remove_tree(&path)).await?;
                 Json::Null
             }

@@ -35,11 +35,11 @@ impl Cluster {
 impl Platform for Cluster {
     /// It submits nothing yet, and no replica has a description: each starts in its turn.
     async fn start(self: Arc<Self>, running: &RunningDeployment) -> Result<Vec<Json>> {
-        for number in 1..=running.site.serve.operating().replicas.len() {
+        for number in 1..=running.campaign.serve.operating().replicas.len() {
             let host = SlurmHost {
                 jobs: self.jobs.clone(),
-                campaign: running.site.clone(),
-                preflight: running.ready.clone(),
+                campaign: running.campaign.clone(),
+                preflight: running.preflight.clone(),
                 settings: self.settings.clone(),
                 deployment: running.deployment.name.clone(),
                 number,

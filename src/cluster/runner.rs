@@ -83,7 +83,7 @@ async fn converse(
         foundation: foundation.map(workspace_of).transpose()?,
     };
 
-    let folder = running.site.folder.clone();
+    let folder = running.campaign.folder.clone();
     let node = cell.run_node();
     let stamp = stamp.clone();
     let writer = blocking(move || AttemptWriter::begin(&folder, &node, &stamp)).await?;
@@ -100,7 +100,7 @@ async fn converse(
     circumstances["warmup"] = json!(slot.probed_by);
     circumstances["replica"] = json!(slot.replica.number);
     Ok(AttemptOnNode {
-        campaign: running.site.clone(),
+        campaign: running.campaign.clone(),
         connection,
         writer,
         was_cut,

@@ -7,6 +7,7 @@ use crate::base::Result;
 use crate::deploy;
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
+use crate::plan::is_run;
 use crate::plan::pins::Pins;
 use serde_json::Value as Json;
 use std::sync::Arc;
@@ -41,7 +42,7 @@ pub fn a_run_of_each_deployment(folder: &Folder) -> Vec<Arc<Attempt>> {
     for attempt in folder.ledger().attempts().iter().rev() {
         if attempt.node == deploy::NODE {
             has_one = false;
-        } else if !has_one && attempt.node.starts_with("run/") && attempt.is_valid() {
+        } else if !has_one && is_run(&attempt.node) && attempt.is_valid() {
             runs.push(attempt.clone());
             has_one = true;
         }

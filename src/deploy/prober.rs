@@ -20,7 +20,7 @@ pub const NODE: &str = "warmup";
 
 /// Probes one deployment's replicas, at first and after each recovery.
 pub struct Prober {
-    pub live: Arc<RunningDeployment>,
+    pub running: Arc<RunningDeployment>,
     pub cancel: CancellationToken,
 }
 
@@ -33,21 +33,24 @@ pub fn inputs_of(setup: &Setup) -> Inputs {
 impl Prober {
     /// Whether a server that has failed a cell can no longer answer anything as the pinned model.
     pub async fn is_unfit(&self, replica: &Replica) -> bool {
-        let mut session = ProbeSession::new(&self.live.site, replica);
+        let mut session = ProbeSession::new(&self.running.campaign, replica);
         session.patience = Duration::ZERO;
         session.chat(0).await.is_err()
             || session.confirm_author().await.is_err()
-            || self.live.confirm(replica).await.is_err()
+            || self.running.confirm(replica).await.is_err()
     }
 
     /// Every replica's probes are let finish, so that each is on the record whole.
     /// On a cluster it returns with the first replica, and the others join when they get a node.
     pub async fn probe_all(self: &Arc<Self>) -> Result<()> {
-        if self.live.platform.has_a_queue() {
-            return unless_interrupted(&self.cancel, self.live.deployment.admit_all(self.clone()))
-                .await?;
+        if self.running.platform.has_a_queue() {
+            return unless_interrupted(
+                &self.cancel,
+                self.running.deployment.admit_all(self.clone()),
+            )
+            .await?;
         }
-        let replicas = self.live.deployment.replicas();
+        let replicas = self.running.deployment.replicas();
         futures_util::future::join_all(replicas.iter().map(|replica| self.probe(replica, true)))
             .await
             .into_iter()
@@ -61,11 +64,11 @@ impl Prober {
         session: &ProbeSession<'_>,
         is_first: bool,
     ) -> Result<()> {
-        let probes = &self.live.site.setup.warmup;
+        let probes = &self.running.campaign.setup.warmup;
         for probe in probes.iter().filter(|probe| **probe != Probe::Restart) {
             session.probe(*probe).await?;
             replica.learn_context().await?;
-            self.live.deployment.confirm_context(replica)?;
+            self.running.deployment.confirm_context(replica)?;
         }
 
         if is_first && probes.contains(&Probe::Restart) {
@@ -78,7 +81,7 @@ impl Prober {
             let exchange = json!({"probe": Probe::Restart, "seconds": seconds});
             session.exchanges.lock().push(exchange);
 
-            self.live.confirm(replica).await?;
+            self.running.confirm(replica).await?;
             for probe in probes
                 .iter()
                 .filter(|probe| **probe != Probe::Restart || probes.len() == 1)
@@ -99,13 +102,13 @@ impl Prober {
     }
 
     async fn probe(&self, replica: &Arc<Replica>, is_first: bool) -> Result<()> {
-        let campaign = &self.live.site;
-        let inputs = inputs_of(&campaign.setup).merged(&self.live.ready.pins.inputs());
+        let campaign = &self.running.campaign;
+        let inputs = inputs_of(&campaign.setup).merged(&self.running.preflight.pins.inputs());
         let writer = AttemptWriter::begin(&campaign.folder, NODE, &STAGE.stamp(inputs))?;
 
         let session = ProbeSession::new(campaign, replica);
         let probed = unless_interrupted(&self.cancel, self.run_probes(replica, &session, is_first));
-        let outcome = unless_interrupted(&self.live.deployment.stopping, probed)
+        let outcome = unless_interrupted(&self.running.deployment.stopping, probed)
             .await
             .flatten()
             .flatten();
@@ -114,7 +117,7 @@ impl Prober {
         let failure = outcome.as_ref().err().map(Error::first_line);
         let facts = json!({"probes": campaign.setup.warmup});
         let circumstances =
-            json!({"deployment": self.live.deployment.name, "replica": replica.number});
+            json!({"deployment": self.running.deployment.name, "replica": replica.number});
         let attempt = blocking(move || {
             writer.write_json("probes.json", &json!({"format": 1, "exchanges": exchanges}))?;
             writer.end(&facts, circumstances, failure)
@@ -134,7 +137,7 @@ impl Prober {
 #[async_trait::async_trait]
 impl ProbeReplica for Prober {
     async fn probe_replica(&self, replica: &Arc<Replica>, is_first: bool) -> Result<()> {
-        self.live.confirm(replica).await?;
+        self.running.confirm(replica).await?;
         self.probe(replica, is_first).await
     }
 }

@@ -31,8 +31,8 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 pub const NOTE: &str = "deployed";
 
 pub struct RunningDeployment {
-    pub site: Arc<LocalCampaign>,
-    pub ready: Arc<PreflightResult>,
+    pub campaign: Arc<LocalCampaign>,
+    pub preflight: Arc<PreflightResult>,
     pub deployment: Arc<Deployment>,
     pub platform: Arc<dyn Platform>,
     /// By replica: those that the pipeline names, or else all that it can see.
@@ -97,8 +97,8 @@ impl RunningDeployment {
         let storing = Semaphore::new(campaign.serve.slots() as usize * gpus.len());
         Ok(Arc::new(Self {
             platform,
-            site: campaign,
-            ready: preflight,
+            campaign,
+            preflight,
             deployment,
             gpus,
             occupied: Mutex::default(),
@@ -116,19 +116,19 @@ impl RunningDeployment {
 
     fn launches(&self) -> Vec<Launch> {
         launches(
-            &self.site,
-            self.ready.program.clone(),
-            self.ready.weights.clone(),
+            &self.campaign,
+            self.preflight.program.clone(),
+            self.preflight.weights.clone(),
         )
     }
 
     fn inherited_variables(&self) -> Vec<String> {
-        let serve = &self.site.serve;
+        let serve = &self.campaign.serve;
         serve
             .operational_env
             .iter()
             .chain(&serve.api_key_env)
-            .chain(&self.ready.variables)
+            .chain(&self.preflight.variables)
             .cloned()
             .collect()
     }
@@ -164,13 +164,13 @@ impl RunningDeployment {
     pub fn circumstances(&self, told: &[Json]) -> Json {
         let mut commands = Vec::new();
         for launch in self.launches() {
-            let line = self.site.driver().shown(&launch);
+            let line = self.campaign.driver().shown(&launch);
             commands.push(self.platform.published_command(line));
         }
         let mut replicas = json!(told);
         privacy::mask_fields(&mut replicas, &["name", "root"], privacy::mask_model_name);
 
-        let slots = self.site.serve.slots();
+        let slots = self.campaign.serve.slots();
         let (gpus, _) = self.gpus(None);
         let mut circumstances =
             json!({"slots": slots, "commands": commands, "replicas": replicas, "gpus": gpus});
@@ -181,7 +181,7 @@ impl RunningDeployment {
     }
 
     pub async fn start_here(&self, log_of: impl Fn(usize) -> Option<PathBuf>) -> Result<Vec<Json>> {
-        let campaign = &self.site;
+        let campaign = &self.campaign;
         let api_key = campaign.api_key()?;
         if let Some(watts) = campaign.serve.power_limit_w {
             for gpu in distinct(&self.gpus) {
@@ -222,7 +222,7 @@ impl RunningDeployment {
         let gpus = gpu::named(&uuids)?;
         Ok(Description {
             attempt: self.deployment.name.clone(),
-            operating: self.site.serve.operating(),
+            operating: self.campaign.serve.operating(),
             gpus,
             cpu: cpu_name(),
             cores: crate::base::processors(),
@@ -233,7 +233,7 @@ impl RunningDeployment {
 
     async fn bring_up(&self, replica: Arc<Replica>) -> Result<Json> {
         match replica.start().await {
-            Err(error) if !self.site.driver().starts_server() => {
+            Err(error) if !self.campaign.driver().starts_server() => {
                 return Err(with_endpoint_hint(error));
             }
             other if self.gpus.len() > 1 => {
@@ -246,8 +246,8 @@ impl RunningDeployment {
 
     /// Asks a ready server what it serves, and holds that against the pins and the pipeline.
     pub async fn confirm(&self, replica: &Replica) -> Result<Json> {
-        let campaign = &self.site;
-        let pins = &self.ready.pins;
+        let campaign = &self.campaign;
+        let pins = &self.preflight.pins;
         let client = replica.client();
         *self.occupied.lock() = self
             .telemetry
@@ -282,14 +282,14 @@ impl RunningDeployment {
     /// The GPUs of one replica or of all, and whether the server is known to run on them.
     pub fn gpus(&self, replica: Option<usize>) -> (Vec<Gpu>, bool) {
         let occupied = self.occupied.lock();
-        let are_named = self.site.serve.names_gpus();
+        let are_named = self.campaign.serve.names_gpus();
         let mut gpus = match replica {
             Some(number) => self.gpus[number - 1].clone(),
             None => distinct(&self.gpus),
         };
         gpus.retain(|gpu| are_named || occupied.is_empty() || occupied.contains(&gpu.index));
 
-        if let Some(watts) = self.site.serve.power_limit_w {
+        if let Some(watts) = self.campaign.serve.power_limit_w {
             for gpu in &mut gpus {
                 gpu.power_limit_w = Some(f64::from(watts));
             }
@@ -327,7 +327,7 @@ impl RunningDeployment {
     /// one's.
     pub async fn stop(&self) -> Result<()> {
         self.deployment.stop().await;
-        let changed = if self.site.serve.power_limit_w.is_some() {
+        let changed = if self.campaign.serve.power_limit_w.is_some() {
             distinct(&self.gpus)
         } else {
             Vec::new()
@@ -414,7 +414,7 @@ pub struct ThisMachine;
 #[async_trait::async_trait]
 impl Platform for ThisMachine {
     async fn start(self: Arc<Self>, deployment: &RunningDeployment) -> Result<Vec<Json>> {
-        let folder = &deployment.site.folder;
+        let folder = &deployment.campaign.folder;
         let attempt = folder.path.join(&deployment.deployment.name);
         let told = deployment
             .start_here(|number| Some(attempt.join(format!("server-{number}.log"))))

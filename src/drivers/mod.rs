@@ -9,6 +9,7 @@ mod vllm;
 pub use driver::Driver;
 
 use crate::serve::launch::Engine;
+use strum::VariantArray;
 
 pub fn of(engine: Engine) -> &'static dyn Driver {
     match engine {
@@ -17,4 +18,10 @@ pub fn of(engine: Engine) -> &'static dyn Driver {
         Engine::Command => &command::ShellCommand,
         Engine::Endpoint => &endpoint::Endpoint,
     }
+}
+
+pub fn executable_names() -> impl Iterator<Item = &'static str> {
+    Engine::VARIANTS
+        .iter()
+        .filter_map(|engine| of(*engine).executable_name())
 }

@@ -8,6 +8,11 @@ pub const MAX_REPLICATES: u32 = 10_000;
 
 pub const MAX_CELLS: u64 = 1_000_000;
 
+/// Whether the node is a cell's run, whose attempts are the ones that get a score.
+pub fn is_run(node: &str) -> bool {
+    node.starts_with("run/")
+}
+
 /// One replicate of one task.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Cell {

@@ -31,7 +31,7 @@ pub mod table;
 mod task;
 mod whole;
 
-pub use cell::{Cell, MAX_CELLS, MAX_REPLICATES};
+pub use cell::{Cell, MAX_CELLS, MAX_REPLICATES, is_run};
 pub use design::{Design, EXCLUSION_POLICY, Suite};
 pub use names::{NAME_RULE, is_name};
 pub use order::in_order;

@@ -5,7 +5,7 @@ use super::pipeline::Prepare;
 use crate::base::text::count;
 use crate::engine::{Digest, Inputs};
 use crate::sandbox;
-use crate::serve::identity::Told;
+use crate::serve::identity::ServerFacts;
 use crate::serve::launch::Engine;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -29,7 +29,7 @@ pub struct ModelPin {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub name: Option<String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub told: Told,
+    pub told: ServerFacts,
     /// Set in a lock, where an endpoint told a path.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub as_typed: AsTyped,
@@ -55,7 +55,7 @@ pub struct RuntimePin {
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub files: Files,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub told: Told,
+    pub told: ServerFacts,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

@@ -1,5 +1,6 @@
 //! Plans on the record: their published files, and the freeze and amendments that fix them.
 
+use super::cell::is_run;
 use super::{Grader, Plan};
 use crate::base::{Context, Error, Result};
 use crate::engine::ledger::{Event, Ledger, Line, Note, NoteEntry};
@@ -143,7 +144,7 @@ pub fn results_before(ledger: &Ledger, line: usize) -> usize {
     let runs = ledger
         .attempts()
         .iter()
-        .filter(|attempt| attempt.node.starts_with("run/") && attempt.begun_at_line < line);
+        .filter(|attempt| is_run(&attempt.node) && attempt.begun_at_line < line);
     runs.filter(|attempt| {
         attempt
             .ending

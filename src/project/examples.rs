@@ -1,6 +1,6 @@
 //! Grading folders that are no evidence: a grader's examples, or any workspace that a user names.
 
-pub use super::copy::copy_folder;
+use super::copy::copy_folder;
 use super::copy::lay_over;
 use super::harbor::trial::{self, Solution};
 use super::reader::Reader;
@@ -163,7 +163,7 @@ impl Examiner {
         if task.harbor.is_some() {
             solution = Solution::read(&mut reader, &task_folder)?;
         }
-        let context = project.room();
+        let context = project.sandbox_context();
         Ok(Self {
             folder: folder.to_owned(),
             base_folder,

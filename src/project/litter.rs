@@ -121,7 +121,7 @@ impl EarlierTrees<'_> {
 /// Where the folder's plan has a tree with litter in it, that tree stays in use until its other
 /// files change.
 pub fn keep_measured_trees(
-    draft: &mut Plan,
+    unpinned_plan: &mut Plan,
     snapshots: &mut Snapshots,
     folder: &Folder,
 ) -> Result<()> {
@@ -135,7 +135,7 @@ pub fn keep_measured_trees(
         return Ok(());
     };
 
-    for (suite_name, suite) in &mut draft.design.suites {
+    for (suite_name, suite) in &mut unpinned_plan.design.suites {
         let Some(earlier_suite) = earlier.design.suites.get(suite_name) else {
             continue;
         };

@@ -24,7 +24,7 @@ use std::sync::Arc;
 
 pub struct Campaign {
     pub pipeline: Pipeline,
-    pub draft: Plan,
+    pub unpinned_plan: Plan,
     pub snapshots: Snapshots,
     pub lock: Arc<LockFile>,
     pub prepare_inputs: Files,
@@ -40,14 +40,14 @@ struct Loader<'a> {
 
 impl Campaign {
     /// The campaign on this machine, and each of its candidates. An imported one has none.
-    pub fn sites(
+    pub fn candidates(
         &self,
         project: &Project,
         folder: &Arc<Folder>,
         is_frozen: bool,
     ) -> Option<Candidates> {
         let pipeline = &self.pipeline;
-        let design = &self.draft.design;
+        let design = &self.unpinned_plan.design;
         let serve = pipeline.serve.clone()?;
         let setup = design.setup.clone()?;
         let candidate_serves: Vec<_> = pipeline
@@ -159,7 +159,7 @@ impl Campaign {
         }
         drop(lock);
 
-        let draft = Plan {
+        let unpinned_plan = Plan {
             format: Format::FIRST,
             campaign: name,
             title: pipeline.title.clone(),
@@ -171,7 +171,7 @@ impl Campaign {
         };
         Ok(Self {
             pipeline,
-            draft,
+            unpinned_plan,
             snapshots,
             lock: lock_file,
             prepare_inputs,

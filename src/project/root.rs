@@ -96,7 +96,7 @@ impl Project {
         }
     }
 
-    pub fn room(&self) -> SandboxContext {
+    pub fn sandbox_context(&self) -> SandboxContext {
         SandboxContext {
             root: self.root.clone(),
             store: self.store.clone(),
@@ -262,7 +262,7 @@ impl Project {
         Err(Error::bad_input(format!("there is no campaign `{name}` in benchmarks/")).hint(hint))
     }
 
-    pub fn own_suites(&self) -> Result<Vec<String>> {
+    pub fn local_suites(&self) -> Result<Vec<String>> {
         let entries = files::visible_entries(&self.root.join("rules/suites"))?;
         Ok(entries
             .iter()
@@ -296,7 +296,7 @@ impl Project {
     }
 
     pub fn unknown_suite_hint(&self, name: &str) -> String {
-        let in_project = self.own_suites().unwrap_or_default();
+        let in_project = self.local_suites().unwrap_or_default();
         let known: BTreeSet<_> = in_project
             .iter()
             .map(String::as_str)

@@ -1,6 +1,6 @@
 //! Reading a task's folder, or a correction's.
 
-pub use super::reader::Reader;
+use super::reader::Reader;
 use super::{harbor, misnamed, validate};
 use crate::agent::limits::Limits;
 use crate::base::yaml::Document;

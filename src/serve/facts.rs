@@ -15,13 +15,13 @@ const RATE_LIMIT_PATIENCE: Duration = Duration::from_secs(1200);
 const PATIENCE: Duration = Duration::from_secs(15);
 
 /// Facts that would differ for other weights or another build, and never for another port or day.
-pub type Told = BTreeMap<String, Json>;
+pub type ServerFacts = BTreeMap<String, Json>;
 
 #[derive(Clone)]
 pub struct Identity {
     pub name: String,
-    pub model: Told,
-    pub runtime: Told,
+    pub model: ServerFacts,
+    pub runtime: ServerFacts,
     /// Per slot.
     pub context: Option<u64>,
     /// A request that failed just as one for a route that no server has. So a fact may be absent,
@@ -31,7 +31,7 @@ pub struct Identity {
 
 impl Identity {
     /// Fails if a fact that was known before is missing now, and a failed request may be why.
-    pub fn confirm_complete(&self, earlier: &Told) -> Result<()> {
+    pub fn confirm_complete(&self, earlier: &ServerFacts) -> Result<()> {
         let is_missing = |name| !self.model.contains_key(name) && !self.runtime.contains_key(name);
         match &self.unanswered {
             Some(failure) if earlier.keys().any(is_missing) => Err(failure.clone()),
@@ -51,8 +51,8 @@ pub fn listed_names(models: &Json) -> Vec<&str> {
 }
 
 /// Leaves out the facts that have no value.
-fn told<'a>(facts: impl IntoIterator<Item = (&'a str, &'a Json)>) -> Told {
-    let mut given = Told::new();
+fn told<'a>(facts: impl IntoIterator<Item = (&'a str, &'a Json)>) -> ServerFacts {
+    let mut given = ServerFacts::new();
     for (name, value) in facts {
         if !value.is_null() && *value != "" {
             given.insert(name.to_owned(), value.clone());

@@ -5,7 +5,7 @@ use super::facts::entry_of;
 use super::replica::Replica;
 use crate::base::{Error, Result};
 
-pub use super::facts::{Identity, Told, ask, is_same_name, listed_names, models};
+pub use super::facts::{Identity, ServerFacts, ask, is_same_name, listed_names, models};
 
 /// Fails if an endpoint that was away has come back as something else.
 pub async fn confirm_unchanged(client: &Client, replica: &Replica) -> Result<()> {

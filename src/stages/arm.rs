@@ -50,7 +50,7 @@ pub fn last_line(folder: &Path) -> Result<Vec<u8>> {
 }
 
 /// An arm's results, each file known to be the one that its seal covers.
-pub struct Sealed {
+pub struct SealedArm {
     pub seal: Digest,
     pub plan: Plan,
     pub card: Scorecard,
@@ -100,7 +100,7 @@ fn follow_chain(
     seal_line: Vec<u8>,
     seal: Digest,
     plan_path: fn(Digest) -> String,
-) -> Result<(Sealed, CopiedFiles)> {
+) -> Result<(SealedArm, CopiedFiles)> {
     let sealed = parse_seal(&seal_line, seal)
         .ok_or_else(|| Error::failed(format!("it does not end with the seal {seal}")))?;
     let index = seal::read_index(from, sealed).context(seal::INDEX)?;
@@ -124,7 +124,7 @@ fn follow_chain(
         (audit::FILE, audit_bytes),
         (record::PLAN_FILE, plan_bytes),
     ];
-    let arm = Sealed {
+    let arm = SealedArm {
         seal,
         plan,
         card,
@@ -134,7 +134,7 @@ fn follow_chain(
     Ok((arm, copies))
 }
 
-impl Sealed {
+impl SealedArm {
     /// From the arm's own folder.
     pub fn original(folder: &Folder, seal: Digest) -> Result<(Self, CopiedFiles)> {
         follow_chain(&folder.path, last_line(&folder.path)?, seal, |digest| {
@@ -184,7 +184,7 @@ impl Sealed {
 }
 
 /// The arms that are campaigns, by name.
-pub type Copies = BTreeMap<String, Arc<Sealed>>;
+pub type Copies = BTreeMap<String, Arc<SealedArm>>;
 
 /// The copies of a comparison's arms, each read once in a build.
 pub struct ArmCopies {
@@ -194,7 +194,7 @@ pub struct ArmCopies {
 }
 
 impl ArmCopies {
-    pub fn sealed(&self, arm: &str, values: &Values) -> Result<Arc<Sealed>> {
+    pub fn sealed(&self, arm: &str, values: &Values) -> Result<Arc<SealedArm>> {
         let mut read = self.read.lock();
         if !read.contains_key(arm) {
             let record = self
@@ -202,7 +202,7 @@ impl ArmCopies {
                 .get(arm)
                 .and_then(|node| values.get(*node))
                 .ok_or_else(|| Error::failed(format!("{arm} was not copied")))?;
-            let (sealed, _) = Sealed::copied(&self.folder, arm, record.digest)?;
+            let (sealed, _) = SealedArm::copied(&self.folder, arm, record.digest)?;
             read.insert(arm.to_owned(), Arc::new(sealed));
         }
         Ok(read[arm].clone())
@@ -263,7 +263,7 @@ impl Derive for CopyArm {
                 .inputs
                 .get(SEAL_INPUT)
                 .ok_or_else(|| Error::failed(format!("{} has no seal", self.arm.name)))?;
-            let (_, copies) = Sealed::original(&self.arm, seal)?;
+            let (_, copies) = SealedArm::original(&self.arm, seal)?;
             render(&self.arm.name, copies, &stamp)
         })
         .await

@@ -9,6 +9,7 @@ use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Digest, Folder, Inputs, Job, Output, Stamp, Values};
 use crate::plan::Plan;
+use crate::plan::is_run;
 use crate::workloads;
 use crate::workloads::workload::{AuditFindings, Identical, Measurements};
 use serde::Serialize;
@@ -122,7 +123,7 @@ pub fn examine(
     let mut attempts = 0;
     let mut excluded_attempts = 0;
     for attempt in ledger.attempts() {
-        if attempt.node.starts_with("run/") {
+        if is_run(&attempt.node) {
             attempts += 1;
             excluded_attempts += usize::from(attempt.exclusion().is_some());
         }
@@ -146,7 +147,7 @@ pub fn examine(
 
 pub struct Audit {
     pub folder: Arc<Folder>,
-    pub draft: Arc<Plan>,
+    pub unpinned_plan: Arc<Plan>,
     pub pins: Option<PinNodes>,
     pub plan: Output<Plan>,
 }
@@ -162,7 +163,7 @@ impl Derive for Audit {
     }
 
     fn inputs(&self, values: &Values) -> Result<Inputs> {
-        let mut plan = Plan::clone(&self.draft);
+        let mut plan = Plan::clone(&self.unpinned_plan);
         plan.design.pins = self.pins.map(|pins| pins.resolve(values)).transpose()?;
         plan.design.mask();
         Ok(inputs_of(&plan, &self.folder))

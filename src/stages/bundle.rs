@@ -29,14 +29,14 @@ pub enum Part {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Place<'a> {
+pub struct BundlePlace<'a> {
     part: Part,
     suite: &'a str,
     task: &'a str,
     first_replicate: u32,
 }
 
-impl<'a> Place<'a> {
+impl<'a> BundlePlace<'a> {
     /// `name` ends in a cell's id, as the nodes that run and grade it do.
     pub fn of(part: Part, name: &'a str) -> Option<Self> {
         let mut steps = name.rsplit('/');
@@ -72,14 +72,14 @@ struct Run {
     workspace: Listing,
 }
 
-pub fn planned(plan: &Plan) -> Vec<(Place<'_>, Bundle)> {
+pub fn planned(plan: &Plan) -> Vec<(BundlePlace<'_>, Bundle)> {
     let mut bundles = Vec::new();
     for (suite, chosen) in &plan.design.suites {
         for (task, rules) in &chosen.tasks {
             for first_replicate in (1..=chosen.n()).step_by(REPLICATES as usize) {
                 for (part, word) in [(Part::Runs, "runs"), (Part::Grades, "grades")] {
                     let name = format!("{word}/{suite}/{task}/{first_replicate}");
-                    let place = Place {
+                    let place = BundlePlace {
                         part,
                         suite,
                         task,

@@ -136,7 +136,7 @@ pub fn render(comparison: &Comparison, plan: &Plan) -> Result<Derived> {
 }
 
 pub struct Compare {
-    pub roster: Arc<ArmCopies>,
+    pub copies: Arc<ArmCopies>,
     pub plan: Output<Plan>,
 }
 
@@ -147,7 +147,7 @@ impl Derive for Compare {
     }
 
     fn inputs(&self, _: &Values) -> Result<Inputs> {
-        Ok(inputs_of(&self.roster.folder))
+        Ok(inputs_of(&self.copies.folder))
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {
@@ -156,10 +156,10 @@ impl Derive for Compare {
         let values = job.values.clone();
         blocking(move || {
             let mut copies = Copies::new();
-            for arm in self.roster.nodes.keys() {
-                copies.insert(arm.clone(), self.roster.sealed(arm, &values)?);
+            for arm in self.copies.nodes.keys() {
+                copies.insert(arm.clone(), self.copies.sealed(arm, &values)?);
             }
-            let comparison = compute(&self.roster.folder, &plan, &copies, stamp)?;
+            let comparison = compute(&self.copies.folder, &plan, &copies, stamp)?;
             render(&comparison, &plan)
         })
         .await

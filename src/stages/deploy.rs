@@ -30,7 +30,7 @@ pub struct Opened {
 pub type OpenedSlot = Arc<Mutex<Option<Opened>>>;
 
 pub struct Deploy {
-    pub sites: Arc<Candidates>,
+    pub candidates: Arc<Candidates>,
     pub preflight: Output<PreflightResult>,
     pub record: OpenedSlot,
     pub capacity: Arc<AtomicUsize>,
@@ -43,13 +43,13 @@ pub struct Undeploy {
 #[async_trait::async_trait]
 impl Work for Deploy {
     fn inputs(&self, values: &Values) -> Result<Inputs> {
-        Ok(self.sites.settled(values)?.setup.inputs())
+        Ok(self.candidates.settled(values)?.setup.inputs())
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
-        let campaign = self.sites.settled(&job.values)?.clone();
+        let campaign = self.candidates.settled(&job.values)?.clone();
         let preflight = job.values.output(self.preflight)?;
-        if let Some(winner) = self.sites.winner(&job.values) {
+        if let Some(winner) = self.candidates.winner(&job.values) {
             topology::note_choice(&campaign.folder, &preflight.pins, winner)?;
         }
 

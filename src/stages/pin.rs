@@ -32,7 +32,7 @@ impl Part {
 }
 
 pub struct Pin {
-    pub site: Arc<LocalCampaign>,
+    pub campaign: Arc<LocalCampaign>,
     pub part: Part,
     /// `mmbt pin` asked for it.
     pub anew: bool,
@@ -46,13 +46,13 @@ impl Pin {
             serve,
             sandbox,
             ..
-        } = &*self.site;
+        } = &*self.campaign;
         let patterns = if model.files.is_empty() {
             None
         } else {
             Some(model.files.join(" "))
         };
-        let told_by = if self.site.driver().starts_server() {
+        let told_by = if self.campaign.driver().starts_server() {
             None
         } else {
             Some("the endpoint".to_owned())
@@ -93,10 +93,10 @@ impl Pin {
     /// Where mmbt gives a server its weights, a name is only a label.
     /// Other servers may choose their model by it.
     fn name_that_picks(&self) -> Option<String> {
-        if self.site.driver().loads_weights() {
+        if self.campaign.driver().loads_weights() {
             return None;
         }
-        self.site.model.name.clone()
+        self.campaign.model.name.clone()
     }
 
     /// The source that the lock holds for this part, and its pin.
@@ -110,7 +110,7 @@ impl Pin {
                 Value::new(digest).with_detail(Arc::new(pinned.pin.clone())),
             )
         }
-        let lock = self.site.lock.contents();
+        let lock = self.campaign.lock.contents();
         match self.part {
             Part::Model => lock
                 .model
@@ -132,34 +132,34 @@ impl Pin {
             .detail
             .as_ref()
             .and_then(|detail| detail.downcast_ref::<ModelPin>());
-        let Some((pin, typed)) = pin.zip(self.site.model.path.as_ref()) else {
+        let Some((pin, typed)) = pin.zip(self.campaign.model.path.as_ref()) else {
             return;
         };
-        let path = locate(&self.site.root, typed);
+        let path = locate(&self.campaign.root, typed);
         if !path.exists() {
             return;
         }
 
-        let how = match weights::departure(&path, &pin.files, &self.site.folder.store.stats) {
+        let how = match weights::departure(&path, &pin.files, &self.campaign.folder.store.stats) {
             Ok(None) => return,
             Ok(Some(how)) => how,
             Err(error) => error.message,
         };
         let error = self
-            .site
+            .campaign
             .differs_from_pin("model", format_args!("in {typed}, {how}"));
         console::warn(error.with_hint());
     }
 
     async fn ask_endpoint(&self) -> Result<Option<Identity>> {
-        let Some(url) = self.site.serve.urls.first() else {
+        let Some(url) = self.campaign.serve.urls.first() else {
             return Ok(None);
         };
-        let client = Client::new(url, self.site.api_key()?)?;
-        let identity = identity::ask(&client, self.site.model.name.as_deref())
+        let client = Client::new(url, self.campaign.api_key()?)?;
+        let identity = identity::ask(&client, self.campaign.model.name.as_deref())
             .await
             .map_err(with_endpoint_hint)?;
-        let lock = self.site.lock.contents();
+        let lock = self.campaign.lock.contents();
         if let Some(pinned) = &lock.model {
             identity.confirm_complete(&pinned.pin.told)?;
         }
@@ -170,7 +170,7 @@ impl Pin {
     }
 
     async fn pin_model(&self) -> Result<ModelPin> {
-        let campaign = &self.site;
+        let campaign = &self.campaign;
         let mut pin = ModelPin {
             name: self.name_that_picks(),
             ..weights::pin(campaign).await?
@@ -190,13 +190,13 @@ impl Pin {
         let told = identity
             .map(|identity| identity.runtime)
             .unwrap_or_default();
-        let campaign = self.site.clone();
+        let campaign = self.campaign.clone();
         let pin = blocking(move || runtime::pin(&campaign)).await?;
         Ok(RuntimePin { told, ..pin })
     }
 
     async fn pin_sandbox(&self) -> Result<SandboxPin> {
-        let mut spec = self.site.sandbox.clone();
+        let mut spec = self.campaign.sandbox.clone();
         blocking(move || {
             if let Some(settings) = &mut spec.container {
                 settings.image = container::pin(spec.kind.name(), &settings.image)?;
@@ -214,18 +214,18 @@ impl Pin {
         match self.part {
             Part::Model => {
                 let pin = self.pin_model().await?;
-                self.site.lock.contents().model = Some(Pinned { source, pin });
+                self.campaign.lock.contents().model = Some(Pinned { source, pin });
             }
             Part::Runtime => {
                 let pin = self.pin_runtime().await?;
-                self.site.lock.contents().runtime = Some(Pinned { source, pin });
+                self.campaign.lock.contents().runtime = Some(Pinned { source, pin });
             }
             Part::Sandbox => {
                 let pin = self.pin_sandbox().await?;
-                self.site.lock.contents().sandbox = Some(Pinned { source, pin });
+                self.campaign.lock.contents().sandbox = Some(Pinned { source, pin });
             }
         }
-        self.site.save_lock()
+        self.campaign.save_lock()
     }
 }
 

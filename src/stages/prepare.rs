@@ -14,7 +14,7 @@ use std::sync::Arc;
 pub const STAGE: Stage = Stage::new("prepare", 1, Kind::Derive);
 
 pub struct Prepare {
-    pub site: Arc<LocalCampaign>,
+    pub campaign: Arc<LocalCampaign>,
     pub recipe: pipeline::Prepare,
     pub input_files: Files,
     pub model: Output<ModelPin>,
@@ -40,7 +40,7 @@ impl Work for Prepare {
     }
 
     fn recall(&self, stamp: &Stamp, values: &Values) -> Result<Recall> {
-        let locked = self.site.lock.contents().prepared.clone();
+        let locked = self.campaign.lock.contents().prepared.clone();
         let locked = match locked {
             Some(locked) if !self.anew => locked,
             _ => return Ok(Recall::Stale("not prepared yet".to_owned())),
@@ -64,11 +64,11 @@ impl Work for Prepare {
             files: Files::new(),
         };
         prepared.files = job
-            .unless_interrupted(execute(&self.site, &model, &prepared))
+            .unless_interrupted(execute(&self.campaign, &model, &prepared))
             .await?;
 
-        self.site.lock.contents().prepared = Some(prepared.clone());
-        self.site.save_lock()?;
+        self.campaign.lock.contents().prepared = Some(prepared.clone());
+        self.campaign.save_lock()?;
         self.value(prepared, &job.values)
     }
 }

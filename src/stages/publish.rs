@@ -31,7 +31,7 @@ const SHOWN_DIFFERENCES: usize = 30;
 
 pub struct Publish {
     pub folder: Arc<Folder>,
-    pub draft: Arc<Plan>,
+    pub unpinned_plan: Arc<Plan>,
     pub snapshots: Arc<Snapshots>,
     pub pins: Option<(PinNodes, Arc<LockFile>)>,
     /// `mmbt amend` is about to put the drift on record.
@@ -40,7 +40,7 @@ pub struct Publish {
 
 impl Publish {
     fn plan(&self, values: &Values) -> Result<(Arc<Plan>, Vec<u8>)> {
-        let mut plan = Plan::clone(&self.draft);
+        let mut plan = Plan::clone(&self.unpinned_plan);
         plan.design.pins = match &self.pins {
             Some((nodes, _)) => Some(nodes.resolve(values)?),
             None => None,

@@ -1,7 +1,7 @@
 //! Grades one arm's cells of one task with another arm's grader, so that a comparison has one
 //! yardstick.
 
-use super::arm::{ArmCopies, Sealed};
+use super::arm::{ArmCopies, SealedArm};
 use crate::base::{Error, Result};
 use crate::checks::{Judgement, Verdict};
 use crate::compare::arm::{Arm, deciding_grader};
@@ -163,14 +163,14 @@ impl RegradeJob {
     }
 
     /// With their attempts.
-    pub fn cells<'a>(&self, arm: &'a Sealed) -> Vec<(&'a CellScore, &'a String)> {
+    pub fn cells<'a>(&self, arm: &'a SealedArm) -> Vec<(&'a CellScore, &'a String)> {
         arm.cells_of(&self.suite, &self.grading.cell.task_name)
             .into_iter()
             .filter_map(|cell| Some((cell, cell.provenance.attempt.as_ref()?)))
             .collect()
     }
 
-    pub fn inputs(&self, arm: &Sealed, grading_arm: &Sealed) -> Inputs {
+    pub fn inputs(&self, arm: &SealedArm, grading_arm: &SealedArm) -> Inputs {
         let sandbox = match &grading_arm.plan.design.pins {
             Some(pins) if self.grading.grader.runs_programs() => {
                 Some(Digest::of_json(&pins.sandbox))
@@ -194,7 +194,7 @@ impl RegradeJob {
     /// `folders` hold the arm's evidence, and the grading arm's rules.
     pub async fn run(
         &self,
-        arm: &Sealed,
+        arm: &SealedArm,
         folders: [&Arc<Folder>; 2],
         context: &SandboxContext,
         sandbox: &sandbox::Spec,
@@ -261,27 +261,27 @@ pub fn tag_of(cells: &[Regraded]) -> String {
 }
 
 pub struct Regrade {
-    pub roster: Arc<ArmCopies>,
-    pub errand: RegradeJob,
+    pub copies: Arc<ArmCopies>,
+    pub job: RegradeJob,
     /// The comparison's.
     pub folder: Arc<Folder>,
     /// The arm's, and the grading arm's.
     pub folders: [Arc<Folder>; 2],
-    pub room: SandboxContext,
+    pub sandbox_context: SandboxContext,
 }
 
 impl Regrade {
-    fn sides(&self, values: &Values) -> Result<[Arc<Sealed>; 2]> {
+    fn sides(&self, values: &Values) -> Result<[Arc<SealedArm>; 2]> {
         Ok([
-            self.roster.sealed(&self.folders[0].name, values)?,
-            self.roster.sealed(&self.folders[1].name, values)?,
+            self.copies.sealed(&self.folders[0].name, values)?,
+            self.copies.sealed(&self.folders[1].name, values)?,
         ])
     }
 
     fn report_mended(&self, stamp: &Stamp, cells: &[Regraded]) -> Result<()> {
-        let node = self.errand.node();
+        let node = self.job.node();
         let sealed: Option<RegradeFile> =
-            mended::sealed_otherwise(&self.folder, &node, &self.errand.file(), &tag_of(cells));
+            mended::sealed_otherwise(&self.folder, &node, &self.job.file(), &tag_of(cells));
         let Some(sealed) = sealed else { return Ok(()) };
 
         let mut changes = Vec::new();
@@ -302,16 +302,16 @@ impl Regrade {
 #[async_trait::async_trait]
 impl Derive for Regrade {
     fn main_file(&self) -> String {
-        self.errand.file()
+        self.job.file()
     }
 
     fn inputs(&self, values: &Values) -> Result<Inputs> {
         let [arm, grading_arm] = self.sides(values)?;
-        Ok(self.errand.inputs(&arm, &grading_arm))
+        Ok(self.job.inputs(&arm, &grading_arm))
     }
 
     fn can_flake(&self) -> bool {
-        self.errand.grading.grader.runs_programs()
+        self.job.grading.grader.runs_programs()
     }
 
     fn is_upgrade(&self, earlier: &Stamp, now: &Stamp) -> bool {
@@ -328,10 +328,10 @@ impl Derive for Regrade {
             .map(|pins| pins.sandbox.spec.clone())
             .unwrap_or_default();
         let cells = job
-            .unless_interrupted(self.errand.run(
+            .unless_interrupted(self.job.run(
                 &arm,
                 self.folders.each_ref(),
-                &self.room,
+                &self.sandbox_context,
                 &sandbox,
             ))
             .await?;

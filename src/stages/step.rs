@@ -190,7 +190,7 @@ pub async fn execute(
 
 pub struct Run {
     pub folder: Arc<Folder>,
-    pub room: SandboxContext,
+    pub sandbox_context: SandboxContext,
     pub name: String,
     pub step: Arc<Step>,
     /// An imported campaign pins no sandbox, and uses the default.
@@ -225,7 +225,7 @@ impl Derive for Run {
                 &self.step,
                 &self.folder,
                 self.folder.current_outputs(),
-                &self.room,
+                &self.sandbox_context,
                 &spec,
             ))
             .await?;

@@ -9,19 +9,19 @@ use crate::engine::{Inputs, Job, Output, Value, Values, Work};
 use std::sync::Arc;
 
 pub struct Warmup {
-    pub sites: Arc<Candidates>,
+    pub candidates: Arc<Candidates>,
     pub deploy: Output<RunningDeployment>,
 }
 
 #[async_trait::async_trait]
 impl Work for Warmup {
     fn inputs(&self, values: &Values) -> Result<Inputs> {
-        Ok(inputs_of(&self.sites.settled(values)?.setup))
+        Ok(inputs_of(&self.candidates.settled(values)?.setup))
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
         let prober = Arc::new(Prober {
-            live: job.values.output(self.deploy)?,
+            running: job.values.output(self.deploy)?,
             cancel: job.cancel,
         });
         prober.probe_all().await?;

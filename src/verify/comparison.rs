@@ -8,7 +8,7 @@ use crate::engine::ledger::{self, Ledger};
 use crate::engine::{Digest, Folder, Inputs};
 use crate::plan::compare::Declared;
 use crate::results::comparison::FILE;
-use crate::stages::arm::{self, Sealed};
+use crate::stages::arm::{self, SealedArm};
 use crate::stages::compare::{self, Copies};
 use crate::stages::regrade::{self, RegradeFile, RegradeJob};
 use std::collections::BTreeSet;
@@ -27,7 +27,7 @@ pub fn check(
     for name in declared.campaigns() {
         let node = arm::node(name);
         let file = arm::path(name, arm::RECORD_FILE);
-        let (sealed, files) = Sealed::copied(folder, name, walk.record(&node, &file)?.1)?;
+        let (sealed, files) = SealedArm::copied(folder, name, walk.record(&node, &file)?.1)?;
         let from_seal = Inputs::default().with(arm::SEAL_INPUT, sealed.seal);
         let digest = walk.output(&node, &file, arm::STAGE, from_seal, |stamp| {
             arm::render(name, files, stamp)
@@ -60,8 +60,8 @@ pub fn check(
 fn check_regrade(
     walk: &Walk,
     job: &RegradeJob,
-    arm: &Sealed,
-    grading_arm: &Sealed,
+    arm: &SealedArm,
+    grading_arm: &SealedArm,
 ) -> Result<Digest> {
     let file = job.file();
     let (record, digest) = walk.record(&job.node(), &file)?;

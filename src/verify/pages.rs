@@ -10,7 +10,7 @@ use crate::plan::Plan;
 use crate::report::bundle::{FOLDER, stamp_in};
 use crate::report::html;
 use crate::results::scorecard::Scorecard;
-use crate::stages::bundle::{self, Part, Place};
+use crate::stages::bundle::{self, BundlePlace, Part};
 use crate::stages::report::{self, Subject};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap};
@@ -160,7 +160,7 @@ fn check_bundles(
     for (file, digest) in card.stamp.inputs.iter() {
         if let Some(place) = file
             .strip_suffix(".json")
-            .and_then(|name| Place::of(Part::Grades, name))
+            .and_then(|name| BundlePlace::of(Part::Grades, name))
         {
             inputs
                 .entry(place)
@@ -176,7 +176,7 @@ fn check_bundles(
         .filter_map(|cell| result_of(cell.provenance.attempt.as_ref()?))
         .collect();
     for attempt in &results {
-        if let Some(place) = Place::of(Part::Runs, &attempt.node) {
+        if let Some(place) = BundlePlace::of(Part::Runs, &attempt.node) {
             inputs
                 .entry(place)
                 .or_default()

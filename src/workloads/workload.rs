@@ -27,8 +27,8 @@ pub trait Workload: Sync {
 
 /// A campaign whose nodes are in the graph as far as a probed server.
 pub struct Served<'a> {
-    pub sites: Arc<Candidates>,
-    pub draft: &'a Plan,
+    pub candidates: Arc<Candidates>,
+    pub unpinned_plan: &'a Plan,
     pub plan: Output<Plan>,
     pub pins: PinNodes,
     /// The pin of each task's own image, by `SUITE/TASK`.

@@ -7,11 +7,11 @@ use crate::base::{Result, blocking};
 use crate::checks::{Judgement, Verdict};
 use crate::engine::Digest;
 use crate::plan::{Grader, Task};
-use crate::project::examples::copy_folder;
-use crate::project::task::Reader;
+use crate::project::copy::copy_folder;
+use crate::project::reader::Reader;
 use crate::sandbox::Ending;
 use crate::sandbox::environment::{Actor, Environment, change};
-use crate::workloads::cells::harbor::{HarborTask, Subject};
+use crate::workloads::cells::harbor::{HarborTask, TestSubject};
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
@@ -103,7 +103,7 @@ pub async fn solve(
     let (script_failure, tested_live) = worked?;
 
     let archive: change::Open = Arc::new(move || Ok(Box::new(fs_err::File::open(&file)?)));
-    let subject = Subject {
+    let subject = TestSubject {
         image,
         grader,
         instruction,
@@ -135,7 +135,7 @@ pub async fn grade(
         environment
             .upload(copy.path(), environment.workdir())
             .await?;
-        let subject = Subject {
+        let subject = TestSubject {
             image,
             grader,
             instruction,

@@ -11,6 +11,7 @@ use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{Ledger, NoteEntry};
 use crate::engine::{Folder, Inputs, Job, Output, Stamp, Values};
 use crate::plan::Plan;
+use crate::plan::is_run;
 use crate::plan::record::{self, PlanNote};
 use crate::report::markdown;
 use crate::results::scorecard::*;
@@ -44,8 +45,7 @@ pub fn preregistration(folder: &Folder) -> Result<Preregistration> {
 
     // An adopted attempt may be older than its place in the ledger.
     let a_run_may_precede = ledger.attempts().iter().any(|attempt| {
-        attempt.node.starts_with("run/")
-            && (attempt.begun_at_line < freeze.line || attempt.entered_late)
+        is_run(&attempt.node) && (attempt.begun_at_line < freeze.line || attempt.entered_late)
     });
     Ok(Preregistration {
         frozen: true,

@@ -4,6 +4,7 @@ use crate::agent::Facts;
 use crate::base::Result;
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
+use crate::plan::is_run;
 use crate::results::scorecard::{ExcludedAttempt, Scorecard, SupersededAttempt};
 use crate::workloads::workload::{Expected, Measurements};
 use std::collections::{HashMap, HashSet};
@@ -71,7 +72,7 @@ fn excluded(
         .invalidation
         .as_ref()
         .and_then(|invalidation| invalidation.known_verdict.clone());
-    let was_graded = attempt.invalidated_after_seal && attempt.node.starts_with("run/");
+    let was_graded = attempt.invalidated_after_seal && is_run(&attempt.node);
 
     ExcludedAttempt {
         node: attempt.node.clone(),

@@ -59,11 +59,11 @@ pub async fn begin(
     stamp: &Stamp,
     foundation: Option<UnpackWorkspace>,
 ) -> Result<StartedAttempt> {
-    let campaign = running.site.clone();
+    let campaign = running.campaign.clone();
     let cell = cell.clone();
     let stamp = stamp.clone();
     let image = stamp.inputs.get(IMAGE_INPUT);
-    let spec = kinds::of(&cell.task).sandbox(image, &running.ready.pins.sandbox.spec);
+    let spec = kinds::of(&cell.task).sandbox(image, &running.preflight.pins.sandbox.spec);
 
     blocking(move || {
         let folder = &campaign.folder;
@@ -131,7 +131,7 @@ impl StartedAttempt {
         let gate = gate::Checks {
             folder: campaign.folder.clone(),
             context,
-            sandbox: running.ready.pins.sandbox.spec.clone(),
+            sandbox: running.preflight.pins.sandbox.spec.clone(),
             task: cell.task.clone(),
             workspace: workspace.path().to_owned(),
         };
@@ -163,7 +163,7 @@ impl StartedAttempt {
         }
 
         let programs: BTreeMap<_, _> = running
-            .ready
+            .preflight
             .programs
             .iter()
             .filter(|(name, _)| cell.task.programs.contains(name))

@@ -10,6 +10,7 @@ use crate::deploy::context;
 use crate::drivers;
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
+use crate::plan::is_run;
 use crate::plan::{Cell, Plan};
 use crate::serve::fault::{Meaning, ServerError};
 use crate::serve::reply::Reply;
@@ -74,8 +75,7 @@ fn is_by_earlier_mmbt(attempt: &Attempt) -> bool {
         .ending
         .as_ref()
         .and_then(|ending| ending.facts.as_ref());
-    attempt.node.starts_with("run/")
-        && facts.is_some_and(|facts| !facts.get().contains("\"revision\""))
+    is_run(&attempt.node) && facts.is_some_and(|facts| !facts.get().contains("\"revision\""))
 }
 
 /// Reads a transcript from its start.

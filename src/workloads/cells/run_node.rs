@@ -39,10 +39,10 @@ impl Run {
     }
 
     async fn working_slot(&self, prober: &Arc<Prober>, avoid: Option<usize>) -> Result<Slot> {
-        let running = &prober.live;
+        let running = &prober.running;
         loop {
             let slot = running.deployment.slot(avoid).await?;
-            if (self.runner_for)(&running.site.serve).can_use(&slot) {
+            if (self.runner_for)(&running.campaign.serve).can_use(&slot) {
                 return Ok(slot);
             }
             running
@@ -66,7 +66,7 @@ impl Run {
             foundation: self.foundation(&job.values)?,
             cancel: &job.cancel,
         };
-        let unstored = (self.runner_for)(&running.site.serve)
+        let unstored = (self.runner_for)(&running.campaign.serve)
             .run(running, &slot, order)
             .await?;
         if unstored.was_cut() {
@@ -163,7 +163,7 @@ impl Work for Run {
             let slot = job.once_there(self.working_slot(&prober, avoid)).await?;
             last_replica = Some(slot.replica.number);
 
-            let (stored, held_slot) = self.attempt(&job, &prober.live, slot).await?;
+            let (stored, held_slot) = self.attempt(&job, &prober.running, slot).await?;
             let fault = match stored {
                 Stored::Valid(attempt) => return self.announce(&attempt),
                 Stored::Excluded(fault) if fault.is_interrupt() => return Err(fault),
@@ -209,7 +209,7 @@ async fn recover(
     if let Some(slot) = slot {
         let is_stuck = is_suspect && prober.is_unfit(&slot.replica).await;
         prober
-            .live
+            .running
             .deployment
             .recover(slot, is_stuck, prober.clone())
             .await;

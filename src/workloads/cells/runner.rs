@@ -47,7 +47,7 @@ impl Runner for LocalRunner {
     ) -> Result<Box<dyn Unstored>> {
         let foundation = order
             .foundation
-            .map(|base| gate::workspace_of(&running.site.folder, &base))
+            .map(|base| gate::workspace_of(&running.campaign.folder, &base))
             .transpose()?;
         let started = attempt::begin(running, order.cell, order.stamp, foundation).await?;
         Ok(Box::new(

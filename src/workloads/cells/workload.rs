@@ -30,12 +30,12 @@ impl Workload for Cells {
         campaign: &Served,
         added: &mut AddedNodes,
     ) -> Result<()> {
-        let local = &campaign.sites.base;
-        let graders = Graders::of(&local.folder, campaign.draft)?;
+        let local = &campaign.candidates.base;
+        let graders = Graders::of(&local.folder, campaign.unpinned_plan)?;
         let context = Arc::new(SandboxContext::of(local));
 
         let mut runs = HashMap::new();
-        for cell in campaign.draft.design.cells() {
+        for cell in campaign.unpinned_plan.design.cells() {
             let foundation = cell
                 .foundation_node()
                 .and_then(|node| runs.get(&node).copied());
@@ -82,7 +82,7 @@ fn add_run(
     }
 
     // Earlier cohorts first, and within one a whole replicate of every task before the next.
-    let cohorts = &campaign.draft.design.suites[&*cell.suite].cohorts;
+    let cohorts = &campaign.unpinned_plan.design.suites[&*cell.suite].cohorts;
     let cohort = cohorts.partition_point(|n| *n < cell.replicate);
     let priority = ((cohort as u64) << 32) | u64::from(cell.replicate);
     let when = if is_for_later(campaign, cell) {
@@ -92,14 +92,14 @@ fn add_run(
     };
 
     let work = Run {
-        candidates: campaign.sites.clone(),
+        candidates: campaign.candidates.clone(),
         cell: cell.clone(),
         warmup: campaign.warmup,
         foundation,
         runner_for: campaign.runner_for,
     };
     let run = node(
-        &campaign.sites.base.folder,
+        &campaign.candidates.base.folder,
         &cell.run_node(),
         run::STAGE,
         work,
@@ -123,7 +123,7 @@ fn add_grades(
     context: &Arc<SandboxContext>,
     run: Output<Attempt>,
 ) -> Vec<NodeId> {
-    let folder = &campaign.sites.base.folder;
+    let folder = &campaign.candidates.base.folder;
     let sandbox = campaign.pins.sandbox;
     let decider = gradings
         .iter()

@@ -75,13 +75,13 @@ impl Work for Bench {
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
         let prober = job.values.output(self.warmup)?;
-        let running = &prober.live;
+        let running = &prober.running;
         let mut number = 0;
         loop {
             number += 1;
             // A figure from fewer replicas than the plan names would be another deployment's.
             let clients = job.once_there(running.deployment.all_clients()).await?;
-            let writer = AttemptWriter::begin(&running.site.folder, &self.node, &job.stamp)?;
+            let writer = AttemptWriter::begin(&running.campaign.folder, &self.node, &job.stamp)?;
             let outcome = job
                 .unless_interrupted(measure(running, &[self.load], &writer))
                 .await;

@@ -61,7 +61,7 @@ pub async fn measure(
     writer: &AttemptWriter,
 ) -> Result<Measured> {
     let clients = running.deployment.all_clients().await?;
-    let silence = running.site.serve.silence();
+    let silence = running.campaign.serve.silence();
     let scales = try_join_all(clients.iter().map(|client| Scale::of(client, silence)))
         .await
         .map_err(Error::failed)?;

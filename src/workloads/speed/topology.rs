@@ -15,6 +15,7 @@ use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{Attempt, Event, Ledger, Note};
 use crate::engine::{Digest, Folder, Inputs, Job, Output, Recall, Stamp, Value, Values, Work};
 use crate::plan::Plan;
+use crate::plan::is_run;
 use crate::plan::pins::Pins;
 use crate::plan::pipeline::Serve;
 use crate::plan::speed::{Layout, Rule, Topology};
@@ -87,7 +88,7 @@ fn began_a_run(ledger: &Ledger, lines: Range<usize>) -> bool {
     ledger
         .attempts()
         .iter()
-        .any(|attempt| lines.contains(&attempt.begun_at_line) && attempt.node.starts_with("run/"))
+        .any(|attempt| lines.contains(&attempt.begun_at_line) && is_run(&attempt.node))
 }
 
 /// Each candidate's name, the stamp of its trial, and the trial's result if it has one.
@@ -169,7 +170,7 @@ pub fn layout(plan: &Plan, ledger: &Ledger) -> Result<Option<Layout>> {
 }
 
 pub struct Trial {
-    pub site: Arc<LocalCampaign>,
+    pub campaign: Arc<LocalCampaign>,
     pub candidate: String,
     pub rule: Rule,
     pub preflight: Output<PreflightResult>,
@@ -179,22 +180,25 @@ pub struct Trial {
 #[async_trait::async_trait]
 impl Work for Trial {
     fn inputs(&self, _: &Values) -> Result<Inputs> {
-        Ok(trial_inputs(&self.site.layout(), &self.rule))
+        Ok(trial_inputs(&self.campaign.layout(), &self.rule))
     }
 
     fn recall(&self, stamp: &Stamp, _: &Values) -> Result<Recall> {
-        self.site
+        self.campaign
             .folder
             .recall_observation(&trial_node(&self.candidate), stamp)
     }
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
-        let writer =
-            AttemptWriter::begin(&self.site.folder, &trial_node(&self.candidate), &job.stamp)?;
+        let writer = AttemptWriter::begin(
+            &self.campaign.folder,
+            &trial_node(&self.candidate),
+            &job.stamp,
+        )?;
         let running = RunningDeployment::new(
-            self.site.clone(),
+            self.campaign.clone(),
             job.values.output(self.preflight)?,
-            (self.platform_for)(&self.site.serve),
+            (self.platform_for)(&self.campaign.serve),
             writer.name.clone(),
             Arc::default(),
         )?;
@@ -203,7 +207,7 @@ impl Work for Trial {
         let trial = async {
             told = job.unless_interrupted(running.start()).await?;
             Arc::new(Prober {
-                live: running.clone(),
+                running: running.clone(),
                 cancel: job.cancel.clone(),
             })
             .probe_all()

@@ -28,7 +28,7 @@ impl Workload for Speed {
         campaign: &Served,
         added: &mut AddedNodes,
     ) -> Result<()> {
-        let Some(benchmarks) = &campaign.draft.design.bench else {
+        let Some(benchmarks) = &campaign.unpinned_plan.design.bench else {
             return Ok(());
         };
         let when = if campaign.only_suites.is_empty() {
@@ -38,12 +38,12 @@ impl Workload for Speed {
         };
         for (name, load) in benchmarks.loads() {
             let work = bench::Bench {
-                candidates: campaign.sites.clone(),
+                candidates: campaign.candidates.clone(),
                 node: name.clone(),
                 load,
                 warmup: campaign.warmup,
             };
-            let bench = node(&campaign.sites.base.folder, &name, bench::STAGE, work)
+            let bench = node(&campaign.candidates.base.folder, &name, bench::STAGE, work)
                 .in_pool(campaign.slots);
             let bench = Node {
                 alone: true,

@@ -6,4 +6,4 @@ pub mod kind;
 pub mod nodes;
 mod task;
 
-pub use task::{HarborTask, Subject};
+pub use task::{HarborTask, TestSubject};

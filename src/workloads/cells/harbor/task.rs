@@ -40,7 +40,7 @@ pub struct HarborTask {
 }
 
 /// What a container's work is judged by.
-pub struct Subject<'a> {
+pub struct TestSubject<'a> {
     pub image: Digest,
     pub grader: &'a Grader,
     /// It tells what the model was to provide.
@@ -227,7 +227,7 @@ impl HarborTask {
     /// Why the tests do not get as far as testing in `environment`, if the set-up is to blame.
     async fn stall(
         &self,
-        subject: &Subject<'_>,
+        subject: &TestSubject<'_>,
         environment: &Environment,
     ) -> Result<Option<String>> {
         let grader = subject.grader;
@@ -261,7 +261,7 @@ impl HarborTask {
     /// Like `test`, and leaves the cell unscored if the set-up kept the tests from running.
     pub async fn test_and_attribute(
         &self,
-        subject: &Subject<'_>,
+        subject: &TestSubject<'_>,
         environment: &Environment,
     ) -> Result<Judgement> {
         let judgement = self.test(environment, subject.grader).await?;
@@ -313,7 +313,7 @@ impl HarborTask {
 
     pub async fn judge(
         &self,
-        subject: &Subject<'_>,
+        subject: &TestSubject<'_>,
         archive: change::Open,
         live: Option<LiveTests>,
     ) -> Result<Judgement> {
@@ -371,7 +371,7 @@ impl HarborTask {
         let digest = attempt.digest_of(WORKSPACE_FILE)?;
         let archive: change::Open =
             Arc::new(move || Ok(Box::new(source.open_checked(&file, digest)?)));
-        let subject = Subject {
+        let subject = TestSubject {
             image,
             grader,
             instruction: &String::from_utf8_lossy(&instruction),
