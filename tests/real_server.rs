@@ -248,9 +248,9 @@ fn write_operated_pipeline(project: &Project) -> u16 {
         ("start.sh", format!("echo start >>history\n{serve} >production.log 2>&1 &\necho $! >production.pid")),
         ("stop.sh", "echo stop >>history\npid=$(cat production.pid)\nrm production.pid\nkill $pid\nwhile [ -e /proc/$pid/cwd ]; do sleep 0.05; done".to_owned()),
     ];
-    scripts
-        .iter()
-        .for_each(|(name, script)| std::fs::write(project.path(name), script).unwrap());
+    for (name, script) in scripts.iter() {
+        std::fs::write(project.path(name), script).unwrap();
+    }
     let pipeline = format!(
         "model: {{path: {WEIGHTS}}}
 serve:

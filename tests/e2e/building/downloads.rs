@@ -285,9 +285,9 @@ fn naming_one_shard_fetches_and_pins_them_all_and_serves_the_first() {
     assert!(
         served.ends_with(shards[0]) && served.with_file_name("m-00002-of-00002.gguf").is_file()
     );
-    shards
-        .iter()
-        .for_each(|shard| assert_has(&lab.read("pipelines/demo.lock"), &sha256(&weights(shard))));
+    for shard in shards.iter() {
+        assert_has(&lab.read("pipelines/demo.lock"), &sha256(&weights(shard)));
+    }
     assert_eq!(downloads(&lab), [0, 0]);
 }
 

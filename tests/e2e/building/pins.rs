@@ -10,9 +10,9 @@ const BOTH: [&str; 2] = ["hello/1", "hello/2"];
 
 fn local_lab(path: &str, files: &[&str]) -> Lab {
     let lab = Lab::new();
-    files
-        .iter()
-        .for_each(|file| lab.write(file, format!("weights of {file}")));
+    for file in files.iter() {
+        lab.write(file, format!("weights of {file}"));
+    }
     llama_pipeline(&lab, &format!("{{path: {path}}}"), "");
     lab
 }
@@ -130,9 +130,9 @@ fn a_clone_without_weights_binary_or_cache_can_regrade() {
     let lab = prepared_lab("cat {model} recipe >{output}");
     lab.build();
     std::fs::remove_file(lab.path("raw")).unwrap();
-    ["bin", "cache"]
-        .iter()
-        .for_each(|folder| std::fs::remove_dir_all(lab.path(folder)).unwrap());
+    for folder in ["bin", "cache"].iter() {
+        std::fs::remove_dir_all(lab.path(folder)).unwrap();
+    }
     lab.edit(GRADER, "blue", "red");
     lab.mmbt(&["build", "--no-measure"]).exits(0);
     assert_eq!(lab.cohort()["raw"], 0);

@@ -77,9 +77,9 @@ fn an_edit_to_any_file_is_noticed_though_its_size_and_mtime_stay() {
             !file.starts_with(lab.path("benchmarks/demo/evidence")) || ran.status == Some(1),
             "{file:?}"
         );
-        published
-            .iter()
-            .for_each(|(path, bytes)| lab.write(path.to_str().unwrap(), bytes));
+        for (path, bytes) in published.iter() {
+            lab.write(path.to_str().unwrap(), bytes);
+        }
         std::fs::write(&file, bytes).unwrap();
     }
 }

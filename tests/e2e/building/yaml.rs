@@ -75,9 +75,9 @@ fn encodings_line_ends_and_document_markers_change_nothing() {
         }),
     ];
     for (what, respell) in spellings {
-        files
-            .iter()
-            .for_each(|(path, text)| lab.write(path, respell(text)));
+        for (path, text) in files.iter() {
+            lab.write(path, respell(text));
+        }
         assert_nothing_is_stale(&lab, what);
     }
 }

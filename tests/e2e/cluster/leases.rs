@@ -40,16 +40,16 @@ fn a_job_ends_itself_when_the_submitting_machine_falls_silent() {
         let build = start_build(lab, slurm);
         gate.wait();
         let frozen = build.tree();
-        frozen
-            .iter()
-            .for_each(|pid| _ = nix::sys::signal::kill(*pid, Signal::SIGSTOP));
+        for pid in frozen.iter() {
+            _ = nix::sys::signal::kill(*pid, Signal::SIGSTOP);
+        }
         wait_until("the job is cancelled", || {
             slurm.run("squeue -h -t running").is_empty()
         });
         wait_until_no_server_runs(slurm);
-        frozen
-            .iter()
-            .for_each(|pid| _ = nix::sys::signal::kill(*pid, Signal::SIGKILL));
+        for pid in frozen.iter() {
+            _ = nix::sys::signal::kill(*pid, Signal::SIGKILL);
+        }
     });
 }
 

@@ -170,8 +170,8 @@ fn arms_that_ask_for_other_gpus_differ_even_where_none_can_be_seen() {
         append(lab, PIPELINE, "matrix: {serve.slurm.gpus: [1, 2]}");
         slurm.mmbt(lab, &["build"]).exits(0);
         let comparison = lab.read("benchmarks/demo/comparison.md");
-        ["gpu:1 for each job", "gpu:2 for each job"]
-            .iter()
-            .for_each(|gpus| assert_has(&comparison, gpus));
+        for gpus in ["gpu:1 for each job", "gpu:2 for each job"].iter() {
+            assert_has(&comparison, gpus);
+        }
     });
 }

@@ -74,9 +74,9 @@ impl Slurm {
             std::array::from_fn::<_, 64, _>(|_| fastrand::u8(..)),
         )
         .unwrap();
-        ["state", "tmp", "n1", "n2"]
-            .iter()
-            .for_each(|name| std::fs::create_dir(slurm.path(name)).unwrap());
+        for name in ["state", "tmp", "n1", "n2"].iter() {
+            std::fs::create_dir(slurm.path(name)).unwrap();
+        }
         slurm.daemon(&format!(
             "munged -F -f --socket={here}/munge.socket --key-file=munge.key --pid-file=munge.pid --seed-file=munge.seed"
         ));
@@ -188,9 +188,9 @@ impl Slurm {
     }
 
     pub fn signal_all(&self, node: &str, signal: Signal) {
-        self.processes(node)
-            .into_iter()
-            .for_each(|(pid, _)| _ = kill(pid, signal));
+        for (pid, _) in self.processes(node) {
+            _ = kill(pid, signal);
+        }
     }
 }
 

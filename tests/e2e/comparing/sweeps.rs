@@ -98,9 +98,9 @@ fn another_value_measures_only_its_own_arm_and_arms_are_ordinary_campaigns() {
 #[test]
 fn weights_are_pinned_for_each_arm() {
     let lab = lab_with(1);
-    ["Q4", "Q8"]
-        .iter()
-        .for_each(|kind| lab.write(&format!("weights/m-{kind}.gguf"), kind));
+    for kind in ["Q4", "Q8"].iter() {
+        lab.write(&format!("weights/m-{kind}.gguf"), kind);
+    }
     lab.managed_pipeline(
         "",
         "suites: {own: {n: 1}}\nmatrix: {model.path: [weights/m-Q4.gguf, weights/m-Q8.gguf]}",

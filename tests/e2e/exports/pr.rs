@@ -61,12 +61,12 @@ fn nothing_that_a_model_or_a_user_wrote_comes_alive() {
     let own = "code details h2 h3 h4 li p pre summary table tbody td th thead tr ul";
     assert_eq!(page["tags"], own.split(' ').collect::<Json>());
     let [prose, code] = ["prose", "code"].map(|part| page[part].as_str().unwrap());
-    ["@", "#", "GH-", "example.org", ":smile:"]
-        .iter()
-        .for_each(|alive| assert_lacks(prose, alive));
-    ["@tick", "@slash", "@pipe", "@both"]
-        .iter()
-        .for_each(|word| assert_eq!(code.matches(word).count(), 3, "{word}"));
+    for alive in ["@", "#", "GH-", "example.org", ":smile:"].iter() {
+        assert_lacks(prose, alive);
+    }
+    for word in ["@tick", "@slash", "@pipe", "@both"].iter() {
+        assert_eq!(code.matches(word).count(), 3, "{word}");
+    }
     assert_eq!(prose.matches("<img src=x> [l](y) ![i](y) *b*").count(), 3);
 }
 

@@ -47,9 +47,9 @@ impl Campaign {
             "own/copy\nbash cp colour answer.txt",
             "{run: cmp answer.txt $MMBT_KEY/colour}",
         );
-        ["input", "key"]
-            .iter()
-            .for_each(|folder| lab.write(&format!("{COPY}/{folder}/colour"), "blue"));
+        for folder in ["input", "key"].iter() {
+            lab.write(&format!("{COPY}/{folder}/colour"), "blue");
+        }
         lab.write(
             "rules/corrections/shades/correction.yaml",
             "task: own/navy\nreason: Navy is a blue.\n",

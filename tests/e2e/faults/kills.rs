@@ -148,7 +148,9 @@ fn kill_tree(build: &Build) {
         if new.is_empty() {
             break;
         }
-        new.iter().for_each(|pid| send(Signal::SIGSTOP, *pid));
+        for pid in new.iter() {
+            send(Signal::SIGSTOP, *pid);
+        }
         stopped.extend(new);
     }
     stopped
@@ -245,9 +247,9 @@ fn round(seed: u64, random: &mut Rng, tally: &Mutex<Tally>) {
         }
         let mut tally = tally.lock();
         *tally.victims.entry(victim).or_default() += 1;
-        stages
-            .into_iter()
-            .for_each(|stage| *tally.stages.entry(stage).or_default() += 1);
+        for stage in stages {
+            *tally.stages.entry(stage).or_default() += 1;
+        }
     }
     campaign.assert_recovers();
     campaign.assert_each_restore_is_on_record();

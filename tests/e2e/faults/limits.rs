@@ -235,9 +235,9 @@ fn a_ledger_line_without_an_end_or_nested_too_deeply_is_refused_and_left_as_it_i
 #[test]
 fn a_huge_index_is_refused_and_a_huge_file_in_the_cache_is_a_miss() {
     let lab = built();
-    files_under(&lab.path("cache"))
-        .keys()
-        .for_each(|path| lengthen(path, 8 << 30));
+    for path in files_under(&lab.path("cache")).keys() {
+        lengthen(path, 8 << 30);
+    }
     capped(&lab, &["build", "--no-measure"]).exits(0);
     lengthen(&lab.path("benchmarks/demo/outputs.jsonl"), 8 << 30);
     capped(&lab, &["verify"])

@@ -57,9 +57,9 @@ fn write_narrow_project(lab: &Lab) {
         "rules/suites/own/copy/task.yaml",
         "mounts: {/data: mounts/data}\nlimits: {turns: 9}\n",
     );
-    ["key", "mounts/data"]
-        .iter()
-        .for_each(|folder| lab.write(&format!("rules/suites/own/copy/{folder}/colour"), "blue"));
+    for folder in ["key", "mounts/data"].iter() {
+        lab.write(&format!("rules/suites/own/copy/{folder}/colour"), "blue");
+    }
     // The stand-in does what the first message says.
     lab.task("own/navy", "Do as you were told.", BLUE);
     lab.write("rules/suites/own/navy/system.md", "write answer.txt navy");

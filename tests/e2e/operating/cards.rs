@@ -40,9 +40,9 @@ pub struct Cards(PathBuf);
 impl Cards {
     pub fn beside(lab: &Lab) -> Self {
         for card in 0..2 {
-            READINGS
-                .iter()
-                .for_each(|(field, value)| lab.write(&format!("../cards/{card}/{field}"), value));
+            for (field, value) in READINGS.iter() {
+                lab.write(&format!("../cards/{card}/{field}"), value);
+            }
         }
         Self(lab.outer.path().join("cards"))
     }

@@ -115,9 +115,9 @@ fn the_guardian_outlasts_the_signals_of_a_logout() {
     let (lab, service) = Service::with_lab("");
     let (build, _gate) = build_held_in_a_cell(&lab);
     let (_, guardian) = build_and_guardian(&lab);
-    [Signal::SIGHUP, Signal::SIGTERM, Signal::SIGINT]
-        .into_iter()
-        .for_each(|signal| send(signal, guardian));
+    for signal in [Signal::SIGHUP, Signal::SIGTERM, Signal::SIGINT] {
+        send(signal, guardian);
+    }
     end(&lab, build, Signal::SIGKILL, || ());
     service.assert_came_back_once();
 }
@@ -172,9 +172,9 @@ fn a_guardian_killed_while_production_loads_causes_no_second_start() {
             .count()
     };
     wait_until("the build has checked twice", || failures() >= 2);
-    ["fail-check", "hold-recheck"]
-        .into_iter()
-        .for_each(|switch| service.clear(switch));
+    for switch in ["fail-check", "hold-recheck"] {
+        service.clear(switch);
+    }
     build.finish().exits(0);
     service.assert_came_back_once();
 }

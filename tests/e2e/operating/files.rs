@@ -63,11 +63,13 @@ fn a_link_that_was_replaced_or_pointed_elsewhere_is_put_back() {
     let link =
         |target: &str, path: &str| std::os::unix::fs::symlink(target, lab.path(path)).unwrap();
     let links = ["etc/replaced", "etc/moved"];
-    links.iter().for_each(|path| link("live", path));
+    for path in links.iter() {
+        link("live", path);
+    }
     let meddle = || {
-        links
-            .iter()
-            .for_each(|path| std::fs::remove_file(lab.path(path)).unwrap());
+        for path in links.iter() {
+            std::fs::remove_file(lab.path(path)).unwrap();
+        }
         lab.write("etc/replaced", "as sed -i leaves it");
         link("spare", "etc/moved");
     };

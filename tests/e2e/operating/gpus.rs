@@ -134,13 +134,13 @@ fn cells_that_run_at_once_share_the_card_s_energy() {
     cards.build(&lab).exits(0);
     let attempts = receipts(&lab, "run");
     assert_eq!(each(&attempts, "/facts/energy/sharers"), json!([2, 2]));
-    attempts.iter().for_each(|it| {
+    for it in attempts.iter() {
         assert_near(
             &it["facts"]["energy"]["joules"],
             joules_in(&samples(&lab, it)),
             0.3,
         )
-    });
+    }
     assert_has(&lab.read("benchmarks/demo/scorecard.md"), "split equally");
     verify(&lab);
 }

@@ -60,12 +60,13 @@ fn gemma_is_two_llama_servers_of_four_full_slots() {
 fn deepseek_is_one_vllm_container_over_two_gpus() {
     let servers = planned_servers("deepseek-v4-flash-vllm", 3);
     // Which engine runs the image, and how it is given GPUs, depends on the machine.
-    let (engine, gpus) = match servers[0].starts_with("podman") {
-        true => (
+    let (engine, gpus) = if servers[0].starts_with("podman") {
+        (
             "podman",
             "'--device=nvidia.com/gpu=0' '--device=nvidia.com/gpu=1'",
-        ),
-        false => ("docker", "'--gpus=\"device=0,1\"'"),
+        )
+    } else {
+        ("docker", "'--gpus=\"device=0,1\"'")
     };
     let weights = "/srv/models/deepseek-v4-flash-0731";
     let line = format!(

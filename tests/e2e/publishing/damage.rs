@@ -49,9 +49,9 @@ impl Target {
             .chain([SUMS])
             .map(|file| (file, fs::read(self.folder.join(file)).ok()))
             .collect();
-        damage
-            .iter()
-            .for_each(|(file, content)| self.put(file, *content));
+        for (file, content) in damage.iter() {
+            self.put(file, *content);
+        }
         for new_sums in [false, true] {
             if new_sums && touched().any(|file| file == SUMS) {
                 continue;
@@ -73,9 +73,9 @@ impl Target {
                 verify.stderr
             );
         }
-        before
-            .iter()
-            .for_each(|(file, content)| self.put(file, content.as_deref()));
+        for (file, content) in before.iter() {
+            self.put(file, content.as_deref());
+        }
     }
 
     fn change_a_byte(&mut self, file: &str, from: usize) {
@@ -114,9 +114,10 @@ fn any_file_that_is_deleted_cut_or_lengthened_is_named() {
     for file in &target.files {
         target.assert_caught("deletion", &[(file, None)]);
         let mut bytes = target.read(file);
-        match target.random.bool() {
-            true => bytes.truncate(target.random.usize(..bytes.len())),
-            false => bytes.push(b'\n'),
+        if target.random.bool() {
+            bytes.truncate(target.random.usize(..bytes.len()))
+        } else {
+            bytes.push(b'\n')
         }
         target.assert_caught(&format!("length {}", bytes.len()), &[(file, Some(&bytes))]);
     }

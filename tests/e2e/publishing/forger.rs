@@ -18,9 +18,9 @@ pub fn forge(lab: &Lab, edit: impl FnOnce()) {
         edit();
         if lab.path("benchmarks/demo/report.html").exists() {
             drop_lines(lab, "benchmarks/demo/outputs.jsonl", "\"report/");
-            ["demo/report.html", "demo/report", "index.html"]
-                .iter()
-                .for_each(|path| remove(lab, &format!("benchmarks/{path}")));
+            for path in ["demo/report.html", "demo/report", "index.html"].iter() {
+                remove(lab, &format!("benchmarks/{path}"));
+            }
         }
     });
 }

@@ -136,9 +136,9 @@ fn a_forged_page_bundle_or_summary_is_caught_though_every_digest_fits() {
 fn a_forged_page_of_a_comparison_is_caught() {
     let lab = mixed();
     let arm = lab.read(PIPELINE);
-    ["one", "two"]
-        .iter()
-        .for_each(|name| lab.write(&format!("pipelines/{name}.yaml"), &arm));
+    for name in ["one", "two"].iter() {
+        lab.write(&format!("pipelines/{name}.yaml"), &arm);
+    }
     lab.write(PIPELINE, "compare: {arms: [one, two]}\n");
     assert!(
         lab.build()

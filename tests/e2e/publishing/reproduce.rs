@@ -264,10 +264,7 @@ fn serve_hub(lab: &Lab, commits: Vec<(String, &'static str)>) {
         }
         let (_, weights) = commits.iter().find(|(commit, _)| request.path.contains(commit))?;
         let file = json!({"type": "file", "path": "m.gguf", "lfs": {"oid": sha256(weights), "size": weights.len()}});
-        Some(match request.path.contains("/tree/") {
-            true => Response::json(200, json!([file])),
-            false => Response::bytes(200, "application/octet-stream", *weights),
-        })
+        Some(if request.path.contains("/tree/") { Response::json(200, json!([file])) } else { Response::bytes(200, "application/octet-stream", *weights) })
     });
 }
 

@@ -9,9 +9,9 @@ const MARKUP: &str =
 const ESCAPED: &str = r"&lt;img src=x&gt; !\[i\](y) \| \*b\* \`c\` \# Heading";
 
 fn assert_no_controls(text: &str) {
-    ["\u{1b}", "\u{9b}", "\u{202e}"]
-        .iter()
-        .for_each(|control| assert_lacks(text, control));
+    for control in ["\u{1b}", "\u{9b}", "\u{202e}"].iter() {
+        assert_lacks(text, control);
+    }
 }
 
 fn assert_safe_on_a_terminal(ran: Ran) {
@@ -24,9 +24,9 @@ fn assert_safe_on_a_terminal(ran: Ran) {
 fn assert_safe_page(lab: &Lab, name: &str, times: usize) {
     let page = lab.read(&format!("benchmarks/demo/{name}"));
     assert_eq!(page.matches(ESCAPED).count(), times, "{page}");
-    ["<img", "![i]", "\n# Heading"]
-        .iter()
-        .for_each(|markup| assert_lacks(&page, markup));
+    for markup in ["<img", "![i]", "\n# Heading"].iter() {
+        assert_lacks(&page, markup);
+    }
     assert_no_controls(&page);
 }
 

@@ -121,9 +121,9 @@ fn a_token_that_a_server_echoes_reaches_no_screen_and_a_redirect_is_not_followed
         Some(Response::bytes(status, "application/xml", body))
     });
     let refused = push().exits(1).complains("ExpiredToken");
-    ["my-token", "\u{1b}"]
-        .iter()
-        .for_each(|it| assert_lacks(&format!("{}{}", refused.stdout, refused.stderr), it));
+    for it in ["my-token", "\u{1b}"].iter() {
+        assert_lacks(&format!("{}{}", refused.stdout, refused.stderr), it);
+    }
 
     let elsewhere = vec![(
         "Location".to_owned(),

@@ -40,9 +40,9 @@ fn files_with_the_same_bytes_are_one_object_and_each_comes_back() {
     lab.mmbt(&["push", "twin", "--remote", "../the store"])
         .exits(0)
         .says("pushed 0 objects");
-    ["demo", "twin"]
-        .iter()
-        .for_each(|name| remove(&lab, &format!("benchmarks/{name}/evidence")));
+    for name in ["demo", "twin"].iter() {
+        remove(&lab, &format!("benchmarks/{name}/evidence"));
+    }
     lab.mmbt(&["pull", "--remote", "../the store"]).exits(0);
     assert_eq!(sums(&lab.path("benchmarks"), &[]), before);
 }

@@ -36,9 +36,9 @@ fn it_passes_only_by_listing_each_absent_file_and_each_check_that_it_left_out() 
     let mut absent = files_in(&lab.path("benchmarks/demo"));
     absent.retain(|file| !clone.path("benchmarks/demo").join(file).exists());
     assert_eq!(report["absent"], json!(absent));
-    absent
-        .iter()
-        .for_each(|file| assert_has(&text, &format!("absent: {file}\n")));
+    for file in absent.iter() {
+        assert_has(&text, &format!("absent: {file}\n"));
+    }
     for gap in [
         "transcript of own/hello/2",
         "replicates of own/hello repeat",

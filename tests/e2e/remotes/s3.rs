@@ -107,9 +107,9 @@ fn an_author_pushes_and_a_reader_pulls_over_https_without_credentials() {
     pull().exits(0).says("pulled 1 object");
     reader.mmbt(&["verify", "--strict"]).exits(0);
     assert_eq!(git(&reader, &["status", "--porcelain"]).stdout, "");
-    [KEY_ID, SECRET_KEY]
-        .iter()
-        .for_each(|secret| assert_in_no_file(author.outer.path(), secret));
+    for secret in [KEY_ID, SECRET_KEY].iter() {
+        assert_in_no_file(author.outer.path(), secret);
+    }
 
     let refused = Ran::of(
         with_keys(&author, server.port, &["push"]).env("AWS_SECRET_ACCESS_KEY", "another key"),

@@ -121,13 +121,14 @@ impl Response {
             return Self::json(200, json!({"data": [{"id": "stand-in"}]}));
         }
         if request.is_probe() {
-            return match request.body["tools"].is_array() && request.turn() == 0 {
-                true => Self::call(
+            return if request.body["tools"].is_array() && request.turn() == 0 {
+                Self::call(
                     request,
                     "write_file",
                     json!({"path": "out.txt", "content": "banana"}),
-                ),
-                false => Self::text(request, "Blue."),
+                )
+            } else {
+                Self::text(request, "Blue.")
             };
         }
         if !request.is_task() {

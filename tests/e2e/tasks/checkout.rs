@@ -115,11 +115,12 @@ pub fn lab_with_checkout() -> Lab {
                 keyed_grader(),
             ),
         };
-        input
-            .iter()
-            .for_each(|input| put(&lab, &format!("inputs/{input}/name"), input));
-        key.iter()
-            .for_each(|key| put(&lab, key, &format!("\"{family}\"")));
+        for input in input.iter() {
+            put(&lab, &format!("inputs/{input}/name"), input);
+        }
+        for key in key.iter() {
+            put(&lab, key, &format!("\"{family}\""));
+        }
         put(&lab, &format!("graders/{stem}_grade.py"), &grader);
     }
     put(&lab, "inputs/code-task-starter/prefix", "p1_");

@@ -163,11 +163,9 @@ fn each_family_that_the_checkout_lacks_is_named_with_its_missing_files() {
     assert_eq!(report["lacking"], lacking);
     assert_eq!(folders_in(&lab.path("rules/suites/upstream")).len(), 8);
     let kept = lab.read("rules/suites/upstream/DIFFERENCES.md");
-    report["differences"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .for_each(|line| assert_has(&kept, line.as_str().unwrap()));
+    for line in report["differences"].as_array().unwrap().iter() {
+        assert_has(&kept, line.as_str().unwrap());
+    }
     assert_has(&kept, "upstream/p2_triage");
 
     // An input that is an empty folder, as a submodule that was never fetched is.

@@ -26,14 +26,16 @@ fn the_whole_change_is_evidence_so_edited_tests_regrade_without_a_model() {
             .contains("/workspace")
     );
     let listing = lab.read("benchmarks/demo/report/runs/own/tidy/1.js");
-    [
+    for it in [
         "/app/notes/answer.txt",
         "/srv/old",
         "deleted",
         "a link to /srv/kept",
     ]
     .iter()
-    .for_each(|it| assert_has(&listing, it));
+    {
+        assert_has(&listing, it);
+    }
     assert!(!listing.contains("/bin/bash"), "{listing}");
 
     let asked = lab.server.requests().len();

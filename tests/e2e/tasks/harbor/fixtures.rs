@@ -67,9 +67,9 @@ impl Port {
             &lab,
             &files,
         )?;
-        tasks.iter().for_each(|(name, instruction, condition)| {
+        for (name, instruction, condition) in tasks.iter() {
             write_task(&lab, &base.tag, name, instruction, condition)
-        });
+        }
         Some(Self { base, lab })
     }
 
