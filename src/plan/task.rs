@@ -44,14 +44,21 @@ impl Task {
             .values()
             .filter(|mount| mount.from.is_none())
             .map(|mount| mount.content);
-        mounts
-            .chain(self.input)
-            .chain(self.harbor.as_ref().and_then(|harbor| harbor.image.files))
+        mounts.chain(self.input).chain(self.image_files())
+    }
+
+    pub fn has_own_container(&self) -> bool {
+        self.harbor.is_some()
+    }
+
+    /// The folder from which the task's own image is built.
+    pub fn image_files(&self) -> Option<Digest> {
+        self.harbor.as_ref()?.image.files
     }
 
     /// The file that its prompt comes from.
     pub fn prompt_name(&self) -> &'static str {
-        if self.harbor.is_some() {
+        if self.has_own_container() {
             harbor::INSTRUCTION
         } else {
             "prompt.md"

@@ -160,7 +160,7 @@ impl Examiner {
             None => (task.grader.clone(), None),
         };
         let mut solution = None;
-        if task.harbor.is_some() {
+        if task.has_own_container() {
             solution = Solution::read(&mut reader, &task_folder)?;
         }
         let context = project.sandbox_context();
@@ -233,7 +233,7 @@ impl Examiner {
             expected: Verdict::Fail,
             recipe: untouched,
         }];
-        if self.task.harbor.is_some() {
+        if self.task.has_own_container() {
             if self.solution.is_some() {
                 examples.push(Example {
                     name: "solution/solve.sh".to_owned(),

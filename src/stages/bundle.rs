@@ -89,7 +89,7 @@ pub fn planned(plan: &Plan) -> Vec<(BundlePlace<'_>, Bundle)> {
                         name,
                         part,
                         input: rules.input,
-                        has_own_container: rules.harbor.is_some(),
+                        has_own_container: rules.has_own_container(),
                     };
                     bundles.push((place, bundle));
                 }

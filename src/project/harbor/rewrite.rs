@@ -21,7 +21,7 @@ fn without_nulls(table: Json) -> Json {
 pub fn shared_limits(plan: &Plan) -> Option<&Limits> {
     plan.design
         .tasks()
-        .find(|(_, task)| task.harbor.is_some())
+        .find(|(_, task)| task.has_own_container())
         .map(|(_, task)| &task.limits)
 }
 

@@ -15,7 +15,12 @@ fn value_at(pointer: &str) -> Json {
 
 /// A list of values, or a map from the arms' names to them.
 fn axis(value: &Json, description: &Json) -> Json {
-    json!({"description": description, "type": ["array", "object"], "items": value, "additionalProperties": value})
+    json!({
+        "description": description,
+        "type": ["array", "object"],
+        "items": value,
+        "additionalProperties": value,
+    })
 }
 
 pub fn added_to(mut pipeline: Schema) -> Schema {
@@ -60,7 +65,12 @@ pub fn added_to(mut pipeline: Schema) -> Schema {
             json!({"description": schema["description"], "allOf": [value_at(&pointer)]}),
         );
     }
-    let arm = json!({"type": "object", "properties": arm, "additionalProperties": false, "patternProperties": root["patternProperties"]});
+    let arm = json!({
+        "type": "object",
+        "properties": arm,
+        "additionalProperties": false,
+        "patternProperties": root["patternProperties"],
+    });
     axes.insert(
         WHOLE_ARMS.to_owned(),
         axis(

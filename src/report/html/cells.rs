@@ -103,7 +103,7 @@ impl<'a> Task<'a> {
 }
 
 fn rules_of(task: &plan::Task) -> Vec<(&'static str, String, Digest)> {
-    let environment = task.harbor.as_ref().and_then(|harbor| harbor.image.files);
+    let environment = task.image_files();
     let rules = [
         (task.prompt_name(), record::PROMPT_FILE, Some(task.prompt)),
         ("system.md", record::PROMPT_FILE, task.system),

@@ -177,7 +177,7 @@ impl TranscriptReader<'_> {
             {
                 return Some(REPEATED_CALL);
             }
-            let is_graded_by_programs = task.harbor.is_none() && task.grader.runs_programs();
+            let is_graded_by_programs = !task.has_own_container() && task.grader.runs_programs();
             if is_graded_by_programs
                 && call.name == "bash"
                 && SIGNS
@@ -204,7 +204,7 @@ impl TranscriptReader<'_> {
 
     fn doubt_in_grader(&self) -> Option<&'static str> {
         let task = &self.planned.cell.task;
-        if task.harbor.is_some() {
+        if task.has_own_container() {
             return None;
         }
 

@@ -34,7 +34,7 @@ pub fn inputs_of(setup: &Setup, cell: &Cell, foundation: Option<Digest>) -> Inpu
         .with_some("system.md", cell.task.system)
         .with_some("input/", cell.task.input)
         .with_some("task.yaml", cell.task.environment())
-        .with("tools", TOOLS[usize::from(cell.task.harbor.is_some())])
+        .with("tools", TOOLS[usize::from(cell.task.has_own_container())])
         .with("protocol", Digest::of_json(&setup.protocol))
 }
 
