@@ -49,17 +49,20 @@ fn sources() -> BTreeMap<PathBuf, String> {
 #[test]
 fn folders_import_only_from_rows_below_their_own() {
     let rows = rows();
-    let import = Regex::new(r"\bcrate::(\{|\w+)").unwrap();
+    let import = Regex::new(r"\bcrate::(\{[^;]*\}|\w+)").unwrap();
+    let word = Regex::new(r"\w+").unwrap();
 
     let mut faults = BTreeSet::new();
     for (path, code) in sources() {
         let folder = path.iter().next().unwrap().to_str().unwrap();
         assert!(rows.contains_key(folder), "the table lacks `{folder}/`");
         for found in import.captures_iter(&code) {
-            let other = &found[1];
-            let is_below = rows.get(other).is_some_and(|row| *row > rows[folder]);
-            if other != folder && !is_below {
-                faults.insert(format!("{} imports crate::{other}", path.display()));
+            for name in word.find_iter(&found[1]) {
+                let other = name.as_str();
+                let is_too_high = rows.get(other).is_some_and(|row| *row <= rows[folder]);
+                if other != folder && is_too_high {
+                    faults.insert(format!("{} imports crate::{other}", path.display()));
+                }
             }
         }
     }

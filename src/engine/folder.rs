@@ -3,9 +3,9 @@
 pub(super) mod findings;
 
 use super::Digest;
+use super::index_file::read_index;
 use super::ledger::{self, Ledger};
 use super::output_record::Index;
-use super::seal::index::read_index;
 use super::store::Store;
 use super::tags::Tags;
 use crate::base::text::shell_word;

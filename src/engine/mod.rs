@@ -3,6 +3,7 @@
 //! Nothing here knows about models. `docs/architecture.md` gives the reasoning.
 
 pub mod archive;
+mod checked;
 pub mod derive;
 pub mod digest;
 pub mod digests;
@@ -10,6 +11,7 @@ pub mod evidence;
 pub mod folder;
 pub mod format;
 pub mod graph;
+mod index_file;
 pub mod intact;
 pub mod kept_out;
 pub mod key;

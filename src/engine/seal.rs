@@ -3,18 +3,16 @@
 //! The ledger names the evidence and the rules, and `outputs.jsonl` names the derived outputs. So
 //! each file has a digest under the seal, and a change to one can be named, not just noticed.
 
-pub(super) mod index;
-
-pub use index::{INDEX, read_index};
+pub use super::index_file::{INDEX, read_index};
 
 use super::derive::Index;
 use super::digest::{Hashing, to_hex};
 use super::folder::is_evidence;
+use super::index_file::{decode_index, encode_index};
 use super::ledger::{self, Event, Files, Seal};
 use super::{Digest, Folder, evidence};
 use crate::base::files::{self, Durability};
 use crate::base::{Error, Result};
-use index::{decode_index, encode_index};
 use rayon::prelude::*;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;

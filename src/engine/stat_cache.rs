@@ -1,8 +1,8 @@
 //! Spares rehashing files that have not changed. It is never the truth: losing it only costs time.
 
 use super::Digest;
+use super::checked::{read_checked, write_checked};
 use super::look::{Newest, mark_of};
-use super::store::checked::{read_checked, write_checked};
 use crate::base::files;
 use crate::base::{Context, Result};
 use parking_lot::{Mutex, MutexGuard};

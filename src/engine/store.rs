@@ -2,9 +2,7 @@
 //!
 //! Deleting it loses nothing, and a damaged file in it is only a miss.
 
-pub(super) mod checked;
-
-pub use checked::{read_checked, write_checked};
+pub use super::checked::{read_checked, write_checked};
 
 use super::stat_cache::StatCache;
 use super::{Digest, Key};
