@@ -91,6 +91,16 @@ pub fn walk(
 
 impl Entry<'_> {
     pub fn open_to_read(&self) -> io::Result<File> {
+        // Most files need no unlocking. If a FIFO has taken the name, this does not wait for it.
+        let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
+        if let Ok(file) = File::options()
+            .read(true)
+            .custom_flags(flags)
+            .open(self.place)
+            && file.metadata()?.is_file()
+        {
+            return Ok(file);
+        }
         self.open(File::options().read(true), 0o400)
     }
 

@@ -377,6 +377,9 @@ pub fn find(text: &str) -> Vec<Finding<'_>> {
         }
     }
 
+    if !words::may_hold_private_form(text) {
+        return findings;
+    }
     let mut from = 0;
     while let Some(word) = words::next(text, from) {
         from = word.range().end;
@@ -434,6 +437,18 @@ mod tests {
             assert_eq!(mask_setting(text), masked);
             assert!(!find(text).is_empty() && find(masked).is_empty(), "{text}");
         }
+    }
+
+    #[test]
+    fn each_private_form_is_found_alone() {
+        let forms = r"/home/a /Users/a \Users\a \\Users\\a 10.0.0.1 fe80::1 FD00::1 box.local:80
+                      a.lan a.ts.net ws://box s3://me:word@example.org";
+        for form in forms.split_whitespace() {
+            assert_eq!(find(form).len(), 1, "{form}");
+        }
+        assert!(!words::may_hold_private_form(
+            r#"{"wall_s": 10.25, "mmbt": "0.2.0"}"#
+        ));
     }
 
     #[test]

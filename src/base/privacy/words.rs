@@ -1,7 +1,9 @@
 //! Finds home folders and private addresses by their form, whatever machine they are of.
 
+use regex::Regex;
 use std::net::{Ipv4Addr, Ipv6Addr};
 use std::ops::Range;
+use std::sync::LazyLock;
 
 /// What comes before a user's name. The last is Windows's, inside a JSON string.
 const HOME_PARENTS: [&str; 4] = ["/home/", "/Users/", "\\Users\\", "\\Users\\\\"];
@@ -28,6 +30,20 @@ const LOOPBACK_NAMES: [&str; 4] = [
     "host.docker.internal",
     "host.containers.internal",
 ];
+
+/// False only if no word of the text has a private form. It is much quicker than reading each word.
+pub fn may_hold_private_form(text: &str) -> bool {
+    static SIGNS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+        let literals = HOME_PARENTS.iter().chain(&PRIVATE_DOMAINS);
+        let mut signs: Vec<_> = literals.map(|literal| regex::escape(literal)).collect();
+        let url = "://[0-9A-Za-z_]";
+        let ipv4 = r"\.[0-9]+\.[0-9]+\.";
+        let ipv6 = "[fF][0-9a-fA-F]{3}:";
+        signs.extend([url, ipv4, ipv6, r"\.local"].map(str::to_owned));
+        Regex::new(&signs.join("|")).ok()
+    });
+    SIGNS.as_ref().is_none_or(|signs| signs.is_match(text))
+}
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Form {
