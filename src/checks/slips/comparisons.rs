@@ -27,6 +27,19 @@ fn may_set(text: &str, name: &str) -> bool {
     })
 }
 
+/// Whether `name` is spelt like a variable of the environment, and the check asks if it is empty.
+fn is_optional(text: &str, name: &str) -> bool {
+    if name.contains(|c: char| c.is_ascii_lowercase()) {
+        return false;
+    }
+    let words: Vec<_> = text.split_whitespace().collect();
+    words.windows(3).any(|words| {
+        ["test", "[", "[[", "!", "-a", "-o", "&&", "||"].contains(&words[0])
+            && ["-z", "-n"].contains(&words[1])
+            && script::variables_in(words[2]) == [name]
+    })
+}
+
 /// Whether it holds one other than `$NAME`, such as `$1` or `${count:-3}`.
 fn has_expansion(word: &str) -> bool {
     let mut after_signs = word.split('$').skip(1);
@@ -47,7 +60,8 @@ impl Survey {
         for (_, command) in commands.iter().filter(|(_, it)| it.is_comparer()) {
             for name in &command.variables {
                 let is_passing = PASSING_VARIABLES.iter().any(|it| name.starts_with(it));
-                if is_passing || name.starts_with("MMBT_") || may_set(text, name) {
+                let may_be_set = is_passing || name.starts_with("MMBT_") || may_set(text, name);
+                if may_be_set || is_optional(text, name) {
                     continue;
                 }
                 self.suspicions.push(Suspicion {

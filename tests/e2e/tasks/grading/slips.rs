@@ -165,6 +165,8 @@ fn a_slip_within_a_pattern_or_a_script_of_the_key_is_unscored_and_named() {
         ("! grep -Eq '(red' answer.txt", "grep refuses"),
         ("! grep -q --no-such red answer.txt 2>&1", "grep refuses"),
         ("grep -q \"$EXPECTD\" answer.txt", "$EXPECTD, which is not"),
+        ("grep -n \"$EXPECTD\" answer.txt", "$EXPECTD, which is not"),
+        ("out=red; test -z \"$otu\"", "$otu, which is not"),
     ] {
         grade(&lab, "run", command).exits(2).says(said);
     }
@@ -187,6 +189,8 @@ fn a_slip_within_a_pattern_or_a_script_of_the_key_is_unscored_and_named() {
         &[
             "wanted=red; grep -q \"$wanted\" answer.txt",
             "test -d \"$HOME\" && test -z \"${UNSET-}\"",
+            "test -z \"$UNSET\"",
+            "if [ -n \"$UNSET\" ]; then grep -q \"$UNSET\" answer.txt; fi",
             "! grep -q '$UNSET' answer.txt",
             "first() { grep -m $1 red answer.txt 2>&1; }; first 1",
         ],
