@@ -171,6 +171,21 @@ fn a_cut_download_resumes_and_no_answer_to_a_range_corrupts_it() {
 }
 
 #[test]
+fn a_download_that_starts_over_may_be_cut_again() {
+    let requests = std::sync::atomic::AtomicUsize::new(0);
+    let lab = lab_with_hub(move |request, bytes| {
+        match requests.fetch_add(1, std::sync::atomic::Ordering::SeqCst) {
+            0 => cut_short(&bytes.to_ascii_uppercase()),
+            2 => cut_short(bytes),
+            _ => honest(request, bytes),
+        }
+    });
+    lab.build();
+    assert_eq!(downloads(&lab), [0, CUT, 0, CUT]);
+    assert_serves_the_weights(&lab);
+}
+
+#[test]
 fn a_killed_download_has_no_name_yet_and_the_next_build_resumes_it() {
     let lab = lab_with_hub(|request, bytes| {
         let mut stalled = cut_short(bytes);
