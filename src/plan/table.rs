@@ -7,11 +7,10 @@ pub mod tidy;
 pub use row::Row;
 
 use crate::base::{Error, Result};
+use crate::tables::header::{self, MAX_TITLE_ROWS};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// How far down a header is looked for.
-const MAX_TITLE_ROWS: usize = 50;
 const MAX_COLUMNS: usize = 1000;
 const MAX_ROWS: usize = 250_000;
 const MAX_VALUES: usize = 2_500_000;
@@ -23,39 +22,50 @@ fn column_name(typed: &str) -> String {
     typed.trim().to_lowercase().replace([' ', '-'], "_")
 }
 
+fn records(text: &str, separator: u8) -> csv::StringRecordsIntoIter<&[u8]> {
+    csv::ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes())
+        .into_records()
+}
+
+fn column_names(record: &csv::StringRecord) -> Vec<String> {
+    record.iter().take(MAX_COLUMNS).map(column_name).collect()
+}
+
 pub fn read(text: &str, file: &str, required: &[&str]) -> Result<Vec<Row>> {
     let text = format!("{text}\n{END}");
-    // The row that is most like the header.
-    let mut nearest = Vec::<String>::new();
     let known = |names: &[String]| {
         required
             .iter()
             .filter(|name| names.iter().any(|found| found == *name))
             .count()
     };
+
+    // The row that is most like the header.
+    let mut nearest = Vec::new();
     for separator in [b',', b';', b'\t'] {
-        let mut builder = csv::ReaderBuilder::new();
-        let mut records = builder
-            .delimiter(separator)
-            .has_headers(false)
-            .flexible(true)
-            .from_reader(text.as_bytes())
-            .into_records();
-        for _ in 0..MAX_TITLE_ROWS {
-            let Some(Ok(record)) = records.next() else {
-                break;
-            };
-            let names: Vec<_> = record.iter().take(MAX_COLUMNS).map(column_name).collect();
-            if known(&names) == required.len() {
-                let mut beyond = record.iter().skip(MAX_COLUMNS);
-                if beyond.any(|name| !name.trim().is_empty()) {
-                    return Err(over_the_limit(file, MAX_COLUMNS, "columns"));
-                }
-                return rows(&text, records, &names, file, separator);
+        let top = records(&text, separator).take(MAX_TITLE_ROWS);
+        let top = top.map_while(|record| record.ok()).enumerate();
+        let Some((index, record)) = header::best(top, |(_, record)| known(&column_names(record)))
+        else {
+            continue;
+        };
+
+        let names = column_names(&record);
+        if known(&names) == required.len() {
+            let mut beyond = record.iter().skip(MAX_COLUMNS);
+            if beyond.any(|name| !name.trim().is_empty()) {
+                return Err(over_the_limit(file, MAX_COLUMNS, "columns"));
             }
-            if known(&names) > known(&nearest) {
-                nearest = names;
-            }
+            let mut below = records(&text, separator);
+            below.nth(index);
+            return rows(&text, below, &names, file, separator);
+        }
+        if known(&names) > known(&nearest) {
+            nearest = names;
         }
     }
 

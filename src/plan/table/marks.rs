@@ -1,7 +1,8 @@
 //! Tells what `47,625` or `1.234` means, from the numbers around it.
 
-use super::row::{Row, is_grouped};
-use crate::base::{Error, Result};
+use super::row::Row;
+use crate::base::Result;
+use crate::tables::marks::{Spelling, ambiguous, only, other, spelling_of};
 use std::collections::BTreeSet;
 
 /// A table's columns of numbers.
@@ -16,38 +17,6 @@ pub struct Respelt {
     pub row: usize,
     pub column: &'static str,
     pub text: String,
-}
-
-enum Spelling {
-    /// It has no mark, or is no number.
-    Plain,
-    /// It shows that this is the decimal mark.
-    Decimal(char),
-    /// This mark could be for decimals or for thousands.
-    Either(char),
-}
-
-fn other(mark: char) -> char {
-    if mark == ',' { '.' } else { ',' }
-}
-
-fn spelling_of(typed: &str) -> Spelling {
-    let is_number = typed
-        .chars()
-        .all(|c| c.is_ascii_digit() || c.is_whitespace() || ".,'".contains(c));
-    let Some(last) = typed.chars().rfind(|c| ".,".contains(*c)) else {
-        return Spelling::Plain;
-    };
-    if !is_number {
-        return Spelling::Plain;
-    }
-
-    match (is_grouped(typed, last), typed.matches(last).count()) {
-        (true, 1) => Spelling::Either(last),
-        (true, _) => Spelling::Decimal(other(last)),
-        (false, 1) => Spelling::Decimal(last),
-        (false, _) => Spelling::Plain,
-    }
 }
 
 fn spellings<'a>(rows: &'a [Row], column: &'a str) -> impl Iterator<Item = (&'a str, Spelling)> {
@@ -79,14 +48,6 @@ fn decimal_marks_implied(rows: &[Row], column: &str) -> BTreeSet<char> {
     marks
 }
 
-fn only(marks: &BTreeSet<char>) -> Option<char> {
-    if marks.len() == 1 {
-        marks.first().copied()
-    } else {
-        None
-    }
-}
-
 fn decimal_mark_of_table(rows: &[Row], numbers: Numbers) -> Option<char> {
     let mut marks = BTreeSet::new();
     for column in numbers.measures.iter().chain(numbers.counts) {
@@ -98,17 +59,6 @@ fn decimal_mark_of_table(rows: &[Row], numbers: Numbers) -> Option<char> {
         }
     }
     only(&marks)
-}
-
-fn ambiguous(row: &Row, column: &str, typed: &str, mark: char) -> Error {
-    let thousands = typed.replace(mark, "");
-    let decimal = typed.replace(mark, ".");
-    row.error(format_args!(
-        "{column} is `{typed}`, which could be {thousands} or {decimal}"
-    ))
-    .hint(format!(
-        "write it as {thousands} or as {decimal}0, and use one decimal mark throughout the column"
-    ))
 }
 
 /// For a table in which no number shows its decimal mark. Absent where `mark` is too doubtful for
@@ -142,7 +92,8 @@ pub fn respell(rows: &[Row], numbers: Numbers) -> Result<Vec<Respelt>> {
                 0 => of_table.or(usual_decimal_mark(row.separator, mark, is_count)),
                 _ => only(&shown),
             };
-            let decimal_mark = decimal_mark.ok_or_else(|| ambiguous(row, column, typed, mark))?;
+            let decimal_mark =
+                decimal_mark.ok_or_else(|| ambiguous(&row.place(), column, typed, mark))?;
             let text = if mark == decimal_mark {
                 typed.replace(mark, ".") + "0"
             } else {

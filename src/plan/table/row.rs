@@ -2,6 +2,8 @@
 
 use crate::base::text::shorten;
 use crate::base::{Error, Result};
+use crate::tables::Place;
+use crate::tables::marks::is_grouped;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -18,8 +20,12 @@ pub struct Row {
 }
 
 impl Row {
+    pub(super) fn place(&self) -> Place {
+        Place::line(&self.file, self.line)
+    }
+
     pub fn error(&self, message: impl std::fmt::Display) -> Error {
-        Error::bad_input(format!("{}:{}: {message}", self.file, self.line))
+        self.place().error(message)
     }
 
     pub fn text(&self, column: &str) -> Option<&str> {
@@ -90,17 +96,4 @@ impl Row {
             Some(_) => Err(self.unexpected(column, "true, false or empty")),
         }
     }
-}
-
-/// Whether `text` is digits in groups of three, as in `1,234,567`.
-pub(super) fn is_grouped(text: &str, mark: char) -> bool {
-    let groups: Vec<_> = text.split(mark).collect();
-    let are_digits = groups
-        .iter()
-        .all(|group| group.bytes().all(|digit| digit.is_ascii_digit()));
-    let leads = (1..=3).contains(&groups[0].len()) && !groups[0].starts_with('0');
-    are_digits
-        && leads
-        && (2..=5).contains(&groups.len())
-        && groups[1..].iter().all(|group| group.len() == 3)
 }

@@ -3,48 +3,12 @@
 //!
 //! All other rows keep their bytes and their line numbers.
 
+pub use crate::tables::totals::is_summary_label;
+
 use super::Row;
 use super::marks::{self, Numbers};
 use crate::base::{Error, Result};
 use std::collections::BTreeMap;
-
-/// What spreadsheets and people call a row that sums up others.
-const SUMMARY_WORDS: [&str; 27] = [
-    "total",
-    "totals",
-    "subtotal",
-    "subtotals",
-    "sum",
-    "summary",
-    "all",
-    "overall",
-    "average",
-    "averages",
-    "avg",
-    "mean",
-    "median",
-    "min",
-    "max",
-    "count",
-    "gesamt",
-    "gesamtergebnis",
-    "summe",
-    "mittelwert",
-    "totale",
-    "totaal",
-    "totalt",
-    "suma",
-    "moyenne",
-    "итого",
-    "合計",
-];
-
-/// As in `Total`, `Grand total:` or `Average (3 arms)`, but not in `total-recall`.
-pub fn is_summary_label(text: &str) -> bool {
-    let text = text.to_lowercase();
-    let mut words = text.split(|c: char| c.is_whitespace() || ":()*.=".contains(c));
-    words.any(|word| SUMMARY_WORDS.contains(&word))
-}
 
 impl Row {
     /// Whether it is labelled as a summary: in the column that would name it, or elsewhere if that
