@@ -2,9 +2,11 @@
 //! of either.
 
 pub mod careful_walk;
+mod removal;
+
+pub use removal::remove_tree;
 
 use super::{Context, Error, Result};
-use careful_walk::{Next, Purpose, Step};
 use nix::sys::statvfs::{FsFlags, statvfs};
 use rayon::prelude::*;
 use std::ffi::CString;
@@ -252,29 +254,6 @@ pub fn name_of(path: &Path) -> String {
         .unwrap_or_default()
         .to_string_lossy()
         .into_owned()
-}
-
-/// Removes a tree, however deep it is and even if its folders were made unreadable. Links are not
-/// followed.
-pub fn remove_tree(root: &Path) -> Result<()> {
-    if std::fs::remove_dir(root).is_ok() || root.symlink_metadata().is_err() {
-        return Ok(());
-    }
-    if root.is_symlink() {
-        return Ok(fs_err::remove_file(root)?);
-    }
-
-    // Whatever stays makes the last step fail, and need not keep the rest from going.
-    let emptied = careful_walk::walk(root, Purpose::Change, |step| {
-        let _ = match step {
-            Step::Found(entry) if entry.meta.is_dir() => Ok(()),
-            Step::Found(entry) => std::fs::remove_file(entry.place),
-            Step::Left(folder) => std::fs::remove_dir(folder.place),
-        };
-        Ok(Next::Continue)
-    });
-    emptied.context(format_args!("cannot remove {}", root.display()))?;
-    Ok(fs_err::remove_dir(root)?)
 }
 
 /// Fails if a folder is gone, read-only or on a full disk, since no work in it can then be judged.

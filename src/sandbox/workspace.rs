@@ -2,9 +2,9 @@
 
 use super::layout::WORKSPACE;
 use crate::base::Result;
-use crate::base::files::careful_walk::{Next, Purpose, Step, walk};
+use crate::base::files::careful_walk::{Listed, Next, Purpose, Step, walk, walk_selected};
 use crate::engine::archive::MAX_BYTES;
-use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions, OpenOptionsExt};
 use std::fs::{File, Permissions};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
@@ -33,7 +33,8 @@ impl Unlocked {
     /// other user.
     pub fn all_in(root: &Path) -> Result<Self> {
         let mut unlocked = Self(Vec::new());
-        unlocked.add(root.to_owned(), &fs_err::metadata(root)?)?;
+        let top = Metadata::from_just_metadata(fs_err::metadata(root)?);
+        unlocked.add(root.to_owned(), &top)?;
         walk(root, Purpose::Read, |step| {
             if let Step::Found(entry) = step {
                 unlocked.add(root.join(entry.path), entry.meta)?;
@@ -43,12 +44,12 @@ impl Unlocked {
         Ok(unlocked)
     }
 
-    fn add(&mut self, path: PathBuf, meta: &std::fs::Metadata) -> io::Result<()> {
+    fn add(&mut self, path: PathBuf, meta: &Metadata) -> io::Result<()> {
         let needed_bits = if meta.is_dir() { 0o700 } else { 0o400 };
-        let mode = meta.permissions().mode();
+        let mode = meta.mode();
         if mode & needed_bits != needed_bits {
             fs_err::set_permissions(&path, Permissions::from_mode(mode | needed_bits))?;
-            self.0.push((path, meta.permissions()));
+            self.0.push((path, Permissions::from_mode(mode)));
         }
         Ok(())
     }
@@ -60,6 +61,20 @@ impl Drop for Unlocked {
             let _ = std::fs::set_permissions(path, permissions);
         }
     }
+}
+
+fn folders_and_links(_: &Dir, mut listing: Vec<Listed>) -> Vec<Listed> {
+    listing.retain(|entry| entry.kind.is_dir() || entry.kind.is_symlink());
+    listing
+}
+
+fn holds_a_link(root: &Path) -> Result<bool> {
+    let mut has_link = false;
+    walk_selected(root, Purpose::Read, folders_and_links, |step| {
+        has_link |= matches!(step, Step::Found(entry) if entry.meta.is_symlink());
+        Ok(if has_link { Next::Skip } else { Next::Continue })
+    })?;
+    Ok(has_link)
 }
 
 fn could_reach_a_key(outside: &Path) -> bool {
@@ -147,6 +162,9 @@ impl Workspace {
     /// Removes the links that a grader's program could follow to a key. Nothing else changes, not
     /// even a time.
     pub fn cut_links_out(&self) -> Result<()> {
+        if !holds_a_link(&self.path)? {
+            return Ok(());
+        }
         let _unlocked = Unlocked::all_in(&self.path)?;
 
         let mut unsafe_links = Vec::new();

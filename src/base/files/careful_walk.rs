@@ -4,12 +4,19 @@
 //! found it.
 
 use crate::base::{Error, Result};
-use std::ffi::OsString;
-use std::fs::{self, File, Metadata, Permissions};
+use cap_std::fs::{Dir, Metadata, MetadataExt};
+use nix::fcntl::{AT_FDCWD, OFlag, openat};
+use nix::sys::stat::Mode;
+use std::ffi::{OsStr, OsString};
+use std::fs::{self, File, FileType, Permissions};
 use std::io;
-use std::os::fd::AsRawFd;
-use std::os::unix::fs::{MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::fd::{AsFd, AsRawFd};
+use std::os::unix::fs::{DirEntryExt, PermissionsExt};
 use std::path::{Path, PathBuf};
+
+/// Gives a handle that needs no permission, and that stays with the file if its name is given to a
+/// link.
+const PINNED: OFlag = OFlag::O_PATH.union(OFlag::O_NOFOLLOW);
 
 /// What a visitor does in each folder, as the mode bits that the folder's owner needs for it.
 #[derive(Clone, Copy)]
@@ -21,10 +28,20 @@ pub enum Purpose {
 pub struct Entry<'a> {
     /// From the root of the walk.
     pub path: &'a Path,
-    /// A short path to the entry, which holds only while it is being visited.
-    pub place: &'a Path,
     pub meta: &'a Metadata,
+    folder: &'a Dir,
+    name: &'a OsStr,
 }
+
+/// What a folder's listing tells of an entry, with no system call of its own.
+pub struct Listed {
+    pub name: OsString,
+    pub inode: u64,
+    pub kind: FileType,
+}
+
+/// Is given each folder and its listing, and returns the entries that are to be visited.
+pub type Select = fn(&Dir, Vec<Listed>) -> Vec<Listed>;
 
 pub enum Step<'a> {
     Found(Entry<'a>),
@@ -41,47 +58,54 @@ pub enum Next {
 
 /// Visits all that is below `root`, depth first and by name. What vanishes meanwhile is passed
 /// over.
-pub fn walk(
+pub fn walk(root: &Path, purpose: Purpose, visit: impl FnMut(Step) -> Result<Next>) -> Result<()> {
+    walk_selected(root, purpose, |_, listing| listing, visit)
+}
+
+/// Like `walk`, but an entry that `select` leaves out costs no system call.
+pub fn walk_selected(
     root: &Path,
     purpose: Purpose,
+    select: Select,
     mut visit: impl FnMut(Step) -> Result<Next>,
 ) -> Result<()> {
     let mut position = Position {
         levels: Vec::new(),
-        folder: pin(root, libc::O_DIRECTORY)?,
+        folder: pin_folder(AT_FDCWD, root.as_os_str())?,
         purpose,
+        select,
     };
     let mut path = PathBuf::new();
     position.list()?;
 
     while let Some(level) = position.levels.last_mut() {
-        let Some(name) = level.unvisited.pop() else {
+        let Some(Listed { name, .. }) = level.unvisited.pop() else {
             let left = position.go_up()?;
             if let Some(meta) = left
                 && let Some(name) = path.file_name()
             {
-                let place = place_of(&position.folder).join(name);
                 visit(Step::Left(Entry {
                     path: &path,
-                    place: &place,
                     meta: &meta,
+                    folder: &position.folder,
+                    name,
                 }))?;
             }
             path.pop();
             continue;
         };
 
-        let place = place_of(&position.folder).join(&name);
-        let Some(meta) = unless_gone(fs::symlink_metadata(&place))? else {
+        let Some(meta) = unless_gone(position.folder.symlink_metadata(&name))? else {
             continue;
         };
-        path.push(name);
+        path.push(&name);
         let next = visit(Step::Found(Entry {
             path: &path,
-            place: &place,
             meta: &meta,
+            folder: &position.folder,
+            name: &name,
         }))?;
-        let is_entered = meta.is_dir() && next == Next::Continue && position.go_down(&place)?;
+        let is_entered = meta.is_dir() && next == Next::Continue && position.go_down(&name)?;
         if !is_entered {
             path.pop();
         }
@@ -91,36 +115,48 @@ pub fn walk(
 
 impl Entry<'_> {
     pub fn open_to_read(&self) -> io::Result<File> {
-        // Most files need no unlocking. If a FIFO has taken the name, this does not wait for it.
-        let flags = libc::O_NOFOLLOW | libc::O_NONBLOCK;
-        if let Ok(file) = File::options()
-            .read(true)
-            .custom_flags(flags)
-            .open(self.place)
-            && file.metadata()?.is_file()
-        {
-            return Ok(file);
-        }
-        self.open(File::options().read(true), 0o400)
+        self.open(OFlag::O_RDONLY, 0o400)
     }
 
     pub fn open_to_write(&self) -> io::Result<File> {
-        self.open(File::options().write(true), 0o200)
+        self.open(OFlag::O_WRONLY, 0o200)
     }
 
-    fn open(&self, options: &fs::OpenOptions, needed_bits: u32) -> io::Result<File> {
-        let pinned = pin(self.place, 0)?;
-        let meta = pinned.metadata()?;
+    fn open(&self, access: OFlag, needed_bits: u32) -> io::Result<File> {
+        // If a FIFO has taken the name, this does not wait for it.
+        let flags = access | OFlag::O_NOFOLLOW | OFlag::O_NONBLOCK;
+        match open_at(self.folder, self.name, flags) {
+            Ok(file) if file.metadata()?.is_file() => Ok(file),
+            _ => self.unlock_and_open(access, needed_bits),
+        }
+    }
+
+    fn unlock_and_open(&self, access: OFlag, needed_bits: u32) -> io::Result<File> {
+        let pinned = open_at(self.folder, self.name, PINNED)?;
+        let meta = Metadata::from_file(&pinned)?;
         if !meta.is_file() {
             return Err(io::ErrorKind::NotFound.into());
         }
 
         let is_unlocked = unlock(&pinned, &meta, needed_bits);
-        let file = options.open(place_of(&pinned));
+        let file = open_at(AT_FDCWD, place_of(&pinned).as_os_str(), access);
         if is_unlocked {
-            fs::set_permissions(place_of(&pinned), meta.permissions())?;
+            set_mode(&pinned, meta.mode())?;
         }
         file
+    }
+
+    pub fn link_target(&self) -> io::Result<PathBuf> {
+        self.folder.read_link_contents(self.name)
+    }
+
+    /// A folder must be empty by now.
+    pub fn remove(&self) -> io::Result<()> {
+        if self.meta.is_dir() {
+            self.folder.remove_dir(self.name)
+        } else {
+            self.folder.remove_file(self.name)
+        }
     }
 }
 
@@ -128,25 +164,26 @@ struct Level {
     meta: Metadata,
     is_unlocked: bool,
     /// The last name comes first.
-    unvisited: Vec<OsString>,
+    unvisited: Vec<Listed>,
 }
 
 struct Position {
     /// The folders from the root to `folder`.
     levels: Vec<Level>,
-    folder: File,
+    folder: Dir,
     purpose: Purpose,
+    select: Select,
 }
 
 impl Position {
     fn list(&mut self) -> io::Result<()> {
-        let meta = self.folder.metadata()?;
+        let meta = self.folder.dir_metadata()?;
         let is_unlocked = unlock(&self.folder, &meta, self.purpose as u32);
-        let listed = unless_gone(names_in(&place_of(&self.folder)));
+        let listed = unless_gone(self.selected_entries());
 
         // Even if the listing failed, so that the folder is locked again.
         let (unvisited, outcome) = match listed {
-            Ok(names) => (names.unwrap_or_default(), Ok(())),
+            Ok(entries) => (entries.unwrap_or_default(), Ok(())),
             Err(error) => (Vec::new(), Err(error)),
         };
         self.levels.push(Level {
@@ -157,8 +194,14 @@ impl Position {
         outcome
     }
 
-    fn go_down(&mut self, place: &Path) -> io::Result<bool> {
-        let Some(folder) = unless_gone(pin(place, libc::O_DIRECTORY))? else {
+    fn selected_entries(&self) -> io::Result<Vec<Listed>> {
+        let mut entries = (self.select)(&self.folder, listing_of(&self.folder)?);
+        entries.sort_unstable_by(|a, b| b.name.cmp(&a.name));
+        Ok(entries)
+    }
+
+    fn go_down(&mut self, name: &OsStr) -> io::Result<bool> {
+        let Some(folder) = unless_gone(pin_folder(&self.folder, name))? else {
             return Ok(false);
         };
         self.folder = folder;
@@ -171,9 +214,9 @@ impl Position {
         let Some(level) = self.levels.pop() else {
             return Ok(None);
         };
-        let parent = pin(&place_of(&self.folder).join(".."), libc::O_DIRECTORY);
+        let parent = pin_folder(&self.folder, OsStr::new(".."));
         if level.is_unlocked {
-            let _ = fs::set_permissions(place_of(&self.folder), level.meta.permissions());
+            let _ = set_mode(&self.folder, level.meta.mode());
         }
         let Some(above) = self.levels.last() else {
             return Ok(None);
@@ -183,7 +226,7 @@ impl Position {
         let is_above =
             |found: Metadata| found.dev() == above.meta.dev() && found.ino() == above.meta.ino();
         match parent {
-            Ok(parent) if parent.metadata().is_ok_and(is_above) => self.folder = parent,
+            Ok(parent) if parent.dir_metadata().is_ok_and(is_above) => self.folder = parent,
             _ => {
                 self.levels.clear();
                 return Err(Error::from(io::Error::new(
@@ -205,37 +248,41 @@ impl Drop for Position {
     }
 }
 
-/// A handle that needs no permission, and that stays with the file if its name is given to a link.
-fn pin(path: &Path, flags: i32) -> io::Result<File> {
-    File::options()
-        .read(true)
-        .custom_flags(libc::O_PATH | libc::O_NOFOLLOW | flags)
-        .open(path)
+fn open_at(folder: impl AsFd, name: &OsStr, flags: OFlag) -> io::Result<File> {
+    Ok(openat(folder, name, flags | OFlag::O_CLOEXEC, Mode::empty())?.into())
 }
 
-fn place_of(pinned: &File) -> PathBuf {
+fn pin_folder(above: impl AsFd, name: &OsStr) -> io::Result<Dir> {
+    open_at(above, name, PINNED | OFlag::O_DIRECTORY).map(Dir::from_std_file)
+}
+
+/// A pinned handle cannot be read or given a mode, but this path to it can.
+fn place_of(pinned: &impl AsRawFd) -> PathBuf {
     format!("/proc/self/fd/{}", pinned.as_raw_fd()).into()
 }
 
-/// Says whether the mode was changed.
-fn unlock(pinned: &File, meta: &Metadata, needed_bits: u32) -> bool {
-    if meta.mode() & needed_bits == needed_bits {
-        return false;
-    }
-    fs::set_permissions(
-        place_of(pinned),
-        Permissions::from_mode(meta.mode() | needed_bits),
-    )
-    .is_ok()
+fn set_mode(pinned: &impl AsRawFd, mode: u32) -> io::Result<()> {
+    fs::set_permissions(place_of(pinned), Permissions::from_mode(mode))
 }
 
-fn names_in(folder: &Path) -> io::Result<Vec<OsString>> {
-    let mut names = Vec::new();
-    for entry in fs::read_dir(folder)? {
-        names.push(entry?.file_name());
+/// Says whether the mode was changed.
+fn unlock(pinned: &impl AsRawFd, meta: &Metadata, needed_bits: u32) -> bool {
+    meta.mode() & needed_bits != needed_bits && set_mode(pinned, meta.mode() | needed_bits).is_ok()
+}
+
+fn listing_of(folder: &Dir) -> io::Result<Vec<Listed>> {
+    let mut listing = Vec::new();
+    for entry in fs::read_dir(place_of(folder))? {
+        let entry = entry?;
+        if let Some(kind) = unless_gone(entry.file_type())? {
+            listing.push(Listed {
+                name: entry.file_name(),
+                inode: entry.ino(),
+                kind,
+            });
+        }
     }
-    names.sort_unstable_by(|a, b| b.cmp(a));
-    Ok(names)
+    Ok(listing)
 }
 
 fn unless_gone<T>(result: io::Result<T>) -> io::Result<Option<T>> {

@@ -2,12 +2,12 @@
 //! and then those.
 
 use super::limits::MAX_BYTES;
+use cap_std::fs::{Metadata, MetadataExt};
 use nix::errno::Errno;
 use nix::unistd::{Whence, lseek};
 use std::fmt::Write;
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, BufRead, Read, Seek, SeekFrom};
-use std::os::unix::fs::MetadataExt;
 
 /// The key of the extended header that makes an entry a sparse file, and gives the file's length.
 pub const LENGTH_KEY: &str = "GNU.sparse.realsize";

@@ -6,6 +6,7 @@
 mod copy;
 mod holes;
 mod limits;
+mod overlap;
 mod pack;
 mod read;
 mod rules;

@@ -2,14 +2,15 @@
 
 use super::holes::{self, Part, PartReader};
 use super::limits::{MAX_BYTES, MAX_ENTRIES, MAX_PATH_BYTES};
+use super::overlap::with_overlapped;
 use super::time;
 use super::write::{append, append_link};
 use crate::base::files::careful_walk::{Entry, Next, Purpose, Step, walk};
 use crate::base::{Context, Result};
+use cap_std::fs::{FileTypeExt, Metadata, MetadataExt};
 use std::collections::HashMap;
-use std::fs::{File, Metadata};
+use std::fs::File;
 use std::io::{self, BufWriter, Read, Write};
-use std::os::unix::fs::{FileTypeExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use tar::{EntryType, Header};
 
@@ -17,12 +18,18 @@ use tar::{EntryType, Header};
 const LARGE_BYTES: u64 = 64 << 20;
 
 /// Returns the paths that it had to leave out.
-pub fn pack_workspace(root: &Path, out: impl Write) -> Result<Vec<String>> {
+pub fn pack_workspace(root: &Path, out: impl Write + Send) -> Result<Vec<String>> {
     let compressed =
         flate2::write::GzEncoder::new(BufWriter::new(out), flate2::Compression::new(2));
+    let (left_out, compressed) = with_overlapped(compressed, |out| write_tar(root, out))?;
+    compressed.finish()?.flush()?;
+    Ok(left_out)
+}
+
+fn write_tar(root: &Path, out: &mut dyn Write) -> Result<Vec<String>> {
     let mut packer = Packer {
         // Each entry is several small writes, and the compressor is slow to take one.
-        tar: tar::Builder::new(BufWriter::with_capacity(32 << 10, compressed)),
+        tar: tar::Builder::new(BufWriter::with_capacity(32 << 10, out)),
         first_names: HashMap::new(),
         large_files: Vec::new(),
         entries: 1,
@@ -33,7 +40,7 @@ pub fn pack_workspace(root: &Path, out: impl Write) -> Result<Vec<String>> {
     packer.add_empty(
         EntryType::Directory,
         Path::new("."),
-        &fs_err::metadata(root)?,
+        &Metadata::from_just_metadata(fs_err::metadata(root)?),
     )?;
     walk(root, Purpose::Read, |step| match step {
         Step::Found(entry) => packer
@@ -48,12 +55,11 @@ pub fn pack_workspace(root: &Path, out: impl Write) -> Result<Vec<String>> {
         packer.add_file(&large.path, &large.meta, &large.file)?;
     }
 
-    let compressed = packer
+    packer
         .tar
         .into_inner()?
         .into_inner()
         .map_err(|failure| failure.into_error())?;
-    compressed.finish()?.flush()?;
     Ok(packer.left_out)
 }
 
@@ -75,7 +81,7 @@ struct Packer<W: Write> {
 
 impl<W: Write> Packer<W> {
     fn visit(&mut self, entry: &Entry) -> io::Result<Next> {
-        let Entry { path, place, meta } = *entry;
+        let Entry { path, meta, .. } = *entry;
         if path.as_os_str().len() > MAX_PATH_BYTES || self.entries >= MAX_ENTRIES {
             self.leave_out(path);
             return Ok(Next::Skip);
@@ -95,7 +101,7 @@ impl<W: Write> Packer<W> {
         } else if self.add_as_hard_link(path, meta)? {
             return Ok(Next::Continue);
         } else if meta.is_symlink() {
-            let target = std::fs::read_link(place)?;
+            let target = entry.link_target()?;
             let header = self.begin(Header::new_gnu(), EntryType::Symlink, meta, &[])?;
             append_link(&mut self.tar, header, path, &target)?;
             self.remember(path, meta);

@@ -1,8 +1,7 @@
 //! A file's time, to the nanosecond, as an extended header holds it.
 
+use cap_std::fs::{Metadata, MetadataExt};
 use nix::sys::time::TimeSpec;
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 
 pub const KEY: &str = "mtime";
 

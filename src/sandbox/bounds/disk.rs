@@ -3,10 +3,9 @@
 use super::defaults::MB;
 use crate::base::files::careful_walk::{Entry, Next, Purpose, Step, walk};
 use crate::engine::archive;
+use cap_std::fs::{Metadata, MetadataExt};
 use std::cmp::Reverse;
 use std::collections::HashSet;
-use std::fs::Metadata;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -253,13 +252,8 @@ impl Cuts {
             Step::Found(entry) if entry.meta.is_dir() => {}
             // Another name of a file that was just cut.
             Step::Found(entry) if entry.meta.nlink() > 1 && entry.meta.len() == KEPT_BYTES => {}
-            Step::Found(entry) => {
-                if std::fs::remove_file(entry.place).is_ok() {
-                    self.removed += 1;
-                }
-            }
-            Step::Left(folder) => {
-                if std::fs::remove_dir(folder.place).is_ok() {
+            Step::Found(entry) | Step::Left(entry) => {
+                if entry.remove().is_ok() {
                     self.removed += 1;
                 }
             }
