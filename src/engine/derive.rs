@@ -162,7 +162,7 @@ impl<D: Derive> Cached<D> {
         if self.derive.can_flake() && record.problem.is_none() {
             self.folder.tags.remember(record.key, record.tag.as_deref());
         }
-        self.folder.current.lock().insert(self.node.clone(), record);
+        self.folder.current.lock().push(record);
         Ok(value)
     }
 

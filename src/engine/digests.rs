@@ -4,39 +4,55 @@
 use super::Digest;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
+use std::iter::Zip;
+use std::sync::Arc;
+use std::{slice, vec};
 
 /// Sorted by name. It is written as a map.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[serde(from = "BTreeMap<String, Digest>")]
-pub struct Digests(Box<[(String, Digest)]>);
+pub struct Digests {
+    names: Arc<[String]>,
+    digests: Box<[Digest]>,
+}
 
-type Iter<'a> = std::iter::Map<
-    std::slice::Iter<'a, (String, Digest)>,
-    fn(&'a (String, Digest)) -> (&'a String, &'a Digest),
->;
+type Iter<'a> = Zip<slice::Iter<'a, String>, slice::Iter<'a, Digest>>;
 
 impl Digests {
     pub fn get(&self, name: &str) -> Option<&Digest> {
-        self.0
-            .binary_search_by(|(listed, _)| listed.as_str().cmp(name))
-            .ok()
-            .map(|index| &self.0[index].1)
+        let found = self
+            .names
+            .binary_search_by(|listed| listed.as_str().cmp(name));
+        self.digests.get(found.ok()?)
     }
 
     pub fn iter(&self) -> Iter<'_> {
-        self.0.iter().map(|(name, digest)| (name, digest))
+        self.names.iter().zip(self.digests.iter())
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &String> {
-        self.iter().map(|(name, _)| name)
+        self.names.iter()
+    }
+
+    /// Most attempts have the same files. This takes `last` for its names if they are equal, and
+    /// otherwise leaves its own there.
+    pub(super) fn share_names(&mut self, last: &mut Arc<[String]>) {
+        if self.names == *last {
+            self.names = last.clone();
+        } else {
+            *last = self.names.clone();
+        }
     }
 }
 
 impl From<BTreeMap<String, Digest>> for Digests {
     fn from(map: BTreeMap<String, Digest>) -> Self {
-        let mut entries = Vec::with_capacity(map.len());
-        entries.extend(map);
-        Self(entries.into())
+        let mut digests = Vec::with_capacity(map.len());
+        digests.extend(map.values());
+        Self {
+            digests: digests.into(),
+            names: map.into_keys().collect(),
+        }
     }
 }
 
@@ -57,10 +73,11 @@ impl<'a> IntoIterator for &'a Digests {
 
 impl IntoIterator for Digests {
     type Item = (String, Digest);
-    type IntoIter = std::vec::IntoIter<(String, Digest)>;
+    type IntoIter = Zip<vec::IntoIter<String>, vec::IntoIter<Digest>>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.into_vec().into_iter()
+        let names = self.names.to_vec();
+        names.into_iter().zip(self.digests.into_vec())
     }
 }
 

@@ -5,7 +5,7 @@ pub(super) mod findings;
 use super::Digest;
 use super::index_file::read_index;
 use super::ledger::{self, Ledger};
-use super::output_record::Index;
+use super::output_record::{Index, OutputRecord};
 use super::store::Store;
 use super::tags::Tags;
 use crate::base::text::shell_word;
@@ -43,8 +43,8 @@ pub struct Folder {
     pub(super) ledger: RwLock<Ledger>,
     /// The derived outputs as last sealed.
     pub(super) sealed: Index,
-    /// The derived outputs that this pass has found fresh or made.
-    pub(super) current: Mutex<Index>,
+    /// The derived outputs that this pass has found fresh or made, in the order of that.
+    pub(super) current: Mutex<Vec<Arc<OutputRecord>>>,
     /// Those that earlier builds made after that seal.
     pub(super) unsealed: OnceLock<Index>,
     pub(super) tags: Tags,
@@ -100,7 +100,11 @@ impl Folder {
 
     /// The derived outputs that this pass has found fresh or made so far.
     pub fn current_outputs(&self) -> Index {
-        self.current.lock().clone()
+        let records = self.current.lock().clone();
+        records
+            .into_iter()
+            .map(|record| (record.node.clone(), record))
+            .collect()
     }
 
     /// How users know a file of this folder.

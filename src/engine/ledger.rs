@@ -2,6 +2,7 @@
 
 mod attempt;
 mod line;
+mod positions;
 
 pub use attempt::Attempt;
 pub use line::{Ending, Event, FILE, Files, Invalidation, Line, Note, Seal};
@@ -11,9 +12,9 @@ use super::format::Format;
 use super::ledger_file::{LedgerFile, Unsynced};
 use super::{Digest, Key};
 use crate::base::{Context, Error, Result, files, json, now, secrets};
+use positions::Positions;
 use rayon::prelude::*;
 use serde::de::DeserializeOwned;
-use std::collections::HashMap;
 use std::io::{BufRead, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -73,8 +74,10 @@ pub struct Ledger {
     history: Option<Digest>,
     torn: bool,
     attempts: Vec<Arc<Attempt>>,
-    by_folder: HashMap<String, usize>,
-    by_node: HashMap<String, Vec<usize>>,
+    by_folder: Positions,
+    by_node: Positions,
+    /// Of the attempt that ended last.
+    last_file_names: Arc<[String]>,
     notes: Vec<NoteEntry>,
     remarks: Vec<Remark>,
     seal: Option<(Seal, usize)>,
@@ -171,7 +174,7 @@ impl Ledger {
                 attempt,
                 late: true,
                 ..
-            } if attempt.contains(secrets::MASK) && self.by_folder.contains_key(&attempt) => {}
+            } if attempt.contains(secrets::MASK) && self.attempt(&attempt).is_some() => {}
             Event::Begin {
                 attempt,
                 node,
@@ -190,7 +193,11 @@ impl Ledger {
                     invalidated_after_seal: false,
                 })?;
             }
-            Event::End { attempt, outcome } => {
+            Event::End {
+                attempt,
+                mut outcome,
+            } => {
+                outcome.files.share_names(&mut self.last_file_names);
                 let earlier = self.attempt_mut(&attempt)?.ending.replace(outcome);
                 if earlier.is_some() {
                     return Err(format!("{attempt} ends twice"));
@@ -202,7 +209,7 @@ impl Ledger {
             } => {
                 let sealed_at = self.seal.map_or(0, |(_, line)| line);
                 let attempt = self.attempt_mut(&attempt)?;
-                attempt.invalidation = Some(invalidation);
+                attempt.invalidation = Some(Box::new(invalidation));
                 attempt.invalidated_after_seal = sealed_at > attempt.begun_at_line;
             }
             Event::Note(note) => self.notes.push(NoteEntry {
@@ -228,26 +235,27 @@ impl Ledger {
     }
 
     fn add_attempt(&mut self, attempt: Attempt) -> Result<(), String> {
-        let index = self.attempts.len();
-        let earlier = self.by_folder.insert(attempt.folder.clone(), index);
-        if earlier.is_some() {
+        if self.position_of(&attempt.folder).is_some() {
             return Err(format!("{} begins twice", attempt.folder));
         }
 
-        self.by_node
-            .entry(attempt.node.clone())
-            .or_insert_with(|| Vec::with_capacity(1))
-            .push(index);
+        self.by_folder.add(&attempt.folder, self.attempts.len());
+        self.by_node.add(&attempt.node, self.attempts.len());
         self.attempts.push(Arc::new(attempt));
         Ok(())
     }
 
+    fn position_of(&self, folder: &str) -> Option<usize> {
+        self.by_folder
+            .candidates(folder)
+            .find(|position| self.attempts[*position].folder == folder)
+    }
+
     fn attempt_mut(&mut self, folder: &str) -> Result<&mut Attempt, String> {
-        let index = self
-            .by_folder
-            .get(folder)
+        let position = self
+            .position_of(folder)
             .ok_or_else(|| format!("{folder} never began"))?;
-        Ok(Arc::make_mut(&mut self.attempts[*index]))
+        Ok(Arc::make_mut(&mut self.attempts[position]))
     }
 
     fn encode(&self, event: Event, adopted: Option<Digest>) -> Result<Vec<u8>> {
@@ -316,18 +324,15 @@ impl Ledger {
     }
 
     pub fn attempt(&self, folder: &str) -> Option<&Arc<Attempt>> {
-        self.by_folder
-            .get(folder)
-            .map(|index| &self.attempts[*index])
+        Some(&self.attempts[self.position_of(folder)?])
     }
 
     /// Oldest first.
     pub fn attempts_at(&self, node: &str) -> impl DoubleEndedIterator<Item = &Arc<Attempt>> {
         self.by_node
-            .get(node)
-            .into_iter()
-            .flatten()
-            .map(|index| &self.attempts[*index])
+            .candidates(node)
+            .map(|position| &self.attempts[position])
+            .filter(move |attempt| attempt.node == node)
     }
 
     /// Whether the author excluded an attempt at this node, and no valid one has come since.

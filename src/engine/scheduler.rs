@@ -116,22 +116,21 @@ async fn make(work: Arc<dyn Work>, job: Job, abandon: Option<CancellationToken>)
     making.await
 }
 
+/// There is one for each node, so it is kept small.
 #[derive(Default)]
 struct State {
     /// Whether the targets involve this node at all.
     wanted: bool,
     /// Keyed and after sources that have not ended.
-    unresolved: usize,
+    unresolved: u32,
     /// Dependents that have not ended, and so might still ask for this node.
-    users: usize,
+    users: u32,
     asked_for: bool,
     examined: bool,
     started: bool,
     left_pool: bool,
     /// Why it is stale, from when that is known until it ends.
-    stale: Option<String>,
-    /// Stale nodes that wait for this one by an order-only edge.
-    waiters: Vec<NodeId>,
+    stale: Option<Box<str>>,
     outcome: Option<Outcome>,
 }
 
@@ -147,6 +146,8 @@ struct Pass<'a> {
     observer: &'a mut dyn Observer,
     states: Vec<State>,
     values: Values,
+    /// The stale nodes that wait for a node by an order-only edge.
+    waiters: HashMap<NodeId, Vec<NodeId>>,
     /// Nodes whose situation has changed.
     agenda: VecDeque<NodeId>,
     /// The last one is for nodes that name no pool, and has no limit.
@@ -193,6 +194,7 @@ impl<'a> Pass<'a> {
                 .collect(),
             values: Values::new(states.len()),
             pools: (0..=graph.pools.len()).map(|_| Pool::default()).collect(),
+            waiters: HashMap::new(),
             running: JoinSet::new(),
             tasks: HashMap::new(),
             leavers,
@@ -346,7 +348,7 @@ impl<'a> Pass<'a> {
             );
         } else {
             self.observer.found_stale(node);
-            self.states[id.index()].stale = Some(reason);
+            self.states[id.index()].stale = Some(reason.into());
             self.advance(id);
         }
     }
@@ -355,7 +357,7 @@ impl<'a> Pass<'a> {
     fn advance(&mut self, id: NodeId) {
         for source in self.order_only_sources(id) {
             if self.status(source).is_none() {
-                self.states[source.index()].waiters.push(id);
+                self.waiters.entry(source).or_default().push(id);
                 return self.ask_for(source);
             }
             if self.values.get(source).is_none() {
@@ -492,7 +494,7 @@ impl<'a> Pass<'a> {
             Ok(value) => {
                 let outcome = match value.problem.as_deref() {
                     Some(problem) => Outcome::failed(Error::failed(problem)),
-                    None => Outcome::new(Status::Built, reason),
+                    None => Outcome::new(Status::Built, reason.into_string()),
                 };
                 self.end(id, outcome, Some(value));
             }
@@ -530,7 +532,7 @@ impl<'a> Pass<'a> {
             }
         }
 
-        for waiter in std::mem::take(&mut self.states[id.index()].waiters) {
+        for waiter in self.waiters.remove(&id).unwrap_or_default() {
             self.advance(waiter);
         }
     }

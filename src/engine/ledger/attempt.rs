@@ -17,7 +17,8 @@ pub struct Attempt {
     /// It is known to be the work of an mmbt that masks what is private.
     pub is_masked: bool,
     pub ending: Option<Ending>,
-    pub invalidation: Option<Invalidation>,
+    /// Boxed, since few attempts have one.
+    pub invalidation: Option<Box<Invalidation>>,
     /// A seal stands between its beginning and its invalidation, so its result had been published.
     pub invalidated_after_seal: bool,
 }

@@ -57,7 +57,7 @@ fn with_earlier_exclusion(
         enter_lost_attempt(folder, attempt)?;
         return Ok(theirs);
     };
-    let Some(mut both) = known.invalidation.clone() else {
+    let Some(mut both) = known.invalidation.as_deref().cloned() else {
         return Ok(theirs);
     };
 
