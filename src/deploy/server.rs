@@ -4,7 +4,7 @@ use crate::base::keeper::{self, KeeperOptions};
 use crate::base::log::Log;
 use crate::base::{Error, Result, container};
 use crate::drivers;
-use crate::serve::client::Client;
+use crate::serve::client::{Client, failure_at};
 use crate::serve::environment;
 use crate::serve::launch::Launch;
 use crate::serve::port::Port;
@@ -93,13 +93,14 @@ impl Server {
 
     async fn wait_until_ready(&mut self, patience: Duration) -> Result<Client> {
         let began = Instant::now();
+        let url = self.client.models_url();
         let what = loop {
             if let Ok(Some(status)) = self.keeper.try_wait() {
                 break format!("the server ended before it was ready ({status})");
             }
-            match self.client.models().await {
+            match self.client.get(&url).await {
                 Ok(_) => return Ok(self.client.clone()),
-                Err(error) if error.hint.is_some() => return Err(error),
+                Err(fault) if fault.is_unauthorized() => return Err(failure_at(&url, &fault)),
                 Err(_) if began.elapsed() > patience => {
                     break format!(
                         "the server was not ready after {} s (`serve.startup_s` sets this)",

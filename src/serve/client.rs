@@ -71,12 +71,10 @@ async fn error_of(response: reqwest::Response) -> Fault {
 /// A failed GET as an error for the user.
 pub fn failure_at(url: &str, fault: &Fault) -> Error {
     let error = Error::failed(format!("{url}: {fault}"));
-    match fault.status() {
-        Some(401 | 403) => {
-            error.hint("put the server's key in a variable, and name that with `serve.api_key_env`")
-        }
-        _ => error,
+    if !fault.is_unauthorized() {
+        return error;
     }
+    error.hint("put the server's key in a variable, and name that with `serve.api_key_env`")
 }
 
 impl Client {

@@ -213,6 +213,11 @@ impl Fault {
         }
     }
 
+    /// Whether the server wants a key, or another one.
+    pub fn is_unauthorized(&self) -> bool {
+        matches!(self.status(), Some(401 | 403))
+    }
+
     pub fn retry_after(&self) -> Option<Duration> {
         match self {
             Self::Error(error) => error.retry_after,
