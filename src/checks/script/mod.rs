@@ -10,4 +10,6 @@ pub mod steps;
 mod syntax;
 
 pub use parse::parse;
-pub use syntax::{Command, Form, Pipeline, Statement, all_commands, variables_in};
+pub use syntax::{
+    Command, Form, Pipeline, Statement, all_commands, is_in_variable_name, variables_in,
+};

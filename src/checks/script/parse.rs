@@ -1,7 +1,7 @@
 //! Shell text to statements, each with its place in the text.
 
 use super::role::Role;
-use super::{Command, Form, Pipeline, Statement};
+use super::{Command, Form, Pipeline, Statement, is_in_variable_name};
 use std::collections::VecDeque;
 
 const MAX_DEPTH: usize = 50;
@@ -43,7 +43,7 @@ fn is_assignment(typed: &str) -> bool {
         return false;
     };
     let name = name.split(['[', '+']).next().unwrap_or_default();
-    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+    !name.is_empty() && name.chars().all(is_in_variable_name)
 }
 
 impl<'a> Reader<'a> {

@@ -65,11 +65,15 @@ pub fn all_commands(statements: &[Statement]) -> Vec<(&Pipeline, &Command)> {
     found
 }
 
+pub fn is_in_variable_name(c: char) -> bool {
+    c.is_ascii_alphanumeric() || c == '_'
+}
+
 /// The variable that `text` starts with, as `$NAME` or `${NAME}`.
 pub fn leading_variable(text: &str) -> Option<&str> {
     let after_sign = text.strip_prefix('$')?;
     let start = after_sign.strip_prefix('{').unwrap_or(after_sign);
-    let rest = start.trim_start_matches(|c: char| c.is_ascii_alphanumeric() || c == '_');
+    let rest = start.trim_start_matches(is_in_variable_name);
     let name = &start[..start.len() - rest.len()];
 
     let is_whole = !after_sign.starts_with('{') || rest.starts_with('}');

@@ -1,8 +1,9 @@
 //! Slips in a comparison's own words: a variable that is not set, or a pattern that is not valid.
 
-use super::{Sign, Survey, Suspicion};
+use super::Survey;
+use super::confirm::{Sign, Suspicion};
 use crate::base::text::{one_line, shell_word};
-use crate::checks::script::{self, Command, Statement};
+use crate::checks::script::{self, Command, Pipeline, Statement, is_in_variable_name};
 
 /// Bash or mmbt sets them as the check runs.
 const PASSING_VARIABLES: [&str; 7] = [
@@ -17,26 +18,25 @@ const PASSING_VARIABLES: [&str; 7] = [
 
 /// Whether `name` stands anywhere without a `$`, as it does in `NAME=` and after `for` or `read`.
 fn may_set(text: &str, name: &str) -> bool {
-    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
     text.match_indices(name).any(|(at, _)| {
         let before = &text[..at];
         let after = &text[at + name.len()..];
-        let is_whole = !before.ends_with(is_in_name) && !after.starts_with(is_in_name);
+        let is_whole =
+            !before.ends_with(is_in_variable_name) && !after.starts_with(is_in_variable_name);
         let is_use = before.ends_with('$') || (before.ends_with("${") && after.starts_with('}'));
         is_whole && !is_use
     })
 }
 
 /// Whether `name` is spelt like a variable of the environment, and the check asks if it is empty.
-fn is_optional(text: &str, name: &str) -> bool {
+fn is_optional(commands: &[(&Pipeline, &Command)], name: &str) -> bool {
     if name.contains(|c: char| c.is_ascii_lowercase()) {
         return false;
     }
-    let words: Vec<_> = text.split_whitespace().collect();
-    words.windows(3).any(|words| {
-        ["test", "[", "[[", "!", "-a", "-o", "&&", "||"].contains(&words[0])
-            && ["-z", "-n"].contains(&words[1])
-            && script::variables_in(words[2]) == [name]
+    let questions = commands.iter().filter(|(_, it)| it.is_question());
+    let mut pairs = questions.flat_map(|(_, command)| command.call().windows(2));
+    pairs.any(|pair| {
+        ["-z", "-n"].contains(&pair[0].as_str()) && script::variables_in(&pair[1]) == [name]
     })
 }
 
@@ -61,7 +61,7 @@ impl Survey {
             for name in &command.variables {
                 let is_passing = PASSING_VARIABLES.iter().any(|it| name.starts_with(it));
                 let may_be_set = is_passing || name.starts_with("MMBT_") || may_set(text, name);
-                if may_be_set || is_optional(text, name) {
+                if may_be_set || is_optional(&commands, name) {
                     continue;
                 }
                 self.suspicions.push(Suspicion {
