@@ -1,5 +1,5 @@
-//! A Harbor task's tests: `tests/test.sh` runs in the task's container, and the reward that it
-//! writes is the verdict.
+//! The tests of a task with its own image: `tests/test.sh` runs in its container, and the reward
+//! that it writes is the verdict.
 
 pub mod rule;
 pub mod stall;

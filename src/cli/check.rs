@@ -8,9 +8,9 @@ use crate::campaign::assembly::{Assembly, Options};
 use crate::checks::Verdict;
 use crate::plan::pipeline::Pipeline;
 use crate::project::examples::{Examiner, Example};
+use crate::project::matrix;
 use crate::project::root::{Project, is_pipeline};
-use crate::project::task::task_names;
-use crate::project::{harbor, matrix};
+use crate::project::task::{has_a_grader, task_names};
 use crate::sandbox;
 use futures_util::{StreamExt, stream};
 use serde_json::json;
@@ -77,8 +77,7 @@ struct Subjects {
 
 impl Subjects {
     fn add_folder(&mut self, folder: PathBuf) -> Result<()> {
-        let markers = ["grade.yaml", "prompt.md", "correction.yaml"];
-        if markers.iter().any(|name| folder.join(name).exists()) || harbor::is_task(&folder) {
+        if has_a_grader(&folder) {
             self.graders.insert(folder);
         } else {
             self.graders

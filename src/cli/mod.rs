@@ -196,7 +196,7 @@ pub fn main() -> ExitCode {
     match word(1) {
         Some(keeper::VERB) => return keeper::main(&words[2..]).into(),
         Some(document::VERB) => return document::main(word(2).unwrap_or_default()).into(),
-        Some(crate::slurm::VERB) => {
+        Some(crate::cluster::NODE_VERB) => {
             return crate::cluster::node::main(word(2).unwrap_or_default()).into();
         }
         Some(guardian::VERB) => return guardian::main().into(),

@@ -74,7 +74,7 @@ impl Tally {
     }
 
     fn show(&mut self, since: Option<Mark>) {
-        self.status.pending = crate::slurm::queue::pending();
+        self.status.pending = crate::cluster::pending_jobs();
         self.status.progress = self.line(since);
         if let Some(path) = &self.path {
             self.status.post(path);

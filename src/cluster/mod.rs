@@ -11,6 +11,9 @@ mod platform;
 mod requests;
 mod runner;
 
+pub use crate::slurm::VERB as NODE_VERB;
+pub use crate::slurm::queue::pending as pending_jobs;
+
 use crate::deploy::running::{Platform, ThisMachine};
 use crate::plan::pipeline::Serve;
 use crate::workloads::cells::runner::{LocalRunner, Runner};
@@ -18,14 +21,14 @@ use std::sync::Arc;
 
 /// A new platform, for one deployment.
 pub fn platform_for(serve: &Serve) -> Arc<dyn Platform> {
-    match &serve.slurm {
+    match &serve.cluster {
         Some(settings) => Arc::new(platform::Cluster::new(settings.clone())),
         None => Arc::new(ThisMachine),
     }
 }
 
 pub fn runner_for(serve: &Serve) -> &'static dyn Runner {
-    match serve.slurm {
+    match serve.cluster {
         Some(_) => &runner::JobRunner,
         None => &LocalRunner,
     }

@@ -95,7 +95,7 @@ impl Node {
         if std::env::var_os("CUDA_VISIBLE_DEVICES").is_some() {
             gpus = gpu::visible().into_iter().map(|gpu| gpu.uuid).collect();
         }
-        serve.slurm = None;
+        serve.cluster = None;
         serve.replicas = Some(Replicas(vec![replicas::Replica { gpus }]));
 
         Ok(LocalCampaign {

@@ -7,7 +7,7 @@ use crate::machine::gpu::{self, Gpu};
 /// Each replica's GPUs.
 /// Nothing says that an endpoint is on this machine's, unless the pipeline does.
 pub fn gpus_of(campaign: &LocalCampaign) -> Result<Vec<Vec<Gpu>>> {
-    let starts_here = campaign.driver().starts_server() && campaign.serve.slurm.is_none();
+    let starts_here = campaign.driver().starts_server() && campaign.serve.cluster.is_none();
     let mut by_replica = Vec::new();
     for named in &campaign.serve.operating().replicas {
         if named.is_empty() && starts_here {

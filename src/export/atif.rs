@@ -1,4 +1,4 @@
-//! Harbor's Agent Trajectory Interchange Format.
+//! The Agent Trajectory Interchange Format, ATIF.
 //! Only one line of a transcript is in memory at a time.
 
 use super::json::{compact, known};

@@ -104,7 +104,8 @@ pub struct Serve {
     /// How many servers there are, or an entry for each with its GPUs.
     pub replicas: Option<Replicas>,
     /// Makes each replica a job on a Slurm cluster.
-    pub slurm: Option<crate::slurm::Settings>,
+    #[serde(rename = "slurm")]
+    pub cluster: Option<crate::slurm::Settings>,
     /// Each GPU's power limit in watts, which is put back afterwards.
     pub power_limit_w: Option<u32>,
     /// The server's program. Default `llama-server` or `vllm` on PATH.
@@ -176,7 +177,7 @@ impl Serve {
             power_limit_w: self.power_limit_w,
             operational_args,
             args_as_typed: None,
-            job_gpus: self.slurm.as_ref().and_then(|slurm| slurm.gpus.clone()),
+            job_gpus: self.cluster.as_ref().and_then(|job| job.gpus.clone()),
         }
         .masked()
     }
@@ -247,7 +248,8 @@ pub struct Candidate {
     /// Replaces `serve.replicas`.
     pub replicas: Option<Replicas>,
     /// Replaces `serve.slurm`.
-    pub slurm: Option<crate::slurm::Settings>,
+    #[serde(rename = "slurm")]
+    pub cluster: Option<crate::slurm::Settings>,
     /// Replaces `serve.power_limit_w`.
     pub power_limit_w: Option<u32>,
     /// Replaces `serve.args`.
@@ -266,7 +268,7 @@ impl Candidate {
             context: candidate.context.or(base.context),
             slots: candidate.slots.or(base.slots),
             replicas: candidate.replicas.or(base.replicas),
-            slurm: candidate.slurm.or(base.slurm),
+            cluster: candidate.cluster.or(base.cluster),
             power_limit_w: candidate.power_limit_w.or(base.power_limit_w),
             args: candidate.args.unwrap_or(base.args),
             operational_args: candidate.operational_args.unwrap_or(base.operational_args),

@@ -32,8 +32,9 @@ pub struct Task {
     /// What a person reviews by.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rubric: Option<Digest>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub harbor: Option<Arc<harbor::Harbor>>,
+    /// For a task that brings its own image.
+    #[serde(rename = "harbor", default, skip_serializing_if = "Option::is_none")]
+    pub container: Option<Arc<harbor::Harbor>>,
     pub grader: Arc<Grader>,
 }
 
@@ -48,12 +49,12 @@ impl Task {
     }
 
     pub fn has_own_container(&self) -> bool {
-        self.harbor.is_some()
+        self.container.is_some()
     }
 
     /// The folder from which the task's own image is built.
     pub fn image_files(&self) -> Option<Digest> {
-        self.harbor.as_ref()?.image.files
+        self.container.as_ref()?.image.files
     }
 
     /// The file that its prompt comes from.
@@ -80,9 +81,9 @@ impl Task {
 
     /// The inputs of its runs that only some tasks have.
     pub fn optional_run_inputs(&self) -> Inputs {
-        self.harbor
+        self.container
             .as_ref()
-            .map_or_else(Inputs::default, |harbor| harbor.inputs())
+            .map_or_else(Inputs::default, |container| container.inputs())
             .with_setting("task.yaml gate", &self.gate)
             .with_some(
                 "task.yaml builds_on",

@@ -178,7 +178,7 @@ impl Examiner {
     }
 
     fn container_task(&self) -> Option<HarborTask> {
-        let task = self.task.harbor.as_ref()?;
+        let task = self.task.container.as_ref()?;
         Some(HarborTask::unpublished(
             task,
             &self.snapshots,

@@ -102,7 +102,7 @@ impl EarlierTrees<'_> {
             }
         }
 
-        if let (Some(then), Some(now)) = (&then.harbor, &mut now.harbor)
+        if let (Some(then), Some(now)) = (&then.container, &mut now.container)
             && then.image.docker_image == now.image.docker_image
         {
             let now = Arc::make_mut(now);

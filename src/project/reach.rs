@@ -52,7 +52,7 @@ pub fn reach_of_grading(plan: &Plan, frozen: &BTreeMap<String, Arc<Grader>>) -> 
             mounts.push(format!("{id} reads {from}"));
         }
 
-        let container = task.harbor.as_ref();
+        let container = task.container.as_ref();
         if task.network || container.is_some_and(|container| container.settings.network) {
             networks.push(format!("{id} can use this machine's network"));
         }

@@ -229,7 +229,7 @@ impl<'a> Rerun<'a> {
                 reach.push(format!("the server gets your variable {name}"));
             }
             // A cluster's flags can run programs on both machines.
-            if let Some(cluster) = &local.slurm {
+            if let Some(cluster) = &local.cluster {
                 reach.push(format!("serve.slurm runs {}", cluster.shown()));
             }
         }
@@ -262,7 +262,7 @@ impl<'a> Rerun<'a> {
             "operational_env": local.map(|serve| &serve.operational_env),
             "image": pins.runtime.image,
             "replicas": replicas,
-            "slurm": local.and_then(|serve| serve.slurm.as_ref()),
+            "slurm": local.and_then(|serve| serve.cluster.as_ref()),
             "files": setup.files.keys().collect::<Vec<_>>(),
         });
         self.files.extend(setup.files.clone());
@@ -383,7 +383,7 @@ impl<'a> Rerun<'a> {
                     write_file(&folder.join(name), false, &prompt)?;
                 }
             }
-            match &task.harbor {
+            match &task.container {
                 Some(container) => self.write_container_task(task, container, &folder)?,
                 None => self.write_workspace_task(task, &folder)?,
             }

@@ -59,6 +59,12 @@ pub(super) struct CorrectionFile {
     reason: String,
 }
 
+/// Whether it is a task's folder or a correction's, and not a suite's.
+pub fn has_a_grader(folder: &Path) -> bool {
+    let markers = ["grade.yaml", "prompt.md", "correction.yaml"];
+    markers.iter().any(|name| folder.join(name).exists()) || harbor::is_task(folder)
+}
+
 pub fn task_names(suite: &Path) -> Result<Vec<String>> {
     let folders = files::visible_entries(suite)?
         .into_iter()
@@ -311,7 +317,7 @@ impl Reader<'_> {
             prompt: self.snapshots.add_bytes(record::PROMPT_FILE, prompt),
             system: self.optional_text(folder.join("system.md"))?,
             rubric: self.optional_text(folder.join("rubric.md"))?,
-            harbor: None,
+            container: None,
             gate: file.gate,
             builds_on: file.builds_on,
             input: self.tree(folder.join("input"))?,

@@ -1,11 +1,12 @@
-//! The images in which `reproduce` grades Harbor tasks. A build seldom gives the same id twice, so
-//! a reader who lacks the pinned one gets what the published recipe gives here, and is told so.
+//! The images in which `reproduce` grades tasks that have their own. A build seldom gives the same
+//! id twice, so a reader who lacks the pinned one gets what the published recipe gives here, and is
+//! told so.
 
 use super::Sound;
-use crate::base::{Context, Result};
+use crate::base::Result;
 use crate::engine::Digest;
 use crate::sandbox::Kind;
-use crate::workloads::cells::harbor::HarborTask;
+use crate::workloads::cells::kinds;
 use crate::workloads::cells::sandboxes::SandboxContext;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -29,19 +30,14 @@ pub async fn stand_ins(
         if !tasks.contains(id) {
             continue;
         }
-        let Some(task) = plan.design.task(id).and_then(|task| task.harbor.as_ref()) else {
+        let Some(task) = plan.design.task(id) else {
             continue;
         };
-        let harbor_task = HarborTask::published(task, folder, sandbox, context.temp_folder.clone());
-        if !harbor_task.maker().has(pinned).await? {
-            let made = harbor_task
-                .maker()
-                .make(false)
-                .await
-                .context(format_args!("the image of {id}"))?;
-            if made != pinned {
-                stand_ins.insert(id.clone(), StandIn { pinned, made });
-            }
+        let made = kinds::of(task)
+            .image_for_grading(id, pinned, folder, context, sandbox)
+            .await?;
+        if made != pinned {
+            stand_ins.insert(id.clone(), StandIn { pinned, made });
         }
     }
     Ok(stand_ins)

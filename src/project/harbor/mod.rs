@@ -199,7 +199,7 @@ impl Reader<'_> {
             gate: Vec::new(),
             builds_on: None,
             rubric: None,
-            harbor: Some(Arc::new(harbor)),
+            container: Some(Arc::new(harbor)),
             grader: self.harbor_grader(folder, folder)?,
         }))
     }

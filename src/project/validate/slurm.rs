@@ -69,7 +69,7 @@ fn is_gpus(text: &str) -> bool {
 
 /// `place` is `serve`, or a candidate that overrides it.
 pub fn all(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
-    let Some(slurm) = &serve.slurm else {
+    let Some(slurm) = &serve.cluster else {
         return Ok(());
     };
     let check = |holds, path: &[&str], message, hint| {

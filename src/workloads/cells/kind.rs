@@ -54,6 +54,19 @@ pub trait TaskKind: Send + Sync {
         Ok(())
     }
 
+    /// The image in which a published task can be graded on this machine: the pinned one, or else
+    /// what its recipe gives here.
+    async fn image_for_grading(
+        &self,
+        _task_id: &str,
+        pinned: Digest,
+        _rules: &Arc<Folder>,
+        _context: &SandboxContext,
+        _sandbox: sandbox::Kind,
+    ) -> Result<Digest> {
+        Ok(pinned)
+    }
+
     fn sandbox(&self, _image: Option<Digest>, of_campaign: &sandbox::Spec) -> sandbox::Spec {
         of_campaign.clone()
     }

@@ -6,7 +6,7 @@ use super::workspace_task::WorkspaceTask;
 use crate::plan::Task;
 
 pub fn of(task: &Task) -> Box<dyn TaskKind + '_> {
-    match &task.harbor {
+    match &task.container {
         Some(harbor) => Box::new(HarborKind {
             harbor,
             grader: &task.grader,

@@ -2,16 +2,17 @@
 
 use super::findings;
 use super::task::HarborTask;
-use crate::base::Result;
+use crate::base::{Context, Result};
 use crate::checks::Judgement;
 use crate::deploy::campaign::LocalCampaign;
-use crate::engine::Digest;
+use crate::engine::{Digest, Folder};
 use crate::plan::Grader;
 use crate::plan::harbor::Harbor;
 use crate::results::rewards::Numeric;
 use crate::results::scorecard::Tested;
 use crate::sandbox::{self, environment};
 use crate::workloads::cells::kind::{GradeOrder, LeftByModel, TaskKind};
+use crate::workloads::cells::sandboxes::SandboxContext;
 use std::sync::Arc;
 use tokio_util::sync::CancellationToken;
 
@@ -42,6 +43,22 @@ impl TaskKind for HarborKind<'_> {
         task.maker().obtain(image).await?;
         task.start(image).await?.close().await;
         Ok(())
+    }
+
+    async fn image_for_grading(
+        &self,
+        task_id: &str,
+        pinned: Digest,
+        rules: &Arc<Folder>,
+        context: &SandboxContext,
+        sandbox: sandbox::Kind,
+    ) -> Result<Digest> {
+        let task = HarborTask::published(self.harbor, rules, sandbox, context.temp_folder.clone());
+        if task.maker().has(pinned).await? {
+            return Ok(pinned);
+        }
+        let made = task.maker().make(false).await;
+        made.context(format_args!("the image of {task_id}"))
     }
 
     fn sandbox(&self, image: Option<Digest>, of_campaign: &sandbox::Spec) -> sandbox::Spec {

@@ -29,7 +29,9 @@ pub fn add_image_pins(
 ) -> ImagePins {
     let mut each = BTreeMap::new();
     for (id, task) in unpinned_plan.design.tasks() {
-        let Some(harbor) = &task.harbor else { continue };
+        let Some(harbor) = &task.container else {
+            continue;
+        };
         let harbor = HarborTask::unpublished(
             harbor,
             snapshots,
