@@ -24,10 +24,12 @@ mod remote;
 mod report;
 mod results;
 mod sandbox;
+mod scorers;
 mod serve;
 mod slurm;
 mod stages;
 mod stats;
+mod tables;
 mod verify;
 mod workloads;
 

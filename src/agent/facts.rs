@@ -2,11 +2,12 @@
 
 use super::limits::Usage;
 use crate::base::is_default;
+use crate::serve::session::UnscoredEnding;
 use serde::{Deserialize, Serialize};
 
 /// Raised when a fault that could spoil a measurement is mended, so that a build can name the
 /// results from before. It is no part of any key.
-const REVISION: u32 = 1;
+pub const REVISION: u32 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, strum::IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
@@ -30,6 +31,16 @@ pub enum Finish {
     Filtered,
     /// The server failed on this conversation alone, and nothing shows whose doing that was.
     ServerError,
+}
+
+impl From<UnscoredEnding> for Finish {
+    fn from(ending: UnscoredEnding) -> Self {
+        match ending {
+            UnscoredEnding::UnparsedCall => Self::UnparsedCall,
+            UnscoredEnding::Filtered => Self::Filtered,
+            UnscoredEnding::ServerError => Self::ServerError,
+        }
+    }
 }
 
 impl Finish {

@@ -7,14 +7,13 @@ pub mod tools;
 pub mod transcript;
 mod watch;
 
-pub use facts::{Facts, Finish};
+pub use facts::{Facts, Finish, REVISION};
 
 use crate::base::{Error, Result, round};
 use crate::sandbox::Sandbox;
 use crate::serve::deployment::Slot;
-use crate::serve::identity;
 use crate::serve::reply::{Call, Reply};
-use crate::serve::session::{self, Ending, ModelEnding, Session, UnscoredEnding};
+use crate::serve::session::{self, Ending, ModelEnding, Session};
 use clock::Clock;
 use limits::{Limit, Limits, Usage};
 use serde_json::{Map, Value as Json};
@@ -31,6 +30,12 @@ pub const PROTOCOL: u32 = 1;
 
 /// A cell with less time than this still waits this long before it calls a server silent.
 const MIN_SILENCE: Duration = Duration::from_secs(20);
+
+/// How long a server may be silent in a cell that has this limit of time.
+pub fn silence_within(silence: Duration, wall_s: Option<u64>) -> Duration {
+    let time = wall_s.map_or(Duration::MAX, Duration::from_secs);
+    silence.min(time.max(MIN_SILENCE))
+}
 
 #[async_trait::async_trait]
 pub trait Gate: Sync {
@@ -94,14 +99,10 @@ pub async fn converse(
     let wall_s = assignment.limits.get(Limit::WallS);
     let session = Session::new(session::Settings {
         slot: assignment.slot,
-        tools,
+        tools: Some(tools),
         sampling: &assignment.sampling,
         spool: assignment.spool.clone(),
-        silence: assignment.silence.min(
-            wall_s
-                .map_or(Duration::MAX, Duration::from_secs)
-                .max(MIN_SILENCE),
-        ),
+        silence: silence_within(assignment.silence, wall_s),
         patience: assignment.silence,
     });
 
@@ -291,11 +292,8 @@ impl Conversation<'_> {
             .usage
             .need(Limit::Tokens, facts.completion_tokens.saturating_add(1));
 
-        let slot = self.assignment.slot;
-        let is_other_name =
-            !reply.model.is_empty() && !identity::is_same_name(&reply.model, &slot.client.model);
-        if is_other_name && slot.replica.is_endpoint() {
-            facts.answered_as = Some(crate::base::text::shorten(&reply.model, 200).into());
+        if let Some(name) = self.assignment.slot.other_name_in(reply) {
+            facts.answered_as = Some(name.into());
         }
     }
 
@@ -304,13 +302,14 @@ impl Conversation<'_> {
         let (ending, said) = match ending {
             Ending::Model(ending, said) => (ending, said),
             Ending::Cut(error) => return End::Cut(error),
-            Ending::Unscored(ending, said) => {
-                let finish = match ending {
-                    UnscoredEnding::UnparsedCall => Finish::UnparsedCall,
-                    UnscoredEnding::Filtered => Finish::Filtered,
-                    UnscoredEnding::ServerError => Finish::ServerError,
-                };
-                return End::Result(finish, Some(said));
+            Ending::Unscored(ending, said) => return End::Result(ending.into(), Some(said)),
+            Ending::Refused(said) => {
+                let error = Error::setup(format!(
+                    "the server refuses this task's first request: {said}"
+                ));
+                return End::Cut(
+                    error.hint("mend the server or its chat template, and build again"),
+                );
             }
         };
 

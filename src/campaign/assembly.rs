@@ -75,7 +75,7 @@ fn check_outputs(project: &Project, campaigns: &[Campaign]) -> Result<()> {
 fn check_parts(campaigns: &[Campaign], options: &Options) -> Result<()> {
     let suites: Vec<_> = campaigns
         .iter()
-        .flat_map(|campaign| &campaign.unpinned_plan.design.suites)
+        .flat_map(|campaign| campaign.unpinned_plan.design.cohorts())
         .collect();
     for name in &options.suites {
         if !suites.iter().any(|(known, _)| *known == name) {
@@ -87,10 +87,7 @@ fn check_parts(campaigns: &[Campaign], options: &Options) -> Result<()> {
         }
     }
 
-    let cohorts: BTreeSet<_> = suites
-        .iter()
-        .flat_map(|(_, suite)| &suite.cohorts)
-        .collect();
+    let cohorts: BTreeSet<_> = suites.iter().flat_map(|(_, cohorts)| *cohorts).collect();
     if let Some(n) = options.cohort
         && !cohorts.contains(&n)
     {

@@ -24,6 +24,7 @@ use crate::stages::{
     audit, claims, deploy, lease, preflight, prepare, publish, scorecard, seal, step, warmup,
 };
 use crate::workloads::cells::{ImagePins, add_image_pins, grade};
+use crate::workloads::items::ask_node::Ask;
 use crate::workloads::speed::topology;
 use crate::workloads::workload::{AddedNodes, Served};
 use crate::{cluster, workloads};
@@ -50,6 +51,8 @@ pub struct CampaignNodes {
     /// The nodes that start servers, each with what it would start. A deployment's may wait for a
     /// selection.
     pub launchers: Vec<(NodeId, Arc<Candidates>)>,
+    /// The nodes that ask data sets, each with its work.
+    pub asks: Vec<(NodeId, Ask)>,
     pub scorecard: Output<Scorecard>,
     pub seal: NodeId,
 }
@@ -514,6 +517,7 @@ impl Builder<'_> {
         let audit = derive(folder, audit::NODE, audit::STAGE, work);
         let mut sources = pin_edges(pins);
         sources.extend(edges(added.observations.iter().copied(), Keyed(None)));
+        sources.extend(edges(added.asks.iter().map(|(ask, _)| *ask), Informs));
         sources.extend(edges(campaign.releases.iter().copied(), After));
         sources.push((plan.id(), OrderOnly));
         let audit = self.graph.add(
@@ -633,6 +637,7 @@ impl Builder<'_> {
             pin_nodes: pins,
             plan,
             launchers,
+            asks: added.asks,
             scorecard,
             seal,
         })

@@ -10,7 +10,7 @@ use crate::campaign::assembly::{Assembly, Options, Published};
 use crate::engine::ledger::Event;
 use crate::engine::scheduler::Mode;
 use crate::engine::{Digest, Values};
-use crate::plan::is_run;
+use crate::plan::is_scored;
 use crate::plan::record::{self, PlanNote};
 use crate::project::root::Project;
 use serde::Serialize;
@@ -135,7 +135,7 @@ fn some_arm_has_results(assembly: &Assembly) -> bool {
         let has_run = ledger
             .attempts()
             .iter()
-            .any(|attempt| is_run(&attempt.node));
+            .any(|attempt| is_scored(&attempt.node));
         if campaign.pin_nodes.is_some() && !has_run {
             unmeasured += 1;
         }

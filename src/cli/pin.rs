@@ -19,11 +19,31 @@ use std::collections::BTreeMap;
 pub struct Arguments {
     /// By default, every campaign
     name: Option<String>,
-    /// By default, all three
+    /// By default, all but `data`
     #[arg(value_enum)]
-    part: Option<Part>,
+    part: Option<Pinned>,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Pinned {
+    Model,
+    Runtime,
+    Sandbox,
+    Data,
+}
+
+/// Those that have a node. Tables are pinned as they are read.
+fn parts_of(pinned: Option<Pinned>) -> Vec<Part> {
+    match pinned {
+        None => Part::ALL.to_vec(),
+        Some(Pinned::Model) => vec![Part::Model],
+        Some(Pinned::Runtime) => vec![Part::Runtime],
+        Some(Pinned::Sandbox) => vec![Part::Sandbox],
+        Some(Pinned::Data) => Vec::new(),
+    }
+}
+
+#[derive(Default)]
 struct PinState {
     pins: BTreeMap<String, Digest>,
     superseded: usize,
@@ -52,6 +72,12 @@ async fn pin_state(
             pins.insert(node.id.clone(), value.digest);
         }
     }
+    for campaign in &assembly.campaigns {
+        let origins = campaign.unpinned_plan.origins.values();
+        for (table, digest) in origins.flat_map(|origin| &origin.files) {
+            pins.insert(format!("{}:data/{table}", campaign.folder.name), *digest);
+        }
+    }
     let has_drifted = assembly.campaigns.iter().any(|campaign| {
         let plan = outcomes.get(campaign.plan.id());
         plan.is_some_and(|plan| plan.status == outcome::Status::Failed)
@@ -64,12 +90,18 @@ async fn pin_state(
 }
 
 pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
-    let project = Project::find()?.into_writer(&invocation.cancel).await?;
+    let mut project = Project::find()?.into_writer(&invocation.cancel).await?;
     let targets = Vec::from_iter(arguments.name);
-    let before = pin_state(invocation, &project, &targets).await?;
+    let before = pin_state(invocation, &project, &targets).await;
+    // A table that differs from its pin may be what keeps the campaign from being read.
+    project.repins_data = arguments.part == Some(Pinned::Data);
+    let before = match before {
+        Err(_) if project.repins_data => PinState::default(),
+        before => before?,
+    };
 
     let options = Options {
-        repin: arguments.part.map_or(Part::ALL.to_vec(), |part| vec![part]),
+        repin: parts_of(arguments.part),
         ..Options::default()
     };
     let mut assembly = Assembly::new(&project, &targets, &options)?;
@@ -79,6 +111,7 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
         .flat_map(|campaign| campaign.pins())
         .collect();
     let (_, status) = build::make(invocation, &project, &assembly, Mode::Build).await;
+    project.repins_data = false;
     let after = pin_state(invocation, &project, &targets).await?;
 
     let pins: Vec<_> = after

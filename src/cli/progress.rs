@@ -9,6 +9,8 @@ use crate::engine::{Kind, Node, Value};
 use crate::serve::client::CHUNKS_RECEIVED;
 use crate::stages::{pin, preflight};
 use crate::workloads::cells::{grade, run};
+use crate::workloads::items::ask_node::{ITEMS_ASKED, ITEMS_WANTED};
+use crate::workloads::items::batch::ASK;
 use indicatif::{HumanDuration, ProgressBar};
 use parking_lot::Mutex;
 use std::collections::{HashMap, VecDeque};
@@ -21,6 +23,7 @@ use tokio_util::sync::CancellationToken;
 const TICK: Duration = Duration::from_millis(500);
 /// The live rate is over this many ticks.
 const RATE_TICKS: usize = 20;
+const MIN_PAUSE_BETWEEN_LINES: Duration = Duration::from_secs(30);
 /// When a server is lost, thousands of cells fail in the same words.
 const SHOWN_ALIKE: usize = 3;
 /// They may read all of the weights.
@@ -41,9 +44,31 @@ struct Tally {
     /// When the first cell started.
     began: Option<Mark>,
     bar: Option<ProgressBar>,
+    /// When a line last told of the items, and how many were asked by then.
+    told: Option<(Instant, usize)>,
+}
+
+/// How many items this build has asked, and how many it has set out to.
+fn items() -> (usize, usize) {
+    (
+        ITEMS_ASKED.load(Ordering::Relaxed),
+        ITEMS_WANTED.load(Ordering::Relaxed),
+    )
 }
 
 impl Tally {
+    /// Where there is no bar, a slow data set gets a line for each tenth of its items.
+    fn tell_of_items(&mut self) {
+        let Some((began, _)) = self.began else { return };
+        let (asked, wanted) = items();
+        let (told_at, told) = self.told.unwrap_or((began, 0));
+        let is_due = (asked - told) * 10 >= wanted && told_at.elapsed() > MIN_PAUSE_BETWEEN_LINES;
+        if is_due && asked < wanted && !console::is_live() {
+            self.told = Some((Instant::now(), asked));
+            console::say(self.line(None));
+        }
+    }
+
     fn line(&self, since: Option<Mark>) -> String {
         let BuildStatus {
             cells,
@@ -51,7 +76,18 @@ impl Tally {
             passes,
             ..
         } = self.status;
-        let mut line = format!("{done}/{cells} cells, {passes} passed");
+        let (asked, wanted) = items();
+        let mut line = match (cells, wanted) {
+            (_, 0) => format!("{done}/{cells} cells, {passes} passed"),
+            (0, _) => format!("{asked}/{wanted} items"),
+            _ => format!("{done}/{cells} cells, {passes} passed, {asked}/{wanted} items"),
+        };
+        // A cell takes far longer than an item, so the two give no joint pace.
+        let (done, cells) = if cells == 0 {
+            (asked, wanted)
+        } else {
+            (done, cells)
+        };
         if let Some((then, chunks)) = since.or(self.began) {
             line += &format!(
                 ", {:.0} tok/s",
@@ -80,8 +116,9 @@ impl Tally {
             self.status.post(path);
         }
         if let Some(bar) = &self.bar {
-            bar.set_length(self.status.cells as u64);
-            bar.set_position(self.status.done as u64);
+            let (asked, wanted) = items();
+            bar.set_length((self.status.cells + wanted) as u64);
+            bar.set_position((self.status.done + asked) as u64);
             bar.set_message(self.status.progress.clone());
         }
     }
@@ -121,6 +158,7 @@ impl Progress {
                 let mut tally = tally.lock();
                 tally.status.stopping = drain.is_cancelled();
                 tally.show(recent.front().copied());
+                tally.tell_of_items();
                 recent.push_back(now());
                 recent.drain(..recent.len().saturating_sub(RATE_TICKS));
             }
@@ -161,7 +199,7 @@ impl Observer for Progress {
     fn started(&mut self, node: &Node) {
         let mut tally = self.tally.lock();
         tally.status.working_on.push(node.id.clone());
-        if node.stage.name == run::STAGE.name {
+        if [run::STAGE.name, ASK.name].contains(&node.stage.name) {
             tally.began.get_or_insert_with(now);
             if tally.bar.is_none() && console::is_live() {
                 tally.bar = Some(console::bar(0, "[{bar:24}] {wide_msg}"));

@@ -6,8 +6,7 @@ use crate::base::text::{count, suggest};
 use crate::base::{Error, Result};
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
-use crate::plan::is_run;
-use crate::plan::{decisions, record};
+use crate::plan::{cell_run_at, decisions, is_run, record, run_node};
 use crate::project::root::Project;
 use crate::workloads::cells::doubts;
 use crate::workloads::cells::grade::{Grading, Role};
@@ -169,7 +168,7 @@ fn no_result(folder: &Folder, node: &str, typed: &str) -> Error {
             .filter(|attempt| attempt.is_valid());
         suggest(
             typed,
-            valid.map(|attempt| attempt.node.trim_start_matches("run/")),
+            valid.map(|attempt| cell_run_at(&attempt.node).unwrap_or(&attempt.node)),
         )
     };
     Error::bad_input(format!("{} has no result at {typed}", folder.name)).hint(hint)
@@ -189,7 +188,7 @@ pub async fn invalidate(invocation: &Invocation, arguments: InvalidateArguments)
     let node = if is_node {
         typed.to_owned()
     } else {
-        format!("run/{typed}")
+        run_node(typed)
     };
     if arguments.lost {
         return give_up_lost(invocation, &folder, &node, &arguments.reason);

@@ -8,7 +8,7 @@ use crate::checks::{Judgement, Verdict};
 use crate::engine::Folder;
 use crate::engine::folder::Opened;
 use crate::engine::ledger::Attempt;
-use crate::plan::record;
+use crate::plan::{cell_run_at, record, run_node};
 use crate::project::root::Project;
 use crate::workloads::cells::grade::{GradeFile, Grading};
 use crate::workloads::cells::run;
@@ -35,7 +35,7 @@ pub fn find(project: &Project, typed: &str) -> Result<(Folder, String)> {
     let steps: Vec<_> = rest.trim_matches('/').split('/').collect();
     let (before, cell) = steps.split_at(steps.len().saturating_sub(3));
     let cell = cell.join("/");
-    let node = format!("run/{cell}");
+    let node = run_node(&cell);
 
     let paths = if let Some(name) = campaign {
         vec![project.published_one(name)?]
@@ -69,7 +69,7 @@ fn suggest_cell(typed: &str, folders: &[Folder]) -> String {
     let mut known = BTreeSet::new();
     for folder in folders {
         for attempt in folder.ledger().attempts() {
-            if let Some(cell) = attempt.node.strip_prefix("run/") {
+            if let Some(cell) = cell_run_at(&attempt.node) {
                 known.insert(cell.to_owned());
             }
         }

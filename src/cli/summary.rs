@@ -114,5 +114,24 @@ pub fn superseded(assembly: &Assembly, outcomes: &Outcomes) -> Superseded {
             superseded.cells += 1;
         }
     }
+
+    for (id, ask) in assembly
+        .campaigns
+        .iter()
+        .flat_map(|campaign| &campaign.asks)
+    {
+        let Some(outcome) = outcomes
+            .get(*id)
+            .filter(|outcome| outcome.status == Status::Stale)
+        else {
+            continue;
+        };
+        // Replies that cannot be read are reported by the node itself.
+        let items = ask.superseding(&outcomes.values).unwrap_or_default();
+        if superseded.cells == 0 {
+            superseded.example = format!("{}: {}", assembly.graph.node(*id).id, outcome.reason);
+        }
+        superseded.cells += items;
+    }
     superseded
 }

@@ -114,6 +114,11 @@ impl Platform for Cluster {
         )
     }
 
+    fn job_id_of(&self, client: &Client) -> Option<String> {
+        let connection = JobConnection::of(client)?;
+        Some(connection.description.job.as_ref()?.id.clone())
+    }
+
     fn eviction(&self) -> Option<Error> {
         self.jobs
             .submitted

@@ -2,15 +2,22 @@
 //! No key holds it unless the pipeline sets it, and cells must not mix.
 
 use super::campaign::LocalCampaign;
-use crate::agent::Facts;
 use crate::base::Result;
 use crate::deploy;
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
-use crate::plan::is_run;
+use crate::plan::is_scored;
 use crate::plan::pins::Pins;
 use serde_json::Value as Json;
 use std::sync::Arc;
+
+/// What the facts of a run and those of a data set's attempt have in common.
+#[derive(serde::Deserialize)]
+struct Facts {
+    #[serde(default)]
+    revision: u32,
+    context: Option<u64>,
+}
 
 /// The context that the server of a run told, if it told one.
 pub fn of_run(folder: &Folder, run: &Attempt) -> Result<Option<u64>> {
@@ -42,7 +49,7 @@ pub fn a_run_of_each_deployment(folder: &Folder) -> Vec<Arc<Attempt>> {
     for attempt in folder.ledger().attempts().iter().rev() {
         if attempt.node == deploy::NODE {
             has_one = false;
-        } else if !has_one && is_run(&attempt.node) && attempt.is_valid() {
+        } else if !has_one && is_scored(&attempt.node) && attempt.is_valid() {
             runs.push(attempt.clone());
             has_one = true;
         }
@@ -57,7 +64,7 @@ pub fn held(campaign: &LocalCampaign, pins: &Pins) -> Result<Option<u64>> {
         return Ok(None);
     }
 
-    let server = campaign.setup.inputs().merged(&pins.inputs());
+    let server = campaign.setup.inputs().merged(&pins.inputs_of_server());
     for run in a_run_of_each_deployment(&campaign.folder) {
         let inputs = campaign.folder.receipt(&run)?.stamp.inputs;
         let has_all = server
@@ -66,7 +73,10 @@ pub fn held(campaign: &LocalCampaign, pins: &Pins) -> Result<Option<u64>> {
         let has_more = inputs
             .iter()
             .any(|(name, _)| name.starts_with("serve.") && server.get(name).is_none());
+        // An item has no sandbox.
+        let sandbox = inputs.get("sandbox");
         if has_all
+            && (sandbox.is_none() || sandbox == pins.inputs().get("sandbox"))
             && !has_more
             && let Some(context) = of_run(&campaign.folder, &run)?
         {

@@ -77,7 +77,11 @@ fn foreseen_weights(campaign: &LocalCampaign) -> Option<PathBuf> {
     let commit = pinned
         .and_then(|pinned| pinned.pin.commit)
         .or(model.revision.clone());
-    let snapshot = hub::snapshot(name, commit.as_deref().unwrap_or("{commit}"));
+    let snapshot = hub::snapshot(
+        hub::RepositoryKind::Model,
+        name,
+        commit.as_deref().unwrap_or("{commit}"),
+    );
     Some(match &model.file {
         Some(file) => snapshot.join(file),
         None => snapshot,

@@ -2,7 +2,7 @@
 
 use crate::base::Result;
 use crate::engine::graph::{Edge, Kind, Stage};
-use crate::engine::{Digest, NodeId, Output, Values};
+use crate::engine::{Digest, Inputs, NodeId, Output, Values};
 use crate::plan::pins::{ModelPin, Pins, PreparedPin, RuntimePin, SandboxPin};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -36,14 +36,29 @@ impl PinNodes {
         })
     }
 
+    /// The pins of what is served, each with its name in a key.
+    pub fn of_server(&self) -> [(&'static str, NodeId); 2] {
+        let model = self.prepared.map_or(self.model.id(), Output::id);
+        [("model", model), ("runtime", self.runtime.id())]
+    }
+
+    /// Absent until both have resolved.
+    pub fn inputs_of_server(&self, values: &Values) -> Option<Inputs> {
+        let mut inputs = Inputs::default();
+        for (name, node) in self.of_server() {
+            inputs.insert(name, values.get(node)?.digest);
+        }
+        Some(inputs)
+    }
+
     /// The edges by which the pins enter a node's key.
     pub fn keyed(&self) -> Vec<(NodeId, Edge)> {
-        let model = self.prepared.map_or(self.model.id(), Output::id);
-        vec![
-            (model, Edge::Keyed(Some("model"))),
-            (self.runtime.id(), Edge::Keyed(Some("runtime"))),
-            (self.sandbox.id(), Edge::Keyed(Some("sandbox"))),
-        ]
+        let pins = self
+            .of_server()
+            .into_iter()
+            .chain([("sandbox", self.sandbox.id())]);
+        pins.map(|(name, node)| (node, Edge::Keyed(Some(name))))
+            .collect()
     }
 
     /// For the nodes that read the whole plan.

@@ -392,6 +392,11 @@ pub trait Platform: Send + Sync {
         None
     }
 
+    /// The id of the job that serves a client, on a cluster.
+    fn job_id_of(&self, _client: &Client) -> Option<String> {
+        None
+    }
+
     /// How a replica's machine was taken away, if one was.
     fn eviction(&self) -> Option<Error> {
         None

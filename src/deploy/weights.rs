@@ -6,7 +6,7 @@ use crate::base::{Context, Error, Result, blocking, files};
 use crate::engine::stat_cache::StatCache;
 use crate::plan::paths::locate;
 use crate::plan::pins::{Files, ModelPin, first_difference};
-use crate::serve::hub::{self, RemoteFile, Repository, shards};
+use crate::serve::hub::{self, RemoteFile, Repository, RepositoryKind, shards};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -141,7 +141,7 @@ pub async fn pin(campaign: &Arc<LocalCampaign>) -> Result<ModelPin> {
     let Some(name) = &campaign.model.hf else {
         return Ok(ModelPin::default());
     };
-    let repository = Repository::new(name)?;
+    let repository = Repository::new(RepositoryKind::Model, name)?;
     let commit = repository
         .commit_of(campaign.model.revision.as_deref())
         .await?;
@@ -150,7 +150,7 @@ pub async fn pin(campaign: &Arc<LocalCampaign>) -> Result<ModelPin> {
         repository.fetch(&commit, file, &store).await?;
     }
 
-    let snapshot = hub::snapshot(name, &commit);
+    let snapshot = hub::snapshot(RepositoryKind::Model, name, &commit);
     let names = chosen.into_iter().map(|file| file.path).collect();
     let files = blocking(move || hash(&snapshot, names, &store.stats)).await?;
     let file = campaign
@@ -215,10 +215,10 @@ pub async fn obtain(campaign: &Arc<LocalCampaign>, pin: &ModelPin) -> Result<Opt
         return Ok(None);
     };
 
-    let snapshot = hub::snapshot(name, commit);
+    let snapshot = hub::snapshot(RepositoryKind::Model, name, commit);
     let missing = missing_files(campaign, &snapshot, pin).await?;
     if !missing.is_empty() {
-        let repository = Repository::new(name)?;
+        let repository = Repository::new(RepositoryKind::Model, name)?;
         for file in repository.files(commit).await? {
             if missing.contains(&file.path) {
                 repository

@@ -115,6 +115,17 @@ impl AttemptWriter {
         })
     }
 
+    /// Takes up an attempt that an earlier process began, in order to end it.
+    pub fn resume(folder: &Arc<Folder>, attempt: &Attempt, stamp: &Stamp, began: &str) -> Self {
+        Self {
+            folder: folder.clone(),
+            name: attempt.folder.clone(),
+            node: attempt.node.clone(),
+            stamp: stamp.clone(),
+            began: began.to_owned(),
+        }
+    }
+
     pub fn path(&self, file: &str) -> PathBuf {
         self.folder.path.join(&self.name).join(file)
     }

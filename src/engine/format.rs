@@ -12,6 +12,10 @@ impl<const NEWEST: u32> Format<NEWEST> {
     pub const FIRST: Self = Self(1);
 }
 
+impl Format<2> {
+    pub const SECOND: Self = Self(2);
+}
+
 impl<const NEWEST: u32> Default for Format<NEWEST> {
     fn default() -> Self {
         Self::FIRST

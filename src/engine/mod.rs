@@ -17,6 +17,7 @@ pub mod kept_out;
 pub mod key;
 pub mod ledger;
 mod ledger_file;
+pub mod lines;
 pub mod litter;
 pub mod look;
 pub mod nodes;

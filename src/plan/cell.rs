@@ -1,5 +1,6 @@
 //! Cells, the units that a campaign runs and grades.
 
+use super::nodes::run_node;
 use super::task::Task;
 use serde::{Deserialize, Serialize};
 use std::sync::Arc;
@@ -7,11 +8,6 @@ use std::sync::Arc;
 pub const MAX_REPLICATES: u32 = 10_000;
 
 pub const MAX_CELLS: u64 = 1_000_000;
-
-/// Whether the node is a cell's run, whose attempts are the ones that get a score.
-pub fn is_run(node: &str) -> bool {
-    node.starts_with("run/")
-}
 
 /// One replicate of one task.
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,14 +25,16 @@ impl Cell {
 
     /// The run whose workspace this one builds on.
     pub fn foundation_node(&self) -> Option<String> {
-        self.task
-            .builds_on
-            .as_ref()
-            .map(|base| format!("run/{}/{}/{}", self.suite, base.task, self.replicate))
+        self.task.builds_on.as_ref().map(|base| {
+            run_node(format_args!(
+                "{}/{}/{}",
+                self.suite, base.task, self.replicate
+            ))
+        })
     }
 
     pub fn run_node(&self) -> String {
-        format!("run/{self}")
+        run_node(self)
     }
 }
 

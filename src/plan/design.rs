@@ -1,6 +1,7 @@
 //! What is measured: the suites, and all else that a freeze fixes.
 
 use super::cell::Cell;
+use super::dataset::Dataset;
 use super::order::in_order;
 use super::pins::Pins;
 use super::setup::Setup;
@@ -23,7 +24,10 @@ pub struct Design {
     /// Absent until the pin nodes have run, and in an imported campaign.
     pub pins: Option<Pins>,
     pub setup: Option<Arc<Setup>>,
+    /// Those of tasks.
     pub suites: BTreeMap<String, Suite>,
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub datasets: BTreeMap<String, Arc<Dataset>>,
     /// Part of the plan only where speed is measured. Elsewhere slots and replicas may change
     /// freely.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -40,13 +44,29 @@ pub struct Design {
 }
 
 impl Design {
+    /// Of tasks and of items.
     pub fn cell_count(&self) -> u64 {
-        self.suites
+        let tasks = self
+            .suites
             .values()
-            .map(|suite| u64::from(suite.n()) * suite.tasks.len() as u64)
-            .sum()
+            .map(|suite| (suite.n(), suite.tasks.len()));
+        let items = self.datasets.values().map(|set| (set.n(), set.items));
+        let each = tasks.chain(items);
+        each.fold(0, |sum, (n, size)| {
+            sum.saturating_add(u64::from(n).saturating_mul(size as u64))
+        })
     }
 
+    /// Each suite's name and cohorts, whether it holds tasks or items.
+    pub fn cohorts(&self) -> impl Iterator<Item = (&String, &Vec<u32>)> {
+        let tasks = self
+            .suites
+            .iter()
+            .map(|(name, suite)| (name, &suite.cohorts));
+        tasks.chain(self.datasets.iter().map(|(name, set)| (name, &set.cohorts)))
+    }
+
+    /// Of tasks alone.
     pub fn cells(&self) -> Vec<Cell> {
         let mut cells = Vec::new();
         for (name, suite) in &self.suites {

@@ -22,6 +22,15 @@ pub struct Pinned<T> {
     pub pin: T,
 }
 
+/// A table that is fetched.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct DataPin {
+    /// Of the hub's repository.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub commit: Option<String>,
+    pub digest: Digest,
+}
+
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Defaults {
     pub seed: u32,
@@ -45,6 +54,9 @@ pub struct Lock {
     /// out for now keeps its entry.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub images: BTreeMap<String, Pinned<Digest>>,
+    /// By the words that name each table. One that is left out for now keeps its entry.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub data: BTreeMap<String, DataPin>,
     /// The last known content of files that a clone may lack, such as mounts and `serve.files`.
     #[serde(default, skip_serializing_if = "Files::is_empty")]
     pub files: Files,
@@ -65,6 +77,7 @@ impl Default for Lock {
             runtime: None,
             sandbox: None,
             images: BTreeMap::new(),
+            data: BTreeMap::new(),
             files: Files::new(),
         }
     }

@@ -142,10 +142,14 @@ impl Pins {
             .unwrap_or_else(|| Digest::of_json(&self.runtime))
     }
 
-    pub fn inputs(&self) -> Inputs {
+    pub fn inputs_of_server(&self) -> Inputs {
         Inputs::default()
             .with("model", self.model_digest())
             .with("runtime", self.runtime_digest())
+    }
+
+    pub fn inputs(&self) -> Inputs {
+        self.inputs_of_server()
             .with("sandbox", Digest::of_json(&self.sandbox))
     }
 }

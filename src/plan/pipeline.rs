@@ -35,7 +35,7 @@ pub struct Pipeline {
     /// NAME@ARM.
     #[serde(rename = "matrix")]
     pub _matrix: BTreeMap<String, serde_json::Value>,
-    /// Probes that each deployment must pass. Default `[chat, tools]`.
+    /// Probes that each deployment must pass. Default `[chat, tools]`, or `[chat]` with only data sets.
     pub warmup: Option<Vec<Probe>>,
     /// Sent with every request. What is not set is left to the server.
     pub sampling: Sampling,
@@ -195,12 +195,19 @@ impl Serve {
 #[derive(Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct SuiteChoice {
-    /// Replicates of each task. Default 1.
+    /// Replicates of each task or item. Default 1.
     pub n: Option<u64>,
     /// Numbers of replicates that are each scored. Default `[n]`.
     pub cohorts: Vec<u32>,
-    /// The tasks to run. Default all.
+    /// The tasks to run, or the ids of a data set's items. Default all.
     pub tasks: Option<Vec<String>>,
+    /// Of a data set: the groups to ask. Default all.
+    pub groups: Option<Vec<String>>,
+    /// Of a data set: asks only this many items, the first in an order that the seed shuffles.
+    pub limit: Option<u64>,
+    /// Of a data set: the seed that shuffles it, and that generates `quick`. Default
+    /// `sampling.seed`.
+    pub seed: Option<u32>,
 }
 
 #[derive(Clone, Deserialize, JsonSchema)]

@@ -1,9 +1,11 @@
 //! Plans on the record: their published files, and the freeze and amendments that fix them.
 
-use super::cell::is_run;
+use super::dataset::ItemGrader;
+use super::nodes::is_scored;
 use super::{Grader, Plan};
 use crate::base::{Context, Error, Result};
 use crate::engine::ledger::{Event, Ledger, Line, Note, NoteEntry};
+use crate::engine::lines::Lines;
 use crate::engine::{Digest, Folder, archive};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -125,6 +127,11 @@ pub fn drift(folder: &Folder, plan: &Plan) -> Result<Vec<String>> {
     ))
 }
 
+/// One of the files of a data set.
+pub fn open_lines(folder: &Folder, digest: Digest, name: &str) -> Result<Lines> {
+    Lines::open(folder, &path(digest, name), digest)
+}
+
 pub fn open_tree(folder: &Folder, tree: Digest) -> Result<impl std::io::Read + use<>> {
     let file = path(tree, TREE_FILE);
     let Some(noted) = folder.ledger().noted_digest(&file) else {
@@ -144,7 +151,7 @@ pub fn results_before(ledger: &Ledger, line: usize) -> usize {
     let runs = ledger
         .attempts()
         .iter()
-        .filter(|attempt| is_run(&attempt.node) && attempt.begun_at_line < line);
+        .filter(|attempt| is_scored(&attempt.node) && attempt.begun_at_line < line);
     runs.filter(|attempt| {
         attempt
             .ending
@@ -154,9 +161,8 @@ pub fn results_before(ledger: &Ledger, line: usize) -> usize {
     .count()
 }
 
-/// By `SUITE/TASK`: the graders that were in force when results began to exist, and were amended
-/// since.
-pub fn frozen_graders(folder: &Folder, plan: &Plan) -> Result<BTreeMap<String, Arc<Grader>>> {
+/// The plan that was in force when results began to exist, if it was amended since.
+fn blind_plan(folder: &Folder) -> Result<Option<Plan>> {
     let blind = {
         let ledger = folder.ledger();
         let commitments = commitments(&ledger);
@@ -168,10 +174,34 @@ pub fn frozen_graders(folder: &Folder, plan: &Plan) -> Result<BTreeMap<String, A
             .filter(|entry| Some(entry.line) != commitments.last().map(|last| last.line))
             .cloned()
     };
-    let Some(blind) = blind else {
+    blind.map(|blind| plan_of(folder, &blind)).transpose()
+}
+
+/// By the data set's name, as `frozen_graders`.
+pub fn frozen_item_graders(
+    folder: &Folder,
+    plan: &Plan,
+) -> Result<BTreeMap<String, Arc<ItemGrader>>> {
+    let mut graders = BTreeMap::new();
+    if !plan.design.datasets.is_empty()
+        && let Some(frozen) = blind_plan(folder)?
+    {
+        for (name, then) in frozen.design.datasets {
+            let now = plan.design.datasets.get(&name);
+            if now.is_some_and(|now| now.grader != then.grader) {
+                graders.insert(name, then.grader.clone());
+            }
+        }
+    }
+    Ok(graders)
+}
+
+/// By `SUITE/TASK`: the graders that were in force when results began to exist, and were amended
+/// since.
+pub fn frozen_graders(folder: &Folder, plan: &Plan) -> Result<BTreeMap<String, Arc<Grader>>> {
+    let Some(frozen) = blind_plan(folder)? else {
         return Ok(BTreeMap::new());
     };
-    let frozen = plan_of(folder, &blind)?;
 
     let mut graders = BTreeMap::new();
     for (id, frozen_task) in frozen.design.tasks() {

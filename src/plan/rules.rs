@@ -5,11 +5,13 @@ use crate::base::Result;
 use crate::engine::tree::Tree;
 use crate::engine::{Digest, archive};
 use std::collections::BTreeMap;
-use std::io::Write;
+use std::io::{Seek, Write};
 use std::path::PathBuf;
 
 pub enum Source {
     Bytes(Vec<u8>),
+    /// A temporary file, for what is too large to hold.
+    File(std::fs::File),
     Tree(PathBuf, Tree),
 }
 
@@ -28,6 +30,11 @@ impl Snapshots {
         self.files
             .insert(record::path(digest, name), Source::Bytes(bytes));
         digest
+    }
+
+    pub fn add_file(&mut self, name: &str, digest: Digest, file: std::fs::File) {
+        self.files
+            .insert(record::path(digest, name), Source::File(file));
     }
 
     /// A folder without files is the same as none.
@@ -53,7 +60,7 @@ impl Snapshots {
     pub fn tree(&self, digest: Digest) -> Option<&Tree> {
         match self.files.get(&record::path(digest, record::TREE_FILE))? {
             Source::Tree(_, tree) => Some(tree),
-            Source::Bytes(_) => None,
+            Source::Bytes(_) | Source::File(_) => None,
         }
     }
 
@@ -70,7 +77,7 @@ impl Snapshots {
         if let Some(source) = self.files.get(&record::path(tree, record::TREE_FILE)) {
             source.write_to(&mut archived)?;
         }
-        std::io::Seek::rewind(&mut archived)?;
+        archived.rewind()?;
         archive::unpack_rules(archived, destination)
     }
 }
@@ -79,6 +86,11 @@ impl Source {
     pub fn write_to(&self, file: &mut std::fs::File) -> Result<()> {
         match self {
             Self::Bytes(bytes) => Ok(file.write_all(bytes)?),
+            Self::File(source) => {
+                let mut source = source;
+                source.rewind()?;
+                Ok(std::io::copy(&mut source, file).map(drop)?)
+            }
             Self::Tree(root, tree) => archive::pack_tree(root, tree, file),
         }
     }

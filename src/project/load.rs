@@ -1,5 +1,6 @@
 //! Reads one pipeline, with its lock and its rules, into a plan that lacks only its pins.
 
+use super::dataset::{self, Earlier, Loaded, Selection};
 use super::matrix::Declaration;
 use super::reader::Reader;
 use super::root::Project;
@@ -11,15 +12,16 @@ use crate::base::{Error, Result, files, privacy};
 use crate::deploy::campaign::{Candidates, LocalCampaign};
 use crate::engine::Folder;
 use crate::engine::format::Format;
+use crate::plan::dataset::ItemCorrection;
 use crate::plan::lock::{Lock, LockFile};
 use crate::plan::paths::locate;
 use crate::plan::pins::Files;
 use crate::plan::pipeline::{Pipeline, Serve, SuiteChoice};
 use crate::plan::rules::Snapshots;
 use crate::plan::speed::{Layout, Topology};
-use crate::plan::{self, Correction, Design, Plan, Probe, Setup, Suite, Task};
+use crate::plan::{self, Correction, Design, Plan, Probe, Setup, Suite, Task, record};
 use std::collections::{BTreeMap, HashSet};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub struct Campaign {
@@ -36,6 +38,25 @@ struct Loader<'a> {
     pipeline: &'a Pipeline,
     lock: Lock,
     reader: Reader<'a>,
+    /// Read only for a campaign with data sets.
+    earlier: Option<Earlier>,
+    datasets: BTreeMap<String, Loaded>,
+}
+
+#[derive(Default)]
+struct Corrections {
+    of_tasks: Vec<Arc<Correction>>,
+    of_items: Vec<Arc<ItemCorrection>>,
+}
+
+/// The folder of a campaign that has a plan, with that plan. Whatever is wrong with it is reported
+/// when the folder is built.
+fn earlier_build(project: &Project, campaign: &str) -> Option<Earlier> {
+    let path = project.root.join("benchmarks").join(campaign);
+    let folder = Folder::open(path, project.store.clone()).ok()?;
+    let latest = record::latest(&folder.ledger()).ok()??;
+    let plan = record::read_plan(&folder, latest).ok()?;
+    Some((folder, plan))
 }
 
 impl Campaign {
@@ -121,7 +142,13 @@ impl Campaign {
             pipeline: &pipeline,
             reader: Reader::new(project, lock.files.clone()),
             lock,
+            earlier: None,
+            datasets: BTreeMap::new(),
         };
+        if !project.repins_data {
+            loader.reader.data = loader.lock.data.clone();
+        }
+        loader.read_datasets(&name)?;
 
         let mut compare = None;
         let mut tables = None;
@@ -150,21 +177,35 @@ impl Campaign {
         let Reader {
             snapshots,
             named_files,
+            data,
             ..
         } = loader.reader;
         let mut lock = lock_file.contents();
         lock.files = named_files;
+        lock.data.extend(data);
         if recipe.is_none() {
             lock.prepared = None;
         }
         drop(lock);
+        if project.repins_data {
+            lock_file.save()?;
+        }
 
+        let datasets = loader.datasets.into_iter();
         let unpinned_plan = Plan {
-            format: Format::FIRST,
+            format: if design.datasets.is_empty() {
+                Format::FIRST
+            } else {
+                Format::SECOND
+            },
+            origins: datasets
+                .map(|(name, loaded)| (name, loaded.origin))
+                .collect(),
             campaign: name,
             title: pipeline.title.clone(),
             design,
-            corrections,
+            corrections: corrections.of_tasks,
+            item_corrections: corrections.of_items,
             notes,
             claims: Vec::new(),
             steps,
@@ -256,11 +297,12 @@ impl Loader<'_> {
                 .as_ref()
                 .map(|serve| self.setup(serve))
                 .transpose()?,
-            suites: pipeline
-                .suites
+            suites: self.suites()?,
+            datasets: self
+                .datasets
                 .iter()
-                .map(|(name, choice)| Ok((name.clone(), self.suite(name, choice)?)))
-                .collect::<Result<_>>()?,
+                .map(|(name, loaded)| (name.clone(), loaded.dataset.clone()))
+                .collect(),
             import: pipeline
                 .import
                 .as_ref()
@@ -274,7 +316,7 @@ impl Loader<'_> {
             return Err(self
                 .document
                 .error_at(&["suites"], message)
-                .hint("lower `n`"));
+                .hint("lower `n`, or set a data set's `limit`"));
         }
         Ok(design)
     }
@@ -317,6 +359,12 @@ impl Loader<'_> {
     fn setup(&mut self, serve: &Serve) -> Result<Arc<Setup>> {
         let mut sampling = self.pipeline.sampling.clone();
         sampling.seed.get_or_insert(self.lock.defaults.seed);
+        let has_tasks = self.datasets.len() < self.pipeline.suites.len();
+        let usual_probes = if has_tasks {
+            vec![Probe::Chat, Probe::Tools]
+        } else {
+            vec![Probe::Chat]
+        };
         Ok(Arc::new(Setup {
             protocol: self.lock.protocol,
             engine: serve.engine,
@@ -325,32 +373,82 @@ impl Loader<'_> {
             context: serve.context,
             files: self.files(&["serve", "files"], &serve.files)?,
             sampling,
-            warmup: self
-                .pipeline
-                .warmup
-                .clone()
-                .unwrap_or(vec![Probe::Chat, Probe::Tools]),
+            warmup: self.pipeline.warmup.clone().unwrap_or(usual_probes),
             as_typed: Default::default(),
         }))
     }
 
-    fn suite(&mut self, name: &str, choice: &SuiteChoice) -> Result<Suite> {
+    fn folder_of(&self, suite: &str) -> Result<PathBuf> {
         let project = self.reader.project;
-        let document = self.document;
-        let place = ["suites", name];
-        let cohorts = validate::cohorts(document, &place, choice.n, &choice.cohorts)?;
-        let folder = if plan::is_name(name) {
-            project.suite(name)?
+        let folder = if plan::is_name(suite) {
+            project.suite(suite)?
         } else {
             None
         };
         let folder = folder.ok_or_else(|| {
-            document
-                .error_at(&place, format_args!("unknown suite `{name}`"))
-                .hint(project.unknown_suite_hint(name))
+            self.document
+                .error_at(&["suites", suite], format_args!("unknown suite `{suite}`"))
+                .hint(project.unknown_suite_hint(suite))
         })?;
         misnamed::check_names(project, &folder, &misnamed::SUITE)?;
+        Ok(folder)
+    }
 
+    fn read_datasets(&mut self, campaign: &str) -> Result<()> {
+        let document = self.document;
+        for (name, choice) in &self.pipeline.suites {
+            let folder = self.folder_of(name)?;
+            let is_dataset = dataset::is_dataset(&folder);
+            validate::suite_choice(document, name, choice, is_dataset)?;
+            if !is_dataset {
+                continue;
+            }
+            if self.datasets.is_empty() {
+                self.earlier = earlier_build(self.reader.project, campaign);
+            }
+
+            let place = ["suites", name];
+            let seed = choice.seed.or(self.pipeline.sampling.seed);
+            let selection = Selection {
+                ids: choice.tasks.as_deref(),
+                groups: choice.groups.as_deref(),
+                limit: choice.limit.map(|limit| limit as usize),
+                seed: seed.unwrap_or(self.lock.defaults.seed),
+                cohorts: validate::cohorts(document, &place, choice.n, &choice.cohorts)?,
+                limits: self
+                    .lock
+                    .defaults
+                    .limits
+                    .overridden_by(&self.pipeline.limits),
+            };
+            let loaded = self
+                .reader
+                .dataset(&folder, selection, self.earlier.as_ref())?;
+            if loaded.dataset.items == 0 {
+                let error = document.error_at(&place, "there are no items to ask");
+                return Err(error.hint("name some in `tasks` or `groups`, or leave those out"));
+            }
+            self.datasets.insert(name.clone(), loaded);
+        }
+        Ok(())
+    }
+
+    /// Those of tasks.
+    fn suites(&mut self) -> Result<BTreeMap<String, Suite>> {
+        let mut suites = BTreeMap::new();
+        for (name, choice) in &self.pipeline.suites {
+            if !self.datasets.contains_key(name) {
+                suites.insert(name.clone(), self.suite(name, choice)?);
+            }
+        }
+        Ok(suites)
+    }
+
+    fn suite(&mut self, name: &str, choice: &SuiteChoice) -> Result<Suite> {
+        let document = self.document;
+        let place = ["suites", name];
+        let cohorts = validate::cohorts(document, &place, choice.n, &choice.cohorts)?;
+        let folder = self.folder_of(name)?;
         let tasks = self.tasks(name, &folder, choice)?;
         let suite = Suite { cohorts, tasks };
         if let Some((name, base)) = first_without_base(&suite) {
@@ -404,11 +502,11 @@ impl Loader<'_> {
         Ok(tasks)
     }
 
-    fn corrections(&mut self, design: &Design) -> Result<Vec<Arc<Correction>>> {
+    fn corrections(&mut self, design: &Design) -> Result<Corrections> {
         let home = self.reader.project.root.join("rules/corrections");
         let names = &self.pipeline.corrections;
         let mut listed = HashSet::new();
-        let mut corrections = Vec::new();
+        let mut corrections = Corrections::default();
         for (index, name) in names.iter().enumerate() {
             let error = |message: String| {
                 self.document
@@ -426,15 +524,27 @@ impl Loader<'_> {
                 return Err(error(format!("`{name}` is listed twice")).hint("keep one"));
             }
 
-            let (correction, _) = self.reader.correction(&home.join(name))?;
-            if design.task(&correction.task).is_none() {
-                return Err(error(format!(
-                    "`{name}` corrects {}, which this campaign does not run",
-                    correction.task
+            let folder = home.join(name);
+            let not_run = |task: &str| {
+                error(format!(
+                    "`{name}` corrects {task}, which this campaign does not run"
                 ))
-                .hint("remove it from the list"));
+                .hint("remove it from the list")
+            };
+            if let Some(suite) = self.reader.corrected_dataset(&folder)? {
+                let loaded = self.datasets.get(&suite).ok_or_else(|| not_run(&suite))?;
+                let correction =
+                    self.reader
+                        .item_correction(&folder, loaded, self.earlier.as_ref())?;
+                corrections.of_items.push(correction.into());
+                continue;
             }
-            corrections.push(correction);
+
+            let (correction, _) = self.reader.correction(&folder)?;
+            if design.task(&correction.task).is_none() {
+                return Err(not_run(&correction.task));
+            }
+            corrections.of_tasks.push(correction);
         }
         Ok(corrections)
     }

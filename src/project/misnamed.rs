@@ -30,7 +30,7 @@ pub const CORRECTION: Names = Names {
     others: &["examples/"],
 };
 pub const SUITE: Names = Names {
-    binding: &["suite.yaml", "_lib/"],
+    binding: &["suite.yaml", "dataset.yaml", "_lib/"],
     others: &[],
 };
 

@@ -3,6 +3,7 @@
 pub mod claims;
 pub mod comparison;
 mod copy;
+pub mod dataset;
 pub mod examples;
 pub mod harbor;
 pub mod import;

@@ -6,10 +6,12 @@ use crate::base::yaml::Document;
 use crate::base::{Error, Result, files, privacy};
 use crate::engine::Digest;
 use crate::engine::tree::Tree;
+use crate::plan::lock::DataPin;
 use crate::plan::paths::locate;
 use crate::plan::pins::Files;
 use crate::plan::rules::Snapshots;
 use crate::plan::{RuleFile, host_folder, record};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// Files that a pipeline names are published up to this size, so that a stranger can run it.
@@ -23,6 +25,8 @@ pub struct Reader<'a> {
     remembered: Files,
     /// The files that the rules name by path.
     pub named_files: Files,
+    /// The pins of the tables that are fetched, as the lock keeps them.
+    pub data: BTreeMap<String, DataPin>,
 }
 
 impl<'a> Reader<'a> {
@@ -32,6 +36,7 @@ impl<'a> Reader<'a> {
             snapshots: Snapshots::default(),
             remembered,
             named_files: Files::new(),
+            data: BTreeMap::new(),
         }
     }
 
@@ -40,6 +45,14 @@ impl<'a> Reader<'a> {
     }
 
     pub(super) fn tree(&mut self, folder: PathBuf) -> Result<Option<Digest>> {
+        self.tree_without(folder, &[])
+    }
+
+    pub(super) fn tree_without(
+        &mut self,
+        folder: PathBuf,
+        left_out: &[PathBuf],
+    ) -> Result<Option<Digest>> {
         if !folder.exists() {
             return Ok(None);
         }
@@ -53,6 +66,8 @@ impl<'a> Reader<'a> {
 
         let mut tree =
             Tree::scan(&folder, &self.project.store.stats).map_err(Error::into_bad_input)?;
+        tree.entries
+            .retain(|(path, _)| !left_out.contains(&folder.join(path)));
         litter::remove_from(&mut tree, &folder, &self.project.shown(&folder));
         Ok(self.snapshots.add_tree(folder, tree))
     }

@@ -18,6 +18,8 @@ use tokio_util::sync::CancellationToken;
 pub struct Project {
     pub root: PathBuf,
     pub store: Arc<Store>,
+    /// `mmbt pin` asked that fetched tables be taken as they are now.
+    pub repins_data: bool,
     /// Held by the one process that writes. It is on `pipelines/` itself, which nobody deletes.
     lock: Option<std::fs::File>,
     /// Where a process that does not write puts the shipped suites that it reads.
@@ -34,6 +36,7 @@ impl Project {
         Self {
             store: Arc::new(Store::open(root.join("cache"))),
             root,
+            repins_data: false,
             lock: None,
             borrowed: Mutex::default(),
         }
@@ -185,10 +188,12 @@ impl Project {
         if let Some(limit) = self.max_in_git()? {
             folder.refuse_leftovers(limit)?;
         }
+        let folder = Arc::new(folder);
         if !self.writes() {
-            return Ok(Arc::new(folder));
+            return Ok(folder);
         }
 
+        crate::workloads::items::log::adopt_killed(&folder)?;
         let recovered = folder.recover()?;
         for attempt in &recovered {
             match attempt.exclusion() {
@@ -206,7 +211,7 @@ impl Project {
         let has_new_attempts = recovered.iter().any(|attempt| attempt.entered_late);
         crate::plan::decisions::adopt_after_merge(&folder, has_new_attempts)?;
         crate::stages::lease::adopt_restorations(&folder)?;
-        Ok(Arc::new(folder))
+        Ok(folder)
     }
 
     /// Larger evidence is kept out of git.

@@ -6,10 +6,11 @@ use crate::base::{is_default, round};
 use crate::checks::{Class, Defect, Verdict};
 use crate::engine::format::Format;
 use crate::engine::{Digest, Stamp};
-use crate::plan::Setup;
 use crate::plan::compare::ScoreKind;
+use crate::plan::dataset::{Fingerprint, Origin};
 use crate::plan::import::ExtendedRun;
 use crate::plan::pins::Pins;
+use crate::plan::{Setup, cell_run_at};
 use crate::stats;
 use crate::stats::families::{self, Family, Tries};
 use serde::{Deserialize, Serialize};
@@ -74,6 +75,15 @@ pub struct SuiteScore {
     /// Only cohorts with a result in every cell.
     pub cohorts: Vec<Cohort>,
     pub pending: Vec<PendingCohort>,
+    /// Present if its cells are items.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dataset: Option<DatasetFacts>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct DatasetFacts {
+    pub items: usize,
+    pub origin: Option<Origin>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -92,7 +102,11 @@ pub struct Cohort {
     pub excluded_attempts: Option<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub exclusion_bounds: Option<ExclusionBounds>,
+    /// Empty for a data set.
     pub tasks: BTreeMap<String, Score>,
+    /// Of a data set's items.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub groups: BTreeMap<String, Score>,
 }
 
 /// How far trying again could have moved a score.
@@ -122,6 +136,9 @@ pub struct Score {
     /// After corrections.
     pub unscored: usize,
     pub raw_unscored: usize,
+    /// Of items: the replies that ended normally, and in which the scorer found nothing to judge.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub no_answer: Option<usize>,
     #[serde(flatten)]
     pub means: Means,
     /// Of the cells for which it is known. A strict pass is `corrected`.
@@ -185,8 +202,28 @@ pub struct CellScore {
     pub reason: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub energy: Option<crate::stats::energy::Energy>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub item: Option<Box<ItemScore>>,
     #[serde(flatten)]
     pub provenance: Provenance,
+}
+
+/// Of a cell that is an item of a data set.
+#[serde_with::skip_serializing_none]
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ItemScore {
+    pub group: Option<String>,
+    /// What the model was sent.
+    pub question: Fingerprint,
+    /// Its answer and its scorer.
+    pub grader: Fingerprint,
+    /// The same, of the last correction that scored it.
+    pub corrected_grader: Option<Fingerprint>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub no_answer: bool,
+    /// An earlier reply to it was excluded.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub asked_again: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -303,19 +340,12 @@ pub struct ReviewRow {
 }
 
 impl ExclusionBounds {
-    fn of(cells: &[&CellScore], excluded: &[ExcludedAttempt]) -> Option<Self> {
-        let tried_again: HashSet<_> = excluded
-            .iter()
-            .filter_map(|attempt| attempt.node.strip_prefix("run/"))
-            .collect();
-        if tried_again.is_empty() {
-            return None;
-        }
-
-        let settled: Vec<_> = cells
-            .iter()
-            .filter(|cell| !tried_again.contains(cell.id().as_str()))
-            .collect();
+    /// `was_tried_again` says whether a cell had an excluded attempt.
+    pub(super) fn of(
+        cells: &[&CellScore],
+        was_tried_again: impl Fn(&CellScore) -> bool,
+    ) -> Option<Self> {
+        let settled: Vec<_> = cells.iter().filter(|cell| !was_tried_again(cell)).collect();
         let open = cells.len() - settled.len();
         let bounds = |verdict: fn(&CellScore) -> Verdict| {
             let least = settled
@@ -368,6 +398,33 @@ impl Cohort {
 }
 
 impl CellScore {
+    /// One of which only the verdict is known.
+    pub fn new(suite: &str, task: String, replicate: u32, verdict: Verdict) -> Self {
+        Self {
+            suite: suite.to_owned(),
+            task,
+            replicate,
+            raw: verdict,
+            corrected: verdict,
+            frozen: None,
+            structural: false,
+            numeric: Numeric::default(),
+            shipped: None,
+            evidence_intact: None,
+            class: None,
+            defects: Vec::new(),
+            finish: None,
+            wall_s: None,
+            completion_tokens: None,
+            tokens_per_s: None,
+            same_as: None,
+            reason: None,
+            energy: None,
+            item: None,
+            provenance: Provenance::default(),
+        }
+    }
+
     /// A cell whose model was never asked says nothing of its speed.
     pub fn was_asked(&self) -> bool {
         self.finish.as_deref() != Some(Finish::DependencyFailure.name())
@@ -441,6 +498,14 @@ impl Score {
             None
         };
 
+        let no_answer = if cells.iter().any(|cell| cell.item.is_some()) {
+            Some(count(|cell| {
+                cell.item.as_ref().is_some_and(|item| item.no_answer)
+            }))
+        } else {
+            None
+        };
+
         let tokens: Figure = |cell| cell.completion_tokens.map(|tokens| tokens as f64);
         let joules: Figure = |cell| cell.energy.as_ref()?.joules;
         Self {
@@ -452,6 +517,7 @@ impl Score {
             structural: count(|cell| cell.structural),
             unscored: count(|cell| cell.corrected == Verdict::Unscored),
             raw_unscored: count(|cell| cell.raw == Verdict::Unscored),
+            no_answer,
             means: Means::of(cells.iter().map(|cell| &cell.numeric)),
             completed,
             finishes,
@@ -480,55 +546,75 @@ impl Score {
     }
 }
 
-fn is_in_cohort(node: &str, suite: &str, tasks: &[&String], n: u32) -> bool {
-    let ["run", node_suite, task, replicate] = node.split('/').collect::<Vec<_>>()[..] else {
+fn is_in_cohort(cell: &str, suite: &str, tasks: &HashSet<&str>, n: u32) -> bool {
+    let [cell_suite, task, replicate] = cell.split('/').collect::<Vec<_>>()[..] else {
         return false;
     };
-    node_suite == suite
-        && tasks.iter().any(|known| *known == task)
+    cell_suite == suite
+        && tasks.contains(task)
         && replicate.parse().is_ok_and(|number: u32| number <= n)
 }
 
 impl Scorecard {
-    /// Scores a suite's cohorts from the cells and exclusions that the scorecard holds already.
-    pub fn add_suite(&mut self, suite: &str, cohorts: &[u32], tasks: &[&String]) {
-        let mut score = SuiteScore::default();
+    /// `size` is the number of its tasks or items. `score` is given each cohort that is complete.
+    pub(super) fn suite_score(
+        &self,
+        suite: &str,
+        cohorts: &[u32],
+        size: usize,
+        score: impl Fn(u32, &[&CellScore]) -> Cohort,
+    ) -> SuiteScore {
+        let mut scores = SuiteScore::default();
         for &n in cohorts {
             let cells: Vec<_> = self
                 .cells
                 .iter()
                 .filter(|cell| cell.suite == suite && cell.replicate <= n)
                 .collect();
-            let planned = tasks.len() * n as usize;
+            let planned = size * n as usize;
             if cells.len() < planned {
-                score.pending.push(PendingCohort {
+                scores.pending.push(PendingCohort {
                     n,
                     cells: planned,
                     measured: cells.len(),
                 });
-                continue;
+            } else {
+                scores.cohorts.push(score(n, &cells));
             }
+        }
+        scores
+    }
 
-            let excluded_attempts = match self.evidence {
-                Evidence::Measured => Some(
-                    self.excluded
-                        .iter()
-                        .filter(|attempt| is_in_cohort(&attempt.node, suite, tasks, n))
-                        .count(),
-                ),
-                Evidence::Imported => None,
-            };
-            score.cohorts.push(Cohort {
+    /// Scores a suite's cohorts from the cells and exclusions that the scorecard holds already.
+    pub fn add_suite(&mut self, suite: &str, cohorts: &[u32], tasks: &[&String]) {
+        let tasks: HashSet<_> = tasks.iter().map(|task| task.as_str()).collect();
+        let excluded = self.excluded.iter();
+        let excluded: Vec<_> = excluded
+            .filter_map(|attempt| cell_run_at(&attempt.node))
+            .collect();
+        let tried_again = HashSet::<_>::from_iter(excluded.iter().copied());
+
+        let score = self.suite_score(suite, cohorts, tasks.len(), |n, cells| {
+            let in_cohort = excluded
+                .iter()
+                .filter(|cell| is_in_cohort(cell, suite, &tasks, n));
+            Cohort {
                 n,
-                overall: Score::of(&cells),
-                excluded_attempts,
-                exclusion_bounds: ExclusionBounds::of(&cells, &self.excluded),
+                overall: Score::of(cells),
+                excluded_attempts: match self.evidence {
+                    Evidence::Measured => Some(in_cohort.count()),
+                    Evidence::Imported => None,
+                },
+                exclusion_bounds: ExclusionBounds::of(cells, |cell| {
+                    !tried_again.is_empty() && tried_again.contains(cell.id().as_str())
+                }),
                 tasks: cells
                     .chunk_by(|a, b| a.task == b.task)
                     .map(|cells| (cells[0].task.clone(), Score::of(cells)))
                     .collect(),
-            });
-        }
+                groups: BTreeMap::new(),
+            }
+        });
         self.suites.insert(suite.to_owned(), score);
     }
 }

@@ -269,6 +269,8 @@ def main() -> int:
     warnings.simplefilter("ignore")
 
     with open(sys.argv[1], "rb") as code, open(sys.argv[2], "rb") as tests:
+        # The reply's code must not find the expected values beside it.
+        os.remove(sys.argv[2])
         try:
             status, reason = run_in_child(code.read(), Tests(tests.read()), token)
         except BadTests as error:

@@ -318,6 +318,7 @@ impl Relayed {
                 sampling,
                 max_tokens,
                 silence,
+                time_left,
                 is_streamed,
             } => {
                 let request = Request {
@@ -326,7 +327,7 @@ impl Relayed {
                     sampling: &sampling,
                     max_tokens,
                     silence,
-                    deadline: None,
+                    deadline: time_left.map(|left| Instant::now() + left),
                 };
                 let mut reply = Reply::default();
                 let outcome = client.exchange(&request, is_streamed, &mut reply).await;

@@ -1,7 +1,9 @@
 //! The servers of one campaign while they run: who gets which slot, and what happens when one dies.
 
 use super::client::Client;
+use super::identity::is_same_name;
 use super::replica::{Health, Replica};
+use super::reply::Reply;
 use crate::base::{Error, Result, console, unless_interrupted};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -67,6 +69,15 @@ impl Slot {
     pub async fn has_lost_its_server(&self) -> bool {
         !self.replica.is_endpoint()
             && (self.replica.has_exited().await || self.replica.restarts() != self.restarts)
+    }
+
+    /// The name that a reply gave the model, if an endpoint was asked for another.
+    pub fn other_name_in(&self, reply: &Reply) -> Option<String> {
+        let is_other = !reply.model.is_empty() && !is_same_name(&reply.model, &self.client.model);
+        if !is_other || !self.replica.is_endpoint() {
+            return None;
+        }
+        Some(crate::base::text::shorten(&reply.model, 200))
     }
 
     pub fn finished_a_cell(self) {

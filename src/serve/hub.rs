@@ -20,7 +20,24 @@ pub struct RemoteFile {
     pub checksum: Checksum,
 }
 
+#[derive(Clone, Copy)]
+pub enum RepositoryKind {
+    Model,
+    Dataset,
+}
+
+impl RepositoryKind {
+    /// Its word in the hub's API and in the cache.
+    fn plural(self) -> &'static str {
+        match self {
+            Self::Model => "models",
+            Self::Dataset => "datasets",
+        }
+    }
+}
+
 pub struct Repository {
+    kind: RepositoryKind,
     name: String,
     endpoint: String,
     token: Option<String>,
@@ -55,14 +72,14 @@ pub fn cache() -> PathBuf {
     std::path::absolute(&cache).unwrap_or(cache)
 }
 
-fn folder_name(repository: &str) -> String {
-    format!("models--{}", repository.replace('/', "--"))
+fn folder_name(kind: RepositoryKind, repository: &str) -> String {
+    format!("{}--{}", kind.plural(), repository.replace('/', "--"))
 }
 
 /// Where a commit's files stand under their own names.
-pub fn snapshot(repository: &str, commit: &str) -> PathBuf {
+pub fn snapshot(kind: RepositoryKind, repository: &str, commit: &str) -> PathBuf {
     cache()
-        .join(folder_name(repository))
+        .join(folder_name(kind, repository))
         .join("snapshots")
         .join(commit)
 }
@@ -84,7 +101,7 @@ fn next_page_url(url: &str, response: &reqwest::Response) -> Option<String> {
 }
 
 impl Repository {
-    pub fn new(name: &str) -> Result<Self> {
+    pub fn new(kind: RepositoryKind, name: &str) -> Result<Self> {
         let endpoint = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".to_owned());
         let token = secrets::from_env("HF_TOKEN")
             .or_else(saved_token)
@@ -98,11 +115,16 @@ impl Repository {
             .read_timeout(Duration::from_secs(300))
             .build()?;
         Ok(Self {
+            kind,
             name: name.to_owned(),
             endpoint: endpoint.trim_end_matches('/').to_owned(),
             token,
             http,
         })
+    }
+
+    fn api_url(&self) -> String {
+        format!("{}/api/{}/{}", self.endpoint, self.kind.plural(), self.name)
     }
 
     fn get(&self, url: &str) -> reqwest::RequestBuilder {
@@ -124,7 +146,7 @@ impl Repository {
     }
 
     pub async fn commit_of(&self, revision: Option<&str>) -> Result<String> {
-        let mut url = format!("{}/api/models/{}", self.endpoint, self.name);
+        let mut url = self.api_url();
         match revision {
             Some(commit) if is_hex(commit, 40) => return Ok(commit.to_owned()),
             Some(revision) => url += &format!("/revision/{}", revision.replace('/', "%2F")),
@@ -142,10 +164,7 @@ impl Repository {
     }
 
     pub async fn files(&self, commit: &str) -> Result<Vec<RemoteFile>> {
-        let mut next = Some(format!(
-            "{}/api/models/{}/tree/{commit}?recursive=true",
-            self.endpoint, self.name
-        ));
+        let mut next = Some(format!("{}/tree/{commit}?recursive=true", self.api_url()));
         let mut files = Vec::new();
         for _ in 0..MAX_PAGES {
             let Some(url) = next else { break };
@@ -177,14 +196,14 @@ impl Repository {
         file: &RemoteFile,
         store: &Arc<Store>,
     ) -> Result<PathBuf> {
-        let named = snapshot(&self.name, commit).join(&file.path);
+        let named = snapshot(self.kind, &self.name, commit).join(&file.path);
         if is_intact(&named, &file.checksum, store).await? {
             return Ok(named);
         }
 
         let lock_path = cache()
             .join(".locks")
-            .join(folder_name(&self.name))
+            .join(folder_name(self.kind, &self.name))
             .join(format!("{}.lock", file.checksum.hex()));
         let lock = files::open_lock(&lock_path)?;
         while !files::try_lock(&lock)? {
@@ -192,7 +211,7 @@ impl Repository {
         }
 
         let blob = cache()
-            .join(folder_name(&self.name))
+            .join(folder_name(self.kind, &self.name))
             .join("blobs")
             .join(file.checksum.hex());
         if !is_intact(&blob, &file.checksum, store).await? {
@@ -225,7 +244,14 @@ impl Repository {
             .replace('%', "%25")
             .replace('#', "%23")
             .replace('?', "%3F");
-        let url = format!("{}/{}/resolve/{commit}/{escaped}", self.endpoint, self.name);
+        let prefix = match self.kind {
+            RepositoryKind::Model => "",
+            RepositoryKind::Dataset => "datasets/",
+        };
+        let url = format!(
+            "{}/{prefix}{}/resolve/{commit}/{escaped}",
+            self.endpoint, self.name
+        );
         let request = || self.get(&url);
         let download = Download {
             request: &request,

@@ -9,7 +9,7 @@ mod facts;
 pub mod fault;
 pub mod filler;
 mod history;
-mod http;
+pub mod http;
 pub mod hub;
 pub mod identity;
 pub mod launch;

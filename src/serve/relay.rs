@@ -9,6 +9,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 use std::time::Duration;
+use tokio::time::Instant;
 
 #[async_trait::async_trait]
 pub trait Relay: std::any::Any + Send + Sync {
@@ -25,6 +26,7 @@ pub enum Relayed {
         sampling: Map<String, Json>,
         max_tokens: Option<u64>,
         silence: Duration,
+        time_left: Option<Duration>,
         is_streamed: bool,
     },
 }
@@ -38,8 +40,7 @@ pub async fn pass<T: DeserializeOwned>(relay: &dyn Relay, request: Relayed) -> R
     serde_json::from_value(answer).map_err(|error| Fault::Broken(error.to_string()))
 }
 
-/// For probes and benchmarks, which set no deadline. A conversation runs whole on the other
-/// machine.
+/// For probes, benchmarks and items. A task's conversation runs whole on the other machine.
 pub async fn exchange(
     relay: &dyn Relay,
     request: &Request<'_, impl Serialize>,
@@ -57,6 +58,7 @@ pub async fn exchange(
         sampling: request.sampling.clone(),
         max_tokens: request.max_tokens,
         silence: request.silence,
+        time_left: request.deadline.map(|deadline| deadline - Instant::now()),
         is_streamed,
     };
 

@@ -9,7 +9,7 @@ use crate::engine::format::Format;
 use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Digest, Folder, Inputs, Job, Output, Stamp, Values};
 use crate::plan::Plan;
-use crate::plan::is_run;
+use crate::plan::is_scored;
 use crate::workloads;
 use crate::workloads::workload::{AuditFindings, Identical, Measurements};
 use serde::Serialize;
@@ -36,9 +36,9 @@ struct AuditFile<'a> {
     stamp: &'a Stamp,
 }
 
-/// All but the receipts.
+/// All but the receipts that come by edges.
 /// Graders are left out, so that editing one does not reread every transcript.
-pub fn inputs_of(plan: &Plan, folder: &Folder) -> Inputs {
+pub fn inputs_of(plan: &Plan, folder: &Folder) -> Result<Inputs> {
     let design = &plan.design;
     let mut tasks = BTreeMap::new();
     for (id, task) in design.tasks() {
@@ -63,9 +63,13 @@ pub fn inputs_of(plan: &Plan, folder: &Folder) -> Inputs {
         cohorts,
     );
     let measured = (measured, &design.operating, &design.bench, &design.topology);
-    Inputs::default()
+    let mut inputs = Inputs::default()
         .with("planned cells", Digest::of_json(&measured))
-        .with_some("ledger", folder.ledger().history())
+        .with_some("ledger", folder.ledger().history());
+    for workload in workloads::ALL {
+        inputs = inputs.merged(&workload.audit_inputs(folder, plan)?);
+    }
+    Ok(inputs)
 }
 
 fn faults_of_record(folder: &Folder) -> Result<Vec<String>> {
@@ -123,7 +127,7 @@ pub fn examine(
     let mut attempts = 0;
     let mut excluded_attempts = 0;
     for attempt in ledger.attempts() {
-        if is_run(&attempt.node) {
+        if is_scored(&attempt.node) {
             attempts += 1;
             excluded_attempts += usize::from(attempt.exclusion().is_some());
         }
@@ -166,7 +170,7 @@ impl Derive for Audit {
         let mut plan = Plan::clone(&self.unpinned_plan);
         plan.design.pins = self.pins.map(|pins| pins.resolve(values)).transpose()?;
         plan.design.mask();
-        Ok(inputs_of(&plan, &self.folder))
+        inputs_of(&plan, &self.folder)
     }
 
     async fn derive(self: Arc<Self>, job: &Job) -> Result<Derived> {

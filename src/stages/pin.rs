@@ -15,7 +15,7 @@ use crate::serve::client::Client;
 use crate::serve::identity::{self, Identity};
 use std::sync::Arc;
 
-#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, strum::IntoStaticStr)]
+#[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
 #[strum(serialize_all = "lowercase")]
 pub enum Part {
     Model,
@@ -248,18 +248,5 @@ impl Work for Pin {
         self.locked()
             .map(|(_, value)| value)
             .ok_or_else(|| Error::failed("the pin was not kept"))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::Part;
-    use clap::ValueEnum;
-
-    #[test]
-    fn a_part_is_named_as_on_the_command_line() {
-        for part in Part::ALL {
-            assert_eq!(part.name(), part.to_possible_value().unwrap().get_name());
-        }
     }
 }

@@ -26,7 +26,8 @@ fn is_identifier(name: &str) -> bool {
         && !KEYWORDS.contains(&name.to_lowercase().as_str())
 }
 
-fn identifier(name: &str) -> String {
+/// How a template names the column with this header.
+pub fn identifier(name: &str) -> String {
     let name = normal(name);
     if name.is_empty() || is_identifier(&name) {
         name

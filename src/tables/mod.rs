@@ -23,6 +23,7 @@ mod text;
 pub mod totals;
 mod workbook;
 
+pub use columns::identifier;
 pub use row::{Place, Row, Wanted};
 pub use table::Table;
 

@@ -11,8 +11,9 @@ use crate::plan::{Plan, Step};
 use crate::results::scorecard::FILE as SCORECARD;
 use crate::stages::{audit, claims, scorecard, step};
 use crate::workloads::cells::grade::{self, GradeFile, Grading, Role};
+use crate::workloads::items::scores::{self, ScoresFile, Scoring};
 use crate::workloads::speed::topology;
-use crate::workloads::workload::Measurements;
+use crate::workloads::workload::{Graded, Measurements};
 use std::collections::BTreeSet;
 
 /// Returns the nodes that it found sound.
@@ -45,13 +46,11 @@ pub fn check(
         scorecard::STAGE,
         counted,
         |stamp| {
-            let card = scorecard::count_up(
-                folder,
-                plan,
-                &workloads,
-                stamp.clone(),
-                &|grading, attempt| checked_grade(walk, grading, attempt),
-            )?;
+            let graded = Graded {
+                grades: &|grading, attempt| checked_grade(walk, grading, attempt),
+                scores: &|scoring| checked_scores(walk, scoring),
+            };
+            let card = scorecard::count_up(folder, plan, &workloads, stamp.clone(), &graded)?;
             drop(workloads);
             report.cells = card.cells.len();
             scorecard::render(&card, plan)
@@ -122,7 +121,7 @@ fn check_audit(
     report: &mut Report,
 ) -> Result<Digest> {
     let Walk { folder, plan, .. } = *walk;
-    let mut inputs = audit::inputs_of(plan, folder);
+    let mut inputs = audit::inputs_of(plan, folder)?;
     if let Some(pins) = &plan.design.pins {
         inputs = inputs.merged(&pins.inputs());
     }
@@ -216,4 +215,25 @@ fn checked_grade(walk: &Walk, grading: &Grading, attempt: &Attempt) -> Result<Gr
         )));
     }
     Ok(grade)
+}
+
+/// A data set's scores, once their edges and their rows are checked.
+fn checked_scores(walk: &Walk, scoring: &Scoring) -> Result<ScoresFile> {
+    let name = scoring.file();
+    let (record, _) = walk.record(&scoring.node(), &name)?;
+    let file = scoring.read(walk.folder, walk.index)?;
+
+    let attempts = scoring.batch.attempts(walk.plan, &walk.folder.ledger())?;
+    let mut inputs = scoring.inputs(&attempts)?;
+    if scoring.grader.scorer.runs_programs() {
+        inputs = inputs.with_some(grade::SANDBOX_INPUT, pinned_sandbox(walk.plan));
+    }
+    walk.check_stamp(
+        &name,
+        record,
+        &file.header.stamp,
+        &scores::STAGE.stamp(inputs),
+    )?;
+    scoring.check(walk.folder, &attempts, &file)?;
+    Ok(file)
 }

@@ -4,8 +4,8 @@ use crate::base::text::shorten;
 use serde_json::Value as Json;
 
 /// Maps in which a further key is further data, and not a field that a later mmbt added.
-const KEYED_BY_DATA: [&str; 7] = [
-    "settings", "classes", "suites", "tasks", "finishes", "bound_to", "figures",
+const KEYED_BY_DATA: [&str; 8] = [
+    "settings", "classes", "suites", "tasks", "groups", "finishes", "bound_to", "figures",
 ];
 
 /// The first place at which `published` says something that `computed` does not. More fields are no

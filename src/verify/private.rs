@@ -8,7 +8,7 @@ use crate::base::privacy;
 use crate::engine::evidence::{CIRCUMSTANCES_KEPT_WHOLE, RECEIPT};
 use crate::engine::intact::is_evidence;
 use crate::engine::{Folder, ledger};
-use crate::plan::record;
+use crate::plan::{is_scored, record};
 use crate::stages::scorecard::NOTES_FILE;
 use serde_json::Value as Json;
 use std::collections::BTreeSet;
@@ -19,8 +19,8 @@ fn is_plan(path: &str) -> bool {
 
 /// Whether the file tells of the machine or the campaign, and not of a task.
 fn tells_of_the_machine(path: &str) -> bool {
-    if is_evidence(path) {
-        return path.ends_with(RECEIPT) || !path.starts_with("evidence/run/");
+    if let Some(attempt) = path.strip_prefix("evidence/") {
+        return path.ends_with(RECEIPT) || !is_scored(attempt);
     }
     path == ledger::FILE || path == NOTES_FILE || is_plan(path)
 }
@@ -104,8 +104,12 @@ fn plan_without_tasks(text: &str) -> String {
         .pointer_mut("/design/suites")
         .map(Json::take)
         .unwrap_or_default();
+    if let Some(datasets) = plan.pointer_mut("/design/datasets") {
+        datasets.take();
+    }
     if let Some(fields) = plan.as_object_mut() {
         fields.remove("corrections");
+        fields.remove("item_corrections");
     }
 
     let mut kept = plan.to_string();

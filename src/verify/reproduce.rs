@@ -14,6 +14,7 @@ use crate::workloads;
 use crate::workloads::cells::grade::{GradeFile, Grading, read_grade};
 use crate::workloads::cells::sandboxes::SandboxContext;
 use crate::workloads::cells::{kinds, run};
+use crate::workloads::workload::Graded;
 use futures_util::stream;
 use futures_util::{StreamExt, TryStreamExt};
 use serde::Serialize;
@@ -267,7 +268,11 @@ fn recount(
     };
 
     let workloads = workloads::read(folder, plan)?;
-    scorecard::count_up(folder, plan, &workloads, published.stamp.clone(), &regraded)
+    let graded = Graded {
+        grades: &regraded,
+        scores: &|scoring| scoring.read(folder, index),
+    };
+    scorecard::count_up(folder, plan, &workloads, published.stamp.clone(), &graded)
 }
 
 /// Runs the published graders on the published workspaces. Nothing is written to the folder.

@@ -2,6 +2,7 @@
 
 use crate::base::{Context, Error, Result};
 use crate::engine::{Digest, Folder, archive};
+use crate::plan::dataset::{ANSWERS_FILE, QUESTIONS_FILE};
 use crate::plan::{Plan, diff, record};
 use rayon::prelude::*;
 use std::collections::BTreeSet;
@@ -23,6 +24,15 @@ pub fn check(folder: &Folder, plan: &Plan) -> Result<()> {
         {
             folder.read_checked(&record::path(prompt, record::PROMPT_FILE), prompt)?;
         }
+    }
+    for dataset in plan.design.datasets.values() {
+        folder.open_checked(
+            &record::path(dataset.questions, QUESTIONS_FILE),
+            dataset.questions,
+        )?;
+    }
+    for (_, grader) in plan.item_graders() {
+        folder.open_checked(&record::path(grader.answers, ANSWERS_FILE), grader.answers)?;
     }
     trees_of(plan)
         .into_par_iter()
@@ -70,6 +80,10 @@ fn trees_of(plan: &Plan) -> BTreeSet<Digest> {
     for grader in graders {
         trees.extend([grader.key, grader.lib].into_iter().flatten());
     }
+    trees.extend(
+        plan.item_graders()
+            .filter_map(|(_, grader)| grader.scorer.files()),
+    );
 
     for step in plan.steps.values() {
         let folders = step.files.values().filter(|rule| rule.is_folder);

@@ -1,7 +1,6 @@
 //! Another party's results, read from the tables that the plan publishes. Nothing is measured.
 
-use super::cells::grade::Grades;
-use super::workload::{AddedNodes, AuditFindings, Measurements, Served, Workload};
+use super::workload::{AddedNodes, AuditFindings, Graded, Measurements, Served, Workload};
 use crate::base::Result;
 use crate::engine::{Folder, Graph};
 use crate::plan::Plan;
@@ -37,7 +36,7 @@ impl Measurements for ImportedTables<'_> {
         Ok(())
     }
 
-    fn score(&self, card: &mut Scorecard, _: &Grades) -> Result<()> {
+    fn score(&self, card: &mut Scorecard, _: &Graded) -> Result<()> {
         match self.import {
             Some(import) => add_imported(card, self.folder, import),
             None => Ok(()),
@@ -63,26 +62,14 @@ fn add_imported(card: &mut Scorecard, folder: &Folder, import: &Import) -> Resul
         }
 
         let score = CellScore {
-            suite: import.suite.clone(),
-            task,
-            replicate,
-            raw: cell.raw,
             corrected: cell.corrected,
-            frozen: None,
             structural: cell.structural,
-            numeric: Default::default(),
             finish: cell.finish,
             wall_s: cell.wall_s,
             completion_tokens: cell.completion_tokens,
             tokens_per_s: cell.tokens_per_s,
             same_as,
-            reason: None,
-            energy: None,
-            shipped: None,
-            evidence_intact: None,
-            class: None,
-            defects: Vec::new(),
-            provenance: Provenance::default(),
+            ..CellScore::new(&import.suite, task, replicate, cell.raw)
         };
         if cell.raw != cell.corrected {
             let (reason, bound_to) = cell

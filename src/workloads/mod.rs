@@ -2,8 +2,10 @@
 
 pub mod cells;
 mod imported;
+pub mod items;
 pub mod preflight;
 pub mod receipts;
+mod retry;
 pub mod speed;
 pub mod workload;
 
@@ -13,7 +15,12 @@ use crate::plan::Plan;
 use workload::{Measurements, Workload};
 
 /// The only list of them. A workload that a plan does not ask for adds nothing.
-pub const ALL: [&dyn Workload; 3] = [&speed::Speed, &cells::Cells, &imported::Imported];
+pub const ALL: [&dyn Workload; 4] = [
+    &speed::Speed,
+    &cells::Cells,
+    &items::Items,
+    &imported::Imported,
+];
 
 /// What each workload finds of a plan in a published folder.
 pub fn read<'a>(folder: &'a Folder, plan: &'a Plan) -> Result<Vec<Box<dyn Measurements + 'a>>> {

@@ -2,14 +2,16 @@
 
 use super::cells::grade::Grades;
 use super::cells::runner::Runner;
+use super::items::ask_node::Ask;
+use super::items::scores::Scores;
 use crate::agent::limits::Limits;
 use crate::base::Result;
 use crate::deploy::campaign::Candidates;
 use crate::deploy::pins::PinNodes;
 use crate::deploy::prober::Prober;
-use crate::engine::graph::{Edge, PoolId};
+use crate::engine::graph::{Edge, PoolId, When};
 use crate::engine::ledger::Attempt;
-use crate::engine::{Folder, Graph, NodeId, Output, Stamp};
+use crate::engine::{Folder, Graph, Inputs, NodeId, Output, Stamp};
 use crate::plan::Plan;
 use crate::plan::pipeline::Serve;
 use crate::results::scorecard::Scorecard;
@@ -20,6 +22,11 @@ pub trait Workload: Sync {
     /// Adds its nodes for a measured campaign.
     fn add_nodes(&self, graph: &mut Graph, campaign: &Served, added: &mut AddedNodes)
     -> Result<()>;
+
+    /// What enters the audit's key of it, and comes by no edge.
+    fn audit_inputs(&self, _folder: &Folder, _plan: &Plan) -> Result<Inputs> {
+        Ok(Inputs::default())
+    }
 
     /// Finds its results in a published folder, and looks at nothing else.
     fn read<'a>(&self, folder: &'a Folder, plan: &'a Plan) -> Result<Box<dyn Measurements + 'a>>;
@@ -48,10 +55,34 @@ pub struct Served<'a> {
     pub only_suites: &'a [String],
 }
 
+impl Served<'_> {
+    /// Whether this build measures a replicate of a suite, and its priority: earlier cohorts first,
+    /// and within one a whole replicate of every task before the next.
+    pub fn turn_of(&self, suite: &str, cohorts: &[u32], replicate: u32) -> (When, u64) {
+        let suites = self.only_suites;
+        let is_chosen = suites.is_empty() || suites.iter().any(|chosen| chosen == suite);
+        let when = if is_chosen && self.only_cohort.is_none_or(|n| replicate <= n) {
+            When::Stale
+        } else {
+            When::Later
+        };
+        let cohort = cohorts.partition_point(|n| *n < replicate);
+        (when, ((cohort as u64) << 32) | u64::from(replicate))
+    }
+}
+
+/// Where a scorecard gets what was derived from the measurements.
+pub struct Graded<'a> {
+    pub grades: &'a Grades<'a>,
+    pub scores: &'a Scores<'a>,
+}
+
 #[derive(Default)]
 pub struct AddedNodes {
     /// The measurements, which the audit examines.
     pub observations: Vec<NodeId>,
+    /// Those whose result is spread over several attempts. The audit finds these in the ledger.
+    pub asks: Vec<(NodeId, Ask)>,
     /// What is derived from them, which the scorecard counts.
     pub counted: Vec<NodeId>,
 }
@@ -103,5 +134,5 @@ pub trait Measurements: Sync {
     fn audit(&self, findings: &mut AuditFindings) -> Result<()>;
 
     /// Adds its figures. The scorecard has the deployments and the excluded attempts already.
-    fn score(&self, card: &mut Scorecard, grades: &Grades) -> Result<()>;
+    fn score(&self, card: &mut Scorecard, graded: &Graded) -> Result<()>;
 }

@@ -6,6 +6,7 @@ mod audits;
 mod building;
 mod cluster;
 mod comparing;
+mod datasets;
 mod endings;
 mod exports;
 mod faults;

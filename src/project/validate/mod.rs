@@ -12,8 +12,8 @@ use crate::agent::limits;
 use crate::agent::limits::{Limit, Limits};
 use crate::base::Result;
 use crate::base::yaml::{Document, Shape};
-use crate::plan::MAX_REPLICATES;
-use crate::plan::pipeline::Pipeline;
+use crate::plan::pipeline::{Pipeline, SuiteChoice};
+use crate::plan::{MAX_CELLS, MAX_REPLICATES};
 use crate::serve::sampling::{RESERVED, Sampling};
 use require::{in_range, require};
 use std::collections::BTreeSet;
@@ -66,6 +66,35 @@ pub fn cohorts(
         return Ok(vec![1]);
     }
     Ok(cohorts.into_iter().collect())
+}
+
+pub fn suite_choice(
+    document: &Document,
+    name: &str,
+    choice: &SuiteChoice,
+    is_dataset: bool,
+) -> Result<()> {
+    in_range(
+        document,
+        &["suites", name, "limit"],
+        choice.limit,
+        MAX_CELLS,
+    )?;
+    let keys = [
+        ("limit", choice.limit.is_some()),
+        ("groups", choice.groups.is_some()),
+        ("seed", choice.seed.is_some()),
+    ];
+    for (key, is_set) in keys {
+        require(
+            document,
+            is_dataset || !is_set,
+            &["suites", name, key],
+            "only a data set has this key",
+            "choose a suite's tasks with `tasks`",
+        )?;
+    }
+    Ok(())
 }
 
 fn sampling(document: &Document, sampling: &Sampling) -> Result<()> {

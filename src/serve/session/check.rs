@@ -42,6 +42,7 @@ impl Session<'_> {
     /// Whether the reason for the finish is a normal one, and fits what the reply holds.
     fn check_finish(&self, reply: &Reply) -> Result<(), Ending> {
         let unscored = |ending, said: &str| Err(Ending::Unscored(ending, said.to_owned()));
+        let tools = self.settings.tools;
         let has_calls = !reply.tool_calls.is_empty();
         let reason = reply.finish_reason.as_deref().unwrap_or_default();
         match reason.to_lowercase().as_str() {
@@ -58,7 +59,7 @@ impl Session<'_> {
                 "the server could not parse the call".to_owned(),
             )),
             _ if has_calls => Ok(()),
-            _ if unparsed::has_call_in_text(reply, self.settings.tools) => unscored(
+            _ if tools.is_some_and(|tools| unparsed::has_call_in_text(reply, tools)) => unscored(
                 UnscoredEnding::UnparsedCall,
                 "the server passed a well-formed tool call on as text",
             ),
@@ -132,7 +133,7 @@ impl Session<'_> {
         }
 
         let history = self.history.padded()?;
-        let tools = Some(self.settings.tools);
+        let tools = self.settings.tools;
         match self
             .experiment(&history, tools, &Form::plain(Some(1)))
             .await

@@ -14,7 +14,7 @@ use tokio::time::Instant;
 
 pub struct Settings<'a> {
     pub slot: &'a Slot,
-    pub tools: &'a Json,
+    pub tools: Option<&'a Json>,
     pub sampling: &'a Map<String, Json>,
     /// Where a long reply is written as it arrives.
     pub spool: PathBuf,
@@ -73,6 +73,19 @@ impl<'a> Session<'a> {
             .push(&json!({"role": role, "content": content}))
     }
 
+    /// Adds the messages of a conversation that is given whole.
+    pub fn open_with(&mut self, messages: &[Json]) -> Result<()> {
+        for message in messages {
+            self.growth
+                .add(message["content"].as_str().unwrap_or_default());
+            self.history.push(message)?;
+        }
+        if let Some(tools) = self.settings.tools {
+            self.growth.add_unworded(tools.to_string().len());
+        }
+        Ok(())
+    }
+
     pub fn add_reply(&mut self, reply: &Reply) -> Result<()> {
         self.history.push(&reply.as_message())
     }
@@ -100,7 +113,7 @@ impl<'a> Session<'a> {
         let history = form.single_calls.as_ref().unwrap_or(&self.history);
         let request = Request {
             messages: history.messages(),
-            tools: Some(tools),
+            tools,
             sampling,
             max_tokens: form.max_tokens,
             silence,

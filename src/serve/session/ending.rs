@@ -10,6 +10,9 @@ pub enum Ending {
     /// The set-up's doing, or nobody can tell whose. It is never rolled again, and is no failure of
     /// the model's.
     Unscored(UnscoredEnding, String),
+    /// The server answers others, and refuses this conversation's first request. The model has done
+    /// nothing yet, so nothing is rolled again once that is mended.
+    Refused(String),
     /// No result. The error's class says whether the infrastructure failed, so that another attempt
     /// may do better.
     Cut(Error),

@@ -297,7 +297,7 @@ impl Retries {
             ..self.form
         };
         session
-            .experiment(history, Some(session.settings.tools), &form)
+            .experiment(history, session.settings.tools, &form)
             .await
     }
 
@@ -330,11 +330,7 @@ impl Retries {
 
         Ok(match fault {
             Fault::Error(_) if session.has_replied => unexplained(fault),
-            // The model has done nothing yet, so nothing is rolled again once this is mended.
-            Fault::Error(_) => cut(Error::setup(format!(
-                "the server refuses this task's first request: {fault}"
-            ))
-            .hint("mend the server or its chat template, and build again")),
+            Fault::Error(_) => Next::End(Ending::Refused(fault.to_string())),
             _ => cut(Error::failed(fault)),
         })
     }

@@ -26,6 +26,11 @@ impl Growth {
         self.new_messages += 1;
     }
 
+    /// For what a template may write in any way, or leave out.
+    pub fn add_unworded(&mut self, bytes: usize) {
+        self.new_bytes += bytes as u64;
+    }
+
     /// The most tokens that the prompt and this reply could have: the last count, and one for each
     /// byte since.
     pub fn most(&self, reply: &Reply) -> u64 {

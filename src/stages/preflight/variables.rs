@@ -7,7 +7,7 @@ use crate::base::{Error, Result, console};
 use crate::deploy::campaign::LocalCampaign;
 use crate::engine::Digest;
 use crate::engine::ledger::{Event, Ledger, Note};
-use crate::plan::is_run;
+use crate::plan::is_scored;
 use crate::serve::environment;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -72,7 +72,7 @@ fn values_in_use(ledger: &Ledger, command: Digest) -> Result<Option<Variables>> 
             .attempts()
             .iter()
             .filter(|attempt| lines.contains(&attempt.begun_at_line));
-        if attempts.any(|attempt| is_run(&attempt.node) && attempt.is_valid()) {
+        if attempts.any(|attempt| is_scored(&attempt.node) && attempt.is_valid()) {
             return Ok(Some(variables));
         }
     }

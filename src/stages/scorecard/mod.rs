@@ -11,17 +11,17 @@ use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{Ledger, NoteEntry};
 use crate::engine::{Folder, Inputs, Job, Output, Stamp, Values};
 use crate::plan::Plan;
-use crate::plan::is_run;
+use crate::plan::is_scored;
 use crate::plan::record::{self, PlanNote};
 use crate::report::markdown;
 use crate::results::scorecard::*;
 use crate::workloads;
-use crate::workloads::cells::grade::{Grades, read_grade};
+use crate::workloads::cells::grade::read_grade;
 use crate::workloads::speed::topology;
-use crate::workloads::workload::Measurements;
+use crate::workloads::workload::{Graded, Measurements};
 use std::sync::Arc;
 
-pub const STAGE: Stage = Stage::new("scorecard", 2, Kind::Derive);
+pub const STAGE: Stage = Stage::new("scorecard", 3, Kind::Derive);
 pub const NODE: &str = "scorecard";
 pub const MARKDOWN_FILE: &str = "scorecard.md";
 pub const NOTES_FILE: &str = "notes.md";
@@ -45,7 +45,7 @@ pub fn preregistration(folder: &Folder) -> Result<Preregistration> {
 
     // An adopted attempt may be older than its place in the ledger.
     let a_run_may_precede = ledger.attempts().iter().any(|attempt| {
-        is_run(&attempt.node) && (attempt.begun_at_line < freeze.line || attempt.entered_late)
+        is_scored(&attempt.node) && (attempt.begun_at_line < freeze.line || attempt.entered_late)
     });
     Ok(Preregistration {
         frozen: true,
@@ -63,7 +63,7 @@ pub fn count_up(
     plan: &Plan,
     workloads: &[Box<dyn Measurements + '_>],
     stamp: Stamp,
-    grades: &Grades,
+    graded: &Graded,
 ) -> Result<Scorecard> {
     let design = &plan.design;
     let import = design.import.as_ref();
@@ -105,7 +105,7 @@ pub fn count_up(
 
     other_attempts::add_to(&mut card, folder, workloads)?;
     for measurements in workloads {
-        measurements.score(&mut card, grades)?;
+        measurements.score(&mut card, graded)?;
     }
     Ok(card)
 }
@@ -168,9 +168,11 @@ impl Derive for Count {
         blocking(move || {
             let index = self.folder.current_outputs();
             let workloads = workloads::read(&self.folder, &plan)?;
-            let card = count_up(&self.folder, &plan, &workloads, stamp, &|grading, _| {
-                read_grade(&self.folder, &index, grading)
-            })?;
+            let graded = Graded {
+                grades: &|grading, _| read_grade(&self.folder, &index, grading),
+                scores: &|scoring| scoring.read(&self.folder, &index),
+            };
+            let card = count_up(&self.folder, &plan, &workloads, stamp, &graded)?;
             drop((workloads, index));
             memory::give_back_freed();
 

@@ -4,7 +4,7 @@ use crate::agent::Facts;
 use crate::base::Result;
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
-use crate::plan::is_run;
+use crate::plan::is_scored;
 use crate::results::scorecard::{ExcludedAttempt, Scorecard, SupersededAttempt};
 use crate::workloads::workload::{Expected, Measurements};
 use std::collections::{HashMap, HashSet};
@@ -72,7 +72,7 @@ fn excluded(
         .invalidation
         .as_ref()
         .and_then(|invalidation| invalidation.known_verdict.clone());
-    let was_graded = attempt.invalidated_after_seal && is_run(&attempt.node);
+    let was_graded = attempt.invalidated_after_seal && is_scored(&attempt.node);
 
     ExcludedAttempt {
         node: attempt.node.clone(),

@@ -4,6 +4,7 @@ use super::{kinds, run};
 use crate::base::{Context, Error, Result, blocking, container};
 use crate::deploy::campaign::LocalCampaign;
 use crate::plan::Plan;
+use crate::plan::dataset::Scorer;
 use crate::sandbox::{self, Access};
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,6 +15,9 @@ pub async fn check(campaign: &LocalCampaign, plan: &Plan) -> Result<BTreeMap<Str
         .pins
         .as_ref()
         .ok_or_else(|| Error::failed("the plan has no pins"))?;
+    if !plan.runs_programs() && plan.steps.is_empty() {
+        return Ok(BTreeMap::new());
+    }
     let spec = &pins.sandbox.spec;
     if let Some(pinned) = spec.container.clone() {
         let engine = spec.kind.name();
@@ -50,7 +54,8 @@ async fn program_versions(
         .design
         .tasks()
         .all(|(_, task)| kinds::of(task).has_own_image());
-    if all_have_images && plan.steps.is_empty() && plan.design.cell_count() > 0 {
+    let mut scorers = plan.item_graders().map(|(_, grader)| &grader.scorer);
+    if all_have_images && plan.steps.is_empty() && !scorers.any(Scorer::runs_programs) {
         return Ok(BTreeMap::new());
     }
 
@@ -58,6 +63,7 @@ async fn program_versions(
         .design
         .tasks()
         .flat_map(|(_, task)| task.programs.clone())
+        .chain(set_with_tests(plan).map(|_| "python3".to_owned()))
         .collect();
     let access = Access {
         hidden: vec![campaign.root.clone()],
@@ -76,12 +82,20 @@ async fn program_versions(
     Ok(versions)
 }
 
+/// A data set whose scorer runs Python.
+fn set_with_tests(plan: &Plan) -> Option<&str> {
+    let mut graders = plan.item_graders();
+    let found = graders.find(|(_, grader)| matches!(grader.scorer, Scorer::Tests { .. }));
+    found.map(|(name, _)| name)
+}
+
 fn missing(plan: &Plan, spec: &sandbox::Spec, program: &String) -> Error {
     let task = plan
         .design
         .tasks()
         .find(|(_, task)| task.programs.contains(program));
-    let task = task.map(|(id, _)| id).unwrap_or_default();
+    let task = task.map(|(id, _)| id);
+    let task = task.as_deref().or(set_with_tests(plan)).unwrap_or_default();
     let way_out = if spec.container.is_some() {
         "add it to the image"
     } else {

@@ -15,8 +15,8 @@ use crate::engine::{Inputs, Job, Output, Recall, Stamp, Value, Values, Work};
 use crate::plan::Cell;
 use crate::plan::pipeline::Serve;
 use crate::serve::deployment::Slot;
+use crate::workloads::retry::{MAX_ATTEMPTS, Retry};
 use std::sync::Arc;
-use std::time::Duration;
 
 pub struct Run {
     pub candidates: Arc<Candidates>,
@@ -26,9 +26,6 @@ pub struct Run {
     pub runner_for: fn(&Serve) -> &'static dyn Runner,
 }
 
-/// At one cell in one build.
-const MAX_ATTEMPTS: u32 = 4;
-
 impl Run {
     fn id(&self) -> String {
         format!(
@@ -36,20 +33,6 @@ impl Run {
             self.candidates.base.folder.name,
             self.cell.run_node()
         )
-    }
-
-    async fn working_slot(&self, prober: &Arc<Prober>, avoid: Option<usize>) -> Result<Slot> {
-        let running = &prober.running;
-        loop {
-            let slot = running.deployment.slot(avoid).await?;
-            if (self.runner_for)(&running.campaign.serve).can_use(&slot) {
-                return Ok(slot);
-            }
-            running
-                .deployment
-                .recover(slot, false, prober.clone())
-                .await;
-        }
     }
 
     /// The slot comes back only if the conversation was cut, so that the next cell waits for the
@@ -155,65 +138,29 @@ impl Work for Run {
 
     async fn make(self: Arc<Self>, job: Job) -> Result<Value> {
         let prober = job.values.output(self.warmup)?;
-        let mut last_replica = None;
-        for number in 1..=MAX_ATTEMPTS {
-            let is_last = number == MAX_ATTEMPTS;
-            // A sick replica is the one with a free slot, and must not use up all the attempts.
-            let avoid = if is_last { last_replica } else { None };
-            let slot = job.once_there(self.working_slot(&prober, avoid)).await?;
-            last_replica = Some(slot.replica.number);
-
+        let runner = (self.runner_for)(&prober.running.campaign.serve);
+        let mut retry = Retry::new(&prober, runner);
+        loop {
+            let slot = retry.slot(&job).await?;
             let (stored, held_slot) = self.attempt(&job, &prober.running, slot).await?;
             let fault = match stored {
                 Stored::Valid(attempt) => return self.announce(&attempt),
                 Stored::Excluded(fault) if fault.is_interrupt() => return Err(fault),
                 Stored::Excluded(fault) => fault,
             };
-            // Another attempt would only meet the set-up's fault again.
-            let is_lasting = fault.class == Class::Setup;
-            if !is_lasting {
-                console::warn(format_args!(
-                    "{}: attempt {number} of {MAX_ATTEMPTS} is excluded: {fault}",
-                    self.id()
-                ));
-            }
-
-            let is_suspect = is_last || is_lasting || fault.class == Class::ServerStuck;
-            let pause = if is_last || is_lasting {
-                0
-            } else {
-                1 << (number - 1)
-            };
-            job.unless_interrupted(recover(
-                &prober,
-                held_slot,
-                is_suspect,
-                Duration::from_secs(pause),
-            ))
-            .await?;
-            if is_lasting {
+            if fault.class == Class::Setup {
+                retry.recover(&job, held_slot, &fault).await?;
                 return Err(fault);
             }
-        }
-        Err(self.all_were_cut())
-    }
-}
 
-/// Has a slot's replica looked into. `is_suspect` asks for a simple request as well as its health.
-async fn recover(
-    prober: &Arc<Prober>,
-    slot: Option<Slot>,
-    is_suspect: bool,
-    pause: Duration,
-) -> Result<()> {
-    if let Some(slot) = slot {
-        let is_stuck = is_suspect && prober.is_unfit(&slot.replica).await;
-        prober
-            .running
-            .deployment
-            .recover(slot, is_stuck, prober.clone())
-            .await;
+            console::warn(format_args!(
+                "{}: attempt {} of {MAX_ATTEMPTS} is excluded: {fault}",
+                self.id(),
+                retry.number
+            ));
+            if !retry.recover(&job, held_slot, &fault).await? {
+                return Err(self.all_were_cut());
+            }
+        }
     }
-    tokio::time::sleep(pause).await;
-    Ok(())
 }

@@ -19,14 +19,6 @@ use std::collections::{BTreeMap, HashMap};
 
 fn ungraded_row(cell: &Cell, attempt: &Attempt, facts: &Facts) -> CellScore {
     CellScore {
-        suite: cell.suite.to_string(),
-        task: cell.task_name.to_string(),
-        replicate: cell.replicate,
-        raw: Verdict::Unscored,
-        corrected: Verdict::Unscored,
-        frozen: None,
-        structural: false,
-        numeric: Default::default(),
         finish: Some(facts.finish.name().to_owned()),
         wall_s: Some(facts.wall_s),
         completion_tokens: Some(facts.completion_tokens),
@@ -34,13 +26,8 @@ fn ungraded_row(cell: &Cell, attempt: &Attempt, facts: &Facts) -> CellScore {
             facts.completion_tokens as f64 / facts.model_s.max(0.001),
             2,
         )),
-        same_as: None,
-        reason: None,
         energy: facts.energy.clone(),
-        shipped: None,
         evidence_intact: Some(facts.not_archived == 0),
-        class: None,
-        defects: Vec::new(),
         provenance: Provenance {
             attempt: Some(attempt.folder.clone()),
             adopted: attempt.ending.as_ref().is_some_and(|ending| ending.adopted),
@@ -50,6 +37,12 @@ fn ungraded_row(cell: &Cell, attempt: &Attempt, facts: &Facts) -> CellScore {
             answered_as: facts.answered_as.clone(),
             tested: None,
         },
+        ..CellScore::new(
+            &cell.suite,
+            cell.task_name.to_string(),
+            cell.replicate,
+            Verdict::Unscored,
+        )
     }
 }
 

@@ -1,6 +1,6 @@
 //! Cells as a workload.
 
-use super::grade::{self, Graders, Grades, Grading, Role};
+use super::grade::{self, Graders, Grading, Role};
 use super::grade_node::Grade;
 use super::kind::IMAGE_INPUT;
 use super::run::{self, Planned};
@@ -9,14 +9,14 @@ use super::sandboxes::SandboxContext;
 use super::{audit, score};
 use crate::base::Result;
 use crate::engine::derive::Derive;
-use crate::engine::graph::{Edge, When};
+use crate::engine::graph::Edge;
 use crate::engine::ledger::Attempt;
 use crate::engine::nodes::{derive, node};
 use crate::engine::{Folder, Graph, Node, NodeId, Output};
 use crate::plan::{Cell, Plan};
 use crate::results::scorecard::Scorecard;
 use crate::workloads::workload::{
-    AddedNodes, AuditFindings, Expected, Measurements, Served, Workload,
+    AddedNodes, AuditFindings, Expected, Graded, Measurements, Served, Workload,
 };
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
@@ -61,12 +61,6 @@ impl Workload for Cells {
     }
 }
 
-fn is_for_later(campaign: &Served, cell: &Cell) -> bool {
-    let suites = campaign.only_suites;
-    let is_chosen = suites.is_empty() || suites.iter().any(|suite| **suite == *cell.suite);
-    !is_chosen || campaign.only_cohort.is_some_and(|n| cell.replicate > n)
-}
-
 fn add_run(
     graph: &mut Graph,
     campaign: &Served,
@@ -81,16 +75,8 @@ fn add_run(
         sources.push((*image, Edge::Keyed(Some(IMAGE_INPUT))));
     }
 
-    // Earlier cohorts first, and within one a whole replicate of every task before the next.
     let cohorts = &campaign.unpinned_plan.design.suites[&*cell.suite].cohorts;
-    let cohort = cohorts.partition_point(|n| *n < cell.replicate);
-    let priority = ((cohort as u64) << 32) | u64::from(cell.replicate);
-    let when = if is_for_later(campaign, cell) {
-        When::Later
-    } else {
-        When::Stale
-    };
-
+    let (when, priority) = campaign.turn_of(&cell.suite, cohorts, cell.replicate);
     let work = Run {
         candidates: campaign.candidates.clone(),
         cell: cell.clone(),
@@ -215,10 +201,10 @@ impl Measurements for CellResults<'_> {
         audit::examine(self.folder, self.plan, &self.planned, findings)
     }
 
-    fn score(&self, card: &mut Scorecard, grades: &Grades) -> Result<()> {
+    fn score(&self, card: &mut Scorecard, graded: &Graded) -> Result<()> {
         if self.plan.design.import.is_some() {
             return Ok(());
         }
-        score::add_to(card, self.folder, self.plan, &self.planned, grades)
+        score::add_to(card, self.folder, self.plan, &self.planned, graded.grades)
     }
 }

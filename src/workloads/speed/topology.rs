@@ -15,7 +15,7 @@ use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{Attempt, Event, Ledger, Note};
 use crate::engine::{Digest, Folder, Inputs, Job, Output, Recall, Stamp, Value, Values, Work};
 use crate::plan::Plan;
-use crate::plan::is_run;
+use crate::plan::is_scored;
 use crate::plan::pins::Pins;
 use crate::plan::pipeline::Serve;
 use crate::plan::speed::{Layout, Rule, Topology};
@@ -88,7 +88,7 @@ fn began_a_run(ledger: &Ledger, lines: Range<usize>) -> bool {
     ledger
         .attempts()
         .iter()
-        .any(|attempt| lines.contains(&attempt.begun_at_line) && is_run(&attempt.node))
+        .any(|attempt| lines.contains(&attempt.begun_at_line) && is_scored(&attempt.node))
 }
 
 /// Each candidate's name, the stamp of its trial, and the trial's result if it has one.

@@ -11,10 +11,9 @@ use crate::engine::{Folder, Graph, Node, Stamp};
 use crate::plan::Plan;
 use crate::results::operation::SpeedRow;
 use crate::results::scorecard::Scorecard;
-use crate::workloads::cells::grade::Grades;
 use crate::workloads::receipts::{self, checked_receipt};
 use crate::workloads::workload::{
-    AddedNodes, AuditFindings, Expected, Measurements, Served, Workload,
+    AddedNodes, AuditFindings, Expected, Graded, Measurements, Served, Workload,
 };
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -116,7 +115,7 @@ impl Measurements for SpeedResults<'_> {
         Ok(())
     }
 
-    fn score(&self, card: &mut Scorecard, _: &Grades) -> Result<()> {
+    fn score(&self, card: &mut Scorecard, _: &Graded) -> Result<()> {
         let ledger = self.folder.ledger();
         for planned in bench::planned(self.plan, &ledger)? {
             let Some(attempt) = &planned.result else {
