@@ -238,6 +238,32 @@ fn more_slots_keep_the_context_of_the_first_cells(project: &Project) {
     );
 }
 
+fn items_are_asked_and_scored(project: &Project) {
+    let folder = project.path("rules/suites/capitals");
+    std::fs::create_dir_all(&folder).unwrap();
+    let table = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/datasets/files/capitals.xlsx");
+    std::fs::copy(table, folder.join("capitals.xlsx")).unwrap();
+    let definition = "data: capitals.xlsx\nprompt: '{{ question }}'\nanswer: '{{ answer }}'\n\
+                      score: contains";
+    std::fs::write(folder.join("dataset.yaml"), definition).unwrap();
+    let pipeline = format!(
+        "model: {{path: {WEIGHTS}}}\n\
+         serve: {{engine: llama.cpp, context: 2048, slots: 2, \
+                  args: [--chat-template-file, model/tools.jinja], files: [model/tools.jinja]}}\n\
+         sampling: {{temperature: 0}}\nlimits: {{tokens: 40}}\n\
+         suites: {{capitals: {{}}, quick: {{limit: 1, groups: [tools-single]}}}}"
+    );
+    std::fs::write(project.path("pipelines/items.yaml"), pipeline).unwrap();
+    project.mmbt(&["build", "items"]);
+
+    let card: Json = serde_json::from_str(&project.read("benchmarks/items/scorecard.json")).unwrap();
+    let cohort = |suite: &str| &card["suites"][suite]["cohorts"][0];
+    // Even this model knows these.
+    assert_eq!(cohort("capitals")["raw"], 5, "{}", card["cells"]);
+    assert_eq!(cohort("quick")["unscored"], 0);
+    assert_eq!(project.mmbt(&["verify", "items", "--strict"])["ok"], true);
+}
+
 /// Returns production's port.
 fn write_operated_pipeline(project: &Project) -> u16 {
     let port = free_port();
@@ -387,5 +413,6 @@ fn real_campaigns() {
     the_new_projects_campaign_runs_once(&project);
     cells_that_fit_alone_are_not_failed_by_a_shared_cache(&project);
     more_slots_keep_the_context_of_the_first_cells(&project);
+    items_are_asked_and_scored(&project);
     production_comes_back_after_a_kill_at_each_stage(&project);
 }

@@ -286,3 +286,22 @@ fn a_harbor_task_s_change_comes_back_from_its_node() {
         verify(&port.lab);
     });
 }
+
+#[test]
+fn a_data_set_is_asked_on_the_jobs_servers() {
+    use crate::datasets::kit;
+    on_slurm(|lab, slurm| {
+        lab.write(kit::DEFINITION, kit::SUMS);
+        lab.write(kit::TABLE, kit::passing_rows(30));
+        lab.server.intercept(kit::as_told);
+        cluster_pipeline(lab, 2, "", 1);
+        slurm.mmbt(lab, &["build"]).exits(0);
+
+        assert_eq!(lab.cohort()["raw"], 30);
+        let card = lab.scorecard();
+        let jobs = card["deployments"].as_array().unwrap().iter();
+        let served: u64 = jobs.filter_map(|job| job["cells"].as_u64()).sum();
+        assert_eq!(served, 30);
+        lab.mmbt(&["verify", "--strict"]).exits(0);
+    });
+}
