@@ -241,7 +241,10 @@ fn more_slots_keep_the_context_of_the_first_cells(project: &Project) {
 fn items_are_asked_and_scored(project: &Project) {
     let folder = project.path("rules/suites/capitals");
     std::fs::create_dir_all(&folder).unwrap();
-    let table = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/datasets/files/capitals.xlsx");
+    let table = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/tests/e2e/datasets/files/capitals.xlsx"
+    );
     std::fs::copy(table, folder.join("capitals.xlsx")).unwrap();
     let definition = "data: capitals.xlsx\nprompt: '{{ question }}'\nanswer: '{{ answer }}'\n\
                       score: contains";
@@ -256,7 +259,8 @@ fn items_are_asked_and_scored(project: &Project) {
     std::fs::write(project.path("pipelines/items.yaml"), pipeline).unwrap();
     project.mmbt(&["build", "items"]);
 
-    let card: Json = serde_json::from_str(&project.read("benchmarks/items/scorecard.json")).unwrap();
+    let card: Json =
+        serde_json::from_str(&project.read("benchmarks/items/scorecard.json")).unwrap();
     let cohort = |suite: &str| &card["suites"][suite]["cohorts"][0];
     // Even this model knows these.
     assert_eq!(cohort("capitals")["raw"], 5, "{}", card["cells"]);

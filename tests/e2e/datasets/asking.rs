@@ -30,7 +30,10 @@ fn only_new_questions_are_asked() {
 
     lab.write(TABLE, passing_rows(7));
     let plan = lab.mmbt(&["plan", "--json"]).exits(0);
-    assert_eq!(reason(&plan, "demo:ask/own/1"), "no reply yet to 2 of 7 items");
+    assert_eq!(
+        reason(&plan, "demo:ask/own/1"),
+        "no reply yet to 2 of 7 items"
+    );
     assert_eq!(newly_asked(&lab), 2);
 
     let table = passing_rows(7);
@@ -98,7 +101,11 @@ fn items_need_no_sandbox_and_no_probe_of_tools() {
     let ran = lab.command(&["build"]).env("PATH", "/nowhere").output();
     assert!(ran.unwrap().status.success());
     let requests = lab.server.requests();
-    assert!(requests.iter().all(|request| request.body["tools"].is_null()));
+    assert!(
+        requests
+            .iter()
+            .all(|request| request.body["tools"].is_null())
+    );
 }
 
 #[test]
@@ -120,7 +127,9 @@ fn a_kill_loses_only_the_replies_in_flight() {
     // As if the kill had come in the middle of a line.
     let evidence = lab.path("benchmarks/demo/evidence/ask");
     let mut files = files_under(&evidence).into_iter();
-    let (path, mut replies) = files.find(|(path, _)| path.ends_with("replies.jsonl")).unwrap();
+    let (path, mut replies) = files
+        .find(|(path, _)| path.ends_with("replies.jsonl"))
+        .unwrap();
     replies.extend(b"{\"item\":\"i");
     std::fs::write(evidence.join(path), replies).unwrap();
 
@@ -136,7 +145,8 @@ fn ctrl_c_keeps_the_replies_so_far() {
     let lab = lab_of(SUMS, &passing_rows(6));
     let served = AtomicUsize::new(0);
     lab.server.intercept(move |request| {
-        let pause = 600 * u64::from(request.is_task() && served.fetch_add(1, Ordering::SeqCst) == 4);
+        let pause =
+            600 * u64::from(request.is_task() && served.fetch_add(1, Ordering::SeqCst) == 4);
         Some(as_told(request)?.after(Duration::from_secs(pause)))
     });
     let build = Background::build(&lab);
@@ -159,7 +169,10 @@ fn a_reply_that_the_server_broke_off_is_excluded_and_a_busy_server_is_waited_for
             "say 2" if is_first(1) => {
                 let begun = format!("data: {}\n\n", chunk(json!({"content": "9"}), None));
                 let pieces = vec![Piece::Bytes(begun.into())];
-                Some(Response { pieces, ..Response::stream(&[]) })
+                Some(Response {
+                    pieces,
+                    ..Response::stream(&[])
+                })
             }
             _ => as_told(request),
         }
@@ -167,7 +180,10 @@ fn a_reply_that_the_server_broke_off_is_excluded_and_a_busy_server_is_waited_for
     lab.build().complains("demo:own/i2/1: a reply is excluded");
 
     let cohort = lab.cohort();
-    assert_eq!((&cohort["raw"], &cohort["excluded_attempts"]), (&json!(4), &json!(1)));
+    assert_eq!(
+        (&cohort["raw"], &cohort["excluded_attempts"]),
+        (&json!(4), &json!(1))
+    );
     assert_eq!(cohort["exclusion_bounds"]["raw"], json!([3, 4]));
     lab.mmbt(&["verify", "--strict"]).exits(0);
 }
@@ -185,7 +201,9 @@ fn refuse(lab: &Lab, is_refused: fn(&str) -> bool) {
 fn a_server_that_refuses_many_items_stops_the_build_and_they_are_asked_once_it_is_mended() {
     let lab = lab_of(SUMS, &passing_rows(20));
     refuse(&lab, |question| question.starts_with("say 1"));
-    lab.mmbt(&["build"]).exits(1).complains("the template raised");
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains("the template raised");
     assert!(!lab.path("benchmarks/demo/scorecard.json").exists());
 
     lab.server.intercept(as_told);
@@ -197,9 +215,14 @@ fn a_server_that_refuses_many_items_stops_the_build_and_they_are_asked_once_it_i
 fn one_refused_item_is_unscored_and_the_others_count() {
     let lab = lab_of(SUMS, &passing_rows(20));
     refuse(&lab, |question| question == "say 7");
-    lab.mmbt(&["build"]).exits(1).complains("1 item unscored, such as own/i7/1");
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains("1 item unscored, such as own/i7/1");
     let cohort = lab.cohort();
-    assert_eq!((&cohort["raw"], &cohort["unscored"]), (&json!(19), &json!(1)));
+    assert_eq!(
+        (&cohort["raw"], &cohort["unscored"]),
+        (&json!(19), &json!(1))
+    );
 }
 
 #[test]
@@ -211,7 +234,10 @@ fn a_later_cohort_is_pending_and_tasks_run_beside_items() {
     lab.mmbt(&["build", "--cohort", "1"]).exits(0);
 
     let suites = &lab.scorecard()["suites"];
-    assert_eq!(suites["own"]["pending"], json!([{"n": 2, "cells": 12, "measured": 6}]));
+    assert_eq!(
+        suites["own"]["pending"],
+        json!([{"n": 2, "cells": 12, "measured": 6}])
+    );
     assert_eq!(suites["work"]["cohorts"][0]["raw"], 1);
     lab.mmbt(&["verify", "--strict"]).exits(0);
     assert_eq!(newly_asked(&lab), 6);

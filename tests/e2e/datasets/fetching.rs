@@ -32,7 +32,9 @@ fn forget_downloads(lab: &Lab) {
 fn gsm8k_is_one_line_and_its_table_is_pinned_and_fetched_once() {
     let lab = Lab::empty();
     lab.pipeline("suites: {gsm8k: {}}");
-    lab.mmbt(&["build"]).exits(1).complains("cannot fetch openai/gsm8k");
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains("cannot fetch openai/gsm8k");
 
     lab.server.intercept(|request| {
         let file = "main/test-00000-of-00001.parquet";
@@ -42,7 +44,10 @@ fn gsm8k_is_one_line_and_its_table_is_pinned_and_fetched_once() {
     });
     lab.build();
     let suite = &lab.scorecard()["suites"]["gsm8k"];
-    assert_eq!((&suite["cohorts"][0]["raw"], &suite["cohorts"][0]["cells"]), (&json!(1), &json!(6)));
+    assert_eq!(
+        (&suite["cohorts"][0]["raw"], &suite["cohorts"][0]["cells"]),
+        (&json!(1), &json!(6))
+    );
     assert_eq!(suite["dataset"]["origin"]["licence"], "MIT");
     let lock = lab.read("pipelines/demo.lock");
     assert!(lock.contains(COMMIT) && lock.contains(&sha256(fixture("sums.parquet"))));
@@ -57,7 +62,10 @@ fn gsm8k_is_one_line_and_its_table_is_pinned_and_fetched_once() {
 fn a_url_whose_bytes_changed_is_refused_until_it_is_pinned_again() {
     let lab = lab_of("", "");
     let url = format!("http://127.0.0.1:{}/t.csv?token=hunter2", lab.server.port);
-    lab.write(DEFINITION, SUMS.replace("table.csv", &format!("{{url: '{url}'}}")));
+    lab.write(
+        DEFINITION,
+        SUMS.replace("table.csv", &format!("{{url: '{url}'}}")),
+    );
     let serve = |rows: usize| {
         lab.server.intercept(move |request| match &*request.path {
             "/t.csv?token=hunter2" => Some(Response::bytes(200, "text/csv", passing_rows(rows))),
@@ -74,7 +82,9 @@ fn a_url_whose_bytes_changed_is_refused_until_it_is_pinned_again() {
     serve(3);
     forget_downloads(&lab);
     lab.edit(DEFINITION, "score: number", "score: exact");
-    lab.mmbt(&["build"]).exits(1).complains("differs from its pin");
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains("differs from its pin");
     lab.mmbt(&["pin", "demo", "data"]).exits(0);
     lab.build();
     assert_eq!(lab.cohort()["raw"], 3);
@@ -83,7 +93,10 @@ fn a_url_whose_bytes_changed_is_refused_until_it_is_pinned_again() {
 
 /// Builds a shipped set on one row of its columns, with a model that gives `reply`.
 fn shipped(name: &str, row: serde_json::Value, reply: fn(&Request) -> Response) -> Request {
-    let source = format!("{}/rules/suites/{name}/dataset.yaml", env!("CARGO_MANIFEST_DIR"));
+    let source = format!(
+        "{}/rules/suites/{name}/dataset.yaml",
+        env!("CARGO_MANIFEST_DIR")
+    );
     let mut file: serde_json::Value =
         serde_yaml::from_str(&std::fs::read_to_string(source).unwrap()).unwrap();
     file["data"] = json!("row.jsonl");
@@ -93,23 +106,35 @@ fn shipped(name: &str, row: serde_json::Value, reply: fn(&Request) -> Response) 
 
     let lab = lab_of(&file.to_string(), "");
     lab.write("rules/suites/own/row.jsonl", row.to_string());
-    lab.server.intercept(move |request| request.is_task().then(|| reply(request)));
+    lab.server
+        .intercept(move |request| request.is_task().then(|| reply(request)));
     lab.build();
-    assert_eq!(lab.cohort()["raw"], 1, "{name}: {}", lab.scorecard()["cells"]);
+    assert_eq!(
+        lab.cohort()["raw"],
+        1,
+        "{name}: {}",
+        lab.scorecard()["cells"]
+    );
     lab.server.task_requests().remove(0)
 }
 
 #[test]
 fn each_shipped_set_reads_its_columns_and_passes_a_right_reply() {
     let row = json!({"unique_id": "test/a/1.json", "subject": "A", "problem": "1/2?", "answer": "\\frac12"});
-    shipped("math-500", row, |request| Response::text(request, r"\boxed{\dfrac{1}{2}}"));
+    shipped("math-500", row, |request| {
+        Response::text(request, r"\boxed{\dfrac{1}{2}}")
+    });
 
     let row = json!({"question_id": 7, "category": "c", "question": "Which?", "options": ["x", "y"], "answer": "B"});
-    let request = shipped("mmlu-pro", row, |request| Response::text(request, "Answer: B"));
+    let request = shipped("mmlu-pro", row, |request| {
+        Response::text(request, "Answer: B")
+    });
     assert!(question(&request).starts_with("Which?\n\nA. x\nB. y\n\nThink"));
 
     let row = json!({"key": 1, "prompt": "No commas.", "instruction_id_list": ["punctuation:no_comma"], "kwargs": [{}]});
-    shipped("ifeval", row, |request| Response::text(request, "None here."));
+    shipped("ifeval", row, |request| {
+        Response::text(request, "None here.")
+    });
 
     let row = json!({
         "task_id": "Own/0",
@@ -117,31 +142,51 @@ fn each_shipped_set_reads_its_columns_and_passes_a_right_reply() {
         "test": "def check(candidate):\n    assert candidate(4) == 2\n",
         "entry_point": "root",
     });
-    shipped("humaneval", row, |request| Response::text(request, "    return math.sqrt(x)"));
+    shipped("humaneval", row, |request| {
+        Response::text(request, "    return math.sqrt(x)")
+    });
 
-    let parameters = json!({"type": "dict", "properties": {"x": {"type": "float"}}, "required": ["x"]});
+    let parameters =
+        json!({"type": "dict", "properties": {"x": {"type": "float"}}, "required": ["x"]});
     let row = json!({
         "id": "simple_python_0",
         "question": [[{"role": "user", "content": "The root of 4?"}]],
         "function": [{"name": "math.root", "description": "A root.", "parameters": parameters}],
         "ground_truth": [{"math.root": {"x": [4.0]}}],
     });
-    let request = shipped("bfcl", row, |request| Response::call(request, "math_root", json!({"x": 4})));
-    assert_eq!(request.body["tools"][0]["function"]["parameters"]["type"], "object");
+    let request = shipped("bfcl", row, |request| {
+        Response::call(request, "math_root", json!({"x": 4}))
+    });
+    assert_eq!(
+        request.body["tools"][0]["function"]["parameters"]["type"],
+        "object"
+    );
 }
 
 #[test]
 fn quick_needs_no_download_and_follows_its_seed() {
     let lab = Lab::empty();
-    lab.server.intercept(|request| request.is_task().then(|| Response::text(request, "0")));
+    lab.server
+        .intercept(|request| request.is_task().then(|| Response::text(request, "0")));
     lab.pipeline("suites: {quick: {limit: 30}}");
     lab.build();
-    assert!(lab.scorecard()["suites"]["quick"]["cohorts"][0]["groups"].as_object().unwrap().len() > 5);
+    assert!(
+        lab.scorecard()["suites"]["quick"]["cohorts"][0]["groups"]
+            .as_object()
+            .unwrap()
+            .len()
+            > 5
+    );
 
     lab.pipeline("suites: {quick: {limit: 30, seed: 7}}");
     lab.build();
     let mut questions = asked(&lab);
     questions.dedup();
     assert_eq!(questions.len(), 60);
-    assert!(lab.server.requests().iter().all(|request| !request.path.contains("datasets")));
+    assert!(
+        lab.server
+            .requests()
+            .iter()
+            .all(|request| !request.path.contains("datasets"))
+    );
 }

@@ -1,6 +1,6 @@
 //! A data set whose questions tell the stand-in what to reply.
 
-use crate::support::lab::Lab;
+use crate::support::Lab;
 use crate::support::server::{Request, Response, chunk};
 use serde_json::{Value as Json, json};
 

@@ -24,15 +24,29 @@ fn a_correction_stands_beside_the_raw_score_and_asks_no_model() {
 
     let card = lab.scorecard();
     let changes = card["corrected_cells"].as_array().unwrap().iter();
-    let changes: Vec<_> = changes.map(|change| json!([change["cell"], change["to"]])).collect();
-    assert_eq!(json!(changes), json!([["own/d/1", "pass"], ["own/a/1", "fail"]]));
-    assert_eq!((&card["corrections"][1]["cells"], &card["corrections"][1]["changed"]), (&json!(2), &json!(1)));
+    let changes: Vec<_> = changes
+        .map(|change| json!([change["cell"], change["to"]]))
+        .collect();
+    assert_eq!(
+        json!(changes),
+        json!([["own/d/1", "pass"], ["own/a/1", "fail"]])
+    );
+    assert_eq!(
+        (
+            &card["corrections"][1]["cells"],
+            &card["corrections"][1]["changed"]
+        ),
+        (&json!(2), &json!(1))
+    );
     lab.mmbt(&["verify", "--strict"]).exits(0);
 
     correction(&lab, "all", "task: own\nscore: {regex: '^(\\d)$'}");
     lab.pipeline("suites: {own: {}}\ncorrections: [all]");
     lab.mmbt(&["build", "--no-measure"]).exits(0);
-    assert_eq!((&lab.cohort()["raw"], &lab.cohort()["corrected"]), (&json!(3), &json!(1)));
+    assert_eq!(
+        (&lab.cohort()["raw"], &lab.cohort()["corrected"]),
+        (&json!(3), &json!(1))
+    );
     lab.mmbt(&["verify", "--strict"]).exits(0);
 
     correction(&lab, "all", "task: own/dd\nanswer: 5");
@@ -44,7 +58,10 @@ fn a_freeze_fixes_the_items_and_their_answers_and_not_the_table_s_bytes() {
     let lab = sums();
     lab.mmbt(&["freeze", "demo"]).exits(0);
     lab.build();
-    assert_eq!(lab.scorecard()["preregistration"]["before_first_attempt"], true);
+    assert_eq!(
+        lab.scorecard()["preregistration"]["before_first_attempt"],
+        true
+    );
 
     lab.write(TABLE, ROWS.replace(',', ";"));
     lab.build();
@@ -56,9 +73,13 @@ fn a_freeze_fixes_the_items_and_their_answers_and_not_the_table_s_bytes() {
         lab.mmbt(&["build"]).exits(1).complains(place);
     }
 
-    lab.mmbt(&["amend", "demo", "--reason", "a wrong key"]).exits(0);
+    lab.mmbt(&["amend", "demo", "--reason", "a wrong key"])
+        .exits(0);
     lab.mmbt(&["build", "--no-measure"]).exits(0);
-    assert_eq!((&lab.cohort()["frozen"], &lab.cohort()["raw"]), (&json!(3), &json!(4)));
+    assert_eq!(
+        (&lab.cohort()["frozen"], &lab.cohort()["raw"]),
+        (&json!(3), &json!(4))
+    );
     lab.mmbt(&["verify", "--strict"]).exits(0);
 }
 
@@ -68,7 +89,10 @@ fn a_freeze_after_the_first_reply_is_shown_as_late() {
     lab.build();
     lab.mmbt(&["freeze", "demo"]).exits(0);
     lab.build();
-    assert_eq!(lab.scorecard()["preregistration"]["before_first_attempt"], false);
+    assert_eq!(
+        lab.scorecard()["preregistration"]["before_first_attempt"],
+        false
+    );
 }
 
 #[test]

@@ -15,7 +15,8 @@ pub fn fixture(name: &str) -> Vec<u8> {
 
 /// The requests of a build whose model always says `x`.
 fn sent(lab: &Lab) -> Vec<Json> {
-    lab.server.intercept(|request| request.is_task().then(|| Response::text(request, "x")));
+    lab.server
+        .intercept(|request| request.is_task().then(|| Response::text(request, "x")));
     lab.build();
     let requests = lab.server.task_requests().into_iter();
     requests.map(|request| request.body).collect()
@@ -25,12 +26,17 @@ fn sent(lab: &Lab) -> Vec<Json> {
 fn every_format_gives_the_same_items() {
     let lab = lab_of("", "");
     let clean = String::from_utf8(fixture("capitals.csv")).unwrap();
-    let as_saved = format!("Capitals;;;\n\n{}", clean.replace(',', ";").replace("id;q", "Id;Q"));
+    let as_saved = format!(
+        "Capitals;;;\n\n{}",
+        clean.replace(',', ";").replace("id;q", "Id;Q")
+    );
     let mut objects = Vec::new();
     for row in clean.lines().skip(1) {
         let fields: Vec<_> = row.split(',').collect();
         let id: f64 = fields[0].parse().unwrap();
-        objects.push(json!({"id": id, "question": fields[1], "answer": fields[2], "topic": fields[3]}));
+        objects.push(
+            json!({"id": id, "question": fields[1], "answer": fields[2], "topic": fields[3]}),
+        );
     }
     let lines: String = objects.iter().map(|row| format!("{row}\n")).collect();
 
@@ -72,27 +78,117 @@ group: topic                 # optional: a column for the breakdown
 fn a_slip_is_refused_with_its_place_before_any_model_runs() {
     let lab = sums();
     for (file, old, new, expected) in [
-        (DEFINITION, "{{ question }}", "{{ qestion }}", "did you mean `question`?"),
+        (
+            DEFINITION,
+            "{{ question }}",
+            "{{ qestion }}",
+            "did you mean `question`?",
+        ),
         (DEFINITION, "id: id", "id: ticket", "ticket"),
-        (DEFINITION, "\"{{ question }}\"", "{{ question }}", "put a template in quotes"),
-        (DEFINITION, "\"{{ question }}\"", "question", "it names no column"),
-        (DEFINITION, "{{ question }}", "{{ question.split() }}", "use Jinja's filters"),
-        (DEFINITION, "{{ question }}", "{{ question", "dataset.yaml:4: prompt"),
-        (DEFINITION, "\"{{ expected }}\"", "expected", "write answer: \"{{ expected }}\""),
-        (DEFINITION, "answer: \"{{ expected }}\"\n", "", "this scorer needs an `answer`"),
-        (DEFINITION, "score: number", "score: numbr", "did you mean `number`?"),
-        (DEFINITION, "score: number", "score: {regex: '('}", "dataset.yaml:6: score"),
-        (DEFINITION, "score: number", "score: {regx: a}", "{regex: PATTERN}"),
-        (DEFINITION, "table.csv", "tabel.csv", "tabel.csv does not exist"),
-        (TABLE, "b,say 2", "a,say 2", "table.csv:3: the id `a` is also that of"),
+        (
+            DEFINITION,
+            "\"{{ question }}\"",
+            "{{ question }}",
+            "put a template in quotes",
+        ),
+        (
+            DEFINITION,
+            "\"{{ question }}\"",
+            "question",
+            "it names no column",
+        ),
+        (
+            DEFINITION,
+            "{{ question }}",
+            "{{ question.split() }}",
+            "use Jinja's filters",
+        ),
+        (
+            DEFINITION,
+            "{{ question }}",
+            "{{ question",
+            "dataset.yaml:4: prompt",
+        ),
+        (
+            DEFINITION,
+            "\"{{ expected }}\"",
+            "expected",
+            "write answer: \"{{ expected }}\"",
+        ),
+        (
+            DEFINITION,
+            "answer: \"{{ expected }}\"\n",
+            "",
+            "this scorer needs an `answer`",
+        ),
+        (
+            DEFINITION,
+            "score: number",
+            "score: numbr",
+            "did you mean `number`?",
+        ),
+        (
+            DEFINITION,
+            "score: number",
+            "score: {regex: '('}",
+            "dataset.yaml:6: score",
+        ),
+        (
+            DEFINITION,
+            "score: number",
+            "score: {regx: a}",
+            "{regex: PATTERN}",
+        ),
+        (
+            DEFINITION,
+            "table.csv",
+            "tabel.csv",
+            "tabel.csv does not exist",
+        ),
+        (
+            TABLE,
+            "b,say 2",
+            "a,say 2",
+            "table.csv:3: the id `a` is also that of",
+        ),
         (TABLE, "b,say 2", ",say 2", "table.csv:3: the id is empty"),
-        (TABLE, "say 2,2", "say 2, ", "table.csv:3: the answer is empty"),
-        (TABLE, "say 2,2", "say 2,two or so", "table.csv:3: `score: number` cannot use"),
+        (
+            TABLE,
+            "say 2,2",
+            "say 2, ",
+            "table.csv:3: the answer is empty",
+        ),
+        (
+            TABLE,
+            "say 2,2",
+            "say 2,two or so",
+            "table.csv:3: `score: number` cannot use",
+        ),
         (TABLE, "b,say 2", "b,", "table.csv:3: the question is empty"),
-        ("pipelines/demo.yaml", "{}}", "{limit: 0}}", "suites.own.limit"),
-        ("pipelines/demo.yaml", "{}}", "{tasks: [z]}}", "has no item `z`"),
-        ("pipelines/demo.yaml", "{}}", "{groups: [hrad]}}", "did you mean `hard`?"),
-        ("pipelines/demo.yaml", "own: {}}", "smoke: {limit: 1}}", "only a data set has this key"),
+        (
+            "pipelines/demo.yaml",
+            "{}}",
+            "{limit: 0}}",
+            "suites.own.limit",
+        ),
+        (
+            "pipelines/demo.yaml",
+            "{}}",
+            "{tasks: [z]}}",
+            "has no item `z`",
+        ),
+        (
+            "pipelines/demo.yaml",
+            "{}}",
+            "{groups: [hrad]}}",
+            "did you mean `hard`?",
+        ),
+        (
+            "pipelines/demo.yaml",
+            "own: {}}",
+            "smoke: {limit: 1}}",
+            "only a data set has this key",
+        ),
     ] {
         let before = lab.read(file);
         lab.edit(file, old, new);
@@ -105,7 +201,9 @@ fn a_slip_is_refused_with_its_place_before_any_model_runs() {
 
     lab.edit(DEFINITION, "id: id\n", "");
     lab.edit(TABLE, "say 2,2", "say The answer is 1.,2");
-    lab.mmbt(&["build"]).exits(2).complains("table.csv:3: this is the same question as");
+    lab.mmbt(&["build"])
+        .exits(2)
+        .complains("table.csv:3: this is the same question as");
     assert_eq!(lab.server.requests().len(), 0);
 }
 
@@ -127,13 +225,18 @@ fn a_system_message_and_examples_come_before_the_prompt() {
 prompt: \"Q: {{{{ question }}}}\"\nanswer: \"{{{{ expected }}}}\"\nscore: number"
         );
         let lab = lab_of(&definition, "question,expected,topic\n2+2,4,sums\n");
-        lab.write("rules/suites/own/solved.csv", "question,expected\n1+1,2\n3+3,6\n");
+        lab.write(
+            "rules/suites/own/solved.csv",
+            "question,expected\n1+1,2\n3+3,6\n",
+        );
         assert_eq!(sent(&lab)[0]["messages"], expected, "{examples}");
         // A change here would give every user's items other ids.
         assert_eq!(lab.scorecard()["cells"][0]["task"], "GOLDEN");
 
         lab.edit(TABLE, "2+2,4", "1+1,2");
-        lab.mmbt(&["build"]).exits(2).complains("among the solved `examples`");
+        lab.mmbt(&["build"])
+            .exits(2)
+            .complains("among the solved `examples`");
     }
 }
 
@@ -153,7 +256,10 @@ answer: \"{{ call }}\"\nscore: tool_call";
 
     let request = &sent(&lab)[0];
     assert_eq!(request["messages"], messages);
-    assert_eq!(request["tools"], json!([{"type": "function", "function": function}]));
+    assert_eq!(
+        request["tools"],
+        json!([{"type": "function", "function": function}])
+    );
 }
 
 #[test]
@@ -165,5 +271,7 @@ fn a_finished_campaign_builds_without_its_table_and_without_the_cache() {
     assert_eq!(lab.build().with_status("built"), [""; 0]);
 
     lab.edit(DEFINITION, "score: number", "score: exact");
-    lab.mmbt(&["build"]).exits(2).complains("table.csv does not exist");
+    lab.mmbt(&["build"])
+        .exits(2)
+        .complains("table.csv does not exist");
 }

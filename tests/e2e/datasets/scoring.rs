@@ -30,13 +30,28 @@ fn cut_replies_and_those_without_an_answer_are_counted_apart() {
     let lab = sums();
     lab.build();
     let cohort = lab.cohort();
-    let figures = ["cells", "raw", "corrected", "unscored", "no_answer", "mean_score", "finishes"];
+    let figures = [
+        "cells",
+        "raw",
+        "corrected",
+        "unscored",
+        "no_answer",
+        "mean_score",
+        "finishes",
+    ];
     assert_eq!(
         Json::from_iter(figures.map(|name| cohort[name].clone())),
         json!([6, 3, 3, 0, 1, 0.5, {"done": 5, "token_limit": 1}])
     );
     let groups = &cohort["groups"];
-    assert_eq!(json!([groups["easy"]["raw"], groups["hard"]["raw"], groups["hard"]["cells"]]), json!([2, 1, 4]));
+    assert_eq!(
+        json!([
+            groups["easy"]["raw"],
+            groups["hard"]["raw"],
+            groups["hard"]["cells"]
+        ]),
+        json!([2, 1, 4])
+    );
 }
 
 #[test]
@@ -51,7 +66,10 @@ fn reasoning_is_never_the_answer() {
         ]),
     );
     lab.server.intercept(|request| match question(request) {
-        "think" => Some(Response::stream(&[chunk(json!({"reasoning_content": "7"}), Some("stop"))])),
+        "think" => Some(Response::stream(&[chunk(
+            json!({"reasoning_content": "7"}),
+            Some("stop"),
+        )])),
         _ => as_told(request),
     });
     lab.build();
@@ -61,16 +79,42 @@ fn reasoning_is_never_the_answer() {
 
 #[test]
 fn each_scorer_passes_a_right_reply_and_fails_a_wrong_one() {
-    let tools = "tools: [{name: add, parameters: {type: object, properties: {a: {type: integer}}}}]";
+    let tools =
+        "tools: [{name: add, parameters: {type: object, properties: {a: {type: integer}}}}]";
     let call = r#"{"name": "add", "arguments": {"a": 1}}"#;
     for (score, answer, right, wrong) in [
         ("exact", "Paris", "say **paris**.", "say Paris or Lyon"),
-        ("contains", "42", "say It is 42, I am sure.", "say It is 1420."),
+        (
+            "contains",
+            "42",
+            "say It is 42, I am sure.",
+            "say It is 1420.",
+        ),
         ("choice", "B", "say The answer is (b).", "say A or B"),
-        ("math", r"\frac{1}{2}", r"say So $\boxed{0.5}$.", r"say \boxed{2}"),
-        ("json", r#"{"a": [1]}"#, "say ```json\n{\"a\": [1.0]}\n```", r#"say {"a": ["1"]}"#),
-        (r"{regex: 'id=(\w+)'}", "b", "say id=a id=b", "say id=b id=a"),
-        (&format!("tool_call\n{tools}"), call, r#"call add {"a":1}"#, r#"call add {"a":2}"#),
+        (
+            "math",
+            r"\frac{1}{2}",
+            r"say So $\boxed{0.5}$.",
+            r"say \boxed{2}",
+        ),
+        (
+            "json",
+            r#"{"a": [1]}"#,
+            "say ```json\n{\"a\": [1.0]}\n```",
+            r#"say {"a": ["1"]}"#,
+        ),
+        (
+            r"{regex: 'id=(\w+)'}",
+            "b",
+            "say id=a id=b",
+            "say id=b id=a",
+        ),
+        (
+            &format!("tool_call\n{tools}"),
+            call,
+            r#"call add {"a":1}"#,
+            r#"call add {"a":2}"#,
+        ),
     ] {
         let table = table_of(&[("a", right, answer), ("b", wrong, answer)]);
         let lab = lab_of(&with_score(score), &table);
@@ -95,7 +139,11 @@ fn a_reply_s_code_must_pass_its_tests_in_the_sandbox() {
     let escaped = lab.path("escaped");
     let escape = format!("say open({escaped:?}, 'w')\ndef double(x): return 4");
     let table = table_of(&[
-        ("a", "say Here:\n```python\ndef double(x):\n    return 2 * x\n```", check),
+        (
+            "a",
+            "say Here:\n```python\ndef double(x):\n    return 2 * x\n```",
+            check,
+        ),
         ("b", "say def double(x):\n    return x", check),
         ("c", "say import os\ndef double(x):\n    os._exit(0)", check),
         ("d", "say def double(x):\n    while True: pass", check),
@@ -103,14 +151,26 @@ fn a_reply_s_code_must_pass_its_tests_in_the_sandbox() {
         ("f", &escape, check),
     ]);
     lab.write(TABLE, table);
-    lab.write(DEFINITION, with_score("{tests: '{{ expected }}', timeout_s: 3}"));
+    lab.write(
+        DEFINITION,
+        with_score("{tests: '{{ expected }}', timeout_s: 3}"),
+    );
     lab.build();
-    assert!(verdicts(&lab).starts_with("pass fail fail fail fail"), "{}", verdicts(&lab));
+    assert!(
+        verdicts(&lab).starts_with("pass fail fail fail fail"),
+        "{}",
+        verdicts(&lab)
+    );
     assert_eq!(lab.cohort()["no_answer"], 1);
     assert!(!escaped.exists());
 
-    lab.write(TABLE, table_of(&[("b", "say def double(x):\n    return x", "assert (")]));
-    lab.mmbt(&["build"]).exits(1).complains("the tests do not compile");
+    lab.write(
+        TABLE,
+        table_of(&[("b", "say def double(x):\n    return x", "assert (")]),
+    );
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains("the tests do not compile");
     assert_eq!(verdicts(&lab), "unscored");
 }
 
@@ -135,12 +195,21 @@ fn a_program_gives_verdicts_and_scores_and_its_slip_gives_none() {
 
     for (old, new, expected) in [
         ("0.5", "5", "not one from 0 to 1"),
-        ("in sys.stdin", "in list(sys.stdin)[1:]", "4 verdicts for 5 replies"),
+        (
+            "in sys.stdin",
+            "in list(sys.stdin)[1:]",
+            "4 verdicts for 5 replies",
+        ),
         ("item['reply']", "item['replay']", "KeyError"),
     ] {
         lab.write(program, PROGRAM.replace(old, new));
         lab.mmbt(&["build", "--no-measure"]).exits(1);
         assert_eq!(lab.cohort()["unscored"], 5);
-        assert!(cell(&lab, "a")["reason"].as_str().unwrap().contains(expected));
+        assert!(
+            cell(&lab, "a")["reason"]
+                .as_str()
+                .unwrap()
+                .contains(expected)
+        );
     }
 }
