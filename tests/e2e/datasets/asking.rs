@@ -70,7 +70,7 @@ fn a_larger_limit_keeps_the_items_of_a_smaller_one() {
     lab.pipeline("suites: {own: {limit: 4}}");
     lab.build();
     // A change here would have every user's model answer other items.
-    assert_eq!(asked(&lab), ["GOLDEN"]);
+    assert_eq!(asked(&lab), ["say 14", "say 2", "say 28", "say 6"]);
 
     lab.pipeline("suites: {own: {limit: 10}}");
     assert_eq!(newly_asked(&lab), 6);

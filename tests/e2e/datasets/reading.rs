@@ -161,7 +161,7 @@ fn a_slip_is_refused_with_its_place_before_any_model_runs() {
         (
             TABLE,
             "say 2,2",
-            "say 2,two or so",
+            "say 2,unknown",
             "table.csv:3: `score: number` cannot use",
         ),
         (TABLE, "b,say 2", "b,", "table.csv:3: the question is empty"),
@@ -231,7 +231,7 @@ prompt: \"Q: {{{{ question }}}}\"\nanswer: \"{{{{ expected }}}}\"\nscore: number
         );
         assert_eq!(sent(&lab)[0]["messages"], expected, "{examples}");
         // A change here would give every user's items other ids.
-        assert_eq!(lab.scorecard()["cells"][0]["task"], "GOLDEN");
+        assert_eq!(lab.scorecard()["cells"][0]["task"], "q5756b164a4ff");
 
         lab.edit(TABLE, "2+2,4", "1+1,2");
         lab.mmbt(&["build"])
