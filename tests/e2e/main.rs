@@ -8,6 +8,7 @@ mod cluster;
 mod comparing;
 mod datasets;
 mod endings;
+mod engines;
 mod exports;
 mod faults;
 mod operating;

@@ -1,0 +1,6 @@
+//! The servers that people run, by their recorded replies or by stand-ins.
+
+mod doctor;
+mod pins;
+mod requests;
+mod started;
