@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,6 +13,7 @@ from importlib import metadata
 from pathlib import Path
 
 from . import work
+from .asking import Asking
 from .building import Building
 from .campaigns import Mmbt
 from .cluster import replicas
@@ -23,7 +25,7 @@ from .table import Tables, hardware
 from .timing import Failure, Stopwatch, say
 
 PACKAGES = {"snakemake": "snakemake", "dvc": "dvc", "inspect": "inspect-ai"}
-PEERS = ["ninja", *PACKAGES]
+PEERS = ["ninja", *PACKAGES, "lm-eval"]
 ROWS: dict[str, Callable[[Building, Running], None]] = {
     "noop": lambda building, _: building.nothing_to_do(),
     "regrade": lambda building, _: building.regrade(),
@@ -35,6 +37,9 @@ ROWS: dict[str, Callable[[Building, Running], None]] = {
     "verify": lambda building, _: building.verify(),
     "memory": lambda building, _: building.peak_memory(),
     "workspace": lambda _, running: running.large_workspace(),
+    "items": lambda building, _: Asking(building.setting, building.tables).items(),
+    "rescore": lambda building, _: Asking(building.setting, building.tables).rescore(),
+    "datasets": lambda building, _: Asking(building.setting, building.tables).datasets(),
     "cells": lambda building, _: building.growth_in_cells(),
     "turns": lambda _, running: running.growth_in_turns(),
     "files": lambda _, running: running.growth_in_files(),
@@ -74,12 +79,15 @@ def parse_arguments() -> argparse.Namespace:
     add("rows", nargs="*", type=one_of(list(ROWS)), help=f"{', '.join(ROWS)}; by default, all")
     add("--mmbt", type=Path, required=True, metavar="PATH", help="the binary to time")
     add("--sizes", type=size_list, metavar="N,N", help="numbers of cells")
-    add("--peers", type=peer_list, default=frozenset(PEERS), help=f"{','.join(PEERS)} or none")
+    add("--peers", type=peer_list, help=f"{','.join(PEERS)} or none")
     add("--repeats", type=positive, metavar="N", help="in place of each row's own number")
     add("--work", type=Path, metavar="DIR", help="keep the campaigns here between runs")
     add("--remake", action="store_true", help="make mmbt's kept campaigns anew")
-    add("--smoke", action="store_true", help="tiny sizes, only to test the harness")
-    return parser.parse_args()
+    add("--smoke", action="store_true", help="tiny sizes and only ninja, to test the harness")
+    arguments = parser.parse_args()
+    if arguments.peers is None:
+        arguments.peers = frozenset(["ninja"] if arguments.smoke else PEERS)
+    return arguments
 
 
 def versions(setting: Setting) -> str:
@@ -89,6 +97,10 @@ def versions(setting: Setting) -> str:
     found = [of(setting.mmbt, "--version"), " ".join(of("openssl", "version").split()[:2])]
     if "ninja" in setting.peers:
         found.append(f"ninja {of('ninja', '--version')}")
+    if "lm-eval" in setting.peers and (program := shutil.which("lm_eval")):
+        # It has an environment of its own.
+        asked = "from importlib import metadata; print(metadata.version('lm_eval'))"
+        found.append(f"lm-eval {of(Path(program).with_name('python'), '-c', asked)}")
     packages = [package for peer, package in PACKAGES.items() if peer in setting.peers]
     return ", ".join(found + [f"{package} {metadata.version(package)}" for package in packages])
 

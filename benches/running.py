@@ -82,9 +82,7 @@ class Running:
         if peer is None:
             return self.tables.alone(shown, own)
         self.tables.compare(shown, own, "Inspect AI", peer, most=1 / 10)
-        times = peer.peak_mib / own.peak_mib
-        peer_memory = f"Inspect AI {memory(peer.peak_mib)}; mmbt: 1/{times:.1f} of that"
-        self.tables.add("The same: memory", memory(own.peak_mib), peer_memory, "1/5", times >= 5)
+        self.tables.compare_memory(own, "Inspect AI", peer, fewer=5)
         self.tables.note(
             "mmbt used bubblewrap; Inspect AI its `local` sandbox, which confines nothing."
         )

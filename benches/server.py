@@ -1,8 +1,8 @@
 """A chat server on loopback whose model follows the script that its prompt names in brackets.
 
 `[answer FAMILY]` writes the cell's answer, `[TOOL N]` calls a tool N times, and `[run COMMAND]`
-runs that. Then it calls `done`, or says so where there is no such tool. Requests are searched and
-not parsed, so that a long history costs the server little.
+runs that. Then it calls `done`, or says so where there is no such tool. `[sum N]` replies to that
+item of the data set. Requests are searched and not parsed, so that they cost the server little.
 """
 
 from __future__ import annotations
@@ -14,14 +14,16 @@ import sys
 import threading
 import time
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from typing import Any, cast
 
-from . import work
+from . import sums, work
 
-SCRIPT = re.compile(rb"\[(answer|bash|write_file|run) ([^\]]+)\]")
+SCRIPT = re.compile(rb"\[(answer|bash|write_file|run|sum) ([^\]]+)\]")
 CALL_ID = b"standin-call-"
 # A cell's seed is this plus its replicate.
 SEED = 42
+REPLY = {"id": "reply", "created": 0, "model": "stand-in"}
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,8 @@ class Served:
     turn: int
     began: float
     ended: float
+    # The request's body, if it asked an item. A cell's history would be too much to keep.
+    question: bytes
 
 
 def _turn_of(body: bytes) -> int:
@@ -45,6 +49,8 @@ def _call(turn: int, name: str, **arguments: str) -> dict[str, Any]:
 
 
 def _scripted(verb: str, argument: str, turn: int, body: bytes) -> dict[str, Any]:
+    if verb == "sum":
+        return {"role": "assistant", "content": sums.reply(int(argument))}
     if verb in ("bash", "write_file") and turn < int(argument):
         return _call(turn, verb, **work.call(verb, turn))
     if verb == "run" and turn == 0:
@@ -70,19 +76,34 @@ def _response(status: str, content_type: str, body: str) -> bytes:
     return f"{head}\r\n{body}".encode()
 
 
-def _completion(message: dict[str, Any], body: bytes) -> bytes:
+@lru_cache(maxsize=4096)
+def _word_event(word: str) -> str:
+    choice = {"index": 0, "delta": {"content": f"{word} "}, "finish_reason": None}
+    return _event({**REPLY, "choices": [choice]})
+
+
+def _event(reply: dict[str, Any]) -> str:
+    return f"data: {json.dumps({**reply, 'object': 'chat.completion.chunk'})}\n\n"
+
+
+def _completion(message: dict[str, Any], body: bytes, streams_words: bool = False) -> bytes:
     is_streamed = body.rfind(b'"stream":true') >= 0
+    earlier_words: list[str] = []
+    if is_streamed and streams_words and message["content"]:
+        *earlier_words, last_word = message["content"].split(" ")
+        message = {**message, "content": last_word}
     choice = {
         "index": 0,
         "delta" if is_streamed else "message": message,
         "finish_reason": "tool_calls" if "tool_calls" in message else "stop",
     }
     tokens = len(body) // 2
-    usage = {"prompt_tokens": tokens, "completion_tokens": 10, "total_tokens": tokens + 10}
-    reply = {"id": "reply", "created": 0, "model": "stand-in", "choices": [choice], "usage": usage}
+    said = 10 + len(earlier_words)
+    usage = {"prompt_tokens": tokens, "completion_tokens": said, "total_tokens": tokens + said}
+    reply = {**REPLY, "choices": [choice], "usage": usage}
     if is_streamed:
-        event = json.dumps({**reply, "object": "chat.completion.chunk"})
-        return _response("200 OK", "text/event-stream", f"data: {event}\n\ndata: [DONE]\n\n")
+        events = [*map(_word_event, earlier_words), _event(reply), "data: [DONE]\n\n"]
+        return _response("200 OK", "text/event-stream", "".join(events))
     whole = json.dumps({**reply, "object": "chat.completion"})
     return _response("200 OK", "application/json", whole)
 
@@ -114,6 +135,7 @@ class _Connection(asyncio.BufferedProtocol):
 
     def answer(self, path: bytes, body: bytes) -> None:
         began, turn, script = time.monotonic(), _turn_of(body), SCRIPT.search(body)
+        self.server.requests += 1
         if path == b"/v1/models":
             models = json.dumps({"data": [{"id": "stand-in"}]})
             self.transport.write(_response("200 OK", "application/json", models))
@@ -123,29 +145,37 @@ class _Connection(asyncio.BufferedProtocol):
             self.transport.write(_completion(_probed(turn, body), body))
         else:
             message = _scripted(script[1].decode(), script[2].decode(), turn, body)
-            reply = _completion(message, body)
+            reply = _completion(message, body, self.server.streams_words)
+            send = partial(self.send, reply, turn, began, body if script[1] == b"sum" else b"")
             if self.server.turn_s:
-                self.server.loop.call_at(began + self.server.turn_s, self.send, reply, turn, began)
+                self.server.loop.call_at(began + self.server.turn_s, send)
             else:
-                self.send(reply, turn, began)
+                send()
 
-    def send(self, reply: bytes, turn: int, began: float) -> None:
-        self.server.served.append(Served(turn, began, time.monotonic()))
+    def send(self, reply: bytes, turn: int, began: float, question: bytes) -> None:
+        self.server.served.append(Served(turn, began, time.monotonic(), question))
         self.transport.write(reply)
 
 
 class Server:
-    """Serves from a thread until the process ends. It takes `turn_s` for each turn of a cell."""
+    """Serves from a thread until the process ends. It takes `turn_s` for each turn of a cell.
 
-    def __init__(self, turn_s: float = 0, port: int = 0) -> None:
+    A streamed reply is one event. With `streams_words` each word is one, much as real servers do.
+    """
+
+    def __init__(self, turn_s: float = 0, port: int = 0, streams_words: bool = False) -> None:
         self.turn_s = turn_s
+        self.streams_words = streams_words
+        # Of every kind, probes too.
+        self.requests = 0
         self.served: list[Served] = []
         self.loop = asyncio.new_event_loop()
         listening = self.loop.create_server(
             lambda: _Connection(self), "127.0.0.1", port, backlog=1024
         )
         self.listener = self.loop.run_until_complete(listening)
-        self.url = f"http://127.0.0.1:{self.listener.sockets[0].getsockname()[1]}/v1"
+        self.port: int = self.listener.sockets[0].getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}/v1"
         threading.Thread(target=self.loop.run_forever, daemon=True).start()
 
     def take_served(self) -> list[Served]:

@@ -23,9 +23,13 @@ class Scale:
     cluster_replicas: tuple[int, ...] = (1, 2, 3, 4)
     weights_bytes: int = 4 << 30
     workspace_bytes: int = 5 * 10**9
+    # As many as GSM8K has.
+    items: int = 1319
+    counted_items: int = 5000
     # The growth table takes each of these, and ten times as many.
     turns: int = 100
     files: int = 2000
+    growing_items: int = 10_000
 
 
 # Enough to show that the harness works, and too little to mean anything.
@@ -41,8 +45,11 @@ SMOKE = Scale(
     cluster_replicas=(1, 2),
     weights_bytes=16 << 20,
     workspace_bytes=10**6,
+    items=20,
+    counted_items=20,
     turns=2,
     files=5,
+    growing_items=4,
 )
 
 

@@ -81,6 +81,17 @@ class Tables:
             None if most is None else share <= most,
         )
 
+    def compare_memory(self, own: Cost, name: str, peer: Cost, fewer: int | None) -> None:
+        """For the work of the row above. mmbt may take one part in `fewer` of the peer's peak."""
+        times = peer.peak_mib / own.peak_mib
+        self.add(
+            "The same: memory",
+            memory(own.peak_mib),
+            f"{name} {memory(peer.peak_mib)}; mmbt: 1/{times:.1f} of that",
+            "" if fewer is None else f"1/{fewer}",
+            None if fewer is None else times >= fewer,
+        )
+
     def grow(self, work: str, sizes: Sequence[int], usual: Cost, tenfold: Cost) -> None:
         time, peak = tenfold.seconds / usual.seconds, tenfold.peak_mib / usual.peak_mib
         self.growth.append(
