@@ -29,11 +29,14 @@ static OPENING: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!("(?i){}", OPENINGS.join("|"))).unwrap());
 
 fn is_tool(name: &str, tools: &Json) -> bool {
+    // The API allows no dot in a name, so a tool that had one is offered with `_`.
+    let name = name.replace('.', "_");
     tools
         .as_array()
         .into_iter()
         .flatten()
-        .any(|tool| tool["function"]["name"] == name)
+        .filter_map(|tool| tool["function"]["name"].as_str())
+        .any(|offered| offered.replace('.', "_") == name)
 }
 
 /// Whether `text` starts with a whole call in JSON, and what follows that call.

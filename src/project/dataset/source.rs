@@ -142,8 +142,12 @@ impl Source {
         Ok(path)
     }
 
+    /// A URL loses its host, since nothing tells a company's from a public one.
     pub fn published_name(&self) -> String {
-        privacy::mask_setting(&self.name)
+        match (&self.location, reqwest::Url::parse(&self.name)) {
+            (Location::Url { .. }, Ok(url)) => url.path().trim_start_matches('/').to_owned(),
+            _ => privacy::mask_setting(&self.name),
+        }
     }
 }
 

@@ -79,6 +79,9 @@ fn a_url_whose_bytes_changed_is_refused_until_it_is_pinned_again() {
         assert!(holding.is_empty(), "{holding:?}");
     }
 
+    let origin = &lab.scorecard()["suites"]["own"]["dataset"]["origin"];
+    assert!(origin["files"]["t.csv"].is_string(), "{origin}");
+
     serve(3);
     forget_downloads(&lab);
     lab.edit(DEFINITION, "score: number", "score: exact");
