@@ -114,8 +114,8 @@ impl Host for SlurmHost {
             }
             None => self.open_a_job().await?,
         };
-        let (base, model): (String, String) = connection.ask(Request::Address).await?;
-        Client::relayed(&base, model, connection)
+        let (base, model, kind): (String, _, _) = connection.ask(Request::Address).await?;
+        Client::relayed(&base, model, kind, connection)
     }
 
     async fn has_exited(&mut self) -> bool {

@@ -226,7 +226,7 @@ impl Service for Node {
             }
             Request::Address => {
                 let client = self.replica()?.client();
-                json!([client.base, client.model])
+                json!([client.base, client.model, client.kind])
             }
             Request::HasExited => json!(self.replica()?.has_exited().await),
             Request::Relayed(request) => {

@@ -19,7 +19,7 @@ pub enum Request {
     Open(Box<OpenRequest>),
     StopServer,
     StartServer,
-    /// The server's URL and its name for the model.
+    /// The server's URL, its name for the model, and its kind.
     Address,
     HasExited,
     Relayed(Relayed),

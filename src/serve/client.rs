@@ -3,6 +3,7 @@
 use super::backoff::{self, Backoff};
 use super::fault::{Fault, Meaning, ServerError};
 use super::http::{body_of, http_client, with_bearer};
+use super::kind::ServerKind;
 use super::relay::{self, Relay, Relayed};
 use super::reply::Reply;
 use super::stream::{Stream, TOO_INTRICATE, is_too_intricate};
@@ -26,6 +27,8 @@ pub struct Client {
     /// Ends in `/v1`, or whatever stands for it, with no slash.
     pub base: String,
     pub model: String,
+    /// `Other` until the server has told what it is.
+    pub kind: ServerKind,
     api_key: Option<String>,
     http: reqwest::Client,
     /// Set where `base` is an address on another machine.
@@ -87,6 +90,7 @@ impl Client {
         Ok(Self {
             base: base.to_owned(),
             model: String::new(),
+            kind: ServerKind::Other,
             api_key,
             http,
             relay: None,
@@ -94,9 +98,15 @@ impl Client {
         })
     }
 
-    pub fn relayed(base: &str, model: String, relay: Arc<dyn Relay>) -> Result<Self> {
+    pub fn relayed(
+        base: &str,
+        model: String,
+        kind: ServerKind,
+        relay: Arc<dyn Relay>,
+    ) -> Result<Self> {
         Ok(Self {
             model,
+            kind,
             relay: Some(relay),
             ..Self::new(base, None)?
         })
@@ -143,10 +153,24 @@ impl Client {
         if let Some(relay) = &self.relay {
             return relay::pass(&**relay, Relayed::Get(url.to_owned())).await?;
         }
+        self.json_of(self.http.get(url)).await
+    }
 
-        let response = self
-            .send(self.http.get(url).timeout(Duration::from_secs(20)))
-            .await?;
+    /// For a route that tells facts, and takes its question as a body.
+    pub async fn post(&self, url: &str, body: &Json) -> Result<Json, Fault> {
+        if let Some(relay) = &self.relay {
+            return relay::pass(&**relay, Relayed::Post(url.to_owned(), body.clone())).await?;
+        }
+
+        let request = self
+            .http
+            .post(url)
+            .header("content-type", "application/json");
+        self.json_of(request.body(body.to_string())).await
+    }
+
+    async fn json_of(&self, request: reqwest::RequestBuilder) -> Result<Json, Fault> {
+        let response = self.send(request.timeout(Duration::from_secs(20))).await?;
         if response.status() != 200 {
             return Err(error_of(response).await);
         }
@@ -221,7 +245,7 @@ impl Client {
         }
 
         let began = Instant::now();
-        let outcome = self.post(request, is_streamed, reply, began).await;
+        let outcome = self.post_chat(request, is_streamed, reply, began).await;
         reply.seconds = round(began.elapsed().as_secs_f64(), 4);
         reply.tidy(request.messages.len());
         if reply.finish_reason.is_some() {
@@ -255,7 +279,7 @@ impl Client {
             .map_err(|error| Fault::Broken(format!("the request cannot be written: {error}")))
     }
 
-    async fn post(
+    async fn post_chat(
         &self,
         request: &Request<'_, impl Serialize>,
         is_streamed: bool,
@@ -312,6 +336,7 @@ impl Relayed {
     pub async fn send(self, client: &Client) -> Result<Json> {
         match self {
             Self::Get(url) => Ok(serde_json::to_value(client.get(&url).await)?),
+            Self::Post(url, body) => Ok(serde_json::to_value(client.post(&url, &body).await)?),
             Self::Chat {
                 messages,
                 tools,

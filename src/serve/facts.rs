@@ -3,6 +3,7 @@
 use super::backoff::Backoff;
 use super::client::{Client, failure_at};
 use super::fault::{Fault, Meaning};
+use super::kind::ServerKind;
 use crate::base::text::suggest;
 use crate::base::{Error, Result};
 use crate::engine::Digest;
@@ -20,6 +21,7 @@ pub type ServerFacts = BTreeMap<String, Json>;
 #[derive(Clone)]
 pub struct Identity {
     pub name: String,
+    pub kind: ServerKind,
     pub model: ServerFacts,
     pub runtime: ServerFacts,
     /// Per slot.
@@ -160,6 +162,18 @@ async fn get_beside(client: &Client, path: &str) -> Result<Route> {
     }
 }
 
+fn kind_of(entry: &Json, props: &Json, version: &Json) -> ServerKind {
+    match entry["owned_by"].as_str() {
+        Some("llamacpp") => ServerKind::LlamaCpp,
+        Some("vllm") => ServerKind::Vllm,
+        Some("sglang") => ServerKind::Sglang,
+        Some("organization_owner") => ServerKind::LmStudio,
+        _ if props["build_info"].is_string() => ServerKind::LlamaCpp,
+        _ if version["version"].is_string() => ServerKind::Ollama,
+        _ => ServerKind::Other,
+    }
+}
+
 pub async fn ask(client: &Client, name: Option<&str>) -> Result<Identity> {
     let models = models(client).await?;
     let entry = entry_of(&models, name, &client.base)?;
@@ -207,6 +221,7 @@ pub async fn ask(client: &Client, name: Option<&str>) -> Result<Identity> {
     let name = name.or(entry["id"].as_str()).unwrap_or_default().to_owned();
     Ok(Identity {
         name,
+        kind: kind_of(entry, &props, &version),
         model,
         runtime,
         context,

@@ -12,6 +12,7 @@ mod history;
 pub mod http;
 pub mod hub;
 pub mod identity;
+mod kind;
 pub mod launch;
 pub mod port;
 pub mod relay;
@@ -27,3 +28,4 @@ mod traffic;
 pub mod unparsed;
 
 pub use http::{http_client, status_of};
+pub use kind::ServerKind;

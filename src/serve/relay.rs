@@ -20,6 +20,7 @@ pub trait Relay: std::any::Any + Send + Sync {
 #[derive(Serialize, Deserialize)]
 pub enum Relayed {
     Get(String),
+    Post(String, Json),
     Chat {
         messages: Vec<Json>,
         tools: Option<Json>,

@@ -124,9 +124,11 @@ impl Replica {
 
     /// It forgets all else that it had learnt of the server.
     pub fn set_identity(&self, identity: Identity) {
-        identity
-            .name
-            .clone_into(&mut self.state.lock().client.model);
+        let mut client = self.client();
+        client.model.clone_from(&identity.name);
+        client.kind = identity.kind;
+        self.state.lock().client = client;
+
         *self.known.lock() = Known {
             identity: Some(identity),
             ..Known::default()
