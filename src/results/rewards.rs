@@ -1,6 +1,8 @@
 //! Numeric scores of cells, and their means.
 
 use crate::base::round;
+use crate::plan::compare::ScoreKind;
+use crate::stats::scores::TaskMeans;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -24,13 +26,30 @@ pub struct Numeric {
 pub struct Means {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub mean_score: Option<f64>,
+    /// Student's, over tasks or items. It needs two whose scores differ.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub mean_score_ci95: Option<[f64; 2]>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub raw_mean_score: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub raw_mean_score_ci95: Option<[f64; 2]>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub mean_rewards: BTreeMap<String, f64>,
 }
 
 impl Numeric {
+    /// What the cell adds to a mean. Absent if it can have no score.
+    pub fn counted(&self, kind: ScoreKind) -> Option<f64> {
+        if self.score.is_none() && self.rewards.is_none() {
+            return None;
+        }
+        let score = match kind {
+            ScoreKind::Raw => self.raw_score.or(self.score),
+            ScoreKind::Corrected => self.score,
+        };
+        Some(score.unwrap_or(0.0))
+    }
+
     /// Takes the place of what the grader before a correction gave.
     pub fn correct(&mut self, corrected: Self) {
         let raw = self.raw_score.or(self.score).unwrap_or(0.0);
@@ -42,10 +61,21 @@ impl Numeric {
 }
 
 impl Means {
-    pub fn of<'a>(numerics: impl Iterator<Item = &'a Numeric>) -> Self {
-        let scored: Vec<_> = numerics
+    /// Each task gives its replicates.
+    pub fn of<'a, T>(tasks: impl Iterator<Item = T> + Clone) -> Self
+    where
+        T: Iterator<Item = &'a Numeric>,
+    {
+        let scored: Vec<_> = tasks
+            .clone()
+            .flatten()
             .filter(|cell| cell.score.is_some() || cell.rewards.is_some())
             .collect();
+        let interval = |kind| {
+            let tasks = tasks.clone();
+            let scores = tasks.map(|cells| cells.filter_map(|cell| cell.counted(kind)).collect());
+            TaskMeans::of(scores).interval()
+        };
         // Each is divided first, so that no sum overflows.
         let share = |value: f64| value / scored.len() as f64;
 
@@ -68,9 +98,11 @@ impl Means {
             .any(|cell| cell.score.or(cell.raw_score).is_some())
         {
             means.mean_score = Some(rounded(corrected));
+            means.mean_score_ci95 = interval(ScoreKind::Corrected);
         }
         if scored.iter().any(|cell| cell.raw_score.is_some()) {
             means.raw_mean_score = Some(rounded(raw));
+            means.raw_mean_score_ci95 = interval(ScoreKind::Raw);
         }
         means
     }

@@ -506,6 +506,7 @@ impl Score {
             None
         };
 
+        let tasks = cells.chunk_by(|a, b| a.task == b.task);
         let tokens: Figure = |cell| cell.completion_tokens.map(|tokens| tokens as f64);
         let joules: Figure = |cell| cell.energy.as_ref()?.joules;
         Self {
@@ -518,7 +519,7 @@ impl Score {
             unscored: count(|cell| cell.corrected == Verdict::Unscored),
             raw_unscored: count(|cell| cell.raw == Verdict::Unscored),
             no_answer,
-            means: Means::of(cells.iter().map(|cell| &cell.numeric)),
+            means: Means::of(tasks.map(|cells| cells.iter().map(|cell| &cell.numeric))),
             completed,
             finishes,
             shipped: Share::of(cells.iter().map(|cell| cell.shipped)),

@@ -4,6 +4,7 @@ pub mod energy;
 pub mod families;
 mod intervals;
 pub mod paired;
+pub mod scores;
 
 pub use intervals::wilson;
 
