@@ -3,7 +3,7 @@
 use super::build;
 use super::invocation::{Invocation, Status};
 use super::trust::ask_for_trust;
-use crate::base::text::count;
+use crate::base::text::{count, one_line};
 use crate::base::{Error, Result, console};
 use crate::campaign::assembly::{Assembly, Options};
 use crate::engine::outcome;
@@ -11,12 +11,17 @@ use crate::engine::scheduler::Mode;
 use crate::plan::compare::Terms;
 use crate::project::rerun::{self, Machine, Rerun};
 use crate::project::root::Project;
+use crate::results::scorecard::Scorecard;
 use crate::stages::scorecard;
 use crate::verify::reproduce::{self, Comparison, Pair};
 use crate::verify::{self, Sound};
 use crate::workloads::cells::run;
 use crate::workloads::cells::sandboxes::SandboxContext;
+use std::collections::HashSet;
 use std::path::PathBuf;
+
+/// Of the items that differ. The others are counted.
+const MAX_LISTED_ITEMS: usize = 10;
 
 /// Run a campaign's published graders again on its evidence, and compare
 #[derive(clap::Args)]
@@ -39,6 +44,25 @@ pub struct Arguments {
     machine: Machine,
 }
 
+/// The attempts that a rerun's ledger has before it is built.
+fn attempts_so_far(assembly: &Assembly) -> HashSet<String> {
+    let mut attempts = HashSet::new();
+    for campaign in &assembly.campaigns {
+        for attempt in campaign.folder.ledger().attempts() {
+            attempts.insert(attempt.folder.clone());
+        }
+    }
+    attempts
+}
+
+fn count_items_from(attempts: &HashSet<String>, card: &Scorecard) -> usize {
+    let items = card.cells.iter().filter(|cell| cell.item.is_some());
+    items
+        .filter_map(|cell| cell.provenance.attempt.as_ref())
+        .filter(|attempt| attempts.contains(*attempt))
+        .count()
+}
+
 async fn measure_again(
     invocation: &Invocation,
     home: &Project,
@@ -58,6 +82,7 @@ async fn measure_again(
     console::say(format_args!("building {shown}"));
     let project = Project::at(root).into_writer(&invocation.cancel).await?;
     let assembly = Assembly::new(&project, &[], &Options::default())?;
+    let earlier_attempts = attempts_so_far(&assembly);
     let (outcomes, _) = build::make(invocation, &project, &assembly, Mode::Build).await;
 
     let card = match assembly.campaigns.first() {
@@ -76,7 +101,7 @@ async fn measure_again(
         node.stage.name == run::STAGE.name && outcome.status == outcome::Status::Fresh
     });
     let comparison = Comparison {
-        from_earlier_rerun: kept.count(),
+        from_earlier_rerun: kept.count() + count_items_from(&earlier_attempts, &card),
         ..reproduce::compare_with_rerun(sound, &card)?
     };
     if comparison.from_earlier_rerun > 0 {
@@ -94,8 +119,7 @@ async fn grade_again(
     sound: &Sound,
     arguments: &Arguments,
 ) -> Result<Comparison> {
-    let frozen = crate::plan::record::frozen_graders(&sound.folder, &sound.plan)?;
-    let reach = rerun::reach_of_grading(&sound.plan, &frozen);
+    let reach = rerun::reach_of_reproducing(&sound.folder, &sound.plan)?;
     ask_for_trust(&reach, arguments.trust)?;
 
     let spec = match (&arguments.sandbox, &sound.plan.design.pins) {
@@ -103,7 +127,9 @@ async fn grade_again(
         (None, Some(pins)) => pins.sandbox.spec.clone(),
         (None, None) => Default::default(),
     };
-    if let Some(container) = &spec.container {
+    if let Some(container) = &spec.container
+        && sound.needs_sandbox()?
+    {
         let hint = "get that image, as `mmbt pull --images` does, \
                     or grade in another sandbox with --sandbox";
         crate::base::container::obtain(spec.kind.name(), &container.image)
@@ -126,12 +152,32 @@ fn render_pair(pair: &Pair) -> String {
 
     let mut line = format!(
         "DIFFERS  {}: published {}, now {}",
-        pair.id, pair.published, pair.reproduced
+        one_line(&pair.id),
+        pair.published,
+        pair.reproduced
     );
     if pair.mended {
         line += "; mmbt's grading was mended since, and `mmbt build` grades it again";
     }
     line + "\n"
+}
+
+/// Data sets have too many items to list them all.
+fn render_items(comparison: &Comparison) -> String {
+    let mut differing = comparison.compared.iter().filter(|pair| pair.is_item);
+    let listed = differing.by_ref().take(MAX_LISTED_ITEMS);
+    let mut text: String = listed.map(render_pair).collect();
+
+    let others: Vec<_> = differing.collect();
+    if others.is_empty() {
+        return text;
+    }
+    text += &format!("DIFFERS  and {}", count(others.len(), "more item"));
+    let mended = others.iter().filter(|pair| pair.mended).count();
+    if mended > 0 {
+        text += &format!(", {mended} of them since mmbt's grading was mended");
+    }
+    text + "; --json lists them all\n"
 }
 
 fn render(comparison: &Comparison, is_rerun: bool) -> String {
@@ -140,10 +186,11 @@ fn render(comparison: &Comparison, is_rerun: bool) -> String {
 
     let mut text = String::new();
     for pair in &comparison.compared {
-        if is_rerun || !pair.agrees {
+        if !pair.is_item && (is_rerun || !pair.agrees) {
             text += &render_pair(pair);
         }
     }
+    text += &render_items(comparison);
     for figure in &comparison.differing_figures {
         text += &format!("DIFFERS  {figure}\n");
     }
@@ -161,11 +208,7 @@ fn render(comparison: &Comparison, is_rerun: bool) -> String {
         );
     }
 
-    let agreeing = comparison
-        .compared
-        .iter()
-        .filter(|pair| pair.agrees)
-        .count();
+    let (agreeing, all) = comparison.tally();
     let figures = if comparison.differing_figures.is_empty() {
         "the figures are the same"
     } else {
@@ -174,7 +217,7 @@ fn render(comparison: &Comparison, is_rerun: bool) -> String {
     text += &format!(
         "{}: {agreeing} of {} agree; {figures}",
         comparison.campaign,
-        count(comparison.compared.len(), unit)
+        count(all, unit)
     );
     if comparison.differing_environment.is_empty() {
         text += &format!("; no difference in the {what} was found");

@@ -204,6 +204,8 @@ pub struct Origin {
     pub title: Option<String>,
     pub credit: Option<String>,
     pub licence: Option<String>,
+    /// The repository on the hub that holds all its rows, if one does.
+    pub hf: Option<String>,
     /// The digest of each table that was read, by its name.
     pub files: BTreeMap<String, Digest>,
     /// Of all that the items were made from. While it is the same, they are not made again.

@@ -1,7 +1,8 @@
 //! Turns a published plan back into a project, in which its campaign can be measured anew.
 
+use super::dataset::copy;
 use super::harbor::{rewrite, suite};
-pub use super::reach::reach_of_grading;
+pub use super::reach::{reach_of_grading, reach_of_reproducing};
 use super::root::Project;
 use super::shipped::write_file;
 use super::unmask;
@@ -52,6 +53,25 @@ fn pruned(value: Json) -> Json {
     fields
         .into_iter()
         .filter(|(_, value)| !is_unset(value))
+        .collect()
+}
+
+fn suites_of(plan: &Plan) -> Json {
+    let mut suites = json!({});
+    for (name, suite) in &plan.design.suites {
+        suites[name] = json!({"cohorts": suite.cohorts});
+    }
+    for (name, dataset) in &plan.design.datasets {
+        suites[name] = json!({"cohorts": dataset.cohorts});
+    }
+    suites
+}
+
+fn corrections_of(plan: &Plan) -> Vec<&String> {
+    let of_tasks = plan.corrections.iter().map(|correction| &correction.name);
+    let of_items = plan.item_corrections.iter();
+    of_tasks
+        .chain(of_items.map(|correction| &correction.name))
         .collect()
 }
 
@@ -129,31 +149,25 @@ impl<'a> Rerun<'a> {
                 )
             }
         };
-        if pins.sandbox.spec.kind == sandbox::Kind::None {
+        if pins.sandbox.spec.kind == sandbox::Kind::None && !plan.design.suites.is_empty() {
             let line = "sandbox: none, so the model's commands run on this machine";
             rerun.reach.push(line.to_owned());
         }
 
-        let corrections: Vec<_> = plan
-            .corrections
-            .iter()
-            .map(|correction| &correction.name)
-            .collect();
-        let suites: serde_json::Map<_, _> = plan
-            .design
-            .suites
-            .iter()
-            .map(|(name, suite)| (name.clone(), json!({"cohorts": suite.cohorts})))
-            .collect();
+        // The reader need not have an image in which nothing would run.
+        let mut sandbox = None;
+        if plan.runs_programs() {
+            sandbox = Some(sandbox::Typed(pins.sandbox.spec.clone()));
+        }
         rerun.pipeline = pruned(json!({
             "title": format!("Reproduction of {}", plan.title.as_ref().unwrap_or(&plan.campaign)),
             "model": pruned(model),
             "serve": pruned(serve),
             "sampling": setup.sampling,
-            "sandbox": sandbox::Typed(pins.sandbox.spec.clone()),
+            "sandbox": sandbox,
             "limits": rewrite::shared_limits(plan),
-            "suites": suites,
-            "corrections": corrections,
+            "suites": suites_of(plan),
+            "corrections": corrections_of(plan),
         }));
         rerun.pipeline["warmup"] = json!(setup.warmup);
         Ok(rerun)
@@ -371,7 +385,28 @@ impl<'a> Rerun<'a> {
         self.write_grader(&task.grader, folder, folder.parent().unwrap_or(folder))
     }
 
+    fn write_datasets(&self, rules: &Path) -> Result<()> {
+        for (name, dataset) in &self.plan.design.datasets {
+            let Some(origin) = self.plan.origins.get(name) else {
+                let message = format!("the plan does not say where {name} came from");
+                return Err(Error::failed(message));
+            };
+            copy::write_dataset(
+                self.folder,
+                dataset,
+                origin,
+                &rules.join("suites").join(name),
+            )?;
+        }
+        for correction in &self.plan.item_corrections {
+            let folder = rules.join("corrections").join(&correction.name);
+            copy::write_correction(self.folder, correction, &folder)?;
+        }
+        Ok(())
+    }
+
     fn write_rules(&self, rules: &Path) -> Result<()> {
+        self.write_datasets(rules)?;
         for (id, task) in self.plan.design.tasks() {
             let folder = rules.join("suites").join(id);
             for (name, digest) in [

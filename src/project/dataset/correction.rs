@@ -2,6 +2,8 @@
 
 use super::answer::AnswerTemplates;
 use super::compile::Compiler;
+use super::copy::CorrectionCopy;
+use super::definition::Definition;
 use super::load::{Earlier, Labels, Loaded};
 use super::typed::{self, Score};
 use crate::base::text::suggest;
@@ -9,7 +11,7 @@ use crate::base::yaml::Document;
 use crate::base::{Result, files};
 use crate::engine::Digest;
 use crate::engine::lines::Lines;
-use crate::plan::dataset::{ANSWERS_FILE, ItemCorrection, ItemGrader, Scorer, id_in};
+use crate::plan::dataset::{ANSWERS_FILE, Fingerprint, ItemCorrection, ItemGrader, Scorer, id_in};
 use crate::plan::record;
 use crate::project::reader::Reader;
 use schemars::JsonSchema;
@@ -70,6 +72,15 @@ fn published_answers((folder, plan): &Earlier, recipe: Digest) -> Option<(Arc<It
     Some((grader.clone(), answers))
 }
 
+fn list(answers: &Lines, scorer: &Scorer) -> Result<HashMap<Box<str>, Fingerprint>> {
+    let mut listed = HashMap::new();
+    for item in 0..answers.count() {
+        let line = answers.bytes(item)?;
+        listed.insert(id_in(&line)?, scorer.fingerprint(&line));
+    }
+    Ok(listed)
+}
+
 impl Reader<'_> {
     /// The data set that the correction in `folder` names. Absent if it names anything else, or
     /// cannot be read: the reader of a task's correction says why.
@@ -96,9 +107,9 @@ impl Reader<'_> {
         &mut self,
         (document, file): (&Document, &ItemCorrectionFile),
         loaded: &Loaded,
+        definition: &Definition,
         mut scorer: Scorer,
     ) -> Result<(Arc<ItemGrader>, Lines)> {
-        let definition = &loaded.definition;
         let score = match &file.score {
             Some(score) => (document, score),
             None => (&definition.document, &definition.file.score),
@@ -142,6 +153,18 @@ impl Reader<'_> {
         Ok((grader.into(), self.add_lines(ANSWERS_FILE, answers)?))
     }
 
+    fn copied_correction(&mut self, folder: &Path, copy: CorrectionCopy) -> Result<ItemCorrection> {
+        let answers = self.copied_answers(folder, &copy.published)?;
+        Ok(ItemCorrection {
+            name: files::name_of(folder),
+            recipe: Digest::of_json(&copy),
+            listed: list(&answers, &copy.published.scorer)?,
+            task: copy.task,
+            reason: copy.reason,
+            grader: copy.published,
+        })
+    }
+
     /// `loaded` is the data set that the correction in `folder` names.
     pub fn item_correction(
         &mut self,
@@ -149,11 +172,22 @@ impl Reader<'_> {
         loaded: &Loaded,
         earlier: Option<&Earlier>,
     ) -> Result<ItemCorrection> {
+        if let Some(copy) = self.correction_copy(folder)? {
+            return self.copied_correction(folder, copy);
+        }
+
         let document = self.document(&folder.join("correction.yaml"));
         let (document, file) = typed::parse::<ItemCorrectionFile>(document)?;
         file.check(&document)?;
 
-        let definition = &loaded.definition;
+        let Some(definition) = &loaded.definition else {
+            return Err(document
+                .error_at(
+                    &["task"],
+                    "it is a copy of published items, without its table",
+                )
+                .hint("correct it in the project that has the table"));
+        };
         let scorer = match &file.score {
             Some(score) => self.scorer(score, folder, definition)?,
             None => self.scorer(&definition.file.score, &definition.folder, definition)?,
@@ -162,14 +196,10 @@ impl Reader<'_> {
         let published = earlier.and_then(|earlier| published_answers(earlier, recipe));
         let (grader, answers) = match published {
             Some(found) => found,
-            None => self.corrected_answers((&document, &file), loaded, scorer)?,
+            None => self.corrected_answers((&document, &file), loaded, definition, scorer)?,
         };
 
-        let mut listed = HashMap::new();
-        for item in 0..answers.count() {
-            let line = answers.bytes(item)?;
-            listed.insert(id_in(&line)?, grader.scorer.fingerprint(&line));
-        }
+        let listed = list(&answers, &grader.scorer)?;
         Ok(ItemCorrection {
             name: files::name_of(folder),
             reason: file.reason.trim().to_owned(),

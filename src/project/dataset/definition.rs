@@ -5,7 +5,7 @@ use super::question::QuestionTemplates;
 use super::rows::{Needs, Row, Tables};
 use super::source::Source;
 use super::template::{Columns, Template, text_of};
-use super::typed::{self, DatasetFile, Examples, FILE, Score};
+use super::typed::{self, DatasetFile, Examples, FILE, Location, Score};
 use crate::base::yaml::Document;
 use crate::base::{Context, Error, Result};
 use crate::engine::Digest;
@@ -90,6 +90,20 @@ impl Reader<'_> {
 impl Definition {
     pub fn sources(&self) -> impl Iterator<Item = &Source> {
         self.data.iter().chain(&self.joined).chain(&self.examples)
+    }
+
+    /// As `Origin::hf`.
+    pub fn repository(&self) -> Option<&String> {
+        let mut first = None;
+        for source in self.data.iter().chain(&self.joined) {
+            let Location::Hub { hf, .. } = &source.location else {
+                return None;
+            };
+            if *first.get_or_insert(hf) != hf {
+                return None;
+            }
+        }
+        first
     }
 
     /// Of all that its items are made from.

@@ -5,6 +5,7 @@
 
 use super::answer::AnswerTemplates;
 use super::compile::{Compiled, Compiler};
+use super::copy::DatasetCopy;
 use super::definition::Definition;
 use crate::agent::limits::{Limit, Limits};
 use crate::base::text::suggest;
@@ -42,7 +43,8 @@ pub struct Selection<'a> {
 pub struct Loaded {
     pub dataset: Arc<Dataset>,
     pub origin: Origin,
-    pub(super) definition: Definition,
+    /// Absent for a copy of published items.
+    pub(super) definition: Option<Definition>,
 }
 
 /// A campaign's folder, with the plan that it was last built from.
@@ -191,12 +193,46 @@ impl Reader<'_> {
         Ok((digest, grader.into(), listed))
     }
 
+    fn load_copy(
+        &mut self,
+        folder: &Path,
+        DatasetCopy { published, limits }: DatasetCopy,
+        selection: Selection,
+    ) -> Result<Loaded> {
+        if selection.ids.is_some() || selection.groups.is_some() || selection.limit.is_some() {
+            let shown = self.project.shown(folder);
+            let message = format!("{shown} is a copy of published items, and is asked whole");
+            return Err(Error::bad_input(message).hint("leave out `tasks`, `groups` and `limit`"));
+        }
+
+        let questions = self.copied_lines(folder, QUESTIONS_FILE, published.questions)?;
+        let answers = self.copied_answers(folder, &published.grader)?;
+        let listed = list(&questions, &answers, &published.grader.scorer)?;
+        let dataset = Dataset {
+            cohorts: selection.cohorts,
+            items: listed.len(),
+            questions: published.questions,
+            limits: limits_of_item(&limits),
+            grader: published.grader,
+            listed,
+        };
+        Ok(Loaded {
+            dataset: dataset.into(),
+            origin: published.origin,
+            definition: None,
+        })
+    }
+
     pub fn dataset(
         &mut self,
         folder: &Path,
         selection: Selection,
         earlier: Option<&Earlier>,
     ) -> Result<Loaded> {
+        if let Some(copy) = self.dataset_copy(folder)? {
+            return self.load_copy(folder, copy, selection);
+        }
+
         let definition = self.definition(folder, selection.seed)?;
         let scorer = self.scorer(&definition.file.score, folder, &definition)?;
         let recipe = Digest::of_json(&(definition.digest(), &selection, &scorer));
@@ -217,6 +253,7 @@ impl Reader<'_> {
             title: file.title.clone(),
             credit: file.credit.clone(),
             licence: file.licence.clone(),
+            hf: definition.repository().cloned(),
             files: pinned.collect(),
             recipe,
         };
@@ -231,7 +268,7 @@ impl Reader<'_> {
         Ok(Loaded {
             dataset: dataset.into(),
             origin,
-            definition,
+            definition: Some(definition),
         })
     }
 }

@@ -2,6 +2,7 @@
 
 mod answer;
 mod compile;
+pub mod copy;
 mod correction;
 mod definition;
 mod load;
