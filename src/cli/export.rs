@@ -1,12 +1,16 @@
 //! `export`: a published folder in another tool's format.
 
 use super::invocation::{Invocation, Status};
+use crate::base::text::count;
 use crate::base::{Error, Result, blocking};
 use crate::export::destination::Destination;
 use crate::export::{self, Export, Format, Options, Source};
 use crate::project::root::Project;
 use crate::verify;
 use std::path::PathBuf;
+
+/// Of the files that were written. `atif` writes one for each item of a data set.
+const MAX_LISTED_FILES: usize = 40;
 
 /// Verify a campaign or a comparison, and write it in another tool's format
 #[derive(clap::Args)]
@@ -44,6 +48,18 @@ fn deliver(
     Ok(None)
 }
 
+fn list(written: &[PathBuf]) -> String {
+    let mut text = String::new();
+    for path in written.iter().take(MAX_LISTED_FILES) {
+        text += &format!("wrote {}\n", path.display());
+    }
+    if written.len() > MAX_LISTED_FILES {
+        let others = count(written.len() - MAX_LISTED_FILES, "more file");
+        text += &format!("and {others}; --json lists them all\n");
+    }
+    text
+}
+
 pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
     arguments.options.check(arguments.format)?;
     let project = Project::find_loosely()?;
@@ -73,9 +89,7 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
     if let Some(written) = invocation.unless_interrupted(work).await? {
         let names: Vec<_> = written.iter().map(|path| path.to_string_lossy()).collect();
         let document = serde_json::json!({"format": format.name(), "written": names});
-        invocation.answer(&document, || {
-            names.iter().map(|name| format!("wrote {name}\n")).collect()
-        });
+        invocation.answer(&document, || list(&written));
     }
     Ok(0)
 }

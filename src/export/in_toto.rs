@@ -4,8 +4,9 @@ use super::json::{known, pretty};
 use super::source::{Campaign, Compared, SealedFolder, evidence_name};
 use crate::base::Result;
 use crate::engine::{Digest, ledger, seal};
+use crate::plan::dataset::{ANSWERS_FILE, QUESTIONS_FILE};
 use crate::plan::pins::Files;
-use crate::plan::record;
+use crate::plan::{Plan, record};
 use crate::results::scorecard::Preregistration;
 use serde_json::{Value as Json, json};
 use std::collections::BTreeMap;
@@ -23,6 +24,44 @@ fn resources<'a>(role: &'a str, files: &'a Files) -> impl Iterator<Item = Json> 
         resource["annotations"] = json!({"role": role});
         resource
     })
+}
+
+/// The questions, answers and tables of the data sets, each with its data set's name.
+fn dataset_resources(plan: &Plan) -> Vec<Json> {
+    let mut all = Vec::new();
+    let mut add = |role: &str, suite: &str, name: &str, digest| {
+        let mut resource = resource(name, digest);
+        resource["annotations"] = json!({"role": role, "suite": suite});
+        all.push(resource);
+    };
+
+    for (suite, dataset) in &plan.design.datasets {
+        let questions = dataset.questions;
+        let answers = dataset.grader.answers;
+        add(
+            "questions",
+            suite,
+            &record::path(questions, QUESTIONS_FILE),
+            questions,
+        );
+        add(
+            "answers",
+            suite,
+            &record::path(answers, ANSWERS_FILE),
+            answers,
+        );
+    }
+    for correction in &plan.item_corrections {
+        let answers = correction.grader.answers;
+        let name = record::path(answers, ANSWERS_FILE);
+        add("corrected answers", correction.suite(), &name, answers);
+    }
+    for (suite, origin) in &plan.origins {
+        for (name, digest) in &origin.files {
+            add("table", suite, name, *digest);
+        }
+    }
+    all
 }
 
 fn amendments(record: &Preregistration) -> Json {
@@ -97,6 +136,10 @@ pub fn of_campaign(Campaign { sealed, plan, card }: &Campaign) -> Result<String>
     for (name, suite) in &plan.design.suites {
         cohorts.insert(name, &suite.cohorts);
     }
+    for (name, dataset) in &plan.design.datasets {
+        cohorts.insert(name, &dataset.cohorts);
+    }
+    dependencies.extend(dataset_resources(plan));
     if let Some(import) = &plan.design.import {
         dependencies.extend(resources("imported table", &import.files));
         cohorts.insert(&import.suite, &import.cohorts);

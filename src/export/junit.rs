@@ -1,6 +1,7 @@
 //! JUnit XML: a model's miss is a failure, a grader without a verdict an error, and a pending cell
 //! skipped.
 
+use super::items::{self, Item, ItemReader};
 use super::source::{Campaign, evidence_name};
 use crate::base::text::{count, one_line, printable, shorten};
 use crate::base::{Result, console};
@@ -10,15 +11,17 @@ use crate::plan::compare::ScoreKind;
 use crate::report::caveats;
 use crate::results::scorecard::CellScore;
 use crate::workloads::cells::grade::{Grading, read_grade};
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 
 /// Of one case's reasons. Parsers refuse text of some megabytes.
 const MAX_REASON_CHARS: usize = 20_000;
+const MAX_ANSWER_CHARS: usize = 500;
 
 struct Case<'a> {
     suite: &'a str,
-    task: &'a str,
+    task: Cow<'a, str>,
     replicate: u32,
     result: Option<&'a CellScore>,
     reasons: Vec<String>,
@@ -89,6 +92,50 @@ fn reasons(campaign: &Campaign, cell: &Cell, kind: ScoreKind) -> Result<Vec<Stri
         .collect())
 }
 
+fn reasons_of_item(item: &Item) -> Vec<String> {
+    let mut reasons = Vec::from_iter(item.grade.reason.clone());
+    if let Some(extracted) = &item.grade.extracted {
+        reasons.push(format!("extracted: {extracted}"));
+    }
+    if let Some(answer) = item.answer_text() {
+        reasons.push(format!("answer: {}", shorten(&answer, MAX_ANSWER_CHARS)));
+    }
+    reasons
+}
+
+fn add_item_cases<'a>(
+    campaign: &'a Campaign,
+    kind: ScoreKind,
+    cases: &mut Vec<Case<'a>>,
+) -> Result<()> {
+    let mut reader = ItemReader::new(campaign, kind)?;
+    let mut results = HashMap::new();
+    for (_, cell) in items::by_batch(campaign) {
+        let mut reasons = Vec::new();
+        if kind.verdict(cell) != Verdict::Pass {
+            reasons = reasons_of_item(&reader.read(cell)?);
+        }
+        results.insert(cell.id(), (cell, reasons));
+    }
+
+    for (suite, dataset) in &campaign.plan.design.datasets {
+        for id in items::sorted_ids(campaign, dataset.questions)? {
+            for replicate in 1..=dataset.n() {
+                let found = results.remove(&format!("{suite}/{id}/{replicate}"));
+                let (result, reasons) = found.unzip();
+                cases.push(Case {
+                    suite,
+                    task: id.to_string().into(),
+                    replicate,
+                    result,
+                    reasons: reasons.unwrap_or_default(),
+                });
+            }
+        }
+    }
+    Ok(())
+}
+
 fn cases<'a>(
     campaign: &'a Campaign,
     planned: &'a [Cell],
@@ -98,7 +145,7 @@ fn cases<'a>(
     if campaign.is_imported() {
         let cases = cells.iter().map(|cell| Case {
             suite: &cell.suite,
-            task: &cell.task,
+            task: cell.task.as_str().into(),
             replicate: cell.replicate,
             result: Some(cell),
             reasons: Vec::new(),
@@ -106,7 +153,8 @@ fn cases<'a>(
         return Ok(cases.collect());
     }
 
-    let results: HashMap<_, _> = cells.iter().map(|cell| (cell.id(), cell)).collect();
+    let of_tasks = cells.iter().filter(|cell| cell.item.is_none());
+    let results: HashMap<_, _> = of_tasks.map(|cell| (cell.id(), cell)).collect();
     let mut cases = Vec::new();
     for cell in planned {
         let result = results.get(&cell.to_string()).copied();
@@ -118,12 +166,13 @@ fn cases<'a>(
         };
         cases.push(Case {
             suite: &cell.suite,
-            task: &cell.task_name,
+            task: Cow::Borrowed(&cell.task_name),
             replicate: cell.replicate,
             result,
             reasons,
         });
     }
+    add_item_cases(campaign, kind, &mut cases)?;
     Ok(cases)
 }
 
@@ -139,6 +188,10 @@ fn outcome(cell: &CellScore, reasons: &[String], kind: ScoreKind) -> String {
         ("structural", structural),
         ("finish", cell.finish.clone()),
         ("attempt", cell.provenance.attempt.clone()),
+        (
+            "group",
+            cell.item.as_ref().and_then(|item| item.group.clone()),
+        ),
     ];
     let mut xml = properties("      ", facts);
     let verdict = kind.verdict(cell);
@@ -214,7 +267,7 @@ pub fn render(campaign: &Campaign, chosen: Option<ScoreKind>) -> Result<String> 
                 xml,
                 "    <testcase classname=\"{}\" name=\"{}/{}\"{}>\n{}    </testcase>\n",
                 attribute(&format!("{}.{}", card.campaign, case.suite)),
-                attribute(case.task),
+                attribute(&case.task),
                 case.replicate,
                 time(case.result.and_then(|cell| cell.wall_s)),
                 body

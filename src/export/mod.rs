@@ -9,6 +9,7 @@ pub mod destination;
 mod document;
 mod eee;
 mod in_toto;
+mod items;
 mod json;
 mod junit;
 mod options;

@@ -33,7 +33,7 @@ fn of_campaign<'a>(
         ));
     }
     Ok(match format {
-        Format::Csv => document(name, "csv", csv::of_campaign(&campaign.card)?),
+        Format::Csv => document(name, "csv", csv::of_campaign(campaign)?),
         Format::Pr => document(name, "md", pr::of_campaign(campaign)),
         Format::Junit => document(name, "junit.xml", junit::render(campaign, options.score)?),
         Format::Atif => Export::Trajectories(atif::select(campaign, &options.cell)?),

@@ -3,6 +3,7 @@
 use super::scorecard::{
     CellScore, Cohort, DatasetFacts, ExclusionBounds, Score, Scorecard, SuiteScore,
 };
+use crate::agent::Finish;
 use crate::plan::dataset::{Dataset, Origin};
 use crate::plan::replicate_asked;
 use std::collections::BTreeMap;
@@ -21,6 +22,15 @@ fn by_group(cells: &[&CellScore]) -> BTreeMap<String, Score> {
     groups
         .map(|(group, cells)| (group.unwrap_or("(no group)").to_owned(), Score::of(&cells)))
         .collect()
+}
+
+impl Score {
+    /// How many of a data set's replies were cut.
+    pub fn cut(&self) -> usize {
+        let cuts = [Finish::TokenLimit, Finish::TimeLimit, Finish::ContextFull];
+        let counts = cuts.iter().filter_map(|cut| self.finishes.get(cut.name()));
+        counts.sum()
+    }
 }
 
 impl Scorecard {

@@ -8,6 +8,9 @@ use crate::report::{caveats, operation, score_tables};
 use crate::results::scorecard::{Cohort, Scorecard};
 use crate::stages::scorecard::MARKDOWN_FILE;
 
+/// Of a folded table, in a campaign with a data set. Its items would fill any table.
+const MAX_ROWS_WITH_ITEMS: usize = 15;
+
 /// Each with its heading.
 fn cohorts(card: &Scorecard) -> Vec<(String, &Cohort)> {
     let mut cohorts = Vec::new();
@@ -31,6 +34,12 @@ fn result_row(name: &str, cohort: &Cohort, kind: ScoreKind) -> Vec<String> {
     let clustered = kind.pick(all.raw_clustered_ci95, all.corrected_clustered_ci95);
     let tries = kind.pick(&all.raw_tries, &all.corrected_tries);
     let tries = tries.last().filter(|tries| tries.k > 1);
+    let means = &all.means;
+    let mean = kind.pick(means.raw_mean_score, None).or(means.mean_score);
+    let cut = all.no_answer.map(|_| all.cut());
+    let no_answer = kind.pick(None, all.no_answer);
+    // Items that were asked once are independent.
+    let clustered = clustered.filter(|_| all.no_answer.is_none() || cohort.n > 1);
 
     vec![
         name.to_owned(),
@@ -41,6 +50,9 @@ fn result_row(name: &str, cohort: &Cohort, kind: ScoreKind) -> Vec<String> {
         clustered.map(table::interval).unwrap_or_default(),
         tries.map_or(String::new(), |tries| percent(tries.pass_at_k)),
         tries.map_or(String::new(), |tries| percent(tries.pass_all_k)),
+        table::figure(mean, 4),
+        cut.map_or(String::new(), |replies| replies.to_string()),
+        no_answer.map_or(String::new(), |replies| replies.to_string()),
     ]
 }
 
@@ -60,6 +72,9 @@ fn results(card: &Scorecard) -> Table {
             "95%, clustered by family",
             "pass@n",
             "pass^n",
+            "mean score",
+            "cut",
+            "no answer",
         ],
         rows,
     )
@@ -104,6 +119,11 @@ pub fn of_campaign(campaign: &Campaign) -> String {
     page.section("Pending", page::table(pending(card)));
     page.caveats(all_caveats(card), &campaign.plan);
 
+    let most_rows = if campaign.plan.design.datasets.is_empty() {
+        page::MAX_ROWS
+    } else {
+        MAX_ROWS_WITH_ITEMS
+    };
     for (name, cohort) in cohorts(card) {
         let notes = score_tables::footnotes(cohort)
             .iter()
@@ -114,7 +134,7 @@ pub fn of_campaign(campaign: &Campaign) -> String {
             &name,
             format!(
                 "{}\n{notes}\n",
-                page::table(score_tables::of_cohort(cohort))
+                page::first_rows(score_tables::of_cohort(cohort), most_rows)
             ),
         );
     }
@@ -134,7 +154,10 @@ pub fn of_campaign(campaign: &Campaign) -> String {
         page::table(score_tables::of_pins(card)),
     );
     for (heading, table) in score_tables::histories(card) {
-        page.detail(&format!("{heading}{imported}"), page::table(table));
+        page.detail(
+            &format!("{heading}{imported}"),
+            page::first_rows(table, most_rows),
+        );
     }
     page.finish(
         &campaign.sealed.folder.name,

@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 /// GitHub takes 65,536 characters. The rest is left for the author's own words.
 const MAX_BYTES: usize = 60_000;
 const MAX_TEXT_CHARS: usize = 600;
-const MAX_ROWS: usize = 100;
+pub const MAX_ROWS: usize = 100;
 
 /// Mentions, addresses, links, references to issues and commits, and emoji.
 static AUTOLINKED: LazyLock<Option<Regex>> =
@@ -39,9 +39,13 @@ pub fn inert(text: &str) -> String {
     page
 }
 
-/// A table's first rows, and a line for the others.
 pub fn table(table: Table) -> String {
-    let (shown, others) = table.first(MAX_ROWS);
+    first_rows(table, MAX_ROWS)
+}
+
+/// A table's first rows, and a line for the others.
+pub fn first_rows(table: Table, most: usize) -> String {
+    let (shown, others) = table.first(most);
     let mut text = if shown.is_empty() {
         String::new()
     } else {

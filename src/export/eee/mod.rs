@@ -1,0 +1,6 @@
+//! Every Eval Ever's aggregate record.
+
+mod record;
+mod results;
+
+pub use record::render;
