@@ -1,4 +1,4 @@
-title: Smoke test on a running server
+title: @TITLE@
 model: @MODEL@
 serve:
   engine: endpoint
@@ -6,6 +6,3 @@ serve:
   slots: 1 # cells in flight at once
   @KEY@
 sampling: {temperature: 0.7, seed: 42}
-limits: {turns: 20, wall_s: 900}
-suites:
-  smoke: {n: 3}

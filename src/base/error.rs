@@ -15,6 +15,8 @@ pub enum Class {
     ServerStuck,
     BadInput,
     Interrupted,
+    /// A table is not on this machine, and this command downloads nothing.
+    NotFetched,
 }
 
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -45,6 +47,10 @@ impl Error {
         Self::new(Class::ServerStuck, message)
     }
 
+    pub fn not_fetched(message: impl Display) -> Self {
+        Self::new(Class::NotFetched, message)
+    }
+
     pub fn bad_input(message: impl Display) -> Self {
         Self::new(Class::BadInput, message)
     }
@@ -69,7 +75,11 @@ impl Error {
 
     pub fn exit_status(&self) -> u8 {
         match self.class {
-            Class::Failed | Class::Absent | Class::Setup | Class::ServerStuck => 1,
+            Class::Failed
+            | Class::Absent
+            | Class::Setup
+            | Class::ServerStuck
+            | Class::NotFetched => 1,
             Class::BadInput => 2,
             Class::Interrupted => 130,
         }

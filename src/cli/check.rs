@@ -1,12 +1,15 @@
 //! `check` and `grade`: trying rules out, with no model and nothing published.
 
+use super::check_dataset::{DatasetTest, skipped_line};
 use super::invocation::{Invocation, Status};
 use super::show::render_judgement;
+use crate::base::error::Class;
 use crate::base::text::count;
 use crate::base::{Error, Result, console, files};
 use crate::campaign::assembly::{Assembly, Options};
 use crate::checks::Verdict;
 use crate::plan::pipeline::Pipeline;
+use crate::project::dataset::is_dataset;
 use crate::project::examples::{Examiner, Example};
 use crate::project::matrix;
 use crate::project::root::{Project, is_pipeline};
@@ -17,7 +20,7 @@ use serde_json::json;
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-/// Validate pipelines, and test graders on their examples and on untouched input
+/// Validate pipelines and data sets, and test graders on their examples and on untouched input
 #[derive(clap::Args)]
 pub struct CheckArguments {
     /// Campaigns, pipelines' paths, SUITE, SUITE/TASK, corrections, or their folders; by default
@@ -71,13 +74,15 @@ fn sandbox_of(project: &Project, flag: Option<sandbox::Typed>) -> Result<sandbox
 #[derive(Default)]
 struct Subjects {
     pipelines: BTreeSet<PathBuf>,
-    /// Folders of tasks and of corrections.
+    /// The pipelines that need a table which is not on this machine.
+    skipped: BTreeSet<PathBuf>,
+    /// Folders of tasks, of data sets and of corrections.
     graders: BTreeSet<PathBuf>,
 }
 
 impl Subjects {
     fn add_folder(&mut self, folder: PathBuf) -> Result<()> {
-        if has_a_grader(&folder) {
+        if is_dataset(&folder) || has_a_grader(&folder) {
             self.graders.insert(folder);
         } else {
             self.graders
@@ -87,10 +92,21 @@ impl Subjects {
     }
 
     fn add_pipeline(&mut self, project: &Project, path: PathBuf) -> Result<()> {
-        Assembly::new(project, &[path.display().to_string()], &Options::default())?;
+        let kind = match Assembly::new(project, &[path.display().to_string()], &Options::default())
+        {
+            Ok(_) => &mut self.pipelines,
+            Err(error) if error.class == Class::NotFetched => &mut self.skipped,
+            Err(error) => return Err(error),
+        };
+        kind.insert(path.clone());
+
         for pipeline in measuring(&path) {
             for (name, choice) in &pipeline.suites {
                 let folder = project.suite(name)?.unwrap_or_default();
+                if is_dataset(&folder) {
+                    self.graders.insert(folder);
+                    continue;
+                }
                 let tasks = match &choice.tasks {
                     Some(tasks) => tasks.clone(),
                     None => task_names(&folder)?,
@@ -103,7 +119,6 @@ impl Subjects {
                     .insert(project.root.join("rules/corrections").join(name));
             }
         }
-        self.pipelines.insert(path);
         Ok(())
     }
 
@@ -198,7 +213,9 @@ fn grader_line(tests: &[Test]) -> String {
 }
 
 pub async fn check(invocation: &Invocation, arguments: CheckArguments) -> Result<Status> {
-    let project = &Project::find()?;
+    let mut project = Project::find()?;
+    project.fetches_data = !arguments.subjects.is_empty();
+    let project = &project;
     let mut subjects = Subjects::default();
     for typed in &arguments.subjects {
         subjects.add(project, typed)?;
@@ -209,7 +226,12 @@ pub async fn check(invocation: &Invocation, arguments: CheckArguments) -> Result
 
     let sandbox = sandbox_of(project, arguments.sandbox)?;
     let mut graders = Vec::new();
+    let mut datasets = Vec::new();
     for folder in &subjects.graders {
+        if let Some(test) = DatasetTest::run(project, folder)? {
+            datasets.push(test);
+            continue;
+        }
         let examiner = Examiner::new(project, folder, sandbox.clone())?;
         graders.push((project.shown(folder), examiner.examples(project)?, examiner));
     }
@@ -230,8 +252,18 @@ pub async fn check(invocation: &Invocation, arguments: CheckArguments) -> Result
     });
     let tests: Vec<_> = running.buffered(crate::base::processors()).collect().await;
 
+    Ok(report(invocation, project, &subjects, &tests, &datasets))
+}
+
+fn report(
+    invocation: &Invocation,
+    project: &Project,
+    subjects: &Subjects,
+    tests: &[Test],
+    datasets: &[DatasetTest],
+) -> Status {
     let mut failures = 0;
-    for test in &tests {
+    for test in tests {
         if let Some(error) = &test.error {
             failures += 1;
             console::error(&Error {
@@ -240,24 +272,35 @@ pub async fn check(invocation: &Invocation, arguments: CheckArguments) -> Result
             });
         }
     }
+    for dataset in datasets {
+        failures += dataset.wrong();
+        dataset.report_problems();
+    }
 
-    let examples: Vec<_> = tests.iter().map(Test::json).collect();
-    let pipelines: Vec<_> = subjects
-        .pipelines
-        .iter()
-        .map(|path| project.shown(path))
-        .collect();
-    let document = json!({"ok": failures == 0, "pipelines": pipelines, "examples": examples});
+    let [pipelines, skipped] = [&subjects.pipelines, &subjects.skipped]
+        .map(|paths| Vec::from_iter(paths.iter().map(|path| project.shown(path))));
+    let document = json!({
+        "ok": failures == 0,
+        "pipelines": pipelines,
+        "skipped_pipelines": skipped,
+        "examples": tests.iter().map(Test::json).collect::<Vec<_>>(),
+        "datasets": datasets,
+    });
     invocation.answer(&document, || {
         let by_grader = tests.chunk_by(|a, b| a.grader == b.grader);
-        let lines: String = by_grader.map(grader_line).collect();
-        format!(
-            "{lines}{} valid; {} tested, {failures} wrong",
-            count(pipelines.len(), "pipeline"),
-            count(tests.len(), "example")
-        )
+        let mut lines: String = by_grader.map(grader_line).collect();
+        lines.extend(datasets.iter().map(DatasetTest::line));
+        lines.extend(skipped.iter().map(|path| skipped_line(path)));
+
+        let mut tested = count(tests.len(), "example");
+        let items = datasets.iter().map(DatasetTest::items).sum();
+        if items > 0 {
+            tested += &format!(" and {}", count(items, "item"));
+        }
+        let valid = count(pipelines.len(), "pipeline");
+        format!("{lines}{valid} valid; {tested} tested, {failures} wrong")
     });
-    Ok((failures > 0).into())
+    (failures > 0).into()
 }
 
 fn existing_folder(path: &Path) -> Result<PathBuf> {

@@ -1,12 +1,11 @@
 //! `init`: a working project. It never overwrites a file.
 
+use super::init_endpoint::Endpoints;
 use super::invocation::{Invocation, Status};
 use crate::base::text::shell_word;
-use crate::base::{Error, Result, console, secrets};
+use crate::base::{Error, Result, console};
 use crate::project::root::Project;
-use crate::project::{schemas, shipped, task, validate};
-use crate::serve::client::Client;
-use crate::serve::identity;
+use crate::project::{schemas, shipped, task};
 use serde_json::json;
 use std::path::PathBuf;
 
@@ -18,65 +17,11 @@ const WORKFLOW: &str = ".github/workflows/verify.yml";
 pub struct Arguments {
     /// By default, the current folder
     dir: Option<PathBuf>,
-    /// Use a server that you already run (llama.cpp, vLLM, Ollama, LM Studio)
-    #[arg(long, value_name = "URL")]
-    endpoint: Option<String>,
-    /// The model's name on that server; by default the first that it lists
-    #[arg(long, value_name = "NAME", requires = "endpoint")]
-    model: Option<String>,
-    /// The variable that holds that server's key
-    #[arg(long, value_name = "NAME", requires = "endpoint")]
-    api_key_env: Option<String>,
+    #[command(flatten)]
+    endpoints: Endpoints,
     /// Also write a GitHub Actions workflow that verifies; in an existing project, only that
     #[arg(long)]
     ci: bool,
-}
-
-async fn first_model(url: &str, arguments: &Arguments) -> Result<Option<String>> {
-    let key = arguments.api_key_env.as_deref().and_then(secrets::from_env);
-    let models = Client::new(url, key)?.models().await?;
-    let names = identity::listed_names(&models);
-    if let [first, others @ ..] = &names[..]
-        && !others.is_empty()
-    {
-        console::say(format_args!(
-            "using the model {first}; the server also has {}",
-            others.join(", ")
-        ));
-    }
-    Ok(names.first().map(|name| name.to_string()))
-}
-
-async fn endpoint_pipeline(typed: &str, arguments: &Arguments) -> Result<String> {
-    let url = if typed.contains("://") {
-        validate::base_url(typed)?
-    } else {
-        validate::base_url(&format!("http://{typed}"))?
-    };
-    let name = match &arguments.model {
-        Some(name) => Some(name.clone()),
-        None => first_model(&url, arguments).await.unwrap_or_else(|error| {
-            console::warn(format_args!(
-                "{url} does not answer yet ({error}); \
-                 if it will serve several models, set `model.name`"
-            ));
-            None
-        }),
-    };
-
-    // JSON is YAML too, and keeps any name as text.
-    let model = match name {
-        Some(name) => format!("{{name: {}}}", json!(name)),
-        None => "{}".to_owned(),
-    };
-    let key = match &arguments.api_key_env {
-        Some(name) => format!("api_key_env: {}", json!(name)),
-        None => "# api_key_env: MY_SERVER_KEY".to_owned(),
-    };
-    Ok(shipped::template("endpoint.yaml")
-        .replace("@URL@", &json!(url).to_string())
-        .replace("@KEY@", &key)
-        .replace("@MODEL@", &model))
 }
 
 /// What the workflow says for a part of mmbt's source. One that this copy does not know is left to
@@ -127,14 +72,18 @@ impl NewFile {
     }
 }
 
-async fn project_files(invocation: &Invocation, arguments: &Arguments) -> Result<Vec<NewFile>> {
+async fn project_files(
+    invocation: &Invocation,
+    project: &Project,
+    endpoints: &Endpoints,
+) -> Result<Vec<NewFile>> {
     let mut files = vec![
         NewFile::plain(".gitattributes", shipped::template("gitattributes")),
         NewFile::plain("cache/.gitignore", crate::engine::store::IGNORE_ALL),
     ];
-    if let Some(url) = &arguments.endpoint {
+    if !endpoints.endpoint.is_empty() {
         let pipeline = invocation
-            .unless_interrupted(endpoint_pipeline(url, arguments))
+            .unless_interrupted(endpoints.pipeline(project))
             .await?;
         files.push(NewFile::plain(PIPELINE, pipeline));
     } else {
@@ -166,8 +115,9 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
             Error::bad_input(format!("{} is a file", project.root.display())).hint("name a folder"),
         );
     }
+    let endpoints = &arguments.endpoints;
     let exists = !project.pipelines()?.is_empty();
-    if exists && (!arguments.ci || arguments.endpoint.is_some()) {
+    if exists && (!arguments.ci || !endpoints.endpoint.is_empty()) {
         return Err(
             Error::bad_input(format!("{} is a project already", project.root.display()))
                 .hint("edit its pipelines/, or name another folder"),
@@ -176,14 +126,14 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
 
     let mut files = Vec::new();
     if !exists {
-        files = project_files(invocation, &arguments).await?;
+        files = project_files(invocation, &project, endpoints).await?;
     }
     if arguments.ci {
         files.push(NewFile::plain(WORKFLOW, workflow()));
     }
 
     let mut written = Vec::new();
-    if !exists && !project.root.join("rules/suites/smoke").exists() {
+    if !exists && endpoints.suite.is_empty() && !project.root.join("rules/suites/smoke").exists() {
         copy_smoke_suite(&project)?;
         written.push("rules/suites/smoke/");
     }

@@ -2,15 +2,19 @@
 
 mod build;
 mod check;
+mod check_dataset;
 mod compare;
 mod export;
 mod freeze;
 mod gc;
 mod graph;
 mod init;
+mod init_endpoint;
 mod invocation;
+mod items;
 mod labels;
 mod machine;
+mod new_dataset;
 mod pin;
 mod plan;
 mod progress;

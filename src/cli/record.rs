@@ -1,12 +1,12 @@
 //! `invalidate`: an author's decision to exclude a measurement, put on the record.
 
 use super::invocation::{Invocation, Status};
-use super::show;
+use super::{items, show};
 use crate::base::text::{count, suggest};
 use crate::base::{Error, Result};
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
-use crate::plan::{cell_run_at, decisions, is_run, record, run_node};
+use crate::plan::{cell_run_at, decisions, is_ask, is_run, record, run_node};
 use crate::project::root::Project;
 use crate::workloads::cells::doubts;
 use crate::workloads::cells::grade::{Grading, Role};
@@ -18,7 +18,8 @@ use std::sync::Arc;
 pub struct InvalidateArguments {
     /// A campaign, or its pipeline's path
     name: String,
-    /// SUITE/TASK/REPLICATE, or another observation's node, such as `warmup`
+    /// SUITE/TASK/REPLICATE, SET/ID/REPLICATE, or another observation's node, such as `warmup` or
+    /// `ask/SET/REPLICATE`
     #[arg(value_name = "CELL", required_unless_present = "doubtful")]
     subject: Option<String>,
     /// What was wrong with the measurement. It is published
@@ -31,6 +32,9 @@ pub struct InvalidateArguments {
     /// earlier mmbt
     #[arg(long, conflicts_with_all = ["subject", "lost"])]
     doubtful: bool,
+    /// With a data set's name as CELL: exclude each of its replies that the server left unscored
+    #[arg(long, conflicts_with_all = ["doubtful", "lost"])]
+    unscored: bool,
 }
 
 pub fn reason(typed: &str) -> Result<String, &'static str> {
@@ -68,6 +72,14 @@ fn standing_attempt(folder: &Folder, node: &str) -> Result<Option<(Arc<Attempt>,
     Ok(Some((attempt, None)))
 }
 
+/// A data set's replicate may have its replies in several.
+fn standing_attempts(folder: &Folder, node: &str) -> Result<Vec<(Arc<Attempt>, Option<String>)>> {
+    if is_ask(node) {
+        return items::exclude::standing_attempts(folder, node);
+    }
+    Ok(Vec::from_iter(standing_attempt(folder, node)?))
+}
+
 fn sealed_verdict(folder: &Folder, grading: &Grading) -> Option<String> {
     folder.sealed_outputs().get(&grading.node())?.tag.clone()
 }
@@ -93,15 +105,17 @@ fn give_up_lost(
         );
     }
 
-    let standing = standing_attempt(folder, node)?;
+    let standing = standing_attempts(folder, node)?;
     for attempt in &lost {
         // This line takes the place of any earlier exclusion, so it repeats what that one said.
         let reason = match attempt.exclusion() {
             Some(earlier) => format!("{earlier}; later: {reason}"),
             None => reason.to_owned(),
         };
-        let known_verdict = match (&standing, &attempt.invalidation) {
-            (Some((result, verdict)), _) if result.folder == attempt.folder => verdict.clone(),
+        let mut results = standing.iter();
+        let result = results.find(|(result, _)| result.folder == attempt.folder);
+        let known_verdict = match (result, &attempt.invalidation) {
+            (Some((_, verdict)), _) => verdict.clone(),
             (_, Some(earlier)) => earlier.known_verdict.clone(),
             (_, None) => None,
         };
@@ -158,9 +172,12 @@ fn exclude_doubtful(invocation: &Invocation, folder: &Folder, reason: &str) -> R
 }
 
 fn no_result(folder: &Folder, node: &str, typed: &str) -> Error {
+    let is_dataset = items::exclude::asked_sets(folder).contains(typed);
     let ledger = folder.ledger();
     let hint = if ledger.attempts_at(node).next().is_some() {
         "build to measure it".to_owned()
+    } else if is_dataset {
+        format!("name one reply as {typed}/ID/1, or all as ask/{typed}/1, or add --unscored")
     } else {
         let valid = ledger
             .attempts()
@@ -174,46 +191,85 @@ fn no_result(folder: &Folder, node: &str, typed: &str) -> Error {
     Error::bad_input(format!("{} has no result at {typed}", folder.name)).hint(hint)
 }
 
+fn exclude_results(
+    invocation: &Invocation,
+    folder: &Folder,
+    (node, typed): (&str, &str),
+    reason: &str,
+) -> Result<Status> {
+    let standing = standing_attempts(folder, node)?;
+    let Some((first, known_verdict)) = standing.first() else {
+        return Err(no_result(folder, node, typed));
+    };
+    for (attempt, _) in &standing {
+        // Whatever is absent now leaves the seal for good.
+        folder.confirm_pulled(Some(attempt))?;
+    }
+    for (attempt, known_verdict) in &standing {
+        folder.invalidate(attempt, reason, known_verdict.clone())?;
+    }
+    decisions::copy_new(folder)?;
+
+    let attempts = standing.iter().map(|(attempt, _)| &attempt.folder);
+    let document = json!({
+        "campaign": folder.name,
+        "node": node,
+        "attempt": first.folder,
+        "attempts": attempts.collect::<Vec<_>>(),
+        "known_verdict": known_verdict,
+    });
+    invocation.answer(&document, || {
+        let mut text = String::new();
+        for (attempt, known_verdict) in &standing {
+            text += &format!("{} is excluded, and kept.", folder.shown(&attempt.folder));
+            if let Some(verdict) = known_verdict {
+                text += &format!(" The record says that its grade was known: {verdict}.");
+            }
+            text += "\n";
+        }
+        text + "Build to measure it again."
+    });
+    Ok(0)
+}
+
+/// The folder of the campaign that was named. A sweep has no results but its arms'.
+fn measured_folder(project: &Project, typed: &str) -> Result<Arc<Folder>> {
+    let (declared, name) = project.declared(typed)?;
+    if let [arm, .., sweep] = &declared[..]
+        && sweep.name == name
+    {
+        let error = Error::bad_input(format!("{name} is a sweep, and has no result of its own"));
+        return Err(error.hint(format!("name one of its arms, such as {}", arm.name)));
+    }
+    project.folder(&name)
+}
+
 pub async fn invalidate(invocation: &Invocation, arguments: InvalidateArguments) -> Result<Status> {
     let project = Project::find()?.into_writer(&invocation.cancel).await?;
-    let folder = project.folder(&project.declared(&arguments.name)?.1)?;
+    let folder = measured_folder(&project, &arguments.name)?;
+    let reason = &arguments.reason;
     let Some(subject) = &arguments.subject else {
-        return exclude_doubtful(invocation, &folder, &arguments.reason);
+        return exclude_doubtful(invocation, &folder, reason);
     };
 
     let typed = subject
         .strip_prefix(&format!("{}:", folder.name))
         .unwrap_or(subject);
-    let is_node = folder.ledger().attempts_at(typed).next().is_some();
-    let node = if is_node {
-        typed.to_owned()
-    } else {
-        run_node(typed)
-    };
-    if arguments.lost {
-        return give_up_lost(invocation, &folder, &node, &arguments.reason);
+    if arguments.unscored {
+        return items::exclude::unscored(invocation, &folder, typed.trim_end_matches('/'), reason);
     }
 
-    let Some((attempt, known_verdict)) = standing_attempt(&folder, &node)? else {
-        return Err(no_result(&folder, &node, typed));
-    };
-    // Whatever is absent now leaves the seal for good.
-    folder.confirm_pulled(Some(&attempt))?;
-    folder.invalidate(&attempt, &arguments.reason, known_verdict.clone())?;
-    decisions::copy_new(&folder)?;
-
-    let document = json!({
-        "campaign": folder.name,
-        "node": node,
-        "attempt": attempt.folder,
-        "known_verdict": known_verdict,
-    });
-    invocation.answer(&document, || {
-        let mut text = format!("{} is excluded, and kept.", folder.shown(&attempt.folder));
-        if let Some(verdict) = &known_verdict {
-            text += &format!(" The record says that its grade was known: {verdict}.");
-        }
-        text + "\nBuild to measure it again."
-    });
-    Ok(0)
+    let is_node = folder.ledger().attempts_at(typed).next().is_some();
+    let mut node = typed.to_owned();
+    if !is_node {
+        node = match items::find_in(&folder, typed)? {
+            Some(item) if arguments.lost => item.node(),
+            Some(item) => return items::exclude::reply(invocation, &folder, &item, reason),
+            None => run_node(typed),
+        };
+    }
+    if arguments.lost {
+        return give_up_lost(invocation, &folder, &node, reason);
+    }
+    exclude_results(invocation, &folder, (&node, typed), reason)
 }

@@ -1,7 +1,7 @@
 //! `review`: puts a person's verdict on a cell on record.
 
 use super::invocation::{Invocation, Status};
-use super::{record, show};
+use super::{items, record, show};
 use crate::base::{Error, Result, files};
 use crate::checks::Verdict;
 use crate::engine::ledger::{Event, Note};
@@ -29,7 +29,17 @@ pub struct Arguments {
 
 pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
     let project = Project::find()?.into_writer(&invocation.cancel).await?;
-    let (found, node) = show::find(&project, &arguments.cell.join(":"))?;
+    let typed = arguments.cell.join(":");
+    if let Some((_, item)) = items::find(&project, &typed)? {
+        let message = format!(
+            "{} is an item, and only a task's cell has reviews",
+            item.cell()
+        );
+        return Err(Error::bad_input(message)
+            .hint("if its answer is wrong, give the right one under `answers` in a correction"));
+    }
+
+    let (found, node) = show::find(&project, &typed)?;
     let folder = project.folder(&files::name_of(&found.path))?;
     let no_result = || {
         Error::bad_input(format!("{}:{node} has no result to review", folder.name))

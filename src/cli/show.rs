@@ -1,6 +1,7 @@
 //! `show`: a cell's transcript and its grades, from the published folder.
 
 use super::invocation::{Invocation, Status};
+use super::items;
 use crate::agent::transcript::{self, Entry, Line};
 use crate::base::text::{last_lines, suggest};
 use crate::base::{Context, Error, Result, files};
@@ -10,15 +11,17 @@ use crate::engine::folder::Opened;
 use crate::engine::ledger::Attempt;
 use crate::plan::{cell_run_at, record, run_node};
 use crate::project::root::Project;
+use crate::serve::reply::Reply;
 use crate::workloads::cells::grade::{GradeFile, Grading};
 use crate::workloads::cells::run;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-/// Show a cell's transcript, and why each check failed
+/// Show a cell's transcript and why each check failed, or an item's reply and its score
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// SUITE/TASK/REPLICATE, with NAME: in front if several campaigns have it; or a node's id
+    /// SUITE/TASK/REPLICATE or SET/ID/REPLICATE, with NAME: in front if several campaigns have it;
+    /// or a node's id
     #[arg(required = true, num_args = 1..=2, value_name = "CELL")]
     cell: Vec<String>,
     /// Show this attempt, counting from 1, instead of the cell's result
@@ -75,11 +78,19 @@ fn suggest_cell(typed: &str, folders: &[Folder]) -> String {
         }
     }
 
-    if known.is_empty() {
-        "build first".to_owned()
-    } else {
-        suggest(typed, known.iter().map(String::as_str))
+    if !known.is_empty() {
+        return suggest(typed, known.iter().map(String::as_str));
     }
+
+    let sets: BTreeSet<_> = folders
+        .iter()
+        .flat_map(items::exclude::asked_sets)
+        .collect();
+    if sets.is_empty() {
+        return "build first".to_owned();
+    }
+    let sets = Vec::from_iter(sets).join(", ");
+    format!("name an item as SET/ID/REPLICATE; the data sets that were asked are {sets}")
 }
 
 type Grades = Vec<(Grading, Option<GradeFile>)>;
@@ -151,8 +162,25 @@ fn read_transcript(folder: &Folder, attempt: &Attempt) -> Result<Vec<Line>> {
     }
 }
 
-fn indented(text: &str) -> String {
+pub fn indented(text: &str) -> String {
     text.lines().map(|line| format!("  {line}\n")).collect()
+}
+
+pub fn render_reply(reply: &Reply) -> String {
+    let mut text = format!(
+        "\nassistant ({} tokens in {:.1} s{})\n",
+        reply.tokens(),
+        reply.seconds,
+        if reply.is_cut() { ", cut" } else { "" }
+    );
+    for thought in reply.reasoning.lines() {
+        text += &format!("  (thinks) {thought}\n");
+    }
+    text += &indented(&reply.content);
+    for call in &reply.tool_calls {
+        text += &indented(&format!("calls {} {}", call.name, call.arguments));
+    }
+    text
 }
 
 fn render_line(line: &Line) -> String {
@@ -167,22 +195,7 @@ fn render_line(line: &Line) -> String {
         }
         Entry::System { content } => format!("\nsystem\n{}", indented(content)),
         Entry::User { content } => format!("\nuser\n{}", indented(content)),
-        Entry::Assistant(reply) => {
-            let mut text = format!(
-                "\nassistant ({} tokens in {:.1} s{})\n",
-                reply.tokens(),
-                reply.seconds,
-                if reply.is_cut() { ", cut" } else { "" }
-            );
-            for thought in reply.reasoning.lines() {
-                text += &format!("  (thinks) {thought}\n");
-            }
-            text += &indented(&reply.content);
-            for call in &reply.tool_calls {
-                text += &indented(&format!("calls {} {}", call.name, call.arguments));
-            }
-            text
-        }
+        Entry::Assistant(reply) => render_reply(reply),
         Entry::Tool {
             name,
             content,
@@ -232,7 +245,13 @@ pub fn render_judgement(judgement: &Judgement) -> String {
 }
 
 pub fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
-    let (folder, node) = find(&Project::find_loosely()?, &arguments.cell.join(":"))?;
+    let project = Project::find_loosely()?;
+    let typed = arguments.cell.join(":");
+    if let Some((folder, item)) = items::find(&project, &typed)? {
+        return items::show::run(invocation, &folder, &item, arguments.attempt);
+    }
+
+    let (folder, node) = find(&project, &typed)?;
     let attempts: Vec<_> = folder.ledger().attempts_at(&node).cloned().collect();
     let (result, grades) = match result_with_grades(&folder, &node)? {
         Some((attempt, grades)) => (Some(attempt.folder.clone()), grades),

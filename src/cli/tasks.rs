@@ -1,9 +1,11 @@
-//! `new` and `import`: verbs that write tasks into a project.
+//! `new` and `import`: verbs that write tasks and data sets into a project.
 
 use super::invocation::{Invocation, Status};
+use super::new_dataset;
 use crate::base::text::{count, shell_word};
 use crate::base::{Error, Result};
 use crate::plan::{NAME_RULE, is_name};
+use crate::project::dataset::is_dataset;
 use crate::project::root::Project;
 use crate::project::{schemas, shipped, upstream};
 use std::path::{Path, PathBuf};
@@ -17,6 +19,8 @@ pub enum New {
         #[arg(value_name = "SUITE/TASK")]
         id: String,
     },
+    /// A data set from a table of questions and answers. It needs no project yet
+    Dataset(new_dataset::Arguments),
 }
 
 /// Turn tasks from elsewhere into a suite
@@ -35,7 +39,14 @@ pub enum Import {
     },
 }
 
-pub fn new(invocation: &Invocation, New::Task { id }: New) -> Result<Status> {
+pub fn new(invocation: &Invocation, what: New) -> Result<Status> {
+    match what {
+        New::Task { id } => new_task(invocation, &id),
+        New::Dataset(arguments) => new_dataset::run(invocation, arguments),
+    }
+}
+
+fn new_task(invocation: &Invocation, id: &str) -> Result<Status> {
     let project = Project::find()?;
     let names = id
         .trim_end_matches('/')
@@ -45,6 +56,16 @@ pub fn new(invocation: &Invocation, New::Task { id }: New) -> Result<Status> {
         Error::bad_input(format!("`{id}` is not SUITE/TASK"))
             .hint(format!("{NAME_RULE}; a task's does not start with `_`"))
     })?;
+
+    if project
+        .suite(suite)?
+        .is_some_and(|suite| is_dataset(&suite))
+    {
+        return Err(
+            Error::bad_input(format!("{suite} is a data set, and holds no tasks"))
+                .hint("add a row to its table, or choose another suite"),
+        );
+    }
 
     let suites = project.root.join("rules/suites");
     let is_shipped_suite = !suites.join(suite).exists() && shipped::suites().contains(suite);
@@ -73,7 +94,7 @@ pub fn new(invocation: &Invocation, New::Task { id }: New) -> Result<Status> {
 
     let shown = project.shown(&folder);
     invocation.answer(&serde_json::json!({"task": id, "folder": shown}), || {
-        let id = shell_word(&id);
+        let id = shell_word(id);
         format!("{text}wrote {shown}/\nEdit it, and test its grader with: mmbt check {id}")
     });
     Ok(0)

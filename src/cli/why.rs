@@ -1,7 +1,8 @@
 //! `why`: the inputs behind a node or a published file, and whether it is stale.
 
 use super::invocation::{Invocation, Status};
-use crate::base::{Error, Result};
+use super::items;
+use crate::base::{Error, Result, console};
 use crate::campaign::assembly::{Assembly, Options};
 use crate::engine::graph::Edge;
 use crate::engine::outcome::Outcomes;
@@ -15,7 +16,7 @@ use std::sync::Arc;
 /// Show the inputs behind a node or a published file, and why it is stale if it is
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A target, or a file under benchmarks/
+    /// A target, an item as SET/ID/REPLICATE, or a file under benchmarks/
     #[arg(value_name = "TARGET|FILE")]
     subject: String,
 }
@@ -201,6 +202,31 @@ fn render(explanation: &Explanation) -> String {
     text
 }
 
+/// An item has no node of its own. These are the nodes that ask and score it among the others.
+fn nodes_of_item(project: &Project, subject: &str) -> Result<Option<Vec<String>>> {
+    let Some((folder, item)) = items::find(project, subject)? else {
+        return Ok(None);
+    };
+    console::say(format_args!(
+        "{} is asked and scored with the other items of its replicate; `mmbt show` gives its reply",
+        item.cell()
+    ));
+
+    let mut nodes = vec![format!("{}:{}", folder.name, item.node())];
+    for scoring in item.replicate.scorings() {
+        nodes.push(format!("{}:{}", folder.name, scoring.node()));
+    }
+    Ok(Some(nodes))
+}
+
+fn assemble(project: &Project, target: &str) -> Result<Assembly> {
+    let options = Options::default();
+    Assembly::new(project, &[target.to_owned()], &options).or_else(|error| {
+        let nodes = nodes_of_item(project, target)?.ok_or(error)?;
+        Assembly::new(project, &nodes, &options)
+    })
+}
+
 pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status> {
     let project = Project::find()?;
     let file = published_file(&project, &arguments.subject);
@@ -208,7 +234,7 @@ pub async fn run(invocation: &Invocation, arguments: Arguments) -> Result<Status
         Some((campaign, _)) => campaign,
         None => &arguments.subject,
     };
-    let assembly = Assembly::new(&project, std::slice::from_ref(target), &Options::default())?;
+    let assembly = assemble(&project, target)?;
     let outcomes = assembly
         .run(&invocation.control(Mode::Explain), &mut ())
         .await;

@@ -157,6 +157,18 @@ impl Folder {
         let cell = file
             .strip_prefix("evidence/run/")
             .and_then(|rest| rest.rsplitn(3, '/').nth(2));
+        let batch = file
+            .strip_prefix("evidence/ask/")
+            .and_then(|rest| rest.rsplitn(3, '/').nth(2));
+        if let Some(batch) = batch
+            && found.is_none()
+        {
+            return error.hint(format!(
+                "put it back (from git, from a backup, or {pull}), or ask its items again: \
+                 mmbt invalidate {} ask/{batch} --lost --reason ...",
+                self.name
+            ));
+        }
         match cell {
             Some(cell) => error.hint(format!(
                 "put it back (from git, from a backup, or {pull}), or measure the cell again: \

@@ -2,6 +2,7 @@
 
 use super::copy::copy_folder;
 use super::copy::lay_over;
+use super::dataset::is_dataset;
 use super::harbor::trial::{self, Solution};
 use super::reader::Reader;
 use super::root::Project;
@@ -132,6 +133,11 @@ impl Example {
 impl Examiner {
     pub fn new(project: &Project, folder: &Path, sandbox: sandbox::Spec) -> Result<Self> {
         let mut reader = Reader::new(project, Default::default());
+        if is_dataset(folder) || reader.corrected_dataset(folder)?.is_some() {
+            let message = format!("{} scores replies, and no workspace", project.shown(folder));
+            return Err(Error::bad_input(message).hint("try it with `mmbt check`"));
+        }
+
         let mut correction = None;
         if folder.join("correction.yaml").exists() {
             correction = Some(reader.correction(folder)?);

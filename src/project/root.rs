@@ -20,6 +20,8 @@ pub struct Project {
     pub store: Arc<Store>,
     /// `mmbt pin` asked that fetched tables be taken as they are now.
     pub repins_data: bool,
+    /// Whether a table that this machine lacks may be downloaded.
+    pub fetches_data: bool,
     /// Held by the one process that writes. It is on `pipelines/` itself, which nobody deletes.
     lock: Option<std::fs::File>,
     /// Where a process that does not write puts the shipped suites that it reads.
@@ -37,6 +39,7 @@ impl Project {
             store: Arc::new(Store::open(root.join("cache"))),
             root,
             repins_data: false,
+            fetches_data: true,
             lock: None,
             borrowed: Mutex::default(),
         }

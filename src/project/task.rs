@@ -53,7 +53,7 @@ pub(super) struct GradeFile {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(super) struct CorrectionFile {
-    /// The task to grade again: `SUITE/TASK`.
+    /// What to grade again: a task as `SUITE/TASK`, a data set, or one item as `SET/ID`.
     task: String,
     /// What its grader got wrong. It is published.
     reason: String,

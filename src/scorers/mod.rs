@@ -25,5 +25,5 @@ mod tool_call;
 
 pub use builtin::{Builtin, Key, alternatives};
 pub use mark::Mark;
-use pattern::pattern;
+pub(crate) use pattern::pattern;
 pub use tool_call::Call;

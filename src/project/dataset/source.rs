@@ -94,6 +94,9 @@ async fn fetch_from_hub(
 impl Source {
     /// Fetches it as it is now, or at the pinned commit.
     fn fetch(&self, project: &Project) -> Result<DataPin> {
+        if !project.fetches_data {
+            return Err(Error::not_fetched(format!("{} is not here", self.name)));
+        }
         let commit = self.pin.as_ref().and_then(|pin| pin.commit.as_deref());
         let fetched = match &self.location {
             Location::Hub { hf, file, revision } => {

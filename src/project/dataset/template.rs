@@ -17,6 +17,15 @@ static SETTINGS: LazyLock<Environment<'static>> = LazyLock::new(|| {
             Err(why) => Err(minijinja::Error::new(ErrorKind::InvalidOperation, why)),
         }
     });
+    settings.add_filter("from_json", |text: &str| {
+        match serde_json::from_str::<Json>(text) {
+            Ok(value) => Ok(Value::from(Serde(value))),
+            Err(why) => Err(minijinja::Error::new(
+                ErrorKind::InvalidOperation,
+                format!("it is no JSON: {why}"),
+            )),
+        }
+    });
     settings.set_formatter(|output, _, value| {
         output.write_str(&text_of(json_of(value)?))?;
         Ok(())

@@ -2,6 +2,8 @@
 
 mod matrix;
 
+use super::dataset::ItemCorrectionFile;
+use super::dataset::typed::DatasetFile;
 use super::task::{CorrectionFile, GradeFile, TaskFile};
 use crate::base::files::{self, Durability};
 use crate::base::yaml::schema;
@@ -9,6 +11,7 @@ use crate::base::{Result, text};
 use crate::engine::folder::pretty_json;
 use crate::plan::pipeline::Pipeline;
 use clap::ValueEnum;
+use serde_json::Value as Json;
 use std::path::Path;
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -16,8 +19,23 @@ pub enum Kind {
     Pipeline,
     Task,
     Grade,
+    Dataset,
     Correction,
     Remote,
+}
+
+/// A data set's correction has the keys of a task's, and some more.
+fn correction_schema(title: &str) -> schemars::Schema {
+    let mut schema = schema::of::<CorrectionFile>(title);
+    let of_items = schema::of::<ItemCorrectionFile>(title);
+    if let Some(Json::Object(keys)) = schema.get_mut("properties")
+        && let Some(Json::Object(item_keys)) = of_items.get("properties")
+    {
+        for (key, property) in item_keys {
+            keys.entry(key).or_insert_with(|| property.clone());
+        }
+    }
+    schema
 }
 
 impl Kind {
@@ -38,7 +56,8 @@ impl Kind {
             Self::Pipeline => matrix::added_to(schema::of::<Pipeline>(&title)),
             Self::Task => schema::of::<TaskFile>(&title),
             Self::Grade => schema::of::<GradeFile>(&title),
-            Self::Correction => schema::of::<CorrectionFile>(&title),
+            Self::Dataset => schema::of::<DatasetFile>(&title),
+            Self::Correction => correction_schema(&title),
             Self::Remote => schema::of::<crate::remote::settings::RemoteFile>(&title),
         }
     }

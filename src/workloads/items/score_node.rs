@@ -2,7 +2,7 @@
 
 use super::batch::BatchInGraph;
 use super::scores::{Scored, Scoring};
-use crate::base::text::count;
+use crate::base::text::{count, shell_word};
 use crate::base::{Result, blocking, json};
 use crate::engine::derive::{Derive, Derived, OnProblem};
 use crate::engine::{Digest, Inputs, Job, Output, Stamp, Values};
@@ -62,7 +62,15 @@ impl Derive for Score {
         let problem = scored.first_unscored.map(|(id, reason)| {
             let items = count(scored.unscored, "item");
             let cell = self.scoring.batch.cell_id(&id);
-            format!("{items} unscored, such as {cell}: {reason}")
+            let mut problem = format!("{items} unscored, such as {cell}: {reason}");
+            if scored.server_failed {
+                problem += &format!(
+                    "; once the server is mended: mmbt invalidate {} {} --unscored --reason ...",
+                    shell_word(&campaign.folder.name),
+                    shell_word(&self.scoring.batch.suite)
+                );
+            }
+            problem
         });
         Ok(Derived {
             files: vec![(self.main_file(), scored.bytes)],

@@ -164,6 +164,8 @@ pub struct Scored {
     /// One letter for each row's verdict.
     pub verdicts: String,
     pub unscored: usize,
+    /// Whether the server is the cause of some of those.
+    pub server_failed: bool,
     /// The first unscored item, with the reason.
     pub first_unscored: Option<(String, String)>,
     used: HashSet<Place>,
@@ -176,6 +178,7 @@ impl Scored {
             self.verdicts += &grade.verdict.name()[..1];
             if grade.verdict == crate::checks::Verdict::Unscored {
                 self.unscored += 1;
+                self.server_failed |= case.entry.finish.and_then(Finish::why_unscored).is_some();
                 let reason = grade.reason.clone().unwrap_or_default();
                 let id = case.question.id.clone();
                 self.first_unscored.get_or_insert((id, reason));

@@ -3,7 +3,14 @@
 use super::kit::*;
 use std::path::Path;
 
-const KINDS: [&str; 5] = ["pipeline", "task", "grade", "correction", "remote"];
+const KINDS: [&str; 6] = [
+    "pipeline",
+    "task",
+    "grade",
+    "dataset",
+    "correction",
+    "remote",
+];
 const LINK: &str = "# yaml-language-server: $schema=";
 
 /// The complaints about each file.
@@ -215,6 +222,7 @@ fn every_such_file_of_the_repository_is_valid() {
         ),
         ("task", named(&["rules", "templates"], "/task.yaml")),
         ("grade", named(&["rules", "templates"], "/grade.yaml")),
+        ("dataset", named(&["rules"], "/dataset.yaml")),
     ];
     for (kind, files) in kinds {
         assert!(files.len() > 5, "{kind}");
