@@ -121,6 +121,8 @@ fn new_key(file: &Path) -> Option<Change> {
     let text = fs::read_to_string(file).ok()?;
     let stamped = if file.ends_with("report.html") {
         text.lines().nth(1)?
+    } else if file.ends_with("1.jsonl") {
+        text.lines().next()?
     } else {
         &text
     };
