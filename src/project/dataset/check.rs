@@ -138,7 +138,13 @@ impl Reader<'_> {
             _ => &[],
         };
 
-        let definition = &loaded.definition;
+        // A copy of published items has no table, and reading it has checked its files.
+        let Some(definition) = &loaded.definition else {
+            return Ok(Checked {
+                items: lines.len(),
+                ..Checked::default()
+            });
+        };
         let score = (&definition.document, &definition.file.score);
         let templates = AnswerTemplates::new(score, definition.typed_answer())?;
         let mut checked = Checked::default();
