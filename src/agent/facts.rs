@@ -88,6 +88,9 @@ pub struct Facts {
     /// The context was full, and the server hid that by dropping messages.
     #[serde(default, skip_serializing_if = "is_default")]
     pub history_dropped: bool,
+    /// The server refuses or ignores a seed, so none was in force.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub no_seed: bool,
     /// Of its slot, where the server tells it.
     #[serde(default)]
     pub context: Option<u64>,
@@ -119,6 +122,7 @@ impl Facts {
             completion_tokens: 0,
             tokens_estimated: false,
             history_dropped: false,
+            no_seed: false,
             context: None,
             answered_as: None,
             usage,

@@ -284,6 +284,7 @@ impl Conversation<'_> {
         facts.turns += 1;
         facts.model_s += reply.seconds;
         facts.completion_tokens = facts.completion_tokens.saturating_add(reply.tokens());
+        facts.no_seed |= reply.no_seed;
         facts.tokens_estimated |= reply.completion_tokens.is_none() && reply.chunks > 0;
         facts
             .usage

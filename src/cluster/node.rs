@@ -107,6 +107,7 @@ impl Node {
             serve,
             sandbox: Default::default(),
             setup,
+            sets_seed: false,
             production: None,
             needs_lease: false,
         })

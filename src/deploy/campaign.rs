@@ -26,6 +26,8 @@ pub struct LocalCampaign {
     /// As typed. What runs is the pin.
     pub sandbox: sandbox::Spec,
     pub setup: Arc<Setup>,
+    /// The seed in `setup` is the pipeline's own, and not the default.
+    pub sets_seed: bool,
     pub production: Option<Production>,
     /// It stops production, or uses GPUs by name or changes their limits.
     pub needs_lease: bool,

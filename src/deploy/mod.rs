@@ -12,6 +12,7 @@ mod probes;
 pub mod running;
 pub mod runtime;
 mod server;
+mod settings;
 pub mod weights;
 
 /// The node whose attempts are deployments.

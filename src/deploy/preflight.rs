@@ -7,6 +7,8 @@ use crate::machine::gpu::{self, Gpu};
 use crate::plan::Plan;
 use crate::plan::paths::{confirm_content, confirm_mounts};
 use crate::plan::pins::{Pins, RuntimePin};
+use crate::serve::launch::Engine;
+use crate::serve::{ServerKind, dialect};
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -101,6 +103,16 @@ async fn obtain_weights(campaign: &Arc<LocalCampaign>, pins: &Pins) -> Result<Op
         .transpose()
 }
 
+/// An endpoint or a command must first tell what it is.
+fn confirm_sampling(campaign: &LocalCampaign) -> Result<()> {
+    let kind = match campaign.serve.engine {
+        Engine::LlamaCpp => ServerKind::LlamaCpp,
+        Engine::Vllm => ServerKind::Vllm,
+        _ => return Ok(()),
+    };
+    dialect::confirm_honoured(kind, &campaign.setup.sampling.fields(0))
+}
+
 /// `programs` are the versions of those that tasks declare.
 pub async fn check(
     campaign: &Arc<LocalCampaign>,
@@ -113,6 +125,7 @@ pub async fn check(
         .pins
         .clone()
         .ok_or_else(|| Error::failed("the plan has no pins"))?;
+    confirm_sampling(campaign)?;
     let gpus = gpus_to_hold(campaign, candidates)?;
     let program = {
         let campaign = campaign.clone();

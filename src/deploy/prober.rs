@@ -2,6 +2,7 @@
 
 use super::probes::{self, ProbeSession};
 use super::running::RunningDeployment;
+use super::settings;
 use crate::base::{Error, Result, blocking, unless_interrupted};
 use crate::engine::evidence::AttemptWriter;
 use crate::engine::graph::{Kind, Stage};
@@ -64,7 +65,10 @@ impl Prober {
         session: &ProbeSession<'_>,
         is_first: bool,
     ) -> Result<()> {
-        let probes = &self.running.campaign.setup.warmup;
+        let campaign = &self.running.campaign;
+        settings::confirm_in_force(campaign, &replica.client()).await?;
+
+        let probes = &campaign.setup.warmup;
         for probe in probes.iter().filter(|probe| **probe != Probe::Restart) {
             session.probe(*probe).await?;
             replica.learn_context().await?;

@@ -12,12 +12,15 @@ use crate::serve::identity;
 use crate::serve::replica::Replica;
 use crate::serve::reply::Reply;
 use parking_lot::Mutex;
-use serde_json::{Value as Json, json};
+use serde_json::{Map, Value as Json, json};
 use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 /// Room for a reasoning model to think, and an end to one that rambles.
 const MAX_TOKENS: u64 = 2048;
+/// For a model that was still thinking at that point.
+const MAX_THINKING_TOKENS: u64 = 16384;
 /// With a short prompt a server has no cause to be silent for as long as in a task.
 const MAX_SILENCE: Duration = Duration::from_secs(300);
 const TRIES: u32 = 3;
@@ -32,6 +35,8 @@ pub struct ProbeSession<'a> {
     pub patience: Duration,
     /// The name that the last reply gave its model.
     author: Mutex<String>,
+    /// Hosted reasoning models take no temperature but their own.
+    refuses_greedy: AtomicBool,
     pub exchanges: Mutex<Vec<Json>>,
 }
 
@@ -65,6 +70,7 @@ impl<'a> ProbeSession<'a> {
             replica,
             patience: campaign.serve.silence(),
             author: Mutex::default(),
+            refuses_greedy: false.into(),
             exchanges: Mutex::default(),
         }
     }
@@ -78,30 +84,54 @@ impl<'a> ProbeSession<'a> {
         identity::confirm_author(&self.replica.client(), self.replica, &author).await
     }
 
-    /// The first try is greedy; later ones sample as the campaign does.
+    /// The first try is greedy where the server allows it; later ones sample as the campaign does.
     async fn ask(&self, probe: Probe, messages: &[Json], number: u32) -> Result<Reply, Fault> {
-        let mut sampling = self.campaign.setup.sampling.fields(number);
-        if number == 0 {
-            sampling.insert("temperature".to_owned(), 0.into());
+        let share = if probe == Probe::Recall { 12 } else { 2 };
+        let room = self.context().unwrap_or(u64::MAX) / share;
+        let mut max_tokens = MAX_TOKENS.min(room);
+        let most_tokens = MAX_THINKING_TOKENS.min(room);
+        loop {
+            let mut sampling = self.campaign.setup.sampling.fields(number);
+            let is_greedy = number == 0 && !self.refuses_greedy.load(Ordering::Relaxed);
+            if is_greedy {
+                sampling.insert("temperature".to_owned(), 0.into());
+            }
+
+            // `chat` is content with a model that thinks.
+            let may_grow = probe != Probe::Chat && max_tokens < most_tokens;
+            match self.send(probe, messages, sampling, max_tokens).await {
+                Err(fault) if is_greedy && fault.rejects_setting("temperature") => {
+                    self.refuses_greedy.store(true, Ordering::Relaxed);
+                }
+                Ok(reply) if may_grow && reply.is_cut_in_thought() => max_tokens = most_tokens,
+                answer => return answer,
+            }
         }
+    }
+
+    async fn send(
+        &self,
+        probe: Probe,
+        messages: &[Json],
+        sampling: Map<String, Json>,
+        max_tokens: u64,
+    ) -> Result<Reply, Fault> {
         let tools = if probe == Probe::Tools {
             Some(&*tools::DEFINITIONS)
         } else {
             None
         };
-        let (share, silence) = if probe == Probe::Recall {
-            (12, self.campaign.serve.silence())
-        } else {
-            (2, self.campaign.serve.silence().min(MAX_SILENCE))
-        };
-        let max_tokens = Some(MAX_TOKENS.min(self.context().unwrap_or(u64::MAX) / share));
+        let mut silence = self.campaign.serve.silence();
+        if probe != Probe::Recall {
+            silence = silence.min(MAX_SILENCE);
+        }
 
         let mut reply = Reply::default();
         let request = Request {
             messages,
             tools,
             sampling: &sampling,
-            max_tokens,
+            max_tokens: Some(max_tokens),
             silence,
             deadline: None,
         };
@@ -127,8 +157,7 @@ impl<'a> ProbeSession<'a> {
         let reply = self
             .ask(Probe::Chat, &user(filler::SIMPLE_PROMPT), number)
             .await?;
-        let is_thinking = reply.is_cut() && !reply.reasoning.trim().is_empty();
-        if !is_thinking && reply.content.trim().is_empty() {
+        if !reply.is_cut_in_thought() && reply.content.trim().is_empty() {
             return Ok(Answer::Wrong("the answer was empty".to_owned()));
         }
         Ok(Answer::Right)
@@ -252,6 +281,9 @@ impl<'a> ProbeSession<'a> {
             cause = match answered {
                 Ok(Answer::Right) => return Ok(()),
                 Ok(Answer::Wrong(cause)) => cause,
+                Err(fault) if fault.meaning() == Meaning::Exhausted => {
+                    return Err(fault.as_exhaustion());
+                }
                 // Both have been waited for already.
                 Err(fault)
                     if matches!(fault, Fault::Silent(_)) || fault.meaning() == Meaning::Busy =>

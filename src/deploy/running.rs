@@ -150,7 +150,8 @@ impl RunningDeployment {
             running.deployment.add(Replica::at_endpoint(number, client));
         }
         for replica in running.deployment.replicas() {
-            running.bring_up(replica).await?;
+            running.bring_up(replica.clone()).await?;
+            super::settings::confirm_read(campaign, &replica.client()).await?;
         }
         Ok(())
     }

@@ -102,6 +102,8 @@ pub struct Node {
     pub priority: u64,
     /// Goes ahead without the inputs that were left for later.
     pub partial: bool,
+    /// If it fails, a `partial` node goes ahead without it too.
+    pub optional: bool,
     pub work: Arc<dyn Work>,
 }
 
@@ -115,6 +117,7 @@ impl Node {
             alone: false,
             priority: 0,
             partial: false,
+            optional: false,
             work: Arc::new(work),
         }
     }

@@ -284,6 +284,9 @@ impl<'a> Pass<'a> {
             }
             match self.status(source) {
                 Some(Status::Pending) if node.partial => continue,
+                Some(Status::Failed) if node.partial && self.graph.node(source).optional => {
+                    continue;
+                }
                 Some(Status::Stale) => {
                     self.found_stale(id, format!("waits for {}", self.graph.node(source).id))
                 }

@@ -92,6 +92,7 @@ impl Campaign {
             serve,
             sandbox: pipeline.sandbox.0.clone(),
             setup,
+            sets_seed: pipeline.sampling.seed.is_some(),
             production: pipeline.production.clone(),
             needs_lease: takes_gpus || pipeline.production.is_some(),
         };

@@ -98,6 +98,11 @@ fn of_attempts(card: &Scorecard) -> Vec<String> {
          its context (for Ollama, OLLAMA_CONTEXT_LENGTH).",
     );
     add(
+        cells(|cell| cell.no_seed),
+        "cell",
+        " ran with no seed in force, because the server refuses or ignores one.",
+    );
+    add(
         cells(|cell| cell.tokens_estimated),
         "cell",
         " had no token count from the server, so chunks were counted instead.",
@@ -227,6 +232,25 @@ fn of_operation(card: &Scorecard) -> Vec<String> {
         operation.pending_speed.len(),
         "measurement",
         " of speed still pending.",
+    );
+
+    let speeds = operation.speed.iter();
+    add(
+        speeds.filter(|row| row.figures.short_replies > 0).count(),
+        "measurement",
+        " of speed had replies that ended early, because the server cannot be made to \
+         generate a fixed length. The figures that depend on the length are left out.",
+    );
+    let alone = operation
+        .speed
+        .iter()
+        .filter(|row| row.load.concurrency == 1);
+    add(
+        alone
+            .filter(|row| row.figures.prefill_tokens_per_s.is_none())
+            .count(),
+        "measurement",
+        " of speed without a prefill rate: the server may have cached much of so short a prompt.",
     );
 
     let metered = || {

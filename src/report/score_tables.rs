@@ -6,6 +6,7 @@ use crate::base::text::count;
 use crate::results::scorecard::{
     Cohort, Evidence, Extended, ExtendedScore, ReviewRow, Score, Scorecard,
 };
+use crate::serve::sampling::Sampling;
 
 /// What follows the name of something that mmbt did not measure.
 pub fn imported_mark(evidence: Evidence) -> &'static str {
@@ -396,10 +397,7 @@ fn pin_rows(card: &Scorecard) -> Vec<Vec<String>> {
                 .map(|tokens| tokens.to_string())
                 .unwrap_or_default(),
         ),
-        (
-            "sampling",
-            serde_json::to_string(&setup.sampling).unwrap_or_default(),
-        ),
+        ("sampling", sampling_in_force(card, &setup.sampling)),
         ("sandbox", pins.sandboxes().0),
         (
             "freeze",
@@ -413,4 +411,12 @@ fn pin_rows(card: &Scorecard) -> Vec<Vec<String>> {
         .filter(|(_, pin)| !pin.is_empty())
         .map(|(part, pin)| vec![part.to_owned(), pin])
         .collect()
+}
+
+fn sampling_in_force(card: &Scorecard, sampling: &Sampling) -> String {
+    let mut sampling = sampling.clone();
+    if card.cells.iter().any(|cell| cell.provenance.no_seed) {
+        sampling.seed = None;
+    }
+    serde_json::to_string(&sampling).unwrap_or_default()
 }

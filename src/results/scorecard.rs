@@ -241,6 +241,9 @@ pub struct Provenance {
     pub history_dropped: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub tokens_estimated: bool,
+    /// The server refuses or ignores a seed, so the plan's was not in force.
+    #[serde(skip_serializing_if = "is_default")]
+    pub no_seed: bool,
     /// A name that the replies gave the model, which the endpoint does not list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answered_as: Option<Box<str>>,

@@ -5,7 +5,7 @@ use reqwest::header::HeaderMap;
 use std::time::{Duration, SystemTime};
 use tokio::time::Instant;
 
-const FIRST_WAIT: Duration = Duration::from_millis(250);
+pub const FIRST_WAIT: Duration = Duration::from_millis(250);
 const LONGEST_WAIT: Duration = Duration::from_secs(15);
 
 /// Growing waits, until the patience is used up.

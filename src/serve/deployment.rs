@@ -80,6 +80,11 @@ impl Slot {
         Some(crate::base::text::shorten(&reply.model, 200))
     }
 
+    /// No cell starts from now on, on any replica.
+    pub fn stop_campaign(&self, why: &Error) {
+        self.deployment.give_up(&why.message);
+    }
+
     pub fn finished_a_cell(self) {
         self.replica.state.lock().restarts_in_a_row = 0;
     }

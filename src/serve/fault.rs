@@ -1,5 +1,7 @@
 //! How one request failed, and what a server's error says. `session` decides whose doing it was.
 
+use super::rate_limit;
+use crate::base::Error;
 use crate::base::text::{one_line, shorten};
 use regex::Regex;
 use serde::{Deserialize, Serialize};
@@ -15,6 +17,8 @@ pub enum Fault {
     Unreachable(String),
     /// The answer was missing, cut, or no reply of the chat API.
     Broken(String),
+    /// The stream was closed in good order, before the reply had a finish.
+    Interrupted,
     /// For this many seconds.
     Silent(u64),
     /// The cell's time ran out while the model was still writing.
@@ -37,6 +41,8 @@ pub struct ServerError {
 pub enum Meaning {
     /// The same request may succeed later.
     Busy,
+    /// The account has no quota or credit left.
+    Exhausted,
     /// This request is too long for the context.
     Overflow,
     /// There is no room for it, which other requests may be the cause of.
@@ -64,6 +70,7 @@ struct Wordings {
     size: Regex,
     crash: Regex,
     vague: Regex,
+    unknown_field: Regex,
 }
 
 #[allow(
@@ -100,7 +107,9 @@ static WORDINGS: LazyLock<Wordings> = LazyLock::new(|| {
             "exceed_context_size|exceeds the available context size|context_length_exceeded",
             "maximum context length|model's context length|longer than the maximum model length",
             "input length exceeds the context length",
-            "trying to keep the first|cannot truncate prompt",
+            "prompt is longer than the context length",
+            // LM Studio
+            "trying to keep the first|cannot truncate prompt|tokens to keep from the initial",
             "max_(completion_|new_)?tokens.? must be at least 1, got (-|0)",
         ]),
         too_long: any_of(&[
@@ -120,6 +129,10 @@ static WORDINGS: LazyLock<Wordings> = LazyLock::new(|| {
             "terminated|shut(ting )?down|restart|abort|timed? ?out",
         ]),
         vague: any_of(&["internal.?(server.?)?error|server had an error|unknown error|^\\s*$"]),
+        unknown_field: any_of(&[
+            "unsupported|not support|unknown|unrecogni|unexpected|deprecated|instead",
+            "extra|not (permitted|allowed)",
+        ]),
     }
 });
 
@@ -167,16 +180,29 @@ fn meaning_of(status: Option<u16>, message: &str, kind: &str) -> Meaning {
     }
 }
 
+/// An error's words. OpenAI names the field at fault apart, and OpenRouter its provider's words.
+fn message_in(parsed: &Json, error: &Json, body: &str) -> String {
+    let places = [&error["message"], &parsed["error"], &parsed["detail"]];
+    let mut message = one_line(places.into_iter().find_map(Json::as_str).unwrap_or(body));
+    for more in [&error["param"], &error["metadata"]["raw"]] {
+        if let Some(more) = more.as_str().filter(|more| !message.contains(more)) {
+            message += &format!(" ({})", one_line(more));
+        }
+    }
+    message
+}
+
 impl ServerError {
     pub fn new(status: Option<u16>, body: &str) -> Self {
         let parsed = serde_json::from_str::<Json>(body).unwrap_or_default();
+        // Gemini puts its error in a list.
+        let parsed = parsed.get(0).unwrap_or(&parsed);
         let error = if parsed["error"].is_object() {
             &parsed["error"]
         } else {
-            &parsed
+            parsed
         };
-        let places = [&error["message"], &parsed["error"], &parsed["detail"]];
-        let message = one_line(places.into_iter().find_map(Json::as_str).unwrap_or(body));
+        let message = message_in(parsed, error, body);
         let kind = [&error["type"], &error["code"]]
             .map(|field| field.as_str().unwrap_or_default())
             .join(" ");
@@ -185,15 +211,28 @@ impl ServerError {
             .as_u64()
             .and_then(|code| u16::try_from(code).ok());
 
+        let mut meaning = meaning_of(
+            status.or(code.filter(|code| is_busy(*code))),
+            &message,
+            &kind,
+        );
+        let said = format!("{} {kind}", shorten(&message, OWN_WORDS));
+        if meaning != Meaning::MalformedCall
+            && rate_limit::is_exhausted(status.or(code), &said, body)
+        {
+            meaning = Meaning::Exhausted;
+        }
+
+        let retry_after = if meaning == Meaning::Busy {
+            rate_limit::wait_in(body)
+        } else {
+            None
+        };
         Self {
             status,
-            meaning: meaning_of(
-                status.or(code.filter(|code| is_busy(*code))),
-                &message,
-                &kind,
-            ),
+            meaning,
             message: shorten(&crate::base::secrets::redact(&message), 500),
-            retry_after: None,
+            retry_after,
         }
     }
 }
@@ -230,6 +269,33 @@ impl Fault {
         matches!(self.status(), Some(400..500))
     }
 
+    /// A refusal of what the request holds, and not of its size, its key or its moment.
+    pub fn is_rejection(&self) -> bool {
+        matches!(self.status(), Some(400 | 422))
+            && !matches!(
+                self.meaning(),
+                Meaning::Busy | Meaning::Exhausted | Meaning::Overflow | Meaning::MalformedCall
+            )
+    }
+
+    /// Whether it is a rejection that names this field, for its value or for being there at all.
+    pub fn rejects_setting(&self, field: &str) -> bool {
+        let said = self.to_string().to_lowercase();
+        let mut words = said.split(|c: char| !c.is_ascii_alphanumeric() && c != '_');
+        self.is_rejection() && words.any(|word| word == field)
+    }
+
+    /// Whether it says that the server does not take this field at all.
+    pub fn refuses_field(&self, field: &str) -> bool {
+        self.rejects_setting(field) && WORDINGS.unknown_field.is_match(&self.to_string())
+    }
+
+    /// For a quota or a credit that is used up.
+    pub fn as_exhaustion(&self) -> Error {
+        Error::setup(format!("the API's quota or credit is used up: {self}"))
+            .hint("add credit or wait for the quota, and build again; finished cells are kept")
+    }
+
     /// Whether both say the same, apart from their figures and ids.
     pub fn is_like(&self, other: &Self) -> bool {
         self.status() == other.status()
@@ -259,6 +325,7 @@ impl std::fmt::Display for Fault {
                 write!(f, "the server sent an error: {message}")
             }
             Self::Unreachable(said) | Self::Broken(said) => f.write_str(said),
+            Self::Interrupted => f.write_str("the stream ended before the reply did"),
             Self::Silent(seconds) => write!(f, "the server was silent for {seconds} s"),
             Self::OutOfTime => f.write_str("the time ran out during a reply"),
             Self::Endless => write!(
@@ -307,8 +374,25 @@ mod tests {
             (
                 400,
                 "the prompt is longer than the context length currently available to the model",
-                NoRoom,
+                Overflow,
             ),
+            (
+                400,
+                "max_completion_tokens is too large: 5000.This model supports at most 1024 \
+                 completion tokens.",
+                Overflow,
+            ),
+            (
+                500,
+                "Cannot truncate prompt with n_keep (5) >= n_ctx (4)",
+                Overflow,
+            ),
+            (
+                400,
+                "Your credit balance is too low to access the API",
+                Exhausted,
+            ),
+            (402, "This request requires more credits", Exhausted),
             (500, "Context size has been exceeded.", NoRoom),
             (
                 413,

@@ -28,7 +28,7 @@ pub fn words(count: usize) -> String {
 #[derive(Clone, Copy)]
 pub struct Scale {
     /// What the chat template adds.
-    overhead: f64,
+    pub overhead: f64,
     tokens_per_word: f64,
 }
 
@@ -41,7 +41,7 @@ impl Scale {
         for (size, count) in SIZES.into_iter().zip(&mut counts) {
             let messages = [json!({"role": "user", "content": words(size)})];
             let sampling = &Map::new();
-            let request = Request {
+            let mut request = Request {
                 messages: &messages,
                 tools: None,
                 sampling,
@@ -50,10 +50,18 @@ impl Scale {
                 deadline: None,
             };
             let mut reply = Reply::default();
-            client
+            let mut outcome = client
                 .exchange_when_free(&request, true, silence, &mut reply)
-                .await?;
-            *count = reply.prompt_tokens.unwrap_or_default() as f64;
+                .await;
+            // Hosted reasoning models refuse a limit that leaves no room for an answer.
+            if outcome.as_ref().is_err_and(Fault::is_rejection) {
+                request.max_tokens = Some(2048);
+                outcome = client
+                    .exchange_when_free(&request, true, silence, &mut reply)
+                    .await;
+            }
+            outcome?;
+            *count = reply.whole_prompt_tokens().unwrap_or_default() as f64;
         }
 
         let tokens_per_word = (counts[1] - counts[0]) / (SIZES[1] - SIZES[0]) as f64;

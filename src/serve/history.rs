@@ -33,8 +33,11 @@ fn shorten_texts(value: &mut Json) {
             }
         }
         Json::Object(fields) => {
-            for field in fields.values_mut() {
-                shorten_texts(field);
+            for (name, field) in fields {
+                // A server refuses signed reasoning that was changed.
+                if name != "extra_content" && name != "reasoning_details" {
+                    shorten_texts(field);
+                }
             }
         }
         _ => {}
@@ -132,8 +135,12 @@ impl History {
             .iter_mut()
             .find(|message| message["role"] == "user")
         {
-            let prompt = first["content"].as_str().unwrap_or_default();
-            first["content"] = format!("{prompt}\n{}", filler::words(4)).into();
+            let words = format!("\n{}", filler::words(4));
+            match &mut first["content"] {
+                Json::Array(parts) => parts.insert(0, json!({"type": "text", "text": words})),
+                Json::String(prompt) => *prompt += &words,
+                other => *other = words.into(),
+            }
         }
         Self::of(&messages)
     }

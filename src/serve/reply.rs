@@ -1,5 +1,6 @@
 //! One reply of the chat API, put together from its chunks.
 
+use super::reasoning;
 use crate::base::{is_default, privacy};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
@@ -14,6 +15,9 @@ pub struct Call {
     pub name: String,
     /// As the model wrote them, which need not be JSON.
     pub arguments: String,
+    /// Gemini's signature of the reasoning that led to it.
+    #[serde(skip)]
+    extra_content: Json,
     #[serde(skip)]
     index: Option<u64>,
     /// Its arguments came in more than one part.
@@ -33,6 +37,7 @@ impl Call {
             id: text_of(&part["id"]),
             name: text_of(&part["function"]["name"]),
             arguments,
+            extra_content: part["extra_content"].clone(),
             index: part["index"].as_u64(),
             is_pieced: false,
         }
@@ -94,7 +99,11 @@ impl Call {
             &self.name
         };
         let function = json!({"name": name, "arguments": arguments});
-        json!({"id": self.id, "type": "function", "function": function})
+        let mut call = json!({"id": self.id, "type": "function", "function": function});
+        if !self.extra_content.is_null() {
+            call["extra_content"] = self.extra_content.clone();
+        }
+        call
     }
 
     pub(super) fn is_whole(&self) -> bool {
@@ -120,6 +129,9 @@ pub struct Reply {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cached_tokens: Option<u64>,
     pub completion_tokens: Option<u64>,
+    /// Of `completion_tokens`, those spent on reasoning that the server did not show.
+    #[serde(skip_serializing_if = "is_default")]
+    pub hidden_tokens: u64,
     /// Chunks that held output. They stand in for tokens where the server counts none.
     pub chunks: u64,
     /// The model's name, as the server gave it.
@@ -131,14 +143,20 @@ pub struct Reply {
     /// Why its request had to be sent more than once.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub sent_again: Vec<String>,
+    /// The server refuses or ignores a seed, so the request's was not in force.
+    #[serde(skip_serializing_if = "is_default")]
+    pub no_seed: bool,
     /// llama.cpp's own figures.
     #[serde(skip_serializing_if = "Json::is_null")]
     pub timings: Json,
+    /// OpenRouter's signed reasoning. It is of use to the server alone, and is not stored.
+    #[serde(skip)]
+    reasoning_details: Vec<Json>,
     #[serde(skip)]
     has_deltas: bool,
     #[serde(skip)]
     bytes: usize,
-    /// Ids take room too, but are no output of the model's.
+    /// Ids and signatures take room too, but are no output of the model's.
     #[serde(skip)]
     id_bytes: usize,
     /// Where the text goes as it arrives, and what has not gone there yet.
@@ -256,6 +274,13 @@ impl Reply {
             .any(|cut| reason.eq_ignore_ascii_case(cut))
     }
 
+    /// Whether it was cut before the model had done more than reason.
+    pub fn is_cut_in_thought(&self) -> bool {
+        let has_thought = self.hidden_tokens > 0 || !self.reasoning.trim().is_empty();
+        let has_answered = !self.content.trim().is_empty() || !self.tool_calls.is_empty();
+        self.is_cut() && has_thought && !has_answered
+    }
+
     /// With the cached tokens, where the server's count plainly leaves them out.
     pub fn whole_prompt_tokens(&self) -> Option<u64> {
         let counted = self.prompt_tokens?;
@@ -288,6 +313,10 @@ impl Reply {
         };
 
         self.absorb_text(delta);
+        for piece in delta["reasoning_details"].as_array().into_iter().flatten() {
+            self.id_bytes += piece.to_string().len().saturating_sub(text_of(piece).len());
+            reasoning::add_detail(&mut self.reasoning_details, piece);
+        }
         if let Some(parts) = delta["tool_calls"].as_array() {
             for part in parts.iter().take(MAX_CALLS + 1) {
                 self.absorb_call(Call::of_part(part));
@@ -320,7 +349,7 @@ impl Reply {
             ("reasoning_content", text_of(&delta["reasoning_content"])),
             ("reasoning", text_of(&delta["reasoning"])),
             ("thinking", text_of(&delta["thinking"])),
-            ("reasoning", text_of(&delta["reasoning_details"])),
+            ("reasoning_details", text_of(&delta["reasoning_details"])),
             ("content", thoughts),
         ];
         if let Some((field, text)) = reasonings.into_iter().find(|(_, text)| !text.is_empty()) {
@@ -337,6 +366,12 @@ impl Reply {
         self.completion_tokens = chunk["usage"]["completion_tokens"]
             .as_u64()
             .or(self.completion_tokens);
+        let reasoning_tokens = &chunk["usage"]["completion_tokens_details"]["reasoning_tokens"];
+        if !self.reasoning.is_empty() {
+            self.hidden_tokens = 0;
+        } else if let Some(tokens) = reasoning_tokens.as_u64() {
+            self.hidden_tokens = tokens;
+        }
         self.cached_tokens = cached_tokens_in(chunk).or(self.cached_tokens);
         if self.model.is_empty() {
             self.model = text_of(&chunk["model"]);
@@ -364,6 +399,9 @@ impl Reply {
     fn absorb_call(&mut self, part: Call) {
         self.count_in(&part.name);
         self.count_in(&part.arguments);
+        if !part.extra_content.is_null() {
+            self.id_bytes += part.extra_content.to_string().len();
+        }
 
         let Some(position) = self.call_continued_by(&part) else {
             let is_blank = part.id.is_empty() && part.name.is_empty() && part.arguments.is_empty();
@@ -382,18 +420,22 @@ impl Reply {
         if call.name != part.name {
             call.name += &part.name;
         }
+        if !part.extra_content.is_null() {
+            call.extra_content = part.extra_content;
+        }
         call.add_arguments(part.arguments);
     }
 
     /// Drops the calls that the server sent twice, and gives every other an id of its own.
     pub(super) fn tidy(&mut self, turn: usize) {
         for call in std::mem::take(&mut self.tool_calls) {
-            if !self
-                .tool_calls
-                .iter()
-                .any(|earlier| earlier.is_repeated_by(&call))
-            {
-                self.tool_calls.push(call);
+            let mut earlier = self.tool_calls.iter_mut();
+            match earlier.find(|earlier| earlier.is_repeated_by(&call)) {
+                Some(first) if first.extra_content.is_null() => {
+                    first.extra_content = call.extra_content
+                }
+                Some(_) => {}
+                None => self.tool_calls.push(call),
             }
         }
 
@@ -431,6 +473,9 @@ impl Reply {
             message[&self.reasoning_field] = self.reasoning.as_str().into();
         }
 
+        if !self.reasoning_details.is_empty() {
+            message["reasoning_details"] = self.reasoning_details.clone().into();
+        }
         if !self.tool_calls.is_empty() {
             message["tool_calls"] = self.tool_calls.iter().map(Call::as_history).collect();
         }

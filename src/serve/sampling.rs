@@ -55,6 +55,27 @@ pub const RESERVED: [&str; 10] = [
     "max_completion_tokens",
 ];
 
+/// A field of a request, as the key of a pipeline that sets it.
+pub fn key_of(field: &str) -> String {
+    const OWN_KEYS: [&str; 9] = [
+        "seed",
+        "temperature",
+        "top_p",
+        "top_k",
+        "min_p",
+        "presence_penalty",
+        "frequency_penalty",
+        "reasoning_effort",
+        "chat_template_kwargs",
+    ];
+    let outermost = field.split('.').next().unwrap_or(field);
+    if OWN_KEYS.contains(&outermost) {
+        format!("sampling.{field}")
+    } else {
+        format!("sampling.extra.{field}")
+    }
+}
+
 impl Sampling {
     pub fn seed_of(&self, replicate: u32) -> u64 {
         u64::from(self.seed.unwrap_or_default()) + u64::from(replicate)

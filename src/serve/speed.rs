@@ -1,15 +1,8 @@
-//! Times batches of requests against one clock, and turns the timings into figures.
+//! The loads of a benchmark, its timings, and the figures that follow from them.
 
-use super::client::{Client, Request};
-use super::fault::Fault;
-use super::filler::{self, Scale};
-use super::reply::Reply;
-use crate::base::round;
+use crate::base::is_default;
 use crate::stats::Spread;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, json};
-use std::time::Duration;
-use tokio::time::Instant;
 
 /// One point of a benchmark.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,7 +14,7 @@ pub struct Load {
 }
 
 /// One request. Times are seconds since its batch began.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct Timing {
     pub replica: usize,
     pub sent_s: f64,
@@ -30,6 +23,15 @@ pub struct Timing {
     pub ended_s: f64,
     pub prompt_tokens: u64,
     pub completion_tokens: u64,
+    /// Of the prompt, by the server's count.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub cached_tokens: u64,
+    /// The server tells no such count, and may have cached much of the prompt.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub may_be_cached: bool,
+    /// The model ended its reply well before the tokens that were asked for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_short: bool,
     /// llama.cpp's own rates, to hold ours against.
     pub server_prefill_tokens_per_s: Option<f64>,
     pub server_decode_tokens_per_s: Option<f64>,
@@ -44,7 +46,7 @@ pub struct Figures {
     pub completion_tokens: Option<Spread>,
     pub first_token_s: Option<Spread>,
     pub latency_s: Option<Spread>,
-    /// Prompt tokens over the time to the first token.
+    /// Prompt tokens that were not cached, over the time to the first token.
     pub prefill_tokens_per_s: Option<Spread>,
     /// The tokens after the first, over the time from the first to the last.
     pub decode_tokens_per_s: Option<Spread>,
@@ -52,80 +54,9 @@ pub struct Figures {
     pub aggregate_tokens_per_s: Option<Spread>,
     pub server_prefill_tokens_per_s: Option<Spread>,
     pub server_decode_tokens_per_s: Option<Spread>,
-}
-
-async fn time_one(
-    client: &Client,
-    replica: usize,
-    prompt: String,
-    load: Load,
-    silence: Duration,
-    began: Instant,
-) -> Result<Timing, Fault> {
-    let sampling = Map::from_iter([
-        ("temperature".to_owned(), json!(0)),
-        ("ignore_eos".to_owned(), json!(true)),
-        ("cache_prompt".to_owned(), json!(false)),
-    ]);
-    let messages = [json!({"role": "user", "content": prompt})];
-    let mut reply = Reply::default();
-    let request = Request {
-        messages: &messages,
-        tools: None,
-        sampling: &sampling,
-        max_tokens: Some(load.output_tokens.into()),
-        silence,
-        deadline: None,
-    };
-
-    let sent_s = began.elapsed().as_secs_f64();
-    client.chat(&request, &mut reply).await?;
-
-    let uncounted =
-        || Fault::Broken("the server sent no output, or no usage to count it by".to_owned());
-    let first_token_s = reply.first_token_s.ok_or_else(uncounted)?;
-    let last_token_s = reply.last_token_s.ok_or_else(uncounted)?;
-    Ok(Timing {
-        replica,
-        sent_s: round(sent_s, 4),
-        first_token_s: round(sent_s + first_token_s, 4),
-        last_token_s: round(sent_s + last_token_s, 4),
-        ended_s: round(sent_s + reply.seconds, 4),
-        prompt_tokens: reply.prompt_tokens.ok_or_else(uncounted)?,
-        completion_tokens: reply.completion_tokens.ok_or_else(uncounted)?,
-        server_prefill_tokens_per_s: reply.timings["prompt_per_second"].as_f64(),
-        server_decode_tokens_per_s: reply.timings["predicted_per_second"].as_f64(),
-    })
-}
-
-/// Each batch is dealt round the replicas and sent at once. Random words lead every prompt, so no
-/// cache helps.
-pub async fn measure(
-    clients: &[Client],
-    scale: Scale,
-    load: Load,
-    silence: Duration,
-) -> Result<Vec<Batch>, Fault> {
-    const ASK: &str = "\n\nWrite a very long story with these words.";
-    const ASK_WORDS: usize = 10;
-    let mut batches = Vec::new();
-    for _ in 0..load.repeats {
-        let words = scale
-            .words_for(load.prompt_tokens.into())
-            .saturating_sub(ASK_WORDS)
-            .max(8);
-        let prompts: Vec<_> = (0..load.concurrency)
-            .map(|_| filler::words(words) + ASK)
-            .collect();
-
-        let began = Instant::now();
-        let replicas = clients.iter().enumerate().cycle();
-        let requests = replicas.zip(prompts).map(|((index, client), prompt)| {
-            time_one(client, index + 1, prompt, load, silence, began)
-        });
-        batches.push(futures_util::future::try_join_all(requests).await?);
-    }
-    Ok(batches)
+    /// Replies that ended well before the tokens that were asked for.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub short_replies: usize,
 }
 
 fn rate(tokens: u64, seconds: f64) -> Option<f64> {
@@ -154,7 +85,11 @@ fn spread(batches: &[Batch], figure: fn(&Timing) -> Option<f64>) -> Option<Sprea
 
 impl Timing {
     fn prefill_rate(&self) -> Option<f64> {
-        rate(self.prompt_tokens, self.first_token_s - self.sent_s)
+        if self.may_be_cached {
+            return None;
+        }
+        let computed = self.prompt_tokens.saturating_sub(self.cached_tokens);
+        rate(computed, self.first_token_s - self.sent_s)
     }
 
     fn decode_rate(&self) -> Option<f64> {
@@ -178,6 +113,7 @@ impl Figures {
                 timing.server_prefill_tokens_per_s
             }),
             server_decode_tokens_per_s: spread(batches, |timing| timing.server_decode_tokens_per_s),
+            short_replies: batches.iter().flatten().filter(|it| it.is_short).count(),
         }
     }
 }
@@ -195,8 +131,7 @@ mod tests {
             ended_s: last_token_s,
             prompt_tokens: 1000,
             completion_tokens: 101,
-            server_prefill_tokens_per_s: None,
-            server_decode_tokens_per_s: None,
+            ..Timing::default()
         }
     }
 

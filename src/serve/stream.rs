@@ -1,5 +1,6 @@
 //! The body of a chat response, read into a reply as it arrives.
 
+use super::dialect::ollama_reply;
 use super::fault::{Fault, ServerError};
 use super::reply::{self, Call, Reply};
 use super::sse::{Event, Parser};
@@ -40,12 +41,14 @@ pub fn is_too_intricate(json: &[u8]) -> bool {
     values > 2_000_000 || objects > MAX_OBJECTS
 }
 
-/// A body's first byte shows its format.
+/// Unless the route does, a body's first byte shows its format.
 enum BodyFormat {
     Unknown,
     Events,
     /// Plain JSON, as far as it has come.
     Unstreamed(Vec<u8>),
+    /// Ollama's own, with JSON on each line. It holds the last line, as far as that has come.
+    Lines(Vec<u8>),
 }
 
 /// Whether a reason for the finish says that the server gave the reply up.
@@ -59,6 +62,13 @@ fn is_abort(reason: &str) -> bool {
         "insufficient_system_resource",
     ];
     REASONS.contains(&reason)
+}
+
+fn not_json(data: &str) -> Fault {
+    Fault::Broken(format!(
+        "the server sent an event that is not JSON: {}",
+        shorten(data, 200)
+    ))
 }
 
 pub struct Stream<'a> {
@@ -80,6 +90,13 @@ impl<'a> Stream<'a> {
         }
     }
 
+    pub fn of_ollama(reply: &'a mut Reply, began: Instant) -> Self {
+        Self {
+            format: BodyFormat::Lines(Vec::new()),
+            ..Self::new(reply, began)
+        }
+    }
+
     /// Says whether the bytes held output.
     pub fn push(&mut self, mut bytes: &[u8]) -> Result<bool, Fault> {
         if matches!(self.format, BodyFormat::Unknown) {
@@ -94,6 +111,10 @@ impl<'a> Stream<'a> {
             return Ok(false);
         }
 
+        if let BodyFormat::Lines(pending) = &mut self.format {
+            let pending = std::mem::take(pending);
+            return self.push_lines(pending, bytes);
+        }
         if let BodyFormat::Unstreamed(body) = &mut self.format {
             body.extend(bytes);
             if body.len() > reply::MAX_BYTES {
@@ -110,6 +131,55 @@ impl<'a> Stream<'a> {
         let mut has_output = false;
         for event in &events {
             has_output |= self.take(event)?;
+        }
+        Ok(has_output)
+    }
+
+    fn push_lines(&mut self, mut line: Vec<u8>, bytes: &[u8]) -> Result<bool, Fault> {
+        let mut has_output = false;
+        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+            line.extend(piece);
+            if piece.ends_with(b"\n") {
+                has_output |= self.take_line(&line)?;
+                line.clear();
+            }
+        }
+
+        if line.len() > reply::MAX_BYTES {
+            return Err(Fault::Endless);
+        }
+        self.format = BodyFormat::Lines(line);
+        Ok(has_output)
+    }
+
+    fn take_line(&mut self, line: &[u8]) -> Result<bool, Fault> {
+        if self.reply.finish_reason.is_some() || line.trim_ascii().is_empty() {
+            return Ok(false);
+        }
+        if is_too_intricate(line) {
+            return Err(Fault::Broken(format!("the server sent {TOO_INTRICATE}")));
+        }
+
+        let line = String::from_utf8_lossy(line);
+        let has_calls = !self.reply.tool_calls.is_empty();
+        let chunk = ollama_reply::chunk_of(&line, has_calls).map_err(|_| not_json(&line))?;
+        self.take_chunk(&chunk)
+    }
+
+    fn take_chunk(&mut self, chunk: &Json) -> Result<bool, Fault> {
+        if !chunk["error"].is_null() || chunk["object"] == "error" {
+            return Err(Fault::Error(ServerError::new(None, &chunk.to_string())));
+        }
+
+        let has_output = self.reply.absorb(chunk);
+        if has_output {
+            let now = round(self.began.elapsed().as_secs_f64(), 4);
+            self.reply.first_token_s.get_or_insert(now);
+            self.reply.last_token_s = Some(now);
+            CHUNKS_RECEIVED.fetch_add(1, Ordering::Relaxed);
+        }
+        if self.reply.is_endless() {
+            return Err(Fault::Endless);
         }
         Ok(has_output)
     }
@@ -133,35 +203,20 @@ impl<'a> Stream<'a> {
         };
         let mut has_output = false;
         for chunk in serde_json::Deserializer::from_str(data).into_iter::<Json>() {
-            let Ok(chunk) = chunk else {
-                return Err(Fault::Broken(format!(
-                    "the server sent an event that is not JSON: {}",
-                    shorten(data, 200)
-                )));
-            };
-            if !chunk["error"].is_null() || chunk["object"] == "error" {
-                return Err(Fault::Error(ServerError::new(None, &chunk.to_string())));
-            }
-            if self.reply.absorb(&chunk) {
-                let now = round(self.began.elapsed().as_secs_f64(), 4);
-                self.reply.first_token_s.get_or_insert(now);
-                self.reply.last_token_s = Some(now);
-                CHUNKS_RECEIVED.fetch_add(1, Ordering::Relaxed);
-                has_output = true;
-            }
+            has_output |= self.take_chunk(&chunk.map_err(|_| not_json(data))?)?;
         }
 
         self.is_done |= is_last;
-        if self.reply.is_endless() {
-            Err(Fault::Endless)
-        } else {
-            Ok(has_output)
-        }
+        Ok(has_output)
     }
 
     /// `gives_reasons` says that this server is known to say why a reply finished.
     pub fn finish(mut self, gives_reasons: bool) -> Result<(), Fault> {
         let format = std::mem::replace(&mut self.format, BodyFormat::Unknown);
+        let has_events = matches!(format, BodyFormat::Events);
+        if let BodyFormat::Lines(last) = &format {
+            self.take_line(last)?;
+        }
         if let BodyFormat::Unstreamed(body) = format {
             self.take(&Event {
                 is_error: false,
@@ -190,6 +245,7 @@ impl<'a> Stream<'a> {
             ))),
             Some(_) => Ok(()),
             None if self.is_done && seems_whole => Ok(()),
+            None if self.is_done && has_events => Err(Fault::Interrupted),
             None => Err(Fault::Broken(
                 "the stream ended before the reply did".to_owned(),
             )),

@@ -2,6 +2,7 @@
 //! more.
 
 use parking_lot::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
@@ -14,6 +15,11 @@ const ONE_AT_A_TIME: Duration = Duration::from_secs(600);
 pub struct Traffic {
     permits: Semaphore,
     crowded_at: Mutex<Option<Instant>>,
+    /// A request has been sent while another was at the server.
+    has_overlapped: AtomicBool,
+    /// At this server, a new request ends the one in hand.
+    interrupts: AtomicBool,
+    paused_until: Mutex<Option<Instant>>,
     told_of_a_wait: Mutex<Option<Instant>>,
 }
 
@@ -22,6 +28,9 @@ impl Default for Traffic {
         Self {
             permits: Semaphore::new(ALL as usize),
             crowded_at: None.into(),
+            has_overlapped: false.into(),
+            interrupts: false.into(),
+            paused_until: None.into(),
             told_of_a_wait: None.into(),
         }
     }
@@ -35,13 +44,43 @@ impl Traffic {
         } else {
             1
         };
-        self.permits.acquire_many(count).await.ok()
+        let permit = self.permits.acquire_many(count).await.ok();
+        if count == 1 && self.permits.available_permits() < ALL as usize - 1 {
+            self.has_overlapped.store(true, Ordering::Relaxed);
+        }
+
+        while let Some(left) = self.rest_of_pause() {
+            tokio::time::sleep(left).await;
+        }
+        permit
+    }
+
+    fn rest_of_pause(&self) -> Option<Duration> {
+        let until = (*self.paused_until.lock())?;
+        until.checked_duration_since(Instant::now())
+    }
+
+    /// Holds every request back. A rate limit counts all of them, the refused ones too.
+    pub fn pause(&self, wait: Duration) {
+        let mut until = self.paused_until.lock();
+        *until = Instant::now().checked_add(wait).max(*until);
     }
 
     fn is_crowded(&self) -> bool {
-        self.crowded_at
-            .lock()
-            .is_some_and(|at| at.elapsed() < ONE_AT_A_TIME)
+        let crowded_at = *self.crowded_at.lock();
+        self.interrupts.load(Ordering::Relaxed)
+            || crowded_at.is_some_and(|at| at.elapsed() < ONE_AT_A_TIME)
+    }
+
+    pub fn has_overlapped(&self) -> bool {
+        self.has_overlapped.load(Ordering::Relaxed)
+    }
+
+    /// For good, since trying again would cut a long reply sooner than a short one. Returns
+    /// whether this is the first time.
+    pub fn never_overlap_again(&self) -> bool {
+        self.go_one_at_a_time();
+        !self.interrupts.swap(true, Ordering::Relaxed)
     }
 
     /// Returns whether this is the first time.

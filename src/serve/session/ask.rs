@@ -1,7 +1,7 @@
 //! Getting the model's next reply, through as many tries as it takes.
 
 use super::conversation::Session;
-use super::ending::Ending;
+use super::ending::{Ending, ModelEnding};
 use super::failure::{Next, Retries};
 use crate::base::{Result, console};
 use crate::serve::reply::Reply;
@@ -42,6 +42,10 @@ impl Session<'_> {
         reply.sent_again.splice(..0, retries.causes);
 
         self.check_model(reply).await?;
+        // A context that is not the one asked for is the set-up's fault, also when it overflows.
+        if matches!(outcome, Err(Ending::Model(ModelEnding::ContextFull, _))) {
+            self.settings.slot.learn_context().await?;
+        }
         outcome?;
         self.has_replied = true;
         self.check(reply, max_tokens).await

@@ -4,11 +4,15 @@
 use super::conversation::{Form, Session};
 use super::ending::{Ending, ModelEnding, UnscoredEnding};
 use crate::base::{Error, Result};
+use crate::serve::fault::Meaning;
 use crate::serve::reply::Reply;
-use crate::serve::{identity, unparsed};
+use crate::serve::{ServerKind, identity, unparsed};
 
 /// Servers keep a few tokens of the context back.
 const MARGIN: u64 = 8;
+
+/// Of the servers that cut prompts, for when one does not tell its own.
+const SMALLEST_DEFAULT_CONTEXT: u64 = 2048;
 
 /// In tokens. An empty reply of fewer may be only the template's own markers.
 const SHORTEST_CALL: u64 = 16;
@@ -43,6 +47,7 @@ impl Session<'_> {
     fn check_finish(&self, reply: &Reply) -> Result<(), Ending> {
         let unscored = |ending, said: &str| Err(Ending::Unscored(ending, said.to_owned()));
         let tools = self.settings.tools;
+        let shown_tokens = reply.tokens().saturating_sub(reply.hidden_tokens);
         let has_calls = !reply.tool_calls.is_empty();
         let reason = reply.finish_reason.as_deref().unwrap_or_default();
         match reason.to_lowercase().as_str() {
@@ -63,7 +68,7 @@ impl Session<'_> {
                 UnscoredEnding::UnparsedCall,
                 "the server passed a well-formed tool call on as text",
             ),
-            _ if reply.chunks == 0 && reply.tokens() >= SHORTEST_CALL => unscored(
+            _ if reply.chunks == 0 && shown_tokens >= SHORTEST_CALL => unscored(
                 UnscoredEnding::UnparsedCall,
                 "the server counted the model's tokens, and passed none of them on",
             ),
@@ -113,22 +118,32 @@ impl Session<'_> {
         Err(Ending::Model(ending, said))
     }
 
+    /// Whether the counts leave room for a cut. `count` is the server's, of the prompt.
+    fn may_be_cut(&self, reply: &Reply, count: u64) -> bool {
+        let slot = self.settings.slot;
+        let most = self.growth.most(&Reply::default());
+        let is_known_to_cut = slot.replica.cuts_prompts()
+            || matches!(slot.client.kind, ServerKind::Ollama | ServerKind::LmStudio);
+        let Some(context) = slot.replica.context() else {
+            return (is_known_to_cut && most >= SMALLEST_DEFAULT_CONTEXT)
+                || self.growth.falls_short(reply);
+        };
+
+        // A prompt is cut to all of the context or half, and a template can add to it at will.
+        let is_at = |size: u64| count.abs_diff(size) <= MARGIN;
+        if is_known_to_cut {
+            return most >= context || is_at(context) || is_at(context / 2);
+        }
+        is_at(context) || self.growth.falls_short(reply)
+    }
+
     /// Counts raise the doubt. Then a few words are added to the prompt: a server that cuts it
     /// counts no more.
     async fn was_prompt_cut(&self, reply: &Reply) -> Result<bool> {
-        let replica = &self.settings.slot.replica;
         let Some(count) = reply.whole_prompt_tokens().filter(|count| *count > 0) else {
             return Ok(false);
         };
-        let could_overflow = replica
-            .context()
-            .map(|context| self.growth.most(&Reply::default()) >= context);
-        let is_in_doubt = match could_overflow {
-            Some(true) if replica.cuts_prompts() => true,
-            Some(false) if replica.cuts_prompts() => false,
-            _ => self.growth.falls_short(reply),
-        };
-        if !is_in_doubt {
+        if !self.may_be_cut(reply, count) {
             return Ok(false);
         }
 
@@ -141,6 +156,7 @@ impl Session<'_> {
             Ok(padded) => Ok(padded
                 .whole_prompt_tokens()
                 .is_none_or(|padded| padded <= count)),
+            Err(fault) if fault.meaning() == Meaning::Busy => Err(Error::failed(fault)),
             // A server that refuses a prompt does not cut it.
             Err(fault) if fault.is_refusal() => Ok(false),
             Err(fault) => Err(Error::failed(fault)),

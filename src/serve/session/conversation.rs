@@ -5,10 +5,12 @@ use crate::base::Result;
 use crate::serve::client::Request;
 use crate::serve::deployment::Slot;
 use crate::serve::fault::Fault;
+use crate::serve::filler;
 use crate::serve::history::History;
 use crate::serve::reply::Reply;
 use serde_json::{Map, Value as Json, json};
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 use tokio::time::Instant;
 
@@ -78,6 +80,11 @@ impl<'a> Session<'a> {
         for message in messages {
             self.growth
                 .add(message["content"].as_str().unwrap_or_default());
+            for field in ["content", "tool_calls"] {
+                if message[field].is_array() {
+                    self.growth.add_unworded(message[field].to_string().len());
+                }
+            }
             self.history.push(message)?;
         }
         if let Some(tools) = self.settings.tools {
@@ -109,7 +116,7 @@ impl<'a> Session<'a> {
             silence,
             ..
         } = self.settings;
-        let _turn = slot.replica.traffic.enter(form.is_alone).await;
+        let turn = slot.replica.traffic.enter(form.is_alone).await;
         let history = form.single_calls.as_ref().unwrap_or(&self.history);
         let request = Request {
             messages: history.messages(),
@@ -122,13 +129,35 @@ impl<'a> Session<'a> {
         slot.client
             .exchange(&request, form.is_streamed, reply)
             .await?;
+        drop(turn);
 
         // Even a model that ends its turn at once has generated a token.
         let reason = reply.finish_reason.as_deref();
         if reply.completion_tokens == Some(0) && reply.chunks == 0 && reason == Some("stop") {
             return Err(Fault::Broken("the server's reply had no token".to_owned()));
         }
+        if reason.is_none() && reply.tool_calls.is_empty() && !self.omits_finishes().await {
+            return Err(Fault::Interrupted);
+        }
         Ok(())
+    }
+
+    /// Whether the server gives no finish even to a request that is alone, so that a reply without
+    /// one can be whole.
+    async fn omits_finishes(&self) -> bool {
+        let omits = &self.settings.slot.client.habits.omits_finish_reasons;
+        if !omits.load(Ordering::Relaxed)
+            && let Ok(history) = History::of_prompt(filler::SIMPLE_PROMPT)
+        {
+            let form = Form {
+                is_alone: true,
+                ..Form::plain(Some(16))
+            };
+            let answer = self.experiment(&history, None, &form).await;
+            let has_none = answer.is_ok_and(|reply| reply.finish_reason.is_none());
+            omits.store(has_none, Ordering::Relaxed);
+        }
+        omits.load(Ordering::Relaxed)
     }
 
     /// Sends other messages than the conversation's, to learn how the server takes them. The model

@@ -4,11 +4,11 @@
 use super::conversation::{Form, Session};
 use super::ending::{Ending, ModelEnding, UnscoredEnding};
 use crate::base::{Error, Result, console, privacy};
-use crate::serve::backoff::Backoff;
+use crate::serve::backoff::{self, Backoff};
 use crate::serve::fault::{Fault, Meaning};
 use crate::serve::history::History;
 use crate::serve::reply::Reply;
-use crate::serve::{filler, identity};
+use crate::serve::{ServerKind, filler, identity};
 use std::time::Duration;
 
 /// How long a server may fail every request. mmbt can restart its own, so it waits less for those.
@@ -74,6 +74,23 @@ fn cut(error: Error) -> Next {
     Next::End(Ending::Cut(error))
 }
 
+/// No wait that a build can afford will help, and every other cell would meet the same.
+fn stop_campaign(session: &Session<'_>, fault: &Fault) -> Next {
+    let error = fault.as_exhaustion();
+    session.settings.slot.stop_campaign(&error);
+    cut(error)
+}
+
+/// vLLM and SGLang refuse an allowance above the context, which the context makes needless.
+fn allowance_to_send(session: &Session<'_>, allowance: Option<u64>) -> Option<u64> {
+    let slot = session.settings.slot;
+    let refuses = matches!(slot.client.kind, ServerKind::Vllm | ServerKind::Sglang);
+    match slot.replica.context() {
+        Some(context) if refuses => allowance.filter(|tokens| *tokens < context),
+        _ => allowance,
+    }
+}
+
 /// Asks the server something that any working one answers. Returns the fault if it does not.
 async fn fault_of_simple_request(session: &Session<'_>) -> Result<Option<Fault>> {
     let history = History::of_prompt(filler::SIMPLE_PROMPT)?;
@@ -90,6 +107,7 @@ async fn fault_of_simple_request(session: &Session<'_>) -> Result<Option<Fault>>
 impl Retries {
     pub fn new(session: &Session, allowance: Option<u64>) -> Self {
         let settings = &session.settings;
+        let allowance = allowance_to_send(session, allowance);
         let outage = if settings.slot.replica.is_endpoint() {
             ENDPOINT_OUTAGE
         } else {
@@ -134,6 +152,10 @@ impl Retries {
         Ok(match (fault, fault.meaning()) {
             (Fault::OutOfTime, _) => model_ending(ModelEnding::OutOfTime, fault),
             (Fault::Endless, _) => model_ending(ModelEnding::ReplyCut, fault),
+            (Fault::Interrupted, _) if self.may_be_own_interruption(session) => {
+                self.go_alone_for_good(session)
+            }
+            (_, Meaning::Exhausted) => stop_campaign(session, fault),
             (_, Meaning::MalformedCall) => model_ending(ModelEnding::MalformedCall, fault),
             (_, Meaning::Overflow) if !has_generated && self.form.max_tokens.is_some() => {
                 self.form.max_tokens = None;
@@ -149,8 +171,35 @@ impl Retries {
         })
     }
 
+    /// llama-cpp-python ends the reply in hand when another request arrives.
+    fn may_be_own_interruption(&self, session: &Session<'_>) -> bool {
+        let slot = session.settings.slot;
+        slot.client.kind == ServerKind::Other
+            && !self.form.is_alone
+            && slot.replica.traffic.has_overlapped()
+    }
+
+    fn go_alone_for_good(&mut self, session: &Session<'_>) -> Next {
+        if session.settings.slot.replica.traffic.never_overlap_again() {
+            console::warn(
+                "the server ends a reply when another request arrives, so they go one at a time; \
+                 set `serve.slots: 1`",
+            );
+        }
+        self.form.is_alone = true;
+        Next::SendAgain
+    }
+
     async fn wait_until_free(&mut self, session: &Session<'_>, fault: &Fault) -> Next {
         let traffic = &session.settings.slot.replica.traffic;
+        if fault.status() == Some(429) {
+            let wait = fault.retry_after().unwrap_or(backoff::FIRST_WAIT);
+            if wait > session.settings.patience {
+                return stop_campaign(session, fault);
+            }
+            traffic.pause(wait);
+        }
+
         let is_long =
             self.busy.elapsed() + fault.retry_after().unwrap_or_default() > Duration::from_secs(5);
         if is_long && traffic.is_time_to_tell_of_a_wait() {

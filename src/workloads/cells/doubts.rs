@@ -11,11 +11,13 @@ use crate::drivers;
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
 use crate::plan::is_run;
+use crate::plan::pins::Pins;
 use crate::plan::{Cell, Plan};
 use crate::serve::fault::{Meaning, ServerError};
+use crate::serve::launch::Engine;
 use crate::serve::reply::Reply;
 use crate::serve::session::growth::Growth;
-use crate::serve::{identity, unparsed};
+use crate::serve::{ServerKind, dialect, identity, unparsed};
 use rayon::prelude::*;
 use regex::Regex;
 use std::collections::BTreeMap;
@@ -24,6 +26,7 @@ use std::sync::{Arc, LazyLock};
 /// The results for each cause. A cause completes the sentence "It may be that ...".
 pub type Doubts = BTreeMap<&'static str, Vec<(Cell, Arc<Attempt>)>>;
 
+const DROPPED_SETTING: &str = "the server ignored a setting of `sampling`";
 const SHARED_CACHE: &str =
     "other cells had filled the server's cache, and the prompt itself fitted";
 const CACHED_TOKENS: &str = "the server left cached tokens out of its count, and dropped nothing";
@@ -257,6 +260,25 @@ fn was_retried(folder: &Folder, result: &Attempt) -> bool {
     })
 }
 
+/// The kind of server, by the few facts that an earlier mmbt pinned.
+fn pinned_kind(pins: &Pins) -> ServerKind {
+    match pins.runtime.engine {
+        Engine::LlamaCpp => ServerKind::LlamaCpp,
+        Engine::Vllm => ServerKind::Vllm,
+        _ if pins.runtime.told.contains_key("build") => ServerKind::LlamaCpp,
+        _ if pins.model.told.contains_key("root") => ServerKind::Vllm,
+        _ if pins.runtime.told.contains_key("version") => ServerKind::Ollama,
+        _ => ServerKind::Other,
+    }
+}
+
+fn had_dropped_setting(plan: &Plan) -> bool {
+    let (Some(setup), Some(pins)) = (&plan.design.setup, &plan.design.pins) else {
+        return false;
+    };
+    dialect::is_dropped_as_given(pinned_kind(pins), &setup.sampling.fields(0))
+}
+
 /// `expected_context` is absent where no cell's context can differ from the others'.
 fn doubt_in_cell(
     folder: &Folder,
@@ -324,7 +346,15 @@ pub fn of(folder: &Folder, plan: &Plan) -> Result<Doubts> {
         .par_iter()
         .map(|planned| doubt_in_cell(folder, planned, is_endpoint, expected_context))
         .collect::<Result<Vec<_>>>()?;
-    for (planned, doubt) in planned.iter().zip(found) {
+    let had_dropped_setting = had_dropped_setting(plan);
+    for (planned, mut doubt) in planned.iter().zip(found) {
+        let is_earlier = planned
+            .result
+            .as_ref()
+            .is_some_and(|(_, facts)| facts.revision == 0);
+        if is_earlier && had_dropped_setting {
+            doubt = Some(DROPPED_SETTING);
+        }
         if let Some(cause) = doubt
             && let Some((attempt, _)) = &planned.result
         {

@@ -34,6 +34,7 @@ fn ungraded_row(cell: &Cell, attempt: &Attempt, facts: &Facts) -> CellScore {
             other_limits: facts.usage.limits != cell.task.limits,
             history_dropped: facts.history_dropped,
             tokens_estimated: facts.tokens_estimated,
+            no_seed: facts.no_seed,
             answered_as: facts.answered_as.clone(),
             tested: None,
         },

@@ -69,6 +69,7 @@ pub async fn ask(slot: &Slot, order: Order<'_>) -> (Entry, Outcome) {
     let ending = exchange(slot, &order, &mut reply).await.err();
     let _ = std::fs::remove_file(&order.spool);
 
+    let history_dropped = matches!(ending, Some(Ending::Model(ModelEnding::PromptCut, _)));
     let mut hit = None;
     let (finish, detail, outcome) = match ending {
         None => (Some(Finish::Done), String::new(), Outcome::Ended),
@@ -87,6 +88,7 @@ pub async fn ask(slot: &Slot, order: Order<'_>) -> (Entry, Outcome) {
         finish,
         detail: Some(detail).filter(|detail| !detail.is_empty()),
         hit,
+        history_dropped,
         answered_as: slot.other_name_in(&reply),
         job: None,
         reply,

@@ -92,6 +92,8 @@ impl<'a> Counting<'a> {
                 attempt: Some(attempt.folder.clone()),
                 other_limits: facts.limits != batch.dataset.limits,
                 tokens_estimated: item.tokens_estimated,
+                no_seed: item.no_seed,
+                history_dropped: item.history_dropped,
                 answered_as: item.answered_as.map(Into::into),
                 ..Provenance::default()
             },

@@ -43,6 +43,9 @@ pub struct Entry {
     pub detail: Option<String>,
     /// The limit that ended it.
     pub hit: Option<Limit>,
+    /// The server dropped part of the prompt without saying so.
+    #[serde(default, skip_serializing_if = "crate::base::is_default")]
+    pub history_dropped: bool,
     /// A name that the reply gave the model, which is not the one that was asked for.
     pub answered_as: Option<String>,
     /// The id of the cluster's job that served it.

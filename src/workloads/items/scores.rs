@@ -67,6 +67,10 @@ pub struct Asked {
     pub tokens: u64,
     #[serde(default, skip_serializing_if = "is_default")]
     pub tokens_estimated: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub no_seed: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub history_dropped: bool,
     pub answered_as: Option<String>,
     pub job: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -91,6 +95,8 @@ impl Asked {
             seconds: reply.seconds,
             tokens: reply.tokens(),
             tokens_estimated: reply.completion_tokens.is_none() && reply.chunks > 0,
+            no_seed: reply.no_seed,
+            history_dropped: case.entry.history_dropped,
             excluded: sheet.replies.excluded(case.question.digest).to_vec(),
             id: case.question.id,
             group: case.question.group,

@@ -2,6 +2,7 @@
 
 use super::samples::measure;
 use super::topology;
+use crate::base::error::Class;
 use crate::base::{Error, Result, blocking, console};
 use crate::deploy::campaign::Candidates;
 use crate::deploy::prober::Prober;
@@ -98,6 +99,7 @@ impl Work for Bench {
             match outcome {
                 Ok(_) => return evidence::value_of(&attempt),
                 Err(error) if error.is_interrupt() || number == MAX_ATTEMPTS => return Err(error),
+                Err(error) if error.class == Class::Setup => return Err(error),
                 Err(error) => console::warn(format_args!(
                     "{}: attempt {number} of {MAX_ATTEMPTS} is excluded: {error}",
                     self.node

@@ -1,5 +1,6 @@
 //! Speed: benchmarks, and the trials that select a topology.
 
+mod batches;
 pub mod bench;
 mod samples;
 pub mod topology;

@@ -1,5 +1,6 @@
 //! Takes the samples of a benchmark or a trial, and sums them up.
 
+use super::batches;
 use crate::base::{Error, Result};
 use crate::deploy::running::RunningDeployment;
 use crate::engine::Folder;
@@ -7,7 +8,7 @@ use crate::engine::evidence::AttemptWriter;
 use crate::engine::format::Format;
 use crate::engine::ledger::Attempt;
 use crate::serve::filler::Scale;
-use crate::serve::speed::{self, Batch, Figures, Load};
+use crate::serve::speed::{Batch, Figures, Load};
 use crate::stats::energy::Energy;
 use futures_util::future::try_join_all;
 use serde::{Deserialize, Serialize};
@@ -72,8 +73,8 @@ pub async fn measure(
         loads: Vec::new(),
     };
     for load in loads {
-        let batches = speed::measure(&clients, scales[0], *load, silence).await;
-        samples.loads.push(batches.map_err(Error::failed)?);
+        let batches = batches::measure(&clients, scales[0], *load, silence).await?;
+        samples.loads.push(batches);
     }
     let energy = meter.read(running, writer).await;
 

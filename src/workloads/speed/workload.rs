@@ -18,6 +18,8 @@ use crate::workloads::workload::{
 use std::collections::HashSet;
 use std::sync::Arc;
 
+const FEWEST_TOKENS_FOR_A_RATE: f64 = 16.0;
+
 pub struct Speed;
 
 impl Workload for Speed {
@@ -46,6 +48,7 @@ impl Workload for Speed {
                 .in_pool(campaign.slots);
             let bench = Node {
                 alone: true,
+                optional: true,
                 when,
                 ..bench
             };
@@ -144,7 +147,18 @@ fn row_of(planned: &bench::Planned, attempt: &Attempt) -> Result<Option<SpeedRow
         figures.prefill_tokens_per_s = None;
     }
 
-    let joules = measured.energy.as_ref().and_then(|energy| energy.joules);
+    let mut joules = measured.energy.as_ref().and_then(|energy| energy.joules);
+    // These weigh the prompt against the reply, so they would be those of another load.
+    if figures.short_replies > 0 {
+        figures.aggregate_tokens_per_s = None;
+        figures.latency_s = None;
+        joules = None;
+        let fewest = figures.completion_tokens.map_or(0.0, |tokens| tokens.min);
+        if fewest < FEWEST_TOKENS_FOR_A_RATE {
+            figures.decode_tokens_per_s = None;
+        }
+    }
+
     let tokens = measured.completion_tokens.max(1) as f64;
     Ok(Some(SpeedRow {
         node: planned.node.clone(),
