@@ -11,7 +11,10 @@ fn strict(request: &Request) -> Option<Response> {
     let body = &request.body;
     if body.get("seed").is_some() {
         let message = "Invalid JSON payload received. Unknown name \"seed\": Cannot find field.";
-        return Some(Response::json(400, json!([{"error": {"message": message}}])));
+        return Some(Response::json(
+            400,
+            json!([{"error": {"message": message}}]),
+        ));
     }
     if body.get("stream_options").is_some() {
         let detail = json!([{"type": "extra_forbidden", "loc": ["body", "stream_options"]}]);
@@ -51,11 +54,17 @@ fn mmbt_s_own_fields_adapt_once_and_the_scorecard_states_no_seed() {
     lab.build();
 
     for field in ["seed", "stream_options", "max_tokens", "temperature"] {
-        let last = chats(&lab).iter().rposition(|it| it.body.get(field).is_some());
+        let last = chats(&lab)
+            .iter()
+            .rposition(|it| it.body.get(field).is_some());
         assert!(last.unwrap() < 4, "{field}");
     }
     let asked = lab.server.task_requests();
-    assert!(asked.iter().all(|it| it.body["max_completion_tokens"] == 5000));
+    assert!(
+        asked
+            .iter()
+            .all(|it| it.body["max_completion_tokens"] == 5000)
+    );
     for task in ["hello", "i1"] {
         assert_eq!(ending(&lab, task), "pass done");
     }
@@ -72,7 +81,11 @@ fn a_setting_of_the_user_s_that_is_refused_stops_the_campaign_by_its_key() {
         ("seed: 42", "`sampling.seed`"),
     ] {
         let lab = hello();
-        append(&lab, PIPELINE, &format!("sampling: {{{sampling}}}\nwarmup: []"));
+        append(
+            &lab,
+            PIPELINE,
+            &format!("sampling: {{{sampling}}}\nwarmup: []"),
+        );
         lab.server.intercept(strict);
         lab.mmbt(&["build"]).exits(1).complains(said);
         assert!(lab.server.task_requests().is_empty(), "{sampling}");
@@ -86,7 +99,8 @@ fn all_slots_wait_out_a_rate_limit_and_the_wait_is_not_the_model_s_time() {
         let name = format!("x-ratelimit-{name}-requests");
         by_header.headers.push((name, value.to_owned()));
     }
-    let gemini = json!({"message": "You exceeded your current quota", "details": [{"retryDelay": "1.5s"}]});
+    let gemini =
+        json!({"message": "You exceeded your current quota", "details": [{"retryDelay": "1.5s"}]});
     let by_body = Response::json(429, json!([{"error": gemini}]));
 
     for refusal in [by_header, by_body] {
@@ -139,8 +153,14 @@ fn a_quota_that_is_used_up_stops_the_campaign_at_once_and_leaves_no_result() {
 fn signed_reasoning_goes_back_as_it_came() {
     let signature = json!({"google": {"thought_signature": "c2ln"}});
     let function = json!({"name": "bash", "arguments": "{\"command\":\"true\"}"});
-    let call = json!({"id": "a", "type": "function", "function": function, "extra_content": signature});
-    let thought = |piece: Json| chunk(json!({"reasoning": piece["text"], "reasoning_details": [piece]}), None);
+    let call =
+        json!({"id": "a", "type": "function", "function": function, "extra_content": signature});
+    let thought = |piece: Json| {
+        chunk(
+            json!({"reasoning": piece["text"], "reasoning_details": [piece]}),
+            None,
+        )
+    };
     let reply = Response::stream(&[
         thought(json!({"type": "reasoning.text", "index": 0, "text": "Let "})),
         thought(json!({"type": "reasoning.text", "index": 0, "text": "me"})),

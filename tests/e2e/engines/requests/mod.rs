@@ -45,11 +45,41 @@ fn a_setting_that_an_engine_would_ignore_is_refused_by_name_before_any_cell() {
     let template = json!({"chat_template": "{{ messages }}"});
     let random = json!({"enable_deterministic_inference": false});
     let cases = [
-        ("vllm", "", Json::Null, "extra: {repeat_penalty: 1.1}", "`repetition_penalty`"),
-        ("vllm", "/openapi.json", schema, "extra: {min_token: 5}", "sampling.extra.min_token"),
-        ("llamacpp", "/props", template, "reasoning_effort: low", "sampling.reasoning_effort"),
-        ("organization_owner", "", Json::Null, "min_p: 0.1", "sampling.min_p"),
-        ("sglang", "/server_info", random, "seed: 7", "--enable-deterministic-inference"),
+        (
+            "vllm",
+            "",
+            Json::Null,
+            "extra: {repeat_penalty: 1.1}",
+            "`repetition_penalty`",
+        ),
+        (
+            "vllm",
+            "/openapi.json",
+            schema,
+            "extra: {min_token: 5}",
+            "sampling.extra.min_token",
+        ),
+        (
+            "llamacpp",
+            "/props",
+            template,
+            "reasoning_effort: low",
+            "sampling.reasoning_effort",
+        ),
+        (
+            "organization_owner",
+            "",
+            Json::Null,
+            "min_p: 0.1",
+            "sampling.min_p",
+        ),
+        (
+            "sglang",
+            "/server_info",
+            random,
+            "seed: 7",
+            "--enable-deterministic-inference",
+        ),
     ];
     for (owner, path, facts, sampling, named) in cases {
         let lab = hello();
@@ -66,7 +96,11 @@ fn an_engine_that_mmbt_starts_is_not_started_for_a_setting_that_it_would_ignore(
     let lab = hello();
     lab.write("m.gguf", "weights");
     llama_pipeline(&lab, "{path: m.gguf, name: stand-in}", "");
-    append(&lab, PIPELINE, "sampling: {extra: {repetition_penalty: 1.1}}");
+    append(
+        &lab,
+        PIPELINE,
+        "sampling: {extra: {repetition_penalty: 1.1}}",
+    );
     lab.mmbt(&["build"]).exits(1).complains("`repeat_penalty`");
     assert!(lab.starts().is_empty());
 }
@@ -80,5 +114,8 @@ fn llama_cpp_gets_the_effort_as_a_variable_of_its_template() {
         .intercept(move |request| told_by(request, "llamacpp", "/props", &props));
     lab.build();
     let sent = &lab.server.task_requests()[0].body;
-    assert_eq!(sent["chat_template_kwargs"], json!({"reasoning_effort": "high"}));
+    assert_eq!(
+        sent["chat_template_kwargs"],
+        json!({"reasoning_effort": "high"})
+    );
 }

@@ -62,14 +62,26 @@ fn settings_that_v1_drops_go_by_the_native_route_and_the_transcript_is_the_same(
         panic!("{}", last.body)
     };
     assert_eq!(reply["thinking"], "Hm.");
-    assert_eq!(reply["tool_calls"][0]["function"]["arguments"]["content"], "blue");
-    assert_eq!([&result["tool_name"], &result["tool_call_id"]], ["write_file", "c1"]);
+    assert_eq!(
+        reply["tool_calls"][0]["function"]["arguments"]["content"],
+        "blue"
+    );
+    assert_eq!(
+        [&result["tool_name"], &result["tool_call_id"]],
+        ["write_file", "c1"]
+    );
 
     let stored = &entries(&lab, "hello", "assistant")[0];
     let arguments = r#"{"path":"answer.txt","content":"blue"}"#;
     assert_eq!(stored["tool_calls"][0]["arguments"], arguments);
-    assert_eq!([&stored["reasoning"], &stored["finish_reason"]], ["Hm.", "tool_calls"]);
-    assert_eq!([&stored["prompt_tokens"], &stored["completion_tokens"]], [70, 9]);
+    assert_eq!(
+        [&stored["reasoning"], &stored["finish_reason"]],
+        ["Hm.", "tool_calls"]
+    );
+    assert_eq!(
+        [&stored["prompt_tokens"], &stored["completion_tokens"]],
+        [70, 9]
+    );
 }
 
 #[test]
@@ -81,11 +93,19 @@ fn v1_is_kept_where_it_reads_everything_and_what_no_route_reads_is_refused() {
     assert!(chats(&lab).iter().all(|it| it.path.starts_with("/v1")));
 
     for (sampling, said) in [
-        ("chat_template_kwargs: {style: terse}", "chat_template_kwargs.style"),
+        (
+            "chat_template_kwargs: {style: terse}",
+            "chat_template_kwargs.style",
+        ),
         ("extra: {num_ctx: 9000}", "sampling.extra.num_ctx"),
-        ("chat_template_kwargs: {enable_thinking: false}", "still reasons"),
+        (
+            "chat_template_kwargs: {enable_thinking: false}",
+            "still reasons",
+        ),
     ] {
-        lab.pipeline(&format!("suites: {{own: {{n: 1}}}}\nsampling: {{{sampling}}}"));
+        lab.pipeline(&format!(
+            "suites: {{own: {{n: 1}}}}\nsampling: {{{sampling}}}"
+        ));
         lab.mmbt(&["build"]).exits(1).complains(said);
     }
 }
@@ -116,7 +136,11 @@ fn a_prompt_that_is_cut_is_neither_an_item_s_answer_nor_a_benchmark_s_load() {
         rows += &format!("{id},{id}{},1,t\n", " ab".repeat(words));
     }
     let lab = lab_of(SUMS, &rows);
-    append(&lab, PIPELINE, "bench: {prompt_tokens: [300, 9000], repeats: 1}");
+    append(
+        &lab,
+        PIPELINE,
+        "bench: {prompt_tokens: [300, 9000], repeats: 1}",
+    );
     lab.server.intercept(halving);
     lab.mmbt(&["build"]).exits(1).complains("took in only 2048");
 

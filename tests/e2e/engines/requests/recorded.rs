@@ -40,7 +40,11 @@ fn an_allowance_above_vllm_s_context_costs_nothing_and_the_context_ends_the_repl
 #[test]
 fn a_benchmark_leaves_out_the_fields_that_transformers_refuses() {
     let lab = hello();
-    append(&lab, PIPELINE, "bench: {prompt_tokens: [50], output_tokens: 20}\nwarmup: [chat]");
+    append(
+        &lab,
+        PIPELINE,
+        "bench: {prompt_tokens: [50], output_tokens: 20}\nwarmup: [chat]",
+    );
     lab.server.intercept(|request| {
         if request.body.get("ignore_eos").is_some() || request.body.get("cache_prompt").is_some() {
             return Some(recorded("transformers/unknown-fields"));
@@ -73,7 +77,9 @@ fn llama_cpp_python_s_interruptions_are_no_answers_and_cost_no_attempt() {
         if arrivals.load(Ordering::SeqCst) > number {
             return Some(recorded("llama-cpp-python/interrupted"));
         }
-        request.is_probe().then(|| recorded("llama-cpp-python/chat"))
+        request
+            .is_probe()
+            .then(|| recorded("llama-cpp-python/chat"))
     });
     lab.build().complains("serve.slots: 1");
     let cohort = lab.cohort();
@@ -82,7 +88,10 @@ fn llama_cpp_python_s_interruptions_are_no_answers_and_cost_no_attempt() {
 
 #[test]
 fn llama_cpp_python_s_empty_stream_for_a_long_prompt_is_a_full_context() {
-    let rows = format!("id,question,expected,topic\nlong,{},1,t\n", "river ".repeat(2000));
+    let rows = format!(
+        "id,question,expected,topic\nlong,{},1,t\n",
+        "river ".repeat(2000)
+    );
     let lab = lab_of(SUMS, &rows);
     lab.server.intercept(|request| {
         (request.prompt().len() > 5000).then(|| recorded("llama-cpp-python/overflow-prompt"))
