@@ -3,10 +3,11 @@
 use super::foreseen;
 use super::nodes::CampaignNodes;
 use crate::base::{Context, Error, Result};
+use crate::engine::derive::Derive;
 use crate::engine::graph::Edge::{Informs, Keyed, OrderOnly};
-use crate::engine::graph::PoolId;
+use crate::engine::graph::{PoolId, Stage};
 use crate::engine::nodes::{derive, edges, node};
-use crate::engine::{Digest, Folder, Graph, Inputs, NodeId, Output, Values};
+use crate::engine::{Digest, Folder, Graph, Inputs, Node, NodeId, Output, Values};
 use crate::plan::compare::{Declared, Terms};
 use crate::plan::{Plan, record};
 use crate::project::comparison::{Tables, imported_arms};
@@ -16,6 +17,7 @@ use crate::project::root::Project;
 use crate::results::comparison::Comparison;
 use crate::stages::arm::{self, CopyArm, SealedArm};
 use crate::stages::compare::{self, ArmCopies, Compare};
+use crate::stages::regrade::node::Regrade;
 use crate::stages::{publish, regrade, seal};
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -122,6 +124,27 @@ impl Builder<'_> {
         Err(error.hint("grade with another arm's, or use `mmbt compare --grader ARM --trust`"))
     }
 
+    /// The arms are the regraded one, and the grading one.
+    fn regrade<J>(
+        &self,
+        (name, stage): (String, Stage),
+        job: J,
+        arms: [&CopiedArm; 2],
+        copies: &Arc<ArmCopies>,
+    ) -> Node
+    where
+        Regrade<J>: Derive,
+    {
+        let work = Regrade {
+            copies: copies.clone(),
+            job,
+            folder: self.folder.clone(),
+            folders: arms.map(|arm| arm.folder.clone()),
+            sandbox_context: self.project.sandbox_context(),
+        };
+        derive(self.folder, &name, stage, work)
+    }
+
     fn add_regrades(
         &mut self,
         terms: &Terms,
@@ -135,27 +158,31 @@ impl Builder<'_> {
             return Ok(Vec::new());
         };
 
-        let mut regrades = Vec::new();
-        for job in jobs {
-            let Some(arm) = arms.get(&job.arm) else {
-                continue;
-            };
-            // This reads every task, and all jobs have the same grading arm.
-            if regrades.is_empty() {
-                self.refuse_untrusted_graders(grading_arm)?;
-            }
+        if !jobs.tasks.is_empty() || jobs.items.iter().any(|job| job.runs_programs()) {
+            self.refuse_untrusted_graders(grading_arm)?;
+        }
 
-            let name = job.node();
-            let work = regrade::Regrade {
-                copies: copies.clone(),
-                job,
-                folder: self.folder.clone(),
-                folders: [arm.folder.clone(), grading_arm.folder.clone()],
-                sandbox_context: self.project.sandbox_context(),
+        let mut nodes = Vec::new();
+        for job in jobs.tasks {
+            let arm = &arms[&job.arm];
+            let named = (job.node(), regrade::tasks::STAGE);
+            nodes.push((arm, self.regrade(named, job, [arm, grading_arm], copies)));
+        }
+        for job in jobs.items {
+            let arm = &arms[&job.arm];
+            let named = (job.node(), regrade::items::STAGE);
+            let node = Node {
+                // Its tests use every processor, and have a limit of time.
+                alone: job.runs_programs(),
+                ..self.regrade(named, job, [arm, grading_arm], copies)
             };
-            let regrade = derive(self.folder, &name, regrade::STAGE, work).in_pool(pool);
+            nodes.push((arm, node));
+        }
+
+        let mut regrades = Vec::new();
+        for (arm, node) in nodes {
             let sources = edges([arm.copy, grading_arm.copy], Informs);
-            regrades.push(self.graph.add(regrade, sources));
+            regrades.push(self.graph.add(node.in_pool(pool), sources));
         }
         Ok(regrades)
     }
@@ -272,9 +299,9 @@ impl ComparisonNodes {
             plans.push((&campaign.folder.name, campaign.unpinned_plan.clone()));
         }
         for guest in &self.guests {
-            let (sealed, _) =
-                SealedArm::original(guest, guest.ledger().head().unwrap_or(Digest([0; 32])))?;
-            found.push(sealed.arm(&guest.name));
+            let seal = guest.ledger().head().unwrap_or(Digest([0; 32]));
+            let (sealed, _) = SealedArm::original(&guest.name, guest, seal)?;
+            found.push(sealed.arm);
             plans.push((&guest.name, Arc::new(sealed.plan)));
         }
         found.extend(imported_arms(&self.tables)?);
@@ -282,8 +309,12 @@ impl ComparisonNodes {
         let mut arms = compare::in_order(&self.declared, found)?;
         let terms = &self.declared.terms;
         let plans: Vec<_> = plans.iter().map(|(name, plan)| (*name, &**plan)).collect();
-        for job in regrade::jobs(terms, &plans)? {
+        let jobs = regrade::jobs(terms, &plans)?;
+        for job in jobs.tasks {
             job.apply(&mut arms, &[]);
+        }
+        for job in jobs.items {
+            job.foresee(&mut arms);
         }
         crate::compare::compare(
             &self.folder.name,

@@ -5,7 +5,7 @@ use crate::base::Result;
 use crate::compare::arm::Arm;
 use crate::compare::settings;
 use crate::deploy::campaign::LocalCampaign;
-use crate::engine::{Digest, Values};
+use crate::engine::{Digest, Folder, Values};
 use crate::plan::Plan;
 use crate::plan::pins::Pins;
 use crate::results::comparison::{Setting, Settings};
@@ -13,6 +13,9 @@ use crate::stages::pin::{Part, Pin};
 use crate::stages::scorecard::operation;
 use crate::workloads::cells::run;
 use crate::workloads::cells::score::count_cells;
+use crate::workloads::items::batch::Batch;
+use crate::workloads::items::replies::Replies;
+use std::collections::HashSet;
 use std::sync::Arc;
 
 /// Before there are pins, the pipeline's words stand for them.
@@ -34,6 +37,31 @@ fn words_for_pin(local: &Arc<LocalCampaign>, part: Part) -> Setting {
     }
 }
 
+/// What is on record of a plan's items.
+#[derive(Default)]
+struct Answered {
+    /// The attempts of the deployments that served the replies.
+    deployments: HashSet<String>,
+    missing: usize,
+}
+
+fn answered(folder: &Folder, plan: &Plan) -> Result<Answered> {
+    let mut answered = Answered::default();
+    for batch in Batch::all(plan) {
+        let attempts = batch.attempts(plan, &folder.ledger())?;
+        let replies = Replies::read(folder, &batch, &attempts)?;
+        for item in batch.dataset.listed.iter() {
+            let Some(place) = replies.place_of(item.question) else {
+                answered.missing += 1;
+                continue;
+            };
+            let deployment = &replies.source(place).facts.deployment;
+            answered.deployments.insert(deployment.clone());
+        }
+    }
+    Ok(answered)
+}
+
 /// Cells that are measured keep the deployments that served them. The others will get today's.
 fn settings_of(
     campaign: &CampaignNodes,
@@ -45,6 +73,7 @@ fn settings_of(
     plan.design.pins = campaign
         .pin_nodes
         .and_then(|pins| pins.resolve(values).ok());
+    let answered = answered(&campaign.folder, &plan)?;
     let ledger = campaign.folder.ledger();
     let planned = run::planned(&plan, &ledger)?;
     let mut operation = operation::of(&ledger)?;
@@ -52,12 +81,13 @@ fn settings_of(
 
     let mut operating = Vec::new();
     for deployment in operation.deployments {
-        if deployment.cells > 0 {
+        if deployment.cells > 0 || answered.deployments.contains(&deployment.attempt) {
             operating.push(deployment.operating);
         }
     }
-    let is_measured = !planned.is_empty() && planned.iter().all(|cell| cell.result.is_some());
-    if !is_measured {
+    let is_measured = answered.missing == 0 && planned.iter().all(|cell| cell.result.is_some());
+    let has_cells = !planned.is_empty() || !plan.design.datasets.is_empty();
+    if !is_measured || !has_cells {
         operating.push(local.serve.operating());
     }
 

@@ -14,9 +14,11 @@ mod program;
 pub mod reward;
 mod runner;
 mod said;
+mod score;
 mod script;
 mod slips;
 
 pub use check::Check;
 pub use finding::{Class, Defect, Finding, Judgement, Verdict};
 pub use runner::{CheckRunner, UnpackWorkspace};
+pub use score::Scale;

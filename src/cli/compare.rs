@@ -3,7 +3,8 @@
 use super::invocation::{Invocation, Status};
 use super::trust::ask_for_trust;
 use crate::base::{Error, Result};
-use crate::engine::Inputs;
+use crate::compare::arm::Arm;
+use crate::engine::{Folder, Inputs};
 use crate::plan::compare::Terms;
 use crate::project::rerun;
 use crate::project::root::Project;
@@ -13,9 +14,10 @@ use crate::stages::arm::SealedArm;
 use crate::stages::compare::{self, Copies};
 use crate::stages::regrade;
 use crate::verify::{self, Sound};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-/// Set published campaigns against each other, family by family. Writes nothing
+/// Set published campaigns against each other, task by task or item by item. Writes nothing
 #[derive(clap::Args)]
 pub struct Arguments {
     #[command(flatten)]
@@ -60,6 +62,42 @@ fn verified_arm(project: &Project, typed: &str) -> Result<Sound> {
     Ok(sound)
 }
 
+/// Gives the arms the grades of the grading arm, if the terms name one.
+async fn regrade(
+    project: &Project,
+    terms: &Terms,
+    (copies, folders): (&Copies, &BTreeMap<&String, Arc<Folder>>),
+    trust: bool,
+    arms: &mut [Arm],
+) -> Result<()> {
+    let Some(grader) = &terms.grader else {
+        return Ok(());
+    };
+    let grading_arm = &*copies[grader];
+    let mut jobs = regrade::jobs(terms, &compare::plans_of(copies))?;
+    jobs.items.retain(|job| {
+        !job.items(&copies[&job.arm].arm, &grading_arm.arm)
+            .is_empty()
+    });
+    if !jobs.tasks.is_empty() || jobs.items.iter().any(|job| job.runs_programs()) {
+        let reach = rerun::reach_of_grading(&grading_arm.plan, &Default::default());
+        ask_for_trust(&reach, trust)?;
+    }
+
+    let context = project.sandbox_context();
+    for job in jobs.tasks {
+        let sides = [&*copies[&job.arm], grading_arm];
+        let cells = job.run(sides, [&folders[&job.arm], &folders[grader]], &context);
+        job.apply(arms, &cells.await?);
+    }
+    for job in jobs.items {
+        let sides = [&*copies[&job.arm], grading_arm];
+        let rows = job.run(sides, [&folders[&job.arm], &folders[grader]], &context);
+        job.apply(arms, &rows.await?);
+    }
+    Ok(())
+}
+
 async fn of_campaigns(
     project: &Project,
     Arguments { terms, trust }: Arguments,
@@ -68,54 +106,24 @@ async fn of_campaigns(
         return Err(Error::bad_input(message));
     }
 
-    let mut sounds = Vec::new();
+    let mut folders = BTreeMap::new();
     let mut copies = Copies::new();
     let mut inputs = Inputs::default();
     for typed in &terms.arms {
         let sound = verified_arm(project, typed)?;
         let head = sound.folder.ledger().head();
         let head = head.ok_or_else(|| Error::failed("there is no seal"))?;
-        let (sealed, _) = SealedArm::original(&sound.folder, head)?;
+        let (sealed, _) = SealedArm::original(typed, &sound.folder, head)?;
         inputs.insert(format!("seal of {typed}"), sealed.seal);
         copies.insert(typed.clone(), Arc::new(sealed));
-        sounds.push(sound);
+        folders.insert(typed, sound.folder);
     }
     let mut arms: Vec<_> = terms
         .arms
         .iter()
-        .map(|name| copies[name].arm(name))
+        .map(|name| copies[name].arm.clone())
         .collect();
-
-    let sound_of = |name: &String| {
-        let index = terms.arms.iter().position(|arm| arm == name)?;
-        Some(&sounds[index])
-    };
-    if let Some(grading_arm) = terms.grader.as_ref().and_then(sound_of) {
-        let jobs = regrade::jobs(&terms, &compare::plans_of(&copies))?;
-        let pins = grading_arm.plan.design.pins.as_ref();
-        let sandbox = pins
-            .map(|pins| pins.sandbox.spec.clone())
-            .unwrap_or_default();
-        if !jobs.is_empty() {
-            let reach = rerun::reach_of_grading(&grading_arm.plan, &Default::default());
-            ask_for_trust(&reach, trust)?;
-        }
-
-        for job in &jobs {
-            let Some(sound) = sound_of(&job.arm) else {
-                continue;
-            };
-            let cells = job
-                .run(
-                    &copies[&job.arm],
-                    [&sound.folder, &grading_arm.folder],
-                    &project.sandbox_context(),
-                    &sandbox,
-                )
-                .await?;
-            job.apply(&mut arms, &cells);
-        }
-    }
+    regrade(project, &terms, (&copies, &folders), trust, &mut arms).await?;
 
     let name = terms.arms.join(" against ");
     crate::compare::compare(&name, &arms, &terms, compare::STAGE.stamp(inputs))

@@ -1,8 +1,11 @@
 //! One side of a comparison, in the same shape whether it was measured, imported, or is still a
 //! plan.
 
-use super::family::{Family, Results, Suite};
-use super::{rates, settings};
+pub use super::family::Suite;
+
+use super::family::{Family, Results};
+use super::outcome::Outcome;
+use super::{items, rates, settings};
 use crate::engine::Digest;
 use crate::plan::compare::ScoreKind;
 use crate::plan::{Correction, Plan, Task};
@@ -12,9 +15,13 @@ use crate::serve::launch::Engine;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+/// Earlier scorecards lack the scores that tasks' graders printed.
+const FIRST_WITH_TASK_SCORES: u32 = 3;
+
+#[derive(Clone)]
 pub struct Arm {
     pub row: ArmRow,
-    pub suites: BTreeMap<String, Suite>,
+    pub suites: BTreeMap<String, Arc<Suite>>,
     pub speed: BTreeMap<Measure, Rate>,
 }
 
@@ -40,10 +47,10 @@ pub fn deciding_grader<'a>(
     }
 }
 
-fn measured_suites(plan: &Plan) -> BTreeMap<String, Suite> {
+fn measured_suites(plan: &Plan) -> BTreeMap<String, Arc<Suite>> {
     let mut suites = BTreeMap::new();
     for (name, suite) in &plan.design.suites {
-        let mut families = Suite::new();
+        let mut families = BTreeMap::<String, Family>::new();
         for (family, task) in suite.tasks_in_order() {
             let base = task
                 .builds_on
@@ -67,9 +74,57 @@ fn measured_suites(plan: &Plan) -> BTreeMap<String, Suite> {
             };
             families.insert(family.clone(), planned);
         }
-        suites.insert(name.clone(), families);
+        suites.insert(name.clone(), Arc::new(Suite::of_tasks(families)));
+    }
+    for (name, dataset) in &plan.design.datasets {
+        suites.insert(name.clone(), Arc::new(items::planned(plan, name, dataset)));
     }
     suites
+}
+
+/// Whether a suite's cells lack scores only because no grader had one to print. They can then be
+/// set against those of an arm that earned some.
+fn verdicts_are_scores(card: &Scorecard, suite: &str) -> bool {
+    let mut cells = card.cells.iter().filter(|cell| cell.suite == suite);
+    card.evidence == Evidence::Measured
+        && card.stamp.stage_version >= FIRST_WITH_TASK_SCORES
+        && card
+            .suites
+            .get(suite)
+            .is_some_and(|score| score.unused_scores.is_none())
+        && cells.all(|cell| cell.numeric.rewards.is_none())
+}
+
+/// Gives each task its results, and a data set its items.
+fn add_results(name: &str, suite: &mut Suite, card: &Scorecard) {
+    // Only a cohort that was planned, so that a campaign cannot be stopped where it looks best.
+    let cohort = card.suites.get(name).and_then(|score| score.cohorts.last());
+    let n = cohort.map_or(0, |cohort| cohort.n);
+    let verdicts_are_scores = verdicts_are_scores(card, name);
+    for family in suite.families.values_mut() {
+        family.n = 0;
+        family.results = Results::Cells(Vec::new());
+    }
+
+    let mut groups = items::Groups::default();
+    let by_task = card
+        .cells
+        .chunk_by(|a, b| (&a.suite, &a.task) == (&b.suite, &b.task));
+    for cells in by_task.filter(|cells| cells[0].suite == name) {
+        let task = &cells[0].task;
+        if let Some(item) = items::sealed(&cells[0], &mut groups) {
+            suite.families.insert(task.clone(), item);
+        }
+        let Some(family) = suite.families.get_mut(task) else {
+            continue;
+        };
+        let cells = cells.get(..n as usize).unwrap_or_default();
+        let outcomes = cells
+            .iter()
+            .map(|cell| Outcome::of(cell, verdicts_are_scores));
+        family.n = cells.len() as u32;
+        family.results = Results::Cells(outcomes.collect());
+    }
 }
 
 impl Arm {
@@ -83,7 +138,8 @@ impl Arm {
                 .tasks
                 .iter()
                 .map(|task| (task.clone(), Family::of(n, Results::Planned)));
-            suites.insert(import.suite.clone(), families.collect());
+            let suite = Suite::of_tasks(families.collect());
+            suites.insert(import.suite.clone(), Arc::new(suite));
             settings.extend(settings::named_weights(import.model.as_deref()));
         }
 
@@ -121,30 +177,19 @@ impl Arm {
                 .filter(|attempt| attempt.by == "author")
                 .count();
         arm.speed = rates::of_scorecard(name, card);
-
-        let by_task = card
-            .cells
-            .chunk_by(|a, b| (&a.suite, &a.task) == (&b.suite, &b.task));
-        let by_task: BTreeMap<_, _> = by_task
-            .map(|cells| ((&cells[0].suite, &cells[0].task), cells))
-            .collect();
-        for (suite, families) in &mut arm.suites {
-            // Only a cohort that was planned, so that a campaign cannot be stopped where it looks
-            // best.
-            let n = card
-                .suites
-                .get(suite)
-                .and_then(|score| score.cohorts.last())
-                .map_or(0, |cohort| cohort.n);
-            for (task, family) in families {
-                let cells = by_task
-                    .get(&(suite, task))
-                    .and_then(|cells| cells.get(..n as usize))
-                    .unwrap_or_default();
-                family.n = cells.len() as u32;
-                family.results = Results::Cells(cells.to_vec());
-            }
+        for (name, suite) in &mut arm.suites {
+            add_results(name, Arc::make_mut(suite), card);
         }
         arm
+    }
+
+    pub fn family(&self, suite: &str, task: &str) -> Option<&Family> {
+        self.suites.get(suite)?.families.get(task)
+    }
+
+    pub fn family_mut(&mut self, suite: &str, task: &str) -> Option<&mut Family> {
+        Arc::make_mut(self.suites.get_mut(suite)?)
+            .families
+            .get_mut(task)
     }
 }

@@ -1,22 +1,29 @@
 //! Sets arms against each other: what may be compared, what differs, and what the data shows.
 
 pub mod arm;
+mod breakdown;
 mod family;
+mod items;
+mod outcome;
 mod rates;
 mod series;
 pub mod settings;
 mod shared;
 mod speed;
+mod suites;
 pub mod summaries;
 pub mod table;
 
-pub use shared::suite_of;
+pub use series::Value;
+pub use suites::suite_of;
 
 use crate::base::Result;
 use crate::engine::Stamp;
 use crate::engine::format::Format;
 use crate::plan::compare::{ScoreKind, Terms};
-use crate::results::comparison::{Comparison, Factor, LEVEL, Label, Obstacle, SuiteComparison};
+use crate::results::comparison::{
+    Comparison, Factor, LEVEL, Label, Obstacle, Pair, SuiteComparison,
+};
 use crate::stats::paired;
 use arm::Arm;
 use shared::SharedCells;
@@ -41,32 +48,43 @@ fn kind_of(shared_cells: &[SharedCells], terms: &Terms) -> ScoreKind {
 
 /// A difference is shown only if the test, allowing for all the others, and the interval agree on
 /// it.
-fn decide(suites: &mut [SuiteComparison]) {
+fn better(pair: &Pair, difference: f64, ci95: Option<[f64; 2]>, p: f64) -> Option<String> {
+    let is_shown = p < LEVEL && ci95.is_none_or(|[low, high]| low > 0.0 || high < 0.0);
+    if !is_shown {
+        return None;
+    }
+    let arm = if difference > 0.0 {
+        &pair.first
+    } else {
+        &pair.second
+    };
+    Some(arm.clone())
+}
+
+fn decide_on_passes(suites: &mut [SuiteComparison]) {
     let pairs = suites.iter_mut().flat_map(|suite| &mut suite.pairs);
     let tested: Vec<_> = pairs
         .filter(|pair| pair.obstacle.is_none())
         .filter_map(|pair| Some((pair.paired.clone()?, pair)))
         .collect();
-    let adjusted = paired::holm(
-        &tested
-            .iter()
-            .map(|(paired, _)| paired.p)
-            .collect::<Vec<_>>(),
-    );
-    for ((paired, pair), p) in tested.into_iter().zip(adjusted) {
-        let is_shown = p < LEVEL
-            && paired
-                .ci95
-                .is_none_or(|[low, high]| low > 0.0 || high < 0.0);
+    let ps: Vec<_> = tested.iter().map(|(paired, _)| paired.p).collect();
+    for ((paired, pair), p) in tested.into_iter().zip(paired::holm(&ps)) {
         pair.adjusted_p = Some(p);
-        if is_shown {
-            let better = if paired.difference > 0.0 {
-                &pair.first
-            } else {
-                &pair.second
-            };
-            pair.better = Some(better.clone());
-        }
+        pair.better = better(pair, paired.difference, paired.ci95, p);
+    }
+}
+
+/// Apart from the tests on passes, whose findings must not depend on whether there are scores.
+fn decide_on_scores(suites: &mut [SuiteComparison]) {
+    let pairs = suites.iter_mut().flat_map(|suite| &mut suite.pairs);
+    let tested: Vec<_> = pairs
+        .filter_map(|pair| Some((pair.scores.take()?, pair)))
+        .collect();
+    let ps: Vec<_> = tested.iter().map(|(test, _)| test.paired.p).collect();
+    for ((mut test, pair), p) in tested.into_iter().zip(paired::holm(&ps)) {
+        test.adjusted_p = p;
+        test.better = better(pair, test.paired.difference, test.paired.ci95, p);
+        pair.scores = Some(test);
     }
 }
 
@@ -108,7 +126,8 @@ pub fn compare(name: &str, arms: &[Arm], terms: &Terms, stamp: Stamp) -> Result<
         .iter()
         .map(|cells| cells.compare(arms, terms, score))
         .collect();
-    decide(&mut suites);
+    decide_on_passes(&mut suites);
+    decide_on_scores(&mut suites);
     for suite in &mut suites {
         rank(suite);
     }

@@ -1,6 +1,7 @@
 //! The factors in which arms can differ: each one's value for an arm, and the label that follows.
 
 use super::family::Family;
+use crate::agent::limits::Limits;
 use crate::base::text::count;
 use crate::engine::Digest;
 use crate::plan::Setup;
@@ -224,6 +225,10 @@ pub fn of_scorecard(card: &Scorecard) -> Settings {
         ));
     }
     settings
+}
+
+pub fn of_item_limits(limits: &Limits) -> Setting {
+    with_digest(&fields(limits), Digest::of_json(limits))
 }
 
 pub fn of_limits(families: &[&Family]) -> Option<Setting> {

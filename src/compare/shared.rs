@@ -1,97 +1,37 @@
 //! The cells that the arms have in common, and how each arm and each pair stands on them.
 
 use super::arm::Arm;
+use super::breakdown::{self, Item, Side};
 use super::family::{self, Family, Suite};
 use super::series::Series;
-use super::{settings, table};
-use crate::base::text::suggest;
-use crate::base::{Error, Result};
+use super::settings;
+use super::suites::{self, suite_of};
+use crate::base::Result;
 use crate::engine::Digest;
 use crate::plan::compare::{ScoreKind, Terms};
 use crate::results::comparison::{
-    Factor, Label, Obstacle, Pair, Setting, Standing, SuiteComparison,
+    Factor, ItemBreakdown, Label, Obstacle, Pair, ScoreTest, Setting, Standing, SuiteComparison,
 };
 use crate::results::scorecard::Evidence;
-use std::collections::BTreeSet;
+use crate::stats::paired::{self, Paired};
+use crate::stats::scores;
+use std::collections::{BTreeSet, HashSet};
 
 /// The cells of one suite that are compared.
 pub struct SharedCells<'a> {
     suite: &'a str,
     n: u32,
+    is_dataset: bool,
+    /// For each arm, with the name that it has there.
+    own_suites: Vec<Option<(&'a String, &'a Suite)>>,
     families: Vec<&'a String>,
     left_out: Vec<&'a String>,
     /// For each arm, its families in that order. Absent if it has no finished cohort of the suite.
     entries: Vec<Option<Vec<&'a Family>>>,
 }
 
-/// Digests, not names, say whether tasks are the same.
-/// So arms of one suite each are paired whatever it is called.
-pub fn suite_of<'a>(arms: &[Arm], arm: &'a Arm, name: &str) -> Option<(&'a String, &'a Suite)> {
-    let named = arm.suites.get_key_value(name);
-    if named.is_none() && has_one_suite_each(arms) {
-        return arm.suites.iter().next();
-    }
-    named
-}
-
-fn has_one_suite_each(arms: &[Arm]) -> bool {
-    arms.iter().all(|arm| arm.suites.len() <= 1)
-}
-
-fn unknown_name(what: &str, name: &str, known: BTreeSet<&str>) -> Error {
-    Error::bad_input(format!("no arm has the {what} `{name}`")).hint(suggest(name, known))
-}
-
-/// Refuses a suite or a task that the terms name and no arm has.
-fn check_names(arms: &[Arm], terms: &Terms, suites: &[&str]) -> Result<()> {
-    let are_all_imported = suites.iter().all(|suite| *suite == table::SUITE);
-    if let Some(suite) = terms.suite.as_deref()
-        && !suites.contains(&suite)
-        && !are_all_imported
-    {
-        return Err(unknown_name(
-            "suite",
-            suite,
-            suites.iter().copied().collect(),
-        ));
-    }
-
-    let tasks: BTreeSet<_> = arms
-        .iter()
-        .flat_map(|arm| arm.suites.values().flat_map(Suite::keys))
-        .map(String::as_str)
-        .collect();
-    match terms
-        .tasks
-        .iter()
-        .find(|task| !tasks.contains(task.as_str()))
-    {
-        Some(task) => Err(unknown_name("task", task, tasks)),
-        None => Ok(()),
-    }
-}
-
 pub fn by_suite<'a>(arms: &'a [Arm], terms: &'a Terms) -> Result<Vec<SharedCells<'a>>> {
-    let known: Vec<_> = arms
-        .iter()
-        .flat_map(|arm| arm.suites.keys().map(String::as_str))
-        .collect();
-    check_names(arms, terms, &known)?;
-
-    let shared: BTreeSet<_> = known
-        .iter()
-        .copied()
-        .filter(|name| known.iter().filter(|other| *other == name).count() > 1)
-        .collect();
-
-    let suites = match &terms.suite {
-        Some(suite) => vec![suite.as_str()],
-        None if has_one_suite_each(arms) || shared.is_empty() => {
-            vec![known.first().copied().unwrap_or(table::SUITE)]
-        }
-        None => shared.into_iter().collect(),
-    };
-    let mut by_suite: Vec<_> = suites
+    let mut by_suite: Vec<_> = suites::chosen(arms, terms)?
         .into_iter()
         .map(|suite| SharedCells::new(arms, terms, suite))
         .collect();
@@ -101,38 +41,48 @@ pub fn by_suite<'a>(arms: &'a [Arm], terms: &'a Terms) -> Result<Vec<SharedCells
     Ok(by_suite)
 }
 
+/// It is not yet adjusted or decided.
+fn test_scores(first: &Series, second: &Series) -> Option<ScoreTest> {
+    let paired = scores::paired(first.means.as_ref()?, second.means.as_ref()?);
+    Some(ScoreTest {
+        adjusted_p: paired.p,
+        paired,
+        better: None,
+    })
+}
+
 impl<'a> SharedCells<'a> {
     fn new(arms: &'a [Arm], terms: &Terms, suite: &'a str) -> Self {
-        let is_finished = |suite: &&Suite| suite.values().all(|family| family.n > 0);
-        let suites: Vec<_> = arms
+        let own_suites: Vec<_> = arms.iter().map(|arm| suite_of(arms, arm, suite)).collect();
+        let finished: Vec<_> = own_suites
             .iter()
-            .map(|arm| Some(suite_of(arms, arm, suite)?.1).filter(is_finished))
+            .map(|&own| Some(own?.1).filter(|suite| suite.is_finished()))
             .collect();
-        let present = || suites.iter().flatten();
+        let present = || finished.iter().flatten().map(|&suite| &suite.families);
+        let chosen: HashSet<_> = terms.tasks.iter().collect();
         let all: BTreeSet<_> = present()
-            .flat_map(|suite| suite.keys())
-            .filter(|name| terms.tasks.is_empty() || terms.tasks.contains(name))
+            .flat_map(|families| families.keys())
+            .filter(|name| chosen.is_empty() || chosen.contains(name))
             .collect();
         let (families, left_out): (Vec<_>, _) = all
             .into_iter()
-            .partition(|name| present().all(|suite| suite.contains_key(*name)));
-        let n = terms
-            .n
-            .or(present()
-                .flat_map(|suite| suite.values().map(|family| family.n))
-                .min())
-            .unwrap_or(0);
+            .partition(|name| present().all(|families| families.contains_key(*name)));
+        let least_n = present()
+            .flat_map(|families| families.values().map(|family| family.n))
+            .min();
         let entry = |suite: &Option<&'a Suite>| {
             families
                 .iter()
-                .map(|name| (*suite)?.get(*name))
+                .map(|name| (*suite)?.families.get(*name))
                 .collect::<Option<Vec<_>>>()
                 .filter(|entry| !entry.is_empty())
         };
         Self {
             suite,
-            n,
-            entries: suites.iter().map(entry).collect(),
+            n: terms.n.or(least_n).unwrap_or(0),
+            is_dataset: own_suites.iter().flatten().any(|(_, own)| own.is_dataset()),
+            entries: finished.iter().map(entry).collect(),
+            own_suites,
             families,
             left_out,
         }
@@ -198,6 +148,14 @@ impl<'a> SharedCells<'a> {
         })
     }
 
+    fn limits(&self, arm: usize) -> Option<Setting> {
+        let families = self.entries[arm].as_ref()?;
+        match &self.own_suites[arm]?.1.item_limits {
+            Some(limits) => Some(settings::of_item_limits(limits)),
+            None => settings::of_limits(families),
+        }
+    }
+
     fn standing(
         &self,
         index: usize,
@@ -206,12 +164,7 @@ impl<'a> SharedCells<'a> {
         kind: ScoreKind,
     ) -> Standing {
         let settings = [
-            (
-                Factor::Limits,
-                self.entries[index]
-                    .as_ref()
-                    .and_then(|families| settings::of_limits(families)),
-            ),
+            (Factor::Limits, self.limits(index)),
             (
                 Factor::Prompts,
                 self.joint_digest(index, |family| family.task),
@@ -221,12 +174,25 @@ impl<'a> SharedCells<'a> {
                 self.joint_digest(index, |family| family.grader(kind)),
             ),
         ];
+        let tally = series
+            .zip(self.cohort(index))
+            .and_then(|(series, families)| {
+                family::tally(series, families, self.n as usize, self.is_dataset)
+            });
         Standing {
             arm: arm.row.name.clone(),
             settings: settings::known(settings),
-            tally: series
-                .and_then(|series| family::tally(series, self.cohort(index)?, self.n as usize)),
+            tally,
             rank: None,
+        }
+    }
+
+    fn test_passes(&self, first: &Series, second: &Series) -> Paired {
+        let passes = first.passes_beside(second);
+        if self.is_dataset {
+            paired::paired_items(&passes, self.n as usize)
+        } else {
+            paired::paired(&passes, self.n as usize)
         }
     }
 
@@ -246,9 +212,10 @@ impl<'a> SharedCells<'a> {
                 .get(&factor)
                 .or(standings[side].settings.get(&factor))
         };
-        let (differing, unknown) = settings::contrast(&Factor::ALL, |factor| {
-            sides.map(|side| setting(side, factor))
-        });
+        let (differing, unknown) =
+            settings::contrast(&Factor::of_suite(self.is_dataset), |factor| {
+                sides.map(|side| setting(side, factor))
+            });
         let both_series = series[sides[0]].as_ref().zip(series[sides[1]].as_ref());
         let tasks = self.unlike(sides, |family| family.task);
         let graders = self.unlike(sides, |family| family.grader(kind));
@@ -273,7 +240,11 @@ impl<'a> SharedCells<'a> {
         let is_paired =
             obstacle.is_none() || (obstacle == Some(Obstacle::TasksUnknown) && are_imported);
         let paired = match both_series {
-            Some((first, second)) if is_paired => first.paired_with(second, self.n as usize),
+            Some((first, second)) if is_paired => Some(self.test_passes(first, second)),
+            _ => None,
+        };
+        let scores = match both_series {
+            Some((first, second)) if obstacle.is_none() => test_scores(first, second),
             _ => None,
         };
 
@@ -293,13 +264,41 @@ impl<'a> SharedCells<'a> {
             paired,
             adjusted_p: None,
             better: None,
+            scores,
         }
     }
 
+    fn breakdown(&self, arms: &[Arm], series: &[Option<Series>]) -> Option<ItemBreakdown> {
+        if !self.is_dataset {
+            return None;
+        }
+        let mut items = Vec::new();
+        for (position, id) in self.families.iter().enumerate() {
+            let mut entries = self.entries.iter().flatten();
+            let group = entries.find_map(|families| families[position].group.as_deref());
+            items.push(Item { id, group });
+        }
+        let side = |index: usize| {
+            Some(Side {
+                arm: &arms[index].row.name,
+                suite: self.own_suites[index]?.0,
+                series: series[index].as_ref()?,
+            })
+        };
+        let sides: Vec<_> = (0..arms.len()).map(side).collect();
+        Some(breakdown::of(&items, &sides))
+    }
+
     pub fn compare(&self, arms: &[Arm], terms: &Terms, kind: ScoreKind) -> SuiteComparison {
-        let series: Vec<_> = (0..arms.len())
+        let mut series: Vec<_> = (0..arms.len())
             .map(|arm| family::series(self.cohort(arm)?, self.n as usize, kind))
             .collect();
+        if !series.iter().flatten().any(Series::has_partial_scores) {
+            for series in series.iter_mut().flatten() {
+                series.means = None;
+            }
+        }
+
         let standings: Vec<_> = arms
             .iter()
             .enumerate()
@@ -316,6 +315,7 @@ impl<'a> SharedCells<'a> {
                 .map(|sides| self.pair(sides, arms, &standings, &series, terms, kind))
                 .collect(),
             standings,
+            items: self.breakdown(arms, &series),
         }
     }
 }

@@ -166,7 +166,7 @@ fn family_of(row: &Row) -> Result<Family> {
 }
 
 /// The totals are the only guard against a family's row that was lost or mistyped.
-fn check_totals(row: &Row, suite: &Suite, file: &str) -> Result<()> {
+fn check_totals(row: &Row, suite: &BTreeMap<String, Family>, file: &str) -> Result<()> {
     let totals = |of: fn(&Family) -> Option<usize>| suite.values().map(of).sum::<Option<usize>>();
     let sums = [
         ("n", suite.values().map(|family| family.n as usize).next()),
@@ -220,7 +220,10 @@ pub fn read(
         if !is_name(name) {
             return Err(row.unexpected("arm", NAME_RULE));
         }
-        if suites.insert(name.to_lowercase(), Suite::new()).is_some() {
+        if suites
+            .insert(name.to_lowercase(), BTreeMap::<String, Family>::new())
+            .is_some()
+        {
             return Err(row
                 .error(format_args!("the arm {name} is repeated"))
                 .hint("keep one row for each arm"));
@@ -260,7 +263,7 @@ pub fn read(
         };
         let mut arm_suites = BTreeMap::new();
         if !suite.is_empty() {
-            arm_suites.insert(SUITE.to_owned(), suite);
+            arm_suites.insert(SUITE.to_owned(), Suite::of_tasks(suite).into());
         }
         arms.push(Arm {
             row: arm_row,

@@ -52,7 +52,7 @@ pub struct Terms {
     /// Only this suite; by default each that the arms share
     #[arg(long)]
     pub suite: Option<String>,
-    /// Only these tasks; by default all that the arms share
+    /// Only these tasks or items; by default all that the arms share
     #[arg(long = "task", value_name = "TASK")]
     pub tasks: Vec<String>,
     /// The replicates up to this one; by default as many as every arm has
@@ -61,7 +61,7 @@ pub struct Terms {
     /// By default `corrected`, unless only the raw scores can be compared
     #[arg(long, value_enum)]
     pub score: Option<ScoreKind>,
-    /// Grade every arm's workspaces with this arm's graders
+    /// Grade every arm's workspaces and replies with this arm's graders
     #[arg(long, value_name = "ARM")]
     pub grader: Option<String>,
     /// Your grounds for taking imported tasks of one name to be the same. They are shown as your

@@ -24,6 +24,7 @@ pub fn of(card: &Scorecard) -> Vec<String> {
         .collect();
 
     caveats.extend(of_attempts(card));
+    caveats.extend(super::rewards::unused_scores(card));
     caveats.extend(of_operation(card));
     if let Some(pins) = &card.pins {
         caveats.extend(of_pins(pins));

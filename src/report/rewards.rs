@@ -25,6 +25,28 @@ pub fn means_by_key(cohort: &Cohort) -> Table {
     Table::new(&["reward", "mean"], rows)
 }
 
+/// A caveat for each suite whose graders printed scores that do not count.
+pub fn unused_scores(card: &Scorecard) -> Vec<String> {
+    let mut caveats = Vec::new();
+    for (name, suite) in &card.suites {
+        let Some(unused) = &suite.unused_scores else {
+            continue;
+        };
+        let cell = &unused.cell;
+        caveats.push(match &unused.printed {
+            Some(printed) => format!(
+                "The scores that the graders of {name} print are not averaged: {cell} got \
+                 {printed}, which is no number from 0 to 1. The verdicts stand."
+            ),
+            None => format!(
+                "The mean score of {name} is that of its Harbor tasks alone. To average the \
+                 scores of others, such as {cell}, give them a suite of their own."
+            ),
+        });
+    }
+    caveats
+}
+
 fn shown(score: Option<f64>) -> String {
     score.map_or(String::new(), |score| rounded(score).to_string())
 }

@@ -5,6 +5,7 @@ use crate::engine::format::Format;
 use crate::engine::{Digest, Stamp};
 use crate::plan::compare::ScoreKind;
 use crate::stats::paired::Paired;
+use crate::stats::scores::PairedScores;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
 
@@ -94,12 +95,50 @@ pub struct ArmRow {
 pub struct SuiteComparison {
     pub suite: String,
     pub n: u32,
+    /// Its tasks, or the ids of its items.
     pub families: Vec<String>,
     /// The families that only some arms have.
     pub left_out: Vec<String>,
     /// In the arms' order.
     pub standings: Vec<Standing>,
     pub pairs: Vec<Pair>,
+    /// Present if it is a data set.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub items: Option<ItemBreakdown>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ItemBreakdown {
+    /// Empty unless some item has a group.
+    pub groups: Vec<Group>,
+    /// The items on which some arms' passes or scores differ.
+    pub differing: usize,
+    /// A few of those.
+    pub examples: Vec<Example>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Group {
+    pub name: String,
+    pub items: usize,
+    /// In the arms' order, and absent for one without a tally.
+    pub arms: Vec<Option<Subtotal>>,
+}
+
+/// One arm's result on some of a suite's items.
+#[derive(Serialize, Deserialize)]
+pub struct Subtotal {
+    pub passes: usize,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_score: Option<f64>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Example {
+    pub item: String,
+    pub arms: Vec<Option<Subtotal>>,
+    /// Its worst reply, as `ARM:SUITE/ID/REPLICATE`.
+    pub cell: String,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -131,6 +170,19 @@ pub struct Tally {
     pub identical: usize,
     pub median_wall_s: Option<f64>,
     pub median_tokens: Option<f64>,
+    /// Of items: the replies that a limit cut, and the others in which no answer was found.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cut: Option<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub no_answer: Option<usize>,
+    /// Present if every cell has a score, and the arms' scores are not all 0 or 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_score: Option<f64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mean_score_ci95: Option<[f64; 2]>,
+    /// In the order of the suite's families. Empty without a mean score.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub score_by_family: Vec<f64>,
 }
 
 /// Why two arms are not comparable.
@@ -158,9 +210,23 @@ pub struct Pair {
     /// Two imported arms have it even when their tasks are unknown.
     /// It then holds only if those were the same.
     pub paired: Option<Paired>,
-    /// By Holm's method, over all the comparison's tests.
+    /// By Holm's method, over all the comparison's tests on passes.
     pub adjusted_p: Option<f64>,
-    /// The arm that the data shows to be better, if the two are comparable.
+    /// The arm that the data shows to pass more, if the two are comparable.
+    pub better: Option<String>,
+    /// Present if the two are comparable, and both have a mean score.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scores: Option<ScoreTest>,
+}
+
+/// The test on a pair's numeric scores.
+#[derive(Serialize, Deserialize)]
+pub struct ScoreTest {
+    #[serde(flatten)]
+    pub paired: PairedScores,
+    /// By Holm's method, over all the comparison's tests on scores.
+    pub adjusted_p: f64,
+    /// The arm that the data shows to score higher.
     pub better: Option<String>,
 }
 
@@ -194,6 +260,21 @@ pub struct Rate {
     pub settings: Settings,
 }
 
+impl SuiteComparison {
+    /// What its arms are paired by.
+    pub fn unit(&self) -> &'static str {
+        if self.items.is_some() { "item" } else { "task" }
+    }
+
+    pub fn tally_of(&self, arm: &str) -> Option<&Tally> {
+        let mut standings = self.standings.iter();
+        standings
+            .find(|standing| standing.arm == arm)?
+            .tally
+            .as_ref()
+    }
+}
+
 impl Pair {
     pub fn has_arm(&self, arm: &str) -> bool {
         self.first == arm || self.second == arm
@@ -211,7 +292,7 @@ impl Label {
 }
 
 impl Factor {
-    pub const ALL: [Self; 11] = [
+    const ALL: [Self; 11] = [
         Self::Weights,
         Self::Engine,
         Self::Context,
@@ -224,6 +305,13 @@ impl Factor {
         Self::Prompts,
         Self::Graders,
     ];
+
+    /// A model that is asked an item has no sandbox.
+    pub fn of_suite(is_dataset: bool) -> Vec<Self> {
+        let mut factors = Self::ALL.to_vec();
+        factors.retain(|factor| !is_dataset || *factor != Self::Sandbox);
+        factors
+    }
 
     pub fn name(self) -> String {
         if self == Self::Gpus {

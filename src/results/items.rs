@@ -8,6 +8,9 @@ use crate::plan::dataset::{Dataset, Origin};
 use crate::plan::replicate_asked;
 use std::collections::BTreeMap;
 
+/// The ways in which a limit ends a reply.
+pub const CUTS: [Finish; 3] = [Finish::TokenLimit, Finish::TimeLimit, Finish::ContextFull];
+
 /// Absent unless some item has a group.
 fn by_group(cells: &[&CellScore]) -> BTreeMap<String, Score> {
     let mut groups = BTreeMap::<_, Vec<_>>::new();
@@ -27,8 +30,7 @@ fn by_group(cells: &[&CellScore]) -> BTreeMap<String, Score> {
 impl Score {
     /// How many of a data set's replies were cut.
     pub fn cut(&self) -> usize {
-        let cuts = [Finish::TokenLimit, Finish::TimeLimit, Finish::ContextFull];
-        let counts = cuts.iter().filter_map(|cut| self.finishes.get(cut.name()));
+        let counts = CUTS.iter().filter_map(|cut| self.finishes.get(cut.name()));
         counts.sum()
     }
 }

@@ -37,6 +37,15 @@ pub struct Means {
     pub mean_rewards: BTreeMap<String, f64>,
 }
 
+/// Why the scores that a suite's graders printed do not count.
+#[derive(Serialize, Deserialize)]
+pub struct UnusedScores {
+    /// The first that shows it.
+    pub cell: String,
+    /// Its score, which is not from 0 to 1. Absent if the suite's mean is that of its rewards.
+    pub printed: Option<String>,
+}
+
 impl Numeric {
     /// What the cell adds to a mean. Absent if it can have no score.
     pub fn counted(&self, kind: ScoreKind) -> Option<f64> {

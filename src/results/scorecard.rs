@@ -1,6 +1,6 @@
 //! `scorecard.json`. It holds facts and no prose, so that a later mmbt can check it by value.
 
-use super::rewards::{Means, Numeric};
+use super::rewards::{Means, Numeric, UnusedScores};
 use crate::agent::Finish;
 use crate::base::{is_default, round};
 use crate::checks::{Class, Defect, Verdict};
@@ -78,6 +78,8 @@ pub struct SuiteScore {
     /// Present if its cells are items.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dataset: Option<DatasetFacts>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unused_scores: Option<UnusedScores>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -13,12 +13,13 @@ use crate::engine::graph::{Kind, Stage};
 use crate::engine::ledger::{self, Seal};
 use crate::engine::{Digest, Folder, Inputs, Job, NodeId, Stamp, Values, seal};
 use crate::plan::{Plan, record};
-use crate::results::scorecard::{CellScore, FILE as SCORECARD, Scorecard};
+use crate::results::scorecard::{FILE as SCORECARD, Scorecard};
+use crate::sandbox;
 use parking_lot::Mutex;
 use std::collections::{BTreeMap, HashMap};
 use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 
 pub const STAGE: Stage = Stage::new("arm", 1, Kind::Derive);
 pub const ROOT: &str = "arms/";
@@ -49,16 +50,21 @@ pub fn last_line(folder: &Path) -> Result<Vec<u8>> {
     Ok(line.unwrap_or_default().to_vec())
 }
 
-/// An arm's results, each file known to be the one that its seal covers.
+/// An arm's results, each file known to be the one that its seal covers. The scorecard is not kept,
+/// since several of a large data set would fill the memory.
 pub struct SealedArm {
     pub seal: Digest,
     pub plan: Plan,
-    pub card: Scorecard,
+    pub arm: Arm,
+    /// The scorecard's. They name each file of grades.
+    pub counted: Inputs,
     /// The audit's. They name each result's receipt.
     pub audited: Inputs,
-    /// Positions in the scorecard's cells, by suite and task. Only a regrade needs them.
-    cells_by_task: OnceLock<HashMap<(String, String), Vec<usize>>>,
+    attempts: AttemptsByTask,
 }
+
+/// Each cell's replicate and attempt, by suite and task.
+type AttemptsByTask = HashMap<(String, String), Vec<(u32, String)>>;
 
 /// By their names in the copy's folder.
 type CopiedFiles = Vec<(&'static str, Vec<u8>)>;
@@ -94,8 +100,22 @@ fn plan_digest(card: &Scorecard) -> Result<Digest> {
     Err(Error::failed("its scorecard names no plan"))
 }
 
+fn attempts_by_task(card: &Scorecard) -> AttemptsByTask {
+    let mut by_task = AttemptsByTask::new();
+    for cell in card.cells.iter().filter(|cell| cell.item.is_none()) {
+        if let Some(attempt) = &cell.provenance.attempt {
+            let attempts = by_task.entry((cell.suite.clone(), cell.task.clone()));
+            attempts
+                .or_default()
+                .push((cell.replicate, attempt.clone()));
+        }
+    }
+    by_task
+}
+
 /// Follows the digests from a seal to its index, the scorecard and the audit, and the plan.
 fn follow_chain(
+    name: &str,
     from: &Path,
     seal_line: Vec<u8>,
     seal: Digest,
@@ -126,20 +146,25 @@ fn follow_chain(
     ];
     let arm = SealedArm {
         seal,
+        arm: Arm::sealed(name, &plan, &card, seal),
         plan,
-        card,
+        attempts: attempts_by_task(&card),
+        counted: card.stamp.inputs,
         audited: audit_stamp.inputs,
-        cells_by_task: OnceLock::new(),
     };
     Ok((arm, copies))
 }
 
 impl SealedArm {
     /// From the arm's own folder.
-    pub fn original(folder: &Folder, seal: Digest) -> Result<(Self, CopiedFiles)> {
-        follow_chain(&folder.path, last_line(&folder.path)?, seal, |digest| {
-            record::path(digest, record::PLAN_FILE)
-        })
+    pub fn original(name: &str, folder: &Folder, seal: Digest) -> Result<(Self, CopiedFiles)> {
+        follow_chain(
+            name,
+            &folder.path,
+            last_line(&folder.path)?,
+            seal,
+            |digest| record::path(digest, record::PLAN_FILE),
+        )
         .context(folder.shown(""))
     }
 
@@ -153,33 +178,31 @@ impl SealedArm {
             ))
         })?;
         let seal_line = folder.read_checked(&path(arm, SEAL_FILE), seal)?;
-        follow_chain(&folder.locate(&path(arm, ""))?, seal_line, seal, |_| {
-            record::PLAN_FILE.to_owned()
-        })
+        follow_chain(
+            arm,
+            &folder.locate(&path(arm, ""))?,
+            seal_line,
+            seal,
+            |_| record::PLAN_FILE.to_owned(),
+        )
         .context(folder.shown(&path(arm, "")))
     }
 
-    pub fn arm(&self, name: &str) -> Arm {
-        Arm::sealed(name, &self.plan, &self.card, self.seal)
+    /// In the scorecard's order, each with its replicate.
+    pub fn attempts_at(&self, suite: &str, task: &str) -> &[(u32, String)] {
+        let attempts = self.attempts.get(&(suite.to_owned(), task.to_owned()));
+        attempts.map_or(&[], Vec::as_slice)
     }
 
-    /// In the scorecard's order.
-    pub fn cells_of(&self, suite: &str, task: &str) -> Vec<&CellScore> {
-        let by_task = self.cells_by_task.get_or_init(|| {
-            let mut by_task = HashMap::<_, Vec<_>>::new();
-            for (position, cell) in self.card.cells.iter().enumerate() {
-                let key = (cell.suite.to_string(), cell.task.to_string());
-                by_task.entry(key).or_default().push(position);
-            }
-            by_task
-        });
-        let Some(positions) = by_task.get(&(suite.to_owned(), task.to_owned())) else {
-            return Vec::new();
-        };
-        positions
-            .iter()
-            .map(|position| &self.card.cells[*position])
-            .collect()
+    /// Where its graders' programs run.
+    pub fn sandbox(&self) -> sandbox::Spec {
+        let pins = self.plan.design.pins.as_ref();
+        pins.map(|pins| pins.sandbox.spec.clone())
+            .unwrap_or_default()
+    }
+
+    pub fn sandbox_digest(&self) -> Option<Digest> {
+        Some(Digest::of_json(&self.plan.design.pins.as_ref()?.sandbox))
     }
 }
 
@@ -263,7 +286,7 @@ impl Derive for CopyArm {
                 .inputs
                 .get(SEAL_INPUT)
                 .ok_or_else(|| Error::failed(format!("{} has no seal", self.arm.name)))?;
-            let (_, copies) = SealedArm::original(&self.arm, seal)?;
+            let (_, copies) = SealedArm::original(&self.arm.name, &self.arm, seal)?;
             render(&self.arm.name, copies, &stamp)
         })
         .await

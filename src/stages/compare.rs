@@ -2,7 +2,7 @@
 
 pub use super::arm::{ArmCopies, Copies};
 
-use super::regrade::{self, RegradeFile};
+use super::regrade::{self, tasks::RegradeFile};
 use super::scorecard;
 use crate::base::{Error, Result, blocking};
 use crate::compare;
@@ -18,7 +18,7 @@ use crate::results::comparison::{Comparison, FILE};
 use crate::results::scorecard::Preregistration;
 use std::sync::Arc;
 
-pub const STAGE: Stage = Stage::new("compare", 1, Kind::Derive);
+pub const STAGE: Stage = Stage::new("compare", 2, Kind::Derive);
 pub const NODE: &str = "compare";
 pub const MARKDOWN_FILE: &str = "comparison.md";
 
@@ -78,19 +78,24 @@ pub fn compute(folder: &Folder, plan: &Plan, copies: &Copies, stamp: Stamp) -> R
         .as_ref()
         .ok_or_else(|| Error::failed("the plan declares no comparison"))?;
     let found = copies
-        .iter()
-        .map(|(name, sealed)| sealed.arm(name))
+        .values()
+        .map(|sealed| sealed.arm.clone())
         .chain(imported_arms(folder, declared)?);
     let mut arms = in_order(declared, found.collect())?;
 
-    for job in regrade::jobs(&declared.terms, &plans_of(copies))? {
+    let jobs = regrade::jobs(&declared.terms, &plans_of(copies))?;
+    let digest_of = |file: &str| {
+        let digest = stamp.inputs.get(file);
+        digest.ok_or_else(|| Error::failed(format!("{file} was not made")))
+    };
+    for job in jobs.tasks {
         let file = job.file();
-        let digest = stamp
-            .inputs
-            .get(&file)
-            .ok_or_else(|| Error::failed(format!("{file} was not made")))?;
-        let regraded: RegradeFile = folder.read_json(&file, digest)?;
+        let regraded: RegradeFile = folder.read_json(&file, digest_of(&file)?)?;
         job.apply(&mut arms, &regraded.cells);
+    }
+    for job in jobs.items {
+        let (_, rows) = job.read(folder, digest_of(&job.file())?)?;
+        job.apply(&mut arms, &rows);
     }
 
     Ok(Comparison {

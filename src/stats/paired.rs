@@ -4,10 +4,13 @@ use super::intervals::student_interval;
 use crate::base::round;
 use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Discrete, Hypergeometric, Normal};
+use statrs::function::factorial::ln_binomial;
 
 /// The exact test takes a step for each family and each pass of difference. Past this it is
 /// approximated.
 const MAX_EXACT_STEPS: u64 = 200_000_000;
+/// Up to this many tosses, adding up their chances is quick and has no rounding error to speak of.
+const FEW_TOSSES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Paired {
@@ -29,7 +32,7 @@ pub struct Paired {
 }
 
 /// To four significant digits, since a small p must not read as zero.
-fn round_p(p: f64) -> f64 {
+pub(super) fn round_p(p: f64) -> f64 {
     format!("{:.3e}", p.clamp(0.0, 1.0)).parse().unwrap_or(p)
 }
 
@@ -68,6 +71,24 @@ fn sign_flip(differences: &[i64]) -> (f64, bool) {
     (p, true)
 }
 
+/// Where all differences have one size, as with one replicate, the sign-flip test is McNemar's exact
+/// test. That takes linear time, so it is never approximated.
+fn mcnemar_or_sign_flip(differences: &[i64]) -> (f64, bool) {
+    let differing: Vec<_> = differences.iter().filter(|size| **size != 0).collect();
+    let have_one_size = differing.windows(2).all(|two| two[0].abs() == two[1].abs());
+    let tosses = differing.len();
+    if !have_one_size || tosses <= FEW_TOSSES {
+        return sign_flip(differences);
+    }
+
+    let ahead = differing.iter().filter(|size| size.is_positive()).count();
+    let ln_outcomes = tosses as f64 * std::f64::consts::LN_2;
+    let tail: f64 = (0..=ahead.min(tosses - ahead))
+        .map(|heads| (ln_binomial(tosses as u64, heads as u64) - ln_outcomes).exp())
+        .sum();
+    (2.0 * tail, true)
+}
+
 /// Two-sided, for two sides of `runs` each.
 fn fisher([first, second]: [u64; 2], runs: u64) -> f64 {
     let passes = first + second;
@@ -86,6 +107,16 @@ fn fisher([first, second]: [u64; 2], runs: u64) -> f64 {
 
 /// `passes` are both sides' in each family, out of `n`.
 pub fn paired(passes: &[[usize; 2]], n: usize) -> Paired {
+    paired_by(sign_flip, passes, n)
+}
+
+/// The same for items. Published comparisons of very many tasks hold the approximated p, and must
+/// keep verifying.
+pub fn paired_items(passes: &[[usize; 2]], n: usize) -> Paired {
+    paired_by(mcnemar_or_sign_flip, passes, n)
+}
+
+fn paired_by(test: fn(&[i64]) -> (f64, bool), passes: &[[usize; 2]], n: usize) -> Paired {
     let differences: Vec<_> = passes
         .iter()
         .map(|[first, second]| *first as i64 - *second as i64)
@@ -103,7 +134,7 @@ pub fn paired(passes: &[[usize; 2]], n: usize) -> Paired {
     };
 
     let difference = mean / n as f64;
-    let (p, p_is_exact) = sign_flip(&differences);
+    let (p, p_is_exact) = test(&differences);
     let totals = [0, 1].map(|side| passes.iter().map(|family| family[side] as u64).sum());
     Paired {
         families: passes.len(),
@@ -217,6 +248,23 @@ mod tests {
             .collect();
         assert_eq!(round(sign_flip(&many).0, 3), 0.05);
         assert!(!sign_flip(&many).1);
+    }
+
+    /// The check values are those of SciPy's `binomtest`.
+    #[test]
+    fn items_get_mcnemars_exact_test_however_many_differ() {
+        for (ahead, behind, p) in [
+            (6, 0, 0.03125),
+            (560, 441, 0.0001887),
+            (6000, 9000, 2.687e-133),
+            (20_196, 19_804, 0.05058),
+            (50_400, 49_600, 0.01151),
+            (50_000, 50_000, 1.0),
+        ] {
+            let passes = [vec![[1, 0]; ahead], vec![[1, 1]; 9], vec![[0, 1]; behind]].concat();
+            let result = paired_items(&passes, 1);
+            assert_eq!((result.p, result.p_is_exact), (p, true));
+        }
     }
 
     #[test]

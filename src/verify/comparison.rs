@@ -10,7 +10,10 @@ use crate::plan::compare::Declared;
 use crate::results::comparison::FILE;
 use crate::stages::arm::{self, SealedArm};
 use crate::stages::compare::{self, Copies};
-use crate::stages::regrade::{self, RegradeFile, RegradeJob};
+use crate::stages::regrade;
+use crate::stages::regrade::items::{self, ItemJob, Rescored};
+use crate::stages::regrade::tasks::{self, RegradeFile, TaskJob};
+use crate::stats::scores::is_share;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -38,13 +41,20 @@ pub fn check(
         copies.insert(name.clone(), Arc::new(sealed));
     }
 
-    for job in regrade::jobs(&declared.terms, &compare::plans_of(&copies))? {
-        let grader = declared.terms.grader.as_ref();
-        let grading_arm = grader.and_then(|arm| copies.get(arm));
-        let (Some(arm), Some(grading_arm)) = (copies.get(&job.arm), grading_arm) else {
-            return Err(Error::failed(format!("{} lacks an arm", job.node())));
-        };
-        inputs.insert(job.file(), check_regrade(walk, &job, arm, grading_arm)?);
+    let jobs = regrade::jobs(&declared.terms, &compare::plans_of(&copies))?;
+    let copy_of = |arm: Option<&String>| {
+        let copy = arm.and_then(|arm| copies.get(arm));
+        copy.ok_or_else(|| Error::failed("a regrade lacks an arm"))
+    };
+    let grader = declared.terms.grader.as_ref();
+    for job in jobs.tasks {
+        let digest = check_tasks(walk, &job, copy_of(Some(&job.arm))?, copy_of(grader)?)?;
+        inputs.insert(job.file(), digest);
+        nodes.insert(job.node());
+    }
+    for job in jobs.items {
+        let digest = check_items(walk, &job, copy_of(Some(&job.arm))?, copy_of(grader)?)?;
+        inputs.insert(job.file(), digest);
         nodes.insert(job.node());
     }
 
@@ -57,16 +67,16 @@ pub fn check(
     Ok(nodes)
 }
 
-fn check_regrade(
+fn check_tasks(
     walk: &Walk,
-    job: &RegradeJob,
+    job: &TaskJob,
     arm: &SealedArm,
     grading_arm: &SealedArm,
 ) -> Result<Digest> {
     let file = job.file();
     let (record, digest) = walk.record(&job.node(), &file)?;
     let RegradeFile { cells, stamp, .. } = walk.folder.read_json(&file, digest)?;
-    let expected = regrade::STAGE.stamp(job.inputs(arm, grading_arm));
+    let expected = tasks::STAGE.stamp(job.inputs(arm, grading_arm));
     walk.check_stamp(&file, record, &stamp, &expected)?;
 
     let follows = cells.iter().map(|cell| &cell.judgement).all(|judgement| {
@@ -80,10 +90,37 @@ fn check_regrade(
     let are_the_arms_cells = cells
         .iter()
         .map(|cell| &cell.attempt)
-        .eq(job.cells(arm).into_iter().map(|(_, attempt)| attempt));
-    if !follows || !are_the_arms_cells || record.tag != Some(regrade::tag_of(&cells)) {
+        .eq(job.attempts(arm).iter().map(|(_, attempt)| attempt));
+    if !follows || !are_the_arms_cells || record.tag != Some(tasks::tag_of(&cells)) {
         return Err(Error::failed(format!(
             "the verdicts in {} do not follow from its checks and its arm's cells",
+            walk.folder.shown(&file)
+        )));
+    }
+    Ok(digest)
+}
+
+fn check_items(
+    walk: &Walk,
+    job: &ItemJob,
+    arm: &SealedArm,
+    grading_arm: &SealedArm,
+) -> Result<Digest> {
+    let file = job.file();
+    let (record, digest) = walk.record(&job.node(), &file)?;
+    let (stamp, rows) = job.read(walk.folder, digest)?;
+    let expected = items::STAGE.stamp(job.inputs(arm, grading_arm));
+    walk.check_stamp(&file, record, &stamp, &expected)?;
+
+    let are_possible = rows.iter().all(|Rescored { id, grade }| {
+        let has_failed = grade.verdict == Verdict::Fail && grade.score == 0.0;
+        is_share(grade.score) && (has_failed || !job.is_cut(&arm.arm, id))
+    });
+    let ids = rows.iter().map(|row| row.id.as_str());
+    let are_the_arms_items = ids.eq(job.items(&arm.arm, &grading_arm.arm));
+    if !are_possible || !are_the_arms_items || record.tag != Some(items::tag_of(&rows)) {
+        return Err(Error::failed(format!(
+            "the verdicts in {} do not follow from its arm's items",
             walk.folder.shown(&file)
         )));
     }

@@ -14,8 +14,8 @@ fn pairs(suite: &SuiteComparison) -> String {
     let mut text = String::new();
     for pair in &suite.pairs {
         text += &format!("- {}", inert(&findings::label_sentence(suite, pair)));
-        if let Some(verdict) = findings::verdict(pair) {
-            text += &format!(" {}", inert(&verdict));
+        for paragraph in findings::verdict(suite, pair) {
+            text += &format!(" {}", inert(&paragraph));
         }
         text.push('\n');
     }
@@ -45,10 +45,10 @@ pub fn of_comparison(compared: &Compared) -> String {
         page.section(&heading, body);
         let differences = page::table(findings::of_differences(comparison, suite));
         page.detail(&format!("{}: what differs", suite.suite), differences);
-        page.detail(
-            &format!("{}: by family", suite.suite),
-            page::table(findings::of_families(suite)),
-        );
+        for (title, table) in findings::breakdowns(suite) {
+            let title = format!("{}: {}", suite.suite, title.to_lowercase());
+            page.detail(&title, page::table(table));
+        }
     }
     page.section("Speed", page::table(findings::of_speed(comparison)));
     page.caveats(findings::caveats(comparison), plan);

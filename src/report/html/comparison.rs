@@ -2,19 +2,18 @@
 //! The arms stay in their declared order, and every word comes from `findings`.
 
 use super::chain;
-use super::chart::{self, Axis, Row};
+use super::chart::{self, Row};
 use super::page::{Page, Section};
-use super::parts::{self, link, percent, table_card};
+use super::parts::{self, link, table_card};
+use super::standings;
 use super::summary::{FolderKind, Summary};
 use crate::base::Result;
 use crate::base::text::{count, one_line};
 use crate::engine::Stamp;
 use crate::engine::format::Format;
 use crate::plan::{Plan, import, record};
-use crate::report::findings::{self, points};
-use crate::results::comparison::{
-    self, Comparison, Label, Pair, SpeedComparison, Standing, SuiteComparison,
-};
+use crate::report::findings;
+use crate::results::comparison::{self, Comparison, Label, Pair, SpeedComparison, SuiteComparison};
 use crate::results::scorecard::Evidence;
 use maud::{Markup, html};
 
@@ -26,76 +25,22 @@ fn tag(label: Label, text: &str) -> Markup {
     html! { span.tag.key[label == Label::Controlled].warn[label != Label::Controlled] { (text) } }
 }
 
-fn comparable(suite: &SuiteComparison) -> impl Iterator<Item = &Pair> {
-    suite
-        .pairs
-        .iter()
-        .filter(|pair| pair.label != Label::NotComparable)
-}
-
-/// An arm that can be compared with no other is not drawn on their axis.
-fn passes(suite: &SuiteComparison) -> Markup {
-    let mut rows = Vec::new();
-    for Standing { arm, tally, .. } in &suite.standings {
-        let Some(tally) = tally else { continue };
-        if !comparable(suite).any(|pair| pair.has_arm(arm)) {
-            continue;
-        }
-        let share = percent(tally.passes, tally.cells);
-        rows.push(Row {
-            label: arm.clone(),
-            point: tally.passes as f64 / tally.cells.max(1) as f64,
-            range: Some(tally.ci95),
-            other_point: None,
-            text: format!("{}/{}, {share}", tally.passes, tally.cells),
-        });
-    }
-
-    let note = "The bar is the 95% interval over cells (Wilson). The verdict rests on the \
-        paired differences.";
-    chart::figure("Passes", note, chart::ranges(&rows, &Axis::SHARE))
-}
-
-fn differences(suite: &SuiteComparison) -> Markup {
-    let mut rows = Vec::new();
-    for pair in comparable(suite) {
-        let Some(paired) = &pair.paired else { continue };
-        let mut text = points(paired.difference);
-        if let Some([low, high]) = paired.ci95 {
-            text += &format!(" ({} to {})", points(low), points(high));
-        }
-        rows.push(Row {
-            label: format!("{} less {}", pair.first, pair.second),
-            point: paired.difference,
-            range: paired.ci95,
-            other_point: None,
-            text,
-        });
-    }
-
-    let note = "The bar is the 95% interval, paired by family. The dashed line is no difference.";
-    chart::figure(
-        "Differences, in points",
-        note,
-        chart::ranges(&rows, &Axis::around_zero(&rows)),
-    )
-}
-
 fn result(comparison: &Comparison, suite: &SuiteComparison) -> Markup {
     html! {
         .card {
             h2.label { (one_line(&findings::heading(comparison, suite))) }
             p.verdict-text { (one_line(&findings::headline(suite))) }
             @if let [only] = &suite.pairs[..] { (pair_text(suite, only)) }
-            (passes(suite))
-            (differences(suite))
+            (standings::passes(suite))
+            (standings::differences(suite))
+            (standings::score_differences(suite))
         }
     }
 }
 
 fn pair_text(suite: &SuiteComparison, pair: &Pair) -> Markup {
     html! {
-        @if let Some(verdict) = findings::verdict(pair) { p { (one_line(&verdict)) } }
+        @for paragraph in findings::verdict(suite, pair) { p { (one_line(&paragraph)) } }
         p.aside { "This pair is " (one_line(&findings::grounds(suite, pair))) "." }
     }
 }
@@ -191,10 +136,12 @@ fn by_suite(comparison: &Comparison, part: impl Fn(&SuiteComparison) -> Markup) 
 fn scores(comparison: &Comparison, suite: &SuiteComparison) -> Markup {
     let heading = findings::heading(comparison, suite);
     let standings = findings::of_standings(comparison, suite);
-    let families = findings::of_families(suite);
     html! {
         (table_card(&heading, &standings, WHOLE_TABLES))
-        (table_card(&format!("{}, by family", suite.suite), &families, WHOLE_TABLES))
+        @for (title, table) in findings::breakdowns(suite) {
+            @let title = format!("{}: {}", suite.suite, title.to_lowercase());
+            (table_card(&title, &table, WHOLE_TABLES))
+        }
     }
 }
 

@@ -15,6 +15,7 @@ pub mod power;
 mod scores;
 mod sources;
 mod speed;
+mod standings;
 mod summary;
 
 pub use parts::FILE;

@@ -87,7 +87,5 @@ pub trait TaskKind: Send + Sync {
     }
 
     /// The numbers that a grader gave beside its verdict.
-    fn numeric(&self, _grader: &Grader, _judgement: &Judgement) -> Numeric {
-        Numeric::default()
-    }
+    fn numeric(&self, grader: &Grader, judgement: &Judgement) -> Numeric;
 }

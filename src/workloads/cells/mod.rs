@@ -16,6 +16,7 @@ pub mod run;
 mod run_node;
 pub mod runner;
 pub mod sandboxes;
+mod scales;
 pub mod score;
 mod workload;
 mod workspace_task;

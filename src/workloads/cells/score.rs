@@ -2,11 +2,12 @@
 
 use super::grade::{GradeFile, Graders, Grades, Grading, RAW_GRADE_INPUT, Role};
 use super::run::Planned;
+use super::scales::Scales;
 use super::{audit, kinds, review};
 use crate::agent::Facts;
 use crate::base::text::shorten;
 use crate::base::{Error, Result, round};
-use crate::checks::{Judgement, Verdict};
+use crate::checks::{Judgement, Scale, Verdict};
 use crate::deploy::running;
 use crate::engine::ledger::{Attempt, Ledger};
 use crate::engine::{Folder, Stamp};
@@ -64,16 +65,24 @@ fn bound_to(stamp: &Stamp, judgement: &Judgement) -> BTreeMap<String, String> {
     digests
 }
 
-/// A cell's row, and each change that a correction made to it.
+struct Row {
+    score: CellScore,
+    /// Each change that a correction made to its verdict.
+    changes: Vec<CorrectedCell>,
+    /// Of its raw grader and its corrections together.
+    scale: Scale,
+}
+
 fn score_cell(
     gradings: &[Grading],
     attempt: &Attempt,
     facts: &Facts,
     grades: &Grades,
-) -> Result<(CellScore, Vec<CorrectedCell>)> {
+) -> Result<Row> {
     let cell = &gradings[0].cell;
     let mut score = ungraded_row(cell, attempt, facts);
     let mut changes = Vec::new();
+    let mut scale = Scale::Unprinted;
     for grading in gradings {
         let GradeFile {
             judgement, stamp, ..
@@ -97,8 +106,16 @@ fn score_cell(
             Role::Correction(_) => {}
         }
         apply_grade(&mut score, grading, &judgement);
+        let printed = judgement.scale();
+        if printed.outranks(&scale) {
+            scale = printed;
+        }
     }
-    Ok((score, changes))
+    Ok(Row {
+        score,
+        changes,
+        scale,
+    })
 }
 
 /// Makes a raw grade or a correction the row's last word so far.
@@ -153,6 +170,7 @@ pub fn add_to(
         .ok_or_else(|| Error::failed("there is no audit"))?;
     let repeats = audit::repeats(folder, audit)?;
 
+    let mut scales = Scales::default();
     // In batches, so that the rows are not held twice.
     for batch in results.chunks(1024) {
         let rows: Vec<_> = batch
@@ -162,13 +180,16 @@ pub fn add_to(
             })
             .collect();
         for row in rows {
-            let (mut cell, changes) = row?;
+            let row = row?;
+            let mut cell = row.score;
+            scales.note(&cell, row.scale);
             let of_task = repeats.get(&format!("{}/{}", cell.suite, cell.task));
             cell.same_as = of_task.and_then(|firsts| firsts.get(&cell.replicate).copied());
             card.cells.push(cell);
-            card.corrected_cells.extend(changes);
+            card.corrected_cells.extend(row.changes);
         }
     }
+    scales.settle(&mut card.cells);
 
     add_corrections(card, plan);
     count_cells(&mut card.operation, &folder.ledger(), planned);
@@ -180,6 +201,7 @@ pub fn add_to(
             &suite.tasks.keys().collect::<Vec<_>>(),
         );
     }
+    scales.add_unused(card);
     Ok(())
 }
 

@@ -9,7 +9,8 @@ use crate::base::{Context, Result, blocking};
 use crate::checks::{Judgement, archived};
 use crate::deploy::campaign::LocalCampaign;
 use crate::engine::archive;
-use crate::plan::record;
+use crate::plan::{Grader, record};
+use crate::results::rewards::Numeric;
 use std::path::Path;
 use tokio_util::sync::CancellationToken;
 
@@ -59,6 +60,13 @@ impl TaskKind for WorkspaceTask {
                 unpack,
             )
             .await
+    }
+
+    fn numeric(&self, _: &Grader, judgement: &Judgement) -> Numeric {
+        Numeric {
+            score: judgement.score(),
+            ..Numeric::default()
+        }
     }
 }
 

@@ -85,6 +85,17 @@ impl Sheet {
         Self::open(folder, batch, attempts, (folder, &batch.dataset.grader))
     }
 
+    /// Leaves it with answers for only the items whose ids pass the test.
+    pub fn keep_only(&mut self, test: impl Fn(&str) -> bool) -> Result<()> {
+        let mut lines = match self.answer_lines.take() {
+            Some(lines) => lines,
+            None => self.ids()?.into_iter().zip(0..).collect(),
+        };
+        lines.retain(|id, _| test(id));
+        self.answer_lines = Some(lines);
+        Ok(())
+    }
+
     /// All its items, in parts that are small enough to read at once.
     pub fn pages(&self) -> Vec<Range<usize>> {
         let items = self.questions.count();

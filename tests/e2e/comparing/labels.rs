@@ -28,7 +28,7 @@ fn too_few_families_cannot_tell_even_a_clean_sweep_from_chance() {
     let lab = cold_and_hot(5);
     lab.mmbt(&["build"])
         .exits(0)
-        .says("cannot tell cold and hot apart: that takes at least 6 families");
+        .says("cannot tell cold and hot apart: that takes at least 6 tasks");
     assert_eq!(ranks(&comparison(&lab, "both")), json!([1, 1]));
 }
 
