@@ -2,7 +2,6 @@
 
 mod build;
 mod check;
-mod check_dataset;
 mod compare;
 mod export;
 mod freeze;

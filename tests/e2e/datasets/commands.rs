@@ -72,10 +72,7 @@ fn three_commands_lead_from_a_spreadsheet_to_two_models_compared() {
         assert_eq!(card["suites"]["capitals"]["cohorts"][0]["raw"], passed);
     }
     let comparison = lab.json("benchmarks/demo/comparison.json");
-    assert_eq!(
-        comparison["suites"][0]["pairs"].as_array().unwrap().len(),
-        1
-    );
+    assert_eq!(comparison["suites"][0]["pairs"][0]["better"], "demo@big");
 }
 
 #[test]

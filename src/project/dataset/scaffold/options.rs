@@ -161,12 +161,12 @@ impl<'a> Options<'a> {
         lines
     }
 
-    fn first_number(&self, numbers: &[usize], column: &Column) -> Result<usize> {
-        if numbers.contains(&0) {
+    fn first_number(&self, column: &Column, answers: &[String]) -> Result<usize> {
+        if answers.iter().any(|answer| answer.parse() == Ok(0_usize)) {
             return Ok(0);
         }
-        let mut rows = numbers.iter().zip(&self.sample);
-        if rows.any(|(number, options)| *number == options.len()) {
+        let mut rows = answers.iter().zip(&self.sample);
+        if rows.any(|(answer, options)| answer.parse() == Ok(options.len())) {
             return Ok(1);
         }
         Err(Error::bad_input(format!(
@@ -204,19 +204,20 @@ impl<'a> Options<'a> {
         if by_text == self.sample.len() && (are_numbers || by_letter > 0) {
             return Ok(Some(Naming::AmbiguousText));
         }
-        if are_numbers {
-            let first = self.first_number(&numbers, column)?;
-            return Ok(Some(Naming::Number { first }));
+
+        // Two or three columns called `a`, `b` and `c` may be a sum's terms.
+        let may_be_terms =
+            self.columns.len() < 4 && self.columns.iter().all(|column| column.header.len() == 1);
+        let are_texts = by_text * 2 >= self.sample.len();
+        if may_be_terms && !are_numbers && !are_texts && by_letter == 0 {
+            return Ok(None);
         }
 
-        // The loader names a row that fits no option.
-        let has_bare_headers = self.columns.iter().all(|column| column.header.len() == 1);
-        if has_bare_headers
-            && self.columns.len() < 4
-            && by_letter == 0
-            && by_text * 2 < self.sample.len()
-        {
-            return Ok(None);
+        // The loader names the few rows that fit no option.
+        let are_whole = answers.iter().all(|answer| answer.parse::<usize>().is_ok());
+        if are_numbers || (are_whole && !are_texts && numbers.len() * 2 >= answers.len()) {
+            let first = self.first_number(column, answers)?;
+            return Ok(Some(Naming::Number { first }));
         }
         Ok(Some(Naming::LetterOrText))
     }

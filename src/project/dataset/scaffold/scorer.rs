@@ -16,6 +16,7 @@ const MAX_ANSWER_WORDS: usize = 12;
 static DECIMAL_COMMA: LazyLock<Regex> = pattern!(r"^-?[0-9]+(?:[. ][0-9]{3})*,[0-9]+$");
 static FORMULA: LazyLock<Regex> =
     pattern!(r"(?:^|[^:A-Za-z])\\[a-z]{2,}|[0-9a-z)]\^[0-9a-z{(-]|sqrt\(|[√π]");
+static PROPER_NOUN: LazyLock<Regex> = pattern!(r" [A-Z][a-z]{2,}");
 static SECOND_OPTION: LazyLock<Regex> = pattern!(r"(?:^|[ \n])[(\[]?[Bb][.):\]]");
 static ASKS_FOR_LIST: LazyLock<Regex> = pattern!(r"(?i-u)\b(?:json|list|array)\b");
 
@@ -26,9 +27,9 @@ fn is_number(answer: &str) -> bool {
         tools: &Json::Null,
         labels: &[],
     };
-    // The scorer would take the letters of `B12` for a currency.
-    let is_code = answer.starts_with(char::is_alphabetic);
-    !is_code && (Builtin::Number.check(&key).is_ok() || DECIMAL_COMMA.is_match(answer))
+    // The scorer would take the letters of `B12` for a currency, and `4 July` for a quantity.
+    let is_name = answer.starts_with(char::is_alphabetic) || PROPER_NOUN.is_match(answer);
+    !is_name && (Builtin::Number.check(&key).is_ok() || DECIMAL_COMMA.is_match(answer))
 }
 
 fn is_list_of_words(answer: &Json) -> bool {
@@ -117,6 +118,11 @@ mod tests {
                 Builtin::Number,
             ),
             (json!(["B12", "K2"]), "Which vitamin?", Builtin::Contains),
+            (
+                json!(["4 July", "12 Angry Men"]),
+                "Which?",
+                Builtin::Contains,
+            ),
             (json!(["1969", "Armstrong"]), "Apollo?", Builtin::Contains),
             (json!(["\\frac{1}{2}", "7", "x^2"]), "Solve.", Builtin::Math),
             (
