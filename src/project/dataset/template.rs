@@ -2,10 +2,12 @@
 
 use crate::base::yaml::Document;
 use crate::base::{Error, Result};
-use crate::scorers::bfcl;
+use crate::scorers::{bfcl, pattern};
 use minijinja::value::Serde;
 use minijinja::{Environment, ErrorKind, Expression, UndefinedBehavior, Value};
+use regex::Regex;
 use serde_json::{Map, Value as Json};
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 static SETTINGS: LazyLock<Environment<'static>> = LazyLock::new(|| {
@@ -32,6 +34,8 @@ static SETTINGS: LazyLock<Environment<'static>> = LazyLock::new(|| {
     });
     settings
 });
+
+static SLICE: LazyLock<Regex> = pattern!(r"\[[^\[\]{}:]*:[^\[\]{}]*\]");
 
 fn json_of(value: &Value) -> Result<Json, minijinja::Error> {
     if value.is_undefined() {
@@ -99,6 +103,15 @@ fn as_expression(source: &str) -> Option<Expression<'static, 'static>> {
     SETTINGS.compile_expression_owned(inside.to_owned()).ok()
 }
 
+/// minijinja does not count `text` among the variables of `text[:80]`, as it does for `text[0]`.
+fn variables_without_slices(source: &str) -> HashSet<String> {
+    let indexed = SLICE.replace_all(source, "[0]");
+    match SETTINGS.template_from_str(&indexed) {
+        Ok(template) => template.undeclared_variables(false),
+        Err(_) => HashSet::new(),
+    }
+}
+
 impl Template {
     pub fn new(document: &Document, key: &'static str, source: &str) -> Result<Self> {
         let refusal = |error| {
@@ -111,7 +124,9 @@ impl Template {
             .map_err(refusal)?;
 
         let parsed = text.get_template(key).map_err(refusal)?;
-        let mut columns = Vec::from_iter(parsed.undeclared_variables(false));
+        let mut variables = parsed.undeclared_variables(false);
+        variables.extend(variables_without_slices(source));
+        let mut columns = Vec::from_iter(variables);
         columns.retain(|name| SETTINGS.globals().all(|(global, _)| global != name));
         columns.sort();
         Ok(Self {
