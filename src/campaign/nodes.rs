@@ -620,7 +620,7 @@ impl Builder<'_> {
             results: [&added.observations, &added.counted],
             outputs: &outputs,
         };
-        outputs.push(report::add(self.graph, self.processors, reported));
+        outputs.push(report::add(self.graph, self.processors, reported)?);
 
         let work = seal::Seal {
             folder: folder.clone(),

@@ -1,5 +1,6 @@
 //! The nodes of a campaign's report: its page, and the bundles that the page loads.
 
+use crate::base::Result;
 use crate::engine::graph::Edge::{Informs, Keyed, OrderOnly};
 use crate::engine::graph::PoolId;
 use crate::engine::nodes::derive;
@@ -7,8 +8,10 @@ use crate::engine::{Folder, Graph, Node, NodeId, Output};
 use crate::plan::Plan;
 use crate::results::scorecard::Scorecard;
 use crate::stages::bundle::{self, BundlePlace, Gather, Part};
+use crate::stages::item_bundle::{GatherItems, ItemBundle, Shared};
 use crate::stages::report;
 use crate::workloads::cells::{grade, run};
+use crate::workloads::items::scores;
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -23,8 +26,46 @@ pub struct Reported<'a> {
     pub outputs: &'a [NodeId],
 }
 
+/// Adds a node for each script of each data set's replicates, and returns them.
+fn add_item_bundles(
+    graph: &mut Graph,
+    processors: PoolId,
+    campaign: &Reported,
+) -> Result<Vec<NodeId>> {
+    let Reported { folder, plan, .. } = *campaign;
+    let mut score_nodes = HashMap::new();
+    for &id in campaign.results.into_iter().flatten() {
+        let node = graph.node(id);
+        if node.stage.name == scores::STAGE.name {
+            score_nodes.insert(node.id.clone(), id);
+        }
+    }
+
+    let mut added = Vec::new();
+    for bundle in ItemBundle::planned(folder, campaign.unpinned_plan)? {
+        let mut sources = vec![(plan.id(), OrderOnly)];
+        for scoring in &bundle.scorings {
+            if let Some(&id) = score_nodes.get(&format!("{}:{}", folder.name, scoring.node())) {
+                sources.push((id, Keyed(None)));
+            }
+        }
+
+        let shared = Shared::new(folder.clone(), plan, bundle);
+        for script in shared.bundle.scripts() {
+            let work = GatherItems {
+                shared: shared.clone(),
+                script,
+            };
+            let gather = derive(folder, &shared.bundle.node(script), bundle::STAGE, work);
+            added.push(graph.add(gather.in_pool(processors), sources.clone()));
+        }
+    }
+    Ok(added)
+}
+
 /// Returns the page's node, which waits for the bundles.
-pub fn add(graph: &mut Graph, processors: PoolId, campaign: Reported) -> NodeId {
+pub fn add(graph: &mut Graph, processors: PoolId, campaign: Reported) -> Result<NodeId> {
+    let item_bundles = add_item_bundles(graph, processors, &campaign)?;
     let Reported {
         folder,
         unpinned_plan,
@@ -66,7 +107,8 @@ pub fn add(graph: &mut Graph, processors: PoolId, campaign: Reported) -> NodeId 
         let gather = graph.add(gather.in_pool(processors), sources);
         needs.push((gather, Informs));
     }
-    graph.add(page(folder, plan, Some(scorecard)), needs)
+    needs.extend(item_bundles.into_iter().map(|gather| (gather, Informs)));
+    Ok(graph.add(page(folder, plan, Some(scorecard)), needs))
 }
 
 /// Which bundle shows a node's result, if the node is a run or a grade.

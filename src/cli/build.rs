@@ -14,6 +14,7 @@ use crate::engine::scheduler::Mode;
 use crate::engine::{Digest, Kind};
 use crate::machine::restore::{self, Effort};
 use crate::project::root::{Project, is_pipeline};
+use crate::report::datasets::{Naming, headline};
 use crate::report::html::index;
 use crate::report::{findings, terminal};
 use crate::results::comparison;
@@ -284,6 +285,12 @@ fn document(assembly: &Assembly, outcomes: &Outcomes) -> Result<String> {
 
 /// The scorecards and the comparisons that the targets came to.
 fn results(assembly: &Assembly, outcomes: &Outcomes) -> Result<String> {
+    let naming = if assembly.campaigns.len() > 1 {
+        Naming::AmongOthers
+    } else {
+        Naming::Alone
+    };
+    let mut headlines = Vec::new();
     let mut texts = Vec::new();
     for published in assembly.published() {
         let folder = published.folder;
@@ -291,7 +298,8 @@ fn results(assembly: &Assembly, outcomes: &Outcomes) -> Result<String> {
             let Some(card) = scorecard::of(folder, &outcomes.values, scorecard)? else {
                 continue;
             };
-            terminal::render(&card)
+            headlines.extend(headline::of_all(&card, naming));
+            terminal::render(&card, naming)
         } else if let Some(made) = outcomes.values.get(published.result) {
             findings::for_terminal(&folder.read_json(comparison::FILE, made.digest)?)
         } else {
@@ -303,5 +311,5 @@ fn results(assembly: &Assembly, outcomes: &Outcomes) -> Result<String> {
         }
         texts.push(text);
     }
-    Ok(texts.join("\n"))
+    Ok(terminal::opening(headlines) + &texts.join("\n"))
 }

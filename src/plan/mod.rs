@@ -36,7 +36,9 @@ mod whole;
 pub use cell::{Cell, MAX_CELLS, MAX_REPLICATES};
 pub use design::{Design, EXCLUSION_POLICY, Suite};
 pub use names::{NAME_RULE, is_name};
-pub use nodes::{ask_node, cell_run_at, is_ask, is_run, is_scored, replicate_asked, run_node};
+pub use nodes::{
+    ask_node, cell_run_at, is_ask, is_run, is_scored, item_asked, replicate_asked, run_node,
+};
 pub use order::in_order;
 pub use setup::{Probe, Setup};
 pub use step::{RuleFile, Step};

@@ -32,6 +32,11 @@ pub fn replicate_asked(node: &str, suite: &str) -> Option<u32> {
     rest.strip_prefix('/')?.split('/').next()?.parse().ok()
 }
 
+/// The item's id, if one follows the node that asks its data set.
+pub fn item_asked(node: &str) -> Option<&str> {
+    node.strip_prefix(ASK)?.splitn(3, '/').nth(2)
+}
+
 /// Whether the node's attempts are ones that get a score.
 pub fn is_scored(node: &str) -> bool {
     is_run(node) || is_ask(node)

@@ -2,11 +2,15 @@
 
 use crate::base::text::count;
 use crate::checks::Verdict;
+use crate::plan::item_asked;
 use crate::plan::pins::Pins;
 use crate::results::scorecard::{Evidence, Preregistration, Provenance, Scorecard, Tested};
 use crate::sandbox;
 use crate::serve::launch::Engine;
 use std::collections::BTreeSet;
+
+/// A server may give its model a new name in each reply.
+const MAX_NAMES: usize = 5;
 
 pub fn of(card: &Scorecard) -> Vec<String> {
     if card.evidence == Evidence::Imported {
@@ -25,9 +29,10 @@ pub fn of(card: &Scorecard) -> Vec<String> {
 
     caveats.extend(of_attempts(card));
     caveats.extend(super::rewards::unused_scores(card));
+    caveats.extend(of_replies(card));
     caveats.extend(of_operation(card));
     if let Some(pins) = &card.pins {
-        caveats.extend(of_pins(pins));
+        caveats.extend(of_pins(card, pins));
     }
     caveats
 }
@@ -39,7 +44,78 @@ fn add_counted(caveats: &mut Vec<String>, number: usize, noun: &str, rest: &str)
     }
 }
 
+/// The attempts at data sets of which some reply counts. What the scorecard lists of them as
+/// excluded or superseded is only a part.
+fn attempts_in_use(card: &Scorecard) -> BTreeSet<&str> {
+    let items = card.cells.iter().filter(|cell| cell.item.is_some());
+    items
+        .filter_map(|cell| cell.provenance.attempt.as_deref())
+        .collect()
+}
+
+fn replies(number: usize) -> String {
+    format!("{number} {}", if number == 1 { "reply" } else { "replies" })
+}
+
+/// The single replies of data sets that do not count.
+fn of_replies(card: &Scorecard) -> Vec<String> {
+    let in_use = attempts_in_use(card);
+    let mut cut = 0;
+    let mut by_author = 0;
+    let mut seen = 0;
+    let mut killed = 0;
+    for excluded in &card.excluded {
+        if item_asked(&excluded.node).is_none() {
+            killed += usize::from(in_use.contains(excluded.attempt.as_str()));
+        } else if excluded.by == "author" {
+            by_author += 1;
+            seen += usize::from(excluded.grade_known);
+        } else {
+            cut += 1;
+        }
+    }
+
+    let mut caveats = Vec::new();
+    if cut > 0 {
+        let cut = replies(cut);
+        caveats.push(format!(
+            "{cut} lost to the infrastructure, and asked again."
+        ));
+    }
+    if by_author > 0 {
+        let excluded = replies(by_author);
+        caveats.push(format!(
+            "{excluded} excluded by the author, {seen} with the grade known."
+        ));
+    }
+    add_counted(
+        &mut caveats,
+        killed,
+        "attempt",
+        " at a data set killed midway. Only the replies in flight were lost.",
+    );
+    let superseded = card.superseded.iter();
+    add_counted(
+        &mut caveats,
+        superseded
+            .filter(|it| in_use.contains(it.attempt.as_str()))
+            .count(),
+        "attempt",
+        " at a data set with some replies superseded by a change to the plan.",
+    );
+    caveats
+}
+
 fn of_attempts(card: &Scorecard) -> Vec<String> {
+    let in_use = attempts_in_use(card);
+    let whole: Vec<_> = card
+        .excluded
+        .iter()
+        .filter(|it| item_asked(&it.node).is_none() && !in_use.contains(it.attempt.as_str()))
+        .collect();
+    let superseded = card.superseded.iter();
+    let superseded = superseded.filter(|it| !in_use.contains(it.attempt.as_str()));
+
     let mut caveats = Vec::new();
     let mut add = |number, noun: &str, rest: &str| add_counted(&mut caveats, number, noun, rest);
     let cells = |test: fn(&Provenance) -> bool| {
@@ -48,17 +124,8 @@ fn of_attempts(card: &Scorecard) -> Vec<String> {
             .filter(|cell| test(&cell.provenance))
             .count()
     };
-    let excluded_by = |whom: &str| {
-        card.excluded
-            .iter()
-            .filter(|attempt| attempt.by == whom)
-            .count()
-    };
-    let seen = card
-        .excluded
-        .iter()
-        .filter(|attempt| attempt.grade_known)
-        .count();
+    let excluded_by = |whom: &str| whole.iter().filter(|attempt| attempt.by == whom).count();
+    let seen = whole.iter().filter(|attempt| attempt.grade_known).count();
     add(
         card.cells
             .iter()
@@ -78,7 +145,7 @@ fn of_attempts(card: &Scorecard) -> Vec<String> {
         &format!(" excluded by the author, {seen} with the grade known."),
     );
     add(
-        card.superseded.len(),
+        superseded.count(),
         "earlier attempt",
         " superseded by a change to the plan.",
     );
@@ -129,13 +196,13 @@ fn of_attempts(card: &Scorecard) -> Vec<String> {
         caveats.push(format!(
             "Replies named their model {}, which is not the name that was asked for. \
              Check that it is the same model.",
-            Vec::from_iter(names).join(" and ")
+            Vec::from_iter(names.into_iter().take(MAX_NAMES)).join(" and ")
         ));
     }
     caveats
 }
 
-fn of_pins(pins: &Pins) -> Vec<String> {
+fn of_pins(card: &Scorecard, pins: &Pins) -> Vec<String> {
     let mut caveats = Vec::new();
     match pins.runtime.engine {
         Engine::Endpoint => caveats.push(
@@ -148,10 +215,13 @@ fn of_pins(pins: &Pins) -> Vec<String> {
         }
         _ => {}
     }
-    if pins.sandbox.spec.kind == sandbox::Kind::None {
-        caveats.push(
-            "There was no sandbox, so the model could have read the graders' keys.".to_owned(),
-        );
+    if pins.sandbox.spec.kind == sandbox::Kind::None && card.uses_sandbox() {
+        let consequence = if card.has_only_datasets() {
+            "the programs that scored the replies ran unconfined"
+        } else {
+            "the model could have read the graders' keys"
+        };
+        caveats.push(format!("There was no sandbox, so {consequence}."));
     }
     caveats
 }

@@ -1,5 +1,6 @@
 //! `scorecard.md` and `claims.md`. Whatever a model or a user wrote stays text.
 
+use super::datasets::{Naming, Set, headline};
 use super::escape::{escape, percent_encoded};
 use super::table::Table;
 use super::{caveats, operation, rewards, score_tables};
@@ -17,7 +18,15 @@ pub fn section(text: &mut String, heading: &str, table: &Table) {
 
 /// The top of a scorecard or a comparison: its title, its question and a list of its caveats.
 pub fn opening(title: &str, question: Option<&str>, caveats: &[String], plan: &Plan) -> String {
-    let mut text = format!("# {}\n\n", escape(title));
+    format!(
+        "# {}\n\n{}",
+        escape(title),
+        preamble(question, caveats, plan)
+    )
+}
+
+fn preamble(question: Option<&str>, caveats: &[String], plan: &Plan) -> String {
+    let mut text = String::new();
     if let Some(question) = question {
         let _ = writeln!(text, "Question: {}\n", escape(question));
     }
@@ -38,6 +47,51 @@ pub fn imported_file(name: &str, digest: Digest) -> String {
         "Source table"
     };
     format!("- {what}: [{name}]({}).\n", record::path(digest, name))
+}
+
+/// A sentence of mmbt's own, in which backticks mark code. An item's id may hold a backtick too.
+fn with_code(sentence: &str) -> String {
+    let is_plain = |c: char| c.is_alphanumeric() || " _./:-".contains(c);
+    let mut text = String::new();
+    for (index, part) in sentence.split('`').enumerate() {
+        if index % 2 == 1 && !part.is_empty() && part.chars().all(is_plain) {
+            let _ = write!(text, "`{part}`");
+            continue;
+        }
+        // Escaping drops the spaces at its ends.
+        let before = if part.starts_with(' ') { " " } else { "" };
+        let after = if part.ends_with(' ') { " " } else { "" };
+        let _ = write!(text, "{before}{}{after}", escape(part));
+    }
+    text
+}
+
+fn dataset_sections(set: &Set) -> String {
+    let mut text = format!("\n## {}\n\n", escape(set.name));
+    let _ = writeln!(text, "- Items: {}", set.facts.items);
+    for credit in set.credits() {
+        let _ = writeln!(text, "- {}", escape(&credit));
+    }
+    if let Some(failures) = set.where_to_look() {
+        let _ = writeln!(text, "- {}", with_code(&failures));
+    }
+
+    for cohort in set.score.cohorts.iter().rev() {
+        let table = score_tables::of_cohort(cohort).for_markdown();
+        let _ = write!(text, "\n### n={}\n\n{table}", cohort.n);
+        let notes = score_tables::footnotes(cohort);
+        if !notes.is_empty() {
+            let _ = writeln!(text, "\n{}", notes.join(" "));
+        }
+    }
+    for pending in &set.score.pending {
+        let _ = writeln!(
+            text,
+            "\n### n={}\n\nPending: {} of {} replies are measured.",
+            pending.n, pending.measured, pending.cells
+        );
+    }
+    text
 }
 
 fn suite_sections(card: &Scorecard, suite: &str, score: &SuiteScore) -> String {
@@ -65,7 +119,11 @@ fn suite_sections(card: &Scorecard, suite: &str, score: &SuiteScore) -> String {
 
 pub fn scorecard(card: &Scorecard, plan: &Plan) -> String {
     let title = card.title.as_ref().unwrap_or(&card.campaign);
-    let mut text = opening(title, card.question.as_deref(), &caveats::of(card), plan);
+    let mut text = format!("# {}\n\n", escape(title));
+    for sentence in headline::by_urgency(headline::of_all(card, Naming::Alone)) {
+        let _ = writeln!(text, "{}\n", with_code(&sentence));
+    }
+    text += &preamble(card.question.as_deref(), &caveats::of(card), plan);
     if !plan.claims.is_empty() {
         text += "- What the author concludes: [claims.md](claims.md).\n";
     }
@@ -78,8 +136,13 @@ pub fn scorecard(card: &Scorecard, plan: &Plan) -> String {
         }
     }
 
+    for set in Set::all(card, Naming::Alone) {
+        text += &dataset_sections(&set);
+    }
     for (suite, score) in &card.suites {
-        text += &suite_sections(card, suite, score);
+        if score.dataset.is_none() {
+            text += &suite_sections(card, suite, score);
+        }
     }
     section(&mut text, "Rewards", &rewards::by_cell(card));
     if let Some(extended) = &card.extended {

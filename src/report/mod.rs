@@ -2,6 +2,7 @@
 
 pub mod bundle;
 pub mod caveats;
+pub mod datasets;
 pub mod escape;
 pub mod findings;
 pub mod html;

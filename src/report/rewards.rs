@@ -1,7 +1,7 @@
 //! Tables of scores that are numbers: each cell's, and their means.
 
 use super::table::Table;
-use crate::results::rewards::{Numeric, rounded};
+use crate::results::rewards::{Means, Numeric, rounded};
 use crate::results::scorecard::{Cohort, Scorecard};
 use std::collections::BTreeMap;
 
@@ -11,6 +11,15 @@ fn listed(rewards: &BTreeMap<String, f64>) -> String {
         .map(|(key, reward)| format!("{key} {}", rounded(*reward)))
         .collect();
     each.join(", ")
+}
+
+/// What a cohort's numbers are called. Only Harbor's tests give rewards.
+pub fn noun(means: &Means) -> &'static str {
+    if means.mean_rewards.is_empty() {
+        "score"
+    } else {
+        "reward"
+    }
 }
 
 /// It is empty unless the tests give several rewards.

@@ -1,12 +1,17 @@
 //! The tables of a scorecard, written once for the terminal, Markdown and the page.
 
+use super::datasets::groups;
 use super::rewards;
-use super::table::{Table, figure, interval};
+use super::table::{Table, figure, interval, unless_zero};
 use crate::base::text::count;
+use crate::plan::item_asked;
 use crate::results::scorecard::{
-    Cohort, Evidence, Extended, ExtendedScore, ReviewRow, Score, Scorecard,
+    self, Cohort, Evidence, Extended, ExtendedScore, ReviewRow, Score, Scorecard,
 };
 use crate::serve::sampling::Sampling;
+
+/// Of a data set's items, in one table of what happened on the way.
+const MAX_ITEM_ROWS: usize = 20;
 
 /// What follows the name of something that mmbt did not measure.
 pub fn imported_mark(evidence: Evidence) -> &'static str {
@@ -16,12 +21,8 @@ pub fn imported_mark(evidence: Evidence) -> &'static str {
     }
 }
 
-fn unless_zero(number: usize) -> String {
-    if number > 0 {
-        number.to_string()
-    } else {
-        String::new()
-    }
+fn is_of_items(cohort: &Cohort) -> bool {
+    cohort.overall.no_answer.is_some()
 }
 
 pub fn heading(card: &Scorecard, suite: &str, cohort: &Cohort) -> String {
@@ -58,7 +59,12 @@ fn score_row(name: &str, score: &Score, overall: &Score) -> Vec<String> {
     ]
 }
 
+/// By task, or for a data set by group.
 pub fn of_cohort(cohort: &Cohort) -> Table {
+    if is_of_items(cohort) {
+        return groups::table(cohort, groups::MAX_ROWS);
+    }
+    let noun = rewards::noun(&cohort.overall.means);
     let rows = cohort
         .scores()
         .map(|(name, score)| score_row(name, score, &cohort.overall));
@@ -69,8 +75,8 @@ pub fn of_cohort(cohort: &Cohort) -> Table {
             "raw",
             "corrected",
             "unscored",
-            "raw mean reward",
-            "mean reward",
+            &format!("raw mean {noun}"),
+            &format!("mean {noun}"),
             "median s",
             "tokens",
             "tok/s",
@@ -169,6 +175,9 @@ fn standard_error(error: f64, range: Option<[f64; 2]>) -> String {
 
 /// What goes under a cohort's table.
 pub fn footnotes(cohort: &Cohort) -> Vec<String> {
+    if is_of_items(cohort) {
+        return groups::footnotes(cohort, groups::MAX_ROWS, scorecard::FILE);
+    }
     let overall = &cohort.overall;
     let mut notes = vec![format!(
         "95% interval: raw {}, corrected {}.",
@@ -275,8 +284,38 @@ fn of_corrections(card: &Scorecard) -> Table {
     Table::new(&["correction", "task", "cells changed", "reason"], rows)
 }
 
+/// Every entry of a task, the first few of items, and how many more of those there are.
+fn without_most_items<T>(entries: &[T], is_item: impl Fn(&T) -> bool) -> (Vec<&T>, usize) {
+    let mut kept = Vec::new();
+    let mut items = 0;
+    for entry in entries {
+        let is_item = is_item(entry);
+        items += usize::from(is_item);
+        if !is_item || items <= MAX_ITEM_ROWS {
+            kept.push(entry);
+        }
+    }
+    (kept, items.saturating_sub(MAX_ITEM_ROWS))
+}
+
+/// Says in its last column that rows were left out.
+fn with_note_of_others(mut table: Table, others: usize) -> Table {
+    if others > 0 {
+        let mut row = vec![String::new(); table.header.len() - 1];
+        row.push(format!("and {others} more, in {}", scorecard::FILE));
+        table.rows.push(row);
+    }
+    table
+}
+
 fn of_corrected_cells(card: &Scorecard) -> Table {
-    let rows = card.corrected_cells.iter().map(|change| {
+    let (changes, others) = without_most_items(&card.corrected_cells, |change| {
+        let suite = change.cell.split('/').next().unwrap_or_default();
+        card.suites
+            .get(suite)
+            .is_some_and(|it| it.dataset.is_some())
+    });
+    let rows = changes.into_iter().map(|change| {
         vec![
             change.cell.clone(),
             change.from.name().to_owned(),
@@ -284,7 +323,7 @@ fn of_corrected_cells(card: &Scorecard) -> Table {
             change.correction.clone().unwrap_or(change.reason.clone()),
         ]
     });
-    Table::new(&["cell", "from", "to", "why"], rows)
+    with_note_of_others(Table::new(&["cell", "from", "to", "why"], rows), others)
 }
 
 fn of_amendments(card: &Scorecard) -> Table {
@@ -299,20 +338,28 @@ fn of_amendments(card: &Scorecard) -> Table {
 }
 
 fn of_excluded(card: &Scorecard) -> Table {
-    let rows = card.excluded.iter().map(|excluded| {
+    let (attempts, others) =
+        without_most_items(&card.excluded, |it| item_asked(&it.node).is_some());
+    let rows = attempts.into_iter().map(|excluded| {
         let verdict = excluded.known_verdict.clone();
         vec![
             excluded.attempt.clone(),
+            item_asked(&excluded.node).unwrap_or_default().to_owned(),
             excluded.by.clone(),
             excluded.reason.clone(),
             verdict.unwrap_or(yes_or_no(excluded.grade_known)),
             excluded.replacement.clone().unwrap_or("none".to_owned()),
         ]
     });
-    Table::new(
-        &["attempt", "by", "reason", "grade known", "replacement"],
-        rows,
-    )
+    let header = [
+        "attempt",
+        "item",
+        "by",
+        "reason",
+        "grade known",
+        "replacement",
+    ];
+    with_note_of_others(Table::new(&header, rows), others)
 }
 
 fn of_superseded(card: &Scorecard) -> Table {
@@ -333,7 +380,8 @@ fn of_defects(card: &Scorecard) -> Table {
 }
 
 fn of_misses(card: &Scorecard) -> Table {
-    let rows = card.cells.iter().filter_map(|cell| {
+    let tasks = card.cells.iter().filter(|cell| cell.item.is_none());
+    let rows = tasks.filter_map(|cell| {
         Some(vec![
             cell.id(),
             cell.raw.name().to_owned(),
@@ -379,6 +427,11 @@ fn pin_rows(card: &Scorecard) -> Vec<Vec<String>> {
         .as_ref()
         .map(|commit| format!(" at {commit}"))
         .unwrap_or_default();
+    let sandbox = if card.uses_sandbox() {
+        pins.sandboxes().0
+    } else {
+        String::new()
+    };
     let rows = [
         ("model", pinned("model", &(pins.model.label() + &commit))),
         (
@@ -398,7 +451,7 @@ fn pin_rows(card: &Scorecard) -> Vec<Vec<String>> {
                 .unwrap_or_default(),
         ),
         ("sampling", sampling_in_force(card, &setup.sampling)),
-        ("sandbox", pins.sandboxes().0),
+        ("sandbox", sandbox),
         (
             "freeze",
             card.preregistration

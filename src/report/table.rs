@@ -1,7 +1,8 @@
 //! A table of text, and its forms for the terminal and for Markdown.
 
 use super::escape::escape;
-use crate::base::text::one_line;
+use crate::base::round;
+use crate::base::text::{one_line, shorten};
 use unicode_width::UnicodeWidthStr;
 
 pub struct Table {
@@ -57,6 +58,13 @@ impl Table {
         table
     }
 
+    pub fn with_texts_shortened(mut self, max_chars: usize) -> Self {
+        for text in self.rows.iter_mut().flatten() {
+            *text = shorten(text, max_chars);
+        }
+        self
+    }
+
     /// Its first rows, and how many others there were.
     pub fn first(mut self, rows: usize) -> (Self, usize) {
         let others = self.rows.len().saturating_sub(rows);
@@ -84,4 +92,31 @@ pub fn figure(value: Option<f64>, decimals: usize) -> String {
 
 pub fn interval([low, high]: [f64; 2]) -> String {
     format!("{:.0}% to {:.0}%", low * 100.0, high * 100.0)
+}
+
+/// As "72 to 81%". One that is too narrow for whole numbers is rounded outwards, to tenths.
+pub fn close_interval([low, high]: [f64; 2]) -> String {
+    if high - low >= 0.05 {
+        return format!("{:.0} to {:.0}%", low * 100.0, high * 100.0);
+    }
+    let low = round(low * 1000.0, 6).floor() / 10.0;
+    let high = round(high * 1000.0, 6).ceil() / 10.0;
+    format!("{low:.1} to {high:.1}%")
+}
+
+/// As "77.0%". It never rounds to all or nothing.
+pub fn share(passes: usize, cells: usize) -> String {
+    match format!("{:.1}%", 100.0 * passes as f64 / cells.max(1) as f64) {
+        text if text == "100.0%" && passes < cells => ">99.9%".to_owned(),
+        text if text == "0.0%" && passes > 0 => "<0.1%".to_owned(),
+        text => text,
+    }
+}
+
+pub fn unless_zero(number: usize) -> String {
+    if number > 0 {
+        number.to_string()
+    } else {
+        String::new()
+    }
 }

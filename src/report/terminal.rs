@@ -1,5 +1,7 @@
 //! A scorecard on the terminal.
 
+use super::datasets::headline::{self, Headline};
+use super::datasets::{Naming, Set, groups};
 use super::table::Table;
 use super::{caveats, operation, score_tables};
 use crate::base::text::{count, one_line, shorten};
@@ -10,15 +12,56 @@ use std::fmt::Write;
 const MAX_DEFECTS: usize = 24;
 const MAX_DEFECTS_OF_A_CELL: usize = 3;
 const MAX_REASONS: usize = 12;
+const MAX_GROUPS_OF_A_SET: usize = 12;
+const MIN_GROUPS_OF_A_SET: usize = 3;
+const MAX_GROUP_CHARS: usize = 40;
+/// The data sets of a campaign share these rows.
+const MAX_GROUPS: usize = 24;
 
-pub fn render(card: &Scorecard) -> String {
+/// What goes above all the scorecards of a build. It is empty without data sets.
+pub fn opening(headlines: Vec<Headline>) -> String {
+    if headlines.is_empty() {
+        return String::new();
+    }
+    headline::by_urgency(headlines).join("\n") + "\n\n"
+}
+
+/// Each set's largest complete cohort. The headline says the rest.
+fn datasets(card: &Scorecard, naming: Naming) -> String {
+    let sets = Set::all(card, naming);
+    let cohorts = sets.iter().filter_map(Set::cohort);
+    let grouped = cohorts.filter(|cohort| !cohort.groups.is_empty()).count();
+    let most = (MAX_GROUPS / grouped.max(1)).clamp(MIN_GROUPS_OF_A_SET, MAX_GROUPS_OF_A_SET);
+
+    let mut text = String::new();
+    for set in &sets {
+        let Some(cohort) = set.cohort() else { continue };
+        let heading = one_line(&score_tables::heading(card, set.name, cohort));
+        let rows = groups::table(cohort, most).with_texts_shortened(MAX_GROUP_CHARS);
+        let _ = write!(text, "\n{heading}\n{}", rows.for_terminal());
+
+        let mut notes = groups::footnotes(cohort, most, "scorecard.md");
+        notes.extend(headline::other_cohorts(set));
+        notes.extend(set.where_to_look());
+        for note in notes {
+            let _ = writeln!(text, "  {note}");
+        }
+    }
+    text
+}
+
+pub fn render(card: &Scorecard, naming: Naming) -> String {
     let mut text = one_line(&card.campaign);
     if let Some(title) = card.title.as_ref().or(card.model.as_ref()) {
         let _ = write!(text, ": {}", one_line(title));
     }
     text.push('\n');
 
+    text += &datasets(card, naming);
     for (suite, score) in &card.suites {
+        if score.dataset.is_some() {
+            continue;
+        }
         for cohort in &score.cohorts {
             let heading = score_tables::heading(card, suite, cohort);
             let rows = score_tables::of_cohort(cohort).for_terminal();
@@ -99,7 +142,7 @@ fn defects(card: &Scorecard) -> String {
 /// Each different reason once, with the first cell that it was given for.
 fn reasons(card: &Scorecard) -> String {
     let mut groups = BTreeMap::new();
-    for cell in &card.cells {
+    for cell in card.cells.iter().filter(|cell| cell.item.is_none()) {
         let Some(reason) = &cell.reason else { continue };
         let key = (&cell.suite, &cell.task, reason);
         let (_, cells) = groups.entry(key).or_insert((cell, 0));

@@ -36,6 +36,21 @@ impl Score {
 }
 
 impl Scorecard {
+    pub fn has_datasets(&self) -> bool {
+        self.suites.values().any(|suite| suite.dataset.is_some())
+    }
+
+    /// Whether it has data sets, and no suite of tasks.
+    pub fn has_only_datasets(&self) -> bool {
+        self.has_datasets() && self.suites.values().all(|suite| suite.dataset.is_some())
+    }
+
+    /// Whether the sandbox could have changed a score.
+    pub fn uses_sandbox(&self) -> bool {
+        let mut datasets = self.suites.values().flat_map(|suite| &suite.dataset);
+        !self.has_only_datasets() || datasets.any(|dataset| dataset.runs_programs)
+    }
+
     /// Scores a data set's cohorts from the cells and exclusions that the scorecard holds already.
     pub fn add_dataset(&mut self, suite: &str, dataset: &Dataset, origin: Option<&Origin>) {
         let score = self.suite_score(suite, &dataset.cohorts, dataset.items, |n, cells| {
@@ -56,6 +71,8 @@ impl Scorecard {
         let facts = DatasetFacts {
             items: dataset.items,
             origin: origin.cloned(),
+            limits: dataset.limits.clone(),
+            runs_programs: dataset.grader.scorer.runs_programs(),
         };
         let score = SuiteScore {
             dataset: Some(facts),

@@ -2,6 +2,7 @@
 
 use super::rewards::{Means, Numeric, UnusedScores};
 use crate::agent::Finish;
+use crate::agent::limits::Limits;
 use crate::base::{is_default, round};
 use crate::checks::{Class, Defect, Verdict};
 use crate::engine::format::Format;
@@ -86,6 +87,11 @@ pub struct SuiteScore {
 pub struct DatasetFacts {
     pub items: usize,
     pub origin: Option<Origin>,
+    #[serde(default)]
+    pub limits: Limits,
+    /// Its scorer, or a correction's, runs programs in the sandbox.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub runs_programs: bool,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -7,6 +7,7 @@ pub mod bundle;
 pub mod claims;
 pub mod compare;
 pub mod deploy;
+pub mod item_bundle;
 pub mod lease;
 pub mod pin;
 pub mod preflight;

@@ -13,10 +13,12 @@ use crate::report::html::campaign::{self, Sources};
 use crate::report::html::{self, power};
 use crate::results::comparison::{Comparison, FILE as COMPARISON};
 use crate::results::scorecard::{FILE as SCORECARD, Scorecard};
+use crate::workloads::items::log::REPLIES_FILE;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 /// Any change to a page's text, style or script needs a new version.
-pub const STAGE: Stage = Stage::new("report", 2, Kind::Derive);
+pub const STAGE: Stage = Stage::new("report", 3, Kind::Derive);
 pub const NODE: &str = "report";
 
 /// What a page is about.
@@ -65,6 +67,24 @@ impl Subject {
     }
 }
 
+/// The files that hold the replies which the scorecard counts.
+fn replies(folder: &Folder, card: &Scorecard) -> Result<Vec<(String, Digest)>> {
+    let mut attempts = BTreeSet::new();
+    for cell in card.cells.iter().filter(|cell| cell.item.is_some()) {
+        attempts.extend(&cell.provenance.attempt);
+    }
+
+    let ledger = folder.ledger();
+    let mut files = Vec::new();
+    for attempt in attempts.into_iter().filter_map(|name| ledger.attempt(name)) {
+        files.push((
+            attempt.path_of(REPLIES_FILE),
+            attempt.digest_of(REPLIES_FILE)?,
+        ));
+    }
+    Ok(files)
+}
+
 /// The scorecard's key covers the ledger, and so the evidence that is read here.
 fn sources<'a>(
     folder: &Folder,
@@ -77,6 +97,7 @@ fn sources<'a>(
         plan,
         stamp,
         speed_receipts: Vec::new(),
+        replies: replies(folder, card)?,
         power: Vec::new(),
     };
     for row in &card.operation.speed {

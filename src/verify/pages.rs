@@ -11,6 +11,7 @@ use crate::report::bundle::{FOLDER, stamp_in};
 use crate::report::html;
 use crate::results::scorecard::Scorecard;
 use crate::stages::bundle::{self, BundlePlace, Part};
+use crate::stages::item_bundle::{ItemBundle, Script};
 use crate::stages::report::{self, Subject};
 use rayon::prelude::*;
 use std::collections::{BTreeMap, HashMap};
@@ -132,7 +133,10 @@ pub fn check(
     let mut nodes = Vec::new();
     for bundle in bundles? {
         nodes.push(bundle.node);
-        if let Some(gap) = bundle.unchecked {
+        // The scripts of one batch share a gap.
+        if let Some(gap) = bundle.unchecked
+            && unchecked.last() != Some(&gap)
+        {
             unchecked.push(gap);
         }
     }
@@ -173,6 +177,7 @@ fn check_bundles(
     let results: Vec<_> = card
         .cells
         .iter()
+        .filter(|cell| cell.item.is_none())
         .filter_map(|cell| result_of(cell.provenance.attempt.as_ref()?))
         .collect();
     for attempt in &results {
@@ -184,13 +189,67 @@ fn check_bundles(
         }
     }
 
-    bundle::planned(plan)
+    let mut checked: Vec<_> = bundle::planned(plan)
         .par_iter()
         .map(|(place, bundle)| {
             let inputs = inputs.get(place).cloned().unwrap_or_default();
             check_bundle(folder, index, bundle, inputs)
         })
-        .collect()
+        .collect::<Result<_>>()?;
+    for bundle in ItemBundle::planned(folder, plan)? {
+        checked.extend(check_item_bundle(folder, plan, index, card, &bundle)?);
+    }
+    Ok(checked)
+}
+
+/// The list of a batch's items is made without its replies, so it is always compared.
+fn check_item_bundle(
+    folder: &Folder,
+    plan: &Plan,
+    index: &Index,
+    card: &Scorecard,
+    bundle: &ItemBundle,
+) -> Result<Vec<CheckedBundle>> {
+    let mut inputs = bundle.inputs();
+    for scoring in &bundle.scorings {
+        let file = scoring.file();
+        if let Some(digest) = card.stamp.inputs.get(&file) {
+            inputs.insert(file, digest);
+        }
+    }
+    let stamp = bundle::STAGE.stamp(inputs);
+    let batch = bundle.open(folder, plan, &stamp)?;
+
+    let mut checked = Vec::new();
+    for script in bundle.scripts() {
+        let node = bundle.node(script);
+        let file = bundle.file(script);
+        let Some(record) = index.get(&node) else {
+            return Err(faults::not_sealed(folder, &file));
+        };
+        let mut unchecked = None;
+        if matches!(script, Script::Index) || !batch.lacks_replies() {
+            compare(folder, record, &stamp, bundle.make(script, &batch, &stamp)?)?;
+        } else {
+            check_key_alone(folder, record, &stamp, &file)?;
+            unchecked = Some(shows_absent(&bundle.folder()));
+        }
+        checked.push(CheckedBundle { node, unchecked });
+    }
+    Ok(checked)
+}
+
+/// For a file that cannot be made again without absent evidence.
+fn check_key_alone(
+    folder: &Folder,
+    record: &OutputRecord,
+    stamp: &Stamp,
+    file: &str,
+) -> Result<()> {
+    if record.key != stamp.key || !record.files.keys().eq([file]) {
+        return Err(faults::wrong_content(folder, file));
+    }
+    Ok(())
 }
 
 fn check_bundle(
@@ -213,9 +272,7 @@ fn check_bundle(
     }
 
     let file = bundle.file();
-    if record.key != stamp.key || !record.files.keys().eq([&file]) {
-        return Err(faults::wrong_content(folder, &file));
-    }
+    check_key_alone(folder, record, &stamp, &file)?;
     Ok(CheckedBundle {
         node,
         unchecked: Some(shows_absent(&file)),

@@ -160,12 +160,64 @@ def build_comparison(project, url):
     project.mmbt("build", "versus")
 
 
+def script_of_items(prompt, _seed):
+    """An item's question tells the stand-in what to reply."""
+    order, _, text = prompt.partition(" ")
+    replies = {
+        "say": {"content": text},
+        "think": {"reasoning_content": f"thought {text}", "content": f"said {text}"},
+        "cut": {"content": text, "finish_reason": "length"},
+        "call": call(HOSTILE_NAME, city=text),
+        "ramble": {"content": f"I begin. {'And so on. ' * 2000}It is {text}."},
+    }
+    return [replies[order]]
+
+
+def build_datasets(project, url):
+    """`sums` has data sets alone, and `mixed` has a task too."""
+
+    def dataset(name, rows, **rest):
+        columns = ("id", "question", "expected", "topic")
+        table = [dict(zip(columns, row, strict=True)) for row in rows]
+        project.write(f"rules/suites/{name}/table.json", table)
+        templates = {"prompt": "{{ question }}", "answer": "{{ expected }}"}
+        definition = {"data": "table.json", "id": "id", "group": "topic", **templates, **rest}
+        project.write(f"rules/suites/{name}/dataset.yaml", definition)
+
+    rows = [(f"sum-{at:04}", f"say {at}", at, f"topic {at % 2}") for at in range(1000)]
+    rows += [
+        ("odd/wrong", "say It is 5.", 4, "odd"),
+        ("odd/mended", "say It is 7.", 6, "odd"),
+        ("odd/silent", "say Who knows?", 1, "odd"),
+        ("odd/cut", "cut First 1 and", 1, "odd"),
+        ("odd/long", "ramble 9", 9, "odd"),
+    ]
+    dataset("sums", rows, score="number", title="Small sums", credit="Its authors", licence="CC0")
+    correction = {"task": "sums", "reason": "It is 7 indeed.", "answers": {"odd/mended": "7"}}
+    project.write("rules/corrections/seven/correction.yaml", correction)
+
+    rows = [
+        (f"named {HOSTILE}", f"think {HOSTILE}", f"expected {HOSTILE}", f"grouped {HOSTILE}"),
+        ("__proto__", f"call {HOSTILE}", "1", "constructor"),
+    ]
+    dataset(HOSTILE_NAME, rows, score="exact", credit=f"credited {HOSTILE}")
+    project.pipeline("sums", url, suites={"sums": {}}, corrections=["seven"])
+    project.task("talk", "say Hello.", [{"file": "answer.txt"}])
+    dataset("few", [("one", "say 1", 1, "small")], score="number")
+    suites = {"few": {}, HOSTILE_NAME: {"n": 2}, "own": {"n": 1, "tasks": ["talk"]}}
+    project.pipeline("mixed", url, suites=suites)
+    project.mmbt("build", "sums", "mixed")
+
+
 def build_all(root):
     project = Project(root)
     server, url = stand_ins.model(script_of_demo)
     build_demo(project, url)
     build_hostile(project, url)
     build_comparison(project, url)
+    server.shutdown()
+    server, url = stand_ins.model(script_of_items)
+    build_datasets(project, url)
     server.shutdown()
     build_imports(project)
     return project

@@ -59,7 +59,8 @@ class Model(BaseHTTPRequestHandler):
         for start in range(0, len(content), CHUNK_CHARS):
             self.event({"content": content[start : start + CHUNK_CHARS]})
         usage = {"prompt_tokens": len(body), "completion_tokens": 10}
-        self.event(reply, "tool_calls" if "tool_calls" in reply else "stop", usage=usage)
+        finish = reply.pop("finish_reason", "tool_calls" if "tool_calls" in reply else "stop")
+        self.event(reply, finish, usage=usage)
         self.wfile.write(b"data: [DONE]\n\n")
 
 

@@ -27,6 +27,27 @@ def test_in_a_measured_campaign(visit, base):
     assert_only_text(page)
 
 
+def test_in_a_data_set(visit, base):
+    page = visit("mixed", base)
+    for word in ["credited", "grouped"]:
+        expect(page.locator("#datasets")).to_contain_text(f"{word} {HOSTILE}")
+    page.get_by_label("Replicate", exact=True).select_option("2")
+    page.get_by_label("Group").select_option(label=f"grouped {HOSTILE}")
+    expect(page.locator(".items a")).to_have_text([f"named {HOSTILE}"])
+    page.locator(".items a").click()
+    page.reload()
+    dialog = page.get_by_role("dialog")
+    expect(dialog.locator("h2")).to_have_text(f"{HOSTILE_NAME}/named {HOSTILE}/2")
+    for word in ["think", "thought", "said", "expected"]:
+        expect(dialog).to_contain_text(f"{word} {HOSTILE}")
+    assert_only_text(page)
+
+    page.keyboard.press("Escape")
+    page.get_by_role("link", name="__proto__").click()
+    expect(dialog).to_contain_text(f"Calls {HOSTILE_NAME}")
+    assert_only_text(page)
+
+
 def test_in_an_imported_campaign(visit):
     page = visit("foreign")
     expect(page.locator(".caveats")).to_contain_text(f"credited {HOSTILE}")

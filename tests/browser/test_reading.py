@@ -116,7 +116,7 @@ def test_the_page_alone_still_says_why_a_cell_failed(visit, project, tmp_path):
     expect(page.get_by_role("dialog")).to_contain_text("report/runs/own/sky/1.js did not load")
 
 
-@pytest.mark.parametrize("name", ["demo", "large", "versus", HOSTILE_NAME, ""])
+@pytest.mark.parametrize("name", ["demo", "large", "mixed", "versus", HOSTILE_NAME, ""])
 def test_a_phone_never_scrolls_sideways(visit, name):
     page = visit(name, viewport=PHONE)
     page.evaluate("document.querySelectorAll('details').forEach((it) => it.open = true)")

@@ -2,6 +2,7 @@
 
 pub mod excerpt;
 pub mod grade;
+pub mod item;
 pub mod listing;
 
 use crate::base::Result;

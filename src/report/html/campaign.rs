@@ -6,13 +6,14 @@ use super::page::{Page, Section, embedded};
 use super::parts::{self, link, table_card};
 use super::scores::{self, WHOLE_TABLES};
 use super::summary::{FolderKind, Summary};
-use super::{cells, chain, power, speed};
+use super::{cells, chain, datasets, power, speed};
 use crate::base::Result;
 use crate::base::text::one_line;
 use crate::engine::Stamp;
 use crate::engine::format::Format;
 use crate::plan::claims::{Claim, Status};
 use crate::plan::{Plan, import, record};
+use crate::report::datasets::{Naming, headline};
 use crate::report::table::{self, Table};
 use crate::report::{caveats, operation, score_tables};
 use crate::results::scorecard::{self, Evidence, Scorecard};
@@ -52,7 +53,12 @@ fn overview(Sources { card, plan, .. }: &Sources) -> Markup {
             (link(&record::path(*licence, import::LICENCE), "The tables' licence"))
         }
     };
-    html! { .pair.overview { (scores::results(card)) (parts::caveats(&caveats::of(card), links)) } }
+    html! {
+        .pair.overview {
+            .stack { (datasets::results(card)) (scores::results(card)) }
+            (parts::caveats(&caveats::of(card), links))
+        }
+    }
 }
 
 fn claim_card(claim: &Claim) -> Markup {
@@ -87,8 +93,11 @@ fn author(plan: &Plan) -> Markup {
 }
 
 fn summary(card: &Scorecard, title: &str, stamp: &Stamp) -> Summary {
-    let mut results = Vec::new();
+    let mut results = headline::by_urgency(headline::of_all(card, Naming::Alone));
     for (suite, score) in &card.suites {
+        if score.dataset.is_some() {
+            continue;
+        }
         if let Some(cohort) = score.cohorts.last() {
             let scorecard::Score {
                 raw,
@@ -154,6 +163,13 @@ fn sections(sources: &Sources) -> Vec<Section> {
 
     vec![
         section("result", "Result", overview(sources)),
+        Section::titled(
+            "datasets",
+            "Data sets",
+            "Scores by data set",
+            &[datasets::breakdowns(card)],
+        ),
+        Section::titled("items", "Items", "Every item", &[datasets::item_list(card)]),
         Section::titled("cells", "Cells", "Every cell", &[scores::grids(card)]),
         Section::titled(
             "scores",

@@ -13,12 +13,14 @@ use std::collections::{BTreeMap, HashMap};
 pub const STYLE: &str = include_str!("assets/cells.css");
 
 /// Each after those that it imports.
-const MODULES: [&str; 6] = [
+const MODULES: [&str; 8] = [
     include_str!("assets/dom.js"),
     include_str!("assets/data.js"),
     include_str!("assets/grid.js"),
     include_str!("assets/transcript.js"),
     include_str!("assets/cell.js"),
+    include_str!("assets/items.js"),
+    include_str!("assets/item.js"),
     include_str!("assets/main.js"),
 ];
 
@@ -42,6 +44,14 @@ pub struct Data<'a> {
     pins: Vec<Pinned>,
     texts: Vec<String>,
     tasks: Vec<Task<'a>>,
+    items_per_bundle: usize,
+    datasets: Vec<Dataset<'a>>,
+}
+
+#[derive(Serialize)]
+struct Dataset<'a> {
+    name: &'a str,
+    n: u32,
 }
 
 #[derive(Serialize)]
@@ -187,12 +197,15 @@ pub fn data<'a>(sources: &Sources<'a>) -> Data<'a> {
     let Sources {
         card, plan, stamp, ..
     } = sources;
-    let corrections = correction_reasons(card);
     let mut tasks = tasks_of(plan);
+    let mut corrections = HashMap::new();
+    if !tasks.is_empty() {
+        corrections = correction_reasons(card);
+    }
     let mut texts = Texts::default();
 
     // First, so that long reasons leave room for them.
-    for cell in &card.cells {
+    for cell in card.cells.iter().filter(|cell| cell.item.is_none()) {
         texts.number(cell.finish.as_ref());
     }
 
@@ -210,12 +223,18 @@ pub fn data<'a>(sources: &Sources<'a>) -> Data<'a> {
         task.cells.resize(task.cells.len().max(place + 1), None);
         task.cells[place] = Some(row);
     }
+
+    let datasets = plan.design.datasets.iter();
     Data {
         is_measured: card.evidence == Evidence::Measured,
         replicates_per_bundle: bundle::REPLICATES,
         scorecard: stamp.inputs.get(scorecard::FILE),
-        pins: card.pins.iter().flat_map(chain::pinned).collect(),
+        pins: chain::pinned(card),
         texts: texts.list,
         tasks: tasks.into_values().collect(),
+        items_per_bundle: bundle::item::ITEMS,
+        datasets: datasets
+            .map(|(name, set)| Dataset { name, n: set.n() })
+            .collect(),
     }
 }

@@ -4,9 +4,10 @@ use super::parts::link;
 use super::sources::Sources;
 use crate::base::text::{count, one_line};
 use crate::engine::{Digest, Stamp};
-use crate::plan::pins::{Files, Pins};
+use crate::plan::dataset::{ANSWERS_FILE, QUESTIONS_FILE};
+use crate::plan::pins::Files;
 use crate::plan::record;
-use crate::results::scorecard;
+use crate::results::scorecard::{self, Scorecard};
 use maud::{Markup, html};
 use serde::Serialize;
 
@@ -39,7 +40,10 @@ impl Pinned {
 }
 
 /// The weights come last, and the files that they were made from after them.
-pub fn pinned(pins: &Pins) -> Vec<Pinned> {
+pub fn pinned(card: &Scorecard) -> Vec<Pinned> {
+    let Some(pins) = &card.pins else {
+        return Vec::new();
+    };
     let inputs = pins.inputs();
     let pinned = |title: String, input: &str, files: &Files| {
         Pinned::new(title, inputs.get(input).map(|pin| (input, pin)), files)
@@ -51,18 +55,13 @@ pub fn pinned(pins: &Pins) -> Vec<Pinned> {
             .as_ref()
             .map(|commit| format!(" at {commit}"))
             .unwrap_or_default();
-    let mut parts = vec![
-        pinned(
-            format!("The sandbox: {}", pins.sandboxes().0),
-            "sandbox",
-            &pins.images,
-        ),
-        pinned(
-            format!("The server: {}", pins.runtime.engine.name()),
-            "runtime",
-            &pins.runtime.files,
-        ),
-    ];
+    let mut parts = Vec::new();
+    if card.uses_sandbox() {
+        let title = format!("The sandbox: {}", pins.sandboxes().0);
+        parts.push(pinned(title, "sandbox", &pins.images));
+    }
+    let title = format!("The server: {}", pins.runtime.engine.name());
+    parts.push(pinned(title, "runtime", &pins.runtime.files));
 
     if let Some(prepared) = &pins.prepared {
         let title = "The weights that were served".to_owned();
@@ -133,6 +132,41 @@ fn is_grade(input: &str) -> bool {
     input.contains('/') && !input.starts_with("rules/")
 }
 
+fn is_scores_of_items(input: &str) -> bool {
+    is_grade(input) && input.ends_with(".jsonl")
+}
+
+fn first_files<'a>(files: impl Iterator<Item = (&'a str, Digest)>) -> Markup {
+    let files: Vec<_> = files.collect();
+    html! {
+        @for (path, value) in files.iter().take(MAX_DIGESTS) { (file(path, *value)) }
+        @if files.len() > MAX_DIGESTS {
+            p.aside { "And " (count(files.len() - MAX_DIGESTS, "more file")) "." }
+        }
+    }
+}
+
+fn of_datasets(sources: &Sources) -> Markup {
+    let inputs = sources.card.stamp.inputs.iter();
+    let scores = first_files(inputs.filter(|(name, _)| is_scores_of_items(name)));
+    let replies = sources.replies.iter();
+    let replies = first_files(replies.map(|(path, value)| (path.as_str(), *value)));
+    let rules = html! {
+        @for (name, dataset) in &sources.plan.design.datasets {
+            @let files =
+                [(QUESTIONS_FILE, dataset.questions), (ANSWERS_FILE, dataset.grader.answers)];
+            @for (file, value) in files {
+                (digest(link(&record::path(value, file), &format!("{name}: {file}")), value))
+            }
+        }
+    };
+    html! {
+        (step("The items' scores", "name the questions, the answers and the receipts.", scores))
+        (step("The questions and the answers", "of each data set.", rules))
+        (step("The replies", "each name their question by its digest.", replies))
+    }
+}
+
 pub fn of_campaign(sources: &Sources) -> Markup {
     let Sources {
         card,
@@ -145,7 +179,7 @@ pub fn of_campaign(sources: &Sources) -> Markup {
         card.stamp
             .inputs
             .iter()
-            .filter(|(name, _)| is_grade(name))
+            .filter(|(name, _)| is_grade(name) && !is_scores_of_items(name))
             .count(),
         "grade",
     );
@@ -172,12 +206,13 @@ pub fn of_campaign(sources: &Sources) -> Markup {
             @if let Some(import) = &plan.design.import {
                 (imported(&import.files))
             } @else {
-                (grades)
+                @if card.has_datasets() { (of_datasets(sources)) }
+                @if !card.has_only_datasets() { (grades) }
                 (step("Each receipt", "names its evidence and the pins below.", html! {
                     @for (path, value) in speed_receipts { (file(path, *value)) }
                 }))
             }
-            @for Pinned { title, digests } in card.pins.iter().flat_map(pinned) {
+            @for Pinned { title, digests } in pinned(card) {
                 (step(&title, "", html! {
                     @for (name, value) in digests { (digest(html! { (one_line(&name)) }, value)) }
                 }))

@@ -8,6 +8,7 @@ mod cells;
 mod chain;
 mod chart;
 pub mod comparison;
+mod datasets;
 pub mod index;
 mod page;
 mod parts;

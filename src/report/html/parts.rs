@@ -3,14 +3,14 @@
 use crate::base::text::{count, one_line, printable, shorten};
 use crate::plan::Plan;
 use crate::report::escape::percent_encoded;
-use crate::report::table::Table;
+use crate::report::table::{Table, share};
 use maud::{Markup, html};
 
 /// The page of each folder.
 pub const FILE: &str = "report.html";
 
 /// Of one table. The Markdown beside the page has them all.
-const MAX_ROWS: usize = 100;
+pub const MAX_ROWS: usize = 100;
 const MAX_CELL_CHARS: usize = 2000;
 /// A column with a longer text than this is wrapped.
 const UNWRAPPED_CHARS: usize = 36;
@@ -48,11 +48,7 @@ pub fn how_to_verify(json: &str, markdown: &str) -> Markup {
 
 /// It never rounds to all or nothing.
 pub fn percent(passes: usize, cells: usize) -> String {
-    match format!("{:.1}%", 100.0 * passes as f64 / cells.max(1) as f64) {
-        text if text == "100.0%" && passes < cells => ">99.9%".to_owned(),
-        text if text == "0.0%" && passes > 0 => "<0.1%".to_owned(),
-        text => text.replace(".0%", "%"),
-    }
+    share(passes, cells).replace(".0%", "%")
 }
 
 /// Those that are known.
@@ -124,7 +120,7 @@ fn table_row(
                 @let text = shorten(&one_line(&row[*column]), MAX_CELL_CHARS);
                 @if *column > 0 {
                     td class=[class] { (text) }
-                } @else if table.header[0] == "cell" {
+                } @else if table.header[0] == "cell" && !row[0].is_empty() {
                     th scope="row" class=[class] {
                         a href={ "#cell=" (percent_encoded(&row[0])) } data-cell=(row[0]) { (text) }
                     }

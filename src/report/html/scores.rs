@@ -5,13 +5,18 @@ use super::parts::{self, percent};
 use crate::base::text::{count, one_line};
 use crate::report::table::{Table, interval};
 use crate::report::{rewards, score_tables};
-use crate::results::scorecard::{Cohort, PendingCohort, Score, Scorecard};
+use crate::results::scorecard::{Cohort, PendingCohort, Score, Scorecard, SuiteScore};
 use maud::{Markup, html};
 
 pub const WHOLE_TABLES: &str = "scorecard.md";
 
 pub fn pending(suite: &str, PendingCohort { n, cells, measured }: &PendingCohort) -> String {
     format!("{suite}, n={n} is pending: {measured} of {cells} cells are measured.")
+}
+
+fn task_suites(card: &Scorecard) -> impl Iterator<Item = (&String, &SuiteScore)> {
+    let suites = card.suites.iter();
+    suites.filter(|(_, score)| score.dataset.is_none())
 }
 
 /// Raw always stands beside corrected.
@@ -66,6 +71,27 @@ fn intervals(score: &Score) -> Markup {
     chart::figure("95% intervals", note, chart::ranges(&rows, &Axis::SHARE))
 }
 
+/// Each figure is a number of passes, with its name.
+pub fn large_figures(figures: &[(&str, usize)], cells: usize) -> Markup {
+    html! {
+        dl.scores {
+            @for (kind, passes) in figures {
+                div {
+                    dt { (kind) }
+                    dd {
+                        b {
+                            a href="#digests" title="Follow this figure to the weights" {
+                                (passes) "/" (cells)
+                            }
+                        }
+                        span { (percent(*passes, cells)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
 fn result(card: &Scorecard, suite: &str, cohort: &Cohort) -> Markup {
     let score = &cohort.overall;
     let of_cells = |number: usize| format!("{number} of {}", score.cells);
@@ -76,13 +102,15 @@ fn result(card: &Scorecard, suite: &str, cohort: &Cohort) -> Markup {
             None
         }
     };
+    let raw_mean_name = format!("Raw mean {}", rewards::noun(&score.means));
+    let mean_name = format!("Mean {}", rewards::noun(&score.means));
     let facts = [
         (
-            "Raw mean reward",
+            raw_mean_name.as_str(),
             score.means.raw_mean_score.map(|mean| format!("{mean:.4}")),
         ),
         (
-            "Mean reward",
+            mean_name.as_str(),
             score.means.mean_score.map(|mean| format!("{mean:.4}")),
         ),
         ("Tasks", Some(cohort.tasks.len().to_string())),
@@ -109,21 +137,7 @@ fn result(card: &Scorecard, suite: &str, cohort: &Cohort) -> Markup {
     html! {
         .card {
             h2.label { (one_line(&score_tables::heading(card, suite, cohort))) }
-            dl.scores {
-                @for (kind, passes) in figures(score) {
-                    div {
-                        dt { (kind) }
-                        dd {
-                            b {
-                                a href="#digests" title="Follow this figure to the weights" {
-                                    (passes) "/" (score.cells)
-                                }
-                            }
-                            span { (percent(passes, score.cells)) }
-                        }
-                    }
-                }
-            }
+            (large_figures(&figures(score), score.cells))
             (intervals(score))
             (parts::facts(&facts))
         }
@@ -133,19 +147,17 @@ fn result(card: &Scorecard, suite: &str, cohort: &Cohort) -> Markup {
 /// Each suite's largest complete cohort, and what is pending.
 pub fn results(card: &Scorecard) -> Markup {
     html! {
-        .stack {
-            @for (suite, score) in &card.suites {
-                @if let Some(cohort) = score.cohorts.last() { (result(card, suite, cohort)) }
-                @for cohort in &score.pending { p.card { (one_line(&pending(suite, cohort))) } }
-            }
+        @for (suite, score) in task_suites(card) {
+            @if let Some(cohort) = score.cohorts.last() { (result(card, suite, cohort)) }
+            @for cohort in &score.pending { p.card { (one_line(&pending(suite, cohort))) } }
         }
     }
 }
 
-fn task_row(task: &str, score: &Score) -> Row {
+pub fn share_row(name: &str, score: &Score) -> Row {
     let share = |passes: usize| passes as f64 / score.cells as f64;
     let mut row = Row {
-        label: task.to_owned(),
+        label: name.to_owned(),
         point: share(score.corrected),
         range: Some(score.corrected_ci95),
         other_point: None,
@@ -162,19 +174,19 @@ fn by_task(cohort: &Cohort) -> Markup {
     let rows: Vec<_> = cohort
         .tasks
         .iter()
-        .map(|(task, score)| task_row(task, score))
+        .map(|(task, score)| share_row(task, score))
         .collect();
+    shares(&format!("Passes by task, n={}", cohort.n), &rows)
+}
+
+pub fn shares(title: &str, rows: &[Row]) -> Markup {
     let note = if rows.iter().any(|row| row.other_point.is_some()) {
         "The dot is the corrected share, and the bar its 95% interval. A ring is a \
          raw share that differs."
     } else {
         "The dot is the share, and the bar its 95% interval."
     };
-    chart::figure(
-        &format!("Passes by task, n={}", cohort.n),
-        note,
-        chart::ranges(&rows, &Axis::SHARE),
-    )
+    chart::figure(title, note, chart::ranges(rows, &Axis::SHARE))
 }
 
 fn tables_of(heading: &str, cohort: &Cohort) -> Markup {
@@ -206,7 +218,7 @@ fn tables_of(heading: &str, cohort: &Cohort) -> Markup {
 /// Every complete cohort. The smaller ones are folded.
 pub fn tables(card: &Scorecard) -> Markup {
     html! {
-        @for (suite, score) in &card.suites {
+        @for (suite, score) in task_suites(card) {
             @for (rank, cohort) in score.cohorts.iter().rev().enumerate() {
                 @let heading = one_line(&score_tables::heading(card, suite, cohort));
                 @if rank == 0 {
@@ -235,11 +247,14 @@ pub fn tables(card: &Scorecard) -> Markup {
 
 /// The script draws the grid. The chart beside it needs none.
 pub fn grids(card: &Scorecard) -> Markup {
+    if card.has_only_datasets() {
+        return html! {};
+    }
     html! {
         p.aside { "A cell is one replicate of one task. Choose one to see all about it; the \
             arrow keys move between them." }
         noscript { p { "The grid of cells needs JavaScript. The tables below have every score." } }
-        @for (suite, score) in &card.suites {
+        @for (suite, score) in task_suites(card) {
             @let largest = score.cohorts.last();
             @let pending_n = score.pending.last().map(|cohort| cohort.n);
             @let n = pending_n.max(largest.map(|cohort| cohort.n));

@@ -11,5 +11,7 @@ pub struct Sources<'a> {
     /// The page's own.
     pub stamp: &'a Stamp,
     pub speed_receipts: Vec<(String, Digest)>,
+    /// The files that hold the replies to data sets.
+    pub replies: Vec<(String, Digest)>,
     pub power: Vec<power::Draw>,
 }

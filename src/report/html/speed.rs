@@ -3,6 +3,7 @@
 use super::chart::{self, Row};
 use super::parts;
 use super::scores::WHOLE_TABLES;
+use crate::report::datasets::{Naming, Set};
 use crate::report::operation;
 use crate::results::operation::{Operation, SpeedRow};
 use crate::results::scorecard::{CellScore, Score, Scorecard};
@@ -34,17 +35,34 @@ fn task_row(
     Some(Row::of_spread(label, spread))
 }
 
-/// A row for each task. The dot is the scorecard's own median.
+fn dataset_row(
+    set: &Set,
+    median: fn(&Score) -> Option<f64>,
+    figure: fn(&CellScore) -> Option<f64>,
+) -> Option<Row> {
+    let mut spread = Spread::of(set.cells().filter_map(figure).collect())?;
+    spread.median = median(&set.cohort()?.overall)?;
+    Some(Row::of_spread(set.name.to_owned(), spread))
+}
+
+/// A row for each data set and each task. The dot is the scorecard's own median.
 pub fn by_task(
     card: &Scorecard,
     median: fn(&Score) -> Option<f64>,
     figure: fn(&CellScore) -> Option<f64>,
 ) -> Markup {
-    let rows: Vec<_> = card
+    let mut rows = Vec::new();
+    for set in Set::all(card, Naming::Alone) {
+        rows.extend(dataset_row(&set, median, figure));
+    }
+    for cells in card
         .cells
         .chunk_by(|a, b| a.task == b.task && a.suite == b.suite)
-        .filter_map(|cells| task_row(card, cells, median, figure))
-        .collect();
+    {
+        if cells[0].item.is_none() {
+            rows.extend(task_row(card, cells, median, figure));
+        }
+    }
     chart::amounts(&rows)
 }
 
@@ -88,13 +106,18 @@ fn by_prompt(operation: &Operation, figure: fn(&SpeedRow) -> Option<Spread>) -> 
 
 pub fn section(card: &Scorecard) -> Markup {
     let operation = &card.operation;
+    let [seconds, rate] = if card.has_only_datasets() {
+        ["Seconds for a reply", "Tokens a second in a reply"]
+    } else {
+        ["Seconds for a cell", "Tokens a second in a cell"]
+    };
     let charts = [
         (
-            "Seconds for a cell",
+            seconds,
             by_task(card, |score| score.median_wall_s, |cell| cell.wall_s),
         ),
         (
-            "Tokens a second in a cell",
+            rate,
             by_task(
                 card,
                 |score| score.median_tokens_per_s,

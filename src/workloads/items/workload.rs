@@ -240,6 +240,12 @@ impl Measurements for ItemResults<'_> {
         for (name, dataset) in &self.plan.design.datasets {
             card.add_dataset(name, dataset, self.plan.origins.get(name));
         }
+        for correction in &self.plan.item_corrections {
+            let suite = card.suites.get_mut(correction.suite());
+            if let Some(facts) = suite.and_then(|suite| suite.dataset.as_mut()) {
+                facts.runs_programs |= correction.grader.scorer.runs_programs();
+            }
+        }
         Ok(())
     }
 }

@@ -24,6 +24,23 @@ export function cellNamed(id) {
   return task && Number.isInteger(replicate) && replicate >= 1 && replicate <= task.n ? cellOf(task, replicate) : null;
 }
 
+export function itemIn(batch, name) {
+  return { batch, name, id: `${batch.set.name}/${name}/${batch.replicate}` };
+}
+
+/** An item's own name may hold slashes. */
+export function itemNamed(id) {
+  const [suite, ...steps] = id.split("/");
+  const replicate = Number(steps.pop());
+  const set = campaign.datasets.find((set) => set.name === suite);
+  if (!set || !Number.isInteger(replicate) || replicate < 1 || replicate > set.n) return null;
+  return itemIn({ set, replicate }, steps.join("/"));
+}
+
+export function addressOfCell(id) {
+  return `#cell=${id.split("/").map(encodeURIComponent).join("/")}`;
+}
+
 export function inWords({ raw, corrected }) {
   return raw === corrected ? raw : `${corrected}, corrected from ${raw}`;
 }
@@ -49,12 +66,35 @@ function load(path) {
   });
 }
 
+function loadOnce(kind, path) {
+  if (loaded.get(kind)?.path !== path) {
+    const bundle = load(path);
+    loaded.set(kind, { path, bundle });
+    // One that failed is asked for again.
+    bundle.catch(() => loaded.delete(kind));
+  }
+  return loaded.get(kind).bundle;
+}
+
 /** `kind` is `runs` or `grades`. */
-export async function bundleOf(kind, { task, replicate }) {
+export function bundleOf(kind, { task, replicate }) {
   const first = replicate - ((replicate - 1) % campaign.replicates_per_bundle);
-  const path = `report/${kind}/${task.suite}/${task.name}/${first}.js`;
-  if (loaded.get(kind)?.path === path) return loaded.get(kind).bundle;
-  const bundle = await load(path);
-  loaded.set(kind, { path, bundle });
-  return bundle;
+  return loadOnce(kind, `report/${kind}/${task.suite}/${task.name}/${first}.js`);
+}
+
+/** The list of a batch's items. A batch is one replicate of one data set. */
+export function indexOf({ set, replicate }) {
+  return loadOnce("index", `report/items/${set.name}/${replicate}/index.js`);
+}
+
+/** Unpacks a `Line` of `item.rs`. */
+export function lineOf([name, group, raw, outcome, extracted, answer]) {
+  return { name, group, raw, corrected: VERDICTS.includes(outcome) ? outcome : "fail", outcome, extracted, answer };
+}
+
+/** The `Item` of `item.rs` at this place in its batch's list. */
+export async function itemAt({ set, replicate }, position) {
+  const offset = position % campaign.items_per_bundle;
+  const bundle = await loadOnce("items", `report/items/${set.name}/${replicate}/${position - offset + 1}.js`);
+  return bundle[offset];
 }

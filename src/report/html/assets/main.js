@@ -1,21 +1,40 @@
-// Keeps the open cell in the page's address, so that it can be linked to.
+// Keeps the open cell or item in the page's address, so that it can be linked to.
 
 import { element } from "./dom.js";
-import { cellNamed } from "./data.js";
+import { addressOfCell, cellNamed, itemNamed } from "./data.js";
 import { drawGrids } from "./grid.js";
 import { showCell } from "./cell.js";
+import { ItemList } from "./items.js";
+import { showItem } from "./item.js";
 
 const dialog = document.body.appendChild(element("dialog"));
+const listHome = document.getElementById("item-list");
+const itemList = listHome && new ItemList(listHome);
+
+function cellOrItemNamed(id) {
+  return cellNamed(id) ?? itemNamed(id);
+}
+
+function show(cell) {
+  if (cell.task) showCell(dialog, cell);
+  else showItem(dialog, cell, itemList.neighbour.bind(itemList), stepTo);
+}
+
+/** Going back leaves the dialog, however many items were read in it. */
+function stepTo(item) {
+  history.replaceState(null, "", addressOfCell(item.id));
+  show(item);
+}
 
 function followAddress() {
-  const cell = cellNamed(new URLSearchParams(location.hash.slice(1)).get("cell") ?? "");
-  if (cell) showCell(dialog, cell);
+  const cell = cellOrItemNamed(new URLSearchParams(location.hash.slice(1)).get("cell") ?? "");
+  if (cell) show(cell);
   else dialog.close();
 }
 
 function open(cell) {
-  history.pushState(null, "", `#cell=${cell.id.split("/").map(encodeURIComponent).join("/")}`);
-  showCell(dialog, cell);
+  history.pushState(null, "", addressOfCell(cell.id));
+  show(cell);
 }
 
 dialog.addEventListener("click", (event) => {
@@ -30,7 +49,7 @@ dialog.onclose = () => {
 };
 // A link in a table would move the focus and the scroll; this leaves both for when the cell closes.
 document.addEventListener("click", (event) => {
-  const cell = cellNamed(event.target.closest("[data-cell]")?.dataset.cell ?? "");
+  const cell = cellOrItemNamed(event.target.closest("[data-cell]")?.dataset.cell ?? "");
   if (!cell || event.ctrlKey || event.metaKey) return;
   event.preventDefault();
   open(cell);
