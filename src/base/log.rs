@@ -6,7 +6,8 @@ use super::{privacy, secrets};
 use parking_lot::Mutex;
 use std::io::{BufRead, PipeWriter, Read, Write};
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 const TAIL_LINES: usize = 20;
@@ -17,7 +18,15 @@ const MAX_BYTES: usize = 32 << 20;
 /// For a process that holds the pipe open after its program has ended.
 const PATIENCE: Duration = Duration::from_secs(10);
 
+/// A phrase to look for, and whether a line has held it.
+#[derive(Default)]
+struct Watch {
+    phrase: OnceLock<&'static str>,
+    was_seen: AtomicBool,
+}
+
 pub struct Log {
+    watch: Arc<Watch>,
     tail: Arc<Mutex<Vec<String>>>,
     copier: Mutex<Option<std::thread::JoinHandle<()>>>,
 }
@@ -38,9 +47,28 @@ impl Log {
         let (reader, writer) = std::io::pipe()?;
         let tail = Arc::new(Mutex::new(Vec::new()));
         let kept = tail.clone();
-        let copier = std::thread::Builder::new().spawn(move || copy(reader, file, &kept))?;
+        let watch = Arc::new(Watch::default());
+        let shared = watch.clone();
+        let copier =
+            std::thread::Builder::new().spawn(move || copy(reader, file, &kept, &shared))?;
         let copier = Mutex::new(Some(copier));
-        Ok((Self { tail, copier }, writer))
+        Ok((
+            Self {
+                watch,
+                tail,
+                copier,
+            },
+            writer,
+        ))
+    }
+
+    /// Looks for one phrase in the lines that come from now on.
+    pub fn watch_for(&self, phrase: &'static str) {
+        self.watch.phrase.get_or_init(|| phrase);
+    }
+
+    pub fn has_seen_it(&self) -> bool {
+        self.watch.was_seen.load(Ordering::Relaxed)
     }
 
     /// To follow a message.
@@ -60,7 +88,12 @@ impl Log {
     }
 }
 
-fn copy(output: std::io::PipeReader, mut log: impl Write, tail: &Mutex<Vec<String>>) {
+fn copy(
+    output: std::io::PipeReader,
+    mut log: impl Write,
+    tail: &Mutex<Vec<String>>,
+    watch: &Watch,
+) {
     let mut output = std::io::BufReader::new(output);
     let mut line = Vec::new();
     let mut written = 0;
@@ -74,6 +107,13 @@ fn copy(output: std::io::PipeReader, mut log: impl Write, tail: &Mutex<Vec<Strin
             let _ = log.write_all(privacy::mask(&text).as_bytes());
         }
         written += text.len();
+        if watch
+            .phrase
+            .get()
+            .is_some_and(|phrase| text.contains(phrase))
+        {
+            watch.was_seen.store(true, Ordering::Relaxed);
+        }
 
         let mut tail = tail.lock();
         let excess = (tail.len() + 1).saturating_sub(TAIL_LINES);

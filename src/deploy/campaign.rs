@@ -9,6 +9,7 @@ use crate::plan::lock::LockFile;
 use crate::plan::pipeline::{Model, Serve};
 use crate::plan::speed::Layout;
 use crate::sandbox;
+use crate::serve::launch::Engine;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -60,6 +61,14 @@ impl Candidates {
 impl LocalCampaign {
     pub fn driver(&self) -> &'static dyn Driver {
         drivers::of(self.serve.engine)
+    }
+
+    /// The name by which the model is taken from Ollama's store, if it is.
+    pub fn name_in_store(&self) -> Option<&str> {
+        if self.serve.engine != Engine::Ollama || self.model.has_weights() {
+            return None;
+        }
+        self.model.name.as_deref()
     }
 
     pub fn layout(&self) -> Layout {

@@ -1,8 +1,8 @@
 //! What each replica that mmbt starts is given.
 
 use super::campaign::LocalCampaign;
-use super::runtime;
-
+use super::weights::Weights;
+use super::{pinned_folder, runtime};
 use crate::machine::gpu::{self, Gpu};
 use crate::plan::paths::locate;
 use crate::serve::hub;
@@ -21,14 +21,20 @@ fn gpu_names(named: &[String], found: &[Gpu], identify: fn(&Gpu) -> String) -> V
 pub fn launches(
     campaign: &LocalCampaign,
     program: Option<String>,
-    weights: Option<PathBuf>,
+    weights: Option<Weights>,
 ) -> Vec<Launch> {
     if !campaign.driver().starts_server() {
         return Vec::new();
     }
     let serve = &campaign.serve;
     let program = program.or(serve.command.clone()).unwrap_or_default();
-    let model_path = weights.unwrap_or_default().display().to_string();
+    let weights = weights.unwrap_or_default();
+    let name = campaign
+        .model
+        .name
+        .as_ref()
+        .unwrap_or(&campaign.folder.name);
+    let modelfile = campaign.setup.modelfile.as_ref();
 
     let mut launches = Vec::new();
     for named in serve.operating().replicas {
@@ -37,12 +43,11 @@ pub fn launches(
             engine: serve.engine,
             program: program.clone(),
             is_image: serve.image.is_some(),
-            model_path: model_path.clone(),
-            model_name: campaign
-                .model
-                .name
-                .clone()
-                .unwrap_or(campaign.folder.name.clone()),
+            model_path: weights.path.display().to_string(),
+            model_files: weights.files.clone(),
+            is_from_store: campaign.name_in_store().is_some(),
+            modelfile: modelfile.map(|path| locate(&campaign.root, path)),
+            model_name: campaign.driver().served_name(name),
             context: serve.context,
             slots: serve.slots(),
             arguments: [&serve.args[..], &serve.operational_args].concat(),
@@ -56,6 +61,7 @@ pub fn launches(
                 .map(|path| locate(&campaign.root, path))
                 .collect(),
             folder: campaign.root.clone(),
+            temp_folder: campaign.folder.store.temp_folder(),
             patience: serve.startup(),
         });
     }
@@ -74,23 +80,26 @@ fn foreseen_weights(campaign: &LocalCampaign) -> Option<PathBuf> {
 
     let name = model.hf.as_ref()?;
     let pinned = campaign.lock.contents().model.clone();
-    let commit = pinned
-        .and_then(|pinned| pinned.pin.commit)
-        .or(model.revision.clone());
-    let snapshot = hub::snapshot(
-        hub::RepositoryKind::Model,
-        name,
-        commit.as_deref().unwrap_or("{commit}"),
-    );
+    let pin = pinned.map(|pinned| pinned.pin).unwrap_or_default();
+    let commit = pin.commit.as_ref().or(model.revision.as_ref());
+    let commit = commit.map_or("{commit}", String::as_str);
+
+    let mut folder = hub::snapshot(hub::RepositoryKind::Model, name, commit);
+    if pinned_folder::is_needed(campaign) {
+        folder = pinned_folder::path(&campaign.root, &pin).unwrap_or(folder);
+    }
     Some(match &model.file {
-        Some(file) => snapshot.join(file),
-        None => snapshot,
+        Some(file) => folder.join(file),
+        None => folder,
     })
 }
 
 /// The servers' command lines, as far as they can be told with no weights, binary or GPU present.
 pub fn foreseen_command_lines(campaign: &LocalCampaign) -> Vec<String> {
-    let weights = foreseen_weights(campaign);
+    let weights = foreseen_weights(campaign).map(|path| Weights {
+        path,
+        ..Weights::default()
+    });
     let launches = launches(campaign, runtime::foreseen_program(campaign), weights);
     launches
         .iter()

@@ -4,6 +4,7 @@ pub mod campaign;
 pub mod context;
 pub mod gpus;
 pub mod launches;
+mod pinned_folder;
 pub mod pins;
 pub mod preflight;
 pub mod prepare;

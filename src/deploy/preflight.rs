@@ -1,23 +1,24 @@
 //! Finds all that a server needs on this machine, and holds it against the pins.
 
 use super::campaign::LocalCampaign;
-use super::{gpus, prepare, runtime, weights};
+use super::weights::{self, Weights};
+use super::{gpus, prepare, runtime};
 use crate::base::{Context, Error, Result, blocking, console};
+use crate::drivers::ollama::Modelfile;
 use crate::machine::gpu::{self, Gpu};
 use crate::plan::Plan;
-use crate::plan::paths::{confirm_content, confirm_mounts};
+use crate::plan::paths::{confirm_content, confirm_mounts, locate};
 use crate::plan::pins::{Pins, RuntimePin};
 use crate::serve::launch::Engine;
 use crate::serve::{ServerKind, dialect};
 use std::collections::BTreeMap;
-use std::path::PathBuf;
 use std::sync::Arc;
 
 /// What was found, and found to match the pins.
 pub struct PreflightResult {
     pub plan: Arc<Plan>,
     pub pins: Pins,
-    pub weights: Option<PathBuf>,
+    pub weights: Option<Weights>,
     /// The executable or image.
     pub program: Option<String>,
     /// Those whose power limits must be as they were, afterwards.
@@ -81,26 +82,39 @@ fn obtain_program(
     for (path, digest) in &campaign.setup.files {
         confirm_content(&campaign.root, path, *digest, stats)?;
     }
+    if let Some(path) = &campaign.setup.modelfile {
+        Modelfile::read(&locate(&campaign.root, path), path)?;
+    }
     for (_, task) in plan.design.tasks() {
         confirm_mounts(task, &campaign.root, stats)?;
     }
     runtime::obtain(campaign, runtime)
 }
 
-async fn obtain_weights(campaign: &Arc<LocalCampaign>, pins: &Pins) -> Result<Option<PathBuf>> {
+async fn obtain_weights(campaign: &Arc<LocalCampaign>, pins: &Pins) -> Result<Option<Weights>> {
+    if let Some(name) = campaign.name_in_store().map(str::to_owned) {
+        let campaign = campaign.clone();
+        let pin = pins.model.clone();
+        return blocking(move || weights::obtain_stored(&campaign, &name, &pin).map(Some)).await;
+    }
+
     let (found, files) = match &pins.prepared {
         Some(prepared) => (
             Some(prepare::obtain(campaign, &pins.model, prepared).await?),
             &prepared.files,
         ),
         None => (
-            weights::obtain(campaign, &pins.model).await?,
+            weights::obtain_alone(campaign, &pins.model).await?,
             &pins.model.files,
         ),
     };
-    found
-        .map(|path| campaign.driver().model_path(path, files))
-        .transpose()
+    let Some(path) = found else {
+        return Ok(None);
+    };
+    Ok(Some(Weights {
+        files: weights::located(&path, files),
+        path: campaign.driver().model_path(path, files)?,
+    }))
 }
 
 /// An endpoint or a command must first tell what it is.

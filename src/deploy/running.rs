@@ -254,7 +254,13 @@ impl RunningDeployment {
             .telemetry
             .claim_processes(campaign.serve.image.is_some());
 
-        let told = match identity::ask(&client, pins.model.name.as_deref()).await {
+        // A server that was given its weights has one model, under a name of its own spelling.
+        let name = if campaign.driver().loads_weights() {
+            None
+        } else {
+            pins.model.name.as_deref()
+        };
+        let told = match identity::ask(&client, name).await {
             Ok(told) => told,
             Err(error) if !campaign.driver().starts_server() => return Err(error),
             // A server that mmbt started need only answer `/v1/models`, with anything.

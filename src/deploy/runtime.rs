@@ -1,10 +1,13 @@
 //! Finding a server's executable or image, and what makes up its pin.
 
 use super::campaign::LocalCampaign;
-use crate::base::{Error, Result, container, process};
+use crate::base::{Error, Result, console, container, process};
+use crate::drivers::Installation;
 use crate::plan::paths::locate;
-use crate::plan::pins::{Files, RuntimePin, first_difference};
-use std::path::PathBuf;
+use crate::plan::pins::{Files, RuntimePin};
+use parking_lot::Mutex;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 
 /// What the engine's executable is called, unless the server is an image or has none.
 fn usual_name(campaign: &LocalCampaign) -> Option<&'static str> {
@@ -14,11 +17,45 @@ fn usual_name(campaign: &LocalCampaign) -> Option<&'static str> {
     campaign.driver().executable_name()
 }
 
+fn installation<'a>(campaign: &'a LocalCampaign, executable: &'a Path) -> Installation<'a> {
+    Installation {
+        executable,
+        folder: &campaign.root,
+        environment: &campaign.serve.env,
+        stats: &campaign.folder.store.stats,
+    }
+}
+
 fn files_of(campaign: &LocalCampaign, usual: &str) -> Result<Files> {
+    let executable = fs_err::canonicalize(executable(campaign, usual)?)?;
+    let files = campaign
+        .driver()
+        .pinned_files(&installation(campaign, &executable))?;
+    warn_of_unpinned_part(campaign, &files);
+    Ok(files)
+}
+
+/// How the server that is installed departs from the pinned files, if it does.
+fn departure(campaign: &LocalCampaign, usual: &str, pinned: &Files) -> Result<Option<String>> {
     let executable = fs_err::canonicalize(executable(campaign, usual)?)?;
     campaign
         .driver()
-        .pinned_files(&executable, &campaign.folder.store.stats)
+        .departure(&installation(campaign, &executable), pinned)
+}
+
+fn warn_of_unpinned_part(campaign: &LocalCampaign, pinned: &Files) {
+    static WARNED: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+
+    let name = &campaign.folder.name;
+    if let Some(part) = campaign.driver().unpinned_part(pinned)
+        && WARNED.lock().insert(name.clone())
+    {
+        console::warn(format_args!(
+            "only the server's launcher is pinned, and not {part}, so an upgrade would go \
+             unnoticed; name the installed program itself as `serve.binary`, and run \
+             `mmbt pin {name} runtime`"
+        ));
+    }
 }
 
 fn executable(campaign: &LocalCampaign, usual: &str) -> Result<PathBuf> {
@@ -81,7 +118,8 @@ pub fn obtain(campaign: &LocalCampaign, pin: &RuntimePin) -> Result<Option<Strin
     let Some(usual) = usual_name(campaign) else {
         return Ok(None);
     };
-    match first_difference(&pin.files, &files_of(campaign, usual)?) {
+    warn_of_unpinned_part(campaign, &pin.files);
+    match departure(campaign, usual, &pin.files)? {
         Some(how) => Err(campaign.differs_from_pin("runtime", how)),
         None => Ok(Some(executable(campaign, usual)?.display().to_string())),
     }

@@ -1,9 +1,10 @@
 //! One server process on this machine: starting it, and knowing when it is ready.
 
+use crate::base::files::Scratch;
 use crate::base::keeper::{self, KeeperOptions};
 use crate::base::log::Log;
 use crate::base::{Error, Result, container};
-use crate::drivers;
+use crate::drivers::{self, llama_config};
 use crate::serve::client::{Client, failure_at};
 use crate::serve::environment;
 use crate::serve::launch::Launch;
@@ -35,6 +36,27 @@ pub struct Server {
     client: Client,
     _port: Port,
     log: Log,
+    /// Its own, if its driver asks for one.
+    folder: Option<Scratch>,
+    /// Stands for the folder of the user's settings.
+    _settings: Option<Scratch>,
+}
+
+fn own_folder(launch: &Launch) -> Result<Option<Scratch>> {
+    let driver = drivers::of(launch.engine);
+    if !driver.needs_folder() {
+        return Ok(None);
+    }
+    let folder = Scratch::new_in(&launch.temp_folder)?;
+    driver.fill_folder(launch, folder.path())?;
+    Ok(Some(folder))
+}
+
+fn too_late(patience: Duration) -> Error {
+    Error::failed(format!(
+        "the server was not ready after {} s (`serve.startup_s` sets this)",
+        patience.as_secs()
+    ))
 }
 
 fn removal_script(container_name: &str) -> String {
@@ -55,7 +77,8 @@ impl Server {
         client.model.clone_from(&launch.model_name);
 
         let name = container::new_name();
-        let line = drivers::of(launch.engine).command_line(launch, &port.to_string(), &name);
+        let driver = drivers::of(launch.engine);
+        let line = driver.command_line(launch, &port.to_string(), &name);
         let cleanup = if launch.is_image {
             Some(removal_script(&name))
         } else {
@@ -75,6 +98,15 @@ impl Server {
                 .envs(environment::inherited(&managed.variables))
                 .envs(launch.variables());
         }
+        let folder = own_folder(launch)?;
+        if let Some(folder) = &folder {
+            let path = folder.path().to_string_lossy();
+            command.envs(driver.variables(launch, &port.to_string(), &path));
+        }
+        let settings = llama_config::settings_without_it(launch)?;
+        if let Some(settings) = &settings {
+            command.env(llama_config::CONFIG_HOME, settings.path());
+        }
 
         let (log, writer) = Log::open(managed.log.as_deref())?;
         command
@@ -88,24 +120,24 @@ impl Server {
             client,
             _port: claim,
             log,
+            folder,
+            _settings: settings,
         })
     }
 
-    async fn wait_until_ready(&mut self, patience: Duration) -> Result<Client> {
+    async fn wait_until_ready(&mut self, launch: &Launch) -> Result<Client> {
         let began = Instant::now();
         let url = self.client.models_url();
-        let what = loop {
+        let outcome = loop {
             if let Ok(Some(status)) = self.keeper.try_wait() {
-                break format!("the server ended before it was ready ({status})");
+                let what = format!("the server ended before it was ready ({status})");
+                break Err(Error::failed(what));
             }
             match self.client.get(&url).await {
-                Ok(_) => return Ok(self.client.clone()),
+                Ok(_) => break self.load_model(launch, began).await,
                 Err(fault) if fault.is_unauthorized() => return Err(failure_at(&url, &fault)),
-                Err(_) if began.elapsed() > patience => {
-                    break format!(
-                        "the server was not ready after {} s (`serve.startup_s` sets this)",
-                        patience.as_secs()
-                    );
+                Err(_) if began.elapsed() > launch.patience => {
+                    break Err(too_late(launch.patience));
                 }
                 Err(_) => {
                     let pause = (began.elapsed() / 10)
@@ -114,13 +146,34 @@ impl Server {
                 }
             }
         };
+        let Err(mut error) = outcome else {
+            return Ok(self.client.clone());
+        };
+
         self.stop().await;
-        Err(Error::failed(format!("{what}{}", self.log.tail())))
+        // An error that names its way out needs no log.
+        if error.hint.is_none() {
+            error.message += &self.log.tail();
+        }
+        Err(error)
+    }
+
+    async fn load_model(&self, launch: &Launch, began: Instant) -> Result<()> {
+        let Some(folder) = &self.folder else {
+            return Ok(());
+        };
+        let driver = drivers::of(launch.engine);
+        let loading = driver.load(launch, folder.path(), &self.client, &self.log);
+        let time_left = launch.patience.saturating_sub(began.elapsed());
+        tokio::time::timeout(time_left, loading)
+            .await
+            .map_err(|_| too_late(launch.patience))?
     }
 
     async fn stop(&mut self) {
         keeper::end(&mut self.keeper).await;
         self.log.finish().await;
+        self.folder = None;
     }
 }
 
@@ -130,7 +183,7 @@ impl Host for Managed {
         let server = Server::start(self)?;
         self.latest
             .insert(server)
-            .wait_until_ready(self.launch.patience)
+            .wait_until_ready(&self.launch)
             .await
     }
 

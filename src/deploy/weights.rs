@@ -1,16 +1,45 @@
 //! Finding a model's files, on this machine or on a hub, and checking them against their pin.
 
 use super::campaign::LocalCampaign;
+use super::pinned_folder;
 use crate::base::text::suggest;
 use crate::base::{Context, Error, Result, blocking, files};
+use crate::drivers::ollama;
+use crate::engine::Digest;
 use crate::engine::stat_cache::StatCache;
 use crate::plan::paths::locate;
 use crate::plan::pins::{Files, ModelPin, first_difference};
 use crate::serve::hub::{self, RemoteFile, Repository, RepositoryKind, shards};
 use rayon::prelude::*;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+/// What a server is given.
+#[derive(Clone, Default)]
+pub struct Weights {
+    /// A file or a folder.
+    pub path: PathBuf,
+    /// The pinned files, by their paths on this machine.
+    pub files: BTreeMap<PathBuf, Digest>,
+}
+
+/// `path` is the folder of the pinned `files`, or one of them. A single file may have any name.
+pub fn located(path: &Path, files: &Files) -> BTreeMap<PathBuf, Digest> {
+    let mut folder = path;
+    if !path.is_dir() {
+        if let [only] = files.values().collect::<Vec<_>>()[..] {
+            return [(path.to_owned(), *only)].into();
+        }
+        let own_names = files.keys().filter(|name| path.ends_with(name));
+        let depth = own_names.map(|name| name.split('/').count()).max();
+        folder = path.ancestors().nth(depth.unwrap_or(1)).unwrap_or(path);
+    }
+    files
+        .iter()
+        .map(|(name, digest)| (folder.join(name), *digest))
+        .collect()
+}
 
 fn hash(folder: &Path, names: Vec<String>, stats: &StatCache) -> Result<Files> {
     names
@@ -129,6 +158,13 @@ fn choose(campaign: &LocalCampaign, listed: Vec<RemoteFile>) -> Result<Vec<Remot
 /// Pins the weights that the pipeline names, downloading them if need be.
 pub async fn pin(campaign: &Arc<LocalCampaign>) -> Result<ModelPin> {
     let store = campaign.folder.store.clone();
+    if let Some(name) = campaign.name_in_store().map(str::to_owned) {
+        let stored = blocking(move || ollama::stored_model(&name, &store.stats)).await?;
+        return Ok(ModelPin {
+            files: stored.files,
+            ..ModelPin::default()
+        });
+    }
     if let Some(typed) = &campaign.model.path {
         let path = locate(&campaign.root, typed);
         if !path.exists() {
@@ -237,4 +273,43 @@ pub async fn obtain(campaign: &Arc<LocalCampaign>, pin: &ModelPin) -> Result<Opt
         Some(file) => snapshot.join(file),
         None => snapshot,
     }))
+}
+
+/// Like `obtain`, for a server: it must find no file there that is not pinned.
+pub async fn obtain_alone(
+    campaign: &Arc<LocalCampaign>,
+    pin: &ModelPin,
+) -> Result<Option<PathBuf>> {
+    let shared = obtain(campaign, pin).await?;
+    if !pinned_folder::is_needed(campaign) {
+        return Ok(shared);
+    }
+    let folder = pinned_folder::make(&campaign.root, pin)?;
+    Ok(match &pin.file {
+        Some(file) => folder.map(|folder| folder.join(file)),
+        None => folder,
+    })
+}
+
+/// How a model in Ollama's store departs from its pin, if it is there and does.
+pub fn change_in_store(campaign: &LocalCampaign, pin: &ModelPin) -> Option<Error> {
+    let name = campaign.name_in_store()?;
+    let stored = ollama::stored_model(name, &campaign.folder.store.stats).ok()?;
+    let how = first_difference(&pin.files, &stored.files)?;
+    Some(campaign.differs_from_pin("model", format_args!("in `{name}`, {how}")))
+}
+
+/// The manifest of a model in Ollama's store, once that model is known to be the pinned one.
+pub fn obtain_stored(campaign: &LocalCampaign, name: &str, pin: &ModelPin) -> Result<Weights> {
+    let stored = ollama::stored_model(name, &campaign.folder.store.stats)?;
+    if let Some(error) = change_in_store(campaign, pin) {
+        return Err(error);
+    }
+
+    let mut files = pin.files.clone();
+    files.retain(|name, _| name == ollama::MANIFEST);
+    Ok(Weights {
+        files: located(&stored.manifest, &files),
+        path: stored.manifest,
+    })
 }

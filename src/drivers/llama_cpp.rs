@@ -1,13 +1,12 @@
 //! llama.cpp's `llama-server`. It is pinned by its executable and its own libraries.
 
-use super::driver::{Driver, OwnFlag, words};
-use crate::base::{Error, Result, files};
-use crate::engine::stat_cache::StatCache;
+use super::driver::{Driver, Installation, OwnSetting, words};
+use super::{gguf, llama_config};
+use crate::base::{Result, files};
 use crate::plan::pins::Files;
-use crate::serve::hub::shards;
 use crate::serve::launch::Launch;
 use rayon::prelude::*;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -42,7 +41,7 @@ impl Driver for LlamaCpp {
         Some(EXECUTABLE)
     }
 
-    fn own_flags(&self) -> &'static [OwnFlag] {
+    fn own_flags(&self) -> &'static [OwnSetting] {
         &[
             (
                 &["-m", "--model", "-hf", "--hf-repo", "-mu", "--model-url"],
@@ -54,17 +53,21 @@ impl Driver for LlamaCpp {
         ]
     }
 
-    fn pinned_files(&self, executable: &Path, stats: &StatCache) -> Result<Files> {
-        llama_libraries(executable)?
+    fn pinned_files(&self, installation: &Installation) -> Result<Files> {
+        let mut files = BTreeMap::new();
+        for library in llama_libraries(installation.executable)? {
+            files.insert(files::name_of(&library), library);
+        }
+        files.insert(EXECUTABLE.to_owned(), installation.executable.to_owned());
+        llama_config::add_system_file(&mut files);
+        files
             .into_par_iter()
-            .map(|path| (files::name_of(&path), path))
-            .chain([(EXECUTABLE.to_owned(), executable.to_owned())])
-            .map(|(name, path)| Ok((name, stats.digest(&path)?)))
+            .map(|(name, path)| Ok((name, installation.stats.digest(&path)?)))
             .collect()
     }
 
     fn model_path(&self, weights: PathBuf, files: &Files) -> Result<PathBuf> {
-        gguf_in(weights, files)
+        gguf::model_in(weights, files, "llama.cpp")
     }
 
     fn checks_flags_with_version(&self) -> bool {
@@ -110,24 +113,4 @@ fn llama_libraries(executable: &Path) -> Result<BTreeSet<PathBuf>> {
         .iter()
         .filter_map(|path| path.canonicalize().ok())
         .collect())
-}
-
-/// llama.cpp takes a file, so a folder must hold just one model.
-fn gguf_in(path: PathBuf, files: &Files) -> Result<PathBuf> {
-    if !path.is_dir() {
-        return Ok(path);
-    }
-
-    let is_model = |name: &&String| {
-        name.ends_with(".gguf") && shards(name)[0] == **name && !name.contains("mmproj")
-    };
-    match files.keys().filter(is_model).collect::<Vec<_>>()[..] {
-        [only] => Ok(path.join(only)),
-        ref found => Err(Error::failed(format!(
-            "llama.cpp needs one GGUF model, and {} has {}",
-            path.display(),
-            found.len()
-        ))
-        .hint("name the file with `model.file` or `model.path`, or make one with `model.prepare`")),
-    }
 }

@@ -3,10 +3,16 @@
 mod command;
 mod driver;
 mod endpoint;
+mod gguf;
+mod image;
+pub mod llama_config;
 mod llama_cpp;
+pub mod ollama;
+mod python;
+mod sglang;
 mod vllm;
 
-pub use driver::Driver;
+pub use driver::{Driver, Installation, OwnSetting};
 
 use crate::serve::launch::Engine;
 use strum::VariantArray;
@@ -15,6 +21,8 @@ pub fn of(engine: Engine) -> &'static dyn Driver {
     match engine {
         Engine::LlamaCpp => &llama_cpp::LlamaCpp,
         Engine::Vllm => &vllm::Vllm,
+        Engine::Sglang => &sglang::Sglang,
+        Engine::Ollama => &ollama::Ollama,
         Engine::Command => &command::ShellCommand,
         Engine::Endpoint => &endpoint::Endpoint,
     }

@@ -74,10 +74,17 @@ pub struct Model {
     pub files: Vec<String>,
     /// A local file or folder.
     pub path: Option<String>,
-    /// The name by which the server knows the model.
+    /// The name by which the server knows the model. For `ollama`, alone, a model that you have
+    /// pulled.
     pub name: Option<String>,
     /// Turns the pinned files into the served ones.
     pub prepare: Option<Prepare>,
+}
+
+impl Model {
+    pub fn has_weights(&self) -> bool {
+        self.hf.is_some() || self.path.is_some()
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -108,10 +115,12 @@ pub struct Serve {
     pub cluster: Option<crate::slurm::Settings>,
     /// Each GPU's power limit in watts, which is put back afterwards.
     pub power_limit_w: Option<u32>,
-    /// The server's program. Default `llama-server` or `vllm` on PATH.
+    /// The server's program. Default `llama-server`, `vllm`, `sglang` or `ollama` on PATH.
     pub binary: Option<String>,
-    /// For `vllm`, a container image in place of a binary.
+    /// For `vllm` or `sglang`, a container image in place of a binary.
     pub image: Option<String>,
+    /// For `ollama`, a Modelfile with the model's template or parameters, pinned by content.
+    pub modelfile: Option<String>,
     /// Variables that can change an answer. They are published.
     #[serde(default)]
     pub env: BTreeMap<String, String>,

@@ -18,6 +18,9 @@ pub struct Setup {
     pub context: Option<u64>,
     /// By their path as the pipeline gives it.
     pub files: BTreeMap<String, Digest>,
+    /// The one among them that is Ollama's Modelfile.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub modelfile: Option<String>,
     pub sampling: Sampling,
     pub warmup: Vec<Probe>,
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
@@ -31,6 +34,7 @@ impl Setup {
             .with_setting("serve.args", &self.args)
             .with_setting("serve.context", &self.context)
             .with_setting("serve.env", &self.env)
+            .with_setting("serve.modelfile", &self.modelfile)
             .with_some(as_typed::ARGS, self.as_typed.get(as_typed::ARGS).copied())
             .with_some(as_typed::ENV, self.as_typed.get(as_typed::ENV).copied());
         for (path, digest) in &self.files {

@@ -366,13 +366,18 @@ impl Loader<'_> {
         } else {
             vec![Probe::Chat]
         };
+
+        let mut files = self.files(&["serve", "files"], &serve.files)?;
+        let modelfile = self.files(&["serve", "modelfile"], serve.modelfile.as_slice())?;
+        files.extend(modelfile.clone());
         Ok(Arc::new(Setup {
             protocol: self.lock.protocol,
             engine: serve.engine,
             args: serve.args.clone(),
             env: serve.env.clone(),
             context: serve.context,
-            files: self.files(&["serve", "files"], &serve.files)?,
+            files,
+            modelfile: modelfile.into_keys().next(),
             sampling,
             warmup: self.pipeline.warmup.clone().unwrap_or(usual_probes),
             as_typed: Default::default(),

@@ -8,6 +8,7 @@ use super::shipped::write_file;
 use super::unmask;
 use crate::base::{Error, Result, files, yaml};
 use crate::deploy::prepare;
+use crate::drivers::ollama;
 use crate::engine::{Digest, Folder, archive};
 use crate::plan::harbor::Harbor;
 use crate::plan::paths::locate;
@@ -194,6 +195,13 @@ impl<'a> Rerun<'a> {
                 json!({"hf": repository, "revision": pin.commit, "file": pin.file, "files": files})
             }
             _ if pin.files.is_empty() => json!({}),
+            // The name finds it in the reader's own store.
+            _ if pin.files.contains_key(ollama::MANIFEST)
+                && pin.name.is_some()
+                && machine.model.is_none() =>
+            {
+                json!({})
+            }
             (_, Some(path)) => json!({"path": path}),
             (_, None) => {
                 let files: Vec<_> = pin
@@ -275,6 +283,7 @@ impl<'a> Rerun<'a> {
             "env": setup.env,
             "operational_env": local.map(|serve| &serve.operational_env),
             "image": pins.runtime.image,
+            "modelfile": setup.modelfile,
             "replicas": replicas,
             "slurm": local.and_then(|serve| serve.cluster.as_ref()),
             "files": setup.files.keys().collect::<Vec<_>>(),

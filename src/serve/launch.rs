@@ -1,6 +1,7 @@
 //! The engines, and what it takes to start one replica. Each engine's driver makes the command
 //! line.
 
+use crate::engine::Digest;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -25,6 +26,8 @@ pub enum Engine {
     #[strum(serialize = "llama.cpp")]
     LlamaCpp,
     Vllm,
+    Sglang,
+    Ollama,
     Command,
     Endpoint,
 }
@@ -43,6 +46,11 @@ pub struct Launch {
     pub program: String,
     pub is_image: bool,
     pub model_path: String,
+    /// The pinned files, by their paths on this machine.
+    pub model_files: BTreeMap<PathBuf, Digest>,
+    /// The model is one of Ollama's store, and `model_path` is its manifest.
+    pub is_from_store: bool,
+    pub modelfile: Option<PathBuf>,
     pub model_name: String,
     pub context: Option<u64>,
     pub slots: u32,
@@ -54,6 +62,8 @@ pub struct Launch {
     /// Those that the arguments name.
     pub files: Vec<PathBuf>,
     pub folder: PathBuf,
+    /// Holds the folders that last as long as one start of the server.
+    pub temp_folder: PathBuf,
     pub patience: Duration,
 }
 

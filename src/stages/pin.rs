@@ -93,7 +93,7 @@ impl Pin {
     /// Where mmbt gives a server its weights, a name is only a label.
     /// Other servers may choose their model by it.
     fn name_that_picks(&self) -> Option<String> {
-        if self.campaign.driver().loads_weights() {
+        if self.campaign.driver().loads_weights() && self.campaign.name_in_store().is_none() {
             return None;
         }
         self.campaign.model.name.clone()
@@ -132,6 +132,9 @@ impl Pin {
             .detail
             .as_ref()
             .and_then(|detail| detail.downcast_ref::<ModelPin>());
+        if let Some(error) = pin.and_then(|pin| weights::change_in_store(&self.campaign, pin)) {
+            console::warn(error.with_hint());
+        }
         let Some((pin, typed)) = pin.zip(self.campaign.model.path.as_ref()) else {
             return;
         };

@@ -3,14 +3,10 @@
 use super::require::{refuse_secrets, require};
 use crate::base::Result;
 use crate::base::yaml::Document;
-use crate::drivers;
+use crate::drivers::{self, ollama};
 use crate::plan::pipeline::Model;
 use crate::serve::launch::Engine;
 use std::path::Path;
-
-fn has_weights(model: &Model) -> bool {
-    model.hf.is_some() || model.path.is_some()
-}
 
 fn is_repository(name: &str) -> bool {
     name.split('/').count() <= 2 && name.split('/').all(is_part_of_repository)
@@ -31,8 +27,36 @@ fn overlap(first: &str, second: &str) -> bool {
     first.starts_with(second) || second.starts_with(first)
 }
 
+/// A model that `engine: ollama` takes from the user's store.
+fn stored_name(document: &Document, name: Option<&str>) -> Result<()> {
+    let name = name.ok_or_else(|| {
+        document
+            .error_at(&["model"], "it names no model")
+            .hint("give a `name` that `ollama list` shows, or a GGUF with `hf` or `path`")
+    })?;
+    let parsed = ollama::Name::parse(name);
+    require(
+        document,
+        parsed.is_some(),
+        &["model", "name"],
+        "this is not a name that Ollama gives",
+        "write it as `ollama list` does, such as qwen3:4b",
+    )?;
+    require(
+        document,
+        parsed.is_none_or(|name| !name.is_cloud()),
+        &["model", "name"],
+        "this model runs on Ollama's own servers, and mmbt turns its cloud features off",
+        "name a model that runs on this machine",
+    )
+}
+
 fn source(document: &Document, model: &Model, engine: Engine) -> Result<()> {
     let driver = drivers::of(engine);
+    let is_from_store = engine == Engine::Ollama && !model.has_weights();
+    if is_from_store {
+        stored_name(document, model.name.as_deref())?;
+    }
     require(
         document,
         model.hf.is_none() || model.path.is_none(),
@@ -42,14 +66,14 @@ fn source(document: &Document, model: &Model, engine: Engine) -> Result<()> {
     )?;
     require(
         document,
-        has_weights(model) || !driver.loads_weights(),
+        model.has_weights() || is_from_store || !driver.loads_weights(),
         &["model"],
         "this engine needs weights",
         "give `hf` or `path`",
     )?;
     require(
         document,
-        has_weights(model) || model.name.is_some() || !driver.starts_server(),
+        model.has_weights() || model.name.is_some() || !driver.starts_server(),
         &["model"],
         "it names no model",
         "give `hf`, `path` or `name`",
@@ -88,7 +112,7 @@ fn prepare(document: &Document, model: &Model) -> Result<()> {
     };
     require(
         document,
-        has_weights(model),
+        model.has_weights(),
         &["model", "prepare"],
         "there is nothing to prepare",
         "give `hf` or `path`",

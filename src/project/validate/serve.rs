@@ -5,7 +5,7 @@ use super::url::base_url;
 use crate::agent::limits;
 use crate::base::yaml::Document;
 use crate::base::{Error, Result, privacy, secrets};
-use crate::drivers::{self, Driver};
+use crate::drivers::{self, Driver, OwnSetting};
 use crate::machine::production::Production;
 use crate::plan::pipeline::{Pipeline, Serve};
 use crate::plan::replicas;
@@ -54,13 +54,14 @@ fn engine_keys(document: &Document, place: &[&str], serve: &Serve) -> Result<()>
     let keys = [
         ("binary", serve.binary.is_some(), reads("binary")),
         ("image", serve.image.is_some(), reads("image")),
+        ("modelfile", serve.modelfile.is_some(), reads("modelfile")),
         ("command", serve.command.is_some(), reads("command")),
         ("urls", !serve.urls.is_empty(), reads("urls")),
-        ("args", !serve.args.is_empty(), is_managed),
+        ("args", !serve.args.is_empty(), driver.takes_flags()),
         (
             "operational_args",
             !serve.operational_args.is_empty(),
-            is_managed,
+            driver.takes_flags(),
         ),
         ("env", !serve.env.is_empty(), is_managed),
         (
@@ -144,20 +145,42 @@ fn arguments(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
         )?;
         refuse_secrets(document, &path, &[format!("{name}={value}")])?;
     }
+    refuse_reserved_variables(document, place, serve)?;
     refuse_reserved_flags(document, place, serve)
+}
+
+fn replacement_among(settings: &[OwnSetting], name: &str) -> Option<&'static str> {
+    let own = settings
+        .iter()
+        .find(|(spellings, _)| spellings.contains(&name));
+    own.map(|(_, replacement)| *replacement)
+}
+
+fn refuse_reserved_variables(document: &Document, place: &[&str], serve: &Serve) -> Result<()> {
+    let own = drivers::of(serve.engine).own_variables();
+    let set = serve.env.keys().map(|name| ("env", name));
+    let passed = serve
+        .operational_env
+        .iter()
+        .map(|name| ("operational_env", name));
+    for (key, name) in set.chain(passed) {
+        if let Some(replacement) = replacement_among(own, name) {
+            return Err(document
+                .error_at(
+                    &[place, &[key]].concat(),
+                    format_args!("mmbt sets {name} itself"),
+                )
+                .hint(format!("in its place, use {replacement}")));
+        }
+    }
+    Ok(())
 }
 
 /// What a pipeline uses in place of `flag`, if mmbt sets that flag itself.
 fn replacement_for(driver: &dyn Driver, flag: &str) -> Option<&'static str> {
-    let with_dashes = flag.replace('_', "-");
-    for (spellings, replacement) in driver.own_flags() {
-        if spellings.contains(&with_dashes.as_str()) {
-            return Some(replacement);
-        }
-    }
     match flag {
         "--port" | "--host" => Some("nothing: mmbt picks a free port on loopback"),
-        _ => None,
+        _ => replacement_among(driver.own_flags(), &flag.replace('_', "-")),
     }
 }
 

@@ -150,6 +150,9 @@ pub fn confirm(campaign: &LocalCampaign) -> Result<Vec<String>> {
     let in_command = names_in(campaign.serve.command.as_deref().unwrap_or_default());
     let mut withheld = environment::withheld_settings();
     withheld.retain(|name| !is_declared(campaign, name) && !in_command.contains(&name.as_str()));
+    for (names, _) in campaign.driver().own_variables() {
+        withheld.retain(|name| !names.contains(&name.as_str()));
+    }
     if !withheld.is_empty() {
         console::warn(format_args!(
             "the server does not get {} from your environment; {}",
