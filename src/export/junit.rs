@@ -93,12 +93,18 @@ fn reasons(campaign: &Campaign, cell: &Cell, kind: ScoreKind) -> Result<Vec<Stri
 }
 
 fn reasons_of_item(item: &Item) -> Vec<String> {
-    let mut reasons = Vec::from_iter(item.grade.reason.clone());
+    let mut facts = Vec::new();
     if let Some(extracted) = &item.grade.extracted {
-        reasons.push(format!("extracted: {extracted}"));
+        facts.push(format!("extracted: {extracted}"));
     }
     if let Some(answer) = item.answer_text() {
-        reasons.push(format!("answer: {}", shorten(&answer, MAX_ANSWER_CHARS)));
+        facts.push(format!("answer: {}", shorten(&answer, MAX_ANSWER_CHARS)));
+    }
+
+    let mut reasons = Vec::from_iter(item.grade.reason.clone());
+    // As one reason, since a plainly wrong reply has no other, and the first is the message.
+    if !facts.is_empty() {
+        reasons.push(facts.join("\n"));
     }
     reasons
 }

@@ -4,8 +4,9 @@ use crate::base::{Context, Error, Result, files};
 use crate::engine::ledger::{self, Attempt, Files};
 use crate::engine::{Digest, Folder};
 use crate::plan::Plan;
+use crate::plan::compare::ScoreKind;
 use crate::results::comparison::{self, Comparison};
-use crate::results::scorecard::{self, CellScore, Evidence, Scorecard};
+use crate::results::scorecard::{self, CellScore, Evidence, Score, Scorecard};
 use crate::verify::Sound;
 use std::io::BufReader;
 use std::sync::Arc;
@@ -117,6 +118,14 @@ impl Campaign {
         largest
             .map(|pending| pending.cells.saturating_sub(pending.measured))
             .sum()
+    }
+
+    /// A scorecard counts these after corrections, so the raw count is known only without any.
+    pub(super) fn no_answer(&self, score: &Score, kind: ScoreKind) -> Option<usize> {
+        if kind == ScoreKind::Raw && !self.plan.item_corrections.is_empty() {
+            return None;
+        }
+        score.no_answer
     }
 
     /// An imported cell has none.

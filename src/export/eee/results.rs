@@ -185,7 +185,7 @@ impl Measured<'_> {
                 "cells": all.cells,
                 "unscored": kind.pick(all.raw_unscored, all.unscored),
                 "cut": self.dataset.map(|_| all.cut()),
-                "no_answer": kind.pick(None, all.no_answer),
+                "no_answer": self.campaign.no_answer(all, kind),
                 "passes_as_frozen": kind.pick(all.frozen, None),
                 "structural_passes": kind.pick(None, structural),
                 "excluded_attempts": self.cohort.excluded_attempts,

@@ -26,7 +26,7 @@ fn percent(share: f64) -> String {
     format!("{:.1}%", share * 100.0)
 }
 
-fn result_row(name: &str, cohort: &Cohort, kind: ScoreKind) -> Vec<String> {
+fn result_row(campaign: &Campaign, name: &str, cohort: &Cohort, kind: ScoreKind) -> Vec<String> {
     let all = &cohort.overall;
     let passes = kind.pick(all.raw, all.corrected);
     let share = percent(passes as f64 / all.cells.max(1) as f64);
@@ -37,7 +37,7 @@ fn result_row(name: &str, cohort: &Cohort, kind: ScoreKind) -> Vec<String> {
     let means = &all.means;
     let mean = kind.pick(means.raw_mean_score, None).or(means.mean_score);
     let cut = all.no_answer.map(|_| all.cut());
-    let no_answer = kind.pick(None, all.no_answer);
+    let no_answer = campaign.no_answer(all, kind);
     // Items that were asked once are independent.
     let clustered = clustered.filter(|_| all.no_answer.is_none() || cohort.n > 1);
 
@@ -56,11 +56,11 @@ fn result_row(name: &str, cohort: &Cohort, kind: ScoreKind) -> Vec<String> {
     ]
 }
 
-fn results(card: &Scorecard) -> Table {
+fn results(campaign: &Campaign) -> Table {
     let mut rows = Vec::new();
-    for (name, cohort) in cohorts(card) {
-        rows.push(result_row(&name, cohort, ScoreKind::Raw));
-        rows.push(result_row(&name, cohort, ScoreKind::Corrected));
+    for (name, cohort) in cohorts(&campaign.card) {
+        rows.push(result_row(campaign, &name, cohort, ScoreKind::Raw));
+        rows.push(result_row(campaign, &name, cohort, ScoreKind::Corrected));
     }
     Table::new(
         &[
@@ -115,7 +115,7 @@ pub fn of_campaign(campaign: &Campaign) -> String {
         page.lead("Model", model);
     }
 
-    page.section(&format!("Results{imported}"), page::table(results(card)));
+    page.section(&format!("Results{imported}"), page::table(results(campaign)));
     page.section("Pending", page::table(pending(card)));
     page.caveats(all_caveats(card), &campaign.plan);
 
