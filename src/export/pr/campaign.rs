@@ -3,13 +3,14 @@
 use super::page::{self, Page, inert};
 use crate::export::source::Campaign;
 use crate::plan::compare::ScoreKind;
+use crate::report::datasets::groups;
 use crate::report::table::{self, Table};
 use crate::report::{caveats, operation, score_tables};
-use crate::results::scorecard::{Cohort, Scorecard};
+use crate::results::scorecard::{self, Cohort, Scorecard};
 use crate::stages::scorecard::MARKDOWN_FILE;
 
-/// Of a folded table, in a campaign with a data set. Its items would fill any table.
-const MAX_ROWS_WITH_ITEMS: usize = 15;
+/// A column of a user's table may give each item a group of its own.
+const MAX_GROUPS: usize = 20;
 
 /// Each with its heading.
 fn cohorts(card: &Scorecard) -> Vec<(String, &Cohort)> {
@@ -36,22 +37,32 @@ fn result_row(campaign: &Campaign, name: &str, cohort: &Cohort, kind: ScoreKind)
     let tries = tries.last().filter(|tries| tries.k > 1);
     let means = &all.means;
     let mean = kind.pick(means.raw_mean_score, None).or(means.mean_score);
-    let cut = all.no_answer.map(|_| all.cut());
+    let is_of_items = all.no_answer.is_some();
+    let cut = if is_of_items {
+        all.cut().to_string()
+    } else {
+        String::new()
+    };
     let no_answer = campaign.no_answer(all, kind);
     // Items that were asked once are independent.
-    let clustered = clustered.filter(|_| all.no_answer.is_none() || cohort.n > 1);
+    let clustered = clustered.filter(|_| !is_of_items || cohort.n > 1);
+    let interval = if is_of_items {
+        table::close_interval
+    } else {
+        table::interval
+    };
 
     vec![
         name.to_owned(),
         kind.name().to_owned(),
         format!("{passes}/{} ({share})", all.cells),
         frozen.map_or(String::new(), |passes| format!("{passes}/{}", all.cells)),
-        table::interval(kind.pick(all.raw_ci95, all.corrected_ci95)),
-        clustered.map(table::interval).unwrap_or_default(),
+        interval(kind.pick(all.raw_ci95, all.corrected_ci95)),
+        clustered.map(interval).unwrap_or_default(),
         tries.map_or(String::new(), |tries| percent(tries.pass_at_k)),
         tries.map_or(String::new(), |tries| percent(tries.pass_all_k)),
         table::figure(mean, 4),
-        cut.map_or(String::new(), |replies| replies.to_string()),
+        cut,
         no_answer.map_or(String::new(), |replies| replies.to_string()),
     ]
 }
@@ -78,6 +89,23 @@ fn results(campaign: &Campaign) -> Table {
         ],
         rows,
     )
+}
+
+/// By task, or for a data set by group.
+fn breakdown(cohort: &Cohort) -> String {
+    let (table, notes) = if cohort.groups.is_empty() {
+        (
+            score_tables::of_cohort(cohort),
+            score_tables::footnotes(cohort),
+        )
+    } else {
+        (
+            groups::table(cohort, MAX_GROUPS),
+            groups::footnotes(cohort, MAX_GROUPS, scorecard::FILE),
+        )
+    };
+    let notes: Vec<_> = notes.iter().map(|note| inert(note)).collect();
+    format!("{}\n{}\n", page::table(table), notes.join(" "))
 }
 
 fn pending(card: &Scorecard) -> Table {
@@ -115,28 +143,15 @@ pub fn of_campaign(campaign: &Campaign) -> String {
         page.lead("Model", model);
     }
 
-    page.section(&format!("Results{imported}"), page::table(results(campaign)));
+    page.section(
+        &format!("Results{imported}"),
+        page::table(results(campaign)),
+    );
     page.section("Pending", page::table(pending(card)));
     page.caveats(all_caveats(card), &campaign.plan);
 
-    let most_rows = if campaign.plan.design.datasets.is_empty() {
-        page::MAX_ROWS
-    } else {
-        MAX_ROWS_WITH_ITEMS
-    };
     for (name, cohort) in cohorts(card) {
-        let notes = score_tables::footnotes(cohort)
-            .iter()
-            .map(|note| inert(note))
-            .collect::<Vec<_>>()
-            .join(" ");
-        page.detail(
-            &name,
-            format!(
-                "{}\n{notes}\n",
-                page::first_rows(score_tables::of_cohort(cohort), most_rows)
-            ),
-        );
+        page.detail(&name, breakdown(cohort));
     }
     if let Some(extended) = &card.extended {
         let body = format!(
@@ -154,10 +169,7 @@ pub fn of_campaign(campaign: &Campaign) -> String {
         page::table(score_tables::of_pins(card)),
     );
     for (heading, table) in score_tables::histories(card) {
-        page.detail(
-            &format!("{heading}{imported}"),
-            page::first_rows(table, most_rows),
-        );
+        page.detail(&format!("{heading}{imported}"), page::table(table));
     }
     page.finish(
         &campaign.sealed.folder.name,

@@ -12,7 +12,7 @@ use std::sync::LazyLock;
 /// GitHub takes 65,536 characters. The rest is left for the author's own words.
 const MAX_BYTES: usize = 60_000;
 const MAX_TEXT_CHARS: usize = 600;
-pub const MAX_ROWS: usize = 100;
+const MAX_ROWS: usize = 100;
 
 /// Mentions, addresses, links, references to issues and commits, and emoji.
 static AUTOLINKED: LazyLock<Option<Regex>> =
@@ -39,13 +39,9 @@ pub fn inert(text: &str) -> String {
     page
 }
 
-pub fn table(table: Table) -> String {
-    first_rows(table, MAX_ROWS)
-}
-
 /// A table's first rows, and a line for the others.
-pub fn first_rows(table: Table, most: usize) -> String {
-    let (shown, others) = table.first(most);
+pub fn table(table: Table) -> String {
+    let (shown, others) = table.first(MAX_ROWS);
     let mut text = if shown.is_empty() {
         String::new()
     } else {

@@ -251,6 +251,8 @@ fn a_stranger_asks_the_very_same_items_and_must_trust_unconfined_scorers() {
         );
     }
 
+    let project = reader.path("reproductions/demo");
+    Ran::of(&mut reader.command_in(&project, &["check"])).exits(0);
     rerun(&reader, &author, &["--trust"])
         .exits(0)
         .says("9 cells from an earlier rerun");
