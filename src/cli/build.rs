@@ -290,6 +290,13 @@ fn results(assembly: &Assembly, outcomes: &Outcomes) -> Result<String> {
     } else {
         Naming::Alone
     };
+    let mut compared = Vec::new();
+    for comparison in &assembly.comparisons {
+        if outcomes.values.get(comparison.compare).is_some() {
+            compared.extend(comparison.declared.campaigns());
+        }
+    }
+
     let mut headlines = Vec::new();
     let mut texts = Vec::new();
     for published in assembly.published() {
@@ -299,7 +306,11 @@ fn results(assembly: &Assembly, outcomes: &Outcomes) -> Result<String> {
                 continue;
             };
             headlines.extend(headline::of_all(&card, naming));
-            terminal::render(&card, naming)
+            if compared.contains(&&folder.name) {
+                terminal::render_arm(&card, naming)
+            } else {
+                terminal::render(&card, naming)
+            }
         } else if let Some(made) = outcomes.values.get(published.result) {
             findings::for_terminal(&folder.read_json(comparison::FILE, made.digest)?)
         } else {

@@ -22,18 +22,21 @@ pub fn of(card: &Scorecard) -> Vec<String> {
             .chain(identical(card))
             .collect();
     }
-    let mut caveats: Vec<_> = [preregistration(&card.preregistration)]
-        .into_iter()
-        .chain(identical(card))
-        .collect();
+    let mut caveats = vec![preregistration(&card.preregistration)];
+    caveats.extend(of_measuring(card));
+    if let Some(pins) = &card.pins {
+        caveats.extend(of_pins(card, pins));
+    }
+    caveats
+}
 
+/// What happened while it was measured, as against how it was set up.
+pub fn of_measuring(card: &Scorecard) -> Vec<String> {
+    let mut caveats = Vec::from_iter(identical(card));
     caveats.extend(of_attempts(card));
     caveats.extend(super::rewards::unused_scores(card));
     caveats.extend(of_replies(card));
     caveats.extend(of_operation(card));
-    if let Some(pins) = &card.pins {
-        caveats.extend(of_pins(card, pins));
-    }
     caveats
 }
 

@@ -50,6 +50,18 @@ fn datasets(card: &Scorecard, naming: Naming) -> String {
     text
 }
 
+/// For an arm whose comparison is printed too. That has the tables of its data sets.
+pub fn render_arm(card: &Scorecard, naming: Naming) -> String {
+    if !card.has_only_datasets() || !card.operation.speed.is_empty() {
+        return render(card, naming);
+    }
+    let mut text = String::new();
+    for caveat in caveats::of_measuring(card) {
+        let _ = writeln!(text, "{}: {}", one_line(&card.campaign), one_line(&caveat));
+    }
+    text
+}
+
 pub fn render(card: &Scorecard, naming: Naming) -> String {
     let mut text = one_line(&card.campaign);
     if let Some(title) = card.title.as_ref().or(card.model.as_ref()) {

@@ -71,8 +71,8 @@ fn sign_flip(differences: &[i64]) -> (f64, bool) {
     (p, true)
 }
 
-/// Where all differences have one size, as with one replicate, the sign-flip test is McNemar's exact
-/// test. That takes linear time, so it is never approximated.
+/// Where all differences have one size, as with one replicate, the sign-flip test is McNemar's
+/// exact test. That takes linear time, so it is never approximated.
 fn mcnemar_or_sign_flip(differences: &[i64]) -> (f64, bool) {
     let differing: Vec<_> = differences.iter().filter(|size| **size != 0).collect();
     let have_one_size = differing.windows(2).all(|two| two[0].abs() == two[1].abs());

@@ -66,7 +66,7 @@ fn graders_of(side: &suites::Side, kind: ScoreKind) -> Vec<Arc<ItemGrader>> {
     graders
 }
 
-/// A published plan lists no items, so which of them need it is known only once the arms are sealed.
+/// A published plan lists no items, so only the sealed arms tell which of them need it.
 pub(super) fn jobs(terms: &Terms, SuitePair { graded, grading }: &SuitePair) -> Vec<ItemJob> {
     let Some(dataset) = graded.plan.design.datasets.get(&graded.name) else {
         return Vec::new();

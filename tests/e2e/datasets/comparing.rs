@@ -55,7 +55,9 @@ fn a_sweep_pairs_items_and_says_what_the_gap_may_be_due_to() {
     lab.mmbt(&["plan"])
         .exits(0)
         .says("will be controlled: they differ only in sampling");
-    lab.build();
+    let built = lab.mmbt(&["build"]).exits(0);
+    let printed = built.stderr + &built.stdout;
+    assert!(printed.lines().count() <= 60, "{printed}");
 
     let both = comparison(&lab, "demo");
     let counts = ["passes", "cut", "no_answer", "mean_score"].map(|field| tallies(&both, field));
@@ -75,14 +77,12 @@ fn a_sweep_pairs_items_and_says_what_the_gap_may_be_due_to() {
         json!({"name": "t0", "items": 100, "arms": [{"passes": 100}, {"passes": 49}]})
     );
 
-    let shown = lab
-        .mmbt(&["compare", "demo"])
+    lab.mmbt(&["compare", "demo"])
         .exits(0)
         .says("demo@cold passes the most. Replies that were cut or held no answer could explain")
         .says("Many replies of demo@hot (25%) were cut")
         .says("ahead in 53 of 200 items")
         .says("demo@hot:own/i1/1");
-    assert!(shown.stdout.lines().count() < 40, "{}", shown.stdout);
     for page in ["comparison.md", "report.html"] {
         assert_lacks(&lab.read(&format!("benchmarks/demo/{page}")), "i200");
     }
