@@ -4,7 +4,7 @@
 //! would read them.
 
 use super::campaign::LocalCampaign;
-use crate::base::{Result, files};
+use crate::base::Result;
 use crate::engine::Digest;
 use crate::plan::pins::ModelPin;
 use crate::serve::hub::{self, RepositoryKind};
@@ -44,8 +44,12 @@ pub fn make(root: &Path, pin: &ModelPin) -> Result<Option<PathBuf>> {
         let name = entry.path().strip_prefix(&folder).unwrap_or(entry.path());
         let is_pinned = pin.files.contains_key(&*name.to_string_lossy())
             && entry.path().read_link().ok() == snapshot.join(name).canonicalize().ok();
-        if !is_pinned && !entry.file_type().is_dir() {
-            files::remove_tree(entry.path())?;
+        if !is_pinned
+            && !entry.file_type().is_dir()
+            && let Err(error) = fs_err::remove_file(entry.path())
+            && error.kind() != ErrorKind::NotFound
+        {
+            return Err(error.into());
         }
     }
 

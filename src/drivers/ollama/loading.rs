@@ -145,6 +145,19 @@ async fn confirm_template(launch: &Launch, client: &Client) -> Result<()> {
     )
 }
 
+/// Ollama lowers a context to the model's own, and only logs that.
+async fn confirm_context(launch: &Launch, client: &Client) -> Result<()> {
+    let loaded = client.get(&client.url_beside("api/ps")).await.unwrap_or_default();
+    let given = loaded["models"][0]["context_length"].as_u64();
+    match launch.context.zip(given) {
+        Some((asked, given @ 1..)) if given < asked => Err(Error::setup(format!(
+            "serve.context is {asked}, and Ollama gives this model only {given} tokens"
+        ))
+        .hint("lower `serve.context`; a server gives no more than the model was trained for")),
+        _ => Ok(()),
+    }
+}
+
 /// Loads the model now, so that no cell's time holds the loading, and its context can be checked.
 pub async fn load(launch: &Launch, store: &Path, client: &Client, log: &Log) -> Result<()> {
     if !launch.is_from_store {
@@ -155,6 +168,7 @@ pub async fn load(launch: &Launch, store: &Path, client: &Client, log: &Log) -> 
     let no_prompt = json!({"model": launch.model_name, "stream": false});
     post(client, "api/generate", &no_prompt).await?;
     confirm_template(launch, client).await?;
+    confirm_context(launch, client).await?;
 
     if launch.slots > 1 && log.has_seen_it() {
         return Err(Error::setup(format!(

@@ -50,7 +50,9 @@ pub fn blob(store: &Path, digest: Digest) -> PathBuf {
 /// Makes a file a blob of mmbt's own store, with no copy.
 pub fn link_blob(store: &Path, digest: Digest, file: &Path) -> Result<()> {
     let link = blob(store, digest);
-    files::remove_tree(&link)?;
+    if link.exists() {
+        fs_err::remove_file(&link)?;
+    }
     Ok(fs_err::os::unix::fs::symlink(file, link)?)
 }
 

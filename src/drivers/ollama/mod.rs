@@ -14,6 +14,7 @@ use super::driver::{Driver, Installation, OwnSetting, words};
 use super::{gguf, llama_config};
 use crate::base::log::Log;
 use crate::base::{Error, Result, files};
+use crate::engine::look;
 use crate::plan::pins::Files;
 use crate::serve::client::Client;
 use crate::serve::hub::shards;
@@ -158,6 +159,7 @@ fn libraries(executable: &Path) -> Result<BTreeMap<String, PathBuf>> {
     };
 
     let folder = fs_err::canonicalize(folder)?;
+    look::watch(&folder);
     let mut libraries = BTreeMap::new();
     for entry in walkdir::WalkDir::new(&folder)
         .follow_links(true)

@@ -5,6 +5,7 @@ mod launcher;
 use super::driver::Installation;
 use crate::base::Result;
 use crate::engine::Digest;
+use crate::engine::look;
 use crate::engine::stat_cache::StatCache;
 use crate::engine::tree::Tree;
 use crate::plan::pins::{Files, first_difference};
@@ -23,6 +24,10 @@ pub fn pinned_files(installation: &Installation, package: &str) -> Result<Files>
     let launcher = Launcher::read(installation.executable, package)?;
     let found = launcher.packages(installation, &[package, TRANSFORMERS, TORCH])?;
     let folder = found.get(package).and_then(|own| own.folder.as_ref());
+    // An upgrade writes this file of a package anew.
+    for folder in found.values().filter_map(|package| package.folder.as_ref()) {
+        look::watch(&folder.join("__init__.py"));
+    }
 
     // A shell script can add flags and variables of its own.
     let mut files = Files::new();

@@ -155,6 +155,11 @@ fn a_container_sees_the_pinned_files_wherever_their_links_lead_and_no_others() {
     let served = PathBuf::from(flag(&lab, "serve"));
     assert_eq!(std::fs::read_dir(&served).unwrap().count(), 1);
     assert!(served.join("model.safetensors").is_file());
+
+    std::fs::write(served.join("stray.json"), "").unwrap();
+    lab.edit(PIPELINE, "n: 1", "n: 2");
+    Ran::of(lab.command(&["build"]).env("PATH", &path)).exits(0);
+    assert!(!served.join("stray.json").exists());
 }
 
 #[test]
