@@ -9,8 +9,7 @@ use crate::machine::gpu::{self, Gpu};
 use crate::plan::Plan;
 use crate::plan::paths::{confirm_content, confirm_mounts, locate};
 use crate::plan::pins::{Pins, RuntimePin};
-use crate::serve::launch::Engine;
-use crate::serve::{ServerKind, dialect};
+use crate::serve::dialect;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -117,16 +116,6 @@ async fn obtain_weights(campaign: &Arc<LocalCampaign>, pins: &Pins) -> Result<Op
     }))
 }
 
-/// An endpoint or a command must first tell what it is.
-fn confirm_sampling(campaign: &LocalCampaign) -> Result<()> {
-    let kind = match campaign.serve.engine {
-        Engine::LlamaCpp => ServerKind::LlamaCpp,
-        Engine::Vllm => ServerKind::Vllm,
-        _ => return Ok(()),
-    };
-    dialect::confirm_honoured(kind, &campaign.setup.sampling.fields(0))
-}
-
 /// `programs` are the versions of those that tasks declare.
 pub async fn check(
     campaign: &Arc<LocalCampaign>,
@@ -139,7 +128,8 @@ pub async fn check(
         .pins
         .clone()
         .ok_or_else(|| Error::failed("the plan has no pins"))?;
-    confirm_sampling(campaign)?;
+    let kind = campaign.serve.engine.server_kind();
+    dialect::confirm_honoured(kind, &campaign.setup.sampling.fields(0))?;
     let gpus = gpus_to_hold(campaign, candidates)?;
     let program = {
         let campaign = campaign.clone();

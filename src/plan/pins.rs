@@ -5,6 +5,7 @@ use super::pipeline::Prepare;
 use crate::base::text::count;
 use crate::engine::{Digest, Inputs};
 use crate::sandbox;
+use crate::serve::ServerKind;
 use crate::serve::identity::ServerFacts;
 use crate::serve::launch::Engine;
 use serde::{Deserialize, Serialize};
@@ -126,6 +127,19 @@ impl Pins {
         let words = format!("an image of its own for {tasks}, and otherwise {shared}");
         let images: BTreeSet<_> = self.images.values().collect();
         (words, Digest::of_json(&(&self.sandbox, images)))
+    }
+
+    /// As far as the facts that every lock holds show it.
+    pub fn server_kind(&self) -> ServerKind {
+        if self.runtime.told.contains_key("build") {
+            ServerKind::LlamaCpp
+        } else if self.model.told.contains_key("root") {
+            ServerKind::Vllm
+        } else if self.runtime.told.contains_key("version") {
+            ServerKind::Ollama
+        } else {
+            self.runtime.engine.server_kind()
+        }
     }
 
     pub fn model_digest(&self) -> Digest {

@@ -8,6 +8,7 @@ use crate::plan::item_asked;
 use crate::results::scorecard::{
     self, Cohort, Evidence, Extended, ExtendedScore, ReviewRow, Score, Scorecard,
 };
+use crate::serve::ServerKind;
 use crate::serve::sampling::Sampling;
 
 /// Of a data set's items, in one table of what happened on the way.
@@ -470,6 +471,11 @@ fn sampling_in_force(card: &Scorecard, sampling: &Sampling) -> String {
     let mut sampling = sampling.clone();
     if card.cells.iter().any(|cell| cell.provenance.no_seed) {
         sampling.seed = None;
+    }
+    // Ollama puts 1 in place of the model's own values.
+    if card.pins.as_ref().map(|pins| pins.server_kind()) == Some(ServerKind::Ollama) {
+        sampling.temperature.get_or_insert(1.0);
+        sampling.top_p.get_or_insert(1.0);
     }
     serde_json::to_string(&sampling).unwrap_or_default()
 }

@@ -1,6 +1,7 @@
 //! The engines, and what it takes to start one replica. Each engine's driver makes the command
 //! line.
 
+use super::kind::ServerKind;
 use crate::engine::Digest;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -33,6 +34,17 @@ pub enum Engine {
 }
 
 impl Engine {
+    /// An endpoint or a command can be any kind, until it tells.
+    pub fn server_kind(self) -> ServerKind {
+        match self {
+            Self::LlamaCpp => ServerKind::LlamaCpp,
+            Self::Ollama => ServerKind::Ollama,
+            Self::Vllm => ServerKind::Vllm,
+            Self::Sglang => ServerKind::Sglang,
+            Self::Command | Self::Endpoint => ServerKind::Other,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         self.into()
     }

@@ -469,7 +469,7 @@ impl Reply {
             } else {
                 json!([thinking, text])
             };
-        } else if !self.reasoning.is_empty() {
+        } else if !self.reasoning.is_empty() && self.reasoning_field != "reasoning_details" {
             message[&self.reasoning_field] = self.reasoning.as_str().into();
         }
 

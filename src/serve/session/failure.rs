@@ -75,8 +75,7 @@ fn cut(error: Error) -> Next {
 }
 
 /// No wait that a build can afford will help, and every other cell would meet the same.
-fn stop_campaign(session: &Session<'_>, fault: &Fault) -> Next {
-    let error = fault.as_exhaustion();
+fn stop_campaign(session: &Session<'_>, error: Error) -> Next {
     session.settings.slot.stop_campaign(&error);
     cut(error)
 }
@@ -155,7 +154,7 @@ impl Retries {
             (Fault::Interrupted, _) if self.may_be_own_interruption(session) => {
                 self.go_alone_for_good(session)
             }
-            (_, Meaning::Exhausted) => stop_campaign(session, fault),
+            (_, Meaning::Exhausted) => stop_campaign(session, fault.as_exhaustion()),
             (_, Meaning::MalformedCall) => model_ending(ModelEnding::MalformedCall, fault),
             (_, Meaning::Overflow) if !has_generated && self.form.max_tokens.is_some() => {
                 self.form.max_tokens = None;
@@ -195,7 +194,12 @@ impl Retries {
         if fault.status() == Some(429) {
             let wait = fault.retry_after().unwrap_or(backoff::FIRST_WAIT);
             if wait > session.settings.patience {
-                return stop_campaign(session, fault);
+                let error = Error::setup(format!(
+                    "the API's rate limit is used up for {} s, which is longer than \
+                     `serve.silence_s`: {fault}",
+                    wait.as_secs()
+                ));
+                return stop_campaign(session, error.hint("build again then, or raise that"));
             }
             traffic.pause(wait);
         }

@@ -11,13 +11,11 @@ use crate::drivers;
 use crate::engine::Folder;
 use crate::engine::ledger::Attempt;
 use crate::plan::is_run;
-use crate::plan::pins::Pins;
 use crate::plan::{Cell, Plan};
 use crate::serve::fault::{Meaning, ServerError};
-use crate::serve::launch::Engine;
 use crate::serve::reply::Reply;
 use crate::serve::session::growth::Growth;
-use crate::serve::{ServerKind, dialect, identity, unparsed};
+use crate::serve::{dialect, identity, unparsed};
 use rayon::prelude::*;
 use regex::Regex;
 use std::collections::BTreeMap;
@@ -260,23 +258,11 @@ fn was_retried(folder: &Folder, result: &Attempt) -> bool {
     })
 }
 
-/// The kind of server, by the few facts that an earlier mmbt pinned.
-fn pinned_kind(pins: &Pins) -> ServerKind {
-    match pins.runtime.engine {
-        Engine::LlamaCpp => ServerKind::LlamaCpp,
-        Engine::Vllm => ServerKind::Vllm,
-        _ if pins.runtime.told.contains_key("build") => ServerKind::LlamaCpp,
-        _ if pins.model.told.contains_key("root") => ServerKind::Vllm,
-        _ if pins.runtime.told.contains_key("version") => ServerKind::Ollama,
-        _ => ServerKind::Other,
-    }
-}
-
 fn had_dropped_setting(plan: &Plan) -> bool {
     let (Some(setup), Some(pins)) = (&plan.design.setup, &plan.design.pins) else {
         return false;
     };
-    dialect::is_dropped_as_given(pinned_kind(pins), &setup.sampling.fields(0))
+    dialect::is_dropped_as_given(pins.server_kind(), &setup.sampling.fields(0))
 }
 
 /// `expected_context` is absent where no cell's context can differ from the others'.

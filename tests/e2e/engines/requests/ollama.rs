@@ -91,6 +91,7 @@ fn v1_is_kept_where_it_reads_everything_and_what_no_route_reads_is_refused() {
     lab.server.intercept(ollama);
     lab.build();
     assert!(chats(&lab).iter().all(|it| it.path.starts_with("/v1")));
+    assert_has(&markdown(&lab), r#""temperature":1.0"#);
 
     for (sampling, said) in [
         (
