@@ -64,6 +64,12 @@ impl Error {
         self
     }
 
+    /// Keeps a hint that is there already, which knows more of the cause.
+    pub fn or_hint(mut self, hint: impl Display) -> Self {
+        self.hint.get_or_insert_with(|| hint.to_string());
+        self
+    }
+
     pub fn into_bad_input(mut self) -> Self {
         self.class = Class::BadInput;
         self

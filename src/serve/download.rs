@@ -1,6 +1,7 @@
 //! Downloads that resume, and that get their name only once their digest is right.
 
 use super::http::header;
+use super::retry::{FetchError, Refusal, Retries};
 use crate::base::{Context, Error, Result, blocking, console, files};
 use crate::engine::stat_cache::StatCache;
 use crate::engine::store::Store;
@@ -9,10 +10,9 @@ use sha1::Digest as _;
 use std::io::{Seek, Write};
 use std::path::Path;
 use std::sync::Arc;
-use std::time::Duration;
 
-/// Tries in a row that bring no new byte.
-const MAX_FRUITLESS_TRIES: u32 = 4;
+/// The most that one request asks for. The hub refuses to send a very large file whole.
+const RANGE_BYTES: u64 = 1 << 30;
 
 /// How a hub names a file's content.
 #[derive(Clone, Debug, PartialEq)]
@@ -46,6 +46,7 @@ impl Checksum {
 
 pub struct Download<'a> {
     pub request: &'a (dyn Fn() -> reqwest::RequestBuilder + Sync),
+    pub refusal: Refusal<'a>,
     pub shown_as: &'a str,
     pub size: u64,
     pub checksum: &'a Checksum,
@@ -53,59 +54,10 @@ pub struct Download<'a> {
     pub store: &'a Arc<Store>,
 }
 
-enum DownloadError {
-    Transient(Error),
-    Permanent(Error),
-}
-
-impl DownloadError {
-    fn on_disk(error: std::io::Error) -> Self {
-        Self::Permanent(error.into())
-    }
-
-    fn on_wire(error: reqwest::Error) -> Self {
-        Self::Transient(error.without_url().into())
-    }
-}
-
-/// A hub's status as an error for the user.
-pub fn refusal(status: StatusCode) -> Error {
-    let error = Error::failed(format!("the hub answered {status}"));
-    match status.as_u16() {
-        401 | 403 => error.hint(
-            "check the repository's name; if it is gated or private, accept its terms and set \
-             HF_TOKEN",
-        ),
-        404 => error.hint("check `model.hf`, `model.file` and `model.revision`"),
-        _ => error,
-    }
-}
-
 fn range_start(response: &reqwest::Response) -> Option<u64> {
     let range = header(response.headers(), "content-range")?;
     let (start, _) = range.strip_prefix("bytes ")?.split_once('-')?;
     start.parse().ok()
-}
-
-/// Where in the file a response's body belongs, when `have` bytes are there already.
-fn offset_of(
-    response: &reqwest::Response,
-    file: &std::fs::File,
-    have: u64,
-) -> Result<u64, DownloadError> {
-    match (response.status(), range_start(response)) {
-        (StatusCode::OK, _) => Ok(0),
-        (StatusCode::PARTIAL_CONTENT, Some(start)) if start <= have => Ok(start),
-        (status @ (StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE), _) => {
-            file.set_len(0).map_err(DownloadError::on_disk)?;
-            let error = Error::failed(format!("the hub answered a range with {status}"));
-            Err(DownloadError::Transient(error))
-        }
-        (status, _) if status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS => {
-            Err(DownloadError::Transient(refusal(status)))
-        }
-        (status, _) => Err(DownloadError::Permanent(refusal(status))),
-    }
 }
 
 impl Download<'_> {
@@ -150,7 +102,7 @@ impl Download<'_> {
         .hint("nothing was kept; try again, and check any mirror or proxy in between"))
     }
 
-    /// Brings the file to its full size. Says whether that took more than one request.
+    /// Brings the file to its full size. Says whether any request failed on the way.
     async fn fill(&self, file: &mut std::fs::File) -> Result<bool> {
         let bar = console::bar(
             self.size,
@@ -158,60 +110,96 @@ impl Download<'_> {
         );
         bar.set_message(self.shown_as.to_owned());
 
-        let mut requests = 0;
-        let mut fruitless = 0;
+        let mut retries = Retries::new();
+        let mut was_resumed = false;
         let mut longest = 0;
         while file.metadata()?.len() != self.size {
-            requests += 1;
-            let failure = self.fetch_rest(file, &bar).await.err();
+            let before = file.metadata()?.len();
+            let failure = self.fetch_next_range(file, &bar).await.err();
+            was_resumed |= failure.is_some();
             let length = file.metadata()?.len();
-            fruitless = if length > longest { 0 } else { fruitless + 1 };
-            longest = longest.max(length);
+            let has_grown = length > longest.max(before);
+            if has_grown {
+                longest = length;
+                retries = Retries::new();
+            }
 
             match failure {
-                Some(DownloadError::Permanent(error)) => return Err(error),
-                Some(DownloadError::Transient(error)) if fruitless >= MAX_FRUITLESS_TRIES => {
-                    return Err(error.hint("build again to resume the download"));
+                Some(FetchError::Permanent(error)) => return Err(error),
+                Some(failure) if !has_grown => {
+                    let waited = retries.wait_after(failure).await;
+                    waited.map_err(|error| error.or_hint("build again to resume the download"))?;
                 }
-                Some(DownloadError::Transient(_)) => {
-                    tokio::time::sleep(Duration::from_millis(500) * fruitless).await
-                }
-                None => {}
+                _ => {}
             }
         }
 
         bar.finish_and_clear();
-        Ok(requests > 1)
+        Ok(was_resumed)
     }
 
-    async fn fetch_rest(
+    /// Asks for the bytes from `start` to just before `end`.
+    async fn ask(&self, start: u64, end: u64) -> reqwest::Result<reqwest::Response> {
+        if start == 0 && end == self.size {
+            let whole = (self.request)().send().await?;
+            // A mirror may want a range even for a file of this size.
+            if whole.status() != StatusCode::BAD_REQUEST {
+                return Ok(whole);
+            }
+        }
+
+        let range = if end == self.size {
+            format!("bytes={start}-")
+        } else {
+            format!("bytes={start}-{}", end - 1)
+        };
+        (self.request)().header("range", range).send().await
+    }
+
+    /// Where in the file a response's body belongs, when `have` bytes are there already.
+    fn offset_of(
+        &self,
+        response: &reqwest::Response,
+        file: &std::fs::File,
+        have: u64,
+    ) -> Result<u64, FetchError> {
+        match (response.status(), range_start(response)) {
+            (StatusCode::OK, _) => Ok(0),
+            (StatusCode::PARTIAL_CONTENT, Some(start)) if start <= have => Ok(start),
+            (status @ (StatusCode::PARTIAL_CONTENT | StatusCode::RANGE_NOT_SATISFIABLE), _) => {
+                file.set_len(0).map_err(FetchError::on_disk)?;
+                let error = Error::failed(format!("the hub answered a range with {status}"));
+                Err(FetchError::Broken(error))
+            }
+            _ => Err(FetchError::of_status(response, self.refusal)),
+        }
+    }
+
+    async fn fetch_next_range(
         &self,
         file: &mut std::fs::File,
         bar: &indicatif::ProgressBar,
-    ) -> Result<(), DownloadError> {
-        let length = file.metadata().map_err(DownloadError::on_disk)?.len();
+    ) -> Result<(), FetchError> {
+        let length = file.metadata().map_err(FetchError::on_disk)?.len();
         let mut have = if length < self.size { length } else { 0 };
-        let mut request = (self.request)();
-        if have > 0 {
-            request = request.header("range", format!("bytes={have}-"));
-        }
-        let mut response = request.send().await.map_err(DownloadError::on_wire)?;
+        let end = self.size.min(have.saturating_add(RANGE_BYTES));
+        let mut response = self.ask(have, end).await.map_err(FetchError::on_wire)?;
 
-        have = offset_of(&response, file, have)?;
-        file.set_len(have).map_err(DownloadError::on_disk)?;
+        have = self.offset_of(&response, file, have)?;
+        file.set_len(have).map_err(FetchError::on_disk)?;
         file.seek(std::io::SeekFrom::End(0))
-            .map_err(DownloadError::on_disk)?;
+            .map_err(FetchError::on_disk)?;
         bar.set_position(have);
 
-        while let Some(chunk) = response.chunk().await.map_err(DownloadError::on_wire)? {
+        while let Some(chunk) = response.chunk().await.map_err(FetchError::on_wire)? {
             if have + chunk.len() as u64 > self.size {
-                file.set_len(0).map_err(DownloadError::on_disk)?;
-                return Err(DownloadError::Permanent(Error::failed(format!(
+                file.set_len(0).map_err(FetchError::on_disk)?;
+                return Err(FetchError::Permanent(Error::failed(format!(
                     "it is longer than the {} bytes that the hub gives",
                     self.size
                 ))));
             }
-            file.write_all(&chunk).map_err(DownloadError::on_disk)?;
+            file.write_all(&chunk).map_err(FetchError::on_disk)?;
 
             let before = have;
             have = bar.position() + chunk.len() as u64;
@@ -219,9 +207,9 @@ impl Download<'_> {
             self.log_progress(before, have);
         }
 
-        if have != self.size {
+        if have != end && have != self.size {
             let error = Error::failed(format!("it ended after {have} of {} bytes", self.size));
-            return Err(DownloadError::Transient(error));
+            return Err(FetchError::Broken(error));
         }
         Ok(())
     }

@@ -42,7 +42,10 @@ pub fn header<'a>(headers: &'a reqwest::header::HeaderMap, name: &str) -> Option
 pub async fn body_of(mut response: reqwest::Response, max_bytes: usize) -> Result<Vec<u8>> {
     let mut body = Vec::new();
     while body.len() < max_bytes
-        && let Some(chunk) = response.chunk().await?
+        && let Some(chunk) = response
+            .chunk()
+            .await
+            .map_err(reqwest::Error::without_url)?
     {
         body.extend(chunk);
     }

@@ -2,10 +2,13 @@
 //!
 //! Weights are served from that cache, so no second copy of them is made.
 
-use super::download::{Checksum, Download, refusal};
-use super::http::{body_of, header, http_client, with_bearer};
+use super::download::{Checksum, Download};
+use super::http::{header, http_client, with_bearer};
+use super::retry;
+use crate::base::text::{one_line, shorten};
 use crate::base::{Context, Error, Result, blocking, console, files, secrets};
 use crate::engine::store::Store;
+use reqwest::header::HeaderMap;
 use serde_json::Value as Json;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -34,6 +37,14 @@ impl RepositoryKind {
             Self::Dataset => "datasets",
         }
     }
+
+    /// Where a user names such a repository.
+    fn settings(self) -> &'static str {
+        match self {
+            Self::Model => "`model.hf`, `model.file` and `model.revision`",
+            Self::Dataset => "`data` in dataset.yaml",
+        }
+    }
 }
 
 pub struct Repository {
@@ -48,9 +59,18 @@ fn variable(name: &str) -> Option<String> {
     std::env::var(name).ok().filter(|value| !value.is_empty())
 }
 
+/// The hub's other clients expand a `~` that no shell has.
+fn path_variable(name: &str) -> Option<PathBuf> {
+    let typed = variable(name)?;
+    match typed.strip_prefix("~/").zip(std::env::home_dir()) {
+        Some((rest, home)) => Some(home.join(rest)),
+        None => Some(typed.into()),
+    }
+}
+
 fn home() -> PathBuf {
-    if let Some(home) = variable("HF_HOME") {
-        return home.into();
+    if let Some(home) = path_variable("HF_HOME") {
+        return home;
     }
     let caches = match variable("XDG_CACHE_HOME") {
         Some(caches) => PathBuf::from(caches),
@@ -61,14 +81,15 @@ fn home() -> PathBuf {
 
 /// The token that the hub's other clients save when the user logs in.
 fn saved_token() -> Option<String> {
-    let text = std::fs::read_to_string(home().join("token")).ok()?;
+    let path = path_variable("HF_TOKEN_PATH").unwrap_or_else(|| home().join("token"));
+    let text = std::fs::read_to_string(path).ok()?;
     Some(text.trim().to_owned())
 }
 
 pub fn cache() -> PathBuf {
-    let cache = variable("HF_HUB_CACHE")
-        .or(variable("HUGGINGFACE_HUB_CACHE"))
-        .map_or_else(|| home().join("hub"), PathBuf::from);
+    let cache = path_variable("HF_HUB_CACHE")
+        .or(path_variable("HUGGINGFACE_HUB_CACHE"))
+        .unwrap_or_else(|| home().join("hub"));
     std::path::absolute(&cache).unwrap_or(cache)
 }
 
@@ -89,8 +110,8 @@ fn is_hex(text: &str, length: usize) -> bool {
 }
 
 /// Only the link's query is taken, so that the token goes to no other host.
-fn next_page_url(url: &str, response: &reqwest::Response) -> Option<String> {
-    let links = header(response.headers(), "link")?;
+fn next_page_url(url: &str, headers: &HeaderMap) -> Option<String> {
+    let links = header(headers, "link")?;
     let next = links
         .split(',')
         .find(|link| link.contains("rel=\"next\""))?;
@@ -104,6 +125,7 @@ impl Repository {
     pub fn new(kind: RepositoryKind, name: &str) -> Result<Self> {
         let endpoint = variable("HF_ENDPOINT").unwrap_or("https://huggingface.co".to_owned());
         let token = secrets::from_env("HF_TOKEN")
+            .or_else(|| secrets::from_env("HUGGING_FACE_HUB_TOKEN"))
             .or_else(saved_token)
             .filter(|token| !token.is_empty());
         if let Some(token) = &token {
@@ -131,18 +153,47 @@ impl Repository {
         with_bearer(self.http.get(url), self.token.as_deref())
     }
 
-    /// A page of the API, and the address of the next.
-    async fn page(&self, url: &str) -> Result<(Json, Option<String>)> {
-        let response = self.get(url).send().await.map_err(|error| {
-            Error::from(error).hint("check the network, HTTPS_PROXY and HF_ENDPOINT")
-        })?;
-        if !response.status().is_success() {
-            return Err(refusal(response.status()));
+    fn how_to_get_access(&self) -> &'static str {
+        if self.token.is_some() {
+            "accept its terms on the hub, and check that the token (HF_TOKEN, or the saved one) \
+             is valid and may read it"
+        } else {
+            "accept its terms on the hub, and set HF_TOKEN"
+        }
+    }
+
+    /// A status that is no success, as an error for the user.
+    fn refusal(&self, response: &reqwest::Response) -> Error {
+        let status = response.status();
+        let mut error = Error::failed(format!("the hub answered {status}"));
+        if let Some(reason) = header(response.headers(), "x-error-message") {
+            error.message += &format!(" ({})", shorten(&one_line(&secrets::redact(reason)), 300));
         }
 
-        let next = next_page_url(url, &response);
-        let body = body_of(response, 64 << 20).await?;
-        Ok((serde_json::from_slice(&body)?, next))
+        match status.as_u16() {
+            401 | 403 => error.hint(format!(
+                "check the repository's name; if it is gated or private, {}",
+                self.how_to_get_access()
+            )),
+            404 => error.hint(format!(
+                "check {}; a private repository needs an HF_TOKEN that may read it",
+                self.kind.settings()
+            )),
+            429 if self.token.is_none() => {
+                error.hint("build again later, or set HF_TOKEN, which has a limit of its own")
+            }
+            429 | 500.. => error.hint("build again later; what was downloaded is kept"),
+            _ => error,
+        }
+    }
+
+    /// A page of the API, and the address of the next.
+    async fn page(&self, url: &str) -> Result<(Json, Option<String>)> {
+        let refusal = |response: &reqwest::Response| self.refusal(response);
+        let (headers, body) = retry::get(|| self.get(url), 64 << 20, &refusal)
+            .await
+            .map_err(|error| error.or_hint("check the network, HTTPS_PROXY and HF_ENDPOINT"))?;
+        Ok((serde_json::from_slice(&body)?, next_page_url(url, &headers)))
     }
 
     pub async fn commit_of(&self, revision: Option<&str>) -> Result<String> {
@@ -177,6 +228,10 @@ impl Repository {
             for entry in page.as_array().into_iter().flatten() {
                 if entry["type"] != "file" {
                     continue;
+                }
+                if has_hidden_digest(entry) {
+                    let message = format!("{} is gated, and its files are hidden", self.name);
+                    return Err(Error::failed(message).hint(self.how_to_get_access()));
                 }
                 let Some(file) = remote_file(entry) else {
                     return Err(Error::failed(format!(
@@ -255,6 +310,7 @@ impl Repository {
         let request = || self.get(&url);
         let download = Download {
             request: &request,
+            refusal: &|response| self.refusal(response),
             shown_as: &file.path,
             size: file.size,
             checksum: &file.checksum,
@@ -270,6 +326,13 @@ async fn is_intact(path: &Path, checksum: &Checksum, store: &Arc<Store>) -> Resu
     let checksum = checksum.clone();
     let store = store.clone();
     blocking(move || Ok(path.is_file() && checksum.matches(&path, &store.stats)?)).await
+}
+
+/// To a user without access, a gated repository lists asterisks in place of digests.
+fn has_hidden_digest(entry: &Json) -> bool {
+    let digests = [&entry["lfs"]["oid"], &entry["oid"]];
+    let digest = digests.into_iter().find_map(Json::as_str);
+    digest.is_some_and(|digest| digest.starts_with('*'))
 }
 
 fn remote_file(entry: &Json) -> Option<RemoteFile> {

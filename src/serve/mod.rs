@@ -24,6 +24,7 @@ pub mod relay;
 pub mod replica;
 pub mod reply;
 mod request;
+pub mod retry;
 pub mod sampling;
 pub mod session;
 pub mod speed;

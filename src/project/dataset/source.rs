@@ -1,6 +1,7 @@
 //! Where a table is: beside its `dataset.yaml`, on a hub or at a URL. The lock pins its bytes.
 
 use super::typed::{Data, Location};
+use crate::base::error::Class;
 use crate::base::files::{self, Durability};
 use crate::base::text::suggest;
 use crate::base::{Context, Error, Result, console, privacy};
@@ -9,8 +10,9 @@ use crate::plan::lock::DataPin;
 use crate::plan::paths::locate;
 use crate::project::reader::Reader;
 use crate::project::root::Project;
-use crate::serve::http::{body_of, http_client};
+use crate::serve::http::http_client;
 use crate::serve::hub::{self, Repository, RepositoryKind};
+use crate::serve::retry;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -54,11 +56,11 @@ fn downloaded(project: &Project, digest: Digest) -> PathBuf {
 async fn download(project: &Project, url: &str, name: &str) -> Result<DataPin> {
     console::say(format_args!("downloading {name}"));
     let client = http_client(url)?.read_timeout(Duration::from_secs(120));
-    let response = client.build()?.get(url).send().await;
-    let response = response
-        .and_then(reqwest::Response::error_for_status)
-        .map_err(|error| Error::from(error.without_url()))?;
-    let bytes = body_of(response, MAX_DOWNLOAD_BYTES).await?;
+    let client = client.build()?;
+    let refusal = |response: &reqwest::Response| {
+        Error::failed(format!("the server answered {}", response.status()))
+    };
+    let (_, bytes) = retry::get(|| client.get(url), MAX_DOWNLOAD_BYTES, &refusal).await?;
     if bytes.len() >= MAX_DOWNLOAD_BYTES {
         return Err(Error::failed("it is over the limit of 1 GiB"));
     }
@@ -91,6 +93,17 @@ async fn fetch_from_hub(
     })
 }
 
+/// A table that cannot be fetched can still be saved by hand. The hub's own hint comes first.
+fn with_way_around(error: Error) -> Error {
+    if error.class != Class::Failed {
+        return error;
+    }
+    let first = error.hint.as_deref();
+    let first = first.unwrap_or("check `data` in dataset.yaml, and the network");
+    let hint = format!("{first}; or save the file beside dataset.yaml, and name it there");
+    error.hint(hint)
+}
+
 impl Source {
     /// Fetches it as it is now, or at the pinned commit.
     fn fetch(&self, project: &Project) -> Result<DataPin> {
@@ -111,13 +124,7 @@ impl Source {
         };
         fetched
             .context(format_args!("cannot fetch {}", self.name))
-            .map_err(|error| match error.class {
-                crate::base::error::Class::Failed => error.hint(
-                    "check `data` in dataset.yaml, the network, HF_ENDPOINT and HF_TOKEN; or save \
-                     the file beside dataset.yaml, and name it there",
-                ),
-                _ => error,
-            })
+            .map_err(with_way_around)
     }
 
     /// Where its pinned bytes are. They are fetched if this machine lacks them.

@@ -8,18 +8,18 @@ use sha2::{Digest, Sha256};
 use std::path::PathBuf;
 use std::time::Duration;
 
-const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
+pub(super) const COMMIT: &str = "0123456789abcdef0123456789abcdef01234567";
 const MODEL: &str = "{hf: org/repo, file: model.gguf}";
 const CUT: usize = 40_000;
 
 /// No two stretches are alike, so a byte in the wrong place shows.
-fn weights(name: &str) -> Vec<u8> {
+pub(super) fn weights(name: &str) -> Vec<u8> {
     (0..10_000)
         .flat_map(|number| format!("{name} {number}\n").into_bytes())
         .collect()
 }
 
-fn sha256(bytes: &[u8]) -> String {
+pub(super) fn sha256(bytes: &[u8]) -> String {
     hex::encode(Sha256::digest(bytes))
 }
 
@@ -33,7 +33,7 @@ fn range_start(request: &Request) -> Option<usize> {
         .ok()
 }
 
-fn body(status: u16, bytes: &[u8]) -> Response {
+pub(super) fn body(status: u16, bytes: &[u8]) -> Response {
     let mut response = Response::bytes(status, "application/octet-stream", bytes);
     response
         .headers
@@ -50,7 +50,7 @@ fn part(bytes: &[u8], start: usize) -> Response {
     response
 }
 
-fn honest(request: &Request, bytes: &[u8]) -> Response {
+pub(super) fn honest(request: &Request, bytes: &[u8]) -> Response {
     range_start(request).map_or_else(|| body(200, bytes), |start| part(bytes, start))
 }
 
@@ -92,7 +92,9 @@ fn host(
     });
 }
 
-fn lab_with_hub(send: impl Fn(&Request, &[u8]) -> Response + Send + Sync + 'static) -> Lab {
+pub(super) fn lab_with_hub(
+    send: impl Fn(&Request, &[u8]) -> Response + Send + Sync + 'static,
+) -> Lab {
     let lab = Lab::new();
     llama_pipeline(&lab, MODEL, "");
     host(&lab.server, &["model.gguf", "other.gguf"], send);
@@ -118,7 +120,7 @@ fn repository(lab: &Lab) -> PathBuf {
 }
 
 #[track_caller]
-fn assert_serves_the_weights(lab: &Lab) {
+pub(super) fn assert_serves_the_weights(lab: &Lab) {
     assert_eq!(
         sha256(&std::fs::read(flag(lab, "--model")).unwrap()),
         sha256(&weights("model.gguf"))

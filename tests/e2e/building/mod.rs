@@ -6,6 +6,7 @@ mod crashes;
 mod downloads;
 mod faults;
 mod graph;
+mod hub;
 mod incremental;
 pub mod kit;
 mod limits;

@@ -193,3 +193,28 @@ fn quick_needs_no_download_and_follows_its_seed() {
             .all(|request| !request.path.contains("datasets"))
     );
 }
+
+#[test]
+fn a_busy_server_is_outlasted_and_a_gated_set_keeps_the_hubs_hint() {
+    let lab = lab_of("", "");
+    let gated = SUMS.replace("table.csv", "{hf: org/gated, file: t.csv}");
+    lab.write(DEFINITION, gated);
+    lab.server
+        .intercept(|_| Some(Response::bytes(401, "text/plain", "")));
+    lab.mmbt(&["build"])
+        .exits(1)
+        .complains("accept its terms on the hub, and set HF_TOKEN; or save the file");
+
+    let url = format!("{{url: 'http://127.0.0.1:{}/t.csv'}}", lab.server.port);
+    lab.write(DEFINITION, SUMS.replace("table.csv", &url));
+    let statuses = parking_lot::Mutex::new(vec![429, 502]);
+    lab.server.intercept(move |request| {
+        if request.path != "/t.csv" {
+            return as_told(request);
+        }
+        let status = statuses.lock().pop().unwrap_or(200);
+        Some(Response::bytes(status, "text/csv", passing_rows(2)))
+    });
+    lab.build();
+    assert_eq!(lab.cohort()["raw"], 2);
+}
