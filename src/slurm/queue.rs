@@ -44,16 +44,39 @@ impl Standing {
     }
 }
 
+/// What a user sets for all of their jobs: how to reach the cluster, who pays, and where and for
+/// how long a job may run. Slurm tells a job its own under other names, such as
+/// `SLURM_JOB_ACCOUNT`.
+const USER_VARIABLES: [&str; 14] = [
+    "SLURM_ACCOUNT",
+    "SLURM_CLUSTERS",
+    "SLURM_CONF",
+    "SLURM_CONF_SERVER",
+    "SLURM_CONSTRAINT",
+    "SLURM_EXCLUSIVE",
+    "SLURM_GRES",
+    "SLURM_JWT",
+    "SLURM_PARTITION",
+    "SLURM_QOS",
+    "SLURM_RESERVATION",
+    "SLURM_SACK_SOCKET",
+    "SLURM_TIMELIMIT",
+    "SLURM_WCKEY",
+];
+
+fn describes_this_job(variable: &str) -> bool {
+    let is_slurms = variable.starts_with("SLURM_") || variable.starts_with("SRUN_");
+    is_slurms && !USER_VARIABLES.contains(&variable)
+}
+
 /// Takes out the variables that would hide a job from these commands. Inside a job, `srun` would
 /// also start a step of that job and hand on its GPUs.
 pub fn clean(command: &mut Command) {
     let is_in_job = std::env::var_os("SLURM_JOB_ID").is_some();
     for (name, _) in std::env::vars_os() {
         let text = name.to_string_lossy();
-        let of_job = text.starts_with("SLURM_") && !text.starts_with("SLURM_CONF")
-            || text.starts_with("SRUN_");
         let filters = text.starts_with("SQUEUE_") || text.starts_with("SCANCEL_");
-        if filters || text == "CUDA_VISIBLE_DEVICES" || (is_in_job && of_job) {
+        if filters || text == "CUDA_VISIBLE_DEVICES" || (is_in_job && describes_this_job(&text)) {
             command.env_remove(name);
         }
     }

@@ -225,13 +225,18 @@ fn a_build_inside_a_job_submits_jobs_of_its_own() {
         Ran::of(
             srun.arg(env!("CARGO_BIN_EXE_mmbt"))
                 .arg(&lab.root)
-                .env("HOME", lab.path("../home")),
+                .env("HOME", lab.path("../home"))
+                .env("SLURM_ACCOUNT", "lab")
+                .env("SLURM_PARTITION", "urgent")
+                .env("SLURM_TIMELIMIT", "7"),
         )
         .exits(0);
         assert_eq!(
             each(&attempts(lab, true), "/circumstances/job/node"),
             json!(["n2", "n2"])
         );
+        let jobs = slurm.run("squeue -h -t all -S i -o '%a %P %l'");
+        assert_eq!(jobs, "lab urgent 7:00\nlab urgent 7:00");
         assert_eq!(lab.starts()[0]["gpus"], Json::Null);
     });
 }
