@@ -40,6 +40,19 @@ fn retries() -> RetryConfig {
     }
 }
 
+/// A field of the XML in which S3 explains an error.
+fn xml_field<'a>(text: &'a str, tag: &str) -> Option<&'a str> {
+    let (_, rest) = text.split_once(&format!("<{tag}>"))?;
+    rest.split('<').next()
+}
+
+/// Whether a 403 may mean only that one object is absent, as it does where a bucket cannot be
+/// listed. Keys that are unknown, wrong or expired get other codes.
+pub(super) fn is_withheld(error: &object_store::Error) -> bool {
+    matches!(error, object_store::Error::PermissionDenied { .. })
+        && xml_field(&with_causes(error), "Code").is_none_or(|code| code == "AccessDenied")
+}
+
 impl Remote {
     /// Asks the remote nothing yet. With `instance_role`, a cloud's metadata service may give
     /// credentials.
@@ -99,10 +112,17 @@ impl Remote {
         self.key(&["sha256", &hex[..2], &hex])
     }
 
+    /// Nothing for an object that is absent or withheld.
     pub(super) async fn size_of(&self, key: &Key) -> Result<Option<u64>> {
-        match self.store.head(key).await {
+        let answer = match self.store.head(key).await {
+            // The answer to a HEAD has no body, and so gives no reason.
+            Err(error) if is_withheld(&error) => self.store.get(key).await.map(|got| got.meta),
+            answer => answer,
+        };
+        match answer {
             Ok(meta) => Ok(Some(meta.size)),
             Err(object_store::Error::NotFound { .. }) => Ok(None),
+            Err(error) if is_withheld(&error) => Ok(None),
             Err(error) => Err(self.failure(&error)),
         }
     }
@@ -112,15 +132,20 @@ impl Remote {
         let whole = with_causes(error);
         let hint = match (error, &self.location) {
             (PermissionDenied { .. } | Unauthenticated { .. }, Location::Bucket { .. }) => {
-                "check the credentials, AWS_REGION, and that they may list, read and write there"
+                "check the credentials, AWS_REGION, and that they may read and write there"
+            }
+            _ if whole.contains("ExpiredToken") || whole.contains("InvalidToken") => {
+                "check the credentials: AWS_SESSION_TOKEN is wrong, or has expired"
             }
             _ if whole.contains("NoSuchBucket") => "make the bucket first, or check its name",
             _ => "run the same command again to go on where this one stopped",
         };
         // S3's XML may repeat the request, with a session's token in it.
-        let between = |tag: &str| whole.split_once(&format!("<{tag}>"))?.1.split('<').next();
-        let cause = match between("Code") {
-            Some(code) => format!("{code}: {}", between("Message").unwrap_or_default()),
+        let cause = match xml_field(&whole, "Code") {
+            Some(code) => format!(
+                "{code}: {}",
+                xml_field(&whole, "Message").unwrap_or_default()
+            ),
             None => whole
                 .split_once(" - ")
                 .map_or(&*whole, |(_, cause)| cause)

@@ -1,7 +1,8 @@
 //! Fetches one object, from where an earlier try stopped.
 
-use super::client::Remote;
+use super::client::{Remote, is_withheld};
 use super::partial::Partial;
+use super::tally::TransferOutcome;
 use crate::base::{Error, Result};
 use crate::engine::Digest;
 use crate::engine::digest::Hashing;
@@ -13,6 +14,8 @@ use std::io::Write;
 pub(super) enum Fetched {
     Whole(Partial),
     Absent,
+    /// It is absent, or may not be read.
+    Withheld,
     Wrong,
 }
 
@@ -24,18 +27,30 @@ impl Fetched {
         remote: &Remote,
         shown_as: &str,
         push_command: &str,
-    ) -> Result<Partial> {
+    ) -> Result<Partial, TransferOutcome> {
         let remote = &remote.location;
         match self {
             Self::Whole(partial) => Ok(partial),
-            Self::Absent => Err(Error::failed(format!("{shown_as} is not on {remote}"))
-                .hint(format!("whoever has it must run `{push_command}`"))),
-            Self::Wrong => Err(Error::failed(format!(
-                "{remote} holds a wrong object for {shown_as}, which was refused"
-            ))
-            .hint(format!(
-                "whoever has the right one can replace it with `{push_command} --check`"
-            ))),
+            Self::Absent => Err(TransferOutcome::Refused(
+                Error::failed(format!("{shown_as} is not on {remote}"))
+                    .hint(format!("whoever has it must run `{push_command}`")),
+            )),
+            Self::Withheld => Err(TransferOutcome::Withheld(
+                Error::failed(format!(
+                    "{shown_as} is not on {remote}, or may not be read there (403)"
+                ))
+                .hint(format!(
+                    "whoever has it must run `{push_command}`; if they did, check the credentials"
+                )),
+            )),
+            Self::Wrong => Err(TransferOutcome::Refused(
+                Error::failed(format!(
+                    "{remote} holds a wrong object for {shown_as}, which was refused"
+                ))
+                .hint(format!(
+                    "whoever has the right one can replace it with `{push_command} --check`"
+                )),
+            )),
         }
     }
 }
@@ -43,6 +58,7 @@ impl Fetched {
 enum FillOutcome {
     Reached,
     Absent,
+    Withheld,
     OtherSize,
 }
 
@@ -63,6 +79,7 @@ impl Remote {
                     return Ok(Fetched::Whole(partial));
                 }
                 FillOutcome::Absent => return Ok(Fetched::Absent),
+                FillOutcome::Withheld => return Ok(Fetched::Withheld),
                 FillOutcome::Reached if is_resumed => partial.clear()?,
                 FillOutcome::Reached | FillOutcome::OtherSize => break,
             }
@@ -99,6 +116,7 @@ impl Remote {
             let options = GetOptions::new().with_range(range);
             let answer = match self.store.get_opts(key, options).await {
                 Err(object_store::Error::NotFound { .. }) => return Ok(FillOutcome::Absent),
+                Err(error) if is_withheld(&error) => return Ok(FillOutcome::Withheld),
                 Err(object_store::Error::NotSupported { .. }) if partial.length > 0 => {
                     knows_ranges = false;
                     partial.clear()?;

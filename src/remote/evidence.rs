@@ -14,6 +14,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 const OBJECTS_AT_ONCE: usize = 16;
+/// A remote that withholds this many objects before it gives one is taken to withhold all. They
+/// come in the order of their digests, so they are a fair sample.
+const MAX_WITHHELD_AT_START: usize = 256;
 
 /// One path at which a folder's ledger names an object.
 #[derive(Clone)]
@@ -142,7 +145,7 @@ impl Remote {
             let fetched = self.fetch(digest, *size).await?;
             let (checked, copies) = match fetched.or_refusal(self, &copies[0].shown, "mmbt push") {
                 Ok(checked) => (checked, copies.clone()),
-                Err(refusal) => return Ok(TransferOutcome::Refused(refusal)),
+                Err(refusal) => return Ok(refusal),
             };
             blocking(move || {
                 put_in_place(&checked.path, &copies)?;
@@ -151,6 +154,14 @@ impl Remote {
             .await
         };
         self.for_each_object(absent, "pulling", pull, tally).await
+    }
+
+    fn withholds_all(&self) -> Error {
+        Error::failed(format!(
+            "{} answered 403 for each of the first {MAX_WITHHELD_AT_START} objects",
+            self.location
+        ))
+        .hint("check the credentials and the remote's path, and that the evidence was pushed")
     }
 
     async fn for_each_object(
@@ -164,13 +175,18 @@ impl Remote {
             .map(async |(digest, object)| (*digest, work(*digest, object).await));
         let mut outcomes = each.buffer_unordered(OBJECTS_AT_ONCE);
         let mut seen = Vec::new();
+        let mut are_all_withheld = true;
         let ending = loop {
             self.bar
                 .set_message(format!("{verb} {}/{} objects,", seen.len(), objects.len()));
             match outcomes.next().await {
                 Some((digest, Ok(outcome))) => {
-                    seen.push((digest, !matches!(outcome, TransferOutcome::Refused(_))));
+                    are_all_withheld &= matches!(outcome, TransferOutcome::Withheld(_));
+                    seen.push((digest, outcome.is_success()));
                     tally.add(outcome);
+                    if are_all_withheld && seen.len() == MAX_WITHHELD_AT_START {
+                        break Err(self.withholds_all());
+                    }
                 }
                 Some((_, Err(error))) => break Err(error),
                 None => break Ok(()),

@@ -1,7 +1,7 @@
 //! Container images on a remote: the engine's archive as an object, and a record that leads from
 //! the id to it.
 
-use super::client::Remote;
+use super::client::{Remote, is_withheld};
 use super::download::Fetched;
 use super::image_archive;
 use super::tally::{Tally, TransferOutcome};
@@ -39,6 +39,7 @@ struct ImageRecord {
 enum Lookup {
     Found(ImageRecord),
     Absent,
+    Withheld,
     Wrong,
 }
 
@@ -131,6 +132,7 @@ impl Remote {
     async fn record_of(&self, image: Image) -> Result<Lookup> {
         let bytes = match self.store.get(&self.record_key(image)).await {
             Err(object_store::Error::NotFound { .. }) => return Ok(Lookup::Absent),
+            Err(error) if is_withheld(&error) => return Ok(Lookup::Withheld),
             Ok(answer) if answer.meta.size > MAX_RECORD_BYTES => return Ok(Lookup::Wrong),
             Ok(answer) => answer.bytes().await,
             Err(error) => Err(error),
@@ -151,6 +153,7 @@ impl Remote {
         let fetched = match self.record_of(image).await? {
             Lookup::Found(record) => self.fetch(record.archive, Some(record.bytes)).await?,
             Lookup::Absent => Fetched::Absent,
+            Lookup::Withheld => Fetched::Withheld,
             Lookup::Wrong => Fetched::Wrong,
         };
         match fetched {
@@ -199,7 +202,7 @@ impl Remote {
         let outcome = self
             .offer(record.archive, Some(&path), &image.shown(), check)
             .await?;
-        if !matches!(outcome, TransferOutcome::Refused(_)) {
+        if outcome.is_success() {
             let put = self
                 .store
                 .put(&self.record_key(image), pretty_json(&record)?.into())
@@ -214,7 +217,7 @@ impl Remote {
         let fetched = self.fetch_image(image).await?;
         let mut archive = match fetched.or_refusal(self, &image.shown(), PUSH) {
             Ok(archive) => archive,
-            Err(refusal) => return Ok(TransferOutcome::Refused(refusal)),
+            Err(refusal) => return Ok(refusal),
         };
         blocking(move || {
             container::load(image.engine, &archive.path)?;

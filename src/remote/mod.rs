@@ -4,6 +4,7 @@
 //! A remote is never trusted. Nothing that it sends gets a name before it has the digest that was
 //! asked for.
 
+mod checksum;
 mod client;
 mod download;
 pub mod evidence;

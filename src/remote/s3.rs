@@ -3,6 +3,7 @@
 //! Given no keys, object_store asks the instance's metadata service by itself. So it is given keys,
 //! unless the user has asked for just that.
 
+use super::checksum::WithChecksums;
 use super::location::web_url;
 use super::wire::Wire;
 use crate::base::{Error, Result, secrets};
@@ -58,22 +59,37 @@ pub fn from_environment(bucket: &str, instance_role: bool) -> Result<AmazonS3Bui
     )?;
     let metadata = url_in(&["AWS_EC2_METADATA_SERVICE_ENDPOINT"], METADATA_SERVICE)?;
     let role_service = if instance_role { Some(&metadata) } else { None };
+    let wire = Wire::to_bucket(&endpoint, role_service)?;
 
-    let builder = AmazonS3Builder::new()
+    let mut builder = AmazonS3Builder::new()
         .with_bucket_name(bucket)
-        .with_region(region)
+        .with_region(&region)
         .with_endpoint(endpoint.as_str())
         .with_metadata_endpoint(metadata.as_str().trim_end_matches('/'))
-        .with_http_connector(Wire::to_bucket(&endpoint, role_service)?);
-    if instance_role {
-        return match first_of(&["AWS_EC2_METADATA_DISABLED"]) {
-            Some((name, value)) if value.eq_ignore_ascii_case("true") => Err(Error::bad_input(
-                format!("{name} forbids what --instance-role asks for"),
-            )),
-            _ => Ok(builder),
-        };
+        .with_http_connector(wire.clone());
+    if !instance_role {
+        builder = with_keys(builder, bucket)?;
+    } else if let Some((name, value)) = first_of(&["AWS_EC2_METADATA_DISABLED"])
+        && value.eq_ignore_ascii_case("true")
+    {
+        let message = format!("{name} forbids what --instance-role asks for");
+        return Err(Error::bad_input(message));
     }
-    with_keys(builder, bucket)
+    with_checksums(builder, wire, region)
+}
+
+/// Only a client that is built gives out its source of credentials.
+fn with_checksums(builder: AmazonS3Builder, wire: Wire, region: String) -> Result<AmazonS3Builder> {
+    let client = builder.clone().build().map_err(Error::bad_input)?;
+    let credentials = client.credentials();
+    let connector = WithChecksums {
+        wire,
+        credentials: credentials.clone(),
+        region,
+    };
+    Ok(builder
+        .with_credentials(credentials.clone())
+        .with_http_connector(connector))
 }
 
 fn with_keys(builder: AmazonS3Builder, bucket: &str) -> Result<AmazonS3Builder> {

@@ -19,6 +19,14 @@ pub(super) enum TransferOutcome {
     Copied(u64),
     AlreadyThere,
     Refused(Error),
+    /// The remote answered 403, which may or may not be about this object alone.
+    Withheld(Error),
+}
+
+impl TransferOutcome {
+    pub fn is_success(&self) -> bool {
+        matches!(self, Self::Copied(_) | Self::AlreadyThere)
+    }
 }
 
 impl Tally {
@@ -29,7 +37,9 @@ impl Tally {
                 self.copied_bytes += bytes;
             }
             TransferOutcome::AlreadyThere => self.already_there += 1,
-            TransferOutcome::Refused(error) => self.problems.push(error.with_hint()),
+            TransferOutcome::Refused(error) | TransferOutcome::Withheld(error) => {
+                self.problems.push(error.with_hint())
+            }
         }
     }
 }

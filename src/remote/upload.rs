@@ -98,7 +98,7 @@ impl Remote {
         if self.size_of(&key).await? != Some(size) {
             return Err(
                 Error::failed(format!("{remote} took {shown_as}, and does not hold it"))
-                    .hint("push again"),
+                    .hint("check that the credentials may read there too, and push again"),
             );
         }
         if theirs.is_some() {

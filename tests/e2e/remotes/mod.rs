@@ -8,6 +8,7 @@ pub mod kit;
 mod line;
 mod partial;
 mod policy;
+mod restricted;
 mod s3;
 mod seaweed;
 mod web;
