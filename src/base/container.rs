@@ -157,6 +157,10 @@ pub fn late_removal(engine: &str, name: &str) -> String {
     )
 }
 
+/// A container with a bind mount needs this flag. SELinux would keep it from the mounted files, and
+/// the other way in, a label on the mount, would relabel the user's own folders for good.
+pub const WITHOUT_LABELS: &str = "--security-opt=label=disable";
+
 /// A bind mount's flag. Its fields are CSV, so a path with a comma or a quote needs quoting.
 pub fn bind(host: &std::path::Path, inside: &str, writable: bool) -> String {
     let source = csv_field(format!("source={}", host.display()));

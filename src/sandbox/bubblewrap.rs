@@ -3,9 +3,12 @@
 
 use super::etc;
 use super::layout::{Access, CONTROL, WORKSPACE, folder_path};
+use crate::base::text::shell_word;
 use crate::base::{Error, Result, process};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+const PROFILE_FILE: &str = "/etc/apparmor.d/mmbt-bwrap";
 
 const SYSTEM: [&str; 7] = [
     "/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32",
@@ -135,12 +138,26 @@ fn show_settings(command: &mut Command, access: &Access, private: &Path) -> Resu
     Ok(())
 }
 
-pub fn failure(said: &str) -> Error {
-    Error::failed(format!("the sandbox cannot start: {said}")).hint(
-        "bubblewrap needs user namespaces. On Ubuntu 24.04: `sudo sysctl \
-         kernel.apparmor_restrict_unprivileged_userns=0`; on older Debian: `sudo sysctl \
-         kernel.unprivileged_userns_clone=1`; in a container: start it with `--privileged`. \
-         `sandbox: none` in the pipeline would run the model's commands on this machine, \
-         unconfined",
+/// An AppArmor profile that lets this machine's `bwrap`, and what it starts, make user namespaces.
+fn apparmor_profile() -> String {
+    // AppArmor knows a program by its path without links.
+    let program = process::find_on_path("bwrap").and_then(|path| path.canonicalize().ok());
+    let program = program.unwrap_or("/usr/bin/bwrap".into());
+    format!(
+        "abi <abi/4.0>, profile mmbt-bwrap \"{}\" flags=(unconfined) {{ userns, }}",
+        program.display()
     )
+}
+
+pub fn failure(said: &str) -> Error {
+    let profile = shell_word(&apparmor_profile());
+    Error::failed(format!("the sandbox cannot start: {said}")).hint(format!(
+        "bubblewrap needs user namespaces. On Ubuntu 24.04, an AppArmor profile allows them for \
+         bwrap alone:\n  \
+         echo {profile} | sudo tee {PROFILE_FILE} &&\n  \
+         sudo apparmor_parser -r {PROFILE_FILE}\n\
+         On older Debian: `sudo sysctl kernel.unprivileged_userns_clone=1`. In a container: start \
+         it with `--privileged`. `sandbox: none` in the pipeline would run the model's commands \
+         on this machine, unconfined"
+    ))
 }

@@ -102,6 +102,7 @@ pub fn command(
         "--read-only",
         "--cap-drop=ALL",
         "--security-opt=no-new-privileges",
+        container::WITHOUT_LABELS,
         "--no-healthcheck",
         // The shell ignores SIGTERM, and Podman's removal would wait for it.
         "--stop-timeout=0",

@@ -99,6 +99,7 @@ impl Held {
             "create",
             "--pull=never",
             "--log-driver=none",
+            container::WITHOUT_LABELS,
             "--name",
             &name,
         ]);

@@ -245,7 +245,11 @@ fn a_missing_or_broken_bubblewrap_stops_the_build_before_any_cell_and_says_how_t
         "bin/bwrap",
         "echo 'bwrap: setting up uid map: Permission denied' >&2; exit 1",
     );
-    build().complains("uid map").complains("sysctl");
+    let program = lab.path("bin/bwrap").canonicalize().unwrap();
+    build()
+        .complains("uid map")
+        .complains(&format!("{program:?} flags=(unconfined) {{ userns, }}"))
+        .complains("sudo apparmor_parser -r /etc/apparmor.d/mmbt-bwrap");
     assert_eq!(lab.server.task_requests().len(), 0);
 
     lab.build();

@@ -230,6 +230,12 @@ fn no_container_is_left_after_a_kill(engine: &'static str) {
     let build = Background::build(&lab);
     wait_until("the command runs", || build.has_ended() || is_running(&job));
     assert_eq!(image.containers().len(), 1, "{}", build.stderr());
+    // Under SELinux, a container with labels could not read its mounts.
+    let mut inspect = std::process::Command::new(engine);
+    inspect.args(["inspect", "--format={{.HostConfig.SecurityOpt}}"]);
+    let options = inspect.args(image.containers()).output().unwrap().stdout;
+    assert_has(&String::from_utf8_lossy(&options), "label=disable");
+
     assert_eq!(build.signal(Signal::SIGKILL).status, None);
     image.wait_until_unused();
     assert!(!is_running(&job));
