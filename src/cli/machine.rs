@@ -112,6 +112,8 @@ fn gpu_finding(gpu: gpu::Gpu) -> Finding {
         gpu.memory_mib.map(|size| format!("{size} MiB")),
         gpu.driver.map(|driver| format!("driver {driver}")),
         gpu.power_limit_w.map(|watts| format!("limit {watts} W")),
+        gpu.set_power_limit_w
+            .map(|watts| format!("though set to {watts} W")),
         processes.map(|processes| format!("{} running", processes.len())),
     ];
     let known: Vec<_> = facts.into_iter().flatten().collect();

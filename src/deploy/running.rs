@@ -299,6 +299,7 @@ impl RunningDeployment {
         if let Some(watts) = self.campaign.serve.power_limit_w {
             for gpu in &mut gpus {
                 gpu.power_limit_w = Some(f64::from(watts));
+                gpu.set_power_limit_w = None;
             }
         }
         (gpus, are_named || !occupied.is_empty())
@@ -341,9 +342,7 @@ impl RunningDeployment {
         };
         blocking(move || {
             for gpu in &changed {
-                if let Some(watts) = gpu.power_limit_w {
-                    gpu.hold_power_limit((watts * 1000.0).round() as u32)?;
-                }
+                gpu.put_back_power_limit()?;
             }
             Ok(())
         })

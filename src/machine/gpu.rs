@@ -30,13 +30,61 @@ pub struct Gpu {
     pub name: Option<String>,
     pub memory_mib: Option<u64>,
     pub driver: Option<String>,
+    /// The limit in force.
     pub power_limit_w: Option<f64>,
+    /// The limit that was set, where the driver enforces another.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub set_power_limit_w: Option<f64>,
+}
+
+/// In milliwatts.
+#[derive(Clone, Copy, Default)]
+pub struct PowerLimits {
+    /// As by `nvidia-smi -pl`. This is the one to put back.
+    pub set: Option<u32>,
+    /// What is left of it after other limiters, such as a server's management controller.
+    pub enforced: Option<u32>,
+}
+
+impl PowerLimits {
+    fn of(device: &Device) -> Self {
+        Self {
+            set: device.power_management_limit().ok(),
+            enforced: device
+                .enforced_power_limit()
+                .ok()
+                .filter(|limit| *limit > 0),
+        }
+    }
+
+    pub fn in_force_w(self) -> Option<f64> {
+        self.enforced.or(self.set).map(in_watts)
+    }
+
+    /// How they depart from the limit that a card has to hold.
+    pub fn breach_of(self, watts: u32) -> Option<String> {
+        let departs = |limit: &u32| *limit != watts * 1000;
+        if let Some(set) = self.set.filter(departs) {
+            return Some(format!("a power limit of {} W, not {watts} W", set / 1000));
+        }
+        let enforced = self.enforced.filter(departs)? / 1000;
+        Some(format!(
+            "an enforced power limit of {enforced} W, not {watts} W"
+        ))
+    }
+}
+
+fn in_watts(milliwatts: u32) -> f64 {
+    f64::from(milliwatts) / 1000.0
 }
 
 #[derive(Default)]
 pub struct Reading {
+    /// On most cards since Ampere, the mean of the last second.
     pub power_w: Option<f64>,
-    pub power_limit_mw: Option<u32>,
+    /// A counter since the driver was loaded. Cards have it since Volta.
+    pub energy_mj: Option<u64>,
+    pub limits: PowerLimits,
     pub utilisation: Option<u32>,
     pub memory_utilisation: Option<u32>,
     pub memory_used_mib: Option<u64>,
@@ -53,16 +101,17 @@ pub fn absence() -> Option<&'static str> {
 
 fn describe(nvml: &Nvml, index: u32) -> Option<Gpu> {
     let device = nvml.device_by_index(index).ok()?;
+    let limits = PowerLimits::of(&device);
+    let in_force = limits.in_force_w();
+    let set = limits.set.map(in_watts);
     Some(Gpu {
         index,
         uuid: device.uuid().ok()?,
         name: device.name().ok(),
         memory_mib: device.memory_info().ok().map(|memory| memory.total >> 20),
         driver: nvml.sys_driver_version().ok(),
-        power_limit_w: device
-            .power_management_limit()
-            .ok()
-            .map(|milliwatts| f64::from(milliwatts) / 1000.0),
+        power_limit_w: in_force,
+        set_power_limit_w: if set == in_force { None } else { set },
     })
 }
 
@@ -124,11 +173,9 @@ impl Gpu {
         };
         let rates = device.utilization_rates().ok();
         Reading {
-            power_w: device
-                .power_usage()
-                .ok()
-                .map(|milliwatts| f64::from(milliwatts) / 1000.0),
-            power_limit_mw: device.power_management_limit().ok(),
+            power_w: device.power_usage().ok().map(in_watts),
+            energy_mj: device.total_energy_consumption().ok(),
+            limits: PowerLimits::of(&device),
             utilisation: rates.as_ref().map(|rates| rates.gpu),
             memory_utilisation: rates.map(|rates| rates.memory),
             memory_used_mib: device.memory_info().ok().map(|memory| memory.used >> 20),
@@ -142,6 +189,7 @@ impl Gpu {
         }
     }
 
+    /// The limit that is set now.
     pub fn power_limit_mw(&self) -> Option<u32> {
         self.device()?.power_management_limit().ok()
     }
@@ -171,6 +219,16 @@ impl Gpu {
                 range.max_limit / 1000
             ));
         }
+
+        let limits = self.read().limits;
+        if let Some((set, enforced)) = limits.set.zip(limits.enforced)
+            && enforced < set.min(watts * 1000)
+        {
+            let enforced = enforced / 1000;
+            return refusal(format!(
+                "its enforced limit is {enforced} W, whatever is set"
+            ));
+        }
         self.check_permission(watts)
     }
 
@@ -192,6 +250,14 @@ impl Gpu {
             "set it yourself: sudo nvidia-smi -i {} -pl {watts}",
             self.index
         ))
+    }
+
+    /// Sets the limit that was set when the card was described.
+    pub fn put_back_power_limit(&self) -> Result<()> {
+        match self.set_power_limit_w.or(self.power_limit_w) {
+            Some(watts) => self.hold_power_limit((watts * 1000.0).round() as u32),
+            None => Ok(()),
+        }
     }
 
     /// Needs no permission if the card has the limit already.

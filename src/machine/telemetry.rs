@@ -3,6 +3,7 @@
 //! Between two samples a GPU's energy is split equally among the meters that run on it. A sample is
 //! taken whenever a meter starts or ends, so each interval has one set of meters.
 
+use super::energy::{Sample, Share};
 use super::gpu::{Gpu, Reading};
 use crate::base::{process, round};
 use crate::stats::energy::Energy;
@@ -16,11 +17,11 @@ use std::time::{Duration, Instant};
 pub const FILE: &str = "telemetry.csv";
 const HEADER: &str = "t_s,gpu,power_w,power_limit_w,utilisation,\
     memory_utilisation,memory_used_mib,temperature_c,sm_clock_mhz,memory_clock_mhz,sharers,\
-    foreign_processes\n";
+    foreign_processes";
+/// The last column, where a card has a counter.
+const COUNTER_COLUMN: &str = ",energy_counter_mj";
 
 const INTERVAL: Duration = Duration::from_secs(1);
-/// Power between two samples further apart than this is unknown.
-const MAX_GAP: Duration = Duration::from_secs(5);
 /// Below this share of the time there is no energy figure.
 const MIN_COVERAGE: f64 = 0.8;
 
@@ -34,7 +35,8 @@ pub struct Metered {
 
 struct Card {
     gpu: Gpu,
-    last: Option<(Instant, Option<f64>)>,
+    last: Option<Sample>,
+    has_counter: bool,
     /// What ran on it before the deployment.
     earlier: HashSet<u32>,
     /// The deployment's processes.
@@ -43,8 +45,9 @@ struct Card {
 
 struct RunningMeter {
     began: Instant,
-    /// By GPU: joules, and the seconds that they cover.
-    shares: BTreeMap<u32, (f64, f64)>,
+    /// By GPU.
+    shares: BTreeMap<u32, Share>,
+    records_counter: bool,
     result: Metered,
 }
 
@@ -72,22 +75,14 @@ fn field(value: Option<impl ToString>) -> String {
 
 impl Card {
     fn new(gpu: Gpu) -> Self {
+        let reading = gpu.read();
         Self {
-            earlier: gpu.read().processes.into_iter().flatten().collect(),
+            has_counter: reading.energy_mj.is_some(),
+            earlier: reading.processes.into_iter().flatten().collect(),
             ours: HashSet::new(),
             last: None,
             gpu,
         }
-    }
-
-    /// Notes a sample. Gives the mean watts since the one before and the seconds between them, if
-    /// both are known.
-    fn advance(&mut self, now: Instant, power_w: Option<f64>) -> Option<(f64, f64)> {
-        let (then, before) = self.last.replace((now, power_w))?;
-        if now - then > MAX_GAP {
-            return None;
-        }
-        Some(((before? + power_w?) / 2.0, (now - then).as_secs_f64()))
     }
 
     fn foreign_among(&mut self, processes: &[u32]) -> usize {
@@ -117,28 +112,24 @@ impl State {
                 .collect();
             let reading = card.gpu.read();
             let sharers = meters.len();
-            let span = card.advance(now, reading.power_w);
+            let sample = Sample::of(&reading, now);
+            let previous = card.last.replace(sample);
             let foreign = match &reading.processes {
                 Some(processes) if self.knows_processes && sharers > 0 => {
                     Some(card.foreign_among(processes))
                 }
                 _ => None,
             };
-            let breach = match (self.power_limit_w, reading.power_limit_mw) {
-                (Some(wanted), Some(found)) if wanted * 1000 != found => Some(format!(
-                    "GPU {} has a power limit of {} W, not {wanted} W",
-                    card.gpu.index,
-                    found / 1000
-                )),
-                _ => None,
-            };
+            let breach = self
+                .power_limit_w
+                .and_then(|watts| reading.limits.breach_of(watts))
+                .map(|found| format!("GPU {} has {found}", card.gpu.index));
 
             for meter in &mut meters {
-                if let Some((watts, seconds)) = span
-                    && let Some((joules, covered)) = meter.shares.get_mut(&card.gpu.index)
+                if let Some(previous) = previous
+                    && let Some(share) = meter.shares.get_mut(&card.gpu.index)
                 {
-                    *joules += watts * seconds / sharers as f64;
-                    *covered += seconds;
+                    share.add(previous, sample, sharers);
                 }
                 if meter.result.breach.is_none() {
                     meter.result.breach = breach.clone();
@@ -169,11 +160,7 @@ impl RunningMeter {
 
         let fields = [
             field(reading.power_w),
-            field(
-                reading
-                    .power_limit_mw
-                    .map(|milliwatts| f64::from(milliwatts) / 1000.0),
-            ),
+            field(reading.limits.in_force_w()),
             field(reading.utilisation),
             field(reading.memory_utilisation),
             field(reading.memory_used_mib),
@@ -181,13 +168,17 @@ impl RunningMeter {
             field(reading.sm_clock_mhz),
             field(reading.memory_clock_mhz),
         ];
-        let _ = writeln!(
+        let _ = write!(
             csv,
             "{:.3},{gpu},{},{sharers},{}",
             (now - self.began).as_secs_f64(),
             fields.join(","),
             field(foreign)
         );
+        if self.records_counter {
+            let _ = write!(csv, ",{}", field(reading.energy_mj));
+        }
+        csv.push('\n');
     }
 }
 
@@ -248,18 +239,21 @@ impl Telemetry {
         let mut state = self.0.lock();
         let began = state.sample();
         state.next_meter += 1;
+        let records_counter = state.cards.iter().any(|card| card.has_counter);
+        let last_column = if records_counter { COUNTER_COLUMN } else { "" };
         let result = Metered {
             energy: Energy::default(),
-            csv: HEADER.to_owned(),
+            csv: format!("{HEADER}{last_column}\n"),
             breach: None,
         };
         let id = state.next_meter;
-        let shares = gpus.iter().map(|gpu| (*gpu, (0.0, 0.0))).collect();
+        let shares = gpus.iter().map(|gpu| (*gpu, Share::default())).collect();
         state.meters.insert(
             id,
             RunningMeter {
                 began,
                 shares,
+                records_counter,
                 result,
             },
         );
@@ -279,18 +273,17 @@ impl Meter {
             began,
             shares,
             mut result,
+            ..
         } = state.meters.remove(&self.id)?;
 
         let window = (ended - began).as_secs_f64();
         let coverage_of = |seconds: f64| (seconds / window).min(1.0);
-        let coverage = shares
-            .values()
-            .map(|(_, seconds)| coverage_of(*seconds))
+        let sums = shares.values().map(Share::sum);
+        let coverage = sums
+            .clone()
+            .map(|sum| coverage_of(sum.seconds))
             .fold(1.0, f64::min);
-        let joules = shares
-            .values()
-            .map(|(joules, seconds)| joules / coverage_of(*seconds))
-            .sum();
+        let joules = sums.map(|sum| sum.joules / coverage_of(sum.seconds)).sum();
 
         result.energy.coverage = round(coverage, 3);
         if coverage >= MIN_COVERAGE && self.is_attributable {

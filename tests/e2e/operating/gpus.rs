@@ -146,6 +146,30 @@ fn cells_that_run_at_once_share_the_card_s_energy() {
 }
 
 #[test]
+fn the_energy_counter_and_the_enforced_limit_are_what_is_published() {
+    let (lab, cards) = gpu_lab(ON_SECOND, 1);
+    cards.set(1, "energy", 4_000_000);
+    cards.set(1, "cap", 250_000);
+    let working = cards.clone();
+    lab.server.intercept(move |request| {
+        if model::is_cell(request) {
+            working.set(1, "energy", 4_777_000);
+        }
+        None
+    });
+    cards.build(&lab).exits(0);
+
+    let attempt = &receipts(&lab, "run")[0];
+    assert_near(&attempt["facts"]["energy"]["joules"], 777.0, 0.01);
+    let last = samples(&lab, attempt).pop().unwrap();
+    assert_eq!([&last[3], &last[12]], ["250", "4777000"]);
+    let card = &attempt["circumstances"]["gpus"][0];
+    assert_eq!(card["power_limit_w"], 250.0);
+    assert_eq!(card["set_power_limit_w"], 450.0);
+    verify(&lab);
+}
+
+#[test]
 fn with_power_known_for_too_little_of_the_time_there_is_no_energy_figure() {
     let (lab, cards) = gpu_lab(ON_SECOND, 1);
     cards.drop_support(1, "power");

@@ -44,6 +44,20 @@ int nvmlDeviceGetUUID(card_t card, char *to, unsigned size) { return text(to, si
 int nvmlDeviceGetName(card_t card, char *to, unsigned size) { return text(to, size, "Stand-in %u", card); }
 int nvmlDeviceGetPowerUsage(card_t card, unsigned *value) { return read_field(card, "power", value); }
 int nvmlDeviceGetPowerManagementLimit(card_t card, unsigned *value) { return read_field(card, "limit", value); }
+int nvmlDeviceGetEnforcedPowerLimit(card_t card, unsigned *value) {
+    unsigned cap;
+    int status = read_field(card, "limit", value);
+    if (status == OK && read_field(card, "cap", &cap) == OK && cap < *value) *value = cap;
+    return status;
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(card_t card, unsigned long long *millijoules) {
+    unsigned value = 0;
+    int status = read_field(card, "energy", &value);
+    *millijoules = value;
+    return status;
+}
+
 int nvmlDeviceGetTemperature(card_t card, int sensor, unsigned *value) { return read_field(card, "heat", value); }
 
 int nvmlDeviceGetHandleByIndex_v2(unsigned index, card_t *card) {

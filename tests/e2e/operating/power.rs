@@ -125,3 +125,26 @@ fn a_limit_that_is_lost_in_a_cell_excludes_it_and_stops_the_campaign() {
     );
     verify(&lab);
 }
+
+#[test]
+fn a_lower_limit_from_elsewhere_is_noticed_and_the_set_one_is_put_back() {
+    let (lab, cards, service) = capped_lab(300);
+    cards.set(1, "cap", 250_000);
+    cards
+        .build(&lab)
+        .exits(1)
+        .complains("its enforced limit is 250 W");
+    service.assert_untouched();
+
+    cards.set(1, "cap", 400_000);
+    let (build, gate) = build_held_in_a_cell(&lab, &cards);
+    cards.set(1, "cap", 200_000);
+    gate.open();
+    let build = build.finish().exits(1);
+    assert_has(
+        &reason(&build, "demo:run/own/hello/1"),
+        "enforced power limit of 200 W, not 300 W",
+    );
+    assert_eq!(cards.limits_w(), [450, 450]);
+    service.assert_came_back_once();
+}
