@@ -13,6 +13,11 @@ pub fn from_newer_mmbt(folder: &Folder, file: &str) -> Error {
     Error::failed(format!("{shown} was made by a newer mmbt")).hint("verify it with that one")
 }
 
+pub fn of_version_zero(folder: &Folder, file: &str) -> Error {
+    let shown = folder.shown(file);
+    Error::failed(format!("{shown} has stage version 0, which no mmbt writes"))
+}
+
 pub fn from_other_inputs(folder: &Folder, file: &str, changes: &str) -> Error {
     let shown = folder.shown(file);
     Error::failed(format!(

@@ -29,6 +29,9 @@ fn is_older(folder: &Folder, record: &OutputRecord, expected: &Stamp) -> Result<
         Some(found) if found.is_consistent() && found.key == record.key => found,
         _ => return Err(faults::wrong_key(folder, html::FILE)),
     };
+    if found.stage_version == 0 {
+        return Err(faults::of_version_zero(folder, html::FILE));
+    }
     if found.stage_version > expected.stage_version {
         return Err(faults::from_newer_mmbt(folder, html::FILE));
     }
@@ -77,8 +80,7 @@ fn nodes_in(index: &Index) -> Vec<String> {
 /// Returns the report's nodes. Adds to `uncompared` what an older mmbt rendered, and to `unchecked`
 /// what cannot be made again without absent evidence.
 ///
-/// The scorecard or the comparison is checked already. A folder from before there were reports has
-/// none.
+/// The scorecard or the comparison is checked already.
 pub fn check(
     folder: &Folder,
     plan: &Plan,
@@ -95,7 +97,7 @@ pub fn check(
     // Whatever version made it, it has what the first one had.
     let subject = Subject::read(folder, plan, digest)?;
     let Some(record) = index.get(report::NODE) else {
-        return Ok(Vec::new());
+        return Err(faults::not_sealed(folder, html::FILE));
     };
     let stamp = report::STAGE.stamp(from_plan.with_some(file, digest));
     if is_older(folder, record, &stamp)? || subject.is_older() {

@@ -39,6 +39,9 @@ impl Walk<'_> {
         if found == expected && found.key == record.key {
             return Ok(());
         }
+        if found.stage_version == 0 {
+            return Err(faults::of_version_zero(self.folder, file));
+        }
         if found.stage_version > expected.stage_version {
             return Err(faults::from_newer_mmbt(self.folder, file));
         }

@@ -12,17 +12,27 @@ type Change = (String, String);
 
 /// `edit` may change any file of `benchmarks/demo`, and may drop lines of its ledger.
 ///
-/// The report would give most forgeries away, so this author takes it out.
+/// The report would give most forgeries away, so this author passes it off as the first release's,
+/// which `verify` cannot make again.
 pub fn forge(lab: &Lab, edit: impl FnOnce()) {
     forge_with_report(lab, || {
         edit();
-        if lab.path("benchmarks/demo/report.html").exists() {
-            drop_lines(lab, "benchmarks/demo/outputs.jsonl", "\"report/");
-            for path in ["demo/report.html", "demo/report", "index.html"].iter() {
-                remove(lab, &format!("benchmarks/{path}"));
-            }
+        set_report_version(lab, 1);
+        if lab.path("benchmarks/index.html").exists() {
+            remove(lab, "benchmarks/index.html");
         }
     });
+}
+
+pub fn set_report_version(lab: &Lab, version: u32) {
+    let page = "benchmarks/demo/report.html";
+    let stamp = lab.read(page).lines().nth(1).unwrap().to_owned();
+    let mut changed: Json = serde_json::from_str(&stamp).unwrap();
+    changed["stage_version"] = version.into();
+    lab.edit(page, &stamp, &changed.to_string());
+
+    let summary = "benchmarks/demo/report/summary.json";
+    set(lab, summary, "/stage_version", version.into());
 }
 
 pub fn forge_with_report(lab: &Lab, edit: impl FnOnce()) {
@@ -119,7 +129,8 @@ fn rechain(folder: &Path) -> Vec<Change> {
 /// The key that a stamped file's inputs give, if it states another.
 fn new_key(file: &Path) -> Option<Change> {
     let text = fs::read_to_string(file).ok()?;
-    let stamped = if file.ends_with("report.html") {
+    let is_bundle = file.extension().is_some_and(|ending| ending == "js");
+    let stamped = if is_bundle || file.ends_with("report.html") {
         text.lines().nth(1)?
     } else if file.ends_with("1.jsonl") {
         text.lines().next()?

@@ -292,3 +292,15 @@ fn a_newer_scorecard_asks_for_a_newer_mmbt() {
     forge(&lab, || set(&lab, CARD, "/stage_version", json!(1000)));
     lab.mmbt(&["verify"]).exits(1).complains("newer mmbt");
 }
+
+#[test]
+fn no_output_can_pass_for_one_from_before_the_first_version() {
+    let author = built();
+    for file in [CARD, GRADE, "benchmarks/demo/audit.json"] {
+        let lab = reader_of(&author);
+        forge(&lab, || set(&lab, file, "/stage_version", json!(0)));
+        lab.mmbt(&["verify"])
+            .exits(1)
+            .complains(&format!("{file} has stage version 0"));
+    }
+}

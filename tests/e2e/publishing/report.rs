@@ -1,7 +1,7 @@
 //! `report.html`, its bundles and the index, as outputs of the graph. `tests/browser/` reads them.
 
 use super::fixtures::*;
-use super::forger::{forge, forge_with_report, set};
+use super::forger::{drop_lines, forge_with_report, set_report_version};
 use crate::support::Lab;
 use std::collections::BTreeMap;
 use std::os::unix::fs::MetadataExt;
@@ -153,28 +153,32 @@ fn a_forged_page_of_a_comparison_is_caught() {
 }
 
 #[test]
-fn a_folder_from_before_reports_verifies_and_gets_one() {
+fn a_sealed_folder_without_its_report_fails_until_a_build_makes_one() {
     let lab = built();
-    forge(&lab, || {});
-    assert!(!lab.path(PAGE).exists());
-    lab.mmbt(&["verify"]).exits(0);
+    forge_with_report(&lab, || {
+        drop_lines(&lab, "benchmarks/demo/outputs.jsonl", "\"report/");
+        remove(&lab, PAGE);
+        remove(&lab, "benchmarks/demo/report");
+    });
+    lab.mmbt(&["verify"])
+        .exits(1)
+        .complains("demo/report.html is not among the sealed outputs");
     assert_eq!(lab.build().ids("report", "built"), ["demo:report"]);
+    lab.mmbt(&["verify"]).exits(0);
 }
 
 #[test]
 fn an_older_page_is_only_held_against_the_seal_and_a_newer_one_is_refused() {
+    let author = built();
     let of_version = |version: u32| {
-        let lab = built();
-        let stamp = lab.read(PAGE).lines().nth(1).unwrap().to_owned();
-        let mut changed: serde_json::Value = serde_json::from_str(&stamp).unwrap();
-        changed["stage_version"] = version.into();
-        forge_with_report(&lab, || {
-            lab.edit(PAGE, &stamp, &changed.to_string());
-            set(&lab, SUMMARY, "/stage_version", version.into());
-        });
+        let lab = reader_of(&author);
+        forge_with_report(&lab, || set_report_version(&lab, version));
         lab.mmbt(&["verify"])
     };
     of_version(0)
+        .exits(1)
+        .complains("report.html has stage version 0");
+    of_version(1)
         .exits(0)
         .says("an older mmbt rendered report.html, report/: sealed, but not made again");
     of_version(1000)
