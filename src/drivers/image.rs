@@ -21,6 +21,7 @@ pub fn program(launch: &Launch, executable: &str, container_name: &str) -> Vec<S
     // Tensor parallelism needs the host's shared memory.
     line.extend(words(["--network=host", "--ipc=host"]));
     line.push(format!("--entrypoint={executable}"));
+    line.push(container::WITHOUT_LABELS.to_owned());
     line.extend(container::ulimits(engine));
 
     if engine == "podman" {
