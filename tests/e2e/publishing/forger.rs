@@ -18,10 +18,27 @@ pub fn forge(lab: &Lab, edit: impl FnOnce()) {
     forge_with_report(lab, || {
         edit();
         set_report_version(lab, 1);
+        drop_bundles(lab);
         if lab.path("benchmarks/index.html").exists() {
             remove(lab, "benchmarks/index.html");
         }
     });
+}
+
+/// They show the cells as they were, and a later build would keep them.
+fn drop_bundles(lab: &Lab) {
+    let report = "benchmarks/demo/report";
+    for file in files_in(&lab.path(report)) {
+        if file.ends_with(".js") {
+            remove(lab, &format!("{report}/{file}"));
+        }
+    }
+
+    let index = "benchmarks/demo/outputs.jsonl";
+    let bundle = r#""node":"bundle/"#;
+    if lab.read(index).contains(bundle) {
+        drop_lines(lab, index, bundle);
+    }
 }
 
 pub fn set_report_version(lab: &Lab, version: u32) {
@@ -129,8 +146,7 @@ fn rechain(folder: &Path) -> Vec<Change> {
 /// The key that a stamped file's inputs give, if it states another.
 fn new_key(file: &Path) -> Option<Change> {
     let text = fs::read_to_string(file).ok()?;
-    let is_bundle = file.extension().is_some_and(|ending| ending == "js");
-    let stamped = if is_bundle || file.ends_with("report.html") {
+    let stamped = if file.ends_with("report.html") {
         text.lines().nth(1)?
     } else if file.ends_with("1.jsonl") {
         text.lines().next()?
