@@ -37,6 +37,13 @@ impl Key {
     /// One number, which may have a currency before it and a unit after it.
     fn parse(answer: &str) -> Result<Self, String> {
         let text = notation::plain(answer.trim());
+        if may_be_a_debit(&text) {
+            return Err(format!(
+                "the answer `{}` may or may not be negative: write it without brackets, and with \
+                 any minus sign in front",
+                shortened(answer)
+            ));
+        }
         if let [token] = &token::tokens(&text)[..]
             && let Some(quantity) = &token.quantity
             && is_currency(text[..token.range.start].trim())
@@ -61,6 +68,15 @@ impl Key {
         }
         mark
     }
+}
+
+/// Accountants write -12 as `(12)` or `12-`, and others mean 12 by those.
+fn may_be_a_debit(text: &str) -> bool {
+    let Some(first_digit) = text.find(|c: char| c.is_ascii_digit()) else {
+        return false;
+    };
+    let before = &text[..first_digit];
+    (before.contains('(') && !text.contains('/')) || text.ends_with('-')
 }
 
 /// Nothing, a sign such as `€`, or a code such as `USD`.

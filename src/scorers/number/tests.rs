@@ -186,6 +186,11 @@ fn a_key_must_be_one_number() {
         "< 5",
         "B12",
         "2024-01-31",
+        "(1,200)",
+        "$(12.50)",
+        "($12)",
+        "12-",
+        "12 −",
     ] {
         assert!(check(answer).is_err(), "{answer}");
     }
