@@ -153,11 +153,10 @@ pub fn failure(said: &str) -> Error {
     let profile = shell_word(&apparmor_profile());
     Error::failed(format!("the sandbox cannot start: {said}")).hint(format!(
         "bubblewrap needs user namespaces. On Ubuntu 24.04, an AppArmor profile allows them for \
-         bwrap alone:\n  \
-         echo {profile} | sudo tee {PROFILE_FILE} &&\n  \
-         sudo apparmor_parser -r {PROFILE_FILE}\n\
-         On older Debian: `sudo sysctl kernel.unprivileged_userns_clone=1`. In a container: start \
-         it with `--privileged`. `sandbox: none` in the pipeline would run the model's commands \
-         on this machine, unconfined"
+         bwrap alone: `echo {profile} | sudo tee {PROFILE_FILE}`, then \
+         `sudo apparmor_parser -r {PROFILE_FILE}`. On older Debian: `sudo sysctl \
+         kernel.unprivileged_userns_clone=1`. In a container: start it with `--privileged`. \
+         `sandbox: none` in the pipeline would run the model's commands on this machine, \
+         unconfined"
     ))
 }

@@ -147,7 +147,10 @@ async fn confirm_template(launch: &Launch, client: &Client) -> Result<()> {
 
 /// Ollama lowers a context to the model's own, and only logs that.
 async fn confirm_context(launch: &Launch, client: &Client) -> Result<()> {
-    let loaded = client.get(&client.url_beside("api/ps")).await.unwrap_or_default();
+    let loaded = client
+        .get(&client.url_beside("api/ps"))
+        .await
+        .unwrap_or_default();
     let given = loaded["models"][0]["context_length"].as_u64();
     match launch.context.zip(given) {
         Some((asked, given @ 1..)) if given < asked => Err(Error::setup(format!(
