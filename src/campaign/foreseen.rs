@@ -31,10 +31,8 @@ fn words_for_pin(local: &Arc<LocalCampaign>, part: Part) -> Setting {
         anew: false,
     };
     let shown = pin.source();
-    Setting {
-        digest: Digest::of_json(&(&shown, recipe)),
-        shown,
-    }
+    let digest = Digest::of_json(&(&shown, recipe));
+    Setting::new(shown, digest)
 }
 
 /// What is on record of a plan's items.

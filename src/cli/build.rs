@@ -5,7 +5,7 @@ use super::progress::Progress;
 use super::selection::Selection;
 use super::shortcut::ShortcutRecorder;
 use super::summary::{ListedNode, nodes_json, summary, superseded};
-use super::{remote, watch};
+use super::{remote, servers, watch};
 use crate::base::text::{count, printable, shell_word};
 use crate::base::{Error, Result, console};
 use crate::campaign::assembly::Assembly;
@@ -189,6 +189,11 @@ pub async fn run(invocation: &Invocation, arguments: BuildArguments) -> Result<S
     let status = status.max(restore_error.map_or(0, |error| error.exit_status()));
 
     warn_of_doubts(&assembly, &outcomes);
+    let endpoints = if invocation.cancel.is_cancelled() {
+        Vec::new()
+    } else {
+        servers::warn_of_changes(&assembly, &outcomes, status == 0).await
+    };
     console::say(summary(&assembly, &outcomes));
     refresh_index(&project);
     let stdout = if invocation.json {
@@ -203,9 +208,10 @@ pub async fn run(invocation: &Invocation, arguments: BuildArguments) -> Result<S
     if let Some(recorder) = recorder
         && status == 0
         && is_repeatable
+        && !invocation.cancel.is_cancelled()
         && outcomes.count(NodeStatus::Pending) == 0
     {
-        recorder.leave_shortcut(&project, &assembly, stdout);
+        recorder.leave_shortcut(&project, &assembly, &endpoints, stdout);
     }
 
     // Freeing a large graph takes a noticeable time. Only what measures holds anything but memory.

@@ -25,6 +25,7 @@ mod reproduce;
 mod review;
 mod schema;
 mod selection;
+mod servers;
 mod shortcut;
 mod show;
 mod summary;

@@ -4,6 +4,7 @@ use super::invocation::{Invocation, Status};
 use super::labels::PredictedLabels;
 use super::progress::Progress;
 use super::selection::Selection;
+use super::servers::warn_of_changes;
 use super::summary::{nodes_json, summary};
 use crate::base::Result;
 use crate::campaign::assembly::Assembly;
@@ -73,6 +74,7 @@ pub async fn run(invocation: &Invocation, arguments: PlanArguments) -> Result<St
     let outcomes = assembly
         .run(&invocation.control(Mode::Plan), &mut Progress::default())
         .await;
+    warn_of_changes(&assembly, &outcomes, false).await;
     let servers = servers(&assembly, &outcomes);
     let labels = PredictedLabels::of(&assembly, &outcomes.values)?
         .with_others(invocation, &project, &assembly)

@@ -1,11 +1,13 @@
 //! A build with nothing to do, answered without a graph: from what the last one printed, and how
 //! its files looked.
 
+use super::servers;
 use super::summary::UP_TO_DATE;
 use super::watch::{self, BuildStatus};
 use crate::base::process::Identity;
 use crate::base::{console, files};
 use crate::campaign::assembly::Assembly;
+use crate::deploy::changes::Watched;
 use crate::engine::look::{self, StatSnapshot};
 use crate::engine::store;
 use crate::machine::journal::Journal;
@@ -20,6 +22,8 @@ use std::path::{Path, PathBuf};
 struct Shortcut {
     question: String,
     look: StatSnapshot,
+    /// A list of `Watched`, as JSON, since the cache's format cannot hold a server's facts.
+    endpoints: String,
     stdout: String,
 }
 
@@ -37,10 +41,8 @@ fn question(root: &Path, request: &str) -> Option<String> {
         program.ctime(),
         program.ctime_nsec(),
     );
-    Some(format!(
-        "{:?}",
-        (program, root, std::env::var_os("HOME"), request)
-    ))
+    let variables = ["HOME", "PATH"].map(std::env::var_os);
+    Some(format!("{:?}", (program, root, variables, request)))
 }
 
 /// What the last build printed, if nothing has changed since. It is posted as a build that ended.
@@ -51,6 +53,11 @@ fn repeat_last_build(request: &str) -> Option<String> {
     let is_idle = files::try_lock(&lock).ok()? && Journal::read().ok()?.is_none();
     if !is_idle || question(&root, request)? != shortcut.question || !shortcut.look.holds() {
         return None;
+    }
+
+    let endpoints: Vec<Watched> = serde_json::from_str(&shortcut.endpoints).ok()?;
+    for warning in servers::warnings_of(&endpoints)? {
+        console::warn(warning);
     }
 
     let status = BuildStatus {
@@ -115,6 +122,7 @@ impl ShortcutRecorder {
         self,
         project: &Project,
         assembly: &Assembly,
+        endpoints: &[Watched],
         stdout: String,
     ) -> Option<()> {
         let built: Vec<_> = assembly
@@ -149,6 +157,7 @@ impl ShortcutRecorder {
         let shortcut = Shortcut {
             question: question(&project.root, &self.request)?,
             look,
+            endpoints: serde_json::to_string(endpoints).ok()?,
             stdout,
         };
         store::write_checked(&path_in(&project.root), &shortcut).ok()

@@ -31,7 +31,7 @@ pub fn contrast<'a>(
     for factor in factors {
         match sides(*factor) {
             [Some(first), Some(second)] => {
-                if first.digest != second.digest {
+                if !first.is_like(second) {
                     differing.push(*factor);
                 }
             }
@@ -52,10 +52,7 @@ pub fn label(differing: &[Factor], unknown: &[Factor]) -> Label {
 }
 
 fn with_digest(words: &str, digest: Digest) -> Setting {
-    Setting {
-        shown: format!("{words} ({})", digest.short()),
-        digest,
-    }
+    Setting::new(format!("{words} ({})", digest.short()), digest)
 }
 
 /// "seed 42, temperature 0.2".
@@ -79,14 +76,25 @@ pub fn named_weights(name: Option<&str>) -> Settings {
 /// The weights, the runtime and the sandbox.
 pub fn of_pins(pins: &Pins) -> [Setting; 3] {
     let (sandboxes, digest) = pins.sandboxes();
+    let basic = pins.with_basic_facts();
     [
-        with_digest(&pins.model.label(), pins.model_digest()),
         Setting {
-            shown: pins.runtime.engine.name().to_owned(),
-            digest: pins.runtime_digest(),
+            coarse_digest: Some(basic.model_digest()),
+            ..with_digest(&pins.model.label(), pins.model_digest())
+        },
+        Setting {
+            coarse_digest: Some(basic.runtime_digest()),
+            ..Setting::new(pins.runtime.label(), pins.runtime_digest())
         },
         with_digest(&sandboxes, digest),
     ]
+}
+
+fn of_context(context: Option<u64>) -> Setting {
+    match context {
+        Some(tokens) => Setting::of(format!("{tokens} tokens")),
+        None => Setting::of("the server's own"),
+    }
 }
 
 /// All that a model can feel, apart from its tasks.
@@ -95,20 +103,16 @@ pub fn of_setup([weights, runtime, sandbox]: [Setting; 3], setup: &Setup) -> Set
         .into_iter()
         .chain(setup.args.clone())
         .collect();
-    let engine = setup.engine_digest(runtime.digest);
+    let engine = Setting {
+        coarse_digest: runtime
+            .coarse_digest
+            .map(|coarse| setup.engine_digest(coarse)),
+        ..with_digest(&words.join(" "), setup.engine_digest(runtime.digest))
+    };
     Settings::from([
         (Factor::Weights, weights),
-        (Factor::Engine, with_digest(&words.join(" "), engine)),
-        (
-            Factor::Context,
-            Setting::of(
-                setup
-                    .context
-                    .map_or("the server's own".to_owned(), |tokens| {
-                        format!("{tokens} tokens")
-                    }),
-            ),
-        ),
+        (Factor::Engine, engine),
+        (Factor::Context, of_context(setup.context)),
         (Factor::Sampling, Setting::of(fields(&setup.sampling))),
         (Factor::Sandbox, sandbox),
     ])
@@ -213,6 +217,18 @@ pub fn of_scorecard(card: &Scorecard) -> Settings {
         return Settings::new();
     };
     let mut settings = of_setup(of_pins(pins), setup);
+    // Ollama's and LM Studio's own context is in no pin.
+    if setup.engine == Engine::Endpoint
+        && pins.runtime.context().is_none()
+        && let Some(context) = &card.context
+    {
+        let in_force = Setting {
+            coarse_digest: Some(of_context(setup.context).digest),
+            ..of_context(Some(context.tokens))
+        };
+        settings.insert(Factor::Context, in_force);
+    }
+
     let used = card
         .operation
         .deployments

@@ -142,10 +142,7 @@ impl<'a> SharedCells<'a> {
         let families = self.entries[arm].as_ref()?;
         let digests: Option<Vec<_>> = families.iter().map(|family| digest(family)).collect();
         let digest = Digest::of_json(&digests?);
-        Some(Setting {
-            shown: digest.short(),
-            digest,
-        })
+        Some(Setting::new(digest.short(), digest))
     }
 
     fn limits(&self, arm: usize) -> Option<Setting> {

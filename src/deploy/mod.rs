@@ -1,7 +1,9 @@
 //! A campaign's servers: what they need, starting them, and proving that they are what is pinned.
 
 pub mod campaign;
+pub mod changes;
 pub mod context;
+pub mod endpoint;
 pub mod gpus;
 pub mod launches;
 mod pinned_folder;

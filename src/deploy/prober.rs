@@ -1,5 +1,6 @@
 //! Probes each replica of a deployment, and keeps the probes as evidence.
 
+use super::endpoint;
 use super::probes::{self, ProbeSession};
 use super::running::RunningDeployment;
 use super::settings;
@@ -9,6 +10,7 @@ use crate::engine::graph::{Kind, Stage};
 use crate::engine::{Digest, Inputs};
 use crate::plan::{Probe, Setup};
 use crate::serve::deployment::ProbeReplica;
+use crate::serve::identity;
 use crate::serve::replica::Replica;
 use serde_json::json;
 use std::sync::Arc;
@@ -67,13 +69,14 @@ impl Prober {
     ) -> Result<()> {
         let campaign = &self.running.campaign;
         settings::confirm_in_force(campaign, &replica.client()).await?;
+        self.running.load_model(replica).await?;
 
         let probes = &campaign.setup.warmup;
         for probe in probes.iter().filter(|probe| **probe != Probe::Restart) {
             session.probe(*probe).await?;
-            replica.learn_context().await?;
-            self.running.deployment.confirm_context(replica)?;
         }
+        identity::confirm_fingerprint(replica)?;
+        endpoint::learn_fingerprint(campaign, replica)?;
 
         if is_first && probes.contains(&Probe::Restart) {
             let began = std::time::Instant::now();
@@ -86,6 +89,7 @@ impl Prober {
             session.exchanges.lock().push(exchange);
 
             self.running.confirm(replica).await?;
+            self.running.load_model(replica).await?;
             for probe in probes
                 .iter()
                 .filter(|probe| **probe != Probe::Restart || probes.len() == 1)
@@ -119,7 +123,7 @@ impl Prober {
 
         let exchanges = session.exchanges.into_inner();
         let failure = outcome.as_ref().err().map(Error::first_line);
-        let facts = json!({"probes": campaign.setup.warmup});
+        let facts = json!({"probes": campaign.setup.warmup, "context": replica.context()});
         let circumstances =
             json!({"deployment": self.running.deployment.name, "replica": replica.number});
         let attempt = blocking(move || {

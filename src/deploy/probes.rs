@@ -142,6 +142,7 @@ impl<'a> ProbeSession<'a> {
             .await;
 
         self.author.lock().clone_from(&reply.model);
+        self.replica.note_fingerprint(&reply);
         let fault = outcome.as_ref().err().map(Fault::to_string);
         self.exchanges.lock().push(json!({
             "probe": probe,

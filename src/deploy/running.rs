@@ -2,17 +2,17 @@
 
 use super::campaign::LocalCampaign;
 use super::context;
+use super::endpoint;
 use super::gpus::{distinct, gpus_of};
 use super::launches::launches;
 use super::preflight::PreflightResult;
 use super::server::Managed;
-use crate::base::{Context as _, Error, Result, blocking, privacy};
+use crate::base::{Context as _, Error, Result, blocking, console, privacy};
 use crate::engine::evidence::AttemptWriter;
 use crate::engine::ledger::{Event, Note};
 use crate::machine::gpu::{self, Gpu};
 use crate::machine::journal;
 use crate::machine::telemetry::{self, Meter, Telemetry};
-use crate::plan::pins::first_difference;
 use crate::results::operation::Description;
 use crate::serve::client::Client;
 use crate::serve::deployment::{Context, Deployment};
@@ -267,23 +267,29 @@ impl RunningDeployment {
             Err(_) => return Ok(Json::Null),
         };
         if !campaign.driver().starts_server() {
-            for (part, pinned, found) in [
-                ("model", &pins.model.told, &told.model),
-                ("runtime", &pins.runtime.told, &told.runtime),
-            ] {
-                told.confirm_complete(pinned)?;
-                if let Some(how) = first_difference(pinned, found) {
-                    return Err(
-                        campaign.differs_from_pin(part, format_args!("at {}, {how}", client.base))
-                    );
-                }
-            }
+            endpoint::confirm(campaign, replica, &told)?;
         }
 
         let record = json!({"name": told.name, "model": told.model, "runtime": told.runtime});
         replica.set_identity(told);
         self.deployment.confirm_context(replica)?;
         Ok(record)
+    }
+
+    /// Has a server that loads its model on demand do so, and confirms what it tells only then.
+    pub async fn load_model(&self, replica: &Replica) -> Result<()> {
+        if !replica.loads_on_demand() {
+            return Ok(());
+        }
+        let campaign = &self.campaign;
+        let sampling = campaign.setup.sampling.fields(0);
+        identity::short_reply(&replica.client(), &sampling, campaign.serve.silence())
+            .await
+            .context("the server did not load its model")?;
+
+        self.confirm(replica).await?;
+        replica.learn_context().await?;
+        self.deployment.confirm_context(replica)
     }
 
     /// The GPUs of one replica or of all, and whether the server is known to run on them.
@@ -335,6 +341,13 @@ impl RunningDeployment {
     /// one's.
     pub async fn stop(&self) -> Result<()> {
         self.deployment.stop().await;
+        // Without probes, only the cells' replies have told it.
+        for replica in self.deployment.replicas() {
+            if let Err(error) = endpoint::learn_fingerprint(&self.campaign, &replica) {
+                console::warn(error);
+            }
+        }
+
         let changed = if self.campaign.serve.power_limit_w.is_some() {
             distinct(&self.gpus)
         } else {

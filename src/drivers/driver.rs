@@ -71,6 +71,11 @@ pub trait Driver: Sync {
         Ok(first_difference(pinned, &self.pinned_files(installation)?))
     }
 
+    /// In words, for messages. No key holds it.
+    fn version(&self, _installation: &Installation) -> Option<String> {
+        None
+    }
+
     /// The part of the server that these files leave out, if they are only its launcher.
     fn unpinned_part(&self, _pinned: &Files) -> Option<String> {
         None

@@ -1,8 +1,9 @@
 //! llama.cpp's `llama-server`. It is pinned by its executable and its own libraries.
 
 use super::driver::{Driver, Installation, OwnSetting, words};
-use super::{gguf, llama_config};
+use super::{gguf, llama_config, version};
 use crate::base::{Result, files};
+use crate::engine::look;
 use crate::plan::pins::Files;
 use crate::serve::launch::Launch;
 use rayon::prelude::*;
@@ -60,10 +61,17 @@ impl Driver for LlamaCpp {
         }
         files.insert(EXECUTABLE.to_owned(), installation.executable.to_owned());
         llama_config::add_system_file(&mut files);
+        for path in files.values() {
+            look::watch(path);
+        }
         files
             .into_par_iter()
             .map(|(name, path)| Ok((name, installation.stats.digest(&path)?)))
             .collect()
+    }
+
+    fn version(&self, installation: &Installation) -> Option<String> {
+        build_in(&version::printed_by(installation, &[])?)
     }
 
     fn model_path(&self, weights: PathBuf, files: &Files) -> Result<PathBuf> {
@@ -73,6 +81,21 @@ impl Driver for LlamaCpp {
     fn checks_flags_with_version(&self) -> bool {
         true
     }
+}
+
+/// `version: 9222 (3c585b3)` is the release `b9222`. A shallow clone counts only one commit.
+fn build_in(printed: &str) -> Option<String> {
+    let version = printed
+        .lines()
+        .find_map(|line| line.strip_prefix("version: "))?;
+    let Some((number, commit)) = version.split_once(" (") else {
+        return Some(version.to_owned());
+    };
+    Some(match number.parse::<u32>() {
+        Ok(0 | 1) => format!("b{number}-{}", commit.trim_end_matches(')')),
+        Ok(_) => format!("b{number}"),
+        Err(_) => version.to_owned(),
+    })
 }
 
 fn is_llama_library(path: &Path) -> bool {

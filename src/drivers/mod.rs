@@ -10,6 +10,7 @@ mod llama_cpp;
 pub mod ollama;
 mod python;
 mod sglang;
+mod version;
 mod vllm;
 
 pub use driver::{Driver, Installation, OwnSetting};

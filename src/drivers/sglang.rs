@@ -56,6 +56,10 @@ impl Driver for Sglang {
         python::departure(installation, EXECUTABLE, pinned)
     }
 
+    fn version(&self, installation: &Installation) -> Option<String> {
+        python::version(installation, EXECUTABLE)
+    }
+
     fn unpinned_part(&self, pinned: &Files) -> Option<String> {
         python::unpinned_part(EXECUTABLE, pinned)
     }

@@ -50,6 +50,10 @@ impl Driver for Vllm {
         python::departure(installation, EXECUTABLE, pinned)
     }
 
+    fn version(&self, installation: &Installation) -> Option<String> {
+        python::version(installation, EXECUTABLE)
+    }
+
     fn unpinned_part(&self, pinned: &Files) -> Option<String> {
         python::unpinned_part(EXECUTABLE, pinned)
     }

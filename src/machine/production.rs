@@ -220,7 +220,7 @@ impl Check {
     }
 
     async fn check_served(&self, client: &Client) -> Result<()> {
-        let told = identity::ask(client, Some(&client.model)).await?.context;
+        let told = identity::ask_listed(client, &client.model).await?.context;
         if let Some(wanted) = self.context
             && told != Some(wanted)
         {

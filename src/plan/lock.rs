@@ -8,6 +8,7 @@ use crate::base::files::{self, Durability};
 use crate::base::yaml::{self, Document};
 use crate::engine::Digest;
 use crate::engine::format::Format;
+use crate::serve::identity::ServerFacts;
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -20,6 +21,20 @@ const HEADER: &str = "# Written by mmbt. Commit it; `mmbt pin` moves a pin.\n";
 pub struct Pinned<T> {
     pub source: String,
     pub pin: T,
+    /// Facts that no key holds: an executable's version, and what an endpoint told after it was
+    /// pinned.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub learned: ServerFacts,
+}
+
+impl<T> Pinned<T> {
+    pub fn new(source: String, pin: T) -> Self {
+        Self {
+            source,
+            pin,
+            learned: ServerFacts::new(),
+        }
+    }
 }
 
 /// A table that is fetched.

@@ -31,6 +31,7 @@ pub mod speed;
 mod step;
 pub mod table;
 mod task;
+pub mod told;
 mod whole;
 
 pub use cell::{Cell, MAX_CELLS, MAX_REPLICATES};

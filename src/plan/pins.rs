@@ -6,7 +6,7 @@ use crate::base::text::count;
 use crate::engine::{Digest, Inputs};
 use crate::sandbox;
 use crate::serve::ServerKind;
-use crate::serve::identity::ServerFacts;
+use crate::serve::facts::{SERVER, ServerFacts, basic_among};
 use crate::serve::launch::Engine;
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, BTreeSet};
@@ -115,7 +115,45 @@ impl ModelPin {
     }
 }
 
+/// The words that an endpoint told for the first of these facts.
+fn told_as<'a>(told: &'a ServerFacts, names: &[&str]) -> Option<&'a str> {
+    names.iter().find_map(|name| told.get(*name)?.as_str())
+}
+
+impl RuntimePin {
+    /// Per slot, if an endpoint told it.
+    pub fn context(&self) -> Option<u64> {
+        self.told.get("context")?.as_u64()
+    }
+
+    /// Such as "endpoint: vLLM 0.32.0".
+    pub fn label(&self) -> String {
+        let engine = self.engine.name();
+        let Some(server) = told_as(&self.told, &[SERVER]) else {
+            return engine.to_owned();
+        };
+        match told_as(&self.told, &["server_version", "version", "build"]) {
+            Some(version) => format!("{engine}: {server} {version}"),
+            None => format!("{engine}: {server}"),
+        }
+    }
+}
+
 impl Pins {
+    /// The file and the quantisation, as far as an endpoint told them.
+    pub fn told_weights(&self) -> String {
+        let words = ["file", "quantization"].map(|name| told_as(&self.model.told, &[name]));
+        Vec::from_iter(words.into_iter().flatten()).join(", ")
+    }
+
+    /// The pins that mmbt 0.1 would have made of the same server.
+    pub fn with_basic_facts(&self) -> Self {
+        let mut pins = self.clone();
+        pins.model.told = basic_among(&self.model.told);
+        pins.runtime.told = basic_among(&self.runtime.told);
+        pins
+    }
+
     /// All that the model worked in, in words and as one digest.
     pub fn sandboxes(&self) -> (String, Digest) {
         let shared = self.sandbox.spec.to_string();

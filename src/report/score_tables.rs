@@ -442,13 +442,15 @@ fn pin_rows(card: &Scorecard) -> Vec<Vec<String>> {
                 .map(|prepared| prepared.recipe.command.clone())
                 .unwrap_or_default(),
         ),
-        ("runtime", pinned("runtime", pins.runtime.engine.name())),
+        ("weights, as told", pins.told_weights()),
+        ("runtime", pinned("runtime", &pins.runtime.label())),
         ("arguments", setup.args.join(" ")),
         (
             "context per slot",
-            setup
-                .context
-                .map(|tokens| tokens.to_string())
+            card.context
+                .as_ref()
+                .map(ToString::to_string)
+                .or(setup.context.map(|tokens| tokens.to_string()))
                 .unwrap_or_default(),
         ),
         ("sampling", sampling_in_force(card, &setup.sampling)),

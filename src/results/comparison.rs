@@ -44,8 +44,11 @@ pub enum Factor {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Setting {
     pub shown: String,
-    /// Arms are alike in the factor only if this is.
+    /// What tells arms apart in the factor.
     pub digest: Digest,
+    /// The digest that it would have if it knew as little of an endpoint as mmbt 0.1 did.
+    #[serde(skip)]
+    pub coarse_digest: Option<Digest>,
 }
 
 /// A factor that is absent is unknown.
@@ -336,9 +339,22 @@ impl Setting {
     /// One whose words are all that there is to it.
     pub fn of(shown: impl Into<String>) -> Self {
         let shown = shown.into();
+        let digest = Digest::of(&shown);
+        Self::new(shown, digest)
+    }
+
+    pub fn new(shown: String, digest: Digest) -> Self {
         Self {
-            digest: Digest::of(&shown),
             shown,
+            digest,
+            coarse_digest: None,
         }
+    }
+
+    /// That one arm knows more of an endpoint than the other is no difference.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.digest == other.digest
+            || self.coarse_digest == Some(other.digest)
+            || other.coarse_digest == Some(self.digest)
     }
 }

@@ -1,5 +1,6 @@
 //! `scorecard.json`. It holds facts and no prose, so that a later mmbt can check it by value.
 
+use super::context::ContextInForce;
 use super::rewards::{Means, Numeric, UnusedScores};
 use crate::agent::Finish;
 use crate::agent::limits::Limits;
@@ -37,7 +38,10 @@ pub struct Scorecard {
     pub credit: Option<String>,
     pub model: Option<String>,
     pub pins: Option<Pins>,
+    /// Where a server told its context, that stands in place of `serve.context`.
     pub setup: Option<Arc<Setup>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub context: Option<ContextInForce>,
     pub preregistration: Preregistration,
     pub suites: BTreeMap<String, SuiteScore>,
     #[serde(flatten)]

@@ -2,6 +2,7 @@
 
 use super::client::Client;
 use super::identity::is_same_name;
+use super::kind::ServerKind;
 use super::replica::{Health, Replica};
 use super::reply::Reply;
 use crate::base::{Error, Result, console, unless_interrupted};
@@ -137,10 +138,15 @@ impl Deployment {
             let error = Error::setup(format!(
                 "serve.context is {asked}, and the server gives each slot only {given} tokens"
             ));
-            return Err(error.hint(if replica.cuts_prompts() {
-                "raise Ollama's context with OLLAMA_CONTEXT_LENGTH, or lower `serve.context`"
-            } else {
-                "lower `serve.context`; a server gives no more than the model was trained for"
+            return Err(error.hint(match replica.client().kind {
+                ServerKind::LmStudio => {
+                    "load the model with a larger context, or lower `serve.context`"
+                }
+                ServerKind::Ollama | ServerKind::Other if replica.cuts_prompts() => {
+                    "raise Ollama's context with OLLAMA_CONTEXT_LENGTH or the Modelfile's \
+                     `num_ctx`, or lower `serve.context`"
+                }
+                _ => "lower `serve.context`; a server gives no more than the model was trained for",
             }));
         }
 
@@ -344,7 +350,7 @@ impl Deployment {
         {
             return;
         }
-        if !is_stuck && !replica.has_exited().await && replica.client().models().await.is_ok() {
+        if !is_stuck && !replica.has_exited().await && replica.answers().await {
             return;
         }
 

@@ -1,7 +1,11 @@
 //! One of a deployment's servers, through all its restarts.
 
 use super::client::Client;
-use super::facts::{self, Identity};
+use super::engines;
+use super::facts::Identity;
+use super::kind::ServerKind;
+use super::reply::Reply;
+use super::routes::{self, confirm_answering};
 use super::traffic::Traffic;
 use crate::base::{Error, Result, console};
 use parking_lot::Mutex;
@@ -13,6 +17,9 @@ const MAX_RESTARTS_IN_A_ROW: u32 = 5;
 
 /// How long a server that mmbt did not start may be away.
 const ENDPOINT_PATIENCE: Duration = Duration::from_secs(30);
+
+/// Of those that one replica's replies have had. A hosted API may give a new one each time.
+const MAX_FINGERPRINTS: usize = 20;
 
 /// Where a server that mmbt starts runs: on this machine, or in a cluster's job.
 #[async_trait::async_trait]
@@ -59,7 +66,7 @@ pub(super) struct State {
 /// What is known of the server that runs now.
 #[derive(Default)]
 struct Known {
-    identity: Option<Identity>,
+    identity: Option<Arc<Identity>>,
     has_asked_for_loaded_context: bool,
     loaded_context: Option<u64>,
     /// Other names by which its replies have called the model.
@@ -70,6 +77,8 @@ pub struct Replica {
     pub number: usize,
     pub traffic: Traffic,
     known: Mutex<Known>,
+    /// Each `system_fingerprint` once, in the order of their coming.
+    fingerprints: Mutex<Vec<String>>,
     /// Absent for an endpoint.
     host: Option<tokio::sync::Mutex<Box<dyn Host>>>,
     /// Held while the replica is looked into, so that one death costs one restart.
@@ -91,6 +100,7 @@ impl Replica {
             number,
             traffic: Traffic::default(),
             known: Mutex::default(),
+            fingerprints: Mutex::default(),
             host: host.map(Into::into),
             inspection: ().into(),
             state: state.into(),
@@ -118,7 +128,7 @@ impl Replica {
         self.host.is_none()
     }
 
-    pub fn identity(&self) -> Option<Identity> {
+    pub fn identity(&self) -> Option<Arc<Identity>> {
         self.known.lock().identity.clone()
     }
 
@@ -130,7 +140,7 @@ impl Replica {
         self.state.lock().client = client;
 
         *self.known.lock() = Known {
-            identity: Some(identity),
+            identity: Some(identity.into()),
             ..Known::default()
         };
     }
@@ -145,22 +155,82 @@ impl Replica {
             .or(known.loaded_context)
     }
 
-    /// Whether it is Ollama, which drops part of a prompt that is too long and does not say so.
+    /// Ollama and LM Studio may drop part of a prompt that is too long, and not say so.
     pub fn cuts_prompts(&self) -> bool {
         self.known.lock().loaded_context.is_some()
     }
 
+    pub fn loads_on_demand(&self) -> bool {
+        self.identity().is_some_and(|told| told.loads_on_demand)
+    }
+
     /// For after a reply, when a server that loads its model on demand has done so.
     pub async fn learn_context(&self) -> Result<()> {
+        let Some(before) = self.identity().filter(|told| told.loads_on_demand) else {
+            return Ok(());
+        };
         if self.context().is_some() || self.known.lock().has_asked_for_loaded_context {
             return Ok(());
         }
 
-        let loaded_context = facts::loaded_context(&self.client()).await?;
-        let mut known = self.known.lock();
-        known.loaded_context = loaded_context;
-        known.has_asked_for_loaded_context = true;
+        let now = engines::ask(&self.client(), Some(&before.name)).await?;
+        if !now.loads_on_demand
+            && let Some(failure) = now.unanswered
+        {
+            return Err(failure);
+        }
+        self.note_context_in(&now);
+        self.known.lock().has_asked_for_loaded_context = true;
         Ok(())
+    }
+
+    /// `now` was told after a reply. Before one, the context may be that of another client's load.
+    pub(super) fn note_context_in(&self, now: &Identity) {
+        if !now.loads_on_demand {
+            return;
+        }
+        let mut known = self.known.lock();
+        known.loaded_context = now
+            .loaded_context
+            .or(now.context)
+            .or(known.loaded_context)
+            .or(now.configured_context);
+    }
+
+    pub fn fingerprints(&self) -> Vec<String> {
+        self.fingerprints.lock().clone()
+    }
+
+    /// That of the campaign's earlier cells.
+    pub fn expect_fingerprint(&self, fingerprint: String) {
+        let mut fingerprints = self.fingerprints.lock();
+        if fingerprints.is_empty() {
+            fingerprints.push(fingerprint);
+        }
+    }
+
+    pub fn note_fingerprint(&self, reply: &Reply) {
+        let new = &reply.system_fingerprint;
+        let mut seen = self.fingerprints.lock();
+        if new.is_empty() || seen.contains(new) || seen.len() >= MAX_FINGERPRINTS {
+            return;
+        }
+        seen.push(new.clone());
+
+        // A change in any other kind of server stops the campaign.
+        if let [first, _] = &seen[..]
+            && self.client().kind == ServerKind::Other
+        {
+            console::warn(format_args!(
+                "the server's system_fingerprint went from {first} to {new}, so its backend may \
+                 have changed; each reply's is on the record"
+            ));
+        }
+    }
+
+    /// An endpoint need not have a list of models.
+    pub(super) async fn answers(&self) -> bool {
+        confirm_answering(&self.client()).await.is_ok()
     }
 
     pub fn is_known_alias(&self, name: &str) -> bool {
@@ -183,7 +253,7 @@ impl Replica {
     /// failure.
     pub async fn start(&self) -> Result<()> {
         let Some(host) = &self.host else {
-            return facts::models(&self.client()).await.map(drop);
+            return routes::models(&self.client()).await.map(drop);
         };
         let mut host = host.lock().await;
         host.stop().await;
@@ -263,11 +333,11 @@ async fn wait_for_endpoint(client: &Client) -> Result<()> {
     ));
     let began = Instant::now();
     loop {
-        match client.models().await {
+        match confirm_answering(client).await {
             Err(_) if began.elapsed() < ENDPOINT_PATIENCE => {
                 tokio::time::sleep(Duration::from_millis(500)).await
             }
-            answer => return answer.map(drop),
+            answer => return answer,
         }
     }
 }

@@ -1,6 +1,7 @@
 //! One reply of the chat API, put together from its chunks.
 
 use super::reasoning;
+use crate::base::text::shorten;
 use crate::base::{is_default, privacy};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value as Json, json};
@@ -137,6 +138,9 @@ pub struct Reply {
     /// The model's name, as the server gave it.
     #[serde(skip_serializing_if = "is_default")]
     pub model: String,
+    /// The server's word for its own version and configuration.
+    #[serde(skip_serializing_if = "is_default")]
+    pub system_fingerprint: String,
     pub first_token_s: Option<f64>,
     pub last_token_s: Option<f64>,
     pub seconds: f64,
@@ -375,6 +379,12 @@ impl Reply {
         self.cached_tokens = cached_tokens_in(chunk).or(self.cached_tokens);
         if self.model.is_empty() {
             self.model = text_of(&chunk["model"]);
+        }
+        if self.system_fingerprint.is_empty()
+            && let Some(fingerprint) = chunk["system_fingerprint"].as_str()
+        {
+            // LM Studio gives the model's name, which may be a path.
+            self.system_fingerprint = privacy::mask_model_name(&shorten(fingerprint, 200));
         }
         if chunk["timings"].is_object() {
             self.timings = chunk["timings"].clone();

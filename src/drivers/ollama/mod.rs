@@ -80,10 +80,21 @@ impl Driver for Ollama {
         files.insert(EXECUTABLE.to_owned(), installation.executable.to_owned());
         // Recent versions run llama-server, which is among the libraries.
         llama_config::add_system_file(&mut files);
+        for path in files.values() {
+            look::watch(path);
+        }
         files
             .into_par_iter()
             .map(|(name, path)| Ok((name, installation.stats.digest(&path)?)))
             .collect()
+    }
+
+    fn version(&self, installation: &Installation) -> Option<String> {
+        // Otherwise it asks whichever Ollama runs on this machine. No server has this port.
+        let variables = [("OLLAMA_HOST", "127.0.0.1:0"), ("OLLAMA_NO_CLOUD", "1")];
+        let printed = super::version::printed_by(installation, &variables)?;
+        let (_, rest) = printed.rsplit_once("version is ")?;
+        rest.split_whitespace().next().map(str::to_owned)
     }
 
     fn unpinned_part(&self, pinned: &Files) -> Option<String> {

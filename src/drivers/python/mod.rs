@@ -23,6 +23,10 @@ pub fn pinned_files(installation: &Installation, package: &str) -> Result<Files>
     let stats = installation.stats;
     let launcher = Launcher::read(installation.executable, package)?;
     let found = launcher.packages(installation, &[package, TRANSFORMERS, TORCH])?;
+    for folder in found.values().filter_map(|package| package.folder.as_ref()) {
+        // An installer writes every file of a package again.
+        look::watch(&folder.join("__init__.py"));
+    }
     let folder = found.get(package).and_then(|own| own.folder.as_ref());
     // An upgrade writes this file of a package anew.
     for folder in found.values().filter_map(|package| package.folder.as_ref()) {
@@ -38,6 +42,7 @@ pub fn pinned_files(installation: &Installation, package: &str) -> Result<Files>
         return Ok(files);
     };
 
+    look::watch(folder);
     files.insert(format!("{package}/"), Tree::scan(folder, stats)?.digest());
     for name in [TRANSFORMERS, TORCH] {
         if let Some(library) = found.get(name) {
@@ -100,6 +105,12 @@ pub fn departure(
     found.insert(package.to_owned(), launcher);
     found.retain(|name, _| pinned.contains_key(name));
     Ok(first_difference(pinned, &found))
+}
+
+pub fn version(installation: &Installation, package: &str) -> Option<String> {
+    let launcher = Launcher::read(installation.executable, package).ok()?;
+    let found = launcher.packages(installation, &[package]).ok()?;
+    found.get(package)?.version.clone()
 }
 
 pub fn unpinned_part(package: &str, pinned: &Files) -> Option<String> {

@@ -4,6 +4,7 @@ use super::conversation::Session;
 use super::ending::{Ending, ModelEnding};
 use super::failure::{Next, Retries};
 use crate::base::{Result, console};
+use crate::serve::identity;
 use crate::serve::reply::Reply;
 use std::time::Duration;
 
@@ -40,6 +41,10 @@ impl Session<'_> {
             self.keep_what_worked(&mut retries);
         }
         reply.sent_again.splice(..0, retries.causes);
+
+        if !matches!(outcome, Err(Ending::Cut(_))) {
+            identity::confirm_source(&self.settings.slot.replica, reply).await?;
+        }
 
         self.check_model(reply).await?;
         // A context that is not the one asked for is the set-up's fault, also when it overflows.

@@ -3,10 +3,12 @@
 use crate::base::Result;
 use crate::base::privacy::mask_model_name;
 use crate::deploy::campaign::LocalCampaign;
+use crate::deploy::endpoint;
 use crate::deploy::running::with_endpoint_hint;
-use crate::plan::masking::{AsTyped, MODEL_NAME};
-use crate::plan::pins::{ModelPin, first_difference};
+use crate::plan::masking::MODEL_NAME;
+use crate::plan::pins::ModelPin;
 use crate::serve::client::Client;
+use crate::serve::facts::joined;
 use crate::serve::identity;
 
 /// The names that the pinned model may have on the server.
@@ -41,17 +43,12 @@ pub async fn unmasked(campaign: &LocalCampaign, pin: ModelPin) -> Result<ModelPi
             .map_err(with_endpoint_hint)?;
         told.confirm_complete(&pin.told)?;
 
-        let found = ModelPin {
-            name: Some(name),
-            told: told.model,
-            as_typed: AsTyped::new(),
-            ..pin.clone()
-        };
-        if found.digest(None) == pin.digest(None) {
+        if let Some(found) = pin.unmasked(&told) {
             return Ok(found);
         }
-        how = first_difference(&pin.told, &found.masked().told)
-            .unwrap_or("it lies in another folder".to_owned());
+        if let Some(pins) = endpoint::pins_in(&campaign.lock) {
+            how = joined(&pins.differences(&told, true).model);
+        }
     }
     Err(campaign.differs_from_pin("model", format_args!("at {}, {how}", client.base)))
 }

@@ -1,5 +1,6 @@
 //! Counts a campaign up, from its published folder alone. `verify` counts with the same code.
 
+mod context;
 pub mod operation;
 mod other_attempts;
 
@@ -90,6 +91,7 @@ pub fn count_up(
             .or(import.and_then(|import| import.model.clone())),
         pins: design.pins.clone(),
         setup,
+        context: None,
         preregistration,
         suites: Default::default(),
         operation: operation::of(&folder.ledger())?,
@@ -103,6 +105,7 @@ pub fn count_up(
         stamp,
     };
 
+    context::add_to(&mut card, folder, workloads)?;
     other_attempts::add_to(&mut card, folder, workloads)?;
     for measurements in workloads {
         measurements.score(&mut card, graded)?;

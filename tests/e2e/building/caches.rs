@@ -83,7 +83,7 @@ fn another_port_more_slots_and_a_title_rerun_nothing() {
     append(&lab, PIPELINE, "title: Renamed");
     assert_eq!(measured(&lab), NONE);
     assert_eq!(lab.scorecard()["title"], "Renamed");
-    assert_eq!(other.requests().len(), 0);
+    assert_eq!(other.requests_for_work().len(), 0);
 }
 
 #[test]
@@ -145,14 +145,14 @@ fn undoing_a_prompt_edit_finds_the_old_runs() {
 #[test]
 fn a_grader_or_key_edit_regrades_without_asking_the_server() {
     let lab = built_lab();
-    let requests = lab.server.requests().len();
+    let requests = lab.server.requests_for_work().len();
     lab.write(GRADER, "checks: [{run: cmp answer.txt $MMBT_KEY/answer}]");
     for (answer, passes) in [("red", 0), ("blue", 2)] {
         lab.write("rules/suites/own/hello/key/answer", answer);
         assert_eq!(cells_with(&lab.build(), "grade", "built"), BOTH);
         assert_eq!(lab.cohort()["raw"], passes);
     }
-    assert_eq!(lab.server.requests().len(), requests);
+    assert_eq!(lab.server.requests_for_work().len(), requests);
 }
 
 #[test]

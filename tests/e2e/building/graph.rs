@@ -15,9 +15,9 @@ fn a_second_build_makes_nothing_and_asks_no_server() {
     );
     assert_eq!(lab.cohort()["raw"], 2);
 
-    let requests = lab.server.requests().len();
+    let requests = lab.server.requests_for_work().len();
     assert_eq!(lab.build().with_status("built"), [""; 0]);
-    assert_eq!(lab.server.requests().len(), requests);
+    assert_eq!(lab.server.requests_for_work().len(), requests);
 }
 
 #[test]

@@ -59,9 +59,18 @@ fn a_shipped_suite_is_copied_at_first_use_and_is_the_users_from_then_on() {
 fn plan_changes_nothing_asks_no_server_and_foretells_the_build() {
     let lab = Lab::new();
     for _ in 0..2 {
-        let before = (files_under(lab.outer.path()), lab.server.requests().len());
+        let before = (
+            files_under(lab.outer.path()),
+            lab.server.requests_for_work().len(),
+        );
         let plan = lab.mmbt(&["plan", "--json"]).exits(0);
-        assert!(before == (files_under(lab.outer.path()), lab.server.requests().len()));
+        assert!(
+            before
+                == (
+                    files_under(lab.outer.path()),
+                    lab.server.requests_for_work().len()
+                )
+        );
         assert_eq!(plan.with_status("stale"), lab.build().with_status("built"));
         lab.mmbt(&["plan"]).exits(0).says("up to date");
         append(&lab, PROMPT, "Be brief.");

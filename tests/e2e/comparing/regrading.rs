@@ -46,7 +46,7 @@ fn one_grader_regrades_only_the_tasks_that_need_it_and_runs_no_model() {
     let lab = with_one_sided_correction();
     lab.build();
     let (requests, seal) = (
-        lab.server.requests().len(),
+        lab.server.requests_for_work().len(),
         lab.read("benchmarks/cold/ledger.jsonl"),
     );
     lab.write(
@@ -66,7 +66,7 @@ fn one_grader_regrades_only_the_tasks_that_need_it_and_runs_no_model() {
     assert_eq!(tallies(&both, "corrected"), json!([2, 1]));
     assert_eq!(
         (
-            lab.server.requests().len(),
+            lab.server.requests_for_work().len(),
             lab.read("benchmarks/cold/ledger.jsonl")
         ),
         (requests, seal)

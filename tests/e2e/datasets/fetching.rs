@@ -53,9 +53,9 @@ fn gsm8k_is_one_line_and_its_table_is_pinned_and_fetched_once() {
     assert!(lock.contains(COMMIT) && lock.contains(&sha256(fixture("sums.parquet"))));
 
     forget_downloads(&lab);
-    let before = lab.server.requests().len();
+    let before = lab.server.requests_for_work().len();
     assert_eq!(lab.build().with_status("built"), [""; 0]);
-    assert_eq!(lab.server.requests().len(), before);
+    assert_eq!(lab.server.requests_for_work().len(), before);
 }
 
 #[test]

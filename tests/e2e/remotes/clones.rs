@@ -14,7 +14,7 @@ fn every_verb_that_needs_the_evidence_says_how_to_pull_and_changes_nothing() {
     author.mmbt(&["freeze", "demo"]).exits(0);
     author.build();
     author.mmbt(&["push"]).exits(0);
-    let (clone, requests) = (clone_of(&author), author.server.requests().len());
+    let (clone, requests) = (clone_of(&author), author.server.requests_for_work().len());
     let before = sums(&clone.path("benchmarks"), &[]);
     let refuses = |arguments: &[&str]| {
         clone.mmbt(arguments).exits(1).complains(PULL);
@@ -52,7 +52,7 @@ fn every_verb_that_needs_the_evidence_says_how_to_pull_and_changes_nothing() {
     assert!(build.with_status("built").is_empty());
     assert_lacks(&build.stderr, "warning");
     assert_same_folders(&author, &clone);
-    assert_eq!(author.server.requests().len(), requests);
+    assert_eq!(author.server.requests_for_work().len(), requests);
 }
 
 #[test]
@@ -124,7 +124,7 @@ fn measured_on_a_branch() -> Lab {
 #[test]
 fn attempts_that_a_merge_brought_without_their_large_files_are_adopted_and_not_measured_again() {
     let (author, clone) = (measured_on_a_branch(), Lab::empty());
-    let requests = author.server.requests().len();
+    let requests = author.server.requests_for_work().len();
     git(&clone, &["clone", author.root.to_str().unwrap(), "."]).exits(0);
     git(
         &clone,
@@ -152,7 +152,7 @@ fn attempts_that_a_merge_brought_without_their_large_files_are_adopted_and_not_m
         "workspace.tar.gz",
     );
     clone.mmbt(&["verify"]).exits(0);
-    assert_eq!(author.server.requests().len(), requests);
+    assert_eq!(author.server.requests_for_work().len(), requests);
 }
 
 #[test]

@@ -31,7 +31,7 @@ fn git_passes_over_large_evidence_alone_and_its_digest_stays_published() {
     lab.build();
     let (card, requests) = (
         lab.read("benchmarks/demo/scorecard.json"),
-        lab.server.requests().len(),
+        lab.server.requests_for_work().len(),
     );
     assert_eq!(ignored(&lab), [""; 0]);
 
@@ -63,7 +63,7 @@ fn git_passes_over_large_evidence_alone_and_its_digest_stays_published() {
     assert_eq!(
         (
             lab.read("benchmarks/demo/scorecard.json"),
-            lab.server.requests().len()
+            lab.server.requests_for_work().len()
         ),
         (card, requests)
     );

@@ -202,6 +202,22 @@ impl Server {
         self.requests.lock().clone()
     }
 
+    /// Without those for a model server's facts, which even a build with nothing to do sends.
+    pub fn requests_for_work(&self) -> Vec<Request> {
+        let facts = [
+            "/v1/models",
+            "/props",
+            "/api/tags",
+            "/api/version",
+            "/api/ps",
+            "/api/v0/models",
+            "/api/v1/models",
+        ];
+        let mut requests = self.requests();
+        requests.retain(|request| !facts.contains(&request.path.as_str()));
+        requests
+    }
+
     pub fn task_requests(&self) -> Vec<Request> {
         self.requests
             .lock()

@@ -41,7 +41,7 @@ impl Work for Pin {
         let source = self.harbor.task.image.to_string();
         let pin = job.unless_interrupted(made).await?;
 
-        let pinned = Pinned { source, pin };
+        let pinned = Pinned::new(source, pin);
         self.campaign
             .lock
             .contents()

@@ -51,7 +51,7 @@ fn a_build_names_each_verdict_that_the_mending_changes_and_succeeds() {
     lab.build();
     age(&lab, "pass");
 
-    let requests = lab.server.requests().len();
+    let requests = lab.server.requests_for_work().len();
     let built = lab.mmbt(&["build", "--no-measure"]).exits(0);
     let built = built.complains(
         "demo:grade/own/hello/2 was `pass` and is `fail`, because mmbt's grading was mended",
@@ -62,7 +62,10 @@ fn a_build_names_each_verdict_that_the_mending_changes_and_succeeds() {
         built.stderr
     );
     assert_eq!(
-        (lab.cohort()["raw"].clone(), lab.server.requests().len()),
+        (
+            lab.cohort()["raw"].clone(),
+            lab.server.requests_for_work().len()
+        ),
         (json!(1), requests)
     );
     lab.mmbt(&["verify", "--strict"]).exits(0);

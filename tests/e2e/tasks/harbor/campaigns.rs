@@ -38,7 +38,7 @@ fn the_whole_change_is_evidence_so_edited_tests_regrade_without_a_model() {
     }
     assert!(!listing.contains("/bin/bash"), "{listing}");
 
-    let asked = lab.server.requests().len();
+    let asked = lab.server.requests_for_work().len();
     let condition = "grep blue /app/notes/answer.txt && [[ ! -e /srv/old && -d /etc/motd && -p /srv/pipe && -L /link ]] \
         && [[ $(stat -c '%a %u %g' /srv/kept) == '4750 12 34' && /srv/twin -ef /srv/kept ]] && grep x /srv/caf*01";
     lab.write(&file("tidy", "tests/test.sh"), tests(condition));
@@ -64,7 +64,7 @@ fn the_whole_change_is_evidence_so_edited_tests_regrade_without_a_model() {
     append(lab, PIPELINE, "corrections: [strict]");
     lab.build();
     assert_eq!(cell(lab, "tidy")["corrected"], "fail");
-    assert_eq!(lab.server.requests().len(), asked);
+    assert_eq!(lab.server.requests_for_work().len(), asked);
     lab.mmbt(&["verify", "--strict"]).exits(0);
     assert_eq!(port.containers(), NONE);
 }

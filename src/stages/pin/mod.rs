@@ -1,18 +1,17 @@
 //! Pins the model, the runtime and the sandbox at first use. After that the lock answers for them.
 
+mod endpoint;
+
 pub use crate::deploy::pins::STAGE;
 
 use crate::base::{Error, Result, blocking, console, container};
 use crate::deploy::campaign::LocalCampaign;
-use crate::deploy::running::with_endpoint_hint;
 use crate::deploy::{runtime, weights};
 use crate::engine::{Digest, Job, Recall, Stamp, Value, Values, Work};
 use crate::plan::lock::Pinned;
 use crate::plan::paths::locate;
 use crate::plan::pins::{ModelPin, RuntimePin, SandboxPin};
 use crate::sandbox;
-use crate::serve::client::Client;
-use crate::serve::identity::{self, Identity};
 use std::sync::Arc;
 
 #[derive(Clone, Copy, Debug, PartialEq, strum::IntoStaticStr)]
@@ -154,48 +153,26 @@ impl Pin {
         console::warn(error.with_hint());
     }
 
-    async fn ask_endpoint(&self) -> Result<Option<Identity>> {
-        let Some(url) = self.campaign.serve.urls.first() else {
-            return Ok(None);
-        };
-        let client = Client::new(url, self.campaign.api_key()?)?;
-        let identity = identity::ask(&client, self.campaign.model.name.as_deref())
-            .await
-            .map_err(with_endpoint_hint)?;
-        let lock = self.campaign.lock.contents();
-        if let Some(pinned) = &lock.model {
-            identity.confirm_complete(&pinned.pin.told)?;
-        }
-        if let Some(pinned) = &lock.runtime {
-            identity.confirm_complete(&pinned.pin.told)?;
-        }
-        Ok(Some(identity))
-    }
-
-    async fn pin_model(&self) -> Result<ModelPin> {
+    async fn pin_model(&self, source: String) -> Result<Pinned<ModelPin>> {
         let campaign = &self.campaign;
-        let mut pin = ModelPin {
+        let pin = ModelPin {
             name: self.name_that_picks(),
             ..weights::pin(campaign).await?
         };
-        if let Some(identity) = self.ask_endpoint().await? {
-            pin.name = Some(identity.name);
-            pin.told = identity.model;
+        let pinned = Pinned::new(source, pin);
+        if campaign.driver().starts_server() {
+            return Ok(pinned);
         }
-        if !campaign.driver().starts_server() && campaign.model.prepare.is_none() {
-            pin = pin.for_lock(campaign.model.name.is_some());
-        }
-        Ok(pin)
+        endpoint::pin_model(campaign, pinned).await
     }
 
-    async fn pin_runtime(&self) -> Result<RuntimePin> {
-        let identity = self.ask_endpoint().await?;
-        let told = identity
-            .map(|identity| identity.runtime)
-            .unwrap_or_default();
+    async fn pin_runtime(&self, source: String) -> Result<Pinned<RuntimePin>> {
         let campaign = self.campaign.clone();
-        let pin = blocking(move || runtime::pin(&campaign)).await?;
-        Ok(RuntimePin { told, ..pin })
+        let pinned = blocking(move || runtime::pin(&campaign, source)).await?;
+        if self.campaign.driver().starts_server() {
+            return Ok(pinned);
+        }
+        endpoint::pin_runtime(&self.campaign, pinned).await
     }
 
     async fn pin_sandbox(&self) -> Result<SandboxPin> {
@@ -216,16 +193,16 @@ impl Pin {
         let source = self.source();
         match self.part {
             Part::Model => {
-                let pin = self.pin_model().await?;
-                self.campaign.lock.contents().model = Some(Pinned { source, pin });
+                let pinned = self.pin_model(source).await?;
+                self.campaign.lock.contents().model = Some(pinned);
             }
             Part::Runtime => {
-                let pin = self.pin_runtime().await?;
-                self.campaign.lock.contents().runtime = Some(Pinned { source, pin });
+                let pinned = self.pin_runtime(source).await?;
+                self.campaign.lock.contents().runtime = Some(pinned);
             }
             Part::Sandbox => {
                 let pin = self.pin_sandbox().await?;
-                self.campaign.lock.contents().sandbox = Some(Pinned { source, pin });
+                self.campaign.lock.contents().sandbox = Some(Pinned::new(source, pin));
             }
         }
         self.campaign.save_lock()

@@ -1,0 +1,8 @@
+//! What an endpoint is pinned by, and how a change in it or in an executable is noticed.
+
+mod changes;
+mod kinds;
+mod older_locks;
+mod stand_ins;
+
+const LOCK: &str = "pipelines/demo.lock";
