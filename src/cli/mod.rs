@@ -3,6 +3,7 @@
 mod build;
 mod check;
 mod compare;
+mod doctor;
 mod export;
 mod freeze;
 mod gc;
@@ -88,8 +89,7 @@ enum Verb {
     Status,
     Stop(watch::StopArguments),
     Restore(machine::RestoreArguments),
-    /// Report what this machine can do: servers, sandboxes, GPUs, disk, an open lease
-    Doctor,
+    Doctor(doctor::Arguments),
     /// Remove from cache/ what no pipeline needs any more
     Gc,
     Schema(schema::Arguments),
@@ -160,7 +160,7 @@ async fn dispatch(arguments: Arguments) -> Result<Status> {
                 .await
         }
         Verb::Restore(arguments) => machine::restore(&invocation, arguments).await,
-        Verb::Doctor => machine::doctor(&invocation).await,
+        Verb::Doctor(arguments) => doctor::run(&invocation, arguments).await,
         Verb::Gc => gc::run(&invocation).await,
         Verb::Schema(arguments) => schema::run(&invocation, arguments),
         Verb::Completions { shell } => {

@@ -11,7 +11,7 @@ pub mod pins;
 pub mod preflight;
 pub mod prepare;
 pub mod prober;
-mod probes;
+pub mod probes;
 pub mod running;
 pub mod runtime;
 mod server;

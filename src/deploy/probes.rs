@@ -25,7 +25,7 @@ const MAX_THINKING_TOKENS: u64 = 16384;
 const MAX_SILENCE: Duration = Duration::from_secs(300);
 const TRIES: u32 = 3;
 
-const TOOLS_PROMPT: &str = "Use write_file with path \"out.txt\" and content \"banana\".";
+pub const TOOLS_PROMPT: &str = "Use write_file with path \"out.txt\" and content \"banana\".";
 
 /// Requests to one server, kept with their raw replies.
 pub struct ProbeSession<'a> {
@@ -310,7 +310,8 @@ pub fn failure(probe: Probe, cause: &str) -> Error {
     match probe {
         Probe::Tools => error.hint(
             "the chat template may drop tools. Give llama.cpp one that lists them \
-             (--chat-template-file), or vLLM --enable-auto-tool-choice and --tool-call-parser",
+             (--chat-template-file), Ollama a Modelfile with one, vLLM --enable-auto-tool-choice \
+             and --tool-call-parser, or SGLang --tool-call-parser",
         ),
         _ => error,
     }

@@ -3,6 +3,6 @@
 mod changes;
 mod kinds;
 mod older_locks;
-mod stand_ins;
+pub mod stand_ins;
 
 const LOCK: &str = "pipelines/demo.lock";
