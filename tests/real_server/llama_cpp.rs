@@ -1,103 +1,9 @@
-//! Campaigns on a real llama-server and a real model. `scripts/test` installs the one; mmbt downloads the other.
-//!
-//! The model is weak, so these assert that the machinery worked and not that the model did.
+//! Campaigns on a real llama-server.
 
-#![allow(clippy::unwrap_used)]
-
+use crate::project::{Project, WEIGHTS, free_port, stages, wait_until};
 use serde_json::Value as Json;
 use std::io::{BufRead, BufReader, Read, Write};
-use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
-
-const WEIGHTS: &str = "cache/smollm2-360m-q8_0.gguf";
-
-struct Project {
-    folder: tempfile::TempDir,
-}
-
-impl Project {
-    fn path(&self, path: &str) -> PathBuf {
-        self.folder.path().join(path)
-    }
-
-    fn read(&self, path: &str) -> String {
-        std::fs::read_to_string(self.path(path)).unwrap_or_default()
-    }
-
-    fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_mmbt"));
-        command
-            .args(arguments)
-            .current_dir(self.folder.path())
-            .env("XDG_STATE_HOME", self.path("state"))
-            .stdin(Stdio::null());
-        command
-    }
-
-    fn mmbt(&self, arguments: &[&str]) -> Json {
-        let output = self.command(arguments).arg("--json").output().unwrap();
-        assert!(
-            output.status.success(),
-            "mmbt {arguments:?}:\n{}",
-            String::from_utf8_lossy(&output.stderr)
-        );
-        serde_json::from_slice(&output.stdout).unwrap()
-    }
-
-    fn shell(&self, command: &str) -> bool {
-        Command::new("sh")
-            .args(["-c", command])
-            .current_dir(self.folder.path())
-            .status()
-            .unwrap()
-            .success()
-    }
-
-    /// The llama-servers that run in this folder.
-    fn servers(&self) -> usize {
-        let is_ours = |process: &Path| {
-            std::fs::read_link(process.join("cwd")).is_ok_and(|folder| folder == self.folder.path())
-        };
-        let is_server = |process: &Path| {
-            std::fs::read_to_string(process.join("comm")).is_ok_and(|name| name == "llama-server\n")
-        };
-        std::fs::read_dir("/proc")
-            .unwrap()
-            .flatten()
-            .filter(|entry| is_server(&entry.path()) && is_ours(&entry.path()))
-            .count()
-    }
-}
-
-impl Drop for Project {
-    fn drop(&mut self) {
-        self.shell("[ ! -f production.pid ] || kill $(cat production.pid)");
-    }
-}
-
-fn stages(build: &Json, status: &str) -> Vec<String> {
-    let nodes = build["nodes"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .filter(|node| node["status"] == status);
-    nodes
-        .map(|node| node["stage"].as_str().unwrap().to_owned())
-        .collect()
-}
-
-/// The limit only keeps a broken test from hanging.
-fn wait_until(what: &str, holds: impl Fn() -> bool) {
-    let began = Instant::now();
-    while !holds() {
-        assert!(
-            began.elapsed() < Duration::from_secs(600),
-            "waited in vain until {what}"
-        );
-        std::thread::sleep(Duration::from_millis(50));
-    }
-}
+use std::process::Stdio;
 
 fn lists_production(port: u16) -> bool {
     let mut answer = String::new();
@@ -154,14 +60,6 @@ fn the_new_projects_campaign_runs_once(project: &Project) {
     assert_eq!(stages(&project.mmbt(&["build"]), "built"), [""; 0]);
     assert_eq!(project.mmbt(&["verify"])["ok"], true);
     assert_eq!(project.mmbt(&["reproduce", "demo"])["ok"], true);
-}
-
-/// Below the ports that the kernel hands out, so that nothing takes it while its server is stopped.
-fn free_port() -> u16 {
-    let mut ports = (30_000..32_000).skip(std::process::id() as usize % 1000);
-    ports
-        .find(|port| std::net::TcpListener::bind(("127.0.0.1", *port)).is_ok())
-        .unwrap()
 }
 
 /// A task whose prompt has this many words of its own, so that no cell finds them in the cache.
@@ -393,30 +291,14 @@ fn production_comes_back_after_a_kill_at_each_stage(project: &Project) {
     assert_eq!(project.mmbt(&["verify", "operated"])["ok"], true);
 }
 
-/// One test, since two cores serve one campaign at a time and the later parts use the first's weights.
-#[test]
-fn real_campaigns() {
-    if Command::new("llama-server")
-        .arg("--version")
-        .output()
-        .is_err()
-    {
-        assert!(
-            std::env::var_os("MMBT_TEST_REAL").is_none(),
-            "llama-server is not on PATH"
-        );
-        return writeln!(
-            std::io::stderr(),
-            "SKIPPED: llama-server is not on PATH; scripts/test installs it"
-        )
-        .unwrap();
-    }
-    let project = Project {
-        folder: tempfile::tempdir().unwrap(),
-    };
-    the_new_projects_campaign_runs_once(&project);
-    cells_that_fit_alone_are_not_failed_by_a_shared_cache(&project);
-    more_slots_keep_the_context_of_the_first_cells(&project);
-    items_are_asked_and_scored(&project);
-    production_comes_back_after_a_kill_at_each_stage(&project);
+/// The first campaign makes the weights.
+pub fn campaigns(project: &Project) {
+    the_new_projects_campaign_runs_once(project);
+    cells_that_fit_alone_are_not_failed_by_a_shared_cache(project);
+    more_slots_keep_the_context_of_the_first_cells(project);
+    items_are_asked_and_scored(project);
+    production_comes_back_after_a_kill_at_each_stage(project);
+
+    assert!(project.shell("kill $(cat production.pid) && rm production.pid"));
+    wait_until("production is gone", || project.servers() == 0);
 }
