@@ -2,7 +2,7 @@
 
 use super::mark::Mark;
 use super::tool_call::{self, Call};
-use super::{bfcl, choice, contains, exact, ifeval, json, math, number};
+use super::{bfcl, choice, contains, exact, ifeval, json, math, number, question};
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
@@ -93,14 +93,22 @@ impl Builtin {
     pub fn score(self, text: &str, calls: &[Call], key: &Key) -> Mark {
         let answer = key.answer;
         match self {
-            Self::Exact => Mark::against_any(answer, |answer| exact::score(text, answer)),
+            Self::Exact => Mark::against_any(answer, |answer| {
+                question::unless_another_name(exact::score(text, answer), text, answer, key.prompt)
+            }),
             Self::Contains => {
                 let right = alternatives(answer);
                 let mut rivals: Vec<_> = key.labels.iter().map(String::as_str).collect();
                 rivals.retain(|label| !right.iter().any(|right| right.to_lowercase() == *label));
-                Mark::against_any(answer, |answer| contains::score(text, answer, &rivals))
+                Mark::against_any(answer, |answer| {
+                    let mark = contains::score(text, answer, &rivals);
+                    question::unless_another_name(mark, text, answer, key.prompt)
+                })
             }
-            Self::Number => Mark::against_any(answer, |answer| number::score(text, answer)),
+            Self::Number => {
+                let text = question::without_saving(text, key.prompt);
+                Mark::against_any(answer, |answer| number::score(&text, answer))
+            }
             Self::Choice => {
                 Mark::against_any(answer, |answer| choice::score(text, answer, key.prompt))
             }

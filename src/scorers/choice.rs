@@ -12,9 +12,10 @@ use super::mark::Mark;
 use super::mentions::{self, Choice, Mention, Stance};
 use super::pattern;
 use super::plain::{
-    bold_phrases, first_sentence, lowercase, near_end, near_start, sentence_ranges, shortened,
-    without_markup, word_count,
+    bold_phrases, first_sentence, is_conclusion, lowercase, near_end, near_start, sentence_ranges,
+    sentences, shortened, without_markup, word_count,
 };
+use super::question;
 use super::stated::{Kind, Statement};
 use naming::Named;
 
@@ -64,21 +65,26 @@ pub fn score(reply: &str, answer: &str, prompt: &str) -> Mark {
     }
 }
 
-struct Question {
+struct Question<'a> {
+    prompt: &'a str,
     options: Vec<String>,
     /// The index of the right option.
     key: usize,
 }
 
-impl Question {
-    fn new(answer: &str, prompt: &str) -> Result<Self, String> {
+impl<'a> Question<'a> {
+    fn new(answer: &str, prompt: &'a str) -> Result<Self, String> {
         let options = options::listed(prompt);
         let text = options::trimmed(&without_markup(answer, ""));
         let letter = key_letter(&text, &options);
 
         let listed_letter = letter.filter(|index| options.is_empty() || *index < options.len());
         if let Some(key) = listed_letter.or_else(|| position(&text, &options)) {
-            return Ok(Self { options, key });
+            return Ok(Self {
+                prompt,
+                options,
+                key,
+            });
         }
 
         let answer = shortened(answer);
@@ -200,9 +206,30 @@ impl Question {
         own.retain(|mention| mention.label == label);
         mentions::settled(&named.lower, &own)
     }
+
+    /// The one option that the text gives in the question's own words, as "Jupiter is the largest.
+    /// Saturn comes second." does.
+    fn in_words_of_question(&self, text: &str, named: &Named) -> Option<Choice> {
+        let text = without_markup(text, "");
+        let sentences = sentences(&text);
+        let mut choices = sentences
+            .iter()
+            .filter_map(|sentence| question::subject(sentence, self.prompt))
+            .filter_map(|subject| self.opening(&self.named(subject)));
+        let choice = choices.next()?;
+
+        let is_hedged = named
+            .mentions
+            .iter()
+            .any(|mention| mentions::stance(&named.lower, &mention.range) == Stance::Hedged);
+        if is_hedged || is_conclusion(sentences.last()?) || choices.any(|other| other != choice) {
+            return None;
+        }
+        Some(choice)
+    }
 }
 
-impl Reader for Question {
+impl Reader for Question<'_> {
     fn statement(&self, statement: &Statement) -> Option<Mark> {
         let text = &statement.text;
         if let Some(choice) = self.opening(&self.named(text)) {
@@ -223,6 +250,11 @@ impl Reader for Question {
             .or_else(|| self.on_own_line(text))
             .or_else(|| self.in_bold(text, &named))
             .or_else(|| in_passing(&named))?;
+        if choice == Choice::Several
+            && let Some(one) = self.in_words_of_question(text, &named)
+        {
+            return Some(self.mark(one, text));
+        }
         Some(self.mark(choice, text))
     }
 }

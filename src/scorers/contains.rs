@@ -9,7 +9,8 @@ use super::mark::Mark;
 use super::mentions::{self, Choice, Mention};
 use super::pattern;
 use super::plain::{
-    bold_phrases, first_sentence, lowercase, sentences, shortened, without_markup, word_count,
+    bold_phrases, first_sentence, lowercase, sentences, shortened, without_accent, without_markup,
+    word_count,
 };
 use super::stated::{Kind, Statement};
 
@@ -24,6 +25,22 @@ const OPPOSITES: [(&str, &str); 4] = [
 
 /// A number with commas between its thousands.
 static GROUPED: LazyLock<Regex> = pattern!(r"(?-u)\b[0-9]{1,3}(?:,[0-9]{3})+\b");
+
+/// "One" is left out, as it is more often no number.
+const NUMBERS: [&str; 11] = [
+    "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve",
+];
+
+/// One of `NUMBERS`, with any words that make it a part of another number.
+static SPELLED: LazyLock<Regex> = pattern!(
+    r"(?x-u) \b (?: (?:twen|thir|for|fif|six|seven|eigh|nine)ty[-\ ] | hundred\ (?:and\ )? )?
+    (?: two | three | four | five | six | seven | eight | nine | ten | eleven | twelve )
+    (?: [-\ ] (?: hundred | thousand | [mb]illion | dozen | thirds | quarters
+        | and\ a\ half ) )? \b"
+);
+
+/// The 2 of H₂O, in Unicode or in LaTeX.
+static SUBSCRIPT: LazyLock<Regex> = pattern!(r"[₀-₉]|_\{[0-9]+\}|_[0-9]");
 
 /// `rivals` are the other labels of a classification, or else empty.
 pub fn score(reply: &str, answer: &str, rivals: &[&str]) -> Mark {
@@ -72,7 +89,16 @@ impl<'a> Labels<'a> {
     }
 
     fn folded(&self, text: &str) -> String {
-        let text = lowercase(&without_markup(text, &self.characters));
+        let mut text = lowercase(&without_markup(text, &self.characters));
+        if !self.characters.contains('_') {
+            text = SUBSCRIPT.replace_all(&text, lowered_digits).into_owned();
+        }
+        // A name is the same without its accents. A word such as "año" is not.
+        if self.characters.starts_with(char::is_uppercase) && !text.is_ascii() {
+            text = text.chars().map(without_accent).collect();
+        }
+
+        let text = SPELLED.replace_all(&text, in_digits);
         GROUPED
             .replace_all(&text, |number: &Captures| number[0].replace(',', ""))
             .into_owned()
@@ -120,6 +146,22 @@ impl<'a> Labels<'a> {
             return None;
         }
         Some(Mark::of(label == 0, shortened(self.written[label])))
+    }
+}
+
+fn lowered_digits(subscript: &Captures) -> String {
+    let digit = |character: char| match character {
+        '₀'..='₉' => char::from_digit(u32::from(character) - u32::from('₀'), 10),
+        '0'..='9' => Some(character),
+        _ => None,
+    };
+    subscript[0].chars().filter_map(digit).collect()
+}
+
+fn in_digits(spelled: &Captures) -> String {
+    match NUMBERS.iter().position(|word| *word == &spelled[0]) {
+        Some(index) => (index + 2).to_string(),
+        None => spelled[0].to_owned(),
     }
 }
 

@@ -51,6 +51,11 @@ static EXPLANATION: LazyLock<Regex> =
 static QUALIFIER: LazyLock<Regex> =
     pattern!(r"^(?:(?:definitely|clearly|simply|probably|therefore|actually|indeed|still),? )+");
 
+/// The "Yes" of "Yes, 17 is prime."
+static YES_OR_NO: LazyLock<Regex> = pattern!(r"(?i-u)^\**(yes|no)\**, ");
+
+static SECOND_VERDICT: LazyLock<Regex> = pattern!(r"(?i-u)\b(?:yes\b|maybe|no\**(?:[,.!]|$))");
+
 pub fn score(reply: &str, answer: &str) -> Mark {
     let key = Key::new(answer);
     if let Some(mark) = key.equals(reply) {
@@ -123,6 +128,15 @@ impl Key {
             return false;
         };
         rest.trim_end_matches(['.', ' ']).ends_with("**") && self.equals(rest).is_none()
+    }
+
+    /// A pass, if the line opens with the key as a yes or a no, and has no second one.
+    fn opening_yes_or_no(&self, line: &str) -> Option<Mark> {
+        let opening = YES_OR_NO.captures(line)?;
+        if SECOND_VERDICT.is_match(&line[opening.get_match().end()..]) {
+            return None;
+        }
+        self.equals(&opening[1])
     }
 
     /// A pass, if the text's one phrase in bold is the key and its sentence affirms it.
@@ -202,7 +216,8 @@ impl Reader for Key {
         });
         let opening = self
             .equals(first)
-            .or_else(|| self.equals(first_sentence(first)));
+            .or_else(|| self.equals(first_sentence(first)))
+            .or_else(|| self.opening_yes_or_no(first));
         match opening {
             Some(mark) if is_explained && !self.ends_in_other_bold(last) => Some(mark),
             Some(_) => Some(hedge(text)),

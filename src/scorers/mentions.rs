@@ -41,6 +41,7 @@ static DENIED_BEFORE: LazyLock<Regex> = pattern!(
         (?: \ (?: be | an? | the | in | at | all | really | actually | very | quite | exactly
                 | think | believe | say | call | consider(?:ed)? | seem | sound | look | like | to
                 | it | it's | is | that | this | as | option | choice | answer | sure | if
+                | even | [a-z]+(?:ed|en)\ by
                 | (?:city|town|country|name)\ of ) )* \s
       | ,\ (?:al)?though\s | \bnon-? | (?u:不是|并非) ) ["'(\[]* $"#
 );
@@ -61,6 +62,7 @@ static HEARSAY: LazyLock<Regex> = pattern!(
 
 static HEDGED_BEFORE: LazyLock<Regex> = pattern!(
     r#"(?x-u) (?: \bor,?\s (?:(?:maybe|perhaps|possibly|even|else|an?|the|in|option)\ )*
+    | \bsome(?:time|where)\ between\ (?:[0-9]+\ and\ )?
     | [a-z)]\ ?/\ ? | (?u:或者?|还是) ) ["'(\[]* $"#
 );
 
@@ -165,8 +167,11 @@ pub fn stance(text: &str, range: &Range<usize>) -> Stance {
         .next()
         .unwrap_or("");
     let is_asked = clause.ends_with('?') && word_count(&after[clause.len()..]) > 0;
-    let is_hearsay =
-        HEARSAY.is_match(before) && (after.contains("but ") || after.contains("actual"));
+    let is_rejected = after.contains("but ")
+        || after.contains("actual")
+        || before.contains(", although ")
+        || before.contains("mistakenly ");
+    let is_hearsay = is_rejected && HEARSAY.is_match(before);
     let is_denied_before = DENIED_BEFORE.is_match(before) && !before.ends_with("none other than ");
     let is_denied_after = DENIED_AFTER.is_match(after) && !clause.contains("but it");
 

@@ -19,6 +19,7 @@ mod number;
 mod pattern;
 pub mod pattern_match;
 mod plain;
+mod question;
 pub mod reasoning;
 mod stated;
 mod tool_call;

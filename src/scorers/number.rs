@@ -86,12 +86,23 @@ fn is_currency(text: &str) -> bool {
         && !text.ends_with(char::is_lowercase)
 }
 
+/// In `**Answer: 18** (9 × 2)` the bold opens before the marker, so the statement lacks it.
+fn with_opening_bold(text: &str) -> String {
+    let is_unpaired = text.matches("**").count() % 2 == 1;
+    match text.split_once("**") {
+        Some((bold, _)) if is_unpaired && word_count(bold) > 0 && !bold.ends_with(' ') => {
+            format!("**{text}")
+        }
+        _ => text.to_owned(),
+    }
+}
+
 impl Reader for Key {
     fn statement(&self, statement: &Statement) -> Option<Mark> {
         if statement.kind == Kind::Heading || statement.is_remark() {
             return None;
         }
-        let text = notation::plain(&statement.text);
+        let text = notation::plain(&with_opening_bold(&statement.text));
         if text.trim().contains('\n') {
             return self.prose(&statement.text);
         }

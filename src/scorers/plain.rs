@@ -73,6 +73,15 @@ fn with_accent(before: &str, mark: char) -> Option<char> {
         .nth(letters.chars().position(|other| other == letter)?)
 }
 
+pub fn without_accent(character: char) -> char {
+    for (_, letters, accented) in ACCENTS {
+        if let Some(index) = accented.chars().position(|other| other == character) {
+            return letters.chars().nth(index).unwrap_or(character);
+        }
+    }
+    character
+}
+
 /// Lower case in which every character keeps its offset.
 pub fn lowercase(text: &str) -> String {
     let mut result = String::with_capacity(text.len());

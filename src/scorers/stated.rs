@@ -49,8 +49,9 @@ static MARKER: LazyLock<Regex> = pattern!(
         | \ ?[:=] | \ -\  | (?u:：) )
     | \b I (?:'d|'ll|\ would|\ will)?\ (?: go\ with | choose | pick | select ) \b
     | \b I (?:'d|\ would)\ say \b
-    | \b (?: respuesta | r(?u:é)ponse | antwort ) (?: \ (?:es|est|ist|lautet)\b | \ ?: )
-    | (?u: 答案[是为為：:] | 答え[は：:] )"#
+    | \b (?: respuesta | resposta | r(?u:é)ponse | antwort ) (?: \ correc?t[ae] )?
+      (?: \ (?:es|est|ist|lautet)\b | \ (?u:é)\x20 | \ ?: )
+    | (?u: ответ: | 答案[是为為：:] | 答え[は：:] )"#
 );
 
 /// What may stand between a marker and the answer, on the same line or the next.
@@ -103,7 +104,7 @@ pub fn statements(reply: &str) -> Vec<Statement<'_>> {
             .map_or(reply.len(), |next| next.start());
         let before = near_end(&reply[..marker.start()]);
         let name = marker.as_str().to_ascii_lowercase();
-        if OTHER_ANSWER.is_match(before) {
+        if is_other_answer(before) {
             continue;
         }
 
@@ -120,6 +121,16 @@ pub fn statements(reply: &str) -> Vec<Statement<'_>> {
         }
     }
     statements
+}
+
+/// Whether the marker that follows these words is like "a common wrong answer is".
+pub fn is_other_answer(before: &str) -> bool {
+    OTHER_ANSWER.is_match(before)
+}
+
+/// Whether the marker that follows these words is in a sentence with an "if".
+pub fn is_conditional(before: &str) -> bool {
+    CONDITION.is_match(before)
 }
 
 fn statement(reply: &str, range: Range<usize>, kind: Kind) -> Statement<'_> {
@@ -192,7 +203,7 @@ fn after_words<'a>(reply: &'a str, span: Range<usize>, name: &str, before: &str)
 
     let kind = if name.contains("final") {
         Kind::Final
-    } else if CONDITION.is_match(before) {
+    } else if is_conditional(before) {
         Kind::Conditional
     } else if is_label && is_wordy && goes_on {
         Kind::Heading

@@ -42,6 +42,13 @@ fn a_letter_or_an_options_text_passes() {
         ("A: Lyon", "A"),
         ("We can rule out A and C, leaving B.", "B"),
         ("Lyon is large, but it is Paris (option B).", "B"),
+        ("Paris is the capital, larger than Lyon.", "B"),
+        ("The capital is Paris. Lyon and Nice are smaller.", "B"),
+        ("A. Lyon\nB. Paris\nC. Nice\n\nParis is the capital.", "B"),
+        (
+            "La respuesta correcta es la B. La opción C es incorrecta.",
+            "B",
+        ),
     ] {
         let mark = score(reply, answer, PROMPT);
         assert!(mark.passed, "{reply}: {mark:?}");
@@ -64,6 +71,9 @@ fn another_option_or_a_hedge_fails() {
         ("(B) Nice", "B"),
         ("It is Lyon. Paris is too large.", "B"),
         ("The answer is B. Actually, it's C.", "B"),
+        ("Paris is the capital, or maybe Lyon.", "B"),
+        ("Paris is the capital. Lyon is the capital.", "B"),
+        ("No city fits, not even Paris.", "B"),
     ] {
         let mark = score(reply, answer, PROMPT);
         assert!(!mark.passed, "{reply}: {mark:?}");

@@ -14,6 +14,13 @@ static FENCE: LazyLock<Regex> =
 /// Code between backticks that is all of its line, or follows a colon.
 static SPAN: LazyLock<Regex> = pattern!(r"(?:^\s*|: +)`+(?:python )?([^`]+)`+\.?\s*$");
 
+/// A line that introduces code as the wrong way to do it.
+static WARNING: LazyLock<Regex> = pattern!(
+    r"(?xi-u) ^ [*\#\ ]* (?: (?:a\ )?common\ (?:mistake|pitfall) (?:\ is|\ would\ be)?
+    | (?:incorrect|wrong|buggy) (?:\ (?:version|approach|way))? | (?:don't|do\ not)\ do\ this )
+    [*:\ ]* $"
+);
+
 pub struct Block<'a> {
     pub lines: Vec<Line<'a>>,
     pub is_fenced: bool,
@@ -29,6 +36,7 @@ pub fn blocks(reply: &str) -> Vec<Block<'_>> {
     let mut open: Option<Fence> = None;
     let mut section_start = 0;
     let mut line_end = 0;
+    let mut follows_warning = false;
 
     for line in reply.split_inclusive('\n') {
         let line_start = line_end;
@@ -55,11 +63,15 @@ pub fn blocks(reply: &str) -> Vec<Block<'_>> {
         section_start = line_end;
         match open.take() {
             Some(fence) if language.is_empty() => {
-                blocks.extend(fenced(section, &fence));
+                if !follows_warning || blocks.is_empty() {
+                    blocks.extend(fenced(section, &fence));
+                }
                 continue;
             }
             unclosed => blocks.extend(among_prose(section, unclosed.is_some())),
         }
+        let introduction = section.trim_end().lines().next_back();
+        follows_warning = introduction.is_some_and(|line| WARNING.is_match(line));
         open = Some(Fence { language, indent });
     }
 

@@ -47,6 +47,7 @@ fn a_whole_function_is_taken_without_what_surrounds_it() {
         "```python\nWHOLE```\n```python\nimport pytest\ndef test_f():\n    assert f(1)\n```",
         "```python\ndef f(x):\n    return (0\n```\nCorrected:\n```python\nWHOLE```",
         "```python\nWHOLE```\nThe signature:\n```python\ndef f(x):\n    ...\n```",
+        "```python\nWHOLE```\nA common mistake is:\n```python\ndef f(x):\n    return 0\n```",
     ] {
         assert_eq!(added(reply, START), WHOLE, "{reply}");
         assert_eq!(added(reply, ""), WHOLE, "{reply}");

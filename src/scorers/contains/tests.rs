@@ -29,6 +29,12 @@ fn a_reply_that_affirms_the_key_passes() {
             "It is Paris. Actually, it's been the capital for long.",
             "Paris",
         ),
+        ("It is H₂O.", "H2O"),
+        ("It is $\\text{H}_2\\text{O}$.", "H2O"),
+        ("A spider has **eight** legs.", "8"),
+        ("Sao Paulo is the largest.", "São Paulo"),
+        ("The capital is **Canberra**, not Sydney.", "Canberra"),
+        ("It did not fall until 1989.", "1989"),
     ] {
         let mark = score(reply, answer, &[]);
         assert!(mark.passed, "{reply}: {mark:?}");
@@ -59,6 +65,15 @@ fn a_part_a_denial_or_a_hedge_fails() {
         ("Many people think it is Paris, but it is Lyon.", "Paris"),
         ("It's Paris. Wait, no, it's Lyon.", "Paris"),
         ("It is Paris. It could also be Lyon.", "Paris"),
+        ("It has twenty-eight.", "8"),
+        ("It has eight hundred.", "8"),
+        ("Es ano.", "año"),
+        ("It wasn't written by Austen.", "Austen"),
+        ("Sometime between 1989 and 1991.", "1989"),
+        (
+            "It is Lyon, although many people think it is Paris.",
+            "Paris",
+        ),
     ] {
         let mark = score(reply, answer, &[]);
         assert!(!mark.passed, "{reply}: {mark:?}");

@@ -53,6 +53,7 @@ fn a_stated_answer_is_read() {
         ("Answer: *", "*"),
         ("Answer: J. S. Bach. He wrote it.", "J. S. Bach"),
         ("The answer is **Paris**, home of the **Louvre**.", "Paris"),
+        ("Yes, 17 is prime, with no other divisor.", "yes"),
     ] {
         let mark = score(reply, answer);
         assert!(mark.passed, "{reply}: {mark:?}");
@@ -80,6 +81,8 @@ fn another_answer_or_a_hedge_fails() {
         ("Paris. Wait, no, Lyon.", "Paris"),
         ("It is either Lyon or\nParis", "Paris"),
         ("Paris\n\nThe capital of France is **Lyon**.", "Paris"),
+        ("Yes, and no.", "yes"),
+        ("No doubt, it is.", "no"),
     ] {
         let mark = score(reply, answer);
         assert!(!mark.passed, "{reply}: {mark:?}");

@@ -33,6 +33,7 @@ static PLACEHOLDER: LazyLock<Regex> = pattern!(
 static LABEL: LazyLock<Regex> = pattern!(
     r"(?x)(?-u:\b)(?:
         (?:example|sample)(?:\ output|\ result)?
+      | if\ [a-z\ ]+\ (?:were|had\ been)\ .*[a-z]
       | (answer|output|result|resulting|response|updated|converted|extracted|sorted|after
         | get|gives|yields|becomes)
       | schema|input|template|format|structure|shape|given|original|provided|gave|sent|before

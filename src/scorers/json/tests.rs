@@ -36,6 +36,7 @@ fn the_answer_is_found_wherever_it_stands() {
         "RIGHT\nFor example:\nWRONG",
         "```json\nRIGHT\n```\n```python\nprint(data[\"tags\"][0])\n```",
         r#"{"tags": [1.0, 20e-1], "name": "Zo\u00eb"}"#,
+        "RIGHT\nIf the name were Ann, the output would be:\nWRONG",
     ] {
         assert!(mark(reply).passed, "{reply}: {:?}", mark(reply));
     }

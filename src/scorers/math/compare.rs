@@ -58,7 +58,9 @@ pub fn answers(given: &Answer, key: &Answer) -> Verdict {
         (Equation(left, right), Equation(key_left, key_right)) => {
             equations((left, right), (key_left, key_right))
         }
-        (Equation(left, right), _) if states_result(left) => answers(right, key),
+        (Equation(left, right), _) if states_result(left) || is_identity(left, right) => {
+            answers(right, key)
+        }
         (_, Equation(left, right)) if NAME.is_match(&left.text) => answers(given, right),
 
         (Tuple(brackets, given), Tuple(key_brackets, key)) if brackets == key_brackets => {
@@ -72,6 +74,11 @@ pub fn answers(given: &Answer, key: &Answer) -> Verdict {
         (Answer::Quantity(given), Answer::Quantity(key)) => quantities(given, key),
         _ => Verdict::Different,
     }
+}
+
+/// Whether the equation only rewrites its left side, as `(x+1)^2 = x^2+2x+1` does.
+fn is_identity(left: &Quantity, right: &Answer) -> bool {
+    matches!(right, Answer::Quantity(right) if quantities(left, right) >= Verdict::Unsimplified)
 }
 
 fn best(verdicts: impl Iterator<Item = Verdict>) -> Verdict {

@@ -7,6 +7,8 @@ use regex::Regex;
 use super::sentence::{self, Token, text_of};
 use super::units;
 use crate::scorers::pattern;
+use crate::scorers::plain::near_end;
+use crate::scorers::stated::{Kind, is_conditional, is_other_answer, statements};
 
 /// How many bytes are read after "the answer is", or at the end of a reply.
 const WINDOW: usize = 2000;
@@ -22,8 +24,21 @@ static STATEMENT: LazyLock<Regex> = pattern!(
 static RETRACTION: LazyLock<Regex> = pattern!(
     r"(?is)(?-u:\b)(?:wait|actually|mistake|correction)(?-u:\b).*(?:final|correct) answer"
 );
-static COURTESY: LazyLock<Regex> =
-    pattern!(r"(?i-u)^(?:i hope|hope th|let me know|feel free|would you like|do you want)");
+static COURTESY: LazyLock<Regex> = pattern!(
+    r"(?xi-u) ^ (?: i\ hope | hope\ th | let\ me\ know | feel\ free | would\ you\ like
+    | do\ you\ want | this\ (?:completes|concludes)\ (?:the|our)\ (?:proof|solution)
+    | (?: done | q\.?e\.?d | (?u:\p{So}+) ) !? $ )"
+);
+/// A paragraph that checks the answer or remarks on it.
+static AFTERWORD: LazyLock<Regex> = pattern!(
+    r"(?xi-u) \n\n [*\#\ ]* (?: (?:let's|let\ me|to|we\ can|quick)\ )?
+    (?: (?:double-)?check | verify | verification | note ) \b"
+);
+/// Words that show that such a paragraph goes on with the working.
+static WORKING: LazyLock<Regex> = pattern!(
+    r"(?xi-u) \b (?: so | thus | therefore | hence | then | wait | but | not | wrong | fails
+    | get | gives ) \b | \\neq?\b | (?u:≠)"
+);
 
 const CONNECTIVES: &[&str] = &["or", "and", "maybe", "perhaps", "possibly"];
 const VERBS: &[&str] = &["is", "are", "was", "be", "equals", "get", "gives", "obtain"];
@@ -77,7 +92,34 @@ impl Formula {
 
 /// `in_words` says that the key is a word or a name, so that prose can be an answer.
 pub fn find(reply: &str, in_words: bool) -> Option<String> {
-    stated(reply, in_words).or_else(|| concluded(reply, in_words))
+    enclosed(reply, in_words)
+        .or_else(|| stated(reply, in_words))
+        .or_else(|| concluded(without_afterword(reply), in_words))
+        .or_else(|| concluded(reply, in_words))
+}
+
+/// The answer in an `<answer>` tag or a JSON field.
+fn enclosed(reply: &str, in_words: bool) -> Option<String> {
+    if !reply.contains("<answer>") && !reply.contains("answer\":") {
+        return None;
+    }
+    let last = statements(reply).pop()?;
+    if last.kind != Kind::Final {
+        return None;
+    }
+    opening(&last.text, in_words)
+}
+
+/// The reply without a closing check or note, if that is short and changes nothing.
+fn without_afterword(reply: &str) -> &str {
+    let Some(afterword) = AFTERWORD.find_iter(reply).last() else {
+        return reply;
+    };
+    let (body, rest) = reply.split_at(afterword.start());
+    if WORKING.is_match(rest) || rest.trim().matches("\n\n").count() > 1 {
+        return reply;
+    }
+    body
 }
 
 /// The answer that the text after a box states in the box's place.
@@ -87,29 +129,37 @@ pub fn correction(after_box: &str) -> Option<String> {
 }
 
 fn stated(reply: &str, in_words: bool) -> Option<String> {
-    let statements: Vec<_> = STATEMENT.find_iter(reply).collect();
+    let mut statements = Vec::new();
+    for statement in STATEMENT.find_iter(reply) {
+        let before = near_end(&reply[..statement.start()]);
+        let is_supposed =
+            !statements.is_empty() && is_conditional(before) && !before.ends_with("final ");
+        if !is_other_answer(before) && !is_supposed {
+            statements.push(statement);
+        }
+    }
 
     for statement in statements.iter().rev().take(STATEMENTS) {
         let mut start = statement.end();
         if statement.as_str().starts_with("#### ") && !statement.as_str().contains("nswer") {
             start = statement.start() + "#### ".len();
         }
-        let rest = &reply[start..];
-        let sentences = sentence::split(&rest[..rest.floor_char_boundary(WINDOW)]);
-        let Some(sentence) = sentences.first() else {
-            continue;
-        };
-
-        let found = if in_words {
-            words(sentence)
-        } else {
-            mathematics(sentence, true)
-        };
+        let found = opening(&reply[start..], in_words);
         if found.is_some() {
             return found;
         }
     }
     None
+}
+
+/// The answer in the first sentence of what follows a marker.
+fn opening(text: &str, in_words: bool) -> Option<String> {
+    let sentences = sentence::split(&text[..text.floor_char_boundary(WINDOW)]);
+    let sentence = sentences.first()?;
+    if in_words {
+        return words(sentence);
+    }
+    mathematics(sentence, true)
 }
 
 fn concluded(reply: &str, in_words: bool) -> Option<String> {

@@ -228,6 +228,17 @@ fn without_a_box_the_stated_answer_or_the_last_sentence_counts() {
         ("Since x is 3, the area is 9.", "9"),
         (r"Hence \(x = 7\).", "7"),
         (r"\begin{align*} s &= 3 + 4 \\ &= 7 \end{align*}", "7"),
+        ("<answer>12</answer>", "12"),
+        (r#"{"answer": "\\frac{1}{2}"}"#, "0.5"),
+        ("So k = 12.\n\n**Check:**\n$2 + 12 = 14$", "12"),
+        ("So k = 12.\n\nCheck: $12^2 = 144$. So $k = 13$.", "13"),
+        ("So $k = 12$. This completes the solution.", "12"),
+        ("The answer is 12. A common wrong answer is 6.", "12"),
+        (
+            "The answer is 12. If k were odd, the answer would be 3.",
+            "12",
+        ),
+        ("(x + 1)² = x² + 2x + 1", "x^2+2x+1"),
     ]);
 }
 

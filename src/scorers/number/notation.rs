@@ -30,6 +30,9 @@ static FRACTION: LazyLock<Regex> = pattern!(
 static LATEX: LazyLock<Regex> =
     pattern!(r"\^\{?\\circ\}?|\\[a-zA-Z]+|\\[^a-zA-Z0-9\n]|\}\{|[{}]|&|<<[^<>\n]*>>");
 
+static BELOW_ZERO: LazyLock<Regex> =
+    pattern!(r"(^|[ *])([0-9.]+(?: degrees| ?°[CF]?)?) below zero");
+
 pub fn plain(text: &str) -> String {
     let text = FRACTION.replace_all(text, |parts: &Captures| {
         let whole = parts
@@ -45,6 +48,7 @@ pub fn plain(text: &str) -> String {
         whole.unwrap_or_else(|| space.to_owned()) + &terms.join("/")
     });
     let text = LATEX.replace_all(&text, |found: &Captures| replacement(&found[0]));
+    let text = BELOW_ZERO.replace_all(&text, "$1-$2");
     normalized(&without_special_digits(&text))
 }
 

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::quantity::Quantity;
-use super::role::{Context, Role, follows_preposition};
+use super::role::{Context, Role, follows_preposition, is_converted_rate};
 use super::token::{Token, tokens};
 use crate::scorers::pattern;
 use crate::scorers::plain::near_start;
@@ -34,7 +34,7 @@ enum Link {
 }
 
 static OR: LazyLock<Regex> = pattern!(
-    r"(?x-u) ^ (?u:[^\ ,=]*) (?: \ [a-z]+ ){0,3} [,;?.\ (]*
+    r"(?x-u) ^ (?u:[^\ ,=]*) (?: \ [a-z/]+ ){0,3} [,;?.\ (]*
     (?: \b (?:or|versus|vs) \b \.? | \b(?:maybe|possibly|perhaps) )
     ,? (?: \ [a-z']+ ){0,3} (?u:[\ =≈~(]*) $"
 );
@@ -125,6 +125,13 @@ fn links(sentence: &str, tokens: &[Token], lead: &str) -> Vec<Link> {
 }
 
 fn link(gap: &str, first: &Token, second: &Token, may_list: bool) -> Option<Link> {
+    // "60 km/h, or 16.7 m/s" gives one rate in two units.
+    if let (Some(first), Some(second)) = (&first.quantity, &second.quantity)
+        && first.unit != second.unit
+        && is_converted_rate(gap)
+    {
+        return None;
+    }
     if OR.is_match(gap) {
         return Some(Link::Alternative);
     }

@@ -16,6 +16,7 @@ static ASIDE: LazyLock<Regex> = pattern!(
     | ^ [\s*_(>-]* (?: note | please | p\.?s | source | for\ (?:reference|comparison|context)
       | by\ the\ way | fun\ fact | tip | th(?:is|at) (?:\ is|'s)\ (?:because|an\ average|equivalent)
       | this\ (?:assumes|includes|accounts) ) \b
+    | ^ (?:substituting|plugging) \b (?u:.*) (?: is\ correct | checks\ out | as\ required )
     | ^ \( (?u:[^()])* \) \.? $"
 );
 

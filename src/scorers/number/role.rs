@@ -40,6 +40,10 @@ static CIRCUMSTANCE: LazyLock<Regex> = pattern!(
     (?: \ (?:the|all|her|his|their|its|those|these|first|last|next|remaining) )* \ $"
 );
 
+/// "In 3 weeks" and "for the 150 km" in some other languages.
+static FOREIGN_CIRCUMSTANCE: LazyLock<Regex> =
+    pattern!(r" (?:en|em|dans|за|für die|pour les|para l[oa]s) $");
+
 static COMPLEMENT: LazyLock<Regex> = pattern!(r"(?-u)\b(?:by|at|to|of|the|her|his|their|those) $");
 
 /// After these words, a new statement starts.
@@ -103,11 +107,11 @@ impl Context {
     fn role_here(&self, lead: &str, after: &str, is_result: bool) -> Role {
         let is_comparison = lead.ends_with(", ") && after.contains(" than ");
         let is_remark = self.open_brackets > 0 || lead.contains("which is") || is_comparison;
-        let is_aside = self.has_main && is_remark && !is_result;
+        let is_aside = self.has_main && (is_remark || is_converted_rate(lead)) && !is_result;
         if DENIAL.is_match(lead) || DENIED_AFTER.is_match(after) {
             return Role::Denied;
         }
-        if self.is_in_reason || is_aside {
+        if self.is_in_reason || is_aside || self.has_main && FOREIGN_CIRCUMSTANCE.is_match(lead) {
             return Role::Circumstance;
         }
         if after
@@ -119,12 +123,18 @@ impl Context {
         if !is_result && (self.is_in_detail || CIRCUMSTANCE.is_match(lead)) {
             return Role::Circumstance;
         }
-        let is_total = self.has_main && (lead.ends_with(" of ") || lead.ends_with(" to "));
+        let is_total = lead.ends_with(" total of ")
+            || self.has_main && (lead.ends_with(" of ") || lead.ends_with(" to "));
         if !is_result && !is_total && COMPLEMENT.is_match(lead) {
             return Role::Complement;
         }
         Role::Main
     }
+}
+
+/// Whether `lead` is like the " km/h, or about " between two rates.
+pub fn is_converted_rate(lead: &str) -> bool {
+    lead.contains('/') && (lead.ends_with(", or ") || lead.ends_with(", or about "))
 }
 
 /// Whether a preposition governs the number that follows `lead`.

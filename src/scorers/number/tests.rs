@@ -38,6 +38,8 @@ fn a_number_passes_in_any_notation() {
         ("90 minutes (1.5 hours)", "1.5"),
         ("90 minutes, or 1.5 hours", "90"),
         ("答案是18。", "18"),
+        ("It is 5 degrees below zero.", "-5"),
+        ("It is 60 km/h, or about 16.7 m/s.", "60"),
     ] {
         let mark = score(reply, answer);
         assert!(mark.passed, "{reply}: {mark:?}");
@@ -113,6 +115,12 @@ fn the_answer_is_found_among_other_numbers() {
         "She sold 18 eggs: 10 at noon and 8 later.",
         "Tom is 18 years old, 4 years older than Ann.",
         "20 eggs - 2 eggs = 18 eggs",
+        "**Answer: 18 eggs** (2 eggs × 9 days)",
+        "**Final Answer: 18 km/h** for the 150 km trip.",
+        "She reads a total of 18 pages, at 2 pages per day.",
+        "Elle lit 18 pages en 3 semaines.",
+        "Ответ: 18 страниц за 3 недели.",
+        "x = 18\n\nSubstituting back gives 18 + 3 = 21, which is correct.",
     ] {
         let mark = score(reply, "18");
         assert!(mark.passed, "{reply}: {mark:?}");
@@ -150,6 +158,7 @@ fn a_hedge_or_a_number_in_passing_fails() {
         "The answer is < 18.",
         "A: 18-x",
         "{\"answer\": 18,000}",
+        "It is 17 km/h or 18 km/h.",
     ] {
         let mark = score(reply, "18");
         assert!(!mark.passed, "{reply}: {mark:?}");
