@@ -1,11 +1,22 @@
 //! Text as people save it, and text that must stay text wherever it is shown.
 
 use super::{Error, Result};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use std::io::Read;
 use std::path::Path;
 
 /// The largest file that a person is expected to have typed or saved from a spreadsheet.
 const MAX_TYPED_BYTES: u64 = 16 << 20;
+
+/// A path as part of an address, whatever it holds.
+pub fn percent_encoded(path: &str) -> String {
+    const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC
+        .remove(b'/')
+        .remove(b'.')
+        .remove(b'_')
+        .remove(b'-');
+    utf8_percent_encode(path, ESCAPED).to_string()
+}
 
 /// Reads a file that a user wrote: UTF-8, or UTF-16 with a byte order mark, with any line ends.
 pub fn read(path: &Path, shown_as: &str) -> Result<String> {

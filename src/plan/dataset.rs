@@ -87,7 +87,7 @@ impl Scorer {
 }
 
 /// The start of a digest: enough to tell whether two arms had the same item.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Fingerprint(#[serde(with = "hex")] pub [u8; 8]);
 
 impl From<Digest> for Fingerprint {

@@ -36,6 +36,7 @@ pub fn of_measuring(card: &Scorecard) -> Vec<String> {
     caveats.extend(of_attempts(card));
     caveats.extend(super::rewards::unused_scores(card));
     caveats.extend(of_replies(card));
+    caveats.extend(repeated_questions(card));
     caveats.extend(of_operation(card));
     caveats
 }
@@ -58,6 +59,24 @@ fn attempts_in_use(card: &Scorecard) -> BTreeSet<&str> {
 
 fn replies(number: usize) -> String {
     format!("{number} {}", if number == 1 { "reply" } else { "replies" })
+}
+
+fn repeated_questions(card: &Scorecard) -> Option<String> {
+    let mut seen = BTreeSet::new();
+    let mut repeated = 0;
+    for cell in card.cells.iter().filter(|cell| cell.replicate == 1) {
+        if let Some(item) = &cell.item {
+            repeated += usize::from(!seen.insert((&cell.suite, &item.question)));
+        }
+    }
+    if repeated == 0 {
+        return None;
+    }
+    Some(format!(
+        "{} with the same question as another item, and so with the same reply. The intervals \
+         count them as independent.",
+        count(repeated, "item")
+    ))
 }
 
 /// The single replies of data sets that do not count.

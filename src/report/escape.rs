@@ -2,19 +2,6 @@
 
 use crate::base::text::one_line;
 
-/// A path as part of an address, whatever it holds.
-pub fn percent_encoded(path: &str) -> String {
-    let mut encoded = String::new();
-    for byte in path.bytes() {
-        if byte.is_ascii_alphanumeric() || b"/._-".contains(&byte) {
-            encoded.push(char::from(byte));
-        } else {
-            encoded += &format!("%{byte:02X}");
-        }
-    }
-    encoded
-}
-
 pub fn escape(text: &str) -> String {
     let mut escaped = String::new();
     let mut before = ' ';

@@ -1,9 +1,10 @@
 //! `scorecard.md` and `claims.md`. Whatever a model or a user wrote stays text.
 
 use super::datasets::{Naming, Set, headline};
-use super::escape::{escape, percent_encoded};
+use super::escape::escape;
 use super::table::Table;
 use super::{caveats, operation, rewards, score_tables};
+use crate::base::text::percent_encoded;
 use crate::engine::Digest;
 use crate::plan::claims::{Claim, Status};
 use crate::plan::{Plan, import, record};

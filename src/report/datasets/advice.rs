@@ -65,8 +65,8 @@ pub fn counts(set: &Set, score: &Score) -> Vec<Count> {
 
 fn for_token_limit(set: &Set) -> String {
     let Some(limit) = set.facts.limits.get(Limit::ReplyTokens) else {
-        return "the server's own limit on a reply's tokens (the plan sets no \
-            `limits.reply_tokens`)"
+        return "the server's own limit on a reply's tokens (then set `limits.reply_tokens`, so \
+            that they are asked again)"
             .to_owned();
     };
     let mut cut = set
@@ -75,13 +75,16 @@ fn for_token_limit(set: &Set) -> String {
     if cut.any(|cell| cell.provenance.tokens_estimated || cell.completion_tokens >= Some(limit)) {
         return format!("`limits.reply_tokens` (now {limit})");
     }
-    format!("the server's own limit, which cut them before `limits.reply_tokens` ({limit}) did")
+    format!(
+        "the server's own limit, which cut them before `limits.reply_tokens` did (then change that \
+         from {limit}, so that they are asked again)"
+    )
 }
 
 fn limit_behind(set: &Set, finish: Finish) -> String {
     match (finish, set.facts.limits.get(Limit::WallS)) {
         (Finish::TokenLimit, _) => for_token_limit(set),
-        (Finish::ContextFull, _) => "the server's context (`serve.context`)".to_owned(),
+        (Finish::ContextFull, _) => "the context, in the server and as `serve.context`".to_owned(),
         (_, Some(seconds)) => format!("`limits.wall_s` (now {seconds})"),
         (_, None) => "`limits.wall_s`".to_owned(),
     }

@@ -1,8 +1,8 @@
 //! The small pieces that every page is made of.
 
+use crate::base::text::percent_encoded;
 use crate::base::text::{count, one_line, printable, shorten};
 use crate::plan::Plan;
-use crate::report::escape::percent_encoded;
 use crate::report::table::{Table, share};
 use maud::{Markup, html};
 

@@ -3,6 +3,7 @@
 
 use super::basic::Answers;
 use super::values::{add, add_path, digest_of, settings, tokens_in};
+use crate::base::text::percent_encoded;
 use crate::serve::facts::Identity;
 use crate::serve::listing::items;
 use crate::serve::routes::Routes;
@@ -112,16 +113,4 @@ async fn add_routed_facts(routes: &Routes<'_>, entry: &Json, identity: &mut Iden
     identity.context = tokens_in(&props["default_generation_settings"]["n_ctx"])
         .or(tokens_in(&entry["meta"]["n_ctx"]));
     add(&mut identity.runtime, "context", &identity.context.into());
-}
-
-fn percent_encoded(text: &str) -> String {
-    let mut encoded = String::new();
-    for byte in text.bytes() {
-        if byte.is_ascii_alphanumeric() || b"-._".contains(&byte) {
-            encoded.push(byte.into());
-        } else {
-            encoded += &format!("%{byte:02X}");
-        }
-    }
-    encoded
 }

@@ -46,7 +46,13 @@ async fn exchange(slot: &Slot, order: &Order<'_>, reply: &mut Reply) -> Result<(
     let time = Duration::from_secs(wall_s.unwrap_or(limits::MAX));
     let asked = session.ask(order.limits.get(Limit::ReplyTokens), time, reply);
     let outcome = order.cancel.run_until_cancelled(asked).await;
-    outcome.ok_or_else(Error::interrupted)?
+    outcome.ok_or_else(Error::interrupted)??;
+
+    // A reply that comes in one piece cannot be cut on its way.
+    if reply.last_token_s.is_some_and(|at| at > time.as_secs_f64()) {
+        return Err(Ending::Model(ModelEnding::OutOfTime, String::new()));
+    }
+    Ok(())
 }
 
 /// The finish, and the limit that brought it about.

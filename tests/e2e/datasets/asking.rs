@@ -96,6 +96,21 @@ fn a_changed_limit_asks_only_the_items_that_it_would_end_otherwise() {
 }
 
 #[test]
+fn a_whole_reply_that_comes_too_late_is_cut() {
+    let lab = lab_of(SUMS, &passing_rows(1));
+    lab.pipeline("suites: {own: {}}\nlimits: {wall_s: 1}");
+    lab.server.intercept(|request| {
+        let reply = Response::stream(&[chunk(json!({"content": "1"}), Some("stop"))]);
+        request
+            .is_task()
+            .then(|| reply.after(Duration::from_millis(1200)))
+    });
+    lab.mmbt(&["build"]).exits(0);
+    let cell = cell(&lab, "i1");
+    assert_eq!([&cell["finish"], &cell["raw"]], ["time_limit", "fail"]);
+}
+
+#[test]
 fn items_need_no_sandbox_and_no_probe_of_tools() {
     let lab = sums();
     let ran = lab.command(&["build"]).env("PATH", "/nowhere").output();

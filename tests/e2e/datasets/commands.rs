@@ -81,7 +81,7 @@ fn new_dataset_guesses_the_prompt_the_answer_and_the_scorer() {
     let cases = [
         (
             "t.csv",
-            "ID,Problem,Expected answer\n1,Q?,4\n1,R?,5\n",
+            "No,Problem,Expected answer\n1,Q?,4\n1,R?,5\n",
             "Q?",
             json!("4"),
             "number",
@@ -174,6 +174,11 @@ fn new_dataset_asks_what_it_cannot_tell_and_leaves_nothing_behind() {
             "t.csv:3",
         ),
         ("own", ("t.csv", "question,answer\nQ?,1\nQ?,2\n"), "t.csv:3"),
+        (
+            "own",
+            ("t.csv", "id,question,answer\n1,Q?,1\n1,R?,2\n"),
+            "t.csv:3: the id `1` is also that of",
+        ),
         ("gsm8k", unknown, "ships"),
     ];
     for (name, table, complaint) in refusals {

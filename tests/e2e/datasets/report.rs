@@ -29,8 +29,8 @@ fn the_first_sentence_gives_the_score_and_what_to_change() {
         lines[..2],
         [
             "own: 3 of 6 right, 50.0% (95%: 19 to 81%), but it counts 1 reply (16.7%) cut short: \
-             raise the server's own limit on a reply's tokens (the plan sets no \
-             `limits.reply_tokens`); and 1 reply (16.7%) with no answer found: look with \
+             raise the server's own limit on a reply's tokens (then set `limits.reply_tokens`, so \
+             that they are asked again); and 1 reply (16.7%) with no answer found: look with \
              `mmbt show own/e/1`, and change `prompt` or `score` (a new `score` needs no model).",
             "clean: 4 of 4 right, 100.0% (95%: 51 to 100%).",
         ]
@@ -55,6 +55,15 @@ fn the_first_sentence_gives_the_score_and_what_to_change() {
     lab.write(TABLE, format!("id,question,expected,topic\n{row}\n"));
     let line = first_line(&lab);
     assert!(line.contains("`mmbt show 'own/a b/1'`") && line.contains("`score: contains`"));
+}
+
+#[test]
+fn items_that_share_a_reply_are_named() {
+    let rows = "id,question,expected,topic\na,say 1,1,t\nb,say 1,1,t\nc,say 1,2,t\nd,say 2,2,t\n";
+    let lab = kit::lab_of(SUMS, rows);
+    let built = lab.mmbt(&["build"]).exits(0);
+    built.says("2 items with the same question as another item");
+    assert_eq!(kit::asked(&lab), ["say 1", "say 2"]);
 }
 
 #[test]

@@ -112,7 +112,9 @@ impl<'a> Parts<'a> {
             options = Options::take(&mut left)?;
         }
         let id = left.take_if(&headers::ID, |column| {
-            column.holds_names && column.distinct() == survey.rows
+            // A few repeats under this header are slips, which the loader then names.
+            let is_meant = column.header == "id" && column.distinct() * 2 >= survey.rows;
+            column.holds_names && (is_meant || column.distinct() == survey.rows)
         });
 
         answer = answer

@@ -76,7 +76,7 @@ pub fn guess(answers: &[Json], questions: &[Json]) -> Builtin {
     let numbers = others.iter().filter(|word| is_number(word)).count();
     if !formulas.is_empty() && (formulas.len() + numbers) * 2 > words.len() {
         Builtin::Math
-    } else if numbers * 10 > words.len() * 9 {
+    } else if numbers * 10 >= words.len() * 9 {
         Builtin::Number
     } else {
         Builtin::Contains

@@ -105,7 +105,9 @@ impl Column {
             "{place}: the {what} is empty, in the column `{}`",
             self.name
         );
-        Err(Error::bad_input(message).hint("fill it in, or remove the row"))
+        Err(Error::bad_input(message).hint(
+            "fill it in, or remove the row; if it is a formula, recalculate the workbook and save it",
+        ))
     }
 }
 
