@@ -10,7 +10,7 @@ use super::replica::Replica;
 use super::reply::Reply;
 use crate::base::{Error, Result};
 use serde_json::{Map, Value as Json, json};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 pub use super::engines::{ask, glance};
 pub use super::facts::{Identity, ServerFacts};
@@ -119,12 +119,20 @@ pub async fn confirm_source(replica: &Replica, reply: &Reply) -> Result<()> {
     if !replica.is_endpoint() || !before.tells_facts() || is_hosted {
         return Ok(());
     }
-    // A server that has gone since its reply is looked into when it is back.
-    let Ok(now) = ask_again(&client, &before).await else {
+
+    // One check serves all the replies that ended before it began.
+    let replied_at = Instant::now();
+    let mut identified_at = replica.identified_at.lock().await;
+    if identified_at.is_some_and(|began| began > replied_at) {
         return Ok(());
-    };
-    confirm_same(&before, &now)?;
-    replica.note_context_in(&now);
+    }
+    let began = Instant::now();
+    // A server that has gone since its reply is looked into when it is back.
+    if let Ok(now) = ask_again(&client, &before).await {
+        confirm_same(&before, &now)?;
+        replica.note_context_in(&now);
+    }
+    *identified_at = Some(began);
     Ok(())
 }
 

@@ -83,6 +83,8 @@ pub struct Replica {
     host: Option<tokio::sync::Mutex<Box<dyn Host>>>,
     /// Held while the replica is looked into, so that one death costs one restart.
     pub(super) inspection: tokio::sync::Mutex<()>,
+    /// When the last check of an endpoint's identity began. Held during a check.
+    pub(super) identified_at: tokio::sync::Mutex<Option<Instant>>,
     pub(super) state: Mutex<State>,
 }
 
@@ -103,6 +105,7 @@ impl Replica {
             fingerprints: Mutex::default(),
             host: host.map(Into::into),
             inspection: ().into(),
+            identified_at: None.into(),
             state: state.into(),
         })
     }

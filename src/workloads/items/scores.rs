@@ -24,7 +24,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 /// A change to any scorer's verdicts needs a new version.
-pub const STAGE: Stage = Stage::new("score", 1, Kind::Derive);
+pub const STAGE: Stage = Stage::new("score", 2, Kind::Derive);
 
 #[derive(Clone)]
 pub enum Role {

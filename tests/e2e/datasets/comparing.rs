@@ -133,7 +133,7 @@ fn one_arms_answers_and_corrections_score_the_others_replies() {
     lab.mmbt(&["build"]).exits(0).says(unlike);
     assert_eq!(compare(&lab, &["cold", "hot"])["score"], "raw");
 
-    let requests = lab.server.requests().len();
+    let requests = lab.server.requests_for_work().len();
     declare(&lab, hot, ", grader: hot");
     lab.mmbt(&["plan"]).exits(0).says("will be controlled");
     assert_eq!(
@@ -152,7 +152,7 @@ fn one_arms_answers_and_corrections_score_the_others_replies() {
     let as_cold = compare(&lab, &["cold", "hot", "--grader", "cold", "--cohort", "1"]);
     assert_eq!(tallies(&as_cold, "passes"), json!([6, 2]));
     assert_eq!(pair(&as_cold)["obstacle"], Json::Null);
-    assert_eq!(lab.server.requests().len(), requests);
+    assert_eq!(lab.server.requests_for_work().len(), requests);
 
     lab.mmbt(&["verify", "--strict"]).exits(0);
     lab.edit(

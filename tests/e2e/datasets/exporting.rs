@@ -298,7 +298,7 @@ fn many_differences_are_counted_and_an_earlier_scorers_are_called_mended() {
         let text = lab.read(scores);
         let (start, rest) = text.split_once("\"stage_version\":").unwrap();
         let rest = rest.trim_start_matches(char::is_numeric);
-        lab.write(scores, format!("{start}\"stage_version\":0{rest}"));
+        lab.write(scores, format!("{start}\"stage_version\":1{rest}"));
     });
     let ran = lab.mmbt(&["reproduce", "demo", "--trust", "--json"]);
     let compared = ran.exits(1).json()["compared"].take();
