@@ -54,6 +54,12 @@ static QUALIFIER: LazyLock<Regex> =
 /// The "Yes" of "Yes, 17 is prime."
 static YES_OR_NO: LazyLock<Regex> = pattern!(r"(?i-u)^\**(yes|no)\**, ");
 
+/// The first word of "Sentiment: positive".
+static FIELD_NAME: LazyLock<Regex> = pattern!(r"^\**[A-Za-z]+(?:\**:|:\**) ");
+
+static DOUBTING_NAME: LazyLock<Regex> =
+    pattern!(r"(?i-u)^\**(?:not?|never|wrong|incorrect|false|example|maybe|excluded?|unlikely)\b");
+
 static SECOND_VERDICT: LazyLock<Regex> = pattern!(r"(?i-u)\b(?:yes\b|maybe|no\**(?:[,.!]|$))");
 
 pub fn score(reply: &str, answer: &str) -> Mark {
@@ -139,6 +145,14 @@ impl Key {
         self.equals(&opening[1])
     }
 
+    /// A pass, if the text is the key after the name of a field.
+    fn in_field(&self, text: &str) -> Option<Mark> {
+        let name = FIELD_NAME
+            .find(text)
+            .filter(|_| !DOUBTING_NAME.is_match(text))?;
+        self.equals(&text[name.end()..])
+    }
+
     /// A pass, if the text's one phrase in bold is the key and its sentence affirms it.
     fn in_bold(&self, text: &str) -> Option<Mark> {
         let phrases = bold_phrases(text);
@@ -192,7 +206,7 @@ impl Reader for Key {
         let lines: Vec<_> = text.lines().filter(|line| !is_blank(line)).collect();
         let first = lines.first()?;
         let last = lines.last()?;
-        if let Some(mark) = self.equals(text) {
+        if let Some(mark) = self.equals(text).or_else(|| self.in_field(text.trim())) {
             return Some(mark);
         }
         if mentions::is_listed(&self.unmarked(text), &self.folded) {

@@ -41,7 +41,8 @@ static RETRACTION: LazyLock<Regex> = pattern!(
       | (?: wait | actually | hmm+ | sorry | no ) [,.!\ -]+
         th(?:at|is) (?:'s|\ is|\ was)\ (?: wrong | incorrect | not\ (?:right|correct) )
       | no,?\ wait | scratch\ that | on\ second\ thoughts? | oops | my\ mistake | correction:
-      | I\ (?: made\ an?\ (?:mistake|error) | was\ wrong | meant | miscounted | misread ) )"
+      | I'm\ wrong | I\ (?: made\ an?\ (?:mistake|error) | (?:am|was)\ wrong | meant | miscounted
+                          | misread ) )"
 );
 
 /// Words that question what came before. What follows may still confirm it.

@@ -63,7 +63,8 @@ static OTHER_ANSWER: LazyLock<Regex> = pattern!(
     r"(?xi-u) \b (?: wrong | incorrect | common | tempting | naive | intuitive | previous | initial
     | earlier | original | your | whose | each | not
     | (?: hope | whether | (?:check|see|verify|know|sure)\ (?:if|that) | get | find | calculate
-        | compute | determine | check | verify | (?:people|many|some|might|may)\ (?:think|say) )
+        | compute | determine | check | verify | (?: people | many | some | might | may )
+          (?: \ would )? \ (?:think|say) )
       \ (?:the|this|my|our) ) [\ $*]* $"
 );
 

@@ -32,6 +32,8 @@ fn the_key_passes_in_any_wrapping() {
 fn a_stated_answer_is_read() {
     for (reply, answer) in [
         ("Answer: Paris", "Paris"),
+        ("Sentiment: positive", "positive"),
+        ("**Category:** Billing.", "billing"),
         ("**Answer: Paris**", "Paris"),
         ("**Answer:** Paris", "Paris"),
         ("The answer is Paris. It lies on the Seine.", "Paris"),
@@ -64,6 +66,8 @@ fn a_stated_answer_is_read() {
 fn another_answer_or_a_hedge_fails() {
     for (reply, answer) in [
         ("C", "C++"),
+        ("Wrong: Paris", "Paris"),
+        ("Sentiment: positive\nSentiment: negative", "positive"),
         ("C++", "C"),
         ("5", "-5"),
         ("3", "3.0"),

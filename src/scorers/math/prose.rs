@@ -32,7 +32,7 @@ static COURTESY: LazyLock<Regex> = pattern!(
 /// A paragraph that checks the answer or remarks on it.
 static AFTERWORD: LazyLock<Regex> = pattern!(
     r"(?xi-u) \n\n [*\#\ ]* (?: (?:let's|let\ me|to|we\ can|quick)\ )?
-    (?: (?:double-)?check | verify | verification | note ) \b"
+    (?: (?:double-)?check | verify | verification | note ) \** [:\n]"
 );
 /// Words that show that such a paragraph goes on with the working.
 static WORKING: LazyLock<Regex> = pattern!(
@@ -132,9 +132,8 @@ fn stated(reply: &str, in_words: bool) -> Option<String> {
     let mut statements = Vec::new();
     for statement in STATEMENT.find_iter(reply) {
         let before = near_end(&reply[..statement.start()]);
-        let is_supposed =
-            !statements.is_empty() && is_conditional(before) && !before.ends_with("final ");
-        if !is_other_answer(before) && !is_supposed {
+        let is_supposed = statement.as_str().contains("would") && is_conditional(before);
+        if !is_other_answer(before) && (statements.is_empty() || !is_supposed) {
             statements.push(statement);
         }
     }

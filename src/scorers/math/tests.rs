@@ -239,6 +239,9 @@ fn without_a_box_the_stated_answer_or_the_last_sentence_counts() {
             "12",
         ),
         ("(x + 1)² = x² + 2x + 1", "x^2+2x+1"),
+        ("First, 2x = 10.\n\nNote that this means x = 5.", "5"),
+        ("So y = 3.\n\nCheck the other one: x = 8 - 3 = 5.", "5"),
+        ("The answer is 4? If we halve it, the answer is 2.", "2"),
     ]);
 }
 

@@ -5,10 +5,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 
 use super::quantity::Quantity;
-use super::role::{Context, Role, follows_preposition, is_converted_rate};
+use super::role::{Context, Role, follows_preposition, is_converted_rate, is_day};
 use super::token::{Token, tokens};
 use crate::scorers::pattern;
-use crate::scorers::plain::near_start;
+use crate::scorers::plain::{near_end, near_start};
 
 /// One number, or several that belong together: "9 × 2 = 18", "12 or 13", "1/2 (50%)".
 #[derive(Clone, Debug)]
@@ -110,7 +110,10 @@ fn words_of(gap: &str) -> String {
 /// The links from the first token onwards, up to the first pair that has none.
 fn links(sentence: &str, tokens: &[Token], lead: &str) -> Vec<Link> {
     // "Out of 30, 18 passed" and "rose from 12 to 18" are not lists.
-    let is_set_apart = follows_preposition(lead);
+    let after = tokens
+        .first()
+        .map_or("", |first| &sentence[first.range.end..]);
+    let is_set_apart = follows_preposition(lead) || is_day(near_end(lead), near_start(after));
     let mut links = Vec::new();
     for pair in tokens.windows(2) {
         let gap = words_of(&sentence[pair[0].range.end..pair[1].range.start]);

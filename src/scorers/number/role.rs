@@ -12,6 +12,8 @@ use crate::scorers::plain::near_end;
 pub enum Role {
     /// "not 12", "more than 12"
     Denied,
+    /// "Apollo 11", "July 20"
+    Name,
     /// "from her 9 eggs", "in 3 days", "(9 × 2)"
     Circumstance,
     /// "by 20%", "to 18"
@@ -55,6 +57,26 @@ static NEW_CLAUSE: LazyLock<Regex> = pattern!(
 
 /// What leads from a total to its parts: "72 clips: 48 in April and 24 in May".
 static BREAKDOWN: LazyLock<Regex> = pattern!(r"^ [a-z]+(?::| -) $");
+
+static MONTH: LazyLock<Regex> = pattern!(
+    r"(?x-u) \b (?: january | february | march | april | june | july | august | september | october
+    | november | december | on\ may ) \ $"
+);
+
+static DAY_THEN_YEAR: LazyLock<Regex> =
+    pattern!(r"(?-u)^(?:th|st|nd|rd)?,? (?:1[0-9]|20)[0-9]{2}\b");
+
+/// What follows the subject of "Apollo 11 landed in 1969".
+static DATED_EVENT: LazyLock<Regex> = pattern!(
+    r"(?x-u) ^ \ (?: first\  )? (?: was | came | [a-z]+ed ) \b (?u:[^0-9])*
+    (?: [0-9]{1,2},?\ )? (?:1[0-9]|20)[0-9]{2} \b"
+);
+
+/// A sentence's first word, where that does not make the next number a name.
+static OPENING_WORD: LazyLock<Regex> = pattern!(
+    r"(?x-u) ^ (?: [a-z]+ly | so | thus | hence | therefore | then | about | around | only | just
+    | all | some | another | and | but | the | these | those ) \ $"
+);
 
 static REASON: LazyLock<Regex> =
     pattern!(r"(?-u)\b(?:because|since|if|when|assuming|given|although|though|who|that are)\b");
@@ -107,9 +129,14 @@ impl Context {
     fn role_here(&self, lead: &str, after: &str, is_result: bool) -> Role {
         let is_comparison = lead.ends_with(", ") && after.contains(" than ");
         let is_remark = self.open_brackets > 0 || lead.contains("which is") || is_comparison;
-        let is_aside = self.has_main && (is_remark || is_converted_rate(lead)) && !is_result;
+        let is_restated = self.previous == Some(Role::Complement) && lead.ends_with('(');
+        let is_aside =
+            (self.has_main || is_restated) && (is_remark || is_converted_rate(lead)) && !is_result;
         if DENIAL.is_match(lead) || DENIED_AFTER.is_match(after) {
             return Role::Denied;
+        }
+        if is_day(lead, after) || self.previous.is_none() && is_subjects_name(lead, after) {
+            return Role::Name;
         }
         if self.is_in_reason || is_aside || self.has_main && FOREIGN_CIRCUMSTANCE.is_match(lead) {
             return Role::Circumstance;
@@ -130,6 +157,17 @@ impl Context {
         }
         Role::Main
     }
+}
+
+/// Whether the number between these is the 20 of "July 20, 1969".
+pub fn is_day(lead: &str, after: &str) -> bool {
+    MONTH.is_match(lead) && DAY_THEN_YEAR.is_match(after)
+}
+
+fn is_subjects_name(lead: &str, after: &str) -> bool {
+    let word = lead.strip_suffix(' ').unwrap_or_default();
+    let is_one_word = !word.is_empty() && word.chars().all(char::is_alphabetic);
+    is_one_word && !OPENING_WORD.is_match(lead) && DATED_EVENT.is_match(after)
 }
 
 /// Whether `lead` is like the " km/h, or about " between two rates.

@@ -128,6 +128,23 @@ fn the_answer_is_found_among_other_numbers() {
 }
 
 #[test]
+fn a_name_a_day_or_a_withdrawn_number_is_not_the_answer() {
+    for (reply, right, wrong) in [
+        ("Apollo 11 landed in 1969.", "1969", "11"),
+        ("Apollo 11 landed on July 20, 1969.", "1969", "11"),
+        ("It landed on July 20, 1969.", "1969", "20"),
+        ("Windows 95 was released in 1995.", "1995", "95"),
+        ("About 18 arrived in 2020.", "18", "2020"),
+        ("Water boils at 100°C (212°F).", "100", "212"),
+        ("Answer: 42. Actually, I am wrong, it is 43.", "43", "42"),
+        ("Some would say the answer is 42, but it is 43.", "43", "42"),
+    ] {
+        assert!(score(reply, right).passed, "{reply}");
+        assert!(!score(reply, wrong).passed, "{reply}");
+    }
+}
+
+#[test]
 fn a_hedge_or_a_number_in_passing_fails() {
     for reply in [
         "18 or 19",

@@ -122,6 +122,7 @@ fn a_key_in_a_reply_is_not_published_and_an_address_is_scored_as_it_was_said() {
     assert!(built.status.success());
 
     assert_eq!(cell(&lab, "a")["raw"], "pass");
-    assert_eq!(files_holding(&lab.root, KEY), [std::path::Path::new(""); 0]);
+    let leaks = files_holding(&lab.root, KEY);
+    assert!(leaks.is_empty(), "{leaks:?}");
     lab.mmbt(&["verify", "--strict"]).exits(0);
 }
