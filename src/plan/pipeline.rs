@@ -35,7 +35,8 @@ pub struct Pipeline {
     /// NAME@ARM.
     #[serde(rename = "matrix")]
     pub _matrix: BTreeMap<String, serde_json::Value>,
-    /// Probes that each deployment must pass. Default `[chat, tools]`, or `[chat]` with only data sets.
+    /// Probes that each deployment must pass. Default `[chat, tools]`, or `[chat]` with only
+    /// data sets.
     pub warmup: Option<Vec<Probe>>,
     /// Sent with every request. What is not set is left to the server.
     pub sampling: Sampling,

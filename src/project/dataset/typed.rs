@@ -142,7 +142,8 @@ pub enum Listing {
 #[serde(
     untagged,
     deny_unknown_fields,
-    expecting = "expected a scorer's name, {regex: PATTERN}, {tests: TEMPLATE} or {program: COMMAND}"
+    expecting = "expected a scorer's name, {regex: PATTERN}, {tests: TEMPLATE} or \
+                 {program: COMMAND}"
 )]
 pub enum Score {
     /// `exact`, `contains`, `number`, `choice`, `math`, `json`, `tool_call`, `ifeval` or `bfcl`;

@@ -106,7 +106,7 @@ impl Column {
             self.name
         );
         Err(Error::bad_input(message).hint(
-            "fill it in, or remove the row; if it is a formula, recalculate the workbook and save it",
+            "fill it in, or remove the row; for a formula, recalculate the workbook and save it",
         ))
     }
 }
