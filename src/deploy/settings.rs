@@ -42,12 +42,34 @@ async fn confirm_in_schema(client: &Client, extra: &Fields) -> Result<()> {
     Err(error.hint("check its spelling, or remove it"))
 }
 
-/// llama.cpp only hands the effort to the chat template.
-async fn confirm_template_reads_effort(client: &Client, sampling: &Fields) -> Result<()> {
+/// The settings that do nothing with this chat template.
+fn unread_by(template: &str, sampling: &Fields) -> Vec<String> {
+    let mut unread = Vec::new();
     let has_level = sampling
         .get("reasoning_effort")
         .is_some_and(|effort| effort != "none");
-    if !has_level || client.kind != ServerKind::LlamaCpp {
+    let reads_level =
+        ["reasoning_effort", "reasoning_strength"].map(|name| template.contains(name));
+    if has_level && !reads_level.contains(&true) {
+        unread.push("reasoning_effort".to_owned());
+    }
+
+    let variables = sampling
+        .get("chat_template_kwargs")
+        .and_then(Json::as_object);
+    for (name, value) in variables.into_iter().flatten() {
+        // It holds for a model that cannot reason, and a reply shows if it does not.
+        let is_thinking_off = name == "enable_thinking" && value == false;
+        if !is_thinking_off && !template.contains(name) {
+            unread.push(format!("chat_template_kwargs.{name}"));
+        }
+    }
+    unread
+}
+
+/// llama.cpp only hands these settings to the chat template.
+async fn confirm_template_reads(client: &Client, sampling: &Fields) -> Result<()> {
+    if client.kind != ServerKind::LlamaCpp || unread_by("", sampling).is_empty() {
         return Ok(());
     }
     let props = client.get(&client.url_beside("props")).await;
@@ -56,11 +78,28 @@ async fn confirm_template_reads_effort(client: &Client, sampling: &Fields) -> Re
         return Ok(());
     };
 
-    if template.contains("reasoning_effort") || template.contains("reasoning_strength") {
+    let for_tools = props["chat_template_tool_use"].as_str().unwrap_or_default();
+    let unread = keys_of(&unread_by(&[template, for_tools].concat(), sampling));
+    if unread.is_empty() {
         return Ok(());
     }
-    let error = Error::setup("this model's chat template would ignore `sampling.reasoning_effort`");
-    Err(error.hint("remove it, or set the template's own variable in `chat_template_kwargs`"))
+    let error = Error::setup(format!("this model's chat template would ignore {unread}"));
+    Err(error.hint("remove it, or use a variable that the template reads"))
+}
+
+/// A proxy may pass on only Ollama's `/v1`, and then only its replies show what it is.
+fn confirm_past_proxy(client: &Client, sampling: &Fields, reply: &Reply) -> Result<()> {
+    if client.kind != ServerKind::Other || reply.system_fingerprint != "fp_ollama" {
+        return Ok(());
+    }
+    let dropped = keys_of(&dialect::dropped_as_given(ServerKind::Ollama, sampling));
+    if dropped.is_empty() {
+        return Ok(());
+    }
+    let error = Error::setup(format!(
+        "this is an Ollama of which only /v1 can be reached, and that would ignore {dropped}"
+    ));
+    Err(error.hint("remove it, or let mmbt reach Ollama's /api too"))
 }
 
 /// All that can be known without loading the model.
@@ -69,7 +108,7 @@ pub async fn confirm_read(campaign: &LocalCampaign, client: &Client) -> Result<(
     let fields = sampling.fields(0);
     dialect::confirm_honoured(client.kind, &fields)?;
     confirm_in_schema(client, &sampling.extra).await?;
-    confirm_template_reads_effort(client, &fields).await
+    confirm_template_reads(client, &fields).await
 }
 
 async fn ask(campaign: &LocalCampaign, client: &Client, sampling: &Fields) -> Result<Reply, Fault> {
@@ -170,6 +209,7 @@ pub async fn confirm_in_force(campaign: &LocalCampaign, client: &Client) -> Resu
     match ask(campaign, client, &sampling).await {
         Ok(reply) => {
             confirm_seed(campaign, client, &reply)?;
+            confirm_past_proxy(client, &sampling, &reply)?;
             confirm_reasoning(&sampling, &reply)
         }
         Err(fault) if fault.is_rejection() => find_refused(campaign, client, &typed, &fault).await,

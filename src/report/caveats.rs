@@ -6,6 +6,8 @@ use crate::plan::item_asked;
 use crate::plan::pins::Pins;
 use crate::results::scorecard::{Evidence, Preregistration, Provenance, Scorecard, Tested};
 use crate::sandbox;
+use crate::serve::ServerKind;
+use crate::serve::facts::SERVER;
 use crate::serve::launch::Engine;
 use std::collections::BTreeSet;
 
@@ -193,6 +195,12 @@ fn of_attempts(card: &Scorecard) -> Vec<String> {
         " ran with no seed in force, because the server refuses or ignores one.",
     );
     add(
+        cells(|cell| cell.setting_dropped),
+        "cell",
+        " ran under an earlier mmbt, without some of the sampling that is stated here, because the \
+         server ignored it.",
+    );
+    add(
         cells(|cell| cell.tokens_estimated),
         "cell",
         " had no token count from the server, so chunks were counted instead.",
@@ -224,6 +232,29 @@ fn of_attempts(card: &Scorecard) -> Vec<String> {
     caveats
 }
 
+/// A server of no known kind may pass over whatever is not in OpenAI's API.
+fn unchecked_sampling(card: &Scorecard, pins: &Pins) -> Option<String> {
+    let is_known =
+        pins.server_kind() != ServerKind::Other || pins.runtime.told.contains_key(SERVER);
+    if is_known || pins.runtime.engine != Engine::Endpoint {
+        return None;
+    }
+    let fields = card.setup.as_ref()?.sampling.fields(0);
+    let unusual = ["top_k", "min_p", "chat_template_kwargs"];
+    let unchecked = Vec::from_iter(
+        unusual
+            .into_iter()
+            .filter(|name| fields.contains_key(*name)),
+    );
+    if unchecked.is_empty() {
+        return None;
+    }
+    Some(format!(
+        "The server is of no kind that mmbt knows. It accepted {}, and may have ignored that.",
+        unchecked.join(" and ")
+    ))
+}
+
 fn of_pins(card: &Scorecard, pins: &Pins) -> Vec<String> {
     let mut caveats = Vec::new();
     match pins.runtime.engine {
@@ -237,6 +268,7 @@ fn of_pins(card: &Scorecard, pins: &Pins) -> Vec<String> {
         }
         _ => {}
     }
+    caveats.extend(unchecked_sampling(card, pins));
     if pins.sandbox.spec.kind == sandbox::Kind::None && card.uses_sandbox() {
         let consequence = if card.has_only_datasets() {
             "the programs that scored the replies ran unconfined"

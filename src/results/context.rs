@@ -28,7 +28,7 @@ impl std::fmt::Display for ContextInForce {
         let remark = if self.source == Source::Author {
             " (the author's word; the server did not tell it)"
         } else if self.is_unknown_for_some {
-            " (unknown for some earlier results)"
+            " (unknown for some results)"
         } else {
             ""
         };

@@ -256,6 +256,9 @@ pub struct Provenance {
     /// The server refuses or ignores a seed, so the plan's was not in force.
     #[serde(skip_serializing_if = "is_default")]
     pub no_seed: bool,
+    /// An earlier mmbt sent a setting of the plan's in a form that the server passes over.
+    #[serde(skip_serializing_if = "is_default")]
+    pub setting_dropped: bool,
     /// A name that the replies gave the model, which the endpoint does not list.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub answered_as: Option<Box<str>>,

@@ -102,10 +102,12 @@ fn way_out(kind: ServerKind, field: &str) -> &'static str {
             "remove it, and set it among the model's own settings in LM Studio"
         }
         (_, "enable_thinking" | "think") => "use `sampling.chat_template_kwargs.enable_thinking`",
-        (ServerKind::Ollama, _) => {
-            "remove it, or put it in the model's Modelfile. For thinking, Ollama takes one of \
-             `sampling.reasoning_effort` and `sampling.chat_template_kwargs.enable_thinking`"
+        (ServerKind::Ollama, "seed") => "give the seed only as `sampling.seed`, not in `options`",
+        (ServerKind::Ollama, _) if name.contains("reason") || name.starts_with("chat_template") => {
+            "remove it. For thinking, Ollama takes one of `sampling.reasoning_effort` and \
+             `sampling.chat_template_kwargs.enable_thinking`"
         }
+        (ServerKind::Ollama, _) => "remove it, or put it in the model's Modelfile",
         _ => "remove it, or use an engine that reads it",
     }
 }
@@ -152,14 +154,21 @@ pub fn refused_keys(kind: ServerKind) -> Vec<String> {
     keys
 }
 
-/// Whether a setting is lost if all are sent to `/v1` as they were given, as mmbt 0.1 sent them.
-pub fn is_dropped_as_given(kind: ServerKind, sampling: &Map<String, Json>) -> bool {
-    let needs_another_form = match kind {
-        ServerKind::Ollama => ollama::needs_native_route(sampling),
-        ServerKind::LlamaCpp => sampling.contains_key("reasoning_effort"),
-        _ => false,
-    };
-    needs_another_form || !dropped_fields(kind, sampling).is_empty()
+/// The fields that are lost if all go to `/v1` as they were given, as mmbt 0.1 sent them.
+pub fn dropped_as_given(kind: ServerKind, sampling: &Map<String, Json>) -> Vec<String> {
+    let mut dropped = Vec::new();
+    for (field, value) in sampling {
+        let alone = Map::from_iter([(field.clone(), value.clone())]);
+        let needs_another_form = match kind {
+            ServerKind::Ollama => ollama::needs_native_route(&alone),
+            ServerKind::LlamaCpp => field == "reasoning_effort",
+            _ => false,
+        };
+        if needs_another_form || !dropped_fields(kind, &alone).is_empty() {
+            dropped.push(field.clone());
+        }
+    }
+    dropped
 }
 
 #[cfg(test)]

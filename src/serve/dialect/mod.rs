@@ -5,4 +5,4 @@ pub mod ollama;
 pub mod ollama_reply;
 pub mod openai;
 
-pub use dropped::{confirm_honoured, is_dropped_as_given, refused_keys};
+pub use dropped::{confirm_honoured, dropped_as_given, refused_keys};

@@ -258,11 +258,12 @@ fn was_retried(folder: &Folder, result: &Attempt) -> bool {
     })
 }
 
-fn had_dropped_setting(plan: &Plan) -> bool {
+/// Whether an earlier mmbt sent this plan's settings in a form that its server passes over.
+pub fn had_dropped_setting(plan: &Plan) -> bool {
     let (Some(setup), Some(pins)) = (&plan.design.setup, &plan.design.pins) else {
         return false;
     };
-    dialect::is_dropped_as_given(pins.server_kind(), &setup.sampling.fields(0))
+    !dialect::dropped_as_given(pins.server_kind(), &setup.sampling.fields(0)).is_empty()
 }
 
 /// `expected_context` is absent where no cell's context can differ from the others'.

@@ -3,7 +3,7 @@
 use super::grade::{GradeFile, Graders, Grades, Grading, RAW_GRADE_INPUT, Role};
 use super::run::Planned;
 use super::scales::Scales;
-use super::{audit, kinds, review};
+use super::{audit, doubts, kinds, review};
 use crate::agent::Facts;
 use crate::base::text::shorten;
 use crate::base::{Error, Result, round};
@@ -36,6 +36,7 @@ fn ungraded_row(cell: &Cell, attempt: &Attempt, facts: &Facts) -> CellScore {
             history_dropped: facts.history_dropped,
             tokens_estimated: facts.tokens_estimated,
             no_seed: facts.no_seed,
+            setting_dropped: false,
             answered_as: facts.answered_as.clone(),
             tested: None,
         },
@@ -170,13 +171,16 @@ pub fn add_to(
         .ok_or_else(|| Error::failed("there is no audit"))?;
     let repeats = audit::repeats(folder, audit)?;
 
+    let had_dropped_setting = doubts::had_dropped_setting(plan);
     let mut scales = Scales::default();
     // In batches, so that the rows are not held twice.
     for batch in results.chunks(1024) {
-        let rows: Vec<_> = batch
+        let rows: Vec<Result<_>> = batch
             .par_iter()
             .map(|(cell, (attempt, facts))| {
-                score_cell(&graders.gradings(cell), attempt, facts, grades)
+                let mut row = score_cell(&graders.gradings(cell), attempt, facts, grades)?;
+                row.score.provenance.setting_dropped = had_dropped_setting && facts.revision == 0;
+                Ok(row)
             })
             .collect();
         for row in rows {

@@ -251,8 +251,9 @@ impl Asking {
                 Outcome::Refused => return self.enter_refusal(entry),
                 Outcome::Cut(fault) => fault,
             };
-            // A reply that had not begun cannot be what Ctrl-C was meant to spare the score.
-            if !fault.is_interrupt() || entry.reply.chunks > 0 {
+            // A reply that had not begun is not lost by Ctrl-C, or by a want of credit or of a key.
+            let is_about_item = !fault.is_interrupt() && fault.class != Class::Setup;
+            if is_about_item || entry.reply.chunks > 0 {
                 self.log.push(entry)?;
             }
             if fault.is_interrupt() {

@@ -118,7 +118,7 @@ fn the_pipelines_schema_takes_and_refuses_what_mmbt_does() {
     wrong.extend(
         [
             "slots: 1",
-            "engine: ollama",
+            "engine: olama",
             "engine: command, slots: -1",
             "engine: command, args: [[a]]",
         ]

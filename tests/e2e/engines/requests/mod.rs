@@ -62,9 +62,16 @@ fn a_setting_that_an_engine_would_ignore_is_refused_by_name_before_any_cell() {
         (
             "llamacpp",
             "/props",
-            template,
+            template.clone(),
             "reasoning_effort: low",
             "sampling.reasoning_effort",
+        ),
+        (
+            "llamacpp",
+            "/props",
+            template,
+            "chat_template_kwargs: {enable_thinking: true}",
+            "sampling.chat_template_kwargs.enable_thinking",
         ),
         (
             "organization_owner",
@@ -118,4 +125,22 @@ fn llama_cpp_gets_the_effort_as_a_variable_of_its_template() {
         sent["chat_template_kwargs"],
         json!({"reasoning_effort": "high"})
     );
+}
+
+#[test]
+fn an_unknown_server_gets_a_caveat_unless_its_replies_show_an_ollama() {
+    let lab = lab_of(SUMS, &passing_rows(1));
+    lab.pipeline("suites: {own: {}}\nsampling: {top_k: 3}");
+    lab.build();
+    assert!(markdown(&lab).contains("and may have ignored that"));
+
+    lab.server.intercept(|request| {
+        let mut last = chunk(json!({"content": "1"}), Some("stop"));
+        last["system_fingerprint"] = "fp_ollama".into();
+        let is_chat = request.path.contains("/chat");
+        is_chat.then(|| Response::stream(&[last]))
+    });
+    lab.pipeline("suites: {own: {}}\nsampling: {top_k: 1}");
+    let built = lab.mmbt(&["build"]).exits(1);
+    built.complains("would ignore `sampling.top_k`");
 }
