@@ -178,6 +178,19 @@ mod tests {
     use serde_json::json;
 
     #[test]
+    fn what_needs_another_route_is_dropped_as_given() {
+        let sampling = json!({"reasoning_effort": "low", "temperature": 1, "top_k": 1});
+        for (kind, expected) in [
+            (Ollama, "top_k"),
+            (LlamaCpp, "reasoning_effort"),
+            (Vllm, ""),
+        ] {
+            let dropped = dropped_as_given(kind, sampling.as_object().unwrap());
+            assert_eq!(dropped.join(" "), expected, "{kind:?}");
+        }
+    }
+
+    #[test]
     fn only_what_no_route_reads_is_dropped() {
         let kwargs = json!({"chat_template_kwargs": {"enable_thinking": false, "style": 1}});
         let penalties = json!({"repeat_penalty": 1.1, "repetition_penalty": 1.1, "min_p": 0.1});

@@ -70,7 +70,8 @@ fn deepseek_is_one_vllm_container_over_two_gpus() {
     };
     let weights = "/srv/models/deepseek-v4-flash-0731";
     let line = format!(
-        "{engine} run --rm '--pull=never' --name {{name}} '--network=host' '--ipc=host' '--entrypoint=vllm' {gpus} \
+        "{engine} run --rm '--pull=never' --name {{name}} '--network=host' '--ipc=host' '--entrypoint=vllm' \
+         '--security-opt=label=disable' {gpus} \
          '--env=NCCL_P2P_DISABLE=1' '--mount=type=bind,source={weights},target={weights},readonly' '--workdir=ROOT' \
          registry.example/your-vllm:tag serve {weights} --served-model-name deepseek-v4-flash --max-num-seqs 16 \
          --host 127.0.0.1 --port {{port}} --max-model-len 1048576 \

@@ -8,7 +8,7 @@ const PUSH: [&str; 3] = ["push", "--remote", "s3://bucket/prefix"];
 /// Returns how many requests the build made.
 fn built_lab() -> (Lab, usize) {
     let lab = built();
-    let requests = lab.server.requests_for_work().len();
+    let requests = lab.server.requests().len();
     (lab, requests)
 }
 

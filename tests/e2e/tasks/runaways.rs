@@ -144,28 +144,10 @@ fn a_small_fall_in_the_count_of_a_short_prompt_is_not_dropped_history() {
     );
 }
 
-#[test]
-fn one_response_of_815_279_tokens_is_a_result_kept_whole_in_bounded_memory() {
-    const TOKENS: usize = 815_279;
-    const MOST_KB: usize = 64 << 10;
+fn peak_kb_of_build(lab: &Lab) -> usize {
     // A child of this process would count this process's memory as its own.
     const PEAK: &str = "import resource as r, subprocess, sys; subprocess.run(sys.argv[1:], stdout=2, check=True); \
                         print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)";
-    let lab = lab_with(&[("endless", &format!("{WRITE_BLUE}\nsay on and on"), BLUE)]);
-    let token = |number: usize| format!("{} ", number % 1000);
-    lab.server.intercept(move |request| {
-        (request.is_task() && request.turn() == 1).then(|| {
-            let id = "x".repeat(48);
-            let event =
-                |text| format!("data: {{\"id\":\"{id}\",\"choices\":[{{\"delta\":{{\"content\":\"{text}\"}}}}]}}\n\n");
-            let events: String = (0..TOKENS).map(token).map(event).collect();
-            assert!(events.len() > MOST_KB << 10, "a client that kept the stream must break the bound");
-            let usage = json!({"choices": [], "usage": {"prompt_tokens": 900, "completion_tokens": TOKENS}});
-            let mut response = Response::stream(&[chunk(json!({}), Some("length")), usage]);
-            response.pieces.insert(0, Piece::Bytes(events.into_bytes()));
-            response
-        })
-    });
     let (build, mut watched) = (lab.command(&[]), Command::new("python3"));
     watched
         .args(["-c", PEAK, env!("CARGO_BIN_EXE_mmbt"), "build"])
@@ -177,8 +159,35 @@ fn one_response_of_815_279_tokens_is_a_result_kept_whole_in_bounded_memory() {
             .filter_map(|(name, value)| Some((name, value?))),
     );
     let ran = Ran::of(watched.stdout(Stdio::piped()).stderr(Stdio::piped())).exits(0);
-    let peak_kb: usize = ran.stdout.trim().parse().unwrap();
-    assert!(peak_kb < MOST_KB, "{peak_kb} KB");
+    ran.stdout.trim().parse().unwrap()
+}
+
+#[test]
+fn one_response_of_815_279_tokens_is_a_result_kept_whole_in_bounded_memory() {
+    const TOKENS: usize = 815_279;
+    // Beyond a usual build's, which is mostly the pages of an unoptimised binary.
+    const MOST_KB: usize = 16 << 10;
+    let lab = lab_with(&[("endless", &format!("{WRITE_BLUE}\nsay on and on"), BLUE)]);
+    let token = |number: usize| format!("{} ", number % 1000);
+    lab.server.intercept(move |request| {
+        (request.is_task() && request.turn() == 1).then(|| {
+            let id = "x".repeat(48);
+            let event =
+                |text| format!("data: {{\"id\":\"{id}\",\"choices\":[{{\"delta\":{{\"content\":\"{text}\"}}}}]}}\n\n");
+            let events: String = (0..TOKENS).map(token).map(event).collect();
+            assert!(events.len() > 64 << 20, "a client that kept the stream must break the bound");
+            let usage = json!({"choices": [], "usage": {"prompt_tokens": 900, "completion_tokens": TOKENS}});
+            let mut response = Response::stream(&[chunk(json!({}), Some("length")), usage]);
+            response.pieces.insert(0, Piece::Bytes(events.into_bytes()));
+            response
+        })
+    });
+    let usual_kb = peak_kb_of_build(&lab_with(&[("short", WRITE_BLUE, BLUE)]));
+    let peak_kb = peak_kb_of_build(&lab);
+    assert!(
+        peak_kb < usual_kb + MOST_KB,
+        "{peak_kb} KB, and {usual_kb} KB as a rule"
+    );
 
     assert_eq!(ending(&lab, "endless"), "pass token_limit");
     assert_eq!(lab.cohort()["excluded_attempts"], 0);
