@@ -44,10 +44,10 @@ class Harness(ABC):
 
     @contextmanager
     def asking_nothing(self) -> Iterator[None]:
-        before = self.server.requests
+        before = self.server.chats
         yield
-        sent = self.server.requests - before
-        require(sent == 0, f"{self.tool} sent {sent} requests, where it needed none")
+        sent = self.server.chats - before
+        require(sent == 0, f"{self.tool} sent {sent} chats, where it needed none")
 
 
 class MmbtItems(Harness):

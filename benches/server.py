@@ -135,7 +135,7 @@ class _Connection(asyncio.BufferedProtocol):
 
     def answer(self, path: bytes, body: bytes) -> None:
         began, turn, script = time.monotonic(), _turn_of(body), SCRIPT.search(body)
-        self.server.requests += 1
+        self.server.chats += path == b"/v1/chat/completions"
         if path == b"/v1/models":
             models = json.dumps({"data": [{"id": "stand-in"}]})
             self.transport.write(_response("200 OK", "application/json", models))
@@ -167,7 +167,7 @@ class Server:
         self.turn_s = turn_s
         self.streams_words = streams_words
         # Of every kind, probes too.
-        self.requests = 0
+        self.chats = 0
         self.served: list[Served] = []
         self.loop = asyncio.new_event_loop()
         listening = self.loop.create_server(
